@@ -1,0 +1,1 @@
+"""Text to annotations to graphs."""

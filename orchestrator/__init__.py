@@ -1,0 +1,1 @@
+"""Experiments from one YAML file: configuration, stages, store, scores and reports."""

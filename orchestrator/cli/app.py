@@ -1,0 +1,22 @@
+"""The `bassline` program: its commands, and how errors become exit statuses."""
+
+import sys
+
+import typer
+
+from orchestrator.errors import InputError, StageError
+
+app = typer.Typer(
+    help="Find out whether a semantic graph helps a summariser on your data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="bassline")
+    except (InputError, StageError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
