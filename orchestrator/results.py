@@ -1,0 +1,81 @@
+"""What an experiment found: the content of `results.json`."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+FORMAT_VERSION = 1
+
+Metrics = dict[str, float]
+Status = Literal["done", "failed", "stopped"]
+
+
+@dataclass
+class Cell:
+    """One place in the design of a sweep: a variant at a point of the grid."""
+
+    variant: str
+    point: dict[str, Any]
+
+
+@dataclass
+class Training:
+    steps: int
+    best_step: int
+    seconds: float
+    peak_memory_mb: float
+    parameters: int
+    validation: list[tuple[int, float]]  # (step, loss per target token)
+    # Validation loss of the kept weights when the decoder is denied the graph.
+    loss_without_graph: float | None = None
+
+
+@dataclass
+class TrialResult:
+    name: str
+    params: dict[str, Any]  # every setting that bears on the trial, by dotted key
+    status: Status
+    metrics: Metrics  # on data.test
+    path: str
+    seed: int
+    # A trial fills several cells when they differ only in settings that mean nothing to it.
+    cells: list[Cell]
+    role: Literal["graph", "control", "no-graph"]
+    tests: dict[str, Metrics] = field(default_factory=dict)  # on each of data.tests
+    training: Training | None = None
+    # By split: examples, source_tokens, nodes, edges (sums), and truncated_sources,
+    # truncated_targets, empty_graphs, unparsed_blocks (counts).
+    counts: dict[str, dict[str, int]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+@dataclass
+class Results:
+    name: str
+    trials: list[TrialResult]
+    baselines: dict[str, Metrics]  # Lead, LexRank, the oracle and others' prediction files
+    comparisons: list[dict[str, Any]] = field(default_factory=list)
+    # Baselines' metrics on each of data.tests: test set, then baseline.
+    test_baselines: dict[str, dict[str, Metrics]] = field(default_factory=dict)
+    published: dict[str, Metrics] = field(default_factory=dict)  # quoted, not measured
+    signatures: dict[str, str] = field(default_factory=dict)  # by test set, "test" included
+    reference: str | None = None  # the variant that the others are compared with
+    primary_metric: str = "rouge2"  # the one that the report's verdict speaks of
+    margin: float = 0.5  # differences within this many points count as equivalent
+    warnings: list[str] = field(default_factory=list)
+    format_version: int = FORMAT_VERSION
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> Self:
+        return cls(**{**document, "trials": [_trial(trial) for trial in document["trials"]]})
+
+
+def _trial(document: dict[str, Any]) -> TrialResult:
+    trial = TrialResult(**{**document, "cells": [Cell(**cell) for cell in document["cells"]]})
+    if training := document["training"]:
+        validation = [(step, loss) for step, loss in training["validation"]]
+        trial.training = Training(**{**training, "validation": validation})
+    return trial
