@@ -1,0 +1,71 @@
+"""A graph tied to the model's subwords."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphs.semantic import SemanticGraph
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedGraph:
+    """Node n's state is the sum of `weights[m] * state[tokens[m]]` where `nodes[m] == n`."""
+
+    size: int
+    nodes: NDArray[np.int32]  # [M], sorted
+    tokens: NDArray[np.int32]  # [M]
+    weights: NDArray[np.float32]  # [M], 1 / (subwords in the phrase × phrases in the node)
+    edges: NDArray[np.int32]  # [E, 2], head to dependent
+    edge_types: NDArray[np.int32]  # [E]
+    sentences: NDArray[np.int32]  # [size], each node's first sentence
+
+
+def align(
+    graph: SemanticGraph, offsets: Sequence[np.ndarray], starts: Sequence[int]
+) -> AlignedGraph:
+    """Give each phrase the subwords that overlap it, and drop what is left with none.
+
+    `offsets[d]` holds the [n, 2] character spans of document d's subwords, and `starts[d]` the
+    position of the first of them in the model's input.
+    """
+    rows = [
+        (number, phrase.document, phrase.start, phrase.end, phrase.sentence)
+        for number, node in enumerate(graph.nodes)
+        for phrase in node.phrases
+    ]
+    node, document, start, end, sentence = np.array(rows, np.int64).reshape(-1, 5).T
+
+    # Document d's characters count from d << 32, so that one search serves the cluster.
+    spans, positions = [np.empty((0, 2), np.int64)], [np.empty(0, np.int64)]
+    for number, (subwords, position) in enumerate(zip(offsets, starts, strict=True)):
+        subwords = np.asarray(subwords, np.int64).reshape(-1, 2)
+        visible = np.flatnonzero(subwords[:, 1] > subwords[:, 0])
+        spans.append(subwords[visible] + (number << 32))
+        positions.append(position + visible)
+    subword_starts, subword_ends = np.concatenate(spans).T
+    first = np.searchsorted(subword_ends, start + (document << 32), side="right")
+    length = np.searchsorted(subword_starts, end + (document << 32)) - first
+
+    found = length > 0
+    first, length, sentence = first[found], length[found], sentence[found]
+    kept, first_phrase, node, phrases = np.unique(
+        node[found], return_index=True, return_inverse=True, return_counts=True
+    )
+    within_phrase = np.arange(length.sum()) - np.repeat(length.cumsum() - length, length)
+    tokens = np.concatenate(positions)[np.repeat(first, length) + within_phrase]
+
+    renumbered = np.full(len(graph.nodes), -1, np.int32)
+    renumbered[kept] = np.arange(len(kept))
+    edges = renumbered[np.array(graph.edges, np.int64).reshape(-1, 2)]
+    edges = edges[(edges >= 0).all(axis=1)]
+    return AlignedGraph(
+        size=len(kept),
+        nodes=np.repeat(node, length).astype(np.int32),
+        tokens=tokens.astype(np.int32),
+        weights=np.repeat(1 / (length * phrases[node]), length).astype(np.float32),
+        edges=edges,
+        edge_types=np.zeros(len(edges), np.int32),
+        sentences=sentence[first_phrase].astype(np.int32),
+    )

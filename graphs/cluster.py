@@ -1,0 +1,68 @@
+"""A cluster's parsed blocks as one run of words that stops where the model's input does."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from graphs.annotation import Annotation, ChainSpan
+from graphs.tree import Word, link
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    blocks: list[tuple[int, Annotation]]  # each block's first character, and its parse
+    cut: int  # the character at which the model's input ends
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Words and sentences are numbered through the cluster, characters within a document."""
+
+    texts: list[str]
+    words: list[Word]
+    spans: list[ChainSpan]  # the parser's own mentions
+
+
+def read_cluster(documents: Sequence[Document]) -> Cluster:
+    cluster = Cluster([document.text for document in documents], [], [])
+    for number, document in enumerate(documents):
+        for offset, block in document.blocks:
+            _append_block(cluster, number, offset, block, document.cut)
+    return cluster
+
+
+def _append_block(cluster: Cluster, number: int, offset: int, block: Annotation, cut: int) -> None:
+    kept = bisect_right(block.ends, cut - offset)
+    text, first = cluster.texts[number], len(cluster.words)
+    first_sentence = cluster.words[-1].sentence + 1 if cluster.words else 0
+    words = [
+        Word(
+            first + i,
+            start := offset + block.starts[i],
+            end := offset + block.ends[i],
+            text[start:end],
+            block.lemmas[i],
+            block.tags[i],
+            block.features[i],
+            block.entities[i],
+            block.relations[i],
+            first_sentence + block.sentences[i],
+            number,
+        )
+        for i in range(kept)
+    ]
+    link(words, _heads_within(block.heads[:kept]))
+    cluster.words.extend(words)
+    cluster.spans.extend(
+        ChainSpan(first + start, first + end, chain)
+        for start, end, chain in block.spans
+        if end <= kept
+    )
+
+
+def _heads_within(heads: list[int]) -> list[int]:
+    """The last dependent of a head that is cut off stands in for it: "the great | prize"."""
+    stand_ins = {head: word for word, head in enumerate(heads) if head >= len(heads)}
+    heads = [stand_ins.get(head, head) for head in heads]
+    return [-1 if head == word else head for word, head in enumerate(heads)]

@@ -1,0 +1,39 @@
+"""Copulas as verbs. UD hangs "was" below "a physicist"; the graph wants it above."""
+
+from graphs.tree import SUBJECTS, VERB_TAGS, Word
+
+_OF_THE_CLAUSE = SUBJECTS | {
+    "advcl", "advcl:relcl", "aux", "cc", "discourse", "dislocated", "expl", "mark", "parataxis",
+    "vocative",
+}  # fmt: skip
+_CLAUSE_ADVERBS = frozenset(
+    """not n't never also still now then always often usually sometimes already actually probably
+    perhaps therefore thus however currently generally certainly indeed""".split()
+)
+
+
+def raise_copulas(words: list[Word]) -> set[Word]:
+    """Make each copula the head of its subject and its predicate. Returns the predicates."""
+    moves = [
+        (word, word.head, [other for other in word.head.dependents if _of_the_clause(other, word)])
+        for word in words
+        if word.relation == "cop" and word.head is not None
+    ]
+    for copula, predicate, dependents in moves:
+        copula.replace(predicate, "xcomp", taking=(w for w in dependents if w.head is predicate))
+    return {predicate for _, predicate, _ in moves}
+
+
+def _of_the_clause(word: Word, copula: Word) -> bool:
+    """Whether a dependent of the predicate belongs to the whole clause."""
+    predicate = word.head
+    assert predicate is not None
+    if predicate.tag == "VERB":  # "the aim is to win": the predicate is a clause of its own
+        return word.index < copula.index < predicate.index
+    if word.relation in _OF_THE_CLAUSE or word.index < copula.index < predicate.index:
+        return True
+    if word.relation == "conj":
+        return word.tag in VERB_TAGS or word.dependent("cop") is not None
+    if word.relation == "advmod":
+        return predicate.tag not in ("ADJ", "ADV") or word.lower in _CLAUSE_ADVERBS
+    return word.relation.startswith("obl") and predicate.tag != "ADJ"

@@ -1,0 +1,48 @@
+"""Coreference: which mentions refer to the same thing."""
+
+from graphs.cluster import Cluster
+from graphs.coref.lexicon import RELATIVE_PRONOUNS
+from graphs.coref.mention import Chain, Mention
+from graphs.coref.sieve import resolve
+from graphs.tree import Word, top_down
+
+__all__ = ["Chain", "Mention", "find_chains", "relative_pronouns"]
+
+
+def find_chains(cluster: Cluster, coref: str) -> list[Chain]:
+    match coref:
+        case "sieve":
+            return resolve(cluster.words)
+        case "parser":
+            return _parser_chains(cluster)
+        case "none":
+            return []
+    raise ValueError(f"Unknown coreference {coref!r}: use sieve, parser or none.")
+
+
+def relative_pronouns(words: list[Word]) -> list[list[Word]]:
+    """Each noun with its "who", "which" or "that". Syntax decides these, so resolvers do not."""
+    pairs = []
+    for clause in words:
+        if clause.relation == "acl:relcl" and (noun := clause.head):
+            nearby = [clause, *clause.dependents]
+            nearby += [word for near in nearby[1:] for word in near.dependents]
+            pairs += [
+                [noun, word]
+                for word in nearby
+                if word.lower in RELATIVE_PRONOUNS
+                and word.tag == "PRON"
+                and noun.index < word.index <= clause.index
+            ][:1]
+    return pairs
+
+
+def _parser_chains(cluster: Cluster) -> list[Chain]:
+    depths: dict[Word | None, int] = {None: 0}
+    for word in top_down(cluster.words):
+        depths[word] = depths[word.head] + 1
+    chains: dict[str, Chain] = {}
+    for start, end, label in cluster.spans:
+        head = min(cluster.words[start:end], key=lambda w: (w.tag == "PUNCT", depths[w]))
+        chains.setdefault(label, []).append(Mention(head, start, end))
+    return [chain for chain in chains.values() if len(chain) > 1]

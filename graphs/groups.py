@@ -1,0 +1,24 @@
+"""Disjoint sets, for merging mentions into chains and phrases into nodes."""
+
+
+class Groups:
+    """The numbers below `size`, each group led by its smallest member."""
+
+    def __init__(self, size: int) -> None:
+        self._parents = list(range(size))
+
+    def leader(self, member: int) -> int:
+        parents = self._parents
+        while parents[member] != member:
+            parents[member] = member = parents[parents[member]]
+        return member
+
+    def join(self, one: int, other: int) -> None:
+        one, other = self.leader(one), self.leader(other)
+        self._parents[max(one, other)] = min(one, other)
+
+    def all(self) -> list[list[int]]:
+        groups: dict[int, list[int]] = {}
+        for member in range(len(self._parents)):
+            groups.setdefault(self.leader(member), []).append(member)
+        return list(groups.values())

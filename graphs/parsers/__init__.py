@@ -1,0 +1,29 @@
+"""Four parsers behind one interface. Each library is imported only when chosen."""
+
+from collections.abc import Sequence
+
+from graphs.blocks import split_blocks
+from graphs.cluster import Document
+from graphs.parsers.interface import Parser, ParserError, ParserSettings
+
+__all__ = ["Parser", "ParserError", "ParserSettings", "load_parser", "parse_documents"]
+
+
+def load_parser(settings: ParserSettings) -> Parser:
+    match settings.name:
+        case "spacy":
+            from graphs.parsers.spacy import SpacyParser
+
+            return SpacyParser(settings)
+    raise ParserError(f"Unknown parser {settings.name!r}: use spacy, stanza, corenlp or conllu.")
+
+
+def parse_documents(parser: Parser, texts: Sequence[str]) -> list[Document]:
+    """Whole texts, uncut and uncached. Blocks that fail to parse are left out."""
+    documents = []
+    for text in texts:
+        spans = split_blocks(text)
+        parses = parser.parse([text[start:end] for start, end in spans])
+        blocks = [(start, parse) for (start, _), parse in zip(spans, parses, strict=True) if parse]
+        documents.append(Document(text, blocks, cut=len(text)))
+    return documents

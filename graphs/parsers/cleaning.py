@@ -1,0 +1,47 @@
+"""A block as parsers like to read it, with the way back to its own characters."""
+
+import re
+from dataclasses import dataclass
+
+from graphs.blocks import paragraph_starts
+
+PARAGRAPH_BREAK = "\n\n"
+
+_TREEBANK_ESCAPES = {
+    "-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}",
+    "``": '"', "''": '"',
+}  # fmt: skip
+# White space, controls, zero-width marks, lone surrogates, and tags that tokenizers reserve.
+_GAP = r"(?:[\s\x00-\x1f\x7f-\x9f\u200b\u2060\ufeff\ud800-\udfff]|</?s>)+"
+_IRREGULAR = re.compile("|".join([_GAP, *_TREEBANK_ESCAPES]), re.IGNORECASE | re.ASCII)
+
+
+@dataclass(frozen=True)
+class CleanText:
+    """Words parted by one space, and paragraphs by one blank line."""
+
+    text: str
+    origins: list[int]  # where each character begins in the block, then the block's length
+
+    def source_span(self, start: int, end: int) -> tuple[int, int]:
+        return self.origins[start], self.origins[end]
+
+
+def clean(block: str) -> CleanText:
+    paragraphs = paragraph_starts(block)
+    pieces: list[str] = []
+    origins: list[int] = []
+    done = 0
+    for match in _IRREGULAR.finditer(re.sub(r"\s", " ", block)):
+        start, end = match.span()
+        piece = _TREEBANK_ESCAPES.get(match[0].lower(), " ")
+        while piece.isspace() and paragraphs and paragraphs[0] <= end:
+            piece = PARAGRAPH_BREAK
+            del paragraphs[0]
+        if piece.isspace() and start == 0:
+            piece = ""
+        pieces += block[done:start], piece
+        origins += [*range(done, start), *[start] * len(piece)]
+        done = end
+    origins += range(done, len(block) + 1)
+    return CleanText(("".join(pieces) + block[done:]).rstrip(), origins)

@@ -1,0 +1,114 @@
+"""Words to phrases: runs of consecutive words, each under one head word."""
+
+from dataclasses import dataclass
+
+from graphs.coref import Chain, Mention
+from graphs.tree import VERB_TAGS, Word, top_down
+
+_ANY_HEAD_TAKES = frozenset({"fixed", "flat", "flat:name", "goeswith", "compound", "advmod"})
+_VERB_TAKES = _ANY_HEAD_TAKES | {"aux", "aux:pass", "compound:prt", "expl"}
+_NOUN_TAKES = _ANY_HEAD_TAKES | {"amod", "det", "det:predet", "nummod", "nmod:desc"}
+_LINKING_WORDS = frozenset({"case", "cc", "cc:preconj", "mark"})
+_CLAUSES = frozenset({"acl", "acl:relcl", "advcl", "advcl:relcl", "ccomp", "parataxis"})
+_BRACKETS = frozenset({"-lrb-", "-rrb-", "-lsb-", "-rsb-", "-lcb-", "-rcb-"})
+LONGEST_GAP = 6  # words between a noun and a modifier that it takes in
+LONGEST_ADDITION = 4  # words that a mention may add to its head's own phrase
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """A phrase while it grows: the words `first` to `last`, less any punctuation."""
+
+    head: Word
+    first: int
+    last: int
+
+
+def find_phrases(words: list[Word], chains: list[Chain]) -> list[Run | None]:
+    """Each word's phrase. Punctuation and left-over linking words have none."""
+    content = [word for word in words if not _is_punctuation(word)]
+    runs = _own_phrases(words, content)
+    _widen_to_mentions(words, runs, chains)
+    return [None if run and run.head.relation in _LINKING_WORDS else run for run in runs]
+
+
+def _is_punctuation(word: Word) -> bool:
+    if word.form.isalnum():
+        return False
+    if word.tag == "PUNCT" or word.relation == "punct" or word.lower in _BRACKETS:
+        return True
+    # Taggers make nouns of bullets and rules. Currency signs and the like have a numeral.
+    return not any(map(str.isalnum, word.form)) and word.dependent("nummod") is None
+
+
+def _own_phrases(words: list[Word], content: list[Word]) -> list[Run | None]:
+    """Grow each word's phrase from the leaves up; then the highest claim to a word wins."""
+    place = {word: position for position, word in enumerate(content)}
+    order = [word for word in top_down(words) if word in place]
+    reach: dict[Word, tuple[int, int]] = {}
+    for head in reversed(order):
+        low = high = place[head]
+        is_verb = head.tag in VERB_TAGS
+        takes = _VERB_TAKES if is_verb else _NOUN_TAKES
+        modifiers = [reach[w] for w in head.dependents if w.relation in takes and w in place]
+        for start, end in modifiers:
+            if start == high + 1:
+                high = end
+        for start, end in reversed(modifiers):
+            if end == low - 1 or (
+                not is_verb
+                and 0 < low - end - 1 <= LONGEST_GAP
+                and _is_enclosed(content[end + 1 : low], content[start], content[high])
+            ):
+                low = start
+        reach[head] = low, high
+
+    runs: list[Run | None] = [None] * len(words)
+    for head in order:
+        if runs[head.index] is None:
+            low, high = reach[head]
+            run = Run(head, content[low].index, content[high].index)
+            for word in content[low : high + 1]:
+                runs[word.index] = run
+    return runs
+
+
+def _is_enclosed(gap: list[Word], first: Word, last: Word) -> bool:
+    """Whether the gap only elaborates the words around it: "a black [and white] film"."""
+    return all(
+        word.head is not None
+        and first.index <= word.head.index <= last.index
+        and word.relation not in ("nmod:poss", "cop")
+        for word in gap
+    )
+
+
+def _widen_to_mentions(words: list[Word], runs: list[Run | None], chains: list[Chain]) -> None:
+    """Make one phrase of each mention that is short and would swallow nothing of value."""
+    mentions = sorted((m for chain in chains for m in chain), key=lambda m: (m.start, -m.end))
+    in_chains = {mention.head for mention in mentions}
+    for mention in mentions:
+        run = runs[mention.head.index]
+        if run is None or run.head is not mention.head:
+            continue
+        first, last = min(run.first, mention.start), max(run.last, mention.end - 1)
+        if not 0 < (run.first - first) + (last - run.last) <= LONGEST_ADDITION:
+            continue
+        others = [other for other in runs[first : last + 1] if other and other is not run]
+        if all(
+            first <= other.first and other.last <= last and _may_swallow(mention, other, in_chains)
+            for other in others
+        ):
+            for other in others:
+                run.first, run.last = min(run.first, other.first), max(run.last, other.last)
+            runs[run.first : run.last + 1] = [run] * (run.last + 1 - run.first)
+
+
+def _may_swallow(mention: Mention, other: Run, in_chains: set[Word]) -> bool:
+    word = other.head
+    if word.head is None or not mention.start <= word.head.index < mention.end:
+        return False
+    if word.relation in _CLAUSES or word.tag in VERB_TAGS or word.tag == "PRON":
+        return False
+    part_of_name = word.relation == "nmod" and word.tag == mention.head.tag == "PROPN"
+    return part_of_name or word not in in_chains

@@ -1,0 +1,140 @@
+"""The unified semantic graph of BASS (Wu et al., 2021, Algorithm 1)."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from graphs.cluster import Cluster, Document, read_cluster
+from graphs.copulas import raise_copulas
+from graphs.coref import Chain, find_chains, relative_pronouns
+from graphs.coref.lexicon import DEMONSTRATIVES, PRONOUNS
+from graphs.groups import Groups
+from graphs.phrases import Run, find_phrases
+from graphs.tree import NOUN_TAGS, VERB_TAGS, Word, top_down
+
+# Raise when the same annotations give another graph or alignment.
+GRAPH_VERSION = 1
+
+
+class Phrase(NamedTuple):
+    document: int
+    start: int
+    end: int
+    sentence: int  # counted through the cluster
+    text: str  # the document's characters start:end
+
+
+@dataclass(frozen=True)
+class Node:
+    type: str  # N, V or O
+    label: str
+    phrases: tuple[Phrase, ...]  # in text order
+
+
+@dataclass(frozen=True)
+class SemanticGraph:
+    nodes: list[Node]  # in the order of their first phrases
+    edges: list[tuple[int, int]]  # head to dependent, sorted
+
+    def to_json(self) -> dict[str, Any]:
+        nodes = [
+            {
+                "id": number,
+                "type": node.type,
+                "label": node.label,
+                "phrases": [phrase.text for phrase in node.phrases],
+                "spans": [[phrase.document, phrase.start, phrase.end] for phrase in node.phrases],
+            }
+            for number, node in enumerate(self.nodes)
+        ]
+        return {"nodes": nodes, "edges": [list(edge) for edge in self.edges]}
+
+
+def build_graph(
+    documents: Sequence[Document], *, coref: str = "sieve", merge_phrases: bool = True
+) -> SemanticGraph:
+    """One graph for a cluster. Without `merge_phrases`, every phrase is a node of its own."""
+    cluster = read_cluster(documents)
+    chains = find_chains(cluster, coref)
+    relatives = [] if coref == "none" else relative_pronouns(cluster.words)
+    predicates = raise_copulas(cluster.words)
+    run_of = find_phrases(cluster.words, chains)
+
+    runs = list(dict.fromkeys(run for run in run_of if run))
+    phrases = [_phrase(cluster, run) for run in runs]
+    groups = Groups(len(runs))
+    if merge_phrases:
+        number_of = {run.head: number for number, run in enumerate(runs)}
+        for heads in [*_chain_heads(chains, run_of, predicates), *relatives]:
+            for one, other in pairwise(number_of[head] for head in heads if head in number_of):
+                groups.join(one, other)
+        first_with_text: dict[str, int] = {}
+        for number, (run, phrase) in enumerate(zip(runs, phrases, strict=True)):
+            if not _is_pronoun(run.head):
+                text = " ".join(phrase.text.casefold().split())
+                groups.join(first_with_text.setdefault(text, number), number)
+
+    members = groups.all()
+    node_of = {runs[member]: number for number, group in enumerate(members) for member in group}
+    edges = {(node_of[head], node_of[run]) for head, run in _arcs(cluster.words, run_of)}
+    return SemanticGraph(
+        [_node([runs[m].head for m in group], [phrases[m] for m in group]) for group in members],
+        sorted((head, dependent) for head, dependent in edges if head != dependent),
+    )
+
+
+def _phrase(cluster: Cluster, run: Run) -> Phrase:
+    document = run.head.document
+    start, end = cluster.words[run.first].start, cluster.words[run.last].end
+    return Phrase(document, start, end, run.head.sentence, cluster.texts[document][start:end])
+
+
+def _chain_heads(
+    chains: list[Chain], run_of: list[Run | None], predicates: set[Word]
+) -> Iterator[list[Word]]:
+    """The heads of those mentions whose phrase stands for the chain's referent.
+
+    A predicate describes its subject, and a first conjunct is only part of its coordination.
+    """
+    for chain in chains:
+        yield [
+            mention.head
+            for mention in chain
+            if mention.head not in predicates
+            and all(
+                run_of[word.index] is run_of[mention.head.index]
+                for word in mention.head.dependents
+                if word.relation == "conj" and mention.start <= word.index < mention.end
+            )
+        ]
+
+
+def _arcs(words: list[Word], run_of: list[Run | None]) -> Iterator[tuple[Run, Run]]:
+    """Each phrase under the nearest phrase above it, passing over words that have none."""
+    nearest: dict[Word | None, Run | None] = {None: None}
+    for word in top_down(words):
+        run, above = run_of[word.index], nearest[word.head]
+        nearest[word] = run or above
+        if run and above and run.head is word:
+            yield above, run
+
+
+def _is_pronoun(word: Word) -> bool:
+    return word.tag == "PRON" or (
+        word.tag != "PROPN" and (word.lower in PRONOUNS or word.lower in DEMONSTRATIVES)
+    )
+
+
+def _type(head: Word) -> str:
+    return "N" if head.tag in NOUN_TAGS else "V" if head.tag in VERB_TAGS else "O"
+
+
+def _node(heads: list[Word], phrases: list[Phrase]) -> Node:
+    """Labelled by its first name, else by its first phrase that is no pronoun."""
+    if len(heads) == 1:
+        return Node(_type(heads[0]), " ".join(phrases[0].text.split()), tuple(phrases))
+    best = min(range(len(heads)), key=lambda i: (heads[i].tag != "PROPN", _is_pronoun(heads[i])))
+    [(commonest_type, _)] = Counter(map(_type, heads)).most_common(1)
+    return Node(commonest_type, " ".join(phrases[best].text.split()), tuple(phrases))

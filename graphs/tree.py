@@ -1,0 +1,75 @@
+"""Words in a dependency tree: what parsers produce and what rules read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+NOUN_TAGS = frozenset({"NOUN", "PROPN", "PRON"})
+VERB_TAGS = frozenset({"VERB", "AUX"})
+SUBJECTS = frozenset({"nsubj", "nsubj:pass", "nsubj:outer", "csubj", "csubj:pass", "csubj:outer"})
+
+
+@dataclass(slots=True, eq=False)
+class Word:
+    """A syntactic word of Universal Dependencies v2."""
+
+    index: int
+    start: int
+    end: int
+    form: str
+    lemma: str
+    tag: str
+    features: str
+    entity: str  # the type of the named entity that holds the word, or ""
+    relation: str
+    sentence: int
+    document: int = 0
+    head: "Word | None" = field(default=None, repr=False)
+    dependents: list["Word"] = field(default_factory=list, repr=False)  # in text order
+    lower: str = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.lower = self.form.lower().replace("’", "'")
+
+    def dependent(self, *relations: str) -> "Word | None":
+        """The first dependent that has one of the relations."""
+        for word in self.dependents:
+            if word.relation in relations:
+                return word
+        return None
+
+    def attach(self, head: "Word | None", relation: str | None = None) -> None:
+        if self.head is not None:
+            self.head.dependents.remove(self)
+        self.head, self.relation = head, relation or self.relation
+        if head is not None:
+            head.dependents.append(self)
+            head.dependents.sort(key=attrgetter("index"))
+
+    def replace(self, ancestor: "Word", relation: str, *, taking: Iterable["Word"] = ()) -> None:
+        """Rise to the ancestor's place. It becomes a dependent, and so do the words taken."""
+        taken = [word for word in taking if word is not self]
+        self.attach(ancestor.head, ancestor.relation)
+        ancestor.attach(self, relation)
+        for word in taken:
+            word.attach(self)
+
+
+def link(words: list[Word], heads: Iterable[int]) -> None:
+    """Join loose words into trees. A head is a position in `words`, or -1 for a root."""
+    for word, head in zip(words, heads, strict=True):
+        if head >= 0:
+            word.head = words[head]
+            words[head].dependents.append(word)
+
+
+def top_down(words: Iterable[Word]) -> list[Word]:
+    """The words with every head before its dependents, however deep the trees."""
+    order: list[Word] = []
+    for word in words:
+        if word.head is None:
+            tree = [word]
+            for member in tree:
+                tree.extend(member.dependents)
+            order.extend(tree)
+    return order
