@@ -1,14 +1,15 @@
 """Copulas as verbs. UD hangs "was" below "a physicist"; the graph wants it above."""
 
+from graphs.coref.lexicon import word_set
 from graphs.tree import SUBJECTS, VERB_TAGS, Word
 
 _OF_THE_CLAUSE = SUBJECTS | {
     "advcl", "advcl:relcl", "aux", "cc", "discourse", "dislocated", "expl", "mark", "parataxis",
     "vocative",
 }  # fmt: skip
-_CLAUSE_ADVERBS = frozenset(
+_CLAUSE_ADVERBS = word_set(
     """not n't never also still now then always often usually sometimes already actually probably
-    perhaps therefore thus however currently generally certainly indeed""".split()
+    perhaps therefore thus however currently generally certainly indeed"""
 )
 
 

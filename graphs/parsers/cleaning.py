@@ -13,7 +13,7 @@ _TREEBANK_ESCAPES = {
 }  # fmt: skip
 # White space, controls, zero-width marks, lone surrogates, and tags that tokenizers reserve.
 _GAP = r"(?:[\s\x00-\x1f\x7f-\x9f\u200b\u2060\ufeff\ud800-\udfff]|</?s>)+"
-_IRREGULAR = re.compile("|".join([_GAP, *_TREEBANK_ESCAPES]), re.IGNORECASE | re.ASCII)
+_IRREGULAR = re.compile(f"{_GAP}|(?ai:{'|'.join(_TREEBANK_ESCAPES)})")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def clean(block: str) -> CleanText:
     pieces: list[str] = []
     origins: list[int] = []
     done = 0
-    for match in _IRREGULAR.finditer(re.sub(r"\s", " ", block)):
+    for match in _IRREGULAR.finditer(block):
         start, end = match.span()
         piece = _TREEBANK_ESCAPES.get(match[0].lower(), " ")
         while piece.isspace() and paragraphs and paragraphs[0] <= end:

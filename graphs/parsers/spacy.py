@@ -71,7 +71,7 @@ class SpacyParser:
             spaces=[block.text.startswith((" ", "\n"), token.idx + len(token)) for token in tokens],
         )
         for token, original in zip(doc, tokens, strict=True):
-            token.norm = original.norm
+            token.norm_ = original.norm_
             if block.text.endswith(PARAGRAPH_BREAK, 0, original.idx):
                 token.is_sent_start = True
         return doc, [block.source_span(token.idx, token.idx + len(token)) for token in tokens]
