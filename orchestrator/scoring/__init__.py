@@ -1,0 +1,1 @@
+"""Metrics, extractive baselines and the files that they score."""

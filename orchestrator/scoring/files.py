@@ -1,0 +1,169 @@
+"""Predictions and references as other tools write them: one per line, or JSON Lines."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.errors import InputError
+
+# In order of preference: a record that holds both is a prediction beside its reference.
+PREDICTION_FIELDS = ("prediction", "generated_summary", "hypothesis", "summary_text", "summary")
+REFERENCE_FIELDS = (
+    *("summaries", "references", "reference", "target"),
+    *("summary", "highlights", "abstract"),
+)
+
+_JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet"}
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str | None
+    texts: list[str]
+    line: int
+
+
+def read_predictions(path: str | Path) -> list[tuple[str | None, str]]:
+    """Each example's id, if the file gives one, and summary. A blank line is an empty summary."""
+    return [(record.id, _summary(record, path)) for record in _read(Path(path), PREDICTION_FIELDS)]
+
+
+def predictions_for(path: str | Path, ids: Sequence[str]) -> list[str]:
+    """A file's summaries in the order of a test set: matched by id, or else by position."""
+    records = _read(Path(path), PREDICTION_FIELDS)
+    return [_summary(record, path) for record in _arrange(records, ids, path, "the test set")]
+
+
+def read_pairs(predictions: Path, references: Sequence[Path]) -> list[tuple[str, list[str]]]:
+    """Each example's summary, and its references from all the files."""
+    paths = [predictions, *references]
+    files = [
+        _read(predictions, PREDICTION_FIELDS),
+        *(_read(p, REFERENCE_FIELDS) for p in paths[1:]),
+    ]
+    # Blank lines that end every file are an editor's, not examples.
+    count = max(map(_used_length, files))
+    with_ids = [index for index, records in enumerate(files) if records[0].id is not None]
+    # The references' order leads, because files without ids are written in that order.
+    leader = next((index for index in with_ids if index > 0), 1)
+    if len(files[leader]) < count:
+        count = len(files[leader])
+    ids = [record.id for record in files[leader][:count]]
+    summaries, *columns = (
+        _arrange(records, ids, path, str(paths[leader]))
+        for records, path in zip(files, paths, strict=True)
+    )
+    pairs = []
+    for summary, *records in zip(summaries, *columns, strict=True):
+        texts = [text for record in records for text in record.texts if text.strip()]
+        if not texts:
+            raise InputError(
+                f"{references[0]}, line {records[0].line}: the reference is empty. "
+                "Give every example a reference, or remove this one from every file."
+            )
+        pairs.append((_summary(summary, predictions), texts))
+    return pairs
+
+
+def _used_length(records: list[Record]) -> int:
+    """The number of records before any run of blank ones at the end."""
+    used = (n for n, r in enumerate(records, 1) if r.id is not None or "".join(r.texts).strip())
+    return max(used, default=0)
+
+
+def _arrange(
+    records: list[Record], ids: Sequence[str | None], path: str | Path, other: str
+) -> list[Record]:
+    if records[0].id is None or None in ids or [record.id for record in records] == list(ids):
+        if not _used_length(records) <= len(ids) <= len(records):
+            raise InputError(
+                f"{path} has {len(records):,} examples, but {other} has {len(ids):,}. "
+                "Give one line for each example, in the same order, with no header."
+            )
+        return records[: len(ids)]
+    by_id: dict[str | None, Record] = {}
+    wanted = set(ids)
+    for record in records:
+        if record.id in by_id or record.id not in wanted:
+            fault = "occurs twice" if record.id in by_id else f"is not in {other}"
+            raise InputError(
+                f"{path}, line {record.line}: the id {record.id!r} {fault}. "
+                "Give each example's id once, or remove the ids to match by position."
+            )
+        by_id[record.id] = record
+    if missing := [id for id in ids if id not in by_id]:
+        raise InputError(
+            f"{path} lacks {len(missing):,} of the examples in {other}, first {missing[0]!r}. "
+            "Add them; a summary may be empty."
+        )
+    return [by_id[id] for id in ids]
+
+
+def _summary(record: Record, path: str | Path) -> str:
+    if len(record.texts) != 1:
+        raise InputError(
+            f"{path}, line {record.line}: a prediction is one string, not a list of "
+            f"{len(record.texts)}. Join its sentences, or name the predictions file first."
+        )
+    return record.texts[0]
+
+
+def _read(path: Path, fields: Sequence[str]) -> list[Record]:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _TABLE_SUFFIXES:
+        raise InputError(f"{path} is a table. Save one summary per line, or as JSON Lines.")
+    lines = _lines(path)
+    first = next((line for line in lines if line), "")
+    if suffix in _JSON_SUFFIXES or first.startswith(('{"', '[{"')):
+        records = [_parse(line, n, path, fields) for n, line in enumerate(lines, 1) if line]
+    else:
+        records = [Record(None, [line], n) for n, line in enumerate(lines, 1)]
+    if not records:
+        raise InputError(f"{path} is empty. Give one summary per line, or JSON Lines.")
+    for record in records:
+        if (record.id is None) != (records[0].id is None):
+            raise InputError(
+                f"{path}, line {record.line}: some records have an id and some have none. "
+                "Give one to all of them, or to none."
+            )
+    return records
+
+
+def _lines(path: Path) -> list[str]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            return [line.strip() for line in file]
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {reason}. Check the path and the file.") from error
+
+
+def _parse(line: str, number: int, path: Path, fields: Sequence[str]) -> Record:
+    place = f"{path}, line {number}"
+    try:
+        document = json.loads(line)
+    except json.JSONDecodeError:
+        document = None
+    if not isinstance(document, dict):
+        raise InputError(
+            f"{place} is not a JSON object. Write one on each line, "
+            'such as {"id": "7", "summary": "…"}.'
+        )
+    values = {key.strip().lower(): value for key, value in document.items()}
+    field = next((field for field in fields if field in values), None)
+    if field is None:
+        raise InputError(
+            f"{place} has the fields {', '.join(document) or '(none)'}. "
+            f"Name the summary's field one of: {', '.join(fields)}."
+        )
+    texts = values[field] if isinstance(values[field], list) else [values[field]]
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(f'{place}: {field} is not text. Write an empty summary as "".')
+    return Record(None if values.get("id") is None else str(values["id"]), texts, number)

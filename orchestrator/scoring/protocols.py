@@ -1,0 +1,19 @@
+"""The ways in which the literature computes ROUGE."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Protocol:
+    measure: Literal["f1", "recall"]
+    references: Literal["best", "pooled"]
+    stemmer: Literal["nltk", "rouge155"]
+    byte_limit: int | None = None
+
+
+BY_NAME = {
+    "default": Protocol("f1", "best", "nltk"),  # Google's rouge-score
+    "gigaword": Protocol("f1", "pooled", "rouge155"),  # ROUGE-1.5.5 -m -n 2 -w 1.2
+    "duc2004": Protocol("recall", "pooled", "rouge155", byte_limit=75),  # the same with -b 75
+}
