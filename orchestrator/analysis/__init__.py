@@ -1,0 +1,1 @@
+"""What the scores mean: differences with intervals, verdicts and human rankings."""

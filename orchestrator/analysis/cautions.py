@@ -1,0 +1,77 @@
+"""Reasons to doubt a verdict that lie in how the trials went."""
+
+from collections.abc import Callable
+
+from orchestrator.analysis.groups import cells
+from orchestrator.analysis.names import listing
+from orchestrator.results import Results, TrialResult
+
+STILL_FALLING = 0.005  # the share by which validation loss fell over the last fifth of training
+GRAPH_UNUSED = 0.001  # the share by which validation loss rises when the graph is removed
+
+
+def cautions(results: Results) -> list[str]:
+    done = [trial for trial in results.trials if trial.status == "done"]
+    graphs = [trial for trial in done if trial.role == "graph"]
+    checks: list[tuple[list[TrialResult], Callable[[TrialResult], bool], str]] = [
+        (
+            done,
+            still_falling,
+            "Validation loss was still falling at the end of {}. "
+            "Longer training may change the scores and their order.",
+        ),
+        (
+            graphs,
+            ignores_graph,
+            "The model ignores its graph in {}: validation loss is as low without it. "
+            "A difference in scores then says little about the graph.",
+        ),
+        (
+            results.trials,
+            lambda trial: trial.status == "failed",
+            "Scores and comparisons leave out what failed: {}.",
+        ),
+        (
+            results.trials,
+            lambda trial: trial.status == "stopped",
+            "Scores and comparisons leave out what was stopped early, which flatters the rest: {}.",
+        ),
+    ]
+    found = [
+        text.format(_which(hit, len(trials)))
+        for trials, check, text in checks
+        if (hit := [trial.name for trial in trials if check(trial)])
+    ]
+    roles = {group.role for group in cells(results)}
+    if roles == {"graph", "no-graph"}:
+        found.append(
+            "No control ran. The graph modules add parameters; a variant with "
+            "graph.edges: shuffled or graph.nodes: random keeps those and removes the linguistics."
+        )
+    return found
+
+
+def still_falling(trial: TrialResult) -> bool:
+    if not trial.training or not trial.training.validation:
+        return False
+    *earlier, (last_step, last) = trial.training.validation
+    before = [loss for step, loss in earlier if step <= 0.8 * last_step]
+    lowest = all(last < loss for _, loss in earlier)
+    return lowest and bool(before) and last < min(before) * (1 - STILL_FALLING)
+
+
+def ignores_graph(trial: TrialResult) -> bool:
+    loss = kept_loss(trial)
+    without = trial.training.loss_without_graph if trial.training else None
+    return loss is not None and without is not None and without < loss * (1 + GRAPH_UNUSED)
+
+
+def kept_loss(trial: TrialResult) -> float | None:
+    """Validation loss of the weights that were scored."""
+    return dict(trial.training.validation).get(trial.training.best_step) if trial.training else None
+
+
+def _which(names: list[str], total: int) -> str:
+    if len(names) <= 2:
+        return listing(names)
+    return f"all {total} trials" if len(names) == total else f"{len(names)} of {total} trials"

@@ -1,0 +1,106 @@
+"""Which systems are compared with which, and what comes of each comparison."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from orchestrator.analysis.findings import ALPHA, Finding, Kind, judge
+from orchestrator.analysis.groups import Group, cells, shared
+from orchestrator.analysis.names import QUALITY
+from orchestrator.analysis.statistics import estimate
+from orchestrator.results import Results
+
+Scores = Mapping[str, Mapping[str, np.ndarray]]  # by trial or baseline, then by metric
+
+
+@dataclass(frozen=True)
+class _Pair:
+    kind: Kind
+    group: Group
+    against: str
+    against_role: str
+    runs: tuple[tuple[str, str], ...]  # for each seed, the names that the two sides score under
+
+    @property
+    def testable(self) -> bool:
+        return len(self.runs) > 1
+
+
+def compare(results: Results, scores: Scores) -> list[dict[str, Any]]:
+    """Every variant against the reference and the baselines, and graphs against controls."""
+    pairs = _distinct(_pairs(results))
+    family = Counter(pair.kind for pair in pairs if pair.testable)
+    return [
+        asdict(_find(pair, metric, scores, ALPHA / max(family[pair.kind], 1), results.margin))
+        for pair, metric in product(pairs, QUALITY)
+        if all(metric in scores.get(name, {}) for run in pair.runs for name in run)
+    ]
+
+
+def _pairs(results: Results) -> Iterator[_Pair]:
+    groups = cells(results)
+    for group, other in product(groups, groups):
+        if group.point != other.point:
+            continue
+        kind: Kind
+        if other.variant == results.reference:
+            kind = "reference"
+        # A reference that is a graph has met each control already, in the line above.
+        elif (group.role, other.role) == (
+            "graph",
+            "control",
+        ) and group.variant != results.reference:
+            kind = "control"
+        else:
+            continue
+        by_seed = {trial.seed: trial.name for trial in other.trials}
+        runs = tuple((t.name, by_seed[t.seed]) for t in group.trials if t.seed in by_seed)
+        if any(ours != theirs for ours, theirs in runs):
+            yield _Pair(kind, group, other.variant, other.role, runs)
+    # The oracle reads the references: it is a ceiling, not a rival.
+    for group, name in product(groups, results.baselines):
+        if name != "oracle":
+            yield _Pair("baseline", group, name, "baseline", tuple((n, name) for n in group.names))
+
+
+def _distinct(pairs: Iterator[_Pair]) -> list[_Pair]:
+    """The same trials met at several points are one comparison, and are corrected for once."""
+    merged: dict[tuple[Any, ...], _Pair] = {}
+    for pair in pairs:
+        key = pair.kind, pair.group.variant, pair.against, pair.runs
+        point = shared(merged.get(key, pair).group.point, pair.group.point)
+        merged[key] = replace(pair, group=replace(pair.group, point=point))
+    return list(merged.values())
+
+
+def _find(pair: _Pair, metric: str, scores: Scores, alpha: float, margin: float) -> Finding:
+    ours, theirs = (
+        np.array([scores[name][metric] for name in side], dtype=float)
+        for side in zip(*pair.runs, strict=True)
+    )
+    differences = ours - theirs  # [seeds, examples]
+    by_example = differences.mean(axis=0).round(9)
+    finding = Finding(
+        kind=pair.kind,
+        variant=pair.group.variant,
+        against=pair.against,
+        role=pair.group.role,
+        against_role=pair.against_role,
+        point=pair.group.point,
+        metric=metric,
+        seeds=len(pair.runs),
+        examples=len(by_example),
+        score=float(ours.mean()),
+        against_score=float(theirs.mean()),
+        difference=float(differences.mean()),
+        wins=int((by_example > 0).sum()),
+        losses=int((by_example < 0).sum()),
+    )
+    if not pair.testable or finding.examples < 2:
+        return finding
+    interval = estimate(differences, alpha)
+    return replace(finding, **asdict(interval), verdict=judge(interval.low, interval.high, margin))

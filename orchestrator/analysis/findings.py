@@ -1,0 +1,68 @@
+"""One entry of `comparisons` in results.json."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+from orchestrator.results import Results
+
+ALPHA = 0.05  # the chance of any false difference among the comparisons of one kind and metric
+
+Kind = Literal["reference", "control", "baseline"]
+Verdict = Literal["helps", "hurts", "equivalent", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The difference `variant` − `against` on one metric, over the seeds that both finished."""
+
+    kind: Kind  # what `against` is
+    variant: str
+    against: str
+    role: str
+    against_role: str
+    point: dict[str, Any]
+    metric: str
+    seeds: int
+    examples: int
+    score: float
+    against_score: float
+    difference: float
+    wins: int  # examples on which the variant is ahead, averaged over seeds
+    losses: int
+    # These need at least two seeds and two examples.
+    low: float | None = None
+    high: float | None = None
+    detectable: float | None = None
+    verdict: Verdict | None = None
+
+    def reversed(self) -> Self:
+        """The same finding, seen from the other side."""
+        opposites: dict[Verdict | None, Verdict] = {"helps": "hurts", "hurts": "helps"}
+        return replace(
+            self,
+            variant=self.against,
+            against=self.variant,
+            role=self.against_role,
+            against_role=self.role,
+            score=self.against_score,
+            against_score=self.score,
+            difference=-self.difference,
+            wins=self.losses,
+            losses=self.wins,
+            low=None if self.high is None else -self.high,
+            high=None if self.low is None else -self.low,
+            verdict=opposites.get(self.verdict, self.verdict),
+        )
+
+
+def findings(results: Results, metric: str | None) -> list[Finding]:
+    return [Finding(**entry) for entry in results.comparisons if entry["metric"] == metric]
+
+
+def judge(low: float, high: float, margin: float) -> Verdict:
+    """A difference that is surely inside the margin is equivalence, even if it is surely not 0."""
+    if -margin <= low and high <= margin:
+        return "equivalent"
+    if low > 0:
+        return "helps"
+    return "hurts" if high < 0 else "inconclusive"

@@ -1,0 +1,48 @@
+"""How metrics, settings and baselines are written for a reader."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+LENGTH = "data.max_source_tokens"
+OMEGA = "model.omega"
+PROPAGATION = "model.propagation_steps"
+
+# The metrics on which more is better, and so the ones that get a verdict.
+QUALITY = {
+    "rouge1": "ROUGE-1",
+    "rouge2": "ROUGE-2",
+    "rougeL": "ROUGE-L",
+    "rougeLsum": "ROUGE-Lsum",
+    "bertscore": "BERTScore",
+}
+_SETTINGS = {LENGTH: "length", OMEGA: "ω", PROPAGATION: "p"}
+_BASELINES = {"lead": "Lead", "lexrank": "LexRank", "oracle": "Oracle"}
+
+
+def setting_name(key: str) -> str:
+    return _SETTINGS.get(key, key)
+
+
+def baseline_name(name: str) -> str:
+    return _BASELINES.get(name, name)
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def point_text(point: Mapping[str, Any]) -> str:
+    return ", ".join(f"{setting_name(key)} = {value_text(value)}" for key, value in point.items())
+
+
+def signed(value: float, digits: int = 2) -> str:
+    return f"{value:+z.{digits}f}".replace("-", "−")
+
+
+def listing(items: Sequence[str], most: int = 4) -> str:
+    """Items joined as in a sentence; a long list ends in "and 9 more"."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

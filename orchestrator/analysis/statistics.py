@@ -1,0 +1,38 @@
+"""An interval for a paired difference that allows for both the test examples and the seeds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Estimate:
+    low: float
+    high: float
+    detectable: float  # a true difference of this size is found with probability POWER
+
+
+def estimate(differences: np.ndarray, alpha: float) -> Estimate:
+    """`differences` is [seeds, examples], at least 2 of each; both are taken as random samples.
+
+    The variance of the mean has a part from each, and each part gets the t quantile of its own
+    degrees of freedom (Banerjee, 1961). Satterthwaite's pooled degrees of freedom, like a
+    bootstrap, find too many differences when a few seeds happen to agree.
+    """
+    seeds, examples = differences.shape
+    mean = differences.mean()
+    by_seed, by_example = differences.mean(axis=1), differences.mean(axis=0)
+    residuals = differences - by_seed[:, None] - by_example + mean
+    noise = np.square(residuals).sum() / ((seeds - 1) * (examples - 1))
+
+    # Both kinds of mean carry the residual noise, which must count once.
+    example_variance = max(by_example.var(ddof=1) - noise / seeds, 0)
+    errors = np.sqrt([by_seed.var(ddof=1) / seeds, example_variance / examples])
+    freedom = np.array([seeds - 1, examples - 1])
+    critical = stdtrit(freedom, 1 - alpha / 2)
+    half_width = np.hypot(*critical * errors)
+    detectable = np.hypot(*(critical + stdtrit(freedom, POWER)) * errors)
+    return Estimate(float(mean - half_width), float(mean + half_width), float(detectable))
