@@ -15,6 +15,18 @@ def load_parser(settings: ParserSettings) -> Parser:
             from graphs.parsers.spacy import SpacyParser
 
             return SpacyParser(settings)
+        case "stanza":
+            from graphs.parsers.stanza import StanzaParser
+
+            return StanzaParser(settings)
+        case "corenlp":
+            from graphs.parsers.corenlp import CoreNlpParser
+
+            return CoreNlpParser(settings)
+        case "conllu":
+            from graphs.parsers.conllu import ConlluParser
+
+            return ConlluParser(settings)
     raise ParserError(f"Unknown parser {settings.name!r}: use spacy, stanza, corenlp or conllu.")
 
 

@@ -1,7 +1,10 @@
 """A block as parsers like to read it, with the way back to its own characters."""
 
+import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 from graphs.blocks import paragraph_starts
 
@@ -26,6 +29,10 @@ class CleanText:
     def source_span(self, start: int, end: int) -> tuple[int, int]:
         return self.origins[start], self.origins[end]
 
+    def chain_label(self, number: int) -> str:
+        """A label that no chain of another block has."""
+        return f"{hashlib.blake2s(self.text.encode(), digest_size=8).hexdigest()}:{number}"
+
 
 def clean(block: str) -> CleanText:
     paragraphs = paragraph_starts(block)
@@ -45,3 +52,10 @@ def clean(block: str) -> CleanText:
         done = end
     origins += range(done, len(block) + 1)
     return CleanText(("".join(pieces) + block[done:]).rstrip(), origins)
+
+
+def word_spans(token: str, start: int, forms: Sequence[str]) -> list[tuple[int, int]]:
+    """Where a token's words lie. Words that do not spell it ("wo", "not") each cover all of it."""
+    if "".join(forms) != token:
+        return [(start, start + len(token))] * len(forms)
+    return list(pairwise(accumulate(map(len, forms), initial=start)))

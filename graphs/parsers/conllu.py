@@ -1,0 +1,154 @@
+"""Annotations made elsewhere, found in CoNLL-U files by a block's text.
+
+Texts are compared by their letters: what `clean` keeps of them, less white space. Each sentence's
+letters are chopped into short pieces, and only a checksum of each piece stays in memory.
+"""
+
+import json
+import tempfile
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, pairwise
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+
+from graphs.annotation import Annotation
+from graphs.parsers.cleaning import clean
+from graphs.parsers.interface import ParserError, ParserSettings
+from graphs.parsers.treebank import TreebankDocument, read_treebank
+
+PIECE = 32
+MOST_CANDIDATES = 50
+
+
+class ConlluParser:
+    def __init__(self, settings: ParserSettings) -> None:
+        self._coreference = settings.coreference
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (open until `close`)
+        try:
+            self._keys, self._places = self._index(settings.model)
+        except ParserError:
+            self.close()
+            raise
+
+    def parse(self, texts: Sequence[str]) -> list[Annotation | None]:
+        return [self._find(text) for text in texts]
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _index(self, model: str) -> tuple[np.ndarray, np.ndarray]:
+        """Spool the documents. Returns sorted checksums, and where each one's document lies."""
+        keys, places, has_chains = array("I"), array("Q"), False
+        for document in (document for file in _files(model) for document in read_treebank(file)):
+            letters, annotation = _in_letters(document)
+            pieces = set(_checksums(_pieces(letters, annotation)))
+            keys.extend(pieces)
+            places.extend([self._spool.tell()] * len(pieces))
+            self._spool.write(json.dumps([letters, annotation.to_columns()]).encode() + b"\n")
+            has_chains |= bool(annotation.mention_chains)
+        if not keys:
+            raise ParserError(f"{model} holds no sentences. Give the corpus's CoNLL-U files.")
+        if self._coreference and not has_chains:
+            raise ParserError(
+                f"{model} has no Entity= coreference in its MISC column. Set graph.coref to sieve."
+            )
+        order = np.argsort(keys, kind="stable")
+        return np.asarray(keys)[order], np.asarray(places)[order]
+
+    def _find(self, block: str) -> Annotation | None:
+        letters, spans = _letters(block)
+        if not letters:
+            return Annotation.from_words([])
+        for place in islice(self._candidates(letters), MOST_CANDIDATES):
+            self._spool.seek(place)
+            document, columns = json.loads(self._spool.readline())
+            whole = Annotation.from_columns(columns)
+            if (start := _locate(letters, document, whole)) is not None:
+                return self._excerpt(whole, start, spans)
+        return None
+
+    def _candidates(self, letters: str) -> Iterator[int]:
+        """Documents that share a piece with the block: long pieces first, then rare ones."""
+        windows = [letters[i : i + PIECE] for i in range(len(letters) - PIECE + 1)]
+        openings = [letters[:length] for length in range(min(len(letters), PIECE - 1), 0, -1)]
+        seen = set()
+        for pieces in (windows, *([opening] for opening in openings)):
+            keys = np.fromiter(_checksums(pieces), np.uint32)
+            lows, highs = self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right")
+            for i in np.argsort(highs - lows, kind="stable"):
+                for place in map(int, self._places[lows[i] : highs[i]]):
+                    if place not in seen:
+                        seen.add(place)
+                        yield place
+
+    def _excerpt(self, whole: Annotation, start: int, spans: list[tuple[int, int]]) -> Annotation:
+        """The words that begin among the block's letters, placed at the block's characters."""
+        low, high = bisect_left(whole.starts, start), bisect_left(whole.starts, start + len(spans))
+        mentions = [s for s in whole.spans if self._coreference and low <= s.start < s.end <= high]
+        return Annotation(
+            starts=[spans[letter - start][0] for letter in whole.starts[low:high]],
+            ends=[spans[min(end - start, len(spans)) - 1][1] for end in whole.ends[low:high]],
+            sentences=[number - whole.sentences[low] for number in whole.sentences[low:high]],
+            lemmas=whole.lemmas[low:high],
+            tags=whole.tags[low:high],
+            features=whole.features[low:high],
+            entities=whole.entities[low:high],
+            heads=[head - low if low <= head < high else -1 for head in whole.heads[low:high]],
+            relations=whole.relations[low:high],
+            mention_starts=[mention.start - low for mention in mentions],
+            mention_ends=[mention.end - low for mention in mentions],
+            mention_chains=[mention.chain for mention in mentions],
+        )
+
+
+def _files(model: str) -> list[Path]:
+    path = Path(model)
+    if not model or not path.exists():
+        raise ParserError(f"No CoNLL-U at {model!r}. Give a .conllu file, or a folder of them.")
+    if path.is_dir():
+        return sorted([*path.rglob("*.conllu"), *path.rglob("*.conllu.gz")])
+    return [path]
+
+
+def _letters(text: str) -> tuple[str, list[tuple[int, int]]]:
+    """The text's letters, and the span of each in the text."""
+    cleaned = clean(text)
+    kept = [i for i, character in enumerate(cleaned.text) if not character.isspace()]
+    return "".join(cleaned.text.split()), [cleaned.source_span(i, i + 1) for i in kept]
+
+
+def _in_letters(document: TreebankDocument) -> tuple[str, Annotation]:
+    """The document with its words' offsets counted in letters."""
+    letters, spans = _letters(document.text)
+    origins = [start for start, _ in spans]
+    starts = [bisect_left(origins, start) for start in document.annotation.starts]
+    ends = [bisect_left(origins, end) for end in document.annotation.ends]
+    # A token of no letters, such as "</s>", shares the letter that follows it.
+    ends = [max(end, start + 1) for start, end in zip(starts, ends, strict=True)]
+    return letters, replace(document.annotation, starts=starts, ends=ends)
+
+
+def _sentence_starts(annotation: Annotation) -> list[int]:
+    firsts = dict(zip(reversed(annotation.sentences), reversed(annotation.starts), strict=True))
+    return sorted(firsts.values())
+
+
+def _pieces(letters: str, annotation: Annotation) -> Iterator[str]:
+    for start, end in pairwise([*_sentence_starts(annotation), len(letters)]):
+        for piece in range(start, end, PIECE):
+            yield letters[piece : min(piece + PIECE, end)]
+
+
+def _checksums(pieces: Iterable[str]) -> Iterator[int]:
+    return (crc32(piece.encode()) for piece in pieces)
+
+
+def _locate(letters: str, document: str, annotation: Annotation) -> int | None:
+    """Where the block begins in the document: at a sentence's start if it can, else a word's."""
+    starts = (*_sentence_starts(annotation), *annotation.starts)
+    return next((start for start in starts if document.startswith(letters, start)), None)
