@@ -1,0 +1,1 @@
+"""The report: one offline page, with its tables and figures as files."""

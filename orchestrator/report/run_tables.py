@@ -1,0 +1,112 @@
+"""Tables of what the trials read, and of what they cost."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from orchestrator.analysis.cautions import kept_loss
+from orchestrator.analysis.names import LENGTH, listing
+from orchestrator.report.table import Number, Table, Value
+from orchestrator.results import Results, TrialResult
+
+_SUMS = ("source_tokens", "nodes", "edges")
+
+
+@dataclass(frozen=True)
+class Input:
+    """One encoding of a split, and the variants that read it."""
+
+    variants: list[str]
+    length: int | None
+    split: str
+    counts: dict[str, int]
+
+    def mean(self, name: str) -> float | None:
+        return self.counts[name] / self.counts["examples"] if self.counts.get(name) else None
+
+
+def inputs(results: Results) -> list[Input]:
+    readers: dict[tuple, dict[str, None]] = defaultdict(dict)
+    for trial in results.trials:
+        for split, counts in trial.counts.items():
+            if counts.get("examples"):
+                key = trial.params.get(LENGTH), split, tuple(counts.items())
+                readers[key] |= dict.fromkeys(cell.variant for cell in trial.cells)
+    found = [
+        Input(list(variants), length, split, dict(counts))
+        for (length, split, counts), variants in readers.items()
+    ]
+    return sorted(found, key=lambda each: each.length or 0)
+
+
+def graph_inputs(results: Results) -> list[Input]:
+    """The graphs of the training split, or of whichever split comes first."""
+    found = [each for each in inputs(results) if each.mean("nodes")]
+    splits = [each.split for each in found]
+    return [each for each in found if each.split == ("train" if "train" in splits else splits[0])]
+
+
+def graph_sizes(results: Results) -> Table:
+    found = graph_inputs(results)
+    rows = [
+        {
+            "Systems": listing(each.variants),
+            "length": _number(each.length),
+            "Tokens": _number(each.mean("source_tokens")),
+            "Nodes": _number(each.mean("nodes"), 1),
+            "Edges": _number(each.mean("edges"), 1),
+            "Sources cut (%)": Number(100 * (each.mean("truncated_sources") or 0), 1),
+        }
+        for each in found
+    ]
+    note = (
+        f"Means over the {found[0].split if found else ''} split, before graph augmentation. "
+        "A longer input changes only the sources that are cut at this length."
+    )
+    return Table("graph-sizes", "Graph size", rows, note=note)
+
+
+def losses_of_text(results: Results) -> Table:
+    rows = [
+        {
+            "Systems": listing(each.variants),
+            "length": _number(each.length),
+            "Split": each.split,
+            **{
+                name.replace("_", " ").capitalize(): Number(count, 0)
+                for name, count in each.counts.items()
+                if name not in _SUMS
+            },
+        }
+        for each in inputs(results)
+    ]
+    note = "Targets are cut for training only: references are scored whole."
+    return Table("truncation", "What was cut or left unparsed", rows, note=note)
+
+
+def costs(results: Results) -> Table:
+    troubled = any(trial.status != "done" for trial in results.trials)
+    rows = [
+        {"Trial": trial.name, "Status": trial.status if troubled else None, **_cost(trial)}
+        for trial in results.trials
+    ]
+    trained = any(trial.training for trial in results.trials)
+    note = "Loss is per target token on the validation split, at the step whose weights were kept."
+    return Table("trials", "Time and memory of training", rows if trained else [], note=note)
+
+
+def _cost(trial: TrialResult) -> dict[str, Value]:
+    if not (training := trial.training):
+        return {}
+    return {
+        "Parameters (M)": Number(training.parameters / 1e6, 1),
+        "Steps": Number(training.steps, 0),
+        "Kept step": Number(training.best_step, 0),
+        "Minutes": Number(training.seconds / 60, 1),
+        "Peak memory (GB)": Number(training.peak_memory_mb / 1024, 1),
+        "Loss": _number(kept_loss(trial), 3),
+        "Loss without graph": _number(training.loss_without_graph, 3),
+    }
+
+
+def _number(value: float | None, digits: int = 0) -> Number | None:
+    return None if value is None else Number(value, digits)

@@ -1,0 +1,181 @@
+"""Tables of scores, and of the differences between them."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from orchestrator.analysis.findings import ALPHA, Finding, Kind, findings
+from orchestrator.analysis.groups import Group, cells, shared, systems
+from orchestrator.analysis.names import QUALITY, baseline_name, setting_name, value_text
+from orchestrator.report.table import Number, Row, Table, Value
+from orchestrator.results import Metrics, Results
+from orchestrator.scoring.novelty import ORDERS
+
+NOVELTY = {f"novel_{n}grams": f"{n}-grams" for n in ORDERS}
+
+_SCORES = QUALITY | {"summary_words": "Words"}
+_MARKS = {"helps": " ↑", "hurts": " ↓", "equivalent": " ≈"}
+
+
+def scores(results: Results, test_set: str | None = None) -> Table:
+    baselines = results.test_baselines.get(test_set, {}) if test_set else results.baselines
+    measured = _trial_rows(results, _SCORES, test_set)
+    rivals = _quoted_rows(baselines, _SCORES)
+    published = [] if test_set else _quoted_rows(results.published, _SCORES, " †")
+    _embolden([*measured, *(row for row in rivals if row["System"] != baseline_name("oracle"))])
+    notes = {
+        "Mean ± standard deviation over seeds.": any(len(g.trials) > 1 for g in systems(results)),
+        "The oracle picks sentences by reading the references.": "oracle" in baselines,
+        "† Published figures: quoted, not measured here.": published,
+    }
+    return Table(
+        f"results-{_file_name(test_set, further_test_sets(results))}" if test_set else "results",
+        f"Scores on {test_set or 'the test set'}",
+        measured,
+        rivals,
+        published,
+        note=" ".join(note for note, applies in notes.items() if applies),
+    )
+
+
+def further_test_sets(results: Results) -> list[str]:
+    names = [*(name for trial in results.trials for name in trial.tests), *results.test_baselines]
+    return list(dict.fromkeys(names))
+
+
+def novelty(results: Results) -> Table:
+    return Table(
+        "novel-ngrams",
+        "Novel n-grams (%)",
+        _trial_rows(results, NOVELTY),
+        _quoted_rows(results.baselines, NOVELTY),
+        _quoted_rows(results.published, NOVELTY, " (published)"),
+        note="The share of a summary's distinct n-grams that its source lacks.",
+    )
+
+
+def differences(results: Results, kind: Kind, metric: str) -> Table:
+    found = [each for each in findings(results, metric) if each.kind == kind]
+    rows = [
+        {
+            "System": each.variant,
+            **_settings(each.point, found),
+            "Against": baseline_name(each.against) if kind == "baseline" else each.against,
+            "Seeds": Number(each.seeds, 0),
+            f"Δ {QUALITY[metric]}": Number(each.difference, sign=True),
+            "Low": _optional(each.low, sign=True),
+            "High": _optional(each.high, sign=True),
+            "Verdict": each.verdict,
+            "Detectable": _optional(each.detectable),
+            "Ahead on": Number(each.wins, 0),
+            "Behind on": Number(each.losses, 0),
+        }
+        for each in found
+    ]
+    tested = sum(each.verdict is not None for each in found)
+    correction = f", widened for {tested} comparisons" if tested > 1 else ""
+    note = (
+        f"Low and High bound a {1 - ALPHA:.0%} interval over examples and seeds{correction}. "
+        f"Equivalent means within ±{results.margin:g}. Detectable is the smallest true "
+        "difference that four such studies in five would find."
+        if tested
+        else "A verdict needs two seeds or more: another seed could reverse a difference."
+    )
+    counted = f" Ahead and behind count the {found[0].examples:,} test examples." if found else ""
+    against = {"reference": results.reference, "control": "controls", "baseline": "baselines"}
+    return Table(f"against-{kind}", f"Against {against[kind]}", rows, note=note + counted)
+
+
+def ablations(results: Results) -> Table:
+    """Each variant's differences from the reference on every metric, beside what it changes."""
+    groups = cells(results)
+    rows: dict[tuple[str, str], dict[str, Value]] = {}
+    for metric, name in QUALITY.items():
+        found = [each for each in findings(results, metric) if each.kind == "reference"]
+        for each in found:
+            row = rows.setdefault((each.variant, repr(each.point)), {"System": each.variant})
+            row |= _settings(each.point, found) | {"Changes": _changes(each, groups)}
+            mark = _MARKS.get(each.verdict or "", "")
+            row[f"Δ {name}"] = Number(each.difference, sign=True, mark=mark)
+    marked = any(entry["verdict"] in _MARKS for entry in results.comparisons)
+    return Table(
+        "ablations",
+        f"What each variant changes in {results.reference}",
+        rows.values(),
+        note="↑ helps, ↓ hurts, ≈ equivalent. No mark, no conclusion." if marked else "",
+    )
+
+
+def _changes(finding: Finding, groups: list[Group]) -> str | None:
+    ours, theirs = (
+        next(
+            group.trials[0].params
+            for group in groups
+            if group.variant == variant and shared(finding.point, group.point) == finding.point
+        )
+        for variant in (finding.variant, finding.against)
+    )
+    changed = [key for key in ours if key != "seed" and ours[key] != theirs.get(key, ours[key])]
+    # A model without a graph has no graph settings to differ from, but a control is defined by one.
+    if finding.role == "control":
+        changed += [k for k in ("graph.nodes", "graph.edges") if k in ours and k not in theirs]
+    return ", ".join(f"{key}: {value_text(ours[key])}" for key in changed) or None
+
+
+def _trial_rows(
+    results: Results, metrics: Mapping[str, str], test_set: str | None = None
+) -> list[dict[str, Value]]:
+    groups = [g for g in systems(results) if any(g.values(metric, test_set) for metric in metrics)]
+    seeded = any(len(group.trials) > 1 for group in groups)
+    return [
+        {
+            "System": group.variant,
+            **_settings(group.point, groups),
+            "Seeds": Number(len(group.trials), 0) if seeded else None,
+            **{
+                heading: Number.over(group.values(metric, test_set), _digits(metric))
+                for metric, heading in metrics.items()
+            },
+        }
+        for group in groups
+    ]
+
+
+def _quoted_rows(
+    scored: Mapping[str, Metrics], metrics: Mapping[str, str], suffix: str = ""
+) -> list[dict[str, Value]]:
+    return [
+        {
+            "System": baseline_name(name) + suffix,
+            **{head: _optional(values.get(key), _digits(key)) for key, head in metrics.items()},
+        }
+        for name, values in scored.items()
+        if values.keys() & metrics
+    ]
+
+
+def _settings(point: Mapping[str, Any], among: Iterable[Group | Finding]) -> Row:
+    """A cell for every swept setting, so that all rows put their columns in one order."""
+    keys = dict.fromkeys(key for each in among for key in each.point)
+    return {setting_name(key): value_text(point[key]) if key in point else None for key in keys}
+
+
+def _embolden(rows: Sequence[dict[str, Value]]) -> None:
+    for heading in QUALITY.values():
+        numbers = [(row, n) for row in rows if isinstance(n := row.get(heading), Number)]
+        best = max((number.value for _, number in numbers), default=None)
+        for row, number in numbers if len(numbers) > 1 else ():
+            row[heading] = replace(number, bold=number.value == best)
+
+
+def _optional(value: float | None, digits: int = 2, sign: bool = False) -> Number | None:
+    return None if value is None else Number(value, digits, sign=sign)
+
+
+def _digits(metric: str) -> int:
+    return 2 if metric in QUALITY else 1
+
+
+def _file_name(name: str, among: list[str]) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else f"set.{among.index(name) + 1}"
