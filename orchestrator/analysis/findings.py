@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
+from orchestrator.analysis.names import system_text
 from orchestrator.results import Results
 
 ALPHA = 0.05  # the chance of any false difference among the comparisons of one kind and metric
@@ -34,6 +35,10 @@ class Finding:
     high: float | None = None
     detectable: float | None = None
     verdict: Verdict | None = None
+
+    @property
+    def label(self) -> str:
+        return system_text(self.variant, self.point)
 
     def reversed(self) -> Self:
         """The same finding, seen from the other side."""

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.analysis.names import QUALITY, point_text
+from orchestrator.analysis.names import QUALITY, system_text
 from orchestrator.results import Results, TrialResult
 
 
@@ -20,7 +20,7 @@ class Group:
 
     @property
     def label(self) -> str:
-        return f"{self.variant} ({point_text(self.point)})" if self.point else self.variant
+        return system_text(self.variant, self.point)
 
     @property
     def names(self) -> tuple[str, ...]:

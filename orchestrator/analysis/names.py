@@ -37,6 +37,10 @@ def point_text(point: Mapping[str, Any]) -> str:
     return ", ".join(f"{setting_name(key)} = {value_text(value)}" for key, value in point.items())
 
 
+def system_text(variant: str, point: Mapping[str, Any]) -> str:
+    return f"{variant} ({point_text(point)})" if point else variant
+
+
 def signed(value: float, digits: int = 2) -> str:
     return f"{value:+z.{digits}f}".replace("-", "−")
 

@@ -1,6 +1,6 @@
 """The answer to an experiment's question, in one sentence."""
 
-from collections import Counter
+from collections import defaultdict
 from statistics import fmean, median
 
 from orchestrator.analysis.findings import ALPHA, Finding, findings
@@ -28,7 +28,7 @@ def verdict(results: Results) -> str:
     if not main:
         return _without_comparison(results, metric)
     if not any(each.verdict for each in main):
-        return _without_interval(main)
+        return _without_interval(main, results)
     if len(main) == 1:
         return _one(main[0], controls, results.margin)
     return _many(main, controls, results.margin)
@@ -43,35 +43,34 @@ def _without_comparison(results: Results, metric: str) -> str:
         if len(groups) == 1
         else f"The {len(groups)} systems score from {min(means):.2f} to {max(means):.2f} {name}"
     )
+    beside = _beside_baselines(results, metric)
+    return f"{scores}{beside}; no two variants were compared, so there is no verdict."
+
+
+def _without_interval(main: list[Finding], results: Results) -> str:
+    first, name = main[0], QUALITY[main[0].metric]
+    scores = (
+        f"{first.label} scores {first.score:.2f} {name} and {first.against} "
+        f"{first.against_score:.2f}{_beside_baselines(results, first.metric)}"
+        if len(main) == 1
+        else f"The {len(main)} differences from {_opponents(main)} run from {_range(main)} {name}"
+    )
+    return f"{scores}; one {'seed' if first.examples > 1 else 'test example'} gives no verdict."
+
+
+def _beside_baselines(results: Results, metric: str) -> str:
     rivals = [
         f"{metrics[metric]:.2f} for {baseline_name(baseline)}"
         for baseline, metrics in results.baselines.items()
         if baseline != "oracle" and metric in metrics
     ]
-    beside = f", against {listing(rivals)}" if rivals else ""
-    return f"{scores}{beside}; no two variants were compared, so there is no verdict."
-
-
-def _without_interval(main: list[Finding]) -> str:
-    first, name = main[0], QUALITY[main[0].metric]
-    opening = f"No verdict from one {'seed' if first.examples > 1 else 'test example'}"
-    if len(main) == 1:
-        return (
-            f"{opening}: {_subject(first)} scores {first.score:.2f} {name} "
-            f"and {first.against} scores {first.against_score:.2f}."
-        )
-    gaps = [each.difference for each in main]
-    return (
-        f"{opening}: the {len(main)} differences from {_opponents(main)} run from "
-        f"{signed(min(gaps))} to {signed(max(gaps))} {name}."
-    )
+    return f", against {listing(rivals)}" if rivals else ""
 
 
 def _one(finding: Finding, controls: list[Finding], margin: float) -> str:
     assert finding.low is not None and finding.high is not None
-    subject, name = _subject(finding), QUALITY[finding.metric]
     gap = (
-        f"{subject} scores {abs(finding.difference):.2f} {name} "
+        f"{finding.label} scores {abs(finding.difference):.2f} {QUALITY[finding.metric]} "
         f"{'below' if finding.difference < 0 else 'above'} {finding.against} "
         f"({1 - ALPHA:.0%} interval {signed(finding.low)} to {signed(finding.high)})"
     )
@@ -87,9 +86,8 @@ def _one(finding: Finding, controls: list[Finding], margin: float) -> str:
     if finding.verdict == "hurts":
         return f"The graph hurts: {gap}."
     met = _controls_of(finding, controls)
-    beaten = [each.against for each in met if each.verdict == "helps"]
     unbeaten = [each.against for each in met if each.verdict != "helps"]
-    if beaten:
+    if beaten := _beaten(met):
         exception = f", though not clearly {listing(unbeaten)}" if unbeaten else ""
         return f"The graph helps: {gap}, and also beats the control {listing(beaten)}{exception}."
     reason = (
@@ -99,34 +97,51 @@ def _one(finding: Finding, controls: list[Finding], margin: float) -> str:
 
 
 def _many(main: list[Finding], controls: list[Finding], margin: float) -> str:
-    about_graph = _tests_graph(main[0])
-    tally: Counter[str | None] = Counter()
+    outcomes: dict[str | None, list[Finding]] = defaultdict(list)
     for each in main:
         met = _controls_of(each, controls)
-        if not about_graph or each.verdict != "helps" or any(c.verdict == "helps" for c in met):
-            tally[each.verdict] += 1
+        if _tests_graph(each) and each.verdict == "helps" and not _beaten(met):
+            outcomes["unbeaten" if met else "uncontrolled"].append(each)
         else:
-            tally["unbeaten" if met else "uncontrolled"] += 1
-    unclear = [each.detectable or 0.0 for each in main if each.verdict == "inconclusive"]
+            outcomes[each.verdict].append(each)
+    detectable = median([each.detectable or 0.0 for each in outcomes["inconclusive"]] or [0])
     clauses = {
         "helps": "helps in {}",
         "unbeaten": "gains in {} without clearly beating a control",
-        "uncontrolled": "gains in {} where no control ran to rule out the extra parameters",
+        "uncontrolled": "gains in {} with no control to rule out the extra parameters",
         "hurts": "hurts in {}",
-        "equivalent": f"is equivalent within {margin:g} points in {{}}",
-        "inconclusive": "has an inconclusive effect in {}, where only a difference of about "
-        f"{median(unclear or [0]):.2f} was detectable",
+        "equivalent": f"makes at most {margin:g} points of difference in {{}}",
+        "inconclusive": f"is inconclusive in {{}}, where about {detectable:.2f} was detectable",
         None: "has too few seeds for a verdict in {}",
     }
     parts = [
-        clause.format("all of them" if tally[outcome] == len(main) else tally[outcome])
+        clause.format(_which(outcomes[outcome], main))
         for outcome, clause in clauses.items()
-        if tally[outcome]
+        if outcomes[outcome]
     ]
     return (
-        f"In {len(main)} comparisons with {_opponents(main)} on {QUALITY[main[0].metric]}, "
-        f"the {'graph' if about_graph else 'change'} {listing(parts, most=len(clauses))}."
+        f"Of {len(main)} comparisons with {_opponents(main)} on {QUALITY[main[0].metric]}, "
+        f"the {'graph' if _tests_graph(main[0]) else 'change'} {listing(parts, len(parts))}."
     )
+
+
+def _which(some: list[Finding], main: list[Finding]) -> str:
+    """How many, where if that is short to say, and by how much."""
+    if len(some) == len(main):
+        return f"{'both' if len(main) == 2 else 'all'} ({_range(some)})"
+    several_variants = len({each.variant for each in main}) > 1
+    places = [each.label if several_variants else point_text(each.point) for each in some]
+    brief = len(some) <= 2 and len("".join(places)) <= 40 and all(places)
+    return f"{len(some)} ({listing(places) + ': ' if brief else ''}{_range(some)})"
+
+
+def _range(some: list[Finding]) -> str:
+    gaps = sorted(each.difference for each in some)
+    return " to ".join(dict.fromkeys(map(signed, (gaps[0], gaps[-1]))))
+
+
+def _beaten(controls: list[Finding]) -> list[str]:
+    return [each.against for each in controls if each.verdict == "helps"]
 
 
 def _tests_graph(finding: Finding) -> bool:
@@ -141,10 +156,6 @@ def _controls_of(finding: Finding, controls: list[Finding]) -> list[Finding]:
         if control.variant == finding.variant
         and shared(control.point, finding.point).keys() == control.point.keys() & finding.point
     ]
-
-
-def _subject(finding: Finding) -> str:
-    return f"{finding.variant} ({point_text(finding.point)})" if finding.point else finding.variant
 
 
 def _opponents(main: list[Finding]) -> str:

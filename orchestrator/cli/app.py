@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from orchestrator.cli import rank, score
 from orchestrator.errors import InputError, StageError
 
 app = typer.Typer(
@@ -12,6 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(score.score)
+app.add_typer(rank.app, name="rank")
 
 
 def main() -> None:

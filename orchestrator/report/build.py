@@ -18,12 +18,14 @@ from orchestrator.report.samples import sample
 from orchestrator.report.table import Number, Table
 from orchestrator.results import Results
 
+Part = Table | Chart
+
 
 @dataclass(frozen=True)
 class Section:
     anchor: str
     title: str
-    parts: list[Table | Chart]
+    parts: list[Part]
 
 
 def build_report(
@@ -59,37 +61,30 @@ def build_report(
     return {"report.html": page.encode(errors="replace"), **files}
 
 
-def _contents(results: Results) -> Iterator[tuple[str, str, list[Table | Chart]]]:
+def _contents(results: Results) -> Iterator[tuple[str, str, Sequence[Part]]]:
     tests = [None, *score_tables.further_test_sets(results)]
-    scores: list[Table | Chart] = [score_tables.scores(results, name) for name in tests]
-    metric = headline_metric(results)
-    yield (
-        "results",
-        "Results",
-        [*scores, *(score_figures.scores(results, metric) if metric else ())],
-    )
-    if metric:
-        comparisons: list[Table | Chart] = [
+    scores: list[Part] = [score_tables.scores(results, name) for name in tests]
+    comparisons: list[Part] = []
+    if metric := headline_metric(results):
+        scores += score_figures.scores(results, metric)
+        scores += score_figures.against_settings(results, metric)
+        scores += score_figures.propagation_map(results, metric)
+        comparisons = [
             *score_figures.differences(results, metric),
             score_tables.differences(results, "reference", metric),
             score_tables.differences(results, "control", metric),
             score_tables.ablations(results),
             score_tables.differences(results, "baseline", metric),
         ]
-        yield "comparisons", "Comparisons", comparisons
-        settings: list[Table | Chart] = [
-            *score_figures.against_settings(results, metric),
-            *score_figures.propagation_map(results, metric),
-        ]
-        yield "settings", "Settings", settings
-    novelty: list[Table | Chart] = [*score_figures.novelty(results), score_tables.novelty(results)]
-    yield "novelty", "Abstractiveness", novelty
-    inputs: list[Table | Chart] = [
-        *run_figures.graph_sizes(results),
-        run_tables.graph_sizes(results),
-        run_tables.losses_of_text(results),
-    ]
-    yield "inputs", "Inputs", inputs
+    yield "results", "Results", scores
+    yield "comparisons", "Comparisons", comparisons
+    yield (
+        "novelty",
+        "Abstractiveness",
+        [*score_figures.novelty(results), score_tables.novelty(results)],
+    )
+    inputs = [run_tables.graph_sizes(results), run_tables.losses_of_text(results)]
+    yield "inputs", "Inputs", [*run_figures.graph_sizes(results), *inputs]
     training = [*run_figures.validation(results), *run_figures.costs(results)]
     yield "training", "Training", [*training, run_tables.costs(results)]
 

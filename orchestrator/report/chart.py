@@ -82,9 +82,10 @@ def looks(results: Results) -> dict[str, dict[str, Any]]:
 
 
 def legend(figure: Figure, axes: Axes) -> None:
-    """Names each kind of line once. Matplotlib would skip names that start with _."""
-    lines = {str(line.get_label()): line for line in axes.lines}
-    figure.legend(lines.values(), [*map(short, lines)], loc="outside right upper")
+    """Names each kind of line or bar once. Matplotlib would skip names that start with _."""
+    drawn: list[Any] = [*axes.lines, *axes.containers]
+    marks = {mark.get_label(): mark for mark in drawn}
+    figure.legend(marks.values(), [*map(short, marks)], loc="outside right upper")
 
 
 def name_rows(axes: Axes, labels: Sequence[str]) -> None:

@@ -50,7 +50,7 @@ def graph_sizes(results: Results) -> Table:
     rows = [
         {
             "Systems": listing(each.variants),
-            "length": _number(each.length),
+            "Length": _number(each.length),
             "Tokens": _number(each.mean("source_tokens")),
             "Nodes": _number(each.mean("nodes"), 1),
             "Edges": _number(each.mean("edges"), 1),
@@ -69,7 +69,7 @@ def losses_of_text(results: Results) -> Table:
     rows = [
         {
             "Systems": listing(each.variants),
-            "length": _number(each.length),
+            "Length": _number(each.length),
             "Split": each.split,
             **{
                 name.replace("_", " ").capitalize(): Number(count, 0)

@@ -17,7 +17,6 @@ from orchestrator.analysis.names import (
     PROPAGATION,
     QUALITY,
     baseline_name,
-    point_text,
     setting_name,
     value_text,
 )
@@ -68,7 +67,7 @@ def differences(results: Results, metric: str) -> Iterator[Chart]:
             axes.hlines(row, each.low, each.high, color=look["color"], lw=1.6)
         filled = each.verdict in ("helps", "hurts")
         axes.plot(each.difference, row, **look, mfc=look["color"] if filled else "white", ms=6)
-    chart.name_rows(axes, [f"{each.variant}  {point_text(each.point)}".strip() for each in found])
+    chart.name_rows(axes, [each.label for each in found])
     axes.set_xlabel(f"{QUALITY[metric]} minus that of {chart.short(found[0].against)}")
     caption = (
         f"Differences from {results.reference}, with their intervals. Filled marks help or hurt. "
@@ -105,8 +104,11 @@ def _against(results: Results, metric: str, key: str) -> Chart:
             axes.fill_between(places, mean - spread, mean + spread, fc=look["color"], alpha=0.15)
         else:
             axes.vlines(places, mean - spread, mean + spread, color=look["color"], alpha=0.5)
+    low, high = axes.get_ylim()
     for name, dashes in (("lead", ":"), ("lexrank", "--")):
-        if (score := results.baselines.get(name, {}).get(metric)) is not None:
+        # A distant baseline would flatten the curves.
+        score = results.baselines.get(name, {}).get(metric)
+        if score is not None and 2 * low - high < score < 2 * high - low:
             axes.axhline(score, color=GREY, ls=dashes, lw=1, label=baseline_name(name))
     if numeric and min(values) > 0 and max(values) >= 30 * min(values):
         axes.set_xscale("log")
@@ -156,7 +158,8 @@ def propagation_map(results: Results, metric: str) -> Iterator[Chart]:
         axes.set_title(chart.short(f"{variants[row]}{length}", 24))
         axes.set_xticks(range(len(steps)), map(value_text, steps))
         axes.set_yticks(range(len(omegas)), map(value_text, omegas))
-        axes.set(xlabel="Propagation steps p", ylabel="ω")
+        axes.set_xlabel("Propagation steps p")
+        axes.set_ylabel("ω", rotation=0, labelpad=8)
         axes.label_outer()
     figure.colorbar(image, ax=panels, label=QUALITY[metric]).outline.set_visible(False)
     caption = f"{QUALITY[metric]} by ω and p, the mean over seeds."
@@ -179,12 +182,16 @@ def novelty(results: Results) -> Iterator[Chart]:
     groups = [group for group in cells(results) if all(map(group.values, NOVELTY))]
     if not groups:
         return
-    figure = Figure((WIDTH, 2.7))
-    axes = figure.subplots()
-    for variant, look in chart.looks(results).items():
-        if own := [group for group in groups if group.variant == variant]:
-            means = [_mean_and_spread(own, metric)[0] for metric in NOVELTY]
-            axes.plot(list(NOVELTY.values()), means, label=variant, **look)
+    variants = list(dict.fromkeys(group.variant for group in groups))
+    figure = Figure((WIDTH, 2.5))
+    axes, looks, width = figure.subplots(), chart.looks(results), 0.8 / len(variants)
+    for number, variant in enumerate(variants):
+        own = [group for group in groups if group.variant == variant]
+        means = [_mean_and_spread(own, metric)[0] for metric in NOVELTY]
+        places = np.arange(len(NOVELTY)) - 0.4 + width * (number + 0.5)
+        axes.bar(places, means, 0.92 * width, color=looks[variant]["color"], label=variant)
+    axes.set_xticks(range(len(NOVELTY)), NOVELTY.values())
+    axes.grid(False, axis="x")
     axes.set(ylabel="Not in the source (%)", ylim=(0, None))
     chart.legend(figure, axes)
     yield chart.render(

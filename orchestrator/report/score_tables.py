@@ -1,15 +1,17 @@
 """Tables of scores, and of the differences between them."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from orchestrator.analysis.findings import ALPHA, Finding, Kind, findings
 from orchestrator.analysis.groups import Group, cells, shared, systems
-from orchestrator.analysis.names import QUALITY, baseline_name, setting_name, value_text
-from orchestrator.report.table import Number, Row, Table, Value
+from orchestrator.analysis.names import LENGTH, QUALITY, baseline_name, setting_name, value_text
+from orchestrator.report.table import Number, Table, Value
 from orchestrator.results import Metrics, Results
+from orchestrator.scoring.baselines import BASELINES
 from orchestrator.scoring.novelty import ORDERS
 
 NOVELTY = {f"novel_{n}grams": f"{n}-grams" for n in ORDERS}
@@ -45,11 +47,12 @@ def further_test_sets(results: Results) -> list[str]:
 
 
 def novelty(results: Results) -> Table:
+    abstractive = {name: m for name, m in results.baselines.items() if name not in BASELINES}
     return Table(
         "novel-ngrams",
         "Novel n-grams (%)",
         _trial_rows(results, NOVELTY),
-        _quoted_rows(results.baselines, NOVELTY),
+        _quoted_rows(abstractive, NOVELTY),
         _quoted_rows(results.published, NOVELTY, " (published)"),
         note="The share of a summary's distinct n-grams that its source lacks.",
     )
@@ -61,7 +64,7 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
         {
             "System": each.variant,
             **_settings(each.point, found),
-            "Against": baseline_name(each.against) if kind == "baseline" else each.against,
+            "Against": None if kind == "reference" else baseline_name(each.against),
             "Seeds": Number(each.seeds, 0),
             f"Δ {QUALITY[metric]}": Number(each.difference, sign=True),
             "Low": _optional(each.low, sign=True),
@@ -101,26 +104,29 @@ def ablations(results: Results) -> Table:
     marked = any(entry["verdict"] in _MARKS for entry in results.comparisons)
     return Table(
         "ablations",
-        f"What each variant changes in {results.reference}",
+        f"Differences from {results.reference} on every metric",
         rows.values(),
         note="↑ helps, ↓ hurts, ≈ equivalent. No mark, no conclusion." if marked else "",
     )
 
 
 def _changes(finding: Finding, groups: list[Group]) -> str | None:
-    ours, theirs = (
-        next(
-            group.trials[0].params
-            for group in groups
-            if group.variant == variant and shared(finding.point, group.point) == finding.point
+    here = {
+        group.variant: group.trials[0].params
+        for group in groups
+        if shared(finding.point, group.point) == finding.point
+    }
+    # A model without a graph has no graph settings: for those, the first graph model stands in.
+    graphs = [group.trials[0].params for group in groups if group.role == "graph"]
+    usual = ChainMap(here[finding.against], *graphs)
+    return (
+        ", ".join(
+            f"{key}: {value_text(value)}"
+            for key, value in here[finding.variant].items()
+            if key not in ("seed", *groups[0].point) and value != usual.get(key, value)
         )
-        for variant in (finding.variant, finding.against)
+        or None
     )
-    changed = [key for key in ours if key != "seed" and ours[key] != theirs.get(key, ours[key])]
-    # A model without a graph has no graph settings to differ from, but a control is defined by one.
-    if finding.role == "control":
-        changed += [k for k in ("graph.nodes", "graph.edges") if k in ours and k not in theirs]
-    return ", ".join(f"{key}: {value_text(ours[key])}" for key in changed) or None
 
 
 def _trial_rows(
@@ -155,10 +161,13 @@ def _quoted_rows(
     ]
 
 
-def _settings(point: Mapping[str, Any], among: Iterable[Group | Finding]) -> Row:
+def _settings(point: Mapping[str, Any], among: Iterable[Group | Finding]) -> dict[str, Value]:
     """A cell for every swept setting, so that all rows put their columns in one order."""
     keys = dict.fromkeys(key for each in among for key in each.point)
-    return {setting_name(key): value_text(point[key]) if key in point else None for key in keys}
+    headings = {key: "Length" if key == LENGTH else setting_name(key) for key in keys}
+    return {
+        name: value_text(point[key]) if key in point else None for key, name in headings.items()
+    }
 
 
 def _embolden(rows: Sequence[dict[str, Value]]) -> None:

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from orchestrator.errors import InputError
 
-# In order of preference: a record that holds both is a prediction beside its reference.
-PREDICTION_FIELDS = ("prediction", "generated_summary", "hypothesis", "summary_text", "summary")
-REFERENCE_FIELDS = (
-    *("summaries", "references", "reference", "target"),
-    *("summary", "highlights", "abstract"),
-)
+# In order of preference: a record may hold a prediction beside its reference, `summary`.
+PREDICTION_FIELDS = (
+    "prediction", "pred", "generated_summary", "generated", "hypothesis", "candidate", "decoded",
+    "output", "summary_text", "summary",
+)  # fmt: skip
+# Only these may list several references. A list under another name could be one's sentences.
+_LIST_FIELDS = ("summaries", "references", "target")
+REFERENCE_FIELDS = (*_LIST_FIELDS, "reference", "summary", "highlights", "abstract")
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet"}
@@ -29,34 +31,25 @@ class Record:
 
 def read_predictions(path: str | Path) -> list[tuple[str | None, str]]:
     """Each example's id, if the file gives one, and summary. A blank line is an empty summary."""
-    return [(record.id, _summary(record, path)) for record in _read(Path(path), PREDICTION_FIELDS)]
+    return [(record.id, record.texts[0]) for record in _read(Path(path), PREDICTION_FIELDS)]
 
 
 def predictions_for(path: str | Path, ids: Sequence[str]) -> list[str]:
     """A file's summaries in the order of a test set: matched by id, or else by position."""
     records = _read(Path(path), PREDICTION_FIELDS)
-    return [_summary(record, path) for record in _arrange(records, ids, path, "the test set")]
+    return [record.texts[0] for record in _arrange(records, ids, path, "the test set")]
 
 
 def read_pairs(predictions: Path, references: Sequence[Path]) -> list[tuple[str, list[str]]]:
     """Each example's summary, and its references from all the files."""
-    paths = [predictions, *references]
-    files = [
-        _read(predictions, PREDICTION_FIELDS),
-        *(_read(p, REFERENCE_FIELDS) for p in paths[1:]),
-    ]
+    files = [(path, _read(path, REFERENCE_FIELDS)) for path in references]
+    # The first references with ids give the order, which files without ids are taken to share.
+    leader, order = next((file for file in files if file[1][0].id is not None), files[0])
+    files.insert(0, (predictions, _read(predictions, PREDICTION_FIELDS)))
     # Blank lines that end every file are an editor's, not examples.
-    count = max(map(_used_length, files))
-    with_ids = [index for index, records in enumerate(files) if records[0].id is not None]
-    # The references' order leads, because files without ids are written in that order.
-    leader = next((index for index in with_ids if index > 0), 1)
-    if len(files[leader]) < count:
-        count = len(files[leader])
-    ids = [record.id for record in files[leader][:count]]
-    summaries, *columns = (
-        _arrange(records, ids, path, str(paths[leader]))
-        for records, path in zip(files, paths, strict=True)
-    )
+    count = max(1, *(_used_length(records) for _, records in files))
+    ids = [record.id for record in order[:count]]
+    summaries, *columns = (_arrange(records, ids, path, str(leader)) for path, records in files)
     pairs = []
     for summary, *records in zip(summaries, *columns, strict=True):
         texts = [text for record in records for text in record.texts if text.strip()]
@@ -65,7 +58,7 @@ def read_pairs(predictions: Path, references: Sequence[Path]) -> list[tuple[str,
                 f"{references[0]}, line {records[0].line}: the reference is empty. "
                 "Give every example a reference, or remove this one from every file."
             )
-        pairs.append((_summary(summary, predictions), texts))
+        pairs.append((summary.texts[0], texts))
     return pairs
 
 
@@ -101,15 +94,6 @@ def _arrange(
             "Add them; a summary may be empty."
         )
     return [by_id[id] for id in ids]
-
-
-def _summary(record: Record, path: str | Path) -> str:
-    if len(record.texts) != 1:
-        raise InputError(
-            f"{path}, line {record.line}: a prediction is one string, not a list of "
-            f"{len(record.texts)}. Join its sentences, or name the predictions file first."
-        )
-    return record.texts[0]
 
 
 def _read(path: Path, fields: Sequence[str]) -> list[Record]:
@@ -163,7 +147,11 @@ def _parse(line: str, number: int, path: Path, fields: Sequence[str]) -> Record:
             f"{place} has the fields {', '.join(document) or '(none)'}. "
             f"Name the summary's field one of: {', '.join(fields)}."
         )
-    texts = values[field] if isinstance(values[field], list) else [values[field]]
+    several = field in _LIST_FIELDS and isinstance(values[field], list)
+    texts = values[field] if several else [values[field]]
     if not all(isinstance(text, str) for text in texts):
-        raise InputError(f'{place}: {field} is not text. Write an empty summary as "".')
+        raise InputError(
+            f"{place}: {field} is not text. Write a summary as one string, an empty one as "
+            '"", and several references as a list under `summaries`.'
+        )
     return Record(None if values.get("id") is None else str(values["id"]), texts, number)

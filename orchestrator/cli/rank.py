@@ -1,0 +1,83 @@
+"""`bassline rank`: a blind human evaluation, from empty sheets to a table of ratings."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="Have people rank summaries blind.", no_args_is_help=True)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+@app.command()
+def export(
+    run: Annotated[str, typer.Argument(help="An experiment's folder, <storage>/<name>.")],
+    system: Annotated[
+        list[str] | None,
+        typer.Option(help="A variant, trial or baseline; repeat it. By default, every variant."),
+    ] = None,
+    out: Annotated[Path, typer.Option(help="A new folder for the sheets.")] = Path("ranking"),
+    examples: Annotated[int, typer.Option(min=1, help="Test examples to draw.")] = 100,
+    annotators: Annotated[int, typer.Option(min=1, help="Each gets a sheet of their own.")] = 2,
+    max_length_ratio: Annotated[
+        float,
+        typer.Option(min=1, help="Skip examples whose summaries differ in length by more."),
+    ] = 2.0,
+    seed: int = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Write shuffled ranking sheets that do not name the systems."""
+    from orchestrator.analysis import sheets
+    from orchestrator.analysis.sampling import choose_systems, draw_items
+    from orchestrator.outputs import RunFolder
+
+    folder = RunFolder(run)
+    systems = choose_systems(folder.results(), system or [])
+    summaries = {label: folder.summaries(name) for label, name in systems.items()}
+    items = draw_items(folder.examples(), summaries, examples, max_length_ratio, seed)
+    paths = sheets.write_sheets(out, items, annotators, seed)
+    if len(items) < examples:
+        print(f"warning: only {len(items)} test examples are fit to rank.", file=sys.stderr)
+    if as_json:
+        written = {"sheets": [*map(str, paths)], "key": str(out / sheets.KEY)}
+        print(json.dumps(written | {"systems": systems, "examples": len(items)}, indent=2))
+        return
+    print(f"{len(items)} examples, with summaries by {', '.join(systems.values())}.")
+    print(f"Give each annotator {out / sheets.INSTRUCTIONS} and one of:", *paths, sep="\n  ")
+    print(f"Keep {out / sheets.KEY} from them. When they are done: bassline rank score {out}")
+
+
+@app.command()
+def score(
+    folder: Annotated[Path, typer.Argument(help="The folder that `rank export` wrote.")],
+    filled: Annotated[
+        list[Path] | None, typer.Argument(help="By default, every CSV file in the folder.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn filled sheets into each system's shares of ranks and its rating."""
+    from orchestrator.analysis.ranking import rate
+    from orchestrator.analysis.sheets import read_sheets
+    from orchestrator.report.ranking_table import ranking_table
+
+    rankings, warnings = read_sheets(folder, filled or [])
+    ratings = rate(rankings)
+    table = ranking_table(ratings, len(rankings))
+    (folder / "tables").mkdir(exist_ok=True)
+    for name, content in table.files().items():
+        (folder / "tables" / name).write_bytes(content)
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    if as_json:
+        facts = {"rankings": len(rankings), "warnings": warnings}
+        print(json.dumps({"systems": [*map(asdict, ratings)], **facts}, indent=2))
+        return
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    Console().print(Markdown(table.markdown()))
+    print(f"As Markdown, CSV and LaTeX: {folder / 'tables'}")
