@@ -1,6 +1,6 @@
 """Copulas as verbs. UD hangs "was" below "a physicist"; the graph wants it above."""
 
-from graphs.coref.lexicon import word_set
+from graphs.lexicon import word_set
 from graphs.tree import SUBJECTS, VERB_TAGS, Word
 
 _OF_THE_CLAUSE = SUBJECTS | {

@@ -50,13 +50,15 @@ def _own_phrases(words: list[Word], content: list[Word]) -> list[Run | None]:
         low = high = place[head]
         is_verb = head.tag in VERB_TAGS
         takes = _VERB_TAKES if is_verb else _NOUN_TAKES
-        modifiers = [reach[w] for w in head.dependents if w.relation in takes and w in place]
-        for start, end in modifiers:
-            if start == high + 1:
-                high = end
-        for start, end in reversed(modifiers):
+        modifiers = [word for word in head.dependents if word.relation in takes and word in place]
+        for word in modifiers:
+            if reach[word][0] == high + 1:
+                high = reach[word][1]
+        for word in reversed(modifiers):
+            start, end = reach[word]
             if end == low - 1 or (
                 not is_verb
+                and word.relation != "advmod"
                 and 0 < low - end - 1 <= LONGEST_GAP
                 and _is_enclosed(content[end + 1 : low], content[start], content[high])
             ):

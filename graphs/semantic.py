@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from graphs.cluster import Cluster, Document, read_cluster
 from graphs.copulas import raise_copulas
 from graphs.coref import Chain, find_chains, relative_pronouns
-from graphs.coref.lexicon import DEMONSTRATIVES, PRONOUNS
 from graphs.groups import Groups
+from graphs.lexicon import DEMONSTRATIVES, PRONOUNS
 from graphs.phrases import Run, find_phrases
 from graphs.tree import NOUN_TAGS, VERB_TAGS, Word, top_down
 
 # Raise when the same annotations give another graph or alignment.
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 
 
 class Phrase(NamedTuple):

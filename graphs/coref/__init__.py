@@ -1,9 +1,9 @@
 """Coreference: which mentions refer to the same thing."""
 
 from graphs.cluster import Cluster
-from graphs.coref.lexicon import RELATIVE_PRONOUNS
 from graphs.coref.mention import Chain, Mention
 from graphs.coref.sieve import resolve
+from graphs.lexicon import RELATIVE_PRONOUNS
 from graphs.tree import Word, top_down
 
 __all__ = ["Chain", "Mention", "find_chains", "relative_pronouns"]

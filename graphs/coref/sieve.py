@@ -1,16 +1,38 @@
-"""Coreference by rules."""
+"""Coreference by passes of rules, the surest first (after Lee et al., 2013).
 
-from graphs.coref.mention import Chain, Mention
+Each pass reads the candidates once and weighs a bounded number of antecedents for each, so the
+cost is linear in the length of the text.
+"""
+
+from collections.abc import Callable, Sequence
+
+from graphs.coref import constructions, names, nouns, pronouns, speakers
+from graphs.coref.candidates import Candidate, find_candidates
+from graphs.coref.entities import Entities, Links
+from graphs.coref.mention import Chain
 from graphs.tree import Word
 
+# A pass yields links, and each is made before the pass goes on.
+Pass = Callable[[list[Word], list[Candidate], Entities], Links]
 
-def resolve(words: list[Word]) -> list[Chain]:
-    """Each "he" or "she" joins the last person named as a subject."""
-    chains: list[Chain] = []
-    for word in words:
-        mention = Mention(word, word.index, word.index + 1)
-        if word.entity == "PERSON" and word.relation.startswith("nsubj"):
-            chains.append([mention])
-        elif chains and word.lower in ("he", "him", "his", "she", "her"):
-            chains[-1].append(mention)
-    return [chain for chain in chains if len(chain) > 1]
+PASSES: tuple[Pass, ...] = (
+    names.same_name,
+    names.acronym,
+    names.short_form,
+    constructions.apposition,
+    constructions.predicate,
+    nouns.the_company,
+    nouns.same_words,
+    nouns.head_match,
+    speakers.speaker,
+    pronouns.third_person,
+)
+
+
+def resolve(words: list[Word], passes: Sequence[Pass] = PASSES) -> list[Chain]:
+    candidates = find_candidates(words)
+    entities = Entities(candidates)
+    for links in passes:
+        for antecedent, anaphor in links(words, candidates, entities):
+            entities.join(antecedent, anaphor)
+    return entities.chains()

@@ -49,7 +49,9 @@ class CoreNlpParser:
     def __init__(self, settings: ParserSettings, timeout: float = 60) -> None:
         """`timeout` is the seconds that the server may spend on one block."""
         self._model, self._timeout = settings.model, timeout
-        self._annotators = "tokenize,ssplit,pos,lemma,ner,depparse" + ",coref" * settings.coreference
+        self._annotators = (
+            "tokenize,ssplit,pos,lemma,ner,depparse" + ",coref" * settings.coreference
+        )
         self._is_remote = settings.model.startswith(("http://", "https://"))
         # CoreNLP cannot be told to listen on loopback alone, so our server asks for a password.
         self._login = (
@@ -135,7 +137,9 @@ def _annotation(document: Document, block: CleanText) -> Annotation:
 
 
 def _words(sentence: Sentence, number: int, origins: list[int]) -> list[Word]:
-    arcs = {edge.target - 1: (edge.source - 1, edge.dep) for edge in sentence.basicDependencies.edge}
+    arcs = {
+        edge.target - 1: (edge.source - 1, edge.dep) for edge in sentence.basicDependencies.edge
+    }
     words, heads = [], []
     for index, token in enumerate(sentence.token):
         head, relation = arcs.get(index, (-1, "root"))

@@ -78,7 +78,9 @@ def _lists_ner(folder: Path, required: list[str]) -> bool:
     return "ner" in listed and (folder / "en" / "ner").is_dir()
 
 
-def _words(sentence: stanza.models.common.doc.Sentence, number: int, block: CleanText) -> list[Word]:
+def _words(
+    sentence: stanza.models.common.doc.Sentence, number: int, block: CleanText
+) -> list[Word]:
     words = []
     for token in sentence.tokens:
         written = block.text[token.start_char : token.end_char]

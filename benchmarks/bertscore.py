@@ -1,0 +1,55 @@
+"""BERTScore against unchanged bert-score on transformers 4, and on the installed version."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.summary_pairs import install, lead_pairs
+from orchestrator.scoring.bertscore import BASELINES, LAYER, MODEL, BertScore
+
+EXAMPLES = 50
+TRANSFORMERS_4 = ("transformers==4.57.6", "tokenizers==0.22.2", "huggingface-hub==0.36.2")
+
+_PLAIN = """
+import json, sys, bert_score
+model, layer, baselines, summaries, references = json.load(sys.stdin)
+*_, f1 = bert_score.score(
+    summaries, references, model, layer,
+    lang="en", rescale_with_baseline=True, baseline_path=baselines,
+)
+print(json.dumps(f1.tolist()))
+"""
+
+
+def main(data: Path) -> None:
+    summaries, examples = lead_pairs(data)
+    summaries = summaries[:EXAMPLES]
+    references = [example.summaries for example in examples[:EXAMPLES]]
+    ours = np.array(BertScore().score(summaries, references))
+    job = json.dumps([MODEL, LAYER, BASELINES, summaries, references])
+    with tempfile.TemporaryDirectory() as scratch:
+        install(Path(scratch), *TRANSFORMERS_4)
+        old = plain_bertscore(job, {"PYTHONPATH": scratch})
+    print("| Scorer | Mean | Largest gap from transformers 4 on an example |\n| --- | --- | --- |")
+    for name, scores in {
+        "bert-score on transformers 4": old,
+        "bassline": ours,
+        "bert-score on transformers 5": plain_bertscore(job, {}),
+    }.items():
+        print(f"| {name} | {scores.mean():.4f} | {np.abs(scores - old).max():.2g} |")
+
+
+def plain_bertscore(job: str, environment: dict[str, str]) -> np.ndarray:
+    process = subprocess.run(
+        [sys.executable, "-c", _PLAIN],
+        input=job.encode(),
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    return 100 * np.array(json.loads(process.stdout))

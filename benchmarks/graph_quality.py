@@ -1,0 +1,82 @@
+"""spaCy and the sieve, from raw text, against GUM's gold coreference and gold trees."""
+
+from collections.abc import Callable, Iterable, Set
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import Tables
+from benchmarks.coreference_scores import Chains, Span, conll_scores, f1
+from benchmarks.inputs import gum_documents, spacy_parser
+from graphs import Document, build_graph, parse_documents
+from graphs.cluster import Cluster, read_cluster
+from graphs.coref import Chain, constructions, find_chains, sieve
+from graphs.coref.candidates import find_candidates
+
+Resolver = Callable[[Cluster], list[Chain]]
+
+
+def measure(data: Path) -> Tables:
+    gold = gum_documents(data)
+    parsed = parse_documents(spacy_parser(), [document.text for document in gold])
+    keys = [_chains(document, lambda c: find_chains(c, "parser")) for document in gold]
+
+    def coreference(documents: list[Document], resolver: Resolver) -> dict[str, float]:
+        return conll_scores(zip(keys, (_chains(d, resolver) for d in documents), strict=True))
+
+    def agreement(gold_coref: str) -> dict[str, float]:
+        references = [_phrases_and_edges(document, gold_coref) for document in gold]
+        found = [_phrases_and_edges(document, "sieve") for document in parsed]
+        pairs = list(zip(references, found, strict=True))
+        return {
+            "phrase_f1": _pooled_f1((reference[0], ours[0]) for reference, ours in pairs),
+            "edge_f1": _pooled_f1((reference[1], ours[1]) for reference, ours in pairs),
+        }
+
+    but_predicates = [links for links in sieve.PASSES if links is not constructions.predicate]
+    return {
+        "coreference": {
+            "spaCy, same string": coreference(parsed, _same_string),
+            "spaCy, sieve": coreference(parsed, lambda c: find_chains(c, "sieve")),
+            "spaCy, sieve without predicates": coreference(
+                parsed, lambda c: sieve.resolve(c.words, but_predicates)
+            ),
+            "gold trees, sieve": coreference(gold, lambda c: find_chains(c, "sieve")),
+        },
+        "spaCy's graph against": {
+            "gold trees, sieve": agreement("sieve"),
+            "gold trees, gold chains": agreement("parser"),
+        },
+    }
+
+
+def _same_string(cluster: Cluster) -> list[Chain]:
+    """The sieve's own candidates, pronouns included, chained by their lower-cased words."""
+    chains: dict[tuple[str, ...], Chain] = {}
+    for candidate in find_candidates(cluster.words):
+        _, start, end = candidate.mention
+        text = tuple(word.lower for word in cluster.words[start:end])
+        chains.setdefault(text, []).append(candidate.mention)
+    return list(chains.values())
+
+
+def _chains(document: Document, resolver: Resolver) -> Chains:
+    cluster = read_cluster([document])
+    words = cluster.words
+    return [
+        [Span(head.start, words[start].start, words[end - 1].end) for head, start, end in chain]
+        for chain in resolver(cluster)
+    ]
+
+
+def _phrases_and_edges(document: Document, coref: str) -> tuple[Set[Any], Set[Any]]:
+    """A phrase is its exact characters, and an edge its two phrases in order, before merging."""
+    graph = build_graph([document], coref=coref, merge_phrases=False)
+    spans = [(node.phrases[0].start, node.phrases[0].end) for node in graph.nodes]
+    return set(spans), {(spans[head], spans[dependent]) for head, dependent in graph.edges}
+
+
+def _pooled_f1(pairs: Iterable[tuple[Set[Any], Set[Any]]]) -> float:
+    shared, gold, found = np.sum([(len(a & b), len(a), len(b)) for a, b in pairs], axis=0)
+    return f1(shared, gold, shared, found)

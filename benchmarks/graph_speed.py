@@ -1,0 +1,55 @@
+"""Coreference, graph building and alignment beside spaCy's parse, in CPU time on one core."""
+
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+from time import process_time
+
+from benchmarks import Tables
+from benchmarks.inputs import Source, first_subwords, gum_documents, spacy_parser, subwords
+from graphs import align, build_graph, parse_documents
+
+REPEATS = 7
+LENGTHS = (300, 3000, 30000)
+
+
+def measure(data: Path) -> Tables:
+    texts = [document.text for document in gum_documents(data)]
+    words = sum(len(text.split()) for text in texts)
+    parser = spacy_parser()
+    started = process_time()
+    documents = parse_documents(parser, texts)
+    parsing = process_time() - started
+    whole = [first_subwords([document], len(subwords(document.text))) for document in documents]
+    building = median(_seconds(whole) for _ in range(REPEATS))
+    return {
+        "rate": {
+            "spaCy's parse": {"words_per_second": round(words / parsing)},
+            "graph": {"words_per_second": round(words / building), "speedup": parsing / building},
+        },
+        "subwords in one document": _growth("\n\n".join(texts * 2)),
+    }
+
+
+def _growth(text: str) -> dict[str, dict[str, float]]:
+    """The same text is cut into pieces of each length, so that only the length differs."""
+    ends = subwords(text)[:, 1]
+    sources = {}
+    for length in LENGTHS:
+        bounds = [0, *ends[length - 1 : LENGTHS[-1] : length]]
+        pieces = [text[start:end] for start, end in pairwise(bounds)]
+        documents = parse_documents(spacy_parser(), pieces)
+        sources[length] = [first_subwords([document], length) for document in documents]
+    rounds = [[_seconds(s) / len(s) for s in sources.values()] for _ in range(REPEATS)]
+    seconds = [median(column) for column in zip(*rounds, strict=True)]
+    rows = {str(n): {"milliseconds": 1000 * s} for n, s in zip(LENGTHS, seconds, strict=True)}
+    for length, time, shorter in zip(LENGTHS[1:], seconds[1:], seconds, strict=False):
+        rows[str(length)]["times_a_tenth"] = time / shorter
+    return rows
+
+
+def _seconds(sources: list[Source]) -> float:
+    started = process_time()
+    for documents, offsets, starts in sources:
+        align(build_graph(documents), offsets, starts)
+    return process_time() - started

@@ -1,0 +1,64 @@
+"""What the graph benchmarks read: corpora, spaCy's parses, and RoBERTa's subwords."""
+
+import gzip
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+from graphs import Document, Parser, ParserSettings, load_parser
+from graphs.parsers.treebank import read_treebank
+from orchestrator.downloads import spacy_model
+
+
+class Source(NamedTuple):
+    """A cluster as the model reads it: the arguments of `build_graph` and `align`."""
+
+    documents: list[Document]
+    offsets: list[np.ndarray]
+    starts: list[int]
+
+
+def gum_documents(data: Path) -> list[Document]:
+    """GUM's development documents, with their gold trees and chains."""
+    path = (data / "gum" / "en_gum-ud-dev.conllu.gz").resolve(strict=True)
+    return [Document(d.text, [(0, d.annotation)], len(d.text)) for d in read_treebank(path)]
+
+
+def clusters(data: Path, corpus: str, split: str) -> list[list[str]]:
+    with gzip.open(data / corpus / f"{split}.jsonl.gz", "rt", encoding="utf-8") as lines:
+        return [json.loads(line)["documents"] for line in lines]
+
+
+@cache
+def spacy_parser() -> Parser:
+    return load_parser(ParserSettings("spacy", spacy_model("en_core_web_sm")))
+
+
+@cache
+def subwords(text: str) -> np.ndarray:
+    encoding = _tokenizer().encode(text, add_special_tokens=False)
+    return np.array(encoding.offsets, np.int64).reshape(-1, 2)
+
+
+def first_subwords(documents: Sequence[Document], count: int) -> Source:
+    source = Source([], [], [])
+    position = 0
+    for document in documents:
+        kept = subwords(document.text)[: count - position]
+        source.documents.append(replace(document, cut=int(kept[:, 1].max(initial=0))))
+        source.offsets.append(kept)
+        source.starts.append(position)
+        position += len(kept)
+    return source
+
+
+@cache
+def _tokenizer() -> Tokenizer:
+    return Tokenizer.from_file(hf_hub_download("FacebookAI/roberta-base", "tokenizer.json"))

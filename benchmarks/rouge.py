@@ -1,0 +1,107 @@
+"""ROUGE against the Perl script ROUGE-1.5.5 and against Google's rouge-score.
+
+Needs Perl with XML::Parser and DB_File (Debian: libxml-parser-perl).
+"""
+
+import re
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from rouge_score.rouge_scorer import RougeScorer
+
+from benchmarks.summary_pairs import install, lead_pairs
+from orchestrator.corpora.example import Example
+from orchestrator.scoring.metrics import Scorer
+from orchestrator.scoring.stemming import nltk_stem
+
+NAMES = {"1": "rouge1", "2": "rouge2", "L": "rougeL"}
+OPTIONS = {"gigaword": ([], "F"), "duc2004": (["-b", "75"], "R")}
+
+
+def main(data: Path) -> None:
+    summaries, examples = lead_pairs(data)
+    single = [replace(example, summaries=example.summaries[:1]) for example in examples]
+    references = np.mean([len(example.summaries) for example in examples])
+    print(f"{len(examples)} examples with {references:.1f} references each\n")
+    print(
+        "| Protocol | References | Ours | ROUGE-1.5.5 | Largest gap on an example | With WordNet |"
+    )
+    print("| --- | --- | --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as scratch:
+        install(Path(scratch), "rouge-metric==1.0.1")
+        release = Path(scratch, "rouge_metric", "RELEASE-1.5.5")
+        for protocol in OPTIONS:
+            for label, chosen in (("first", single), ("all", examples)):
+                ours = Scorer(["rouge"], protocol).score(summaries, chosen).values
+                printed, each = perl_rouge(release, summaries, chosen, protocol, wordnet=False)
+                irregular, _ = perl_rouge(release, summaries, chosen, protocol, wordnet=True)
+                gap = max(np.abs(np.subtract(ours[name], each[name])).max() for name in each)
+                means = {name: float(np.mean(ours[name])) for name in NAMES.values()}
+                row = protocol, label, _cell(means), _cell(printed), f"{gap:.4f}", _cell(irregular)
+                print(f"| {' | '.join(row)} |")
+    _against_rouge_score(summaries, examples)
+
+
+def perl_rouge(
+    release: Path, summaries: list[str], examples: list[Example], protocol: str, wordnet: bool
+) -> tuple[dict[str, float], dict[str, list[float]]]:
+    """The averages that the script prints, and its score for each example."""
+    # rouge-metric builds the database of irregular forms from no file, which leaves it empty.
+    database = release / "data" / "WordNet-2.0.exc.db"
+    database.unlink(missing_ok=True)
+    build = ["perl", "buildExeptionDB.pl", ".", "exc" if wordnet else "none", str(database)]
+    exceptions = release / "data" / "WordNet-2.0-Exceptions"
+    subprocess.run(build, cwd=exceptions, check=True, capture_output=True)
+
+    lines = []
+    for number, (summary, example) in enumerate(zip(summaries, examples, strict=True)):
+        paths = [release / f"{number}.{n}.txt" for n in range(1 + len(example.summaries))]
+        for path, text in zip(paths, [summary, *example.summaries], strict=True):
+            path.write_text(text + "\n", encoding="utf-8")
+        lines.append(" ".join(path.name for path in paths) + "\n")
+    (release / "files.txt").write_text("".join(lines))
+
+    limit, measure = OPTIONS[protocol]
+    options = ["-e", "data", "-m", "-n", "2", "-w", "1.2", *limit, "-d", "-z", "SPL", "files.txt"]
+    command = ["perl", "-I.", "ROUGE-1.5.5.pl", *options]
+    output = subprocess.run(
+        command, cwd=release, check=True, stdout=subprocess.PIPE
+    ).stdout.decode()
+    averages = re.findall(rf"ROUGE-([12L]) Average_{measure}: ([\d.]+)", output)
+    each: dict[str, list[float]] = defaultdict(lambda: [np.nan] * len(summaries))
+    for name, at, value in re.findall(rf"ROUGE-([12L]) Eval (\d+)\..*{measure}:([\d.]+)", output):
+        each[NAMES[name]][int(at) - 1] = 100 * float(value)
+    return {NAMES[name]: 100 * float(value) for name, value in averages}, each
+
+
+def _against_rouge_score(summaries: list[str], examples: list[Example]) -> None:
+    def lines(text: str) -> str:
+        return re.sub(r"(?<=[.!?]) ", "\n", text)
+
+    names = [*NAMES.values(), "rougeLsum"]
+    google = RougeScorer(names, use_stemmer=True)
+    nltk_stem.cache_clear()
+    start = time.process_time()
+    ours = Scorer(["rouge"], "default").score(summaries, examples).values
+    middle = time.process_time()
+    theirs = [
+        google.score_multi([*map(lines, example.summaries)], lines(summary))
+        for summary, example in zip(summaries, examples, strict=True)
+    ]
+    end = time.process_time()
+    gap = max(
+        abs(ours[name][row] - 100 * scores[name].fmeasure)
+        for row, scores in enumerate(theirs)
+        for name in names
+    )
+    print(f"\ndefault against rouge-score: largest gap on an example {gap:.1e};", end=" ")
+    print(f"{middle - start:.2f} CPU seconds against {end - middle:.2f}")
+
+
+def _cell(scores: dict[str, float]) -> str:
+    return " / ".join(f"{scores[name]:.2f}" for name in NAMES.values())

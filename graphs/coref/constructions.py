@@ -1,0 +1,43 @@
+"""Passes that link what the syntax of one sentence equates."""
+
+from graphs.coref.candidates import Candidate, Form, by_head
+from graphs.coref.entities import Entities, Links
+from graphs.lexicon import Kind
+from graphs.tree import Word
+
+_PLURAL = Kind.PLURAL.value
+
+
+def apposition(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
+    """As in "Einstein, a physicist". Parsers also call lists and addresses appositions."""
+    mentions = by_head(candidates)
+    for second in mentions.values():
+        if second.head.relation != "appos" or not (first := mentions.get(second.head.head)):
+            continue
+        forms = first.form, second.form
+        has_article = Form.DEFINITE in forms or Form.INDEFINITE in forms
+        is_role = {*forms} == {Form.BARE, Form.NAME} and first.kind & second.kind & Kind.PERSON
+        if is_role or (has_article and _agree_in_number(first, second)):
+            yield first, second
+
+
+def predicate(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
+    """As in "Einstein was a physicist", so that a later "the physicist" finds him."""
+    mentions = by_head(candidates)
+    for second in mentions.values():
+        head = second.head
+        if not head.dependent("cop") or head.dependent("case") or _is_denied(head):
+            continue
+        first = mentions.get(head.dependent("nsubj"))
+        if first and second.form is not Form.PRONOUN and _agree_in_number(first, second):
+            yield first, second
+
+
+def _agree_in_number(one: Candidate, other: Candidate) -> bool:
+    return bool(one.kind & _PLURAL and other.kind & _PLURAL) or bool(
+        one.kind & ~_PLURAL and other.kind & ~_PLURAL
+    )
+
+
+def _is_denied(predicate: Word) -> bool:
+    return any(word.lower in ("not", "n't", "never", "no") for word in predicate.dependents)

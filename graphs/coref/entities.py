@@ -1,0 +1,51 @@
+"""The chains that the passes have built so far."""
+
+from collections.abc import Iterator
+
+from graphs.coref.candidates import Candidate, Form
+from graphs.coref.mention import Chain
+from graphs.groups import Groups
+
+Links = Iterator[tuple[Candidate, Candidate]]  # antecedents with their anaphors
+
+
+class Entities:
+    def __init__(self, candidates: list[Candidate]) -> None:
+        self._candidates = candidates
+        self._groups = Groups(len(candidates))
+        self._kinds = [candidate.kind for candidate in candidates]
+        self._sizes = [1] * len(candidates)
+        self._named = [candidate.form is Form.NAME for candidate in candidates]
+
+    def of(self, candidate: Candidate) -> int:
+        """The number of the first mention in the candidate's chain."""
+        return self._groups.leader(candidate.number)
+
+    def is_first(self, candidate: Candidate) -> bool:
+        return self.of(candidate) == candidate.number
+
+    def kind(self, candidate: Candidate) -> int:
+        """What all mentions in the chain allow: after "she", Dr Smith is no "he"."""
+        return self._kinds[self.of(candidate)]
+
+    def size(self, candidate: Candidate) -> int:
+        return self._sizes[self.of(candidate)]
+
+    def are_compatible(self, one: Candidate, other: Candidate) -> bool:
+        """Whether the two chains agree in kind, and at most one of them has a name."""
+        first, second = self.of(one), self.of(other)
+        agree = bool(self._kinds[first] & self._kinds[second])
+        return agree and not (self._named[first] and self._named[second])
+
+    def join(self, one: Candidate, other: Candidate) -> None:
+        first, second = sorted((self.of(one), self.of(other)))
+        if first != second:
+            kinds = self._kinds[first], self._kinds[second]
+            self._kinds[first] = kinds[0] & kinds[1] or kinds[0] | kinds[1]
+            self._sizes[first] += self._sizes[second]
+            self._named[first] |= self._named[second]
+            self._groups.join(first, second)
+
+    def chains(self) -> list[Chain]:
+        groups = (group for group in self._groups.all() if len(group) > 1)
+        return [[self._candidates[number].mention for number in group] for group in groups]

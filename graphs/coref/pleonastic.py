@@ -1,0 +1,28 @@
+"""Pronouns that refer to nothing."""
+
+from graphs import lexicon
+from graphs.tree import SUBJECTS, Word
+
+
+def is_pleonastic(pronoun: Word) -> bool:
+    """The "it" of "it rains", "it seems that", "it is hard to say" and "makes it hard to say"."""
+    head = pronoun.head
+    if pronoun.lower != "it" or head is None:
+        return False
+    if pronoun.relation == "obj":
+        complement = head.dependent("xcomp")
+        return complement is not None and complement.tag == "ADJ" and _has_clause(complement)
+    if pronoun.relation not in SUBJECTS:
+        return False
+    if head.lemma in lexicon.WEATHER_AND_TIME or head.entity == "TIME":
+        return True
+    if head.lemma in lexicon.RAISING_VERBS:
+        return head.dependent("ccomp", "csubj", "advcl") is not None
+    if pronoun.relation == "nsubj:pass":
+        return head.dependent("ccomp", "csubj:pass") is not None
+    return head.dependent("cop") is not None and head.tag != "VERB" and _has_clause(head)
+
+
+def _has_clause(predicate: Word) -> bool:
+    clause = predicate.dependent("csubj", "ccomp", "xcomp")
+    return clause is not None and clause.index > predicate.index

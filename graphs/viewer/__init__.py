@@ -1,0 +1,6 @@
+"""A graph for people to read: a listing for the terminal, and a page for the browser."""
+
+from graphs.viewer.listing import listing
+from graphs.viewer.page import page
+
+__all__ = ["listing", "page"]
