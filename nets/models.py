@@ -1,0 +1,99 @@
+"""Starting a model from a backbone, saving it and loading it again."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
+from transformers.initialization import no_init_weights
+
+from nets.backbones import decoder_config, encoder_config, special_tokens
+from nets.bass import Bass
+from nets.decoder import DecoderConfig
+from nets.examples import SpecialTokens
+from nets.layers import LayerConfig
+from nets.seq2seq import Architecture, Seq2Seq
+from nets.settings import Augmentation, ModelSettings
+from nets.subwords import Subwords
+from nets.weight_maps import Weights, mapped
+
+FORMAT_VERSION = 1
+KINDS: dict[str, type[Seq2Seq]] = {"bass": Bass, "seq2seq": Seq2Seq}
+
+
+def start_model(
+    backbone: Path, settings: ModelSettings, augmentation: Augmentation, length: int, seed: int
+) -> tuple[Seq2Seq, set[str]]:
+    """A model for sources of up to `length` tokens, and the names of its pretrained weights."""
+    config, subwords = AutoConfig.from_pretrained(backbone), Subwords(backbone)
+    theirs, tied = _backbone_weights(backbone) if settings.pretrained else ({}, True)
+    architecture = Architecture(
+        settings,
+        augmentation,
+        seed,
+        encoder_config(config, settings, length),
+        decoder_config(config, settings, tied),
+        special_tokens(config, subwords.opening, subwords.closing),
+    )
+    torch.manual_seed(seed)
+    if not settings.pretrained:
+        return KINDS[settings.kind](architecture), set()
+
+    model = _blank(architecture)
+    ours: Weights = dict(model.named_parameters())
+    weights = mapped(config.model_type, theirs, ours, copy_positions=settings.long_input == "copy")
+    model.load_state_dict(weights, strict=False)
+    for name, module in model.named_modules():
+        if f"{name}.weight" in ours and f"{name}.weight" not in weights:
+            module.reset_parameters()  # type: ignore[operator]
+    return model, set(weights)
+
+
+def save_model(model: Seq2Seq, folder: Path) -> None:
+    description = {"format_version": FORMAT_VERSION, **asdict(model.architecture)}
+    (folder / "model.json").write_text(json.dumps(description, indent=2), encoding="utf-8")
+    # By parameter and not by state dictionary, which would hold tied embeddings twice.
+    weights = {name: weight.detach() for name, weight in model.named_parameters()}
+    save_file(weights, folder / "model.safetensors")
+
+
+def load_model(folder: Path) -> Seq2Seq:
+    fields = json.loads((folder / "model.json").read_bytes())
+    if fields["format_version"] > FORMAT_VERSION:
+        raise ValueError(f"{folder} was saved by a newer bassline. Upgrade to open it.")
+    layer = LayerConfig(**fields["decoder"].pop("layer"))
+    architecture = Architecture(
+        ModelSettings(**fields["settings"]),
+        Augmentation(**fields["augmentation"]),
+        fields["seed"],
+        fields["encoder"],
+        DecoderConfig(layer, **fields["decoder"]),
+        SpecialTokens(**fields["tokens"]),
+    )
+    model = _blank(architecture)
+    load_weights(model, folder)
+    return model.eval()
+
+
+@torch.no_grad()
+def load_weights(model: Seq2Seq, folder: Path) -> None:
+    weights = load_file(folder / "model.safetensors")
+    for name, parameter in model.named_parameters():
+        parameter.copy_(weights[name])
+
+
+def _blank(architecture: Architecture) -> Seq2Seq:
+    """Drawing random weights that are about to be overwritten would take seconds."""
+    with no_init_weights():
+        return KINDS[architecture.settings.kind](architecture)
+
+
+def _backbone_weights(backbone: Path) -> tuple[Weights, bool]:
+    """Also says whether the output layer is the embeddings, which T5's configuration does not."""
+    if not AutoConfig.from_pretrained(backbone).is_encoder_decoder:
+        return AutoModel.from_pretrained(backbone).state_dict(), True
+    model = AutoModelForSeq2SeqLM.from_pretrained(backbone)
+    tied = torch.equal(model.get_output_embeddings().weight, model.get_input_embeddings().weight)
+    return model.state_dict(), tied

@@ -1,0 +1,44 @@
+"""How long training lasts, and the learning rates along the way. Needs no torch."""
+
+import math
+from dataclasses import replace
+
+from nets.settings import Rate, TrainSettings
+
+DEFAULT_STEPS = 2000
+NEW_RATE = 5e-4
+PRETRAINED_RATE = 5e-5
+T5_RATE = 5e-4  # T5's weights are an order of magnitude larger than the others'
+
+
+def completed(settings: TrainSettings, model_type: str, examples: int) -> TrainSettings:
+    """The settings with everything that was left open filled in."""
+    steps = DEFAULT_STEPS if settings.steps is None else settings.steps
+    if settings.epochs is not None:
+        steps = math.ceil(settings.epochs * examples / settings.batch_size)
+
+    def filled(rate: Rate, default: float) -> Rate:
+        return Rate(
+            default if rate.learning_rate is None else rate.learning_rate,
+            math.ceil(steps / 10) if rate.warmup_steps is None else rate.warmup_steps,
+        )
+
+    return replace(
+        settings,
+        steps=steps,
+        epochs=None,
+        validate_every=settings.validate_every or min(max(math.ceil(steps / 4), 1), 1000),
+        pretrained=filled(settings.pretrained, T5_RATE if model_type == "t5" else PRETRAINED_RATE),
+        new=filled(settings.new, NEW_RATE),
+    )
+
+
+def learning_rate(settings: TrainSettings, rate: Rate, step: int) -> float:
+    """For completed settings. Steps count from 1."""
+    assert rate.learning_rate is not None and settings.steps is not None
+    warmup = max(rate.warmup_steps or 0, 1)
+    if settings.schedule == "noam":
+        return rate.learning_rate * min(step**-0.5, step * warmup**-1.5)
+    if step <= warmup:
+        return rate.learning_rate * step / warmup
+    return rate.learning_rate * (settings.steps + 1 - step) / (settings.steps + 1 - warmup)

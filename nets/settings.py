@@ -1,0 +1,84 @@
+"""The settings of models, training and search. Importing them needs no torch."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+ENCODERS = ("bert", "roberta")
+ENCODER_DECODERS = ("bart", "pegasus", "t5")
+
+
+def bounded(
+    default: float | None,
+    *,
+    at_least: float | None = None,
+    above: float | None = None,
+    at_most: float | None = None,
+    below: float | None = None,
+) -> Any:
+    """A numeric field whose limits are checked when an experiment file is read."""
+    limits = {"at least": at_least, "above": above, "at most": at_most, "below": below}
+    return field(default=default, metadata={k: v for k, v in limits.items() if v is not None})
+
+
+@dataclass
+class Augmentation:
+    """What is done to a stored graph when a batch is collated."""
+
+    nodes: Literal["parsed", "random"] = "parsed"
+    edges: Literal["parsed", "complete", "shuffled"] = "parsed"
+    shortcut_edges: bool = True
+    supernode: bool = True
+
+
+@dataclass
+class ModelSettings:
+    kind: Literal["bass", "seq2seq"] = "bass"
+    backbone: str = "facebook/bart-base"
+    pretrained: bool = True
+    prompt: str | None = None
+    long_input: Literal["copy", "random"] = "copy"
+    omega: float = bounded(0.9, above=0, at_most=1)
+    propagation_steps: int = bounded(2, at_least=0)
+    graph_layers: int = bounded(2, at_least=0)
+    encoder_layers: int | None = bounded(None, at_least=1)
+    decoder_layers: int = bounded(6, at_least=1)
+    feed_forward: int = bounded(2048, at_least=1)
+    dropout: float = bounded(0.1, at_least=0, below=1)
+
+
+@dataclass
+class Rate:
+    """The schedule of one optimiser. What is left open is filled in to suit the backbone."""
+
+    learning_rate: float | None = bounded(None, at_least=0)
+    warmup_steps: int | None = bounded(None, at_least=0)
+
+
+@dataclass
+class TrainSettings:
+    steps: int | None = bounded(None, at_least=0)
+    epochs: float | None = bounded(None, above=0)
+    batch_size: int = bounded(16, at_least=1)
+    micro_batch_tokens: int = bounded(2048, at_least=1)
+    workers: int = bounded(1, at_least=1)
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    schedule: Literal["linear", "noam"] = "linear"
+    pretrained: Rate = field(default_factory=Rate)
+    new: Rate = field(default_factory=Rate)
+    beta1: float = bounded(0.9, at_least=0, below=1)
+    beta2: float = bounded(0.998, at_least=0, below=1)
+    label_smoothing: float = bounded(0.1, at_least=0, below=1)
+    clip_norm: float = bounded(1.0, above=0)
+    validate_every: int | None = bounded(None, at_least=1)
+    patience: int | None = bounded(None, at_least=1)
+    checkpoint_every: int = bounded(500, at_least=1)
+
+
+@dataclass
+class DecodeSettings:
+    beam_size: int = bounded(5, at_least=1)
+    length_penalty: float = 0.9
+    block_ngrams: int = bounded(3, at_least=0)
+    min_length: int = bounded(0, at_least=0)
+    max_length: int = bounded(256, at_least=1)
+    batch_tokens: int = bounded(4096, at_least=1)

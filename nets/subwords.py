@@ -1,0 +1,71 @@
+"""Text to a backbone's subwords and back, remembering which characters each one covers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from transformers import AutoTokenizer
+
+
+@dataclass(frozen=True)
+class Source:
+    """The documents of an example, joined and cut. Those wholly past the cut are absent."""
+
+    ids: np.ndarray  # [S]
+    starts: list[int]  # where each document's subwords begin in `ids`
+    offsets: list[np.ndarray]  # each document's character spans, [subwords, 2]
+    cuts: list[int]  # the character at which each document ends for the model
+    truncated: bool
+
+
+class Subwords:
+    def __init__(self, folder: Path) -> None:
+        # A literal "</s>" in a document is text, not the end of it.
+        self.tokenizer = tokenizer = AutoTokenizer.from_pretrained(
+            folder, split_special_tokens=True
+        )
+        around = tokenizer("")["input_ids"]
+        self.opening: int | None = around[0] if len(around) > 1 else None
+        self.closing: int = around[-1]
+        self._structural = [*around, tokenizer.pad_token_id]
+
+    def source(self, documents: Sequence[str], length: int, prompt: str = "") -> Source:
+        """At most `length` tokens in all, with the closing token after each document."""
+        ids = [] if self.opening is None else [self.opening]
+        ids += self._split(prompt.strip())[0].tolist()[: length - len(ids) - 1]
+        starts, offsets, cuts, truncated = [], [], [], False
+        for text in documents:
+            room = length - len(ids) - 1
+            if room < 0:
+                truncated = truncated or bool(text.strip())
+                continue
+            pieces, spans = self._split(text)
+            starts.append(len(ids))
+            offsets.append(spans[:room])
+            if len(pieces) > room:
+                truncated = True
+                cuts.append(int(spans[room - 1, 1]) if room else 0)
+            else:
+                cuts.append(len(text))
+            ids += [*pieces[:room].tolist(), self.closing]
+        return Source(np.array(ids, dtype=np.int32), starts, offsets, cuts, truncated)
+
+    def target(self, summary: str) -> np.ndarray:
+        return self._split(summary)[0]
+
+    def text(self, ids: Sequence[int]) -> str:
+        words = [token for token in ids if token not in self._structural]
+        return self.tokenizer.decode(words, clean_up_tokenization_spaces=False).strip()
+
+    def save(self, folder: Path) -> None:
+        self.tokenizer.save_pretrained(folder)
+
+    def _split(self, text: str) -> tuple[np.ndarray, np.ndarray]:
+        encoded = self.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        ids = np.array(encoded["input_ids"], dtype=np.int32)
+        # SentencePiece vocabularies match their own special tokens even as plain text.
+        ids[np.isin(ids, self._structural)] = self.tokenizer.unk_token_id
+        return ids, np.array(encoded["offset_mapping"], dtype=np.int32).reshape(-1, 2)

@@ -1,0 +1,73 @@
+"""The training loop."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from nets.examples import Encoded
+from nets.learner import DivergedError, Learner
+from nets.order import Order
+
+CURVE_POINTS = 1000
+
+
+class Shards(Protocol):
+    sizes: list[int]
+
+    def shard(self, index: int) -> Sequence[Encoded]: ...
+
+
+@dataclass
+class Progress:
+    """With the weights and the optimiser's moments, all that resuming needs."""
+
+    steps: int
+    step: int = 0
+    best_step: int = 0  # of the lowest validation loss
+    seconds: float = 0.0
+    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+
+    @property
+    def validation(self) -> list[tuple[int, float]]:
+        return self.curves.get("validation_loss", [])
+
+    def record(self, metrics: dict[str, float]) -> None:
+        for name, value in metrics.items():
+            self.curves.setdefault(name, []).append((self.step, value))
+
+    def finished(self, patience: int | None) -> bool:
+        stale = sum(step > self.best_step for step, _ in self.validation)
+        return self.step >= self.steps or (patience is not None and stale >= patience)
+
+
+def all_of(shards: Shards) -> Iterator[Sequence[Encoded]]:
+    return map(shards.shard, range(len(shards.sizes)))
+
+
+def fit(
+    learner: Learner, train: Shards, validation: Shards | None, progress: Progress
+) -> Iterator[None]:
+    """Carry on from `progress`, and yield after each step so that the caller can save and report."""
+    settings = learner.settings
+    order = Order(train.sizes, settings.batch_size, learner.model.architecture.seed)
+    while not progress.finished(settings.patience):
+        started, step = time.perf_counter(), progress.step + 1
+        metrics = learner.update(
+            step, [train.shard(shard)[row] for shard, row in order.batch(step)]
+        )
+        progress.step, last = step, step == progress.steps
+        progress.seconds += time.perf_counter() - started
+        if last or step % math.ceil(progress.steps / CURVE_POINTS) == 0:
+            progress.record(metrics)
+        if validation and (last or step % (settings.validate_every or progress.steps) == 0):
+            loss = learner.validate(all_of(validation))
+            if not math.isfinite(loss):
+                raise DivergedError(
+                    f"The validation loss at step {step} is {loss}. Lower the learning rates."
+                )
+            if all(loss < earlier for _, earlier in progress.validation):
+                progress.best_step = step
+            progress.record({"validation_loss": loss})
+        yield

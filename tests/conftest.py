@@ -1,0 +1,22 @@
+import os
+
+# Before anything imports MLflow; orchestrator.runtime does the same for Ray.
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
+
+import pytest
+
+from tests import tiny
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    """A function from a family's name to the folder of a tiny random backbone."""
+    root = tmp_path_factory.mktemp("backbones")
+
+    def folder(family):
+        if not (root / family).exists():
+            tiny.save_backbone(family, root / family)
+        return root / family
+
+    return folder

@@ -1,0 +1,74 @@
+"""Random examples and tiny models for the tests of `nets`."""
+
+import numpy as np
+import torch
+
+from nets.examples import Encoded, Graph
+from nets.models import start_model
+from nets.settings import Augmentation, ModelSettings
+
+CPU = torch.device("cpu")
+
+
+def graph_of(phrases, edges):
+    """`phrases[node]` is a list of phrases, each a list of token positions."""
+    links = [
+        (node, token, 1 / (len(phrase) * len(own)))
+        for node, own in enumerate(phrases)
+        for phrase in own
+        for token in phrase
+    ]
+    nodes, tokens, weights = np.array(links).reshape(-1, 3).T
+    edges = np.array(edges, dtype=np.int32).reshape(-1, 2)
+    zeros = np.zeros(len(edges) + len(phrases), np.int32)
+    return Graph(
+        len(phrases), nodes.astype(np.int32), tokens.astype(np.int32), weights, edges,
+        zeros[: len(edges)], zeros[: len(phrases)],
+    )  # fmt: skip
+
+
+def random_phrases(rng, length, size):
+    def phrase():
+        start = int(rng.integers(1, length - 1))
+        return list(range(start, min(start + int(rng.integers(1, 4)), length - 1)))
+
+    return [[phrase() for _ in range(rng.integers(1, 4))] for _ in range(size)]
+
+
+def random_graph(rng, length, size):
+    edges = [(int(rng.integers(node)), node) for node in range(1, size) if rng.random() < 0.85]
+    return graph_of(random_phrases(rng, length, size), edges)
+
+
+def random_examples(lengths=(21, 9, 14, 30), seed=0):
+    """Sources and targets of unequal lengths. The second has an empty graph."""
+    rng = np.random.default_rng(seed)
+    return [
+        Encoded(
+            rng.integers(5, 100, length),
+            rng.integers(5, 100, 2 + min(length, 60) // 2),
+            random_graph(rng, length, 0 if index == 1 else length // 3),
+        )
+        for index, length in enumerate(lengths)
+    ]
+
+
+def tiny_model(folder, *, length=64, augmentation=None, **settings):
+    settings = ModelSettings(**{"feed_forward": 48, "decoder_layers": 2, "dropout": 0.0} | settings)
+    model, pretrained = start_model(folder, settings, augmentation or Augmentation(), length, 1)
+    return model.eval(), pretrained
+
+
+def with_open_graph_branch(model):
+    """As if trained: the graph reaches the logits."""
+    for layer in model.decoder.layers:
+        torch.nn.init.normal_(layer.fuse.weight, std=0.3)
+    return model
+
+
+class OneShard:
+    def __init__(self, examples):
+        self.examples, self.sizes = examples, [len(examples)]
+
+    def shard(self, index):
+        return self.examples
