@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import importlib.util
+import logging
 import os
 import shutil
 import tarfile
@@ -90,6 +91,7 @@ def _fetch(package: Package, name: str, unpack: Callable[[Path, Path], None]) ->
     with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         if not folder.is_dir():
             archive, unpacked = Path(scratch, package.file), Path(scratch, name)
+            logging.getLogger("bassline").info(f"Fetching {name} into {folder.parent}, once.")
             _download(package, archive)
             unpack(archive, unpacked)
             shutil.move(unpacked, folder)

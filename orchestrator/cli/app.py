@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from orchestrator.cli import graph, rank, score
+from orchestrator.cli import graph, rank, run, score, ui
 from orchestrator.errors import InputError, StageError
 
 app = typer.Typer(
@@ -13,6 +13,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(run.run)
+app.command()(run.plan)
+app.command()(run.report)
+app.command()(ui.ui)
 app.command()(graph.graph)
 app.command()(score.score)
 app.add_typer(rank.app, name="rank")

@@ -1,0 +1,112 @@
+"""Finding a backbone and telling its version, without importing transformers."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from nets.settings import ENCODER_DECODERS, ENCODERS
+from orchestrator.errors import InputError
+from orchestrator.storage.fingerprints import file_hash, fingerprint
+
+_SMALL_FILES = ["*.json", "*.txt", "*.model"]
+_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
+_VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model"]
+
+
+@dataclass(frozen=True)
+class Backbone:
+    name: str  # on the hub, or a folder
+    version: str  # the hub's commit, or a hash of the folder; empty until it is downloaded
+    model_type: str = ""
+    positions: int | None = None  # the tokens that it has learned positions for
+
+    @property
+    def key(self) -> str:
+        return self.version or self.name
+
+    def folder(self) -> Path:
+        """On this machine. Each node of a cluster downloads its own copy of the same commit."""
+        if Path(self.name).is_absolute():
+            return Path(self.name)
+        return _cached(self.name, self.version) or _download(self.name, self.version)
+
+
+def find_backbone(name: str, *, download: bool) -> Backbone:
+    """A copy in the hub's cache is used as it is, so a rerun needs no network."""
+    if Path(name).is_absolute():
+        folder = Path(name)
+        if not _complete(folder):
+            raise InputError(
+                f"{name} is not a model folder with config.json, weights and a tokenizer."
+            )
+        files = [
+            file for pattern in _SMALL_FILES + _WEIGHTS for file in sorted(folder.glob(pattern))
+        ]
+        version = fingerprint({file.name: file_hash(str(file)) for file in files})
+    elif found := _cached(name, None) or (download and _download(name, None)):
+        folder, version = found, found.name
+    else:
+        return Backbone(name, "")
+    config = _supported_config(name, folder)
+    learned = config["model_type"] in ("bart", "bert", "roberta")
+    reserved = 2 if config["model_type"] == "roberta" else 0
+    positions = config["max_position_embeddings"] - reserved if learned else None
+    return Backbone(name, version, config["model_type"], positions)
+
+
+def _supported_config(name: str, folder: Path) -> dict:
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+    except ValueError as error:
+        raise InputError(f"{folder / 'config.json'} is not valid JSON: {error}.") from None
+    if config.get("model_type") not in ENCODERS + ENCODER_DECODERS:
+        raise InputError(
+            f"{name} is a {config.get('model_type')} model, which is not supported. Use a backbone "
+            f"of type {', '.join(ENCODER_DECODERS + ENCODERS)}."
+        )
+    return config
+
+
+def _complete(folder: Path) -> bool:
+    kinds = (["config.json"], _WEIGHTS, _VOCABULARIES)
+    return all(any(any(folder.glob(pattern)) for pattern in kind) for kind in kinds)
+
+
+def _cached(name: str, commit: str | None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub.errors import HFValidationError
+
+    try:
+        config = try_to_load_from_cache(name, "config.json", revision=commit)
+    except HFValidationError:
+        raise InputError(
+            f"{name} is neither a folder nor a hub name such as facebook/bart-base."
+        ) from None
+    return (
+        Path(config).parent if isinstance(config, str) and _complete(Path(config).parent) else None
+    )
+
+
+def _download(name: str, commit: str | None) -> Path:
+    from huggingface_hub import snapshot_download
+
+    def fetch(patterns: list[str]) -> Path:
+        try:
+            return Path(
+                snapshot_download(
+                    name, revision=commit, allow_patterns=patterns, ignore_patterns="*/*"
+                )
+            )
+        except OSError as error:
+            problem = str(error).strip().splitlines()[0]
+            raise InputError(
+                f"{name} is not a folder, and could not be downloaded from huggingface.co: {problem}"
+            ) from None
+
+    folder = fetch(_SMALL_FILES)
+    if (folder / "config.json").exists():
+        _supported_config(name, folder)  # before gigabytes of weights
+    for weights in _WEIGHTS:
+        if _complete(fetch([weights])):
+            return folder
+    raise InputError(f"{name} on huggingface.co lacks config.json, PyTorch weights or a tokenizer.")

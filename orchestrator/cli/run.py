@@ -1,0 +1,97 @@
+"""`run`, `plan` and `report`."""
+
+import json
+import signal
+from contextlib import closing
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.errors import StageError
+
+File = Annotated[Path, typer.Argument(help="The experiment file.", metavar="FILE")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Argument(
+        help="Settings that override the file's, as in model.omega=0.5.", metavar="[KEY=VALUE]..."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+
+
+class Until(StrEnum):
+    read = "read"
+    annotate = "annotate"
+    encode = "encode"
+    train = "train"
+    decode = "decode"
+    score = "score"
+
+
+def run(
+    file: File,
+    overrides: Overrides = None,
+    until: Annotated[Until, typer.Option(help="Stop after this stage.")] = Until.score,
+    as_json: AsJson = False,
+) -> None:
+    """Take an experiment from raw text to a report, doing only what is not stored yet."""
+    from orchestrator.cli.summaries import show_forecast, show_results
+    from orchestrator.cli.terminal import quiet_terminal
+    from orchestrator.config.study import load_study
+    from orchestrator.outputs import RunFolder
+    from orchestrator.pipeline.run import log_file, run_plan, run_until
+    from orchestrator.planning.forecast import forecast
+    from orchestrator.planning.plan import make_plan
+    from orchestrator.runtime.executor import RayExecutor
+
+    plan = make_plan(load_study(file, overrides or []), download=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
+    log, results = log_file(plan), None
+    with (
+        quiet_terminal(log) as bars,
+        closing(RayExecutor(plan.store, plan.experiment.resources)) as executor,
+    ):
+        if until == Until.score:
+            results = run_plan(plan, executor, bars)
+        else:
+            run_until(plan, executor, bars, until.value)
+
+    if as_json:
+        print(json.dumps(results.to_json() if results else forecast(plan), indent=2))
+    elif results:
+        show_results(results, RunFolder.of(plan.store, results.name))
+    else:
+        show_forecast(forecast(plan))
+    if results and (failed := [trial for trial in results.trials if trial.status == "failed"]):
+        raise StageError(
+            f"{len(failed)} of {len(results.trials)} trials failed. {failed[0].name}: {failed[0].error} The log is {log}"
+        )
+
+
+def plan(file: File, overrides: Overrides = None, as_json: AsJson = False) -> None:
+    """Check an experiment, and list its trials and what is stored already. Starts nothing."""
+    from orchestrator.cli.summaries import show_forecast
+    from orchestrator.config.study import load_study
+    from orchestrator.planning.forecast import forecast
+    from orchestrator.planning.plan import make_plan
+
+    found = forecast(make_plan(load_study(file, overrides or []), download=False))
+    if as_json:
+        print(json.dumps(found, indent=2))
+    else:
+        show_forecast(found)
+
+
+def report(
+    folder: Annotated[
+        str, typer.Argument(help="An experiment's results: STORAGE/NAME.", metavar="DIR")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Build an experiment's report, tables and figures again from what is stored."""
+    from orchestrator.outputs import RunFolder
+
+    path = RunFolder(folder).write_report()
+    print(json.dumps({"report": path}) if as_json else path)

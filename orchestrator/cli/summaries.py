@@ -1,0 +1,102 @@
+"""What `run` and `plan` print for a person."""
+
+import shlex
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from orchestrator.analysis.verdict import verdict
+from orchestrator.outputs import RunFolder
+from orchestrator.results import Metrics, Results
+
+_COLUMNS = {
+    "rouge1": "ROUGE-1",
+    "rouge2": "ROUGE-2",
+    "rougeL": "ROUGE-L",
+    "rougeLsum": "ROUGE-Lsum",
+    "bertscore": "BERTScore",
+    "summary_words": "Words",
+}
+_SAMPLE_CHARACTERS = 300
+
+
+def show_results(results: Results, folder: RunFolder) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    done = [trial for trial in results.trials if trial.status == "done"]
+    console.print(_scores({t.name: t.metrics for t in done} | results.baselines, "test"))
+    for name in results.signatures.keys() - {"test"}:
+        console.print(
+            _scores(
+                {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {}), name
+            )
+        )
+
+    for example, summaries in folder.samples()[:1]:
+        texts = {"source": " ".join(example.documents), "reference": "".join(example.summaries[:1])}
+        texts |= {trial.name: summaries[trial.name] for trial in done[:3]}
+        sample = Table.grid(Column(style="dim"), Column(), padding=(0, 2))
+        for label, text in texts.items():
+            plain = "".join(filter(str.isprintable, " ".join(text.split())))
+            sample.add_row(
+                label, plain[:_SAMPLE_CHARACTERS] + "…" * (len(plain) > _SAMPLE_CHARACTERS)
+            )
+        console.print(sample, "")
+
+    notes = [f"{t.name}: {text}" for t in results.trials for text in [t.error, *t.warnings] if text]
+    for note in notes + results.warnings:
+        console.print(note, style="yellow", soft_wrap=True)
+    console.print(verdict(results), style="bold")
+    console.print(f"\nResults    {folder.store.shown(folder.name)}", soft_wrap=True)
+    console.print(f"Dashboard  bassline ui {shlex.quote(folder.store.shown(''))}", soft_wrap=True)
+    console.print(f"Report     {folder.store.shown(f'{folder.name}/report.html')}", soft_wrap=True)
+
+
+def _scores(systems: dict[str, Metrics], test_set: str) -> Table:
+    metrics = [name for name in _COLUMNS if any(name in own for own in systems.values())]
+    columns = [Column(_COLUMNS[name], justify="right", no_wrap=True) for name in metrics]
+    table = Table(Column(test_set, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
+    for system, own in systems.items():
+        table.add_row(system, *(f"{own[name]:.2f}" for name in metrics))
+    return table
+
+
+def show_forecast(forecast: dict[str, Any]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    trials = Table(Column("Trial", overflow="fold"), "State", box=box.SIMPLE_HEAD)
+    for trial in forecast["trials"]:
+        trials.add_row(
+            trial["name"],
+            "cached" if trial["cached"] else "trained" if trial["trained"] else "to do",
+        )
+    stages = Table("Stage", "Cached", "Needs", box=box.SIMPLE_HEAD)
+    for phase, counts in forecast["stages"].items():
+        stages.add_row(
+            phase, f"{counts['cached']} of {counts['total']}", _need(phase, forecast["resources"])
+        )
+    console.print(trials, stages)
+    if (seconds := forecast["training_seconds"]) is None:
+        console.print("No time estimate: this store has no earlier training to go by.")
+    elif seconds:
+        amount = (
+            f"{seconds / 3600:.1f} hours"
+            if seconds > 5400
+            else f"{max(round(seconds / 60), 1)} min"
+        )
+        console.print(f"Training will take roughly {amount}, going by this store's earlier runs.")
+
+
+def _need(phase: str, resources: dict[str, Any]) -> str:
+    need = resources.get(phase, {})
+    units = {"cpus": "CPU", "gpus": "GPU", "memory_gb": "GB"}
+    each = ", ".join(
+        f"{need[key]:g} {unit}" for key, unit in units.items() if need.get(key) is not None
+    )
+    unsized = "a GPU or a share of the cores" if phase in ("train", "decode") else "1 CPU"
+    count = (
+        f"{need['workers']} per trial"
+        if phase == "train"
+        else need.get("actors") or "as many as fit"
+    )
+    return f"{'workers' if phase == 'train' else 'actors'}: {count}, each {each or unsized}"

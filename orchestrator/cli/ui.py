@@ -1,0 +1,41 @@
+"""`ui`."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from orchestrator.errors import InputError
+
+
+def ui(
+    storage: Annotated[str, typer.Argument(help="The experiments' storage.")] = "runs",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 5000,
+) -> None:
+    """Serve the MLflow dashboard for a storage, to this machine only."""
+    from orchestrator.pipeline.tracking import OFFLINE, embedded_folder
+    from orchestrator.storage.store import Store
+
+    folder = embedded_folder(Store(storage))
+    if not (folder / "mlflow.db").exists():
+        raise InputError(
+            f"{folder} holds no mlflow.db. Give the `storage` of an experiment that has run."
+        )
+    print(f"MLflow is starting at http://127.0.0.1:{port}. Ctrl-C ends it.", flush=True)
+    options = {
+        "--backend-store-uri": f"sqlite:///{folder / 'mlflow.db'}",
+        "--default-artifact-root": (folder / "mlflow-artifacts").as_uri(),
+        "--host": "127.0.0.1",
+        "--port": str(port),
+        "--workers": "1",
+        "--uvicorn-opts": "--log-level warning",
+    }
+    arguments = [word for option in options.items() for word in option]
+    # The job runner would start a process for each of MLflow's own background tasks.
+    environment = os.environ | OFFLINE | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    os.execve(
+        sys.executable,
+        [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts", *arguments],
+        environment,
+    )

@@ -1,0 +1,1 @@
+"""Experiment files to typed, checked settings, one set for each cell of the sweep."""

@@ -1,0 +1,45 @@
+"""Relative paths, each taken from the place where it was written."""
+
+import os
+from pathlib import Path
+
+from orchestrator.config.keys import Key
+from orchestrator.config.reading import COMMAND_LINE
+from orchestrator.config.typed import Configured
+
+
+def anchor_paths(configured: Configured) -> None:
+    experiment, given = configured.experiment, configured.given
+    data = experiment.data
+
+    def anchored(path: str, key: Key, root: str | None = None) -> str:
+        setting = given.get(key)
+        if setting is None or setting.origin == COMMAND_LINE:
+            return _joined(str(Path.cwd()), path)
+        return _joined(root or str(setting.folder), path)
+
+    def folder_or_name(value: str, key: Key) -> str:
+        path = anchored(value, key)
+        return path if value.startswith((".", "~", "/")) or Path(path).exists() else value
+
+    experiment.storage = _joined(str(Path.cwd()), experiment.storage)
+    data.root = data.root and anchored(data.root, ("data", "root"))
+    for name, source in data.sources().items():
+        key = ("data", *name.split(".", 1), "path")
+        source.path = [anchored(path, key, data.root) for path in source.path]
+    experiment.evaluate.predictions = {
+        name: anchored(path, ("evaluate", "predictions", name))
+        for name, path in experiment.evaluate.predictions.items()
+    }
+    experiment.model.backbone = folder_or_name(experiment.model.backbone, ("model", "backbone"))
+    if model := experiment.graph.parser_model:
+        experiment.graph.parser_model = folder_or_name(model, ("graph", "parser_model"))
+
+
+def _joined(base: str, path: str) -> str:
+    if "://" in path:
+        return path
+    expanded = Path(path).expanduser()
+    if "://" in base and not expanded.is_absolute():
+        return f"{base.rstrip('/')}/{path}"
+    return os.path.normpath(base / expanded)

@@ -1,0 +1,118 @@
+"""Every key of an experiment file. docs/experiment-file.md says what each one means."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from nets.settings import Augmentation, DecodeSettings, ModelSettings, TrainSettings, bounded
+from orchestrator.corpora.source import Source
+
+Protocol = Literal["default", "gigaword", "duc2004"]
+
+
+@dataclass
+class TestSource(Source):
+    protocol: Protocol = "default"
+
+
+@dataclass
+class DataSettings:
+    root: str | None = None
+    train: Source = field(default_factory=Source)
+    validation: Source = field(default_factory=Source)
+    test: TestSource = field(default_factory=TestSource)
+    tests: dict[str, TestSource] = field(default_factory=dict)
+    max_source_tokens: int = bounded(1024, at_least=8)
+    max_target_tokens: int = bounded(256, at_least=1)
+    limit: int | None = bounded(None, at_least=1)
+
+    def sources(self) -> dict[str, Source]:
+        """The splits that are given, by their key under `data`."""
+        usual = {"train": self.train, "validation": self.validation, "test": self.test}
+        further = {f"tests.{name}": source for name, source in self.tests.items()}
+        return {name: source for name, source in usual.items() if source.path} | further
+
+
+@dataclass
+class GraphSettings(Augmentation):
+    parser: Literal["spacy", "stanza", "corenlp", "conllu"] = "spacy"
+    parser_model: str | None = None
+    coref: Literal["sieve", "parser", "none"] = "sieve"
+    merge_phrases: bool = True
+
+
+@dataclass
+class EvaluateSettings:
+    metrics: list[Literal["rouge", "bertscore", "novel_ngrams"]] = field(
+        default_factory=lambda: ["rouge"]
+    )
+    baselines: list[Literal["lead", "lexrank", "oracle"]] = field(default_factory=lambda: ["lead"])
+    baseline_words: int | None = bounded(None, at_least=1)
+    predictions: dict[str, str] = field(default_factory=dict)
+    published: dict[str, dict[str, float]] = field(default_factory=dict)
+    reference: str | None = None
+    primary_metric: Literal["rouge1", "rouge2", "rougeL", "rougeLsum", "bertscore"] = "rouge2"
+    margin: float = bounded(0.5, above=0)
+
+
+@dataclass
+class Range:
+    low: float
+    high: float
+    log: bool = False
+
+
+@dataclass
+class AshaSettings:
+    grace_steps: int = bounded(1, at_least=1)
+    reduction_factor: float = bounded(3.0, above=1)
+
+
+@dataclass
+class SweepSettings:
+    # The first three hold keys of the experiment itself; `sweep.py` reads them.
+    variants: dict[str, Any] = field(default_factory=dict)
+    grid: dict[str, Any] = field(default_factory=dict)
+    random: dict[str, Any] = field(default_factory=dict)
+    samples: int = bounded(10, at_least=1)
+    seeds: list[int] = field(default_factory=list, metadata={"at least": 0})
+    early_stopping: Literal["none", "asha"] = "none"
+    asha: AshaSettings = field(default_factory=AshaSettings)
+
+
+@dataclass
+class Need:
+    """What one worker or actor reserves. What is left open is sized to the cluster."""
+
+    cpus: float | None = bounded(None, above=0)
+    gpus: float | None = bounded(None, at_least=0)
+    memory_gb: float | None = bounded(None, above=0)
+
+
+@dataclass
+class Pool(Need):
+    actors: int | None = bounded(None, at_least=1)
+
+
+@dataclass
+class Resources:
+    annotate: Pool = field(default_factory=Pool)
+    train: Need = field(default_factory=Need)
+    decode: Pool = field(default_factory=Pool)
+    score: Pool = field(default_factory=Pool)
+    concurrent_trials: int | None = bounded(None, at_least=1)
+
+
+@dataclass
+class Experiment:
+    name: str = ""
+    storage: str = "runs"
+    tracking_uri: str | None = None
+    seed: int = bounded(1, at_least=0)
+    data: DataSettings = field(default_factory=DataSettings)
+    graph: GraphSettings = field(default_factory=GraphSettings)
+    model: ModelSettings = field(default_factory=ModelSettings)
+    train: TrainSettings = field(default_factory=TrainSettings)
+    decode: DecodeSettings = field(default_factory=DecodeSettings)
+    evaluate: EvaluateSettings = field(default_factory=EvaluateSettings)
+    sweep: SweepSettings = field(default_factory=SweepSettings)
+    resources: Resources = field(default_factory=Resources)

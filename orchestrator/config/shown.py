@@ -1,0 +1,44 @@
+"""Settings as they may be stored and displayed: without the environment's values or passwords."""
+
+import re
+from dataclasses import asdict
+from typing import Any
+
+from orchestrator.config.typed import Configured
+
+_USER_INFO = re.compile(r"(?<=://)[^/\s]+@")
+
+
+def redacted(text: str) -> str:
+    return _USER_INFO.sub("", text)
+
+
+def shown(configured: Configured) -> dict[str, Any]:
+    document = asdict(configured.experiment)
+    # Any interpolation may lead to an environment variable, once the experiment uses one.
+    private = any("${oc.env" in str(setting.value) for setting in configured.given.values())
+    for key, setting in configured.given.items():
+        holder = document
+        for name in key[:-1]:
+            holder = holder[name]
+        if private and "${" in str(setting.value):
+            holder[key[-1]] = setting.value
+    return _without_passwords(document)
+
+
+def flattened(document: dict[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for name, value in document.items():
+        if isinstance(value, dict):
+            flat |= {f"{name}.{key}": leaf for key, leaf in flattened(value).items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def _without_passwords(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_passwords(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_passwords(item) for item in value]
+    return redacted(value) if isinstance(value, str) else value

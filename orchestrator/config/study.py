@@ -1,0 +1,165 @@
+"""An experiment file, read, checked and expanded into one experiment per cell and seed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from orchestrator.config.paths import anchor_paths
+from orchestrator.config.reading import Setting, read_file, read_override
+from orchestrator.config.shown import shown
+from orchestrator.config.sweep import MAX_TRIALS, Design, separate
+from orchestrator.config.typed import Configured, configure
+from orchestrator.errors import InputError
+from orchestrator.results import Cell
+
+_FOLDER_NAME = re.compile(r"\w[\w .,=+()-]{0,99}")
+
+
+@dataclass(frozen=True)
+class Study:
+    shared: Configured
+    design: Design
+    runs: list[tuple[Cell, Configured]]
+
+    def written(self) -> dict[str, Any]:
+        """The whole experiment with its defaults, as a file that can be run again."""
+        document = shown(self.shared)
+        document["sweep"] |= self.design.written()
+        return document
+
+
+def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
+    settings = [
+        Setting(("name",), path.stem, str(path), path.parent),
+        *read_file(path.expanduser()),
+    ]
+    settings += [setting for override in overrides for setting in read_override(override)]
+    common, design = separate(settings)
+
+    def configured(own: list[Setting]) -> Configured:
+        result = configure([*common, *own], str(path))
+        anchor_paths(result)
+        return result
+
+    shared = configured([])
+    _check_shared(shared, design)
+    sweep = shared.experiment.sweep
+    origin = Setting(("seed",), None, shared.origin("sweep.seeds"), Path())
+    seeds = [[replace(origin, value=str(seed))] for seed in dict.fromkeys(sweep.seeds)] or [[]]
+    if (size := design.size(sweep.samples) * len(seeds)) > MAX_TRIALS:
+        raise InputError(
+            f"{path}: the sweep has {size:,} trials; the limit is {MAX_TRIALS:,}. Split it."
+        )
+
+    runs = []
+    for variant, own in (design.variants or {shared.experiment.model.kind: []}).items():
+        for point in design.points(sweep.samples, shared.experiment.seed):
+            cell = Cell(variant, _values(configured(point), point))
+            for seed in seeds:
+                run = configured([*point, *own, *seed])
+                _check_run(run)
+                runs.append((cell, run))
+    return Study(shared, design, runs)
+
+
+def _values(configured: Configured, point: list[Setting]) -> dict[str, Any]:
+    values, document = {}, shown(configured)
+    for setting in point:
+        value: Any = document
+        for name in setting.key:
+            value = value[name]
+        values[setting.name] = ", ".join(value) if isinstance(value, list) else value
+    return values
+
+
+def _check_shared(shared: Configured, design: Design) -> None:
+    experiment, evaluate = shared.experiment, shared.experiment.evaluate
+    folders = [("name", experiment.name)]
+    folders += [("data.tests", name) for name in experiment.data.tests]
+    folders += [("evaluate.predictions", name) for name in evaluate.predictions]
+    for key, name in folders:
+        if not _FOLDER_NAME.fullmatch(name) or (
+            key == "name" and name.lower() in ("cache", "mlflow.db", "mlflow-artifacts")
+        ):
+            raise InputError(
+                f"{shared.origin(key)}: {name!r} cannot name a folder of results. Choose another "
+                "name, of letters, digits, spaces, dots and dashes."
+            )
+    variants = list(design.variants) or [experiment.model.kind]
+    # Without a sweep there is nothing to compare, so `sweep=null` need not withdraw the reference.
+    if design.variants and evaluate.reference not in (None, *variants):
+        raise InputError(
+            f"{shared.origin('evaluate.reference')}: evaluate.reference is {evaluate.reference}, "
+            f"but the variants are {', '.join(variants)}."
+        )
+    if clash := evaluate.predictions.keys() & {*variants, *evaluate.baselines}:
+        raise InputError(
+            f"{shared.origin('evaluate.predictions')}: {min(clash)} already names a variant or a baseline."
+        )
+    needed = "bertscore" if evaluate.primary_metric == "bertscore" else "rouge"
+    if needed not in evaluate.metrics:
+        raise InputError(
+            f"{shared.origin('evaluate.metrics')}: evaluate.metrics must include {needed}, because "
+            f"evaluate.primary_metric is {evaluate.primary_metric}."
+        )
+
+
+def _check_run(run: Configured) -> None:
+    experiment = run.experiment
+    data, graph, train, decode = (
+        experiment.data,
+        experiment.graph,
+        experiment.train,
+        experiment.decode,
+    )
+    rates = [train.pretrained.learning_rate, train.new.learning_rate]
+    needs_validation = train.patience or experiment.sweep.early_stopping != "none"
+    parsed = experiment.model.kind != "seq2seq"
+    faults = [
+        (
+            "data",
+            not data.train.path,
+            "data.train is missing. Give the path of the training split.",
+        ),
+        ("data", not data.test.path, "data.test is missing. Give the path of the test split."),
+        (
+            "data.tests",
+            not all(test.path for test in data.tests.values()),
+            "each of data.tests needs a path.",
+        ),
+        (
+            "data",
+            needs_validation and not data.validation.path,
+            "stopping early needs data.validation.",
+        ),
+        (
+            "train.workers",
+            train.workers > train.batch_size,
+            f"train.workers is {train.workers}, more than the {train.batch_size} examples of train.batch_size.",
+        ),
+        (
+            "train.schedule",
+            train.schedule == "noam" and None in rates,
+            "the noam schedule needs train.pretrained.learning_rate and train.new.learning_rate.",
+        ),
+        (
+            "decode.min_length",
+            decode.min_length > decode.max_length,
+            f"decode.min_length is {decode.min_length}, more than decode.max_length, {decode.max_length}.",
+        ),
+        (
+            "graph.coref",
+            parsed and graph.coref == "parser" and graph.parser == "spacy",
+            "spaCy resolves no coreference. Use graph.coref: sieve, or another parser.",
+        ),
+        (
+            "graph.parser",
+            parsed and graph.parser == "conllu" and not graph.parser_model,
+            "the conllu parser needs graph.parser_model, the CoNLL-U file or folder.",
+        ),
+    ]
+    for key, found, message in faults:
+        if found:
+            raise InputError(f"{run.origin(key)}: {message}")

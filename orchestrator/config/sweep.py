@@ -1,0 +1,145 @@
+"""The design of a sweep: variants × grid × random samples × seeds."""
+
+import itertools
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from orchestrator.config.keys import Key, slot_at
+from orchestrator.config.reading import COMMAND_LINE, Setting
+from orchestrator.config.typed import converted, spelled_out
+from orchestrator.errors import InputError
+
+MAX_TRIALS = 10_000
+PARTS = ("variants", "grid", "random")
+_SWEPT = ("seed", "data", "graph", "model", "train", "decode")
+
+
+@dataclass
+class Design:
+    """Each setting here has the key that it sets in a trial, without the `sweep.…` prefix."""
+
+    variants: dict[str, list[Setting]] = field(default_factory=dict)
+    grid: dict[Key, Setting] = field(default_factory=dict)
+    random: dict[Key, dict[str, Setting]] = field(default_factory=dict)
+
+    def points(self, samples: int, seed: int) -> Iterator[list[Setting]]:
+        axes = [[replace(axis, value=value) for value in axis.value] for axis in self.grid.values()]
+        draws = [
+            [_draw(key, bounds, f"{seed} {sample}") for key, bounds in self.random.items()]
+            for sample in range(samples if self.random else 1)
+        ]
+        for point, drawn in itertools.product(itertools.product(*axes), draws):
+            yield [*point, *drawn]
+
+    def size(self, samples: int) -> int:
+        points = math.prod(len(axis.value) for axis in self.grid.values())
+        return max(len(self.variants), 1) * points * (samples if self.random else 1)
+
+    def written(self) -> dict[str, Any]:
+        return {
+            "variants": {
+                name: {s.name: s.value for s in own} for name, own in self.variants.items()
+            },
+            "grid": {axis.name: axis.value for axis in self.grid.values()},
+            "random": {
+                ".".join(key): {name: bound.value for name, bound in bounds.items()}
+                for key, bounds in self.random.items()
+            },
+        }
+
+
+def separate(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
+    """The settings that all trials share, and those that tell them apart."""
+    shared, design = [], Design()
+    for setting in settings:
+        if setting.key[0] == "sweep" and setting.key[1:2] and setting.key[1] in PARTS:
+            _add(design, setting)
+            continue
+        shared.append(setting)
+        if setting.key == ("sweep",) and setting.value is None:
+            design = Design()
+        elif setting.origin == COMMAND_LINE:
+            # One value on the command line pins its axis, which would otherwise overrule it.
+            design.grid.pop(spelled_out(setting).key, None)
+            design.random.pop(setting.key, None)
+            if setting.key == ("seed",):
+                shared.append(replace(setting, key=("sweep", "seeds"), value=[]))
+    if both := design.grid.keys() & design.random.keys():
+        axis = design.grid[min(both)]
+        raise InputError(f"{axis.origin}: {axis.name} is in both sweep.grid and sweep.random.")
+    return shared, design
+
+
+def _add(design: Design, setting: Setting) -> None:
+    part, rest, value = setting.key[1], setting.key[2:], setting.value
+    if not rest:
+        if value not in (None, {}):
+            raise InputError(
+                f"{setting.origin}: {setting.name} holds `key: value` lines, not {value!r}."
+            )
+        if value is None:
+            getattr(design, part).clear()
+    elif part == "variants":
+        own = design.variants.setdefault(rest[0], [])
+        if rest[1:]:
+            own.append(_inner(setting, rest[1:]))
+        elif value not in (None, {}):
+            raise InputError(
+                f"{setting.origin}: variant {rest[0]} holds settings, as in {{model.kind: seq2seq}}."
+            )
+    elif part == "grid":
+        axis = spelled_out(_inner(setting, rest))
+        if value is None:
+            design.grid.pop(axis.key, None)
+        elif value in ([], {}) or slot_at(axis.key, axis.origin).is_section:
+            raise InputError(
+                f"{setting.origin}: {setting.name} needs a single key and a list of its values."
+            )
+        else:
+            design.grid[axis.key] = replace(
+                axis, value=value if isinstance(value, list) else [value]
+            )
+    elif rest[-1] in ("low", "high", "log") and rest[:-1]:
+        design.random.setdefault(rest[:-1], {})[rest[-1]] = _inner(setting, rest[:-1])
+    else:
+        raise InputError(
+            f"{setting.origin}: {setting.name} needs a range, as in {{low: 0.1, high: 1, log: false}}."
+        )
+
+
+def _inner(setting: Setting, key: Key) -> Setting:
+    slot_at(key, setting.origin)
+    if key[0] not in _SWEPT:
+        raise InputError(
+            f"{setting.origin}: all trials share {key[0]}. A sweep can vary {', '.join(_SWEPT)}."
+        )
+    if key == ("seed",):
+        raise InputError(f"{setting.origin}: list the seeds as sweep.seeds.")
+    return replace(setting, key=key, swept=True)
+
+
+def _draw(key: Key, bounds: dict[str, Setting], seed: str) -> Setting:
+    """Each draw has its own generator, so more samples or more keys leave the earlier ones alone."""
+    some = next(iter(bounds.values()))
+    kind = slot_at(key, some.origin).type
+    if kind not in (int, float) or not all(
+        bounds.get(end) and bounds[end].value for end in ("low", "high")
+    ):
+        raise InputError(f"{some.origin}: sweep.random takes numeric keys, each with low and high.")
+    low, high = converted(bounds["low"]), converted(bounds["high"])
+    log = "log" in bounds and str(bounds["log"].value).lower()
+    if log not in (False, "true", "yes", "on", "false", "no", "off"):
+        raise InputError(f"{bounds['log'].origin}: log must be true or false, but is {log!r}.")
+    logarithmic = log in ("true", "yes", "on")
+    if low > high or (logarithmic and low <= 0):
+        raise InputError(
+            f"{some.origin}: {some.name} needs low ≤ high, and low above 0 on a log scale."
+        )
+    share, top = random.Random(f"{seed} {some.name}").random(), high + (kind is int)
+    value = low * (top / low) ** share if logarithmic else low + (top - low) * share
+    return replace(
+        some, value=str(int(value) if kind is int else min(max(float(f"{value:.4g}"), low), high))
+    )

@@ -1,0 +1,162 @@
+"""Flat settings to one typed experiment. OmegaConf interpolates and converts the values."""
+
+import math
+import operator
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from typing import Any, Literal, get_args, get_origin
+
+from omegaconf import BooleanNode, FloatNode, IntegerNode, OmegaConf, StringNode
+from omegaconf.errors import OmegaConfBaseException, ValidationError
+
+from orchestrator.config.keys import Key, Slot, slot_at
+from orchestrator.config.reading import Setting
+from orchestrator.config.schema import Experiment
+from orchestrator.corpora.source import Source
+from orchestrator.errors import InputError
+
+_NODES = {
+    int: (IntegerNode, "a whole number"),
+    float: (FloatNode, "a number"),
+    bool: (BooleanNode, "true or false"),
+    str: (StringNode, "text"),
+}
+_LIMITS = {
+    "at least": operator.ge,
+    "above": operator.gt,
+    "at most": operator.le,
+    "below": operator.lt,
+}
+# Giving one of these withdraws the other, so that `train.steps=5` shortens any experiment.
+_RIVALS = {("train", "steps"): ("train", "epochs"), ("train", "epochs"): ("train", "steps")}
+
+
+@dataclass(frozen=True)
+class Configured:
+    experiment: Experiment
+    given: dict[Key, Setting]
+    file: str
+
+    def origin(self, name: str) -> str:
+        """Where a key, or else the nearest thing to it, was written."""
+        places = [s.origin for s in self.given.values() if f"{s.name}.".startswith(f"{name}.")]
+        return places[-1] if places else self.file
+
+
+def configure(settings: Iterable[Setting], file: str) -> Configured:
+    given: dict[Key, Setting] = {}
+    for setting in map(spelled_out, settings):
+        if not slot_at(setting.key, setting.origin).is_section:
+            if setting.value is not None and (
+                rival := given.pop(_RIVALS.get(setting.key, ()), None)
+            ):
+                _refuse_both(setting, rival)
+            given[setting.key] = setting
+        elif setting.value is None:
+            given = {key: s for key, s in given.items() if key[: len(setting.key)] != setting.key}
+        elif setting.value != {}:
+            raise InputError(
+                f"{setting.origin}: {setting.name} is a section of keys, not a value such as {setting.value!r}."
+            )
+
+    experiment = Experiment()
+    plain = [s for s in given.values() if "${" not in str(s.value)]
+    for setting in plain:
+        _assign(experiment, setting, converted(setting))
+    if len(plain) < len(given):
+        _interpolate(experiment, [s for s in given.values() if "${" in str(s.value)])
+    return Configured(experiment, given, file)
+
+
+def spelled_out(setting: Setting) -> Setting:
+    """`data.train: FILE` is short for `data.train.path: FILE`."""
+    kind = slot_at(setting.key, setting.origin).type
+    if isinstance(kind, type) and issubclass(kind, Source) and setting.value not in (None, {}):
+        return replace(setting, key=(*setting.key, "path"))
+    return setting
+
+
+def converted(setting: Setting) -> Any:
+    slot, value = slot_at(setting.key, setting.origin), setting.value
+    if slot.is_list:
+        items = value if isinstance(value, list) else [] if value is None else [value]
+        return [_item(item, slot, setting) for item in items]
+    return None if value is None and slot.optional else _item(value, slot, setting)
+
+
+def _item(value: Any, slot: Slot, setting: Setting) -> Any:
+    def refusal(wanted: str) -> InputError:
+        found = "empty" if value is None else repr(value)
+        return InputError(f"{setting.origin}: {setting.name} must be {wanted}, but is {found}.")
+
+    if get_origin(slot.item) is Literal:
+        choices = {choice.lower(): choice for choice in get_args(slot.item)}
+        if str(value).lower() not in choices:
+            raise refusal(f"one of {', '.join(choices.values())}")
+        return choices[str(value).lower()]
+    node, wanted = _NODES[slot.item]
+    if value is None or isinstance(value, list | dict):
+        raise refusal(wanted)
+    try:
+        typed = _convert(node, value)
+    except ValidationError:
+        raise refusal(wanted) from None
+    if isinstance(typed, float) and not math.isfinite(typed):
+        raise refusal("a finite number")
+    if not all(_LIMITS[word](typed, limit) for word, limit in slot.limits.items()):
+        limits = " and ".join(f"{word} {limit}" for word, limit in slot.limits.items())
+        raise InputError(f"{setting.origin}: {setting.name} must be {limits}, but is {value}.")
+    return typed
+
+
+@cache
+def _convert(node: Any, value: Any) -> Any:
+    return node(None).validate_and_convert(str(value))
+
+
+def _assign(experiment: Experiment, setting: Setting, value: Any) -> None:
+    holder: Any = experiment
+    for depth, name in enumerate(setting.key[:-1], start=1):
+        if isinstance(holder, dict):
+            holder = holder.setdefault(name, slot_at(setting.key[:depth], setting.origin).type())
+        else:
+            holder = getattr(holder, name)
+    (holder if isinstance(holder, dict) else vars(holder))[setting.key[-1]] = value
+
+
+def _interpolate(experiment: Experiment, settings: list[Setting]) -> None:
+    for setting in settings:
+        _assign(experiment, setting, None)
+    tree = OmegaConf.create(asdict(experiment))
+    try:
+        for setting in settings:
+            _parent(tree, setting.key)[setting.key[-1]] = setting.value
+        for setting in settings:
+            value = _parent(tree, setting.key)[setting.key[-1]]
+            value = (
+                OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
+            )
+            _assign(experiment, setting, converted(replace(setting, value=value)))
+    except OmegaConfBaseException as error:
+        problem = str(error).splitlines()[0]
+        raise InputError(
+            f"{setting.origin}: {setting.name} cannot be worked out from {setting.value}: {problem}."
+        ) from None
+
+
+def _parent(tree: Any, key: Key) -> Any:
+    for name in key[:-1]:
+        tree = tree[name]
+    return tree
+
+
+def _refuse_both(setting: Setting, rival: Setting) -> None:
+    file, _, line = setting.origin.rpartition(":")
+    if (
+        line.isdigit()
+        and rival.value is not None
+        and rival.origin.startswith(f"{file}:")
+        and not setting.swept
+    ):
+        raise InputError(f"{setting.origin}: give {rival.name} or {setting.name}, not both.")

@@ -1,0 +1,19 @@
+"""What the pipeline asks of the place where it runs, and of whoever watches."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from orchestrator.stages.stage import Job, Phase
+from orchestrator.stages.train import Train
+
+
+class Executor(Protocol):
+    def run(self, phase: Phase, jobs: Sequence[Job]) -> Iterator[tuple[Job, Exception | None]]:
+        """Each job as it ends, with what went wrong, if anything."""
+
+    def train(self, trainings: Sequence[Train]) -> dict[str, str]:
+        """Returns why each training that crashed did so, by its key."""
+
+
+class Display(Protocol):
+    def __call__(self, phase: Phase, done: float, total: float, note: str) -> None: ...

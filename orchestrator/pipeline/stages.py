@@ -1,0 +1,133 @@
+"""Running whatever is missing from the store, phase by phase."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import Event
+
+from orchestrator.errors import InputError
+from orchestrator.pipeline.ports import Display, Executor
+from orchestrator.results import Status
+from orchestrator.stages.predict import Imported
+from orchestrator.stages.stage import PHASES, Job, Phase, ShardStage, Stage
+from orchestrator.stages.train import Train
+from orchestrator.storage.store import Store
+
+WATCH_SECONDS = 1.0
+Setbacks = dict[str, tuple[Status, str]]  # the stages that have no result, by key, and why
+
+
+@dataclass
+class StageRunner:
+    """A failure holds back what depends on it, and nothing else."""
+
+    store: Store
+    executor: Executor
+    display: Display
+    on_training: Callable[[], None]
+    setbacks: Setbacks = field(default_factory=dict)
+
+    def run(self, stages: Sequence[Stage], until: Phase) -> Setbacks:
+        for phase in PHASES[: PHASES.index(until) + 1]:
+            ready = [stage for stage in stages if stage.phase == phase and self._ready(stage)]
+            if ready and phase == "train":
+                self._train([stage for stage in ready if isinstance(stage, Train)])
+            elif ready:
+                self._shards(phase, [stage for stage in ready if isinstance(stage, ShardStage)])
+            if phase == "read":  # a file that does not match the test set is told before training
+                for stage in stages:
+                    if (
+                        isinstance(stage, Imported)
+                        and self._ready(stage)
+                        and stage.missing(self.store)
+                    ):
+                        stage.compute(self.store, 0)
+        return self.setbacks
+
+    def _ready(self, stage: Stage) -> bool:
+        for earlier in stage.inputs():
+            if earlier.key in self.setbacks:
+                self.setbacks[stage.key] = self.setbacks[earlier.key]
+        return stage.key not in self.setbacks
+
+    def _shards(self, phase: Phase, stages: list[ShardStage]) -> None:
+        grouped = defaultdict(list)
+        for stage in stages:
+            if missing := stage.missing(self.store):
+                stage.fetch()
+            for shard in missing:
+                grouped[stage.group, shard].append(stage)
+        jobs = [Job(group, shard) for (_, shard), group in grouped.items()]
+        if not jobs:
+            return self.display(phase, 1, 1, "cached")
+        unit = "splits" if phase == "read" else "shards"
+        self.display(phase, 0, len(jobs), f"0/{len(jobs)} {unit}")
+        for done, (job, error) in enumerate(self.executor.run(phase, jobs), start=1):
+            if isinstance(error, InputError):
+                raise error
+            if error:
+                self.setbacks |= {
+                    stage.key: ("failed", f"{phase}: {error}") for stage in job.stages
+                }
+            self.display(phase, done, len(jobs), f"{done}/{len(jobs)} {unit}")
+        return None
+
+    def _train(self, stages: list[Train]) -> None:
+        store = self.store
+        missing = [stage for stage in stages if not stage.done(store) and not stage.stopped(store)]
+        crashes = {}
+        if missing:
+            for stage in missing:
+                stage.forget_progress(store)
+            with _every(WATCH_SECONDS, lambda: self._watch(missing)):
+                crashes = self.executor.train(missing)
+            self.display("train", 1, 1, f"{len(missing)}/{len(missing)} models")
+        else:
+            self.display("train", 1, 1, "cached")
+        for stage in stages:
+            if stage.done(store):
+                continue
+            record = stage.record(store) or {}
+            if stage.stopped(store):
+                self.setbacks[stage.key] = (
+                    "stopped",
+                    f"Stopped by ASHA at step {record.get('step', 0)}.",
+                )
+            else:
+                self.setbacks[stage.key] = (
+                    "failed",
+                    record.get("error") or f"train: {crashes.get(stage.key, 'no model was saved')}",
+                )
+
+    def _watch(self, stages: list[Train]) -> None:
+        done, note = 0.0, "starting"
+        for number, stage in enumerate(stages, start=1):
+            if record := stage.record(self.store):
+                ended = "error" in record or stage.done(self.store) or stage.stopped(self.store)
+                done += 1 if ended else record["step"] / max(record["steps"], 1)
+                note = f"model {number}/{len(stages)}, step {record['step']}/{record['steps']}"
+                note += "".join(
+                    f", loss {loss:.2f}" for _, loss in record["curves"].get("loss", [])[-1:]
+                )
+        self.display("train", done, len(stages) * 1.001, note)
+        self.on_training()
+
+
+@contextmanager
+def _every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
+    ended = Event()
+
+    def repeat() -> None:
+        action()
+        while not ended.wait(seconds):
+            action()
+
+    with ThreadPoolExecutor(1) as thread:
+        repeating = thread.submit(repeat)
+        try:
+            yield
+        finally:
+            ended.set()
+    repeating.result()

@@ -1,0 +1,1 @@
+"""From a study to its distinct trials and the stages that they need."""

@@ -1,0 +1,69 @@
+"""What a plan will cost: what is stored already, what it needs, and roughly how long it takes."""
+
+from typing import Any
+
+from nets.schedule import completed
+from orchestrator.planning.plan import Plan
+from orchestrator.stages.stage import PHASES
+from orchestrator.stages.train import Train
+from orchestrator.storage.store import Store
+
+
+def forecast(plan: Plan) -> dict[str, Any]:
+    store, stages, resources = plan.store, plan.stages(), plan.experiment.resources
+    done = {stage.key for stage in stages if stage.done(store)}
+    trainings = [stage for stage in stages if isinstance(stage, Train) and stage.key not in done]
+    return {
+        "name": plan.experiment.name,
+        "trials": [
+            {
+                "name": trial.name,
+                "params": trial.params(),
+                "cached": all(score.key in done for score in trial.scores.values())
+                and trial.train.key in done,
+                "trained": trial.train.key in done,
+            }
+            for trial in plan.trials
+        ],
+        "stages": {
+            phase: {"total": len(own), "cached": len(own & done)}
+            for phase in PHASES
+            if (own := {stage.key for stage in stages if stage.phase == phase})
+        },
+        "resources": {
+            name: vars(getattr(resources, name)) for name in ("annotate", "decode", "score")
+        }
+        | {
+            "train": vars(resources.train)
+            | {"workers": max(t.train.settings.workers for t in plan.trials)},
+            "concurrent_trials": resources.concurrent_trials,
+        },
+        "training_seconds": _training_seconds(trainings, store),
+    }
+
+
+def _training_seconds(trainings: list[Train], store: Store) -> float | None:
+    """At the pace, in source tokens, of this store's earlier trainings of the same backbone."""
+    entries = [
+        store.entry(f"cache/{Train.product}/{key}")
+        for key in store.children(f"cache/{Train.product}")
+    ]
+    total = 0.0
+    for train in trainings:
+        backbone, read = train.data.cut.backbone, train.data.read
+        earlier = [
+            e.facts
+            for e in entries
+            if e and e.facts["step"] and e.facts["backbone"] == backbone.key
+        ]
+        counted = bool(store.entry(read.index))
+        if not earlier or (train.settings.epochs and not counted):
+            return None
+        pace = sum(f["seconds"] for f in earlier) / sum(
+            f["step"] * f["step_tokens"] for f in earlier
+        )
+        steps = completed(
+            train.settings, backbone.model_type, sum(read.sizes(store)) if counted else 0
+        ).steps
+        total += pace * (steps or 0) * train.step_tokens(store)
+    return total

@@ -1,0 +1,183 @@
+"""The distinct trials of a study, and every stage that they need."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+from orchestrator.backbones import Backbone, find_backbone
+from orchestrator.config.schema import Experiment
+from orchestrator.config.study import Study
+from orchestrator.config.typed import Configured
+from orchestrator.corpora.corpus import locate
+from orchestrator.errors import InputError
+from orchestrator.parsers import choose_parser
+from orchestrator.planning.essentials import essential_augmentation, essential_model, prompt_for
+from orchestrator.planning.trials import Trial, name_trials
+from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.cut import Cut
+from orchestrator.stages.encode import Encode, GraphRules
+from orchestrator.stages.predict import Baseline, Decode, Imported, Predict
+from orchestrator.stages.read import Read
+from orchestrator.stages.score import Score
+from orchestrator.stages.stage import Stage
+from orchestrator.stages.train import Train
+from orchestrator.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    trials: list[Trial]
+    baselines: dict[str, dict[str, Score]]  # by name, then by split
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.study.shared.experiment
+
+    @property
+    def store(self) -> Store:
+        return Store(self.experiment.storage)
+
+    def stages(self) -> list[Stage]:
+        """Each distinct stage once, after its inputs."""
+        found: dict[str, Stage] = {}
+
+        def visit(stage: Stage) -> None:
+            if stage.key not in found:
+                for earlier in stage.inputs():
+                    visit(earlier)
+                found[stage.key] = stage
+
+        for scores in [*(trial.scores for trial in self.trials), *self.baselines.values()]:
+            for score in scores.values():
+                visit(score)
+        return list(found.values())
+
+
+def make_plan(study: Study, *, download: bool) -> Plan:
+    """Checks that all files are there. Without `download`, a backbone may stay unknown."""
+    reads = _Reads()
+    for _, run in study.runs:  # a missing file is told before any download
+        reads.of(run)
+    backbones = cache(partial(find_backbone, download=download))
+    trials: dict[str, Trial] = {}
+    for cell, run in study.runs:
+        trial = _trial(run, reads.of(run), backbones)
+        cells = trials.setdefault(trial.key, trial).cells
+        if cell not in cells:
+            cells.append(cell)
+    name_trials(list(trials.values()))
+
+    tested = {
+        tuple((score.split.key, score.protocol) for score in t.scores.values())
+        for t in trials.values()
+    }
+    if len(tested) > 1:
+        raise InputError(
+            f"{study.shared.file}: trials can be compared only on the same test sets. Sweep no key "
+            "that changes them; to vary the amount of training data, sweep data.train.limit."
+        )
+    first = study.runs[0][1]
+    return Plan(study, list(trials.values()), _baselines(first, reads.of(first)))
+
+
+class _Reads:
+    """Locates and fingerprints each split once, however many trials share it."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, Read] = {}
+
+    def of(self, run: Configured) -> dict[str, Read]:
+        data, reads = run.experiment.data, {}
+        for name, source in data.sources().items():
+            limit = min(filter(None, [source.limit, data.limit]), default=None)
+            source = replace(source, limit=limit)
+            if (known := f"{name} {source}") not in self.known:
+                with _blaming(run, f"data.{name}"):
+                    self.known[known] = Read(locate(source), name in ("train", "validation"))
+            reads[name] = self.known[known]
+        return reads
+
+
+def _trial(run: Configured, reads: dict[str, Read], backbones: Callable[[str], Backbone]) -> Trial:
+    experiment = run.experiment
+    data, graph, model = experiment.data, experiment.graph, experiment.model
+    with _blaming(run, "model.backbone"):
+        backbone = backbones(model.backbone)
+    _check_lengths(run, backbone)
+    cut = Cut(backbone, data.max_source_tokens, prompt_for(model, backbone))
+
+    def encoded(read: Read) -> Encode:
+        if model.kind == "seq2seq":
+            return Encode(read, cut, data.max_target_tokens, None)
+        with _blaming(run, "graph.parser_model"):
+            parser = choose_parser(graph.parser, graph.parser_model, graph.coref == "parser")
+        rules = GraphRules(graph.coref, graph.merge_phrases)
+        return Encode(read, cut, data.max_target_tokens, (Annotate(read, parser, cut), rules))
+
+    train = Train(
+        encoded(reads["train"]),
+        encoded(reads["validation"]) if "validation" in reads else None,
+        essential_model(experiment, backbone),
+        essential_augmentation(experiment),
+        experiment.train,
+        experiment.seed,
+        experiment.sweep.asha if experiment.sweep.early_stopping == "asha" else None,
+    )
+    scores = _scored(
+        experiment, reads, lambda read: Decode(train, encoded(read), experiment.decode)
+    )
+    return Trial(run, [], train, scores)
+
+
+def _baselines(run: Configured, reads: dict[str, Read]) -> dict[str, dict[str, Score]]:
+    experiment, evaluate = run.experiment, run.experiment.evaluate
+    words = evaluate.baseline_words or reads["train"]
+    found = {
+        name: _scored(experiment, reads, partial(Baseline, name, words=words))
+        for name in evaluate.baselines
+    }
+    for other, path in evaluate.predictions.items():
+        if not Path(path).is_file():
+            raise InputError(
+                f"{run.origin(f'evaluate.predictions.{other}')}: {path} is not a file."
+            )
+        found[other] = _scored(experiment, {"test": reads["test"]}, partial(Imported, path))  # type: ignore[index]
+    return dict(found)  # type: ignore[arg-type]
+
+
+def _scored(
+    experiment: Experiment, reads: dict[str, Read], predict: Callable[[Read], Predict]
+) -> dict[str, Score]:
+    data, metrics = experiment.data, tuple(sorted(set(experiment.evaluate.metrics)))
+    tests = {"test": data.test} | {f"tests.{name}": test for name, test in data.tests.items()}
+    return {
+        name: Score(predict(reads[name]), metrics, test.protocol)
+        for name, test in tests.items()
+        if name in reads
+    }
+
+
+def _check_lengths(run: Configured, backbone: Backbone) -> None:
+    if backbone.model_type != "bart" or backbone.positions is None:
+        return
+    longest = backbone.positions - 2  # BART's decoder reads two tokens before the summary
+    lengths = {
+        "data.max_target_tokens": run.experiment.data.max_target_tokens,
+        "decode.max_length": run.experiment.decode.max_length,
+    }
+    for key, length in lengths.items():
+        if length > longest:
+            raise InputError(
+                f"{run.origin(key)}: {key} is {length}, but the decoder of {backbone.name} writes {longest} tokens at most."
+            )
+
+
+@contextmanager
+def _blaming(run: Configured, key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{run.origin(key)}: {key}: {error}") from None

@@ -1,0 +1,83 @@
+"""How a cluster's processors are divided among a stage's actors, or among training workers."""
+
+import math
+from dataclasses import dataclass
+
+from orchestrator.config.schema import Need, Pool
+
+GB = 1e9
+# Unless told otherwise, a pool is no larger than leaves each actor this much memory.
+ACTOR_MEMORY = 2.5 * GB
+GPU_WORKER_CPUS = 4
+
+
+@dataclass(frozen=True)
+class Node:
+    cpus: float
+    gpus: float
+    memory: float
+
+
+@dataclass(frozen=True)
+class Share:
+    """`count` processes, each of which reserves the rest."""
+
+    count: int
+    cpus: float
+    gpus: float = 0
+    memory: float = 0
+
+    @property
+    def threads(self) -> int:
+        return max(int(self.cpus), 1)
+
+    def room_on(self, nodes: list[Node]) -> int:
+        """How many such processes the nodes can hold together."""
+        wanted = (self.cpus, self.gpus, self.memory)
+        return sum(
+            min(
+                int(have / want + 1e-6)
+                for have, want in zip((n.cpus, n.gpus, n.memory), wanted, strict=True)
+                if want
+            )
+            for n in nodes
+        )
+
+    def __str__(self) -> str:
+        parts = {"CPU": self.cpus, "GPU": self.gpus, "GB": self.memory / GB}
+        return f"{self.count} × ({', '.join(f'{n:g} {unit}' for unit, n in parts.items() if n)})"
+
+
+def pool_share(pool: Pool, jobs: int, nodes: list[Node], *, neural: bool) -> Share:
+    """A `neural` stage takes GPUs where there are any, and else all the cores as threads."""
+    gpus = float(neural and any(node.gpus for node in nodes)) if pool.gpus is None else pool.gpus
+    memory = (pool.memory_gb or 0) * GB
+    room = Share(1, pool.cpus or 1, gpus, memory or ACTOR_MEMORY).room_on(nodes)
+    count = min(pool.actors or max(room, 1), jobs)
+    cpus = pool.cpus or (_cpus_each(count, nodes) if neural and not gpus else 1)
+    return Share(count, cpus, gpus, memory)
+
+
+def worker_share(need: Need, workers: int, concurrent: int, nodes: list[Node]) -> Share:
+    gpus = float(any(node.gpus for node in nodes)) if need.gpus is None else need.gpus
+    if need.cpus:
+        cpus = need.cpus
+    elif gpus:
+        spare = [node.cpus * gpus / node.gpus for node in nodes if node.gpus]
+        cpus = _reservable(min([GPU_WORKER_CPUS, *spare])) if spare else 1
+    else:
+        cpus = _cpus_each(workers * concurrent, nodes)
+    return Share(workers, cpus, gpus, (need.memory_gb or 0) * GB)
+
+
+def _cpus_each(processes: int, nodes: list[Node]) -> float:
+    """The most that each can have. Processes share cores when there are more of them."""
+    sizes = {_reservable(node.cpus / parts) for node in nodes for parts in range(1, processes + 1)}
+    return max(
+        (size for size in sizes if size and Share(1, size).room_on(nodes) >= processes), default=1
+    )
+
+
+def _reservable(cpus: float) -> float:
+    """Ray takes fractions below one only."""
+    return math.floor(cpus) or math.floor(cpus * 100) / 100

@@ -1,0 +1,79 @@
+"""A trial: one trained model, decoded and scored, with a name that a person can read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from orchestrator.config.shown import flattened, shown
+from orchestrator.config.typed import Configured
+from orchestrator.planning.essentials import GRAPH_MODEL_KEYS
+from orchestrator.results import Cell
+from orchestrator.stages.score import Score
+from orchestrator.stages.train import Train
+from orchestrator.storage.fingerprints import fingerprint
+
+_SHORT = {"max_source_tokens": "length", "propagation_steps": "p", "learning_rate": "lr"}
+_SECTIONS = ("seed", "data", "graph", "model", "train", "decode")
+_NAME_LENGTH = 120
+
+
+@dataclass
+class Trial:
+    configured: Configured  # of its first cell
+    cells: list[Cell]
+    train: Train
+    scores: dict[str, Score]  # by split: "test", and "tests.NAME" for each further one
+    name: str = ""
+
+    @property
+    def key(self) -> str:
+        return fingerprint([score.key for score in self.scores.values()])
+
+    @property
+    def role(self) -> Literal["graph", "control", "no-graph"]:
+        if not self.train.data.graph:
+            return "no-graph"
+        graph = self.train.augmentation
+        return "control" if graph.nodes == "random" or graph.edges == "shuffled" else "graph"
+
+    def params(self) -> dict[str, Any]:
+        document = shown(self.configured)
+        params = flattened(
+            {"variant": self.cells[0].variant} | {key: document[key] for key in _SECTIONS}
+        )
+        return {
+            key: value[0] if isinstance(value, list) and len(value) == 1 else value
+            for key, value in params.items()
+            if value not in (None, []) and self.heeds(key)
+        }
+
+    def heeds(self, key: str) -> bool:
+        of_graphs = key.startswith("graph.") or key.removeprefix("model.") in GRAPH_MODEL_KEYS
+        return self.role != "no-graph" or not of_graphs
+
+
+def name_trials(trials: Sequence[Trial]) -> None:
+    """As in `full,length=800,seed=2`. Axes along which a trial does not change are left out."""
+    taken = set()
+    for trial in trials:
+        first = trial.cells[0]
+        own = [cell.point for cell in trial.cells if cell.variant == first.variant]
+        parts = [first.variant] + [
+            f"{_short(key, list(first.point))}={str(value).rpartition('/')[2]}"
+            for key, value in first.point.items()
+            if trial.heeds(key) and all(point[key] == value for point in own)
+        ]
+        if trial.configured.experiment.sweep.seeds:
+            parts.append(f"seed={trial.train.seed}")
+        name = re.sub(r"[^\w.,=+-]+", "-", ",".join(parts)).strip(".-")
+        if not name or name.lower() in taken or len(name) > _NAME_LENGTH:
+            name = f"{name[:_NAME_LENGTH]}-{trial.key[:6]}".lstrip("-")
+        taken.add(name.lower())
+        trial.name = name
+
+
+def _short(key: str, keys: list[str]) -> str:
+    last = key.rpartition(".")[2]
+    alone = sum(other.rpartition(".")[2] == last for other in keys) == 1
+    return _SHORT.get(last, last) if alone else key

@@ -1,0 +1,1 @@
+"""Ray, as a thin layer over the stages. Nothing outside this package imports it."""

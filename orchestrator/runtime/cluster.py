@@ -1,0 +1,79 @@
+"""Joining the cluster that RAY_ADDRESS names, or starting a private one on loopback."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from orchestrator.planning.shares import Node
+
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    "RAY_GRAFANA_HOST": "DISABLED",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    # Tune would swallow Ctrl-C and return as if the sweep had ended.
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+}
+_LOOPBACK = {
+    # Without this Ray asks a public address for its own, and listens on the network.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if os.uname().sysname == "Darwin" else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "RAY_AUTH_MODE": "token",
+}
+# Keeps freed tensors in the process. Asking the kernel for them afresh is a third of a CPU step.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 31)}
+
+
+def is_local() -> bool:
+    return os.environ.get("RAY_ADDRESS", "local") in ("", "local")
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    os.environ.update(_ALWAYS)
+    if is_local():
+        os.environ.update(_LOOPBACK)
+        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    import ray  # reads the settings above as it is imported
+
+    with tempfile.TemporaryDirectory() as home:
+        try:
+            if is_local():
+                _start(Path(home))
+            else:
+                ray.init()
+            yield
+        finally:
+            ray.shutdown()
+
+
+def nodes() -> list[Node]:
+    import ray
+
+    owned = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [Node(own.get("CPU", 0), own.get("GPU", 0), own.get("memory", 0)) for own in owned]
+
+
+def _start(home: Path) -> None:
+    """Ray's daemons query cloud metadata addresses unless their home holds a cluster file."""
+    import ray
+
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    real = str(Path.home())
+    os.environ["HOME"] = str(home)
+    try:
+        ray.init(
+            address="local",
+            include_dashboard=False,
+            object_store_memory=200 << 20,  # data goes through the store
+            runtime_env={"env_vars": {"HOME": real}},
+        )
+    finally:
+        os.environ["HOME"] = real

@@ -1,0 +1,76 @@
+"""Shards through Ray Data: a data set of the missing ones, and a pool of actors to commit them."""
+
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import ray
+import ray.data
+from ray.exceptions import RayError
+
+from orchestrator.errors import InputError, StageError
+from orchestrator.planning.shares import Share
+from orchestrator.runtime.cluster import ALLOCATOR
+from orchestrator.stages.stage import Job
+from orchestrator.storage.store import Store
+
+RETRIES = 2
+
+
+class Actor:
+    def __init__(self, jobs: Sequence[Job], store: Store, threads: int) -> None:
+        self.jobs, self.store = jobs, store
+        os.environ["OMP_NUM_THREADS"] = str(threads)
+        os.environ["TOKENIZERS_PARALLELISM"] = "false"
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(threads)
+
+    def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "job": batch["item"],
+            "error": [pickle.dumps(self._attempt(self.jobs[i])) for i in batch["item"]],
+        }
+
+    def _attempt(self, job: Job) -> Exception | None:
+        try:
+            job.run(self.store)
+        except (InputError, StageError) as error:
+            return error
+        except Exception as error:  # noqa: BLE001  (it fails the trials that need this shard)
+            traceback.print_exc()
+            return StageError(f"shard {job.shard}: {type(error).__name__}: {error}")
+        return None
+
+
+def run_jobs(
+    jobs: Sequence[Job], store: Store, share: Share, *, beside_driver: bool
+) -> Iterator[tuple[Job, Exception | None]]:
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    place = {"ray.io/node-id": ray.get_runtime_context().get_node_id()} if beside_driver else None
+    outcomes = ray.data.from_items(
+        list(range(len(jobs))), override_num_blocks=len(jobs)
+    ).map_batches(
+        Actor,
+        fn_constructor_args=(jobs, store, share.threads),
+        batch_size=1,
+        compute=ray.data.ActorPoolStrategy(size=share.count, max_tasks_in_flight_per_actor=1),
+        num_cpus=0 if beside_driver else share.cpus,  # a head node often offers none
+        num_gpus=share.gpus,
+        memory=share.memory or None,
+        max_restarts=RETRIES,
+        max_task_retries=RETRIES,
+        label_selector=place,
+        runtime_env={"env_vars": ALLOCATOR},
+    )
+    waiting = dict(enumerate(jobs))
+    try:
+        for batch in outcomes.iter_batches(batch_size=None, prefetch_batches=0):
+            for index, error in zip(batch["job"], batch["error"], strict=True):
+                yield waiting.pop(index), pickle.loads(error)
+    except RayError as error:
+        lost = StageError(f"its actors kept dying: {str(error).splitlines()[0]}")
+        yield from ((job, lost) for job in waiting.values())

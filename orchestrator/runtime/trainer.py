@@ -1,0 +1,78 @@
+"""One training on Ray Train."""
+
+import tempfile
+import uuid
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import ray.train
+import torch
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.torch.config import _TorchBackend
+from ray.tune.integration.ray_train import TuneReportCallback
+
+from orchestrator.errors import StageError
+from orchestrator.planning.shares import Share
+from orchestrator.runtime.cluster import ALLOCATOR
+from orchestrator.stages.train import Train
+from orchestrator.storage.store import Store
+
+RETRIES = 2
+
+
+def run_training(stage: Train, store: Store, share: Share) -> None:
+    def work() -> None:
+        from orchestrator.stages.worker import Worker
+
+        torch.set_num_threads(share.threads)
+        Worker(stage, store, get_device()).run(
+            lambda step, loss: ray.train.report({"step": step, "validation_loss": loss})
+        )
+
+    resources = {"CPU": share.cpus, "GPU": share.gpus, "memory": share.memory}
+    with tempfile.TemporaryDirectory() as scratch:
+        trainer = TorchTrainer(
+            work,
+            torch_config=OneMachine(folder=scratch) if len(ray.nodes()) == 1 else TorchConfig(),
+            scaling_config=ray.train.ScalingConfig(
+                num_workers=share.count,
+                use_gpu=share.gpus > 0,
+                resources_per_worker={name: amount for name, amount in resources.items() if amount},
+            ),
+            run_config=ray.train.RunConfig(
+                name=stage.key,
+                storage_path=scratch,
+                failure_config=ray.train.FailureConfig(max_failures=RETRIES),
+                callbacks=[TuneReportCallback()] if stage.asha else [],
+                worker_runtime_env={"env_vars": ALLOCATOR},
+            ),
+        )
+        try:
+            trainer.fit()
+        except ray.train.TrainingFailedError as error:
+            cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
+            raise StageError(" ".join(f"{type(cause).__name__}: {cause}".split())[:500]) from None
+
+
+@dataclass
+class OneMachine(TorchConfig):
+    """Workers meet through a file, because torch's rendezvous port listens on every interface."""
+
+    folder: str = ""
+
+    @property
+    def backend_cls(self) -> type:
+        return _FileBackend
+
+
+class _FileBackend(_TorchBackend):
+    def on_start(self, worker_group: Any, backend_config: OneMachine) -> None:
+        backend = "nccl" if worker_group.get_resources_per_worker().get("GPU") else "gloo"
+        meeting, size = f"file://{backend_config.folder}/{uuid.uuid4().hex}", len(worker_group)
+        timeout = timedelta(seconds=backend_config.timeout_s)
+
+        def join(rank: int) -> None:
+            torch.distributed.init_process_group(backend, meeting, timeout, size, rank)
+
+        ray.get([worker_group.execute_single_async(rank, join, rank) for rank in range(size)])

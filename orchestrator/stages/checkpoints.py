@@ -1,0 +1,69 @@
+"""A training's checkpoints in the store: the last two, and the best weights so far."""
+
+from contextlib import suppress
+from dataclasses import asdict
+
+from nets.learner import Learner
+from nets.models import load_weights, save_model
+from nets.training import Progress
+from orchestrator.storage.store import DamagedError, Store
+
+# The one before the last stands in when the last is damaged.
+KEPT = 2
+
+
+class Checkpoints:
+    def __init__(self, store: Store, folder: str) -> None:
+        self.store, self.folder = store, folder
+
+    def save(self, learner: Learner, progress: Progress) -> None:
+        with self.store.commit(self._name("step", progress.step)) as draft:
+            learner.save(draft.folder)
+            draft.facts.update(asdict(progress))
+        self._prune(progress)
+
+    def save_best(self, learner: Learner, progress: Progress) -> None:
+        with self.store.commit(self._name("best", progress.step)) as draft:
+            save_model(learner.model, draft.folder)
+        self._prune(progress)
+
+    def newest(self) -> int | None:
+        """The step of the newest checkpoint that verifies, together with its best weights."""
+        for step in reversed(self._steps("step")):
+            with suppress(DamagedError):
+                entry = self.store.require(self._name("step", step))
+                self.store.verify(entry)
+                if best := entry.facts["best_step"]:
+                    self.store.verify(self.store.require(self._name("best", best)))
+                return step
+        return None
+
+    def restore(self, learner: Learner, step: int) -> Progress:
+        entry = self.store.require(self._name("step", step))
+        with self.store.checked_out(entry) as folder:
+            learner.restore(folder)
+        return Progress(**entry.facts)
+
+    def restore_best(self, learner: Learner, progress: Progress) -> None:
+        with self.store.checked_out(
+            self.store.require(self._name("best", progress.best_step))
+        ) as folder:
+            load_weights(learner.model, folder)
+
+    def _prune(self, progress: Progress) -> None:
+        """Later steps than ours are another run's, and are left alone."""
+        steps = [step for step in self._steps("step") if step <= progress.step]
+        entries = [self.store.entry(self._name("step", step)) for step in steps[-KEPT:]]
+        best = {progress.best_step, *(entry.facts["best_step"] for entry in entries if entry)}
+        for step in steps[:-KEPT]:
+            self.store.remove(self._name("step", step))
+        for step in self._steps("best"):
+            if step < progress.step and step not in best:
+                self.store.remove(self._name("best", step))
+
+    def _steps(self, kind: str) -> list[int]:
+        names = (name.partition("-") for name in self.store.children(self.folder))
+        return sorted(int(step) for prefix, _, step in names if prefix == kind)
+
+    def _name(self, kind: str, step: int) -> str:
+        return f"{self.folder}/{kind}-{step}"

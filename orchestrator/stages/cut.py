@@ -1,0 +1,33 @@
+"""Where a source ends for a model."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from orchestrator.backbones import Backbone
+from orchestrator.corpora.example import Example
+from orchestrator.storage.fingerprints import fingerprint
+
+if TYPE_CHECKING:
+    from nets.subwords import Source, Subwords
+
+
+@dataclass(frozen=True)
+class Cut:
+    backbone: Backbone
+    length: int
+    prompt: str
+
+    @property
+    def key(self) -> str:
+        return fingerprint(self.backbone.key, self.length, self.prompt)
+
+    def source(self, example: Example) -> "Source":
+        return subwords_of(self.backbone).source(example.documents, self.length, self.prompt)
+
+
+@cache
+def subwords_of(backbone: Backbone) -> "Subwords":
+    from nets.subwords import Subwords
+
+    return Subwords(backbone.folder())

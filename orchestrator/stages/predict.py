@@ -1,0 +1,129 @@
+"""A summary for every test example: from a model, from a baseline, or from a user's file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from nets.settings import DecodeSettings
+from orchestrator.scoring import baselines
+from orchestrator.scoring.files import predictions_for
+from orchestrator.stages.encode import Encode
+from orchestrator.stages.read import Read, stored_examples
+from orchestrator.stages.stage import ShardStage, Stage
+from orchestrator.stages.train import Train
+from orchestrator.storage.fingerprints import file_hash
+from orchestrator.storage.store import Store
+
+if TYPE_CHECKING:
+    from nets.seq2seq import Seq2Seq
+    from nets.subwords import Subwords
+
+
+class Predict(ShardStage):
+    phase, product = "decode", "predictions"
+
+    def save_summaries(self, store: Store, shard: int, summaries: Sequence[str]) -> None:
+        self.save(
+            store,
+            shard,
+            pa.table({"id": self.split.table(store, shard)["id"], "summary": summaries}),
+        )
+
+    def rows(self, store: Store) -> Iterator[dict[str, str]]:
+        for shard in self.shards(store):
+            yield from self.table(store, shard).to_pylist()
+
+
+@dataclass(frozen=True, eq=False)
+class Decode(Predict):
+    train: Train
+    data: Encode
+    settings: DecodeSettings
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.train, self.data]
+
+    def identity(self) -> Any:
+        return {key: value for key, value in asdict(self.settings).items() if key != "batch_tokens"}
+
+    @property
+    def split(self) -> Read:
+        return self.data.read
+
+    def compute(self, store: Store, shard: int) -> None:
+        from nets.search import generate
+
+        model, subwords = _trained(store.location, self.train.folder)
+        found = generate(model, self.data.encoded(store, shard), self.settings)
+        self.save_summaries(store, shard, [subwords.text(ids) for ids in found])
+
+
+@lru_cache(maxsize=1)
+def _trained(location: str, entry: str) -> tuple["Seq2Seq", "Subwords"]:
+    import torch
+
+    from nets.models import load_model
+    from nets.subwords import Subwords
+
+    store = Store(location)
+    with store.checked_out(store.require(entry)) as folder:
+        return load_model(folder).to("cuda" if torch.cuda.is_available() else "cpu"), Subwords(
+            folder
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline(Predict):
+    name: str
+    read: Read
+    words: int | Read  # the length to aim for, or the split whose mean reference length it is
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.read, self.words] if isinstance(self.words, Read) else [self.read]
+
+    def identity(self) -> Any:
+        return baselines.VERSION, self.name, None if isinstance(self.words, Read) else self.words
+
+    @property
+    def split(self) -> Read:
+        return self.read
+
+    def compute(self, store: Store, shard: int) -> None:
+        if isinstance(words := self.words, Read):
+            facts = words.facts(store)
+            words = max(round(facts["reference_words"] / facts["references"]), 1)
+        examples = self.read.examples(store, shard)
+        self.save_summaries(
+            store, shard, [baselines.summarize(self.name, e, words) for e in examples]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Imported(Predict):
+    """Another system's file. Only the driver may be able to see it, so the driver takes it in."""
+
+    path: str
+    read: Read
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.read]
+
+    def identity(self) -> Any:
+        return file_hash(self.path)
+
+    @property
+    def split(self) -> Read:
+        return self.read
+
+    def missing(self, store: Store) -> list[int]:
+        return [0] if super().missing(store) else []
+
+    def compute(self, store: Store, shard: int) -> None:
+        ids = [example.id for example in stored_examples(store, self.read.folder)]
+        summaries, start = predictions_for(self.path, ids), 0
+        for index, size in enumerate(self.read.sizes(store)):
+            self.save_summaries(store, index, summaries[start : start + size])
+            start += size

@@ -1,0 +1,48 @@
+"""Each prediction's scores against its references."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from orchestrator.scoring.metrics import Scorer, signature
+from orchestrator.stages.predict import Predict
+from orchestrator.stages.read import Read
+from orchestrator.stages.stage import ShardStage, Stage
+from orchestrator.storage.store import Store
+
+_scorer = cache(Scorer)
+_WITHOUT_REFERENCES = ("novel_ngrams",)
+
+
+@dataclass(frozen=True, eq=False)
+class Score(ShardStage):
+    phase, product = "score", "scores"
+    predictions: Predict
+    metrics: tuple[str, ...]
+    protocol: str
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.predictions]
+
+    def identity(self) -> Any:
+        return signature(self.metrics, self.protocol)
+
+    @property
+    def split(self) -> Read:
+        return self.predictions.split
+
+    def compute(self, store: Store, shard: int) -> None:
+        referenced = self.split.facts(store)["references"] > 0
+        metrics = tuple(name for name in self.metrics if referenced or name in _WITHOUT_REFERENCES)
+        summaries = self.predictions.table(store, shard)["summary"].to_pylist()
+        scored = _scorer(metrics, self.protocol).score(summaries, self.split.examples(store, shard))
+        if not referenced:
+            scored.counts.pop("empty_references", None)
+        self.save(store, shard, pa.table(scored.values), **scored.counts)
+
+    def values(self, store: Store) -> pa.Table:
+        """A row for each example and a column for each metric."""
+        return pa.concat_tables(self.table(store, shard) for shard in self.shards(store))

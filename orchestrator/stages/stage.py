@@ -1,0 +1,111 @@
+"""What all stages have in common: a key, inputs, and results stored shard by shard."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.storage.store import Store
+
+if TYPE_CHECKING:
+    from orchestrator.stages.read import Read
+
+Phase = Literal["read", "annotate", "encode", "train", "decode", "score"]
+PHASES: tuple[Phase, ...] = ("read", "annotate", "encode", "train", "decode", "score")
+_ROWS = "rows.parquet"
+
+
+class Stage(ABC):
+    phase: ClassVar[Phase]
+    product: ClassVar[str]  # its folder in the cache
+    version: ClassVar[int] = 1  # raised whenever the same inputs could give another result
+
+    @abstractmethod
+    def inputs(self) -> Sequence["Stage"]: ...
+
+    @abstractmethod
+    def identity(self) -> Any:
+        """All besides its inputs that can change the result."""
+
+    @abstractmethod
+    def done(self, store: Store) -> bool: ...
+
+    @cached_property
+    def key(self) -> str:
+        inputs = [stage.key for stage in self.inputs()]
+        return fingerprint(self.product, self.version, inputs, self.identity())
+
+    @property
+    def folder(self) -> str:
+        return f"cache/{self.product}/{self.key}"
+
+
+class ShardStage(Stage):
+    """Has one table for each shard of a split."""
+
+    @property
+    @abstractmethod
+    def split(self) -> "Read": ...
+
+    @abstractmethod
+    def compute(self, store: Store, shard: int) -> None: ...
+
+    def fetch(self) -> None:  # noqa: B027
+        """Download what the stage needs, so that the user sees why it has not started."""
+
+    @property
+    def group(self) -> str:
+        """Stages of one group build on each other, so one actor does them all for a shard."""
+        return self.key
+
+    def entry(self, shard: int) -> str:
+        return f"{self.folder}/{shard:05}"
+
+    def shards(self, store: Store) -> range:
+        return range(len(self.split.sizes(store)))
+
+    def missing(self, store: Store) -> list[int]:
+        return [shard for shard in self.shards(store) if not store.entry(self.entry(shard))]
+
+    def done(self, store: Store) -> bool:
+        return bool(store.entry(self.split.index)) and not self.missing(store)
+
+    def save(self, store: Store, shard: int, table: pa.Table, **facts: Any) -> None:
+        with store.commit(self.entry(shard)) as draft:
+            parquet.write_table(table, draft.folder / _ROWS, compression="zstd")
+            draft.facts.update(facts)
+
+    def table(self, store: Store, shard: int) -> pa.Table:
+        return stored_table(store, self.entry(shard))
+
+    def counts(self, store: Store) -> dict[str, int]:
+        """The sums, over all shards, of what the stage counted."""
+        totals: dict[str, int] = {}
+        for shard in self.shards(store):
+            for name, count in store.require(self.entry(shard)).facts.items():
+                totals[name] = totals.get(name, 0) + count
+        return totals
+
+
+def stored_table(store: Store, entry: str) -> pa.Table:
+    return parquet.ParquetFile(io.BytesIO(store.load(store.require(entry), _ROWS))).read(
+        use_threads=False
+    )
+
+
+@dataclass(frozen=True)
+class Job:
+    """What an actor does at a time."""
+
+    stages: Sequence[ShardStage]
+    shard: int
+
+    def run(self, store: Store) -> None:
+        for stage in self.stages:
+            stage.compute(store, self.shard)

@@ -1,0 +1,205 @@
+"""A folder or bucket of results, safe against crashes and concurrent runs without any lock.
+
+An entry is a folder with a unique name, and beside it a manifest of its files' sizes and
+checksums. The manifest is written last: no readable manifest means no result.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pyarrow import fs
+
+from orchestrator.config.shown import redacted
+from orchestrator.errors import InputError, StageError
+from orchestrator.storage.files import file_system
+
+FORMAT_VERSION = 1
+
+
+class DamagedError(StageError):
+    """A stored file is not what was written. Its entry has been withdrawn."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    folder: str
+    files: dict[str, tuple[int, str]]  # size and SHA-256, by name
+    facts: dict[str, Any]
+
+
+@dataclass
+class Draft:
+    """An entry in the making: put its files in `folder`, and anything small in `facts`."""
+
+    folder: Path
+    facts: dict[str, Any]
+
+
+class Store:
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return Store, (self.location,)
+
+    @cached_property
+    def _opened(self) -> tuple[fs.FileSystem, str]:
+        return file_system(self.location)
+
+    @property
+    def system(self) -> fs.FileSystem:
+        return self._opened[0]
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.system, fs.LocalFileSystem)
+
+    def path(self, name: str) -> str:
+        return str(PurePosixPath(self._opened[1], name))
+
+    def shown(self, name: str) -> str:
+        """Where a user finds `name`."""
+        base = redacted(self.location).partition("?")[0].rstrip("/")
+        return self.path(name) if self.is_local else f"{base}/{name}"
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            with self.system.open_input_stream(self.path(name), compression=None) as file:
+                return file.read()
+        except FileNotFoundError:
+            return None
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.writing(name) as file:
+            file.write(content)
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Any]:
+        """Readers see the old file or the new one, never a part. Buckets do that by themselves."""
+        path = draft = self.path(name)
+        if self.is_local:
+            draft = f"{path}.{uuid.uuid4().hex}.part"
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with self.system.open_output_stream(draft, compression=None) as file:
+                yield file
+            if self.is_local:
+                Path(draft).replace(path)
+        finally:
+            if self.is_local:
+                Path(draft).unlink(missing_ok=True)
+
+    def exists(self, name: str) -> bool:
+        return self.system.get_file_info(self.path(name)).type != fs.FileType.NotFound
+
+    def children(self, name: str) -> list[str]:
+        listing = self.system.get_file_info(fs.FileSelector(self.path(name), allow_not_found=True))
+        return sorted(info.base_name for info in listing)
+
+    def remove(self, name: str) -> None:
+        path = self.path(name)
+        with suppress(FileNotFoundError):
+            is_file = self.system.get_file_info(path).is_file
+            (self.system.delete_file if is_file else self.system.delete_dir)(path)
+
+    @contextmanager
+    def commit(self, name: str) -> Iterator[Draft]:
+        unique = uuid.uuid4().hex[:12]
+        folder = Path(self.path(f"{name}/{unique}") if self.is_local else tempfile.mkdtemp())
+        folder.mkdir(parents=True, exist_ok=True)
+        draft, kept = Draft(folder, {}), False
+        try:
+            yield draft
+            files = {file.name: (file.stat().st_size, _checksum(file)) for file in folder.iterdir()}
+            for file in [] if self.is_local else files:
+                target = self.path(f"{name}/{unique}/{file}")
+                fs.copy_files(str(folder / file), target, destination_filesystem=self.system)
+            manifest = {
+                "format_version": FORMAT_VERSION,
+                "folder": unique,
+                "files": files,
+                "facts": draft.facts,
+            }
+            self.write(f"{name}/manifest.json", json.dumps(manifest).encode())
+            kept = self.is_local
+        finally:
+            if not kept:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def entry(self, name: str) -> Entry | None:
+        """The entry, if all its files are there at full size. Checksums are tested on reading."""
+        try:
+            manifest = json.loads(self.read(f"{name}/manifest.json") or b"")
+        except ValueError:
+            return None
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{self.shown(name)} was written by a newer bassline. Upgrade to open it."
+            )
+        entry = Entry(name, f"{name}/{manifest['folder']}", manifest["files"], manifest["facts"])
+        found = self.system.get_file_info(
+            [self.path(f"{entry.folder}/{file}") for file in entry.files]
+        )
+        whole = [info.size for info in found] == [size for size, _ in entry.files.values()]
+        return entry if whole else None
+
+    def require(self, name: str) -> Entry:
+        if entry := self.entry(name):
+            return entry
+        raise DamagedError(
+            f"{self.shown(name)} is missing or cut short. Run the experiment again to rebuild it."
+        )
+
+    def load(self, entry: Entry, file: str) -> bytes:
+        content = self.read(f"{entry.folder}/{file}") or b""
+        self._compare(entry, file, hashlib.sha256(content).hexdigest())
+        return content
+
+    @contextmanager
+    def checked_out(self, entry: Entry) -> Iterator[Path]:
+        """The entry's files, verified, in a local folder that must not be changed."""
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(self.path(entry.folder) if self.is_local else scratch)
+            for file in entry.files:
+                if not self.is_local:
+                    source = self.path(f"{entry.folder}/{file}")
+                    fs.copy_files(source, str(folder / file), source_filesystem=self.system)
+                self._compare(entry, file, _checksum(folder / file))
+            yield folder
+
+    def verify(self, entry: Entry) -> None:
+        with self.checked_out(entry):
+            pass
+
+    def copy(self, source: str, target: str, *, link: bool = False) -> None:
+        """With `link`, a local store keeps one copy on disk, where its file system can."""
+        self.remove(target)
+        if self.is_local:
+            Path(self.path(target)).parent.mkdir(parents=True, exist_ok=True)
+            with suppress(OSError):
+                if link:
+                    return os.link(self.path(source), self.path(target))
+        return self.system.copy_file(self.path(source), self.path(target))
+
+    def _compare(self, entry: Entry, file: str, checksum: str) -> None:
+        if checksum != entry.files[file][1]:
+            self.remove(f"{entry.name}/manifest.json")
+            raise DamagedError(
+                f"{self.shown(f'{entry.folder}/{file}')} is damaged. Run the experiment again to rebuild it."
+            )
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
