@@ -1,0 +1,166 @@
+"""The topology that DG-ABS's two graphs share, sentence by sentence.
+
+A node's label makes it a node of the scenario graph, and its phrases one of the word graph.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, permutations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphs.alignment import AlignedGraph, align
+from graphs.annotation import Annotation
+from graphs.cluster import Document
+from graphs.frames.index import RELATIONS, ROOT, FrameNet
+from graphs.frames.interface import Evocation, Frames, Spans
+from graphs.groups import Groups
+from graphs.semantic import Node, Phrase, SemanticGraph
+
+# From a frame to its element, from the root to a frame, and from a general frame to a specific.
+EDGE_TYPES = ("frame-element", "root-frame", *RELATIONS)
+
+
+class FrameNode(NamedTuple):
+    type: str  # root, frame or element
+    label: int
+    name: str
+    sentence: int  # counted through the cluster
+    phrases: tuple[Phrase, ...]  # the target or the filler; none for a root
+
+
+@dataclass(frozen=True)
+class FrameGraph:
+    nodes: list[FrameNode]  # by sentence: each frame followed by its elements, then any root
+    edges: list[tuple[int, int]]  # one-way, and never between sentences
+    edge_types: list[int]  # places in EDGE_TYPES
+    sentences: int  # before the cut, with or without a frame
+
+    def counts(self) -> dict[str, int]:
+        framed = [node.sentence for node in self.nodes if node.type == "frame"]
+        return {
+            "sentences": self.sentences,
+            "framed_sentences": len(set(framed)),
+            "frames": len(framed),
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        nodes = [
+            {
+                "id": number,
+                "type": node.type,
+                "label": node.name,
+                "sentence": node.sentence,
+                "phrases": [phrase.text for phrase in node.phrases],
+                "spans": [[phrase.document, phrase.start, phrase.end] for phrase in node.phrases],
+            }
+            for number, node in enumerate(self.nodes)
+        ]
+        return {
+            "nodes": nodes,
+            "edges": [list(edge) for edge in self.edges],
+            "edge_types": [EDGE_TYPES[kind] for kind in self.edge_types],
+            **self.counts(),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedFrames(AlignedGraph):
+    labels: NDArray[np.int32]  # [size], FrameNet's
+
+
+def build_frame_graph(
+    documents: Sequence[Document], frames: Sequence[Sequence[Frames]], framenet: FrameNet
+) -> FrameGraph:
+    """`frames[d][b]` goes with `documents[d].blocks[b]`.
+
+    A frame needs its whole target before the cut. A filler keeps its words before the cut.
+    """
+    graph, sentences = FrameGraph([], [], [], 0), 0
+    for number, (document, parsed) in enumerate(zip(documents, frames, strict=True)):
+        for (offset, parse), found in zip(document.blocks, parsed, strict=True):
+            kept = bisect_right(parse.ends, document.cut - offset)
+            block = _Block(number, document.text, offset, parse, kept, sentences)
+            whole = [each for each in found.evocations if each.target[-1][1] <= kept]
+            for sentence, evocations in groupby(whole, block.sentence):
+                _add_sentence(graph, block, sentence, list(evocations), framenet)
+            sentences += parse.sentences[kept - 1] + 1 if kept else 0
+    return replace(graph, sentences=sentences)
+
+
+def align_frames(
+    graph: FrameGraph, offsets: Sequence[np.ndarray], starts: Sequence[int]
+) -> AlignedFrames:
+    """As `graphs.align`, but every node stays: one with no subword, like a root, has no links."""
+    numbered = [
+        Node("", "", tuple(phrase._replace(sentence=number) for phrase in node.phrases))
+        for number, node in enumerate(graph.nodes)
+    ]
+    links = align(SemanticGraph(numbered, []), offsets, starts)
+    return AlignedFrames(
+        size=len(graph.nodes),
+        nodes=links.sentences[links.nodes],
+        tokens=links.tokens,
+        weights=links.weights,
+        edges=np.array(graph.edges, np.int32).reshape(-1, 2),
+        edge_types=np.array(graph.edge_types, np.int32),
+        sentences=np.array([node.sentence for node in graph.nodes], np.int32),
+        labels=np.array([node.label for node in graph.nodes], np.int32),
+    )
+
+
+class _Block(NamedTuple):
+    document: int
+    text: str
+    offset: int
+    parse: Annotation
+    kept: int  # words before the cut
+    first_sentence: int
+
+    def sentence(self, evocation: Evocation) -> int:
+        return self.first_sentence + self.parse.sentences[evocation.target[0][0]]
+
+    def phrases(self, spans: Spans, sentence: int) -> tuple[Phrase, ...]:
+        return tuple(
+            Phrase(
+                self.document,
+                start := self.offset + self.parse.starts[first],
+                end := self.offset + self.parse.ends[min(stop, self.kept) - 1],
+                sentence,
+                self.text[start:end],
+            )
+            for first, stop in spans
+            if first < self.kept
+        )
+
+
+def _add_sentence(
+    graph: FrameGraph, block: _Block, sentence: int, evocations: list[Evocation], framenet: FrameNet
+) -> None:
+    def add(kind: str, label: int, phrases: tuple[Phrase, ...]) -> int:
+        graph.nodes.append(FrameNode(kind, label, framenet.names[label], sentence, phrases))
+        return len(graph.nodes) - 1
+
+    def join(source: int, target: int, kind: str) -> None:
+        graph.edges.append((source, target))
+        graph.edge_types.append(EDGE_TYPES.index(kind))
+
+    nuclei = []
+    for frame, target, elements in evocations:
+        nuclei.append(add("frame", frame, block.phrases(target, sentence)))
+        for element, filler in elements.items():
+            if phrases := block.phrases(filler, sentence):
+                join(nuclei[-1], add("element", element, phrases), "frame-element")
+
+    connected = Groups(len(nuclei))
+    for one, other in permutations(range(len(nuclei)), 2):
+        for relation in framenet.related.get((evocations[one].frame, evocations[other].frame), ()):
+            join(nuclei[one], nuclei[other], relation)
+            connected.join(one, other)
+    if len(connected.all()) > 1:
+        root = add("root", ROOT, ())
+        for nucleus in nuclei:
+            join(root, nucleus, "root-frame")

@@ -1,0 +1,61 @@
+"""FrameNet, fetched and compiled once per machine."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+
+from graphs.frames import FRAMES_VERSION, FrameNet, FrameNetError
+from graphs.frames.release import Sentence, Split, read_documents
+from orchestrator import downloads
+from orchestrator.errors import InputError
+
+CORPUS = "framenet_v17"
+
+
+def framenet() -> FrameNet:
+    """One for each process. Of many that start together, one compiles and the others wait."""
+    return _loaded(downloads.cache_folder() / f"{CORPUS}-index-{FRAMES_VERSION}.json")
+
+
+def documents(split: Split) -> list[list[Sentence]]:
+    """The annotated sentences of each full-text document of a split."""
+    release = downloads.nltk_corpus(CORPUS)
+    with _as_input_error():
+        found = [
+            annotated
+            for sentences in read_documents(release, split)
+            if (annotated := [sentence for sentence in sentences if sentence.annotations])
+        ]
+    if not found:
+        raise InputError(f"{release} has no {split} documents. Unpack FrameNet 1.7 there again.")
+    return found
+
+
+@cache
+def _loaded(path: Path) -> FrameNet:
+    with _as_input_error():
+        if not path.exists():
+            _compile(path)
+        return FrameNet.load(path)
+
+
+def _compile(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            release, partial = downloads.nltk_corpus(CORPUS), path.with_suffix(".partial")
+            logging.getLogger("bassline").info(f"Compiling FrameNet into {path.parent}, once.")
+            FrameNet.compile(release, partial)
+            partial.replace(path)
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except FrameNetError as error:
+        raise InputError(str(error)) from None
