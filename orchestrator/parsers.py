@@ -4,7 +4,7 @@ import atexit
 import os
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from graphs import ANNOTATION_VERSION, Parser, ParserError, ParserSettings, load_parser
@@ -20,11 +20,11 @@ class ParserChoice:
     name: str
     model: str
     coreference: bool
-    key: str
+    key: str  # changes whenever the annotations could
 
     def fetch(self) -> str:
         """The model as the parser takes it."""
-        return downloads.spacy_model(self.model) if self.name == "spacy" else self.model
+        return _fetch(self.name, self.model)
 
     def load(self) -> Parser:
         """One for each process, on the GPU if Ray has assigned it one."""
@@ -33,34 +33,62 @@ class ParserChoice:
 
 @cache
 def choose_parser(name: str, model: str | None, coreference: bool) -> ParserChoice:
-    model = model or {
-        "spacy": DEFAULT_SPACY_MODEL,
-        "corenlp": os.environ.get("CORENLP_HOME", ""),
-    }.get(name, "")
-    path = Path(model)
-    if path.is_absolute():
-        if not path.exists():
-            raise InputError(f"{model} does not exist.")
-        files = (
-            sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    """Imports no parser and downloads nothing. A path must be absolute."""
+    model = model or _default_model(name)
+    key = fingerprint(ANNOTATION_VERSION, name, _identity(name, model), coreference)
+    return ParserChoice(name, model, coreference, key)
+
+
+def open_parser(name: str, model: str | None, coreference: bool, *, gpu: bool = False) -> Parser:
+    """A parser that the caller closes."""
+    model = _fetch(name, model or _default_model(name))
+    try:
+        return load_parser(ParserSettings(name, model, coreference, gpu))
+    except ParserError as error:
+        raise InputError(str(error)) from None
+
+
+def _default_model(name: str) -> str:
+    if name != "corenlp":
+        return DEFAULT_SPACY_MODEL if name == "spacy" else ""
+    if not (home := os.environ.get("CORENLP_HOME")):
+        raise InputError(
+            "corenlp needs a server's URL or a CoreNLP folder as its model, or CORENLP_HOME."
         )
-        identity = fingerprint([file_hash(str(file)) for file in files])
-    elif name == "spacy":
-        pinned = model in downloads.SPACY_MODELS
-        identity = f"{model} {downloads.SPACY_VERSION if pinned else version(downloads.spacy_model(model))}"
-    else:
-        identity = model or version("stanza")  # each release of Stanza has its own models
-    return ParserChoice(
-        name, model, coreference, fingerprint(ANNOTATION_VERSION, name, identity, coreference)
-    )
+    return str(Path(home).expanduser().absolute())
+
+
+def _fetch(name: str, model: str) -> str:
+    return downloads.spacy_model(model) if name == "spacy" else model
+
+
+def _identity(name: str, model: str) -> str:
+    """A file or folder by its content, a package by its version, and a server by its URL."""
+    if name == "stanza" and not model:
+        return version("stanza")  # each release has its own models
+    if name == "corenlp" and model.startswith(("http://", "https://")):
+        return model
+    path = Path(model)
+    if name == "spacy" and not path.is_absolute():
+        return f"{model} {_spacy_version(model)}"
+    if not path.is_absolute() or not path.exists():
+        raise InputError(f"{model} does not exist. Give the path of {name}'s files.")
+    files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    return fingerprint([file_hash(str(file)) for file in files])
+
+
+def _spacy_version(model: str) -> str:
+    if model in downloads.SPACY_MODELS:
+        return downloads.SPACY_VERSION
+    try:
+        return version(downloads.spacy_model(model))
+    except PackageNotFoundError:
+        raise InputError(f"{model} is no spaCy model. Use {DEFAULT_SPACY_MODEL}.") from None
 
 
 @cache
 def _load(choice: ParserChoice) -> Parser:
-    gpu = bool(os.environ.get("CUDA_VISIBLE_DEVICES"))
-    try:
-        parser = load_parser(ParserSettings(choice.name, choice.fetch(), choice.coreference, gpu))
-    except ParserError as error:
-        raise InputError(str(error)) from None
+    gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "") not in ("", "-1")
+    parser = open_parser(choice.name, choice.model, choice.coreference, gpu=gpu)
     atexit.register(parser.close)
     return parser

@@ -27,7 +27,7 @@ class TreebankDocument:
 
 def read_treebank(path: Path) -> Iterator[TreebankDocument]:
     """The file's documents in turn. Each `# newdoc` starts one."""
-    opener = gzip.open if path.suffix == ".gz" else open
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     builder, number = _Builder(f"{path.name}:0"), 0
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -37,6 +37,8 @@ def read_treebank(path: Path) -> Iterator[TreebankDocument]:
                     builder = _Builder(f"{path.name}:{number}")
                 builder.add(sentence)
                 number += 1
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise ParserError(f"{path}: {error.strerror}. Give a CoNLL-U file.") from error
     except (OSError, EOFError, ParseException, ValueError) as error:
         raise ParserError(
             f"{path}, near sentence {number + 1}: {str(error).rstrip('.')}. "

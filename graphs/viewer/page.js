@@ -2,6 +2,7 @@
 
 const svg = document.querySelector("svg");
 const nodes = [...svg.querySelectorAll(".node")].map((element, id) => ({
+  id,
   element,
   width: element.querySelector("text").getComputedTextLength() + 16,
   height: 24,
@@ -15,45 +16,51 @@ const edges = [...svg.querySelectorAll("line")].map((element) => ({
   dependent: nodes[element.dataset.dependent],
 }));
 
-function forEachPair(visit) {
-  for (let i = 0; i < nodes.length; i++) {
-    for (let j = 0; j < i; j++) visit(nodes[i], nodes[j]);
-  }
-}
-
 // Fruchterman and Reingold: nodes repel, edges pull, and the steps shrink.
 function layOut(rounds) {
-  const ideal = 60;
-  const push = (a, b, strength) => {
-    const x = (a.x - b.x) * strength, y = (a.y - b.y) * strength;
-    a.dx += x; a.dy += y; b.dx -= x; b.dy -= y;
-  };
-  const squared = (a, b) => (a.x - b.x) ** 2 + (a.y - b.y) ** 2 + 1;
+  const ideal = 70;
+  const [xs, ys] = ["x", "y"].map((axis) => Float64Array.from(nodes, (node) => node[axis]));
   for (let round = rounds; round > 0; round--) {
-    for (const node of nodes) [node.dx, node.dy] = [-0.5 * node.x, -0.7 * node.y];
-    forEachPair((a, b) => push(a, b, ideal ** 2 / squared(a, b)));
-    for (const { head, dependent } of edges) {
-      push(head, dependent, -Math.sqrt(squared(head, dependent)) / ideal);
+    const dx = xs.map((x) => -0.9 * x), dy = ys.map((y) => -1.1 * y);
+    for (let i = 0; i < xs.length; i++) {
+      for (let j = 0; j < i; j++) {
+        const x = xs[i] - xs[j], y = ys[i] - ys[j];
+        const push = (ideal * ideal) / (x * x + y * y + 1);
+        dx[i] += x * push; dy[i] += y * push; dx[j] -= x * push; dy[j] -= y * push;
+      }
     }
-    const longest = (20 * Math.sqrt(nodes.length) * round) / rounds;
-    for (const node of nodes) {
-      const scale = Math.min(0.2, longest / Math.hypot(node.dx, node.dy));
-      node.x += node.dx * scale;
-      node.y += node.dy * scale;
+    for (const { head: { id: i }, dependent: { id: j } } of edges) {
+      const x = xs[i] - xs[j], y = ys[i] - ys[j];
+      const pull = Math.hypot(x, y) / ideal;
+      dx[i] -= x * pull; dy[i] -= y * pull; dx[j] += x * pull; dy[j] += y * pull;
+    }
+    const longest = (20 * Math.sqrt(xs.length) * round) / rounds;
+    for (let i = 0; i < xs.length; i++) {
+      const scale = Math.min(0.2, longest / Math.hypot(dx[i], dy[i]));
+      xs[i] += dx[i] * scale;
+      ys[i] += dy[i] * scale;
     }
   }
+  for (const node of nodes) [node.x, node.y] = [xs[node.id], ys[node.id]];
 }
 
+// From top to bottom, so that each label is compared only with those at its own height.
 function separateLabels(rounds) {
+  const order = [...nodes];
   while (rounds-- > 0) {
-    forEachPair((a, b) => {
-      const across = (a.width + b.width) / 2 + 10 - Math.abs(a.x - b.x);
-      const down = a.height + 10 - Math.abs(a.y - b.y);
-      if (across <= 0 || down <= 0) return;
-      const axis = across < down ? "x" : "y";
-      const shift = (Math.min(across, down) / 2) * (a[axis] < b[axis] ? -1 : 1);
-      a[axis] += shift;
-      b[axis] -= shift;
+    order.sort((a, b) => a.y - b.y);
+    order.forEach((a, i) => {
+      for (let j = i + 1; j < order.length; j++) {
+        const b = order[j];
+        const down = a.height + 14 - (b.y - a.y);
+        if (down <= 0) break;
+        const across = (a.width + b.width) / 2 + 14 - Math.abs(a.x - b.x);
+        if (across <= 0) continue;
+        const axis = across < down ? "x" : "y";
+        const shift = (across < down ? across * (a.x < b.x ? 1 : -1) : down) / 2;
+        a[axis] -= shift;
+        b[axis] += shift;
+      }
     });
   }
 }
@@ -138,8 +145,7 @@ svg.addEventListener("wheel", (event) => {
 });
 
 // A round visits every pair, so a large graph gets fewer.
-const rounds = Math.ceil(Math.min(400, 2e8 / (nodes.length + 1) ** 2));
-layOut(rounds);
-separateLabels(Math.ceil(rounds / 4));
+layOut(Math.ceil(Math.min(300, 4e8 / (nodes.length + 1) ** 2)));
+separateLabels(60);
 draw();
 frame(nodes);

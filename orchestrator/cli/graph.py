@@ -14,6 +14,8 @@ from orchestrator.errors import InputError, StageError
 if TYPE_CHECKING:
     from graphs import Document
 
+MOST_CHARACTERS = 500_000
+
 
 class Kind(StrEnum):
     SEMANTIC = auto()
@@ -33,9 +35,11 @@ class Coref(StrEnum):
 
 
 def graph(
-    files: Annotated[list[Path], typer.Argument(help="Plain text; several files are one cluster.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="Plain text or .conllu; several files are one cluster.")
+    ],
     kind: Annotated[Kind, typer.Option(help="The kind of graph.")] = Kind.SEMANTIC,
-    parser: Annotated[ParserName, typer.Option(help="Who parses the text.")] = ParserName.SPACY,
+    parser: Annotated[ParserName, typer.Option(help="Who parses plain text.")] = ParserName.SPACY,
     model: Annotated[
         str, typer.Option(help="The parser's model, server URL or CoNLL-U file.")
     ] = "",
@@ -48,40 +52,78 @@ def graph(
     from graphs import build_graph
     from graphs.viewer import listing, page
 
-    texts = [_read(file) for file in files]
-    documents = _parse(files, texts, parser, model, coref)
+    if html and html.resolve() in [file.resolve() for file in files]:
+        raise InputError(f"{html} is also an input. Give --html another path.")
+    if all(map(_is_treebank, files)):
+        titles, documents = _read_treebanks(files, coref)
+    else:
+        titles, documents = [file.name for file in files], _parse(files, parser, model, coref)
     built = build_graph(documents, coref=coref, merge_phrases=merge_phrases)
     if html:
         try:
-            html.write_text(page(built, texts, [file.name for file in files]), encoding="utf-8")
+            html.write_text(page(built, [d.text for d in documents], titles), encoding="utf-8")
         except OSError as error:
             raise InputError(f"{html}: {error.strerror}. Give --html another path.") from error
         print(f"Wrote {html}", file=sys.stderr)
     print(json.dumps(built.to_json()) if as_json else listing(built))
 
 
-def _read(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}. Give a plain text file.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{file}: byte {error.start} is not UTF-8. Save it as UTF-8.") from error
+def _is_treebank(file: Path) -> bool:
+    return file.name.lower().endswith((".conllu", ".conllu.gz"))
 
 
-def _parse(
-    files: list[Path], texts: list[str], name: ParserName, model: str, coref: Coref
-) -> list["Document"]:
-    from graphs import ParserError, ParserSettings, load_parser, parse_documents, split_blocks
-    from orchestrator.downloads import spacy_model
+def _read_treebanks(files: list[Path], coref: Coref) -> tuple[list[str], list["Document"]]:
+    from graphs import Document, ParserError
+    from graphs.parsers.treebank import read_treebank
 
-    if name is ParserName.SPACY:
-        model = spacy_model(model or "en_core_web_sm")
-    try:
-        with closing(load_parser(ParserSettings(name, model, coref is Coref.PARSER))) as parser:
+    titles, documents, length = [], [], 0
+    for file in files:
+        try:
+            for number, read in enumerate(read_treebank(file), 1):
+                _check_length(file, length := length + len(read.text))
+                titles.append(f"{file.name}, document {number}")
+                documents.append(Document(read.text, [(0, read.annotation)], len(read.text)))
+        except ParserError as error:
+            raise InputError(str(error)) from error
+    if coref is Coref.PARSER and not any(block.spans for d in documents for _, block in d.blocks):
+        raise InputError(f"{files[0]} has no Entity= coreference. Use --coref sieve.")
+    return titles, documents
+
+
+def _read_texts(files: list[Path]) -> list[str]:
+    texts, length = [], 0
+    for file in files:
+        if _is_treebank(file):
+            raise InputError(f"{file} is CoNLL-U among plain texts. Give files of one kind.")
+        try:
+            with file.open(encoding="utf-8-sig") as opened:
+                texts.append(opened.read(MOST_CHARACTERS + 1))
+        except OSError as error:
+            raise InputError(f"{file}: {error.strerror}. Give a plain text file.") from error
+        except UnicodeDecodeError as error:
+            raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
+        _check_length(file, length := length + len(texts[-1]))
+    return texts
+
+
+def _check_length(file: Path, length: int) -> None:
+    if length > MOST_CHARACTERS:
+        raise InputError(
+            f"{file} takes the input past {MOST_CHARACTERS:,} characters. Give one document or "
+            "one cluster; `bassline run` builds the graphs of a corpus."
+        )
+
+
+def _parse(files: list[Path], name: ParserName, model: str, coref: Coref) -> list["Document"]:
+    from graphs import ParserError, parse_documents, split_blocks
+    from orchestrator.parsers import open_parser
+
+    texts = _read_texts(files)
+    with closing(open_parser(name, model, coref is Coref.PARSER)) as parser:
+        try:
             documents = parse_documents(parser, texts)
-    except ParserError as error:
-        raise InputError(str(error)) from error
+        except ParserError as error:
+            raise StageError(str(error)) from error
     for file, document in zip(files, documents, strict=True):
         blocks = len(split_blocks(document.text))
         if failed := blocks - len(document.blocks):

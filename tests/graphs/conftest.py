@@ -1,0 +1,25 @@
+from itertools import count
+
+import pytest
+
+from graphs import ParserSettings, load_parser, parse_documents
+from orchestrator.downloads import spacy_model
+from tests.graphs import treebanks
+
+
+@pytest.fixture(scope="session")
+def spacy_parser():
+    return load_parser(ParserSettings("spacy", spacy_model("en_core_web_sm")))
+
+
+@pytest.fixture(scope="session")
+def parse(spacy_parser):
+    """A function from texts to their documents, by spaCy."""
+    return lambda *texts: parse_documents(spacy_parser, texts)
+
+
+@pytest.fixture
+def gold(tmp_path):
+    """A function from a document's gold trees to the document."""
+    numbers = count()
+    return lambda *sentences: treebanks.read(tmp_path / f"{next(numbers)}.conllu", *sentences)

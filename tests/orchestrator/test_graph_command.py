@@ -1,0 +1,83 @@
+import json
+import sys
+
+import pytest
+
+from orchestrator.cli.app import main
+from tests.graphs.treebanks import conllu
+
+
+@pytest.fixture
+def bassline(tmp_path, monkeypatch, capsys):
+    """Runs `bassline graph` beside two texts. Returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("CORENLP_HOME", raising=False)
+    (tmp_path / "a.txt").write_text("Albert Einstein won the prize. He smiled.")
+    (tmp_path / "b.txt").write_bytes("\ufeffLater Einstein\r\nleft the café.".encode())
+
+    def run(arguments):
+        monkeypatch.setattr(sys, "argv", ["bassline", "graph", *arguments.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_several_files_are_one_cluster_and_json_is_all_the_output(bassline, tmp_path):
+    status, output, _ = bassline("a.txt b.txt --kind semantic --json --html graph.html")
+    graph = json.loads(output)
+    einstein = graph["nodes"][0]
+    assert (status, einstein["id"], einstein["type"]) == (0, 0, "N")
+    assert einstein["phrases"] == ["Albert Einstein", "He", "Einstein"]
+    verbs = [graph["nodes"][head]["label"] for head, dependent in graph["edges"] if dependent == 0]
+    assert verbs == ["won", "smiled", "left"]
+    assert "the café" in (tmp_path / "graph.html").read_text(encoding="utf-8")
+
+
+def test_the_listing_follows_the_options(bassline):
+    assert "= Albert Einstein | He" in bassline("a.txt")[1]
+    assert "=" not in bassline("a.txt --coref none")[1]
+
+
+def test_an_empty_file_has_an_empty_graph(bassline, tmp_path):
+    (tmp_path / "empty.txt").touch()
+    assert json.loads(bassline("empty.txt --json")[1]) == {"nodes": [], "edges": []}
+
+
+def test_a_conllu_file_brings_its_own_trees_and_chains(bassline, tmp_path):
+    sentences = "Ada/PROPN/2/nsubj/Entity=(1) won/VERB/0/root", "Countess/NOUN/0/root/Entity=(1)"
+    (tmp_path / "gold.conllu").write_text(conllu(*sentences))
+    graph = json.loads(bassline("gold.conllu --coref parser --json")[1])
+    assert [node["phrases"] for node in graph["nodes"]] == [["Ada", "Countess"], ["won"]]
+
+
+def test_a_text_without_any_parse_fails(bassline, tmp_path):
+    (tmp_path / "other.conllu").write_text(conllu("Hello/INTJ/0/root"))
+    status, output, errors = bassline("a.txt --parser conllu --model other.conllu")
+    assert (status, output) == (1, "") and "a.txt: conllu gave no parse" in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("absent.txt", "absent.txt: No such file"),
+        ("latin.txt", "latin.txt is not UTF-8"),
+        ("a.txt long.txt", "long.txt takes the input past 500,000 characters"),
+        ("absent.conllu", "absent.conllu: No such file"),
+        ("a.txt bare.conllu", "files of one kind"),
+        ("bare.conllu --coref parser", "no Entity="),
+        ("a.txt --parser corenlp", "CORENLP_HOME"),
+        ("a.txt --html ./a.txt", "also an input"),
+        ("a.txt --coref parser", "spaCy has no coreference"),
+        ("a.txt --model no_such_model", "spacy download"),
+        ("a.txt --html absent/graph.html", "--html"),
+    ],
+)
+def test_wrong_input_exits_with_2_and_one_message(bassline, tmp_path, arguments, message):
+    (tmp_path / "latin.txt").write_bytes("café.".encode("latin-1"))
+    (tmp_path / "long.txt").write_text("word " * 100_000)
+    (tmp_path / "bare.conllu").write_text(conllu("Hello/INTJ/0/root"))
+    status, output, errors = bassline(arguments)
+    assert (status, output) == (2, "")
+    assert message in errors and errors.count("\n") == 1
