@@ -12,9 +12,12 @@ from rich.table import Table
 from benchmarks import Tables
 
 BENCHMARKS = {
+    "bertscore": "benchmarks.bertscore",
     "graph-quality": "benchmarks.graph_quality",
     "graph-size": "benchmarks.graph_size",
     "graph-speed": "benchmarks.graph_speed",
+    "intervals": "benchmarks.intervals",
+    "rouge": "benchmarks.rouge",
 }
 
 
