@@ -2,33 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from nets.devices import Tensors
 from nets.examples import Graph
 from nets.scatter import Scatter
 from nets.settings import Augmentation
 
 
 @dataclass(frozen=True)
-class GraphBatch:
+class GraphBatch(Tensors):
     """Slot 0 of every graph belongs to the supernode, and is masked when there is none."""
 
     pooling: Scatter  # [B·S] to [B·N]
     adjacency: Scatter  # Â, [B·N] to [B·N]
     neighbours: Tensor  # [B, N, N]
     mask: Tensor  # [B, N]
-
-    def to(self, device: torch.device) -> Self:
-        return type(self)(
-            self.pooling.to(device),
-            self.adjacency.to(device),
-            self.neighbours.to(device),
-            self.mask.to(device),
-        )
 
 
 def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation) -> GraphBatch:

@@ -3,23 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nets.augmentation import augment
+from torch import Tensor
+
+from nets.augmentation import GraphBatch, augment
 from nets.batches import Batch
 from nets.cache import Attended, Memory
 from nets.controls import controlled
 from nets.examples import Encoded
 from nets.graph_encoder import GraphEncoder
 from nets.layers import LayerConfig
-from nets.scatter import propagate
+from nets.scatter import Scatter
 from nets.seq2seq import Architecture, Seq2Seq
-from nets.settings import ENCODER_DECODERS
 
 
 class Bass(Seq2Seq):
     def __init__(self, architecture: Architecture) -> None:
         settings, like = architecture.settings, architecture.decoder.layer
-        inherited = settings.pretrained and architecture.encoder["model_type"] in ENCODER_DECODERS
-        super().__init__(architecture, fusion="add" if inherited else "concatenate")
+        super().__init__(
+            architecture, fusion="add" if architecture.inherits_decoder else "concatenate"
+        )
         layer = LayerConfig(
             like.width, like.heads, like.head_width, settings.feed_forward, settings.dropout
         )
@@ -28,17 +30,28 @@ class Bass(Seq2Seq):
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         batch = super().collate(examples)
         settings, seed = self.architecture.augmentation, self.architecture.seed
-        graphs = [controlled(e.graph, e.source, settings, seed) for e in examples if e.graph]
-        if len(graphs) < len(examples):
-            raise ValueError("BASS needs a graph, which may be empty, for every example.")
+        graphs = [controlled(example, settings, seed) for example in examples]
         return replace(batch, graph=augment(graphs, batch.source.shape[1], settings))
 
     def encode(self, batch: Batch) -> Memory:
         text, graph, settings = super().encode(batch), batch.graph, self.architecture.settings
-        if graph is None:
+        if not isinstance(graph, GraphBatch):
             return text
         nodes = self.graph_encoder(text.tokens.values, graph)  # section 4.2
         keys = propagate(nodes, graph.adjacency, settings.omega, settings.propagation_steps)
         # Softmax needs a key. An empty graph offers its masked slots, whose values are zero.
         mask = graph.mask | ~graph.mask.any(dim=1, keepdim=True)
         return Memory(text.tokens, Attended(keys, nodes, mask[:, None, None]))
+
+
+def propagate(nodes: Tensor, adjacency: Scatter, omega: float, steps: int) -> Tensor:
+    """Equation 2, run on node states in place of scores.
+
+    Equation 3 is linear, β = P α, and α = (V W_K) q, so β = ((P V) W_K) q. Keys taken from
+    P V therefore turn ordinary attention into graph-propagation attention, in every layer, head
+    and decoding step, for the price of one propagation per document.
+    """
+    propagated = nodes
+    for _ in range(steps):
+        propagated = omega * adjacency(propagated) + (1 - omega) * nodes
+    return propagated

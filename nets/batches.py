@@ -2,34 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from nets.augmentation import GraphBatch
+from nets.devices import Tensors
 from nets.examples import Encoded, SpecialTokens
 
 
 @dataclass(frozen=True)
-class Batch:
+class Batch(Tensors):
     source: Tensor  # [B, S]
     source_mask: Tensor  # [B, S]
     target: Tensor  # [B, T], what the decoder reads
     scored: Tensor  # [labels], the positions in B·T that predict a word or the end
     labels: Tensor  # [labels]
-    graph: GraphBatch | None = None
-
-    def to(self, device: torch.device) -> Self:
-        return type(self)(
-            self.source.to(device),
-            self.source_mask.to(device),
-            self.target.to(device),
-            self.scored.to(device),
-            self.labels.to(device),
-            self.graph and self.graph.to(device),
-        )
+    graph: Tensors | None = None
 
 
 def collate_text(examples: Sequence[Encoded], tokens: SpecialTokens) -> Batch:
@@ -39,10 +28,6 @@ def collate_text(examples: Sequence[Encoded], tokens: SpecialTokens) -> Batch:
     labels = np.concatenate([np.r_[example.target, tokens.end] for example in examples])
     positions = scored.flatten().nonzero().squeeze(1)
     return Batch(source, source_mask, target, positions, torch.as_tensor(labels, dtype=torch.long))
-
-
-def label_count(examples: Sequence[Encoded]) -> int:
-    return sum(len(example.target) + 1 for example in examples)
 
 
 def within_budget(lengths: Sequence[int], budget: int) -> list[list[int]]:

@@ -15,6 +15,17 @@ class Graph:
     edges: np.ndarray  # [E, 2], before augmentation
     edge_types: np.ndarray  # [E]
     sentences: np.ndarray  # [size]
+    labels: np.ndarray | None = None  # [size], in frame graphs
+
+
+@dataclass
+class Inventory:
+    """What frame graphs are made of. Label 0 is the root's; frames follow, then elements."""
+
+    edge_types: int
+    frames: int
+    labels: int
+    width: int  # of the definitions' vectors
 
 
 @dataclass(frozen=True)

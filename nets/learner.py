@@ -5,21 +5,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch import distributed as dist
-from torch.nn import functional as F
 from torch.nn.parallel import DistributedDataParallel
 
-from nets.batches import Batch, label_count, within_budget
-from nets.examples import Encoded
-from nets.models import load_weights, save_model
+from nets.batches import within_budget
+from nets.devices import has_bf16
 from nets.schedule import learning_rate
-from nets.seq2seq import Seq2Seq
 from nets.settings import TrainSettings
+from nets.trainable import Trainable
 
 
 class DivergedError(ArithmeticError):
@@ -30,7 +29,7 @@ class Learner:
     """Every worker is handed the whole global batch, and takes its own share."""
 
     def __init__(
-        self, model: Seq2Seq, pretrained: set[str], settings: TrainSettings, device: torch.device
+        self, model: Trainable, pretrained: set[str], settings: TrainSettings, device: torch.device
     ) -> None:
         self.model, self.settings, self.device = model.to(device), settings, device
         together = dist.is_initialized()
@@ -57,8 +56,8 @@ class Learner:
             fused=True,
         )
 
-    def update(self, step: int, examples: Sequence[Encoded]) -> dict[str, float]:
-        seeds = np.random.SeedSequence([self.model.architecture.seed, step, self.rank])
+    def update(self, step: int, examples: Sequence[Any]) -> dict[str, float]:
+        seeds = np.random.SeedSequence([self.model.seed, step, self.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
         loss = self.accumulate(examples)
         norm = torch.nn.utils.clip_grad_norm_(
@@ -78,10 +77,10 @@ class Learner:
         self.optimiser.zero_grad()
         return metrics
 
-    def accumulate(self, examples: Sequence[Encoded]) -> Tensor:
+    def accumulate(self, examples: Sequence[Any]) -> Tensor:
         """Leave the gradient of the global batch's loss per target token, and return that loss."""
         self.model.train()
-        batches, labels = list(self._share(examples)), label_count(examples)
+        batches, labels = list(self._share(examples)), self.model.label_count(examples)
         total = torch.zeros((), device=self.device)
         for batch in batches:
             with (
@@ -96,18 +95,18 @@ class Learner:
         return self._sum(total)
 
     @torch.no_grad()
-    def validate(self, shards: Iterable[Sequence[Encoded]], *, graph: bool = True) -> float:
+    def validate(self, shards: Iterable[Sequence[Any]], *, graph: bool = True) -> float:
         """Cross-entropy per target token, without label smoothing."""
         self.model.eval()
         total, labels = torch.zeros((), dtype=torch.float64, device=self.device), 0
         for examples in shards:
-            labels += label_count(examples)
+            labels += self.model.label_count(examples)
             for batch in self._share(examples):
                 total += self._loss(self.model, batch if graph else replace(batch, graph=None), 0.0)
         return self._sum(total).item() / labels
 
     def save(self, folder: Path) -> None:
-        save_model(self.model, folder)
+        self.model.save_weights(folder)
         moments = {
             f"{name}/{key}": value
             for name, parameter in self.trained.items()
@@ -116,32 +115,23 @@ class Learner:
         save_file(moments, folder / "optimiser.safetensors")
 
     def restore(self, folder: Path) -> None:
-        load_weights(self.model, folder)
+        self.model.load_weights(folder)
         for path, value in load_file(folder / "optimiser.safetensors").items():
             name, key = path.split("/")
             self.optimiser.state[self.trained[name]][key] = value.to(self.device, copy=True)
 
-    def _share(self, examples: Sequence[Encoded]) -> Iterator[Batch]:
-        mine = sorted(examples, key=lambda e: -len(e.source))[self.rank :: self.workers]
-        lengths = [len(example.source) + len(example.target) for example in mine]
+    def _share(self, examples: Sequence[Any]) -> Iterator[Any]:
+        mine = sorted(examples, key=self.model.length, reverse=True)[self.rank :: self.workers]
+        lengths = [self.model.length(example) for example in mine]
         for group in within_budget(lengths, self.settings.micro_batch_tokens):
             yield self.model.collate([mine[index] for index in group]).to(self.device)
 
-    def _loss(self, model: torch.nn.Module, batch: Batch, smoothing: float) -> Tensor:
+    def _loss(self, model: torch.nn.Module, batch: Any, smoothing: float) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-            logits = model(batch)
-        return F.cross_entropy(
-            logits.float(), batch.labels, reduction="sum", label_smoothing=smoothing
-        )
+            outputs = model(batch)
+        return self.model.loss(outputs, batch, smoothing)
 
     def _sum(self, value: Tensor) -> Tensor:
         if self.workers > 1:
             dist.all_reduce(value)
         return value
-
-
-def has_bf16(device: torch.device) -> bool:
-    """Whether bf16 is in the hardware. Where it is emulated it is slower than fp32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()

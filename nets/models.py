@@ -5,14 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 from transformers.initialization import no_init_weights
 
 from nets.backbones import decoder_config, encoder_config, special_tokens
 from nets.bass import Bass
 from nets.decoder import DecoderConfig
-from nets.examples import SpecialTokens
+from nets.dgabs import DgAbs
+from nets.examples import Inventory, SpecialTokens
 from nets.layers import LayerConfig
 from nets.seq2seq import Architecture, Seq2Seq
 from nets.settings import Augmentation, ModelSettings
@@ -20,11 +20,16 @@ from nets.subwords import Subwords
 from nets.weight_maps import Weights, mapped
 
 FORMAT_VERSION = 1
-KINDS: dict[str, type[Seq2Seq]] = {"bass": Bass, "seq2seq": Seq2Seq}
+KINDS: dict[str, type[Seq2Seq]] = {"bass": Bass, "dgabs": DgAbs, "seq2seq": Seq2Seq}
 
 
 def start_model(
-    backbone: Path, settings: ModelSettings, augmentation: Augmentation, length: int, seed: int
+    backbone: Path,
+    settings: ModelSettings,
+    augmentation: Augmentation,
+    length: int,
+    seed: int,
+    inventory: Inventory | None = None,
 ) -> tuple[Seq2Seq, set[str]]:
     """A model for sources of up to `length` tokens, and the names of its pretrained weights."""
     config, subwords = AutoConfig.from_pretrained(backbone), Subwords(backbone)
@@ -36,6 +41,7 @@ def start_model(
         encoder_config(config, settings, length),
         decoder_config(config, settings, tied),
         special_tokens(config, subwords.opening, subwords.closing),
+        inventory,
     )
     torch.manual_seed(seed)
     if not settings.pretrained:
@@ -46,7 +52,8 @@ def start_model(
     weights = mapped(config.model_type, theirs, ours, copy_positions=settings.long_input == "copy")
     model.load_state_dict(weights, strict=False)
     for name, module in model.named_modules():
-        if f"{name}.weight" in ours and f"{name}.weight" not in weights:
+        own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
+        if hasattr(module, "reset_parameters") and own and own.isdisjoint(weights):
             module.reset_parameters()  # type: ignore[operator]
     return model, set(weights)
 
@@ -54,9 +61,7 @@ def start_model(
 def save_model(model: Seq2Seq, folder: Path) -> None:
     description = {"format_version": FORMAT_VERSION, **asdict(model.architecture)}
     (folder / "model.json").write_text(json.dumps(description, indent=2), encoding="utf-8")
-    # By parameter and not by state dictionary, which would hold tied embeddings twice.
-    weights = {name: weight.detach() for name, weight in model.named_parameters()}
-    save_file(weights, folder / "model.safetensors")
+    model.save_weights(folder)
 
 
 def load_model(folder: Path) -> Seq2Seq:
@@ -71,17 +76,11 @@ def load_model(folder: Path) -> Seq2Seq:
         fields["encoder"],
         DecoderConfig(layer, **fields["decoder"]),
         SpecialTokens(**fields["tokens"]),
+        fields["inventory"] and Inventory(**fields["inventory"]),
     )
     model = _blank(architecture)
-    load_weights(model, folder)
+    model.load_weights(folder)
     return model.eval()
-
-
-@torch.no_grad()
-def load_weights(model: Seq2Seq, folder: Path) -> None:
-    weights = load_file(folder / "model.safetensors")
-    for name, parameter in model.named_parameters():
-        parameter.copy_(weights[name])
 
 
 def _blank(architecture: Architecture) -> Seq2Seq:

@@ -1,6 +1,8 @@
-"""Weighted scatter sums, for pooling subwords into nodes and for propagation over edges."""
+"""The scatter kernels of both models, on torch's own operations or on torch-scatter."""
 
 from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 from typing import Self
 
 import numpy as np
@@ -8,14 +10,25 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from nets.devices import Tensors
+from nets.settings import ScatterBackend
+
+_torch_scatter: ModuleType | None = None
+
+
+def use_backend(name: ScatterBackend) -> None:
+    """For the whole process. Both give the same results, so a saved model names neither."""
+    global _torch_scatter
+    _torch_scatter = import_module(name) if name == "torch_scatter" else None
+
 
 @dataclass(frozen=True)
-class Scatter:
+class Scatter(Tensors):
     """A sparse matrix in compressed rows: each output row is a weighted sum of input rows."""
 
     columns: Tensor  # [M]
     weights: Tensor  # [M]
-    offsets: Tensor  # [rows], where each row's entries start
+    offsets: Tensor  # [rows + 1], where each row's entries start
 
     @classmethod
     def of(cls, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, size: int) -> Self:
@@ -23,30 +36,40 @@ class Scatter:
         return cls(
             torch.as_tensor(columns[order], dtype=torch.long),
             torch.as_tensor(weights[order]),
-            torch.as_tensor(np.searchsorted(rows[order], np.arange(size))),
+            torch.as_tensor(np.searchsorted(rows[order], np.arange(size + 1))),
         )
-
-    def to(self, device: torch.device) -> Self:
-        return type(self)(self.columns.to(device), self.weights.to(device), self.offsets.to(device))
 
     def __call__(self, states: Tensor) -> Tensor:
-        """[B, S or N, D] to [B, N, D]. Unlike gather-then-add, it never holds an [M, D] tensor."""
-        rows = states.flatten(0, 1).to(torch.promote_types(states.dtype, torch.float32))
+        """[B, S or N, D] to [B, N, D], or the same without B."""
+        rows = _precise(states.flatten(0, -2))
         weights = self.weights.to(rows.dtype)
-        sums = F.embedding_bag(
-            self.columns, rows, self.offsets, mode="sum", per_sample_weights=weights
-        )
-        return sums.view(len(states), -1, states.shape[-1])
+        if _torch_scatter:
+            sums = _torch_scatter.segment_csr(rows[self.columns] * weights[:, None], self.offsets)
+        else:  # unlike gather-then-add, this never holds an [M, D] tensor
+            sums = F.embedding_bag(
+                self.columns, rows, self.offsets[:-1], mode="sum", per_sample_weights=weights
+            )
+        return sums.view(*states.shape[:-2], -1, states.shape[-1])
 
 
-def propagate(nodes: Tensor, adjacency: Scatter, omega: float, steps: int) -> Tensor:
-    """BASS's equation 2, run on node states in place of scores.
+def scatter_sum(values: Tensor, index: Tensor, size: int) -> Tensor:
+    """[E, …] to [size, …]: row i sums the values whose index is i."""
+    values = _precise(values)
+    if _torch_scatter:
+        return _torch_scatter.scatter_sum(values, index, dim=0, dim_size=size)
+    return values.new_zeros(size, *values.shape[1:]).index_add_(0, index, values)
 
-    Equation 3 is linear, β = P α, and α = (V W_K) q, so β = ((P V) W_K) q. Keys taken from
-    P V therefore turn ordinary attention into graph-propagation attention, in every layer, head
-    and decoding step, for the price of one propagation per document.
-    """
-    propagated = nodes
-    for _ in range(steps):
-        propagated = omega * adjacency(propagated) + (1 - omega) * nodes
-    return propagated
+
+def scatter_softmax(scores: Tensor, index: Tensor, size: int) -> Tensor:
+    """[E] to [E]: a softmax within each group of scores that share an index."""
+    scores = _precise(scores)
+    if _torch_scatter:
+        return _torch_scatter.scatter_softmax(scores, index, dim=0, dim_size=size)
+    peaks = scores.new_full((size,), -torch.inf).scatter_reduce_(0, index, scores.detach(), "amax")
+    raised = (scores - peaks[index]).exp()
+    return raised / scatter_sum(raised, index, size).index_select(0, index)
+
+
+def _precise(values: Tensor) -> Tensor:
+    """Long sums lose too much in 16 bits."""
+    return values.to(torch.promote_types(values.dtype, torch.float32))

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn import functional as F
 
 from nets.backbones import build_encoder
 from nets.batches import Batch, collate_text
 from nets.cache import Attended, Memory
 from nets.decoder import Decoder, DecoderConfig, Fusion
-from nets.examples import Encoded, SpecialTokens
-from nets.settings import Augmentation, ModelSettings
+from nets.examples import Encoded, Inventory, SpecialTokens
+from nets.settings import ENCODER_DECODERS, Augmentation, ModelSettings
+from nets.trainable import Trainable
 
 
 @dataclass
@@ -24,17 +26,33 @@ class Architecture:
     encoder: dict[str, Any]  # the backbone's transformers configuration
     decoder: DecoderConfig
     tokens: SpecialTokens
+    inventory: Inventory | None = None
+
+    @property
+    def inherits_decoder(self) -> bool:
+        """Then the graph branch must start as a no-op."""
+        return self.settings.pretrained and self.encoder["model_type"] in ENCODER_DECODERS
 
 
-class Seq2Seq(nn.Module):
+class Seq2Seq(Trainable):
     def __init__(self, architecture: Architecture, fusion: Fusion | None = None) -> None:
         super().__init__()
-        self.architecture = architecture
+        self.architecture, self.seed = architecture, architecture.seed
         self.encoder, embedding = build_encoder(architecture.encoder)
         self.decoder = Decoder(architecture.decoder, embedding, fusion)
 
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         return collate_text(examples, self.architecture.tokens)
+
+    def length(self, example: Encoded) -> int:
+        return len(example.source) + len(example.target)
+
+    def label_count(self, examples: Sequence[Encoded]) -> int:
+        return sum(len(example.target) + 1 for example in examples)
+
+    def loss(self, outputs: Tensor, batch: Batch, smoothing: float) -> Tensor:
+        logits = outputs.float()
+        return F.cross_entropy(logits, batch.labels, reduction="sum", label_smoothing=smoothing)
 
     def encode(self, batch: Batch) -> Memory:
         encoded = self.encoder(input_ids=batch.source, attention_mask=batch.source_mask)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 ENCODERS = ("bert", "roberta")
 ENCODER_DECODERS = ("bart", "pegasus", "t5")
+ScatterBackend = Literal["torch", "torch_scatter"]
 
 
 def bounded(
@@ -32,7 +33,7 @@ class Augmentation:
 
 @dataclass
 class ModelSettings:
-    kind: Literal["bass", "seq2seq"] = "bass"
+    kind: Literal["bass", "dgabs", "seq2seq"] = "bass"
     backbone: str = "facebook/bart-base"
     pretrained: bool = True
     prompt: str | None = None
@@ -40,6 +41,9 @@ class ModelSettings:
     omega: float = bounded(0.9, above=0, at_most=1)
     propagation_steps: int = bounded(2, at_least=0)
     graph_layers: int = bounded(2, at_least=0)
+    frame_graphs: Literal["both", "ssg", "swrg"] = "both"
+    graph_update: Literal["gru", "relu"] = "gru"
+    definition_encoder: str = "google-bert/bert-base-uncased"
     encoder_layers: int | None = bounded(None, at_least=1)
     decoder_layers: int = bounded(6, at_least=1)
     feed_forward: int = bounded(2048, at_least=1)

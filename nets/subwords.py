@@ -1,11 +1,20 @@
 """Text to a backbone's subwords and back, remembering which characters each one covers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from transformers import AutoTokenizer
+
+# WordPiece cuts Gigaword's `<unk>` and `#,###.#` at every sign, and may lower-case `UNK`.
+_PLACEHOLDERS = {
+    r"< unk >": "<unk>",
+    r"(?<!\S)unk(?!\S)": "UNK",
+    r"(?<=#) ?([.,:-]?) ?(?=#)": r"\1",
+}
 
 
 @dataclass(frozen=True)
@@ -29,18 +38,28 @@ class Subwords:
         self.opening: int | None = around[0] if len(around) > 1 else None
         self.closing: int = around[-1]
         self._structural = [*around, tokenizer.pad_token_id]
+        self._word_pieces = type(tokenizer.backend_tokenizer.model).__name__ == "WordPiece"
 
-    def source(self, documents: Sequence[str], length: int, prompt: str = "") -> Source:
-        """At most `length` tokens in all, with the closing token after each document."""
+    def source(
+        self, documents: Sequence[str], length: int, prompt: str = "", *, even: bool = False
+    ) -> Source:
+        """At most `length` tokens in all, with the closing token after each document.
+
+        The cut keeps the head of the cluster or, if `even`, an equal share of each document.
+        """
         ids = [] if self.opening is None else [self.opening]
         ids += self._split(prompt.strip())[0].tolist()[: length - len(ids) - 1]
         starts, offsets, cuts, truncated = [], [], [], False
-        for text in documents:
-            room = length - len(ids) - 1
+        split, rooms = cache(self._split), [length] * len(documents)
+        if even:
+            sizes = [len(split(text)[0]) for text in documents]
+            rooms = _even_shares(sizes, length - len(ids) - len(documents))
+        for text, share in zip(documents, rooms, strict=True):
+            room = min(length - len(ids) - 1, share)
             if room < 0:
                 truncated = truncated or bool(text.strip())
                 continue
-            pieces, spans = self._split(text)
+            pieces, spans = split(text)
             starts.append(len(ids))
             offsets.append(spans[:room])
             if len(pieces) > room:
@@ -56,7 +75,10 @@ class Subwords:
 
     def text(self, ids: Sequence[int]) -> str:
         words = [token for token in ids if token not in self._structural]
-        return self.tokenizer.decode(words, clean_up_tokenization_spaces=False).strip()
+        text = self.tokenizer.decode(words, clean_up_tokenization_spaces=False).strip()
+        for pieces, whole in _PLACEHOLDERS.items() if self._word_pieces else ():
+            text = re.sub(pieces, whole, text)
+        return text
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder)
@@ -69,3 +91,12 @@ class Subwords:
         # SentencePiece vocabularies match their own special tokens even as plain text.
         ids[np.isin(ids, self._structural)] = self.tokenizer.unk_token_id
         return ids, np.array(encoded["offset_mapping"], dtype=np.int32).reshape(-1, 2)
+
+
+def _even_shares(sizes: list[int], budget: int) -> list[int]:
+    """What a short document leaves goes to the longer ones. Each has a token, while they last."""
+    shares = [0] * len(sizes)
+    for place, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[index] = min(sizes[index], max(budget // (len(sizes) - place), 1))
+        budget -= shares[index]
+    return shares

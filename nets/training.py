@@ -4,9 +4,8 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
-from nets.examples import Encoded
 from nets.learner import DivergedError, Learner
 from nets.order import Order
 
@@ -16,7 +15,7 @@ CURVE_POINTS = 1000
 class Shards(Protocol):
     sizes: list[int]
 
-    def shard(self, index: int) -> Sequence[Encoded]: ...
+    def shard(self, index: int) -> Sequence[Any]: ...
 
 
 @dataclass
@@ -42,16 +41,16 @@ class Progress:
         return self.step >= self.steps or (patience is not None and stale >= patience)
 
 
-def all_of(shards: Shards) -> Iterator[Sequence[Encoded]]:
+def all_of(shards: Shards) -> Iterator[Sequence[Any]]:
     return map(shards.shard, range(len(shards.sizes)))
 
 
 def fit(
     learner: Learner, train: Shards, validation: Shards | None, progress: Progress
 ) -> Iterator[None]:
-    """Carry on from `progress`, and yield after each step so that the caller can save and report."""
+    """Carry on from `progress`, yielding after each step for the caller to save and report."""
     settings = learner.settings
-    order = Order(train.sizes, settings.batch_size, learner.model.architecture.seed)
+    order = Order(train.sizes, settings.batch_size, learner.model.seed)
     while not progress.finished(settings.patience):
         started, step = time.perf_counter(), progress.step + 1
         metrics = learner.update(

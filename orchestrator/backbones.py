@@ -100,7 +100,8 @@ def _download(name: str, commit: str | None) -> Path:
         except OSError as error:
             problem = str(error).strip().splitlines()[0]
             raise InputError(
-                f"{name} is not a folder, and could not be downloaded from huggingface.co: {problem}"
+                f"{name} is not a folder, and could not be downloaded from huggingface.co: "
+                f"{problem}"
             ) from None
 
     folder = fetch(_SMALL_FILES)

@@ -45,7 +45,8 @@ class RunFolder:
             document = json.loads(self.store.read(name) or b"")
         except (ValueError, OSError):
             raise InputError(
-                f"{self.store.shown(self.name)} holds no readable results.json. Give the folder that `bassline run` names at its end."
+                f"{self.store.shown(self.name)} holds no readable results.json. Give the folder "
+                "that `bassline run` names at its end."
             ) from None
         if document["format_version"] > FORMAT_VERSION:
             raise InputError(

@@ -66,7 +66,8 @@ def run(
         show_forecast(forecast(plan))
     if results and (failed := [trial for trial in results.trials if trial.status == "failed"]):
         raise StageError(
-            f"{len(failed)} of {len(results.trials)} trials failed. {failed[0].name}: {failed[0].error} The log is {log}"
+            f"{len(failed)} of {len(results.trials)} trials failed. {failed[0].name}: "
+            f"{failed[0].error} The log is {log}"
         )
 
 

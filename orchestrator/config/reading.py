@@ -58,12 +58,14 @@ def read_file(path: Path, within: tuple[Path, ...] = ()) -> list[Setting]:
                 base = Path(os.path.normpath(path.parent / Path(str(name)).expanduser()))
                 if not base.is_file():
                     raise InputError(
-                        f"{setting.origin}: extends {base}, which is not a file. The path is relative to this file."
+                        f"{setting.origin}: extends {base}, which is not a file. The path is "
+                        "relative to this file."
                     )
                 if base.resolve() in chain or len(chain) > MAX_DEPTH:
                     names = " → ".join(file.name for file in (*chain, base))
                     raise InputError(
-                        f"{setting.origin}: extends goes round in a cycle, or over {MAX_DEPTH} deep: {names}."
+                        f"{setting.origin}: extends goes round in a cycle, or over {MAX_DEPTH} "
+                        f"deep: {names}."
                     )
                 inherited += read_file(base, chain)
                 if len(inherited) > MAX_VALUES:
@@ -140,7 +142,8 @@ class _Flattener:
             if seen.setdefault(label.value, label) is not label:
                 first = seen[label.value].start_mark.line + 1
                 raise InputError(
-                    f"{self._origin(label)}: {'.'.join([*key, label.value])} is already set on line {first}. Keep one of the two."
+                    f"{self._origin(label)}: {'.'.join([*key, label.value])} is already set on "
+                    f"line {first}. Keep one of the two."
                 )
             if label.value == "<<":
                 for merged in (
@@ -158,7 +161,8 @@ class _Flattener:
         if isinstance(node, yaml.MappingNode):
             if node.value:
                 raise InputError(
-                    f"{self._origin(node)}: a list holds values, not `key: value` pairs. Remove the dash."
+                    f"{self._origin(node)}: a list holds values, not `key: value` pairs. Remove "
+                    "the dash."
                 )
             return {}
         return None if node.tag.endswith(":null") else node.value
@@ -167,7 +171,8 @@ class _Flattener:
         self.visited += 1
         if depth > MAX_DEPTH or self.visited > 2 * MAX_VALUES:
             raise InputError(
-                f"{self._origin(node)}: the file expands to more than {MAX_VALUES:,} values or {MAX_DEPTH} levels. Check its aliases."
+                f"{self._origin(node)}: the file expands to more than {MAX_VALUES:,} values or "
+                f"{MAX_DEPTH} levels. Check its aliases."
             )
 
     def _origin(self, node: yaml.Node) -> str:

@@ -4,32 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, TrainSettings, bounded
-from orchestrator.corpora.source import Source
-
-Protocol = Literal["default", "gigaword", "duc2004"]
-
-
-@dataclass
-class TestSource(Source):
-    protocol: Protocol = "default"
-
-
-@dataclass
-class DataSettings:
-    root: str | None = None
-    train: Source = field(default_factory=Source)
-    validation: Source = field(default_factory=Source)
-    test: TestSource = field(default_factory=TestSource)
-    tests: dict[str, TestSource] = field(default_factory=dict)
-    max_source_tokens: int = bounded(1024, at_least=8)
-    max_target_tokens: int = bounded(256, at_least=1)
-    limit: int | None = bounded(None, at_least=1)
-
-    def sources(self) -> dict[str, Source]:
-        """The splits that are given, by their key under `data`."""
-        usual = {"train": self.train, "validation": self.validation, "test": self.test}
-        further = {f"tests.{name}": source for name, source in self.tests.items()}
-        return {name: source for name, source in usual.items() if source.path} | further
+from orchestrator.corpora.source import DataSettings
 
 
 @dataclass
@@ -52,13 +27,6 @@ class EvaluateSettings:
     reference: str | None = None
     primary_metric: Literal["rouge1", "rouge2", "rougeL", "rougeLsum", "bertscore"] = "rouge2"
     margin: float = bounded(0.5, above=0)
-
-
-@dataclass
-class Range:
-    low: float
-    high: float
-    log: bool = False
 
 
 @dataclass
@@ -94,8 +62,13 @@ class Pool(Need):
 
 
 @dataclass
+class ParserPool(Pool):
+    timeout_seconds: float = bounded(120.0, above=0)
+
+
+@dataclass
 class Resources:
-    annotate: Pool = field(default_factory=Pool)
+    annotate: ParserPool = field(default_factory=ParserPool)
     train: Need = field(default_factory=Need)
     decode: Pool = field(default_factory=Pool)
     score: Pool = field(default_factory=Pool)

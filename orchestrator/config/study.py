@@ -1,13 +1,14 @@
 """An experiment file, read, checked and expanded into one experiment per cell and seed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from orchestrator.config.paths import anchor_paths
 from orchestrator.config.reading import Setting, read_file, read_override
+from orchestrator.config.schema import Experiment
 from orchestrator.config.shown import shown
 from orchestrator.config.sweep import MAX_TRIALS, Design, separate
 from orchestrator.config.typed import Configured, configure
@@ -96,7 +97,8 @@ def _check_shared(shared: Configured, design: Design) -> None:
         )
     if clash := evaluate.predictions.keys() & {*variants, *evaluate.baselines}:
         raise InputError(
-            f"{shared.origin('evaluate.predictions')}: {min(clash)} already names a variant or a baseline."
+            f"{shared.origin('evaluate.predictions')}: {min(clash)} already names a variant or a "
+            "baseline."
         )
     needed = "bertscore" if evaluate.primary_metric == "bertscore" else "rouge"
     if needed not in evaluate.metrics:
@@ -107,59 +109,26 @@ def _check_shared(shared: Configured, design: Design) -> None:
 
 
 def _check_run(run: Configured) -> None:
-    experiment = run.experiment
-    data, graph, train, decode = (
-        experiment.data,
-        experiment.graph,
-        experiment.train,
-        experiment.decode,
-    )
+    for key, message in _faults(run.experiment):
+        raise InputError(f"{run.origin(key)}: {message}")
+
+
+def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
+    """Values that are each allowed, but not together, with the key to blame."""
+    graph, train, decode = experiment.graph, experiment.train, experiment.decode
+    if train.workers > train.batch_size:
+        sizes = f"{train.workers}, more than the {train.batch_size} examples"
+        yield "train.workers", f"train.workers is {sizes} of train.batch_size."
     rates = [train.pretrained.learning_rate, train.new.learning_rate]
-    needs_validation = train.patience or experiment.sweep.early_stopping != "none"
-    parsed = experiment.model.kind != "seq2seq"
-    faults = [
-        (
-            "data",
-            not data.train.path,
-            "data.train is missing. Give the path of the training split.",
-        ),
-        ("data", not data.test.path, "data.test is missing. Give the path of the test split."),
-        (
-            "data.tests",
-            not all(test.path for test in data.tests.values()),
-            "each of data.tests needs a path.",
-        ),
-        (
-            "data",
-            needs_validation and not data.validation.path,
-            "stopping early needs data.validation.",
-        ),
-        (
-            "train.workers",
-            train.workers > train.batch_size,
-            f"train.workers is {train.workers}, more than the {train.batch_size} examples of train.batch_size.",
-        ),
-        (
-            "train.schedule",
-            train.schedule == "noam" and None in rates,
-            "the noam schedule needs train.pretrained.learning_rate and train.new.learning_rate.",
-        ),
-        (
-            "decode.min_length",
-            decode.min_length > decode.max_length,
-            f"decode.min_length is {decode.min_length}, more than decode.max_length, {decode.max_length}.",
-        ),
-        (
-            "graph.coref",
-            parsed and graph.coref == "parser" and graph.parser == "spacy",
-            "spaCy resolves no coreference. Use graph.coref: sieve, or another parser.",
-        ),
-        (
-            "graph.parser",
-            parsed and graph.parser == "conllu" and not graph.parser_model,
-            "the conllu parser needs graph.parser_model, the CoNLL-U file or folder.",
-        ),
-    ]
-    for key, found, message in faults:
-        if found:
-            raise InputError(f"{run.origin(key)}: {message}")
+    if train.schedule == "noam" and None in rates:
+        keys = "train.pretrained.learning_rate and train.new.learning_rate"
+        yield "train.schedule", f"the noam schedule needs {keys}."
+    if decode.min_length > decode.max_length:
+        lengths = f"{decode.min_length}, more than decode.max_length, {decode.max_length}"
+        yield "decode.min_length", f"decode.min_length is {lengths}."
+    if experiment.model.kind == "seq2seq":
+        return
+    if graph.coref == "parser" and graph.parser == "spacy":
+        yield "graph.coref", "spaCy resolves no coreference. Use the sieve, or another parser."
+    if graph.parser == "conllu" and not graph.parser_model:
+        yield "graph.parser", "conllu needs graph.parser_model, the CoNLL-U file or folder."

@@ -88,7 +88,8 @@ def _add(design: Design, setting: Setting) -> None:
             own.append(_inner(setting, rest[1:]))
         elif value not in (None, {}):
             raise InputError(
-                f"{setting.origin}: variant {rest[0]} holds settings, as in {{model.kind: seq2seq}}."
+                f"{setting.origin}: variant {rest[0]} holds settings, as in "
+                f"{{model.kind: seq2seq}}."
             )
     elif part == "grid":
         axis = spelled_out(_inner(setting, rest))
@@ -106,7 +107,8 @@ def _add(design: Design, setting: Setting) -> None:
         design.random.setdefault(rest[:-1], {})[rest[-1]] = _inner(setting, rest[:-1])
     else:
         raise InputError(
-            f"{setting.origin}: {setting.name} needs a range, as in {{low: 0.1, high: 1, log: false}}."
+            f"{setting.origin}: {setting.name} needs a range, as in "
+            f"{{low: 0.1, high: 1, log: false}}."
         )
 
 
@@ -122,7 +124,7 @@ def _inner(setting: Setting, key: Key) -> Setting:
 
 
 def _draw(key: Key, bounds: dict[str, Setting], seed: str) -> Setting:
-    """Each draw has its own generator, so more samples or more keys leave the earlier ones alone."""
+    """Each draw has its own generator, so more samples or keys leave the earlier ones alone."""
     some = next(iter(bounds.values()))
     kind = slot_at(key, some.origin).type
     if kind not in (int, float) or not all(

@@ -2,7 +2,8 @@
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any, Literal, get_args, get_origin
@@ -43,6 +44,14 @@ class Configured:
         places = [s.origin for s in self.given.values() if f"{s.name}.".startswith(f"{name}.")]
         return places[-1] if places else self.file
 
+    @contextmanager
+    def blaming(self, name: str) -> Iterator[None]:
+        """An input error from within is told as this key's."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.origin(name)}: {name}: {error}") from None
+
 
 def configure(settings: Iterable[Setting], file: str) -> Configured:
     given: dict[Key, Setting] = {}
@@ -57,7 +66,8 @@ def configure(settings: Iterable[Setting], file: str) -> Configured:
             given = {key: s for key, s in given.items() if key[: len(setting.key)] != setting.key}
         elif setting.value != {}:
             raise InputError(
-                f"{setting.origin}: {setting.name} is a section of keys, not a value such as {setting.value!r}."
+                f"{setting.origin}: {setting.name} is a section of keys, not a value such as "
+                f"{setting.value!r}."
             )
 
     experiment = Experiment()
@@ -141,7 +151,8 @@ def _interpolate(experiment: Experiment, settings: list[Setting]) -> None:
     except OmegaConfBaseException as error:
         problem = str(error).splitlines()[0]
         raise InputError(
-            f"{setting.origin}: {setting.name} cannot be worked out from {setting.value}: {problem}."
+            f"{setting.origin}: {setting.name} cannot be worked out from {setting.value}: "
+            f"{problem}."
         ) from None
 
 

@@ -1,8 +1,7 @@
 """The distinct trials of a study, and every stage that they need."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,10 +9,10 @@ from orchestrator.backbones import Backbone, find_backbone
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
 from orchestrator.config.typed import Configured
-from orchestrator.corpora.corpus import locate
 from orchestrator.errors import InputError
 from orchestrator.parsers import choose_parser
 from orchestrator.planning.essentials import essential_augmentation, essential_model, prompt_for
+from orchestrator.planning.reads import Reads
 from orchestrator.planning.trials import Trial, name_trials
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.cut import Cut
@@ -58,7 +57,7 @@ class Plan:
 
 def make_plan(study: Study, *, download: bool) -> Plan:
     """Checks that all files are there. Without `download`, a backbone may stay unknown."""
-    reads = _Reads()
+    reads = Reads()
     for _, run in study.runs:  # a missing file is told before any download
         reads.of(run)
     backbones = cache(partial(find_backbone, download=download))
@@ -83,39 +82,26 @@ def make_plan(study: Study, *, download: bool) -> Plan:
     return Plan(study, list(trials.values()), _baselines(first, reads.of(first)))
 
 
-class _Reads:
-    """Locates and fingerprints each split once, however many trials share it."""
-
-    def __init__(self) -> None:
-        self.known: dict[str, Read] = {}
-
-    def of(self, run: Configured) -> dict[str, Read]:
-        data, reads = run.experiment.data, {}
-        for name, source in data.sources().items():
-            limit = min(filter(None, [source.limit, data.limit]), default=None)
-            source = replace(source, limit=limit)
-            if (known := f"{name} {source}") not in self.known:
-                with _blaming(run, f"data.{name}"):
-                    self.known[known] = Read(locate(source), name in ("train", "validation"))
-            reads[name] = self.known[known]
-        return reads
-
-
 def _trial(run: Configured, reads: dict[str, Read], backbones: Callable[[str], Backbone]) -> Trial:
     experiment = run.experiment
     data, graph, model = experiment.data, experiment.graph, experiment.model
-    with _blaming(run, "model.backbone"):
+    with run.blaming("model.backbone"):
         backbone = backbones(model.backbone)
     _check_lengths(run, backbone)
-    cut = Cut(backbone, data.max_source_tokens, prompt_for(model, backbone))
+    stops_early = experiment.train.patience or experiment.sweep.early_stopping != "none"
+    if stops_early and "validation" not in reads:
+        raise InputError(f"{run.origin('data')}: stopping early needs data.validation.")
+    prompt = prompt_for(model, backbone)
+    cut = Cut(backbone, data.max_source_tokens, prompt, even=data.truncation == "even")
 
     def encoded(read: Read) -> Encode:
         if model.kind == "seq2seq":
             return Encode(read, cut, data.max_target_tokens, None)
-        with _blaming(run, "graph.parser_model"):
+        with run.blaming("graph.parser_model"):
             parser = choose_parser(graph.parser, graph.parser_model, graph.coref == "parser")
         rules = GraphRules(graph.coref, graph.merge_phrases)
-        return Encode(read, cut, data.max_target_tokens, (Annotate(read, parser, cut), rules))
+        parses = Annotate(read, parser, cut, experiment.resources.annotate.timeout_seconds)
+        return Encode(read, cut, data.max_target_tokens, (parses, rules))
 
     train = Train(
         encoded(reads["train"]),
@@ -171,13 +157,6 @@ def _check_lengths(run: Configured, backbone: Backbone) -> None:
     for key, length in lengths.items():
         if length > longest:
             raise InputError(
-                f"{run.origin(key)}: {key} is {length}, but the decoder of {backbone.name} writes {longest} tokens at most."
+                f"{run.origin(key)}: {key} is {length}, but the decoder of {backbone.name} writes "
+                f"{longest} tokens at most."
             )
-
-
-@contextmanager
-def _blaming(run: Configured, key: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{run.origin(key)}: {key}: {error}") from None

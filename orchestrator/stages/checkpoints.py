@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from nets.learner import Learner
-from nets.models import load_weights, save_model
 from nets.training import Progress
 from orchestrator.storage.store import DamagedError, Store
 
@@ -24,7 +23,7 @@ class Checkpoints:
 
     def save_best(self, learner: Learner, progress: Progress) -> None:
         with self.store.commit(self._name("best", progress.step)) as draft:
-            save_model(learner.model, draft.folder)
+            learner.model.save_weights(draft.folder)
         self._prune(progress)
 
     def newest(self) -> int | None:
@@ -45,10 +44,9 @@ class Checkpoints:
         return Progress(**entry.facts)
 
     def restore_best(self, learner: Learner, progress: Progress) -> None:
-        with self.store.checked_out(
-            self.store.require(self._name("best", progress.best_step))
-        ) as folder:
-            load_weights(learner.model, folder)
+        entry = self.store.require(self._name("best", progress.best_step))
+        with self.store.checked_out(entry) as folder:
+            learner.model.load_weights(folder)
 
     def _prune(self, progress: Progress) -> None:
         """Later steps than ours are another run's, and are left alone."""

@@ -17,13 +17,15 @@ class Cut:
     backbone: Backbone
     length: int
     prompt: str
+    even: bool = False
 
     @property
     def key(self) -> str:
-        return fingerprint(self.backbone.key, self.length, self.prompt)
+        return fingerprint(self.backbone.key, self.length, self.prompt, self.even)
 
     def source(self, example: Example) -> "Source":
-        return subwords_of(self.backbone).source(example.documents, self.length, self.prompt)
+        subwords = subwords_of(self.backbone)
+        return subwords.source(example.documents, self.length, self.prompt, even=self.even)
 
 
 @cache

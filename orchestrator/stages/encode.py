@@ -63,8 +63,9 @@ class Encode(ShardStage):
         parsed = defaultdict(list)
         blocks = self.graph[0].blocks(store, shard) if self.graph else {}
         for (row, document, start), parse in blocks.items():
-            counts["unparsed_blocks"] += parse is None
-            if parse is not None:
+            counts["unparsed_blocks"] += isinstance(parse, str)
+            counts["timed_out_blocks"] += parse == "timed out"
+            if isinstance(parse, Annotation):
                 parsed[row, document].append((start, parse))
 
         for row, example in enumerate(self.read.examples(store, shard)):

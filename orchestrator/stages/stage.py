@@ -56,7 +56,7 @@ class ShardStage(Stage):
     @abstractmethod
     def compute(self, store: Store, shard: int) -> None: ...
 
-    def fetch(self) -> None:  # noqa: B027
+    def fetch(self) -> None:
         """Download what the stage needs, so that the user sees why it has not started."""
 
     @property

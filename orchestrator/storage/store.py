@@ -196,7 +196,8 @@ class Store:
         if checksum != entry.files[file][1]:
             self.remove(f"{entry.name}/manifest.json")
             raise DamagedError(
-                f"{self.shown(f'{entry.folder}/{file}')} is damaged. Run the experiment again to rebuild it."
+                f"{self.shown(f'{entry.folder}/{file}')} is damaged. Run the experiment again to "
+                "rebuild it."
             )
 
 

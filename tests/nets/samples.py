@@ -1,13 +1,16 @@
 """Random examples and tiny models for the tests of `nets`."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
-from nets.examples import Encoded, Graph
+from nets.examples import Encoded, Graph, Inventory
 from nets.models import start_model
 from nets.settings import Augmentation, ModelSettings
 
 CPU = torch.device("cpu")
+INVENTORY = Inventory(edge_types=3, frames=5, labels=20, width=12)
 
 
 def graph_of(phrases, edges):
@@ -40,14 +43,26 @@ def random_graph(rng, length, size):
     return graph_of(random_phrases(rng, length, size), edges)
 
 
-def random_examples(lengths=(21, 9, 14, 30), seed=0):
+def random_frames(rng, length, size):
+    """Sentences of up to four nodes. The last node is a root, which covers no word."""
+    phrases = [own[:1] * (n < size - 1) for n, own in enumerate(random_phrases(rng, length, size))]
+    edges = [(int(rng.integers(node - node % 4, node)), node) for node in range(size) if node % 4]
+    return replace(
+        graph_of(phrases, edges),
+        edge_types=rng.integers(INVENTORY.edge_types, size=len(edges)),
+        sentences=np.arange(size) // 4 * 2,
+        labels=rng.integers(1, INVENTORY.labels, size) * (np.arange(size) < size - 1),
+    )
+
+
+def random_examples(lengths=(21, 9, 14, 30), seed=0, graph=random_graph):
     """Sources and targets of unequal lengths. The second has an empty graph."""
     rng = np.random.default_rng(seed)
     return [
         Encoded(
             rng.integers(5, 100, length),
             rng.integers(5, 100, 2 + min(length, 60) // 2),
-            random_graph(rng, length, 0 if index == 1 else length // 3),
+            graph(rng, length, 0 if index == 1 else length // 3),
         )
         for index, length in enumerate(lengths)
     ]
@@ -55,14 +70,18 @@ def random_examples(lengths=(21, 9, 14, 30), seed=0):
 
 def tiny_model(folder, *, length=64, augmentation=None, **settings):
     settings = ModelSettings(**{"feed_forward": 48, "decoder_layers": 2, "dropout": 0.0} | settings)
-    model, pretrained = start_model(folder, settings, augmentation or Augmentation(), length, 1)
+    augmentation = augmentation or Augmentation()
+    model, pretrained = start_model(folder, settings, augmentation, length, 1, INVENTORY)
+    if hasattr(model, "definitions"):
+        model.definitions.normal_(generator=torch.Generator().manual_seed(0))
     return model.eval(), pretrained
 
 
 def with_open_graph_branch(model):
     """As if trained: the graph reaches the logits."""
-    for layer in model.decoder.layers:
-        torch.nn.init.normal_(layer.fuse.weight, std=0.3)
+    for name, weight in model.named_parameters():
+        if name.endswith("fuse.weight"):
+            torch.nn.init.normal_(weight, std=0.3)
     return model
 
 

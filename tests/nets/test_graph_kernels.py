@@ -3,11 +3,14 @@ import pytest
 import torch
 
 from nets.augmentation import augment
+from nets.bass import propagate
 from nets.controls import controlled
+from nets.examples import Encoded
 from nets.layers import Attention, LayerConfig
-from nets.scatter import propagate
 from nets.settings import Augmentation
 from tests.nets.samples import graph_of, random_graph, random_phrases
+
+pytestmark = pytest.mark.usefixtures("scatter_backend")
 
 CHAIN = graph_of([[[1]], [[2]], [[3]], [[4]]], [(0, 1), (1, 2), (2, 3)])
 
@@ -103,7 +106,8 @@ def test_nodes_see_their_neighbours_shortcuts_and_the_supernode(shortcut_edges, 
 def test_shuffled_edges_keep_degrees_and_follow_the_seed():
     graph, source = random_graph(np.random.default_rng(3), 90, 40), np.arange(90)
     one, again, other = (
-        controlled(graph, source, Augmentation(edges="shuffled"), seed).edges for seed in (1, 1, 2)
+        controlled(Encoded(source, [], graph), Augmentation(edges="shuffled"), seed).edges
+        for seed in (1, 1, 2)
     )
     assert np.array_equal(one, again) and not np.array_equal(one, other)
     assert sorted(one.flatten()) == sorted(graph.edges.flatten())
@@ -114,7 +118,7 @@ def test_shuffled_edges_keep_degrees_and_follow_the_seed():
 
 def test_random_nodes_keep_their_number_sizes_and_edges():
     graph = graph_of([[[1, 2, 3], [9, 10]], [[5]], [[20, 21]]], [(0, 1)])
-    moved = controlled(graph, np.arange(200), Augmentation(nodes="random"), 1)
+    moved = controlled(Encoded(np.arange(200), [], graph), Augmentation(nodes="random"), 1)
     for kept in ("size", "nodes", "weights", "edges"):
         assert np.array_equal(getattr(moved, kept), getattr(graph, kept))
     assert (np.diff(moved.tokens) == 1).tolist() == (np.diff(graph.tokens) == 1).tolist()
@@ -122,5 +126,5 @@ def test_random_nodes_keep_their_number_sizes_and_edges():
 
 
 def test_complete_edges_join_every_pair():
-    complete = controlled(CHAIN, np.arange(6), Augmentation(edges="complete"), 1)
+    complete = controlled(Encoded(np.arange(6), [], CHAIN), Augmentation(edges="complete"), 1)
     assert augment([complete], 6, Augmentation(shortcut_edges=False)).neighbours.all()

@@ -2,11 +2,15 @@ from dataclasses import replace
 
 import pytest
 import torch
-from transformers import AutoModel, AutoModelForSeq2SeqLM
+from transformers import AutoModel, AutoModelForSeq2SeqLM, RobertaConfig
 
+from nets.backbones import decoder_config, encoder_config
+from nets.bass import Bass
 from nets.decoder import Decoding
+from nets.examples import SpecialTokens
 from nets.models import load_model, save_model
-from nets.settings import Augmentation
+from nets.seq2seq import Architecture
+from nets.settings import Augmentation, ModelSettings
 from tests.nets.samples import random_examples, tiny_model, with_open_graph_branch
 from tests.tiny import ENCODER_DECODERS, FAMILIES
 
@@ -106,3 +110,12 @@ def test_removing_the_graph_is_the_same_as_an_empty_one(backbones):
     model, _ = tiny_model(backbones("roberta"), augmentation=Augmentation(supernode=False))
     batch = model.collate([EXAMPLES[1]])
     torch.testing.assert_close(model(replace(batch, graph=None)), model(batch))
+
+
+def test_the_papers_configuration_has_its_201_million_parameters():
+    roberta = RobertaConfig(vocab_size=50265, max_position_embeddings=514, type_vocab_size=1)
+    settings = ModelSettings()
+    parts = encoder_config(roberta, settings, 1024), decoder_config(roberta, settings, tied=True)
+    with torch.device("meta"):
+        model = Bass(Architecture(settings, Augmentation(), 1, *parts, SpecialTokens(1, 2, [0])))
+    assert sum(p.numel() for p in model.parameters()) == pytest.approx(201e6, rel=0.02)

@@ -33,3 +33,17 @@ def test_special_tokens_in_a_document_are_text(subwords):
     ids = subwords.source(["a </s> <pad> [SEP] bridge"], 100).ids.tolist()
     assert ids.count(subwords.closing) == 1
     assert subwords.tokenizer.pad_token_id not in ids
+
+
+def test_gigawords_placeholders_survive(subwords):
+    headline = "UNK sold #,###.# ferries to <unk> in ##"
+    assert subwords.text(subwords.target(headline).tolist()) == headline
+
+
+def test_an_even_cut_shares_the_room_and_passes_on_what_is_left(subwords):
+    documents = [" ".join([FIRST] * 9), "a bridge", " ".join([SECOND] * 9)]
+    source = subwords.source(documents, 40, even=True)
+    first, short, last = map(len, source.offsets)
+    assert len(source.ids) == 40 and abs(first - last) <= 1 and first > 40 / 3
+    assert short == len(subwords.target("a bridge")) and source.truncated
+    assert len(subwords.source(documents * 20, 40, even=True).ids) <= 40

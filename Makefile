@@ -1,0 +1,25 @@
+# Each target sets up what it needs in .venv. Only Python 3.11 or newer has to be there already.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo lint test test-cluster
+
+install: .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	touch $@
+
+demo: install
+	$(BIN)/bassline run experiments/quickstart.yaml
+
+lint: install
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest

@@ -1,0 +1,80 @@
+"""A parser in a process of its own, so that text that crashes or stalls it costs one block."""
+
+import faulthandler
+import multiprocessing
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from functools import cache
+from multiprocessing.connection import Connection
+from typing import Literal
+
+from graphs import Annotation
+from orchestrator.errors import InputError, StageError
+from orchestrator.parsers import ParserChoice
+
+BATCH_BLOCKS = 32
+Failure = Literal["refused", "crashed", "timed out"]
+
+
+class GuardedParser:
+    """A batch that fails is parsed again block by block, and only what fails alone is given up."""
+
+    def __init__(self, choice: ParserChoice, timeout: float) -> None:
+        self.choice, self.timeout, self.batch = choice, timeout, BATCH_BLOCKS
+        self._pipe: Connection | None = None
+
+    def parse(self, texts: Sequence[str]) -> list[Annotation | Failure]:
+        parses: list[Annotation | Failure] = []
+        while batch := texts[len(parses) : len(parses) + self.batch]:
+            answer = self._ask(batch)
+            if isinstance(answer, str):
+                singly = [self._ask([text]) for text in batch]
+                if answer == "timed out" and "timed out" not in singly:  # slow, and not stuck
+                    self.batch = max(self.batch // 2, 1)
+                answer = [one if isinstance(one, str) else one[0] for one in singly]
+            parses += answer
+        return parses
+
+    def _ask(self, texts: Sequence[str]) -> list[Annotation | Failure] | Failure:
+        pipe = self._pipe = self._pipe or self._start()
+        asked = time.monotonic()
+        try:
+            pipe.send(texts)
+            return ["refused" if parse is None else parse for parse in pipe.recv()]
+        except (EOFError, ConnectionError):
+            self._pipe = None
+            return "timed out" if time.monotonic() - asked >= self.timeout else "crashed"
+
+    def _start(self) -> Connection:
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        with theirs:
+            arguments = (theirs, self.choice, self.timeout)
+            context.Process(target=_serve, args=arguments, daemon=True).start()
+        try:
+            error = ours.recv()
+        except EOFError:
+            error = StageError(f"the {self.choice.name} parser died as it started. See the log.")
+        if error:
+            raise error
+        return ours
+
+
+guarded = cache(GuardedParser)
+
+
+def _serve(pipe: Connection, choice: ParserChoice, timeout: float) -> None:
+    try:
+        parser = choice.load()
+    except (InputError, StageError) as error:
+        return pipe.send(error)
+    pipe.send(None)
+    with closing(parser), suppress(EOFError, ConnectionError):  # its owner has gone
+        while True:
+            texts = pipe.recv()
+            # This watchdog needs no interpreter lock, so it also ends a loop in compiled code.
+            faulthandler.dump_traceback_later(timeout, exit=True)
+            parses = parser.parse(texts)
+            faulthandler.cancel_dump_traceback_later()
+            pipe.send(parses)
