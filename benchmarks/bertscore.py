@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import Tables
 from benchmarks.summary_pairs import install, lead_pairs
 from orchestrator.scoring.bertscore import BASELINES, LAYER, MODEL, BertScore
 
@@ -26,8 +27,8 @@ print(json.dumps(f1.tolist()))
 """
 
 
-def main(data: Path) -> None:
-    summaries, examples = lead_pairs(data)
+def measure(data: Path) -> Tables:
+    summaries, examples = lead_pairs(data / "scitldr")
     summaries = summaries[:EXAMPLES]
     references = [example.summaries for example in examples[:EXAMPLES]]
     ours = np.array(BertScore().score(summaries, references))
@@ -35,13 +36,16 @@ def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         install(Path(scratch), *TRANSFORMERS_4)
         old = plain_bertscore(job, {"PYTHONPATH": scratch})
-    print("| Scorer | Mean | Largest gap from transformers 4 on an example |\n| --- | --- | --- |")
-    for name, scores in {
+    scorers = {
         "bert-score on transformers 4": old,
         "bassline": ours,
         "bert-score on transformers 5": plain_bertscore(job, {}),
-    }.items():
-        print(f"| {name} | {scores.mean():.4f} | {np.abs(scores - old).max():.2g} |")
+    }
+    rows = {
+        name: {"mean": scores.mean(), "largest gap": np.abs(scores - old).max()}
+        for name, scores in scorers.items()
+    }
+    return {"BERTScore": rows}
 
 
 def plain_bertscore(job: str, environment: dict[str, str]) -> np.ndarray:

@@ -10,10 +10,12 @@ import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from rouge_score.rouge_scorer import RougeScorer
 
+from benchmarks import Tables
 from benchmarks.summary_pairs import install, lead_pairs
 from orchestrator.corpora.example import Example
 from orchestrator.scoring.metrics import Scorer
@@ -23,28 +25,30 @@ NAMES = {"1": "rouge1", "2": "rouge2", "L": "rougeL"}
 OPTIONS = {"gigaword": ([], "F"), "duc2004": (["-b", "75"], "R")}
 
 
-def main(data: Path) -> None:
-    summaries, examples = lead_pairs(data)
+def measure(data: Path) -> Tables:
+    summaries, examples = lead_pairs(data / "scitldr")
     single = [replace(example, summaries=example.summaries[:1]) for example in examples]
-    references = np.mean([len(example.summaries) for example in examples])
-    print(f"{len(examples)} examples with {references:.1f} references each\n")
-    print(
-        "| Protocol | References | Ours | ROUGE-1.5.5 | Largest gap on an example | With WordNet |"
-    )
-    print("| --- | --- | --- | --- | --- | --- |")
+    tables: Tables = {}
     with tempfile.TemporaryDirectory() as scratch:
         install(Path(scratch), "rouge-metric==1.0.1")
         release = Path(scratch, "rouge_metric", "RELEASE-1.5.5")
         for protocol in OPTIONS:
-            for label, chosen in (("first", single), ("all", examples)):
-                ours = Scorer(["rouge"], protocol).score(summaries, chosen).values
-                printed, each = perl_rouge(release, summaries, chosen, protocol, wordnet=False)
-                irregular, _ = perl_rouge(release, summaries, chosen, protocol, wordnet=True)
-                gap = max(np.abs(np.subtract(ours[name], each[name])).max() for name in each)
-                means = {name: float(np.mean(ours[name])) for name in NAMES.values()}
-                row = protocol, label, _cell(means), _cell(printed), f"{gap:.4f}", _cell(irregular)
-                print(f"| {' | '.join(row)} |")
-    _against_rouge_score(summaries, examples)
+            for label, chosen in (("first reference", single), ("all references", examples)):
+                tables[f"{protocol}, {label}"] = _against_perl(release, summaries, chosen, protocol)
+    return tables | {"default": _against_rouge_score(summaries, examples)}
+
+
+def _against_perl(
+    release: Path, summaries: list[str], examples: list[Example], protocol: str
+) -> dict[str, dict[str, float]]:
+    ours = Scorer(["rouge"], protocol).score(summaries, examples).values
+    printed, each = perl_rouge(release, summaries, examples, protocol, wordnet=False)
+    return {
+        "bassline": {name: fmean(ours[name]) for name in each},
+        "ROUGE-1.5.5": printed,
+        "with WordNet": perl_rouge(release, summaries, examples, protocol, wordnet=True)[0],
+        "largest gap": {name: np.abs(np.subtract(ours[name], each[name])).max() for name in each},
+    }
 
 
 def perl_rouge(
@@ -79,7 +83,9 @@ def perl_rouge(
     return {NAMES[name]: 100 * float(value) for name, value in averages}, each
 
 
-def _against_rouge_score(summaries: list[str], examples: list[Example]) -> None:
+def _against_rouge_score(
+    summaries: list[str], examples: list[Example]
+) -> dict[str, dict[str, float]]:
     def lines(text: str) -> str:
         return re.sub(r"(?<=[.!?]) ", "\n", text)
 
@@ -94,14 +100,9 @@ def _against_rouge_score(summaries: list[str], examples: list[Example]) -> None:
         for summary, example in zip(summaries, examples, strict=True)
     ]
     end = time.process_time()
-    gap = max(
-        abs(ours[name][row] - 100 * scores[name].fmeasure)
-        for row, scores in enumerate(theirs)
-        for name in names
-    )
-    print(f"\ndefault against rouge-score: largest gap on an example {gap:.1e};", end=" ")
-    print(f"{middle - start:.2f} CPU seconds against {end - middle:.2f}")
-
-
-def _cell(scores: dict[str, float]) -> str:
-    return " / ".join(f"{scores[name]:.2f}" for name in NAMES.values())
+    each = {name: [100 * scores[name].fmeasure for scores in theirs] for name in names}
+    return {
+        "bassline": {name: fmean(ours[name]) for name in names} | {"seconds": middle - start},
+        "rouge-score": {name: fmean(each[name]) for name in names} | {"seconds": end - middle},
+        "largest gap": {name: np.abs(np.subtract(ours[name], each[name])).max() for name in names},
+    }

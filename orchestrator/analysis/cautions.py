@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from orchestrator.analysis.groups import cells
+from orchestrator.analysis.findings import findings
+from orchestrator.analysis.groups import cells, headline_metric
 from orchestrator.analysis.names import listing
 from orchestrator.results import Results, TrialResult
 
@@ -42,13 +43,27 @@ def cautions(results: Results) -> list[str]:
         for trials, check, text in checks
         if (hit := [trial.name for trial in trials if check(trial)])
     ]
-    roles = {group.role for group in cells(results)}
-    if roles == {"graph", "no-graph"}:
-        found.append(
+    return found + _of_design(results)
+
+
+def _of_design(results: Results) -> list[str]:
+    pairs = [
+        each
+        for each in findings(results, headline_metric(results))
+        if {each.role, each.against_role} == {"graph", "no-graph"}
+    ]
+    if pairs and all(each.confounds for each in pairs):
+        nearest = min(pairs, key=lambda each: len(each.confounds))
+        return [
+            f"{nearest.variant} and {nearest.against} also differ in {listing(nearest.confounds)}, "
+            "so their scores do not show what the graph itself does."
+        ]
+    if pairs and not any(group.role == "control" for group in cells(results)):
+        return [
             "No control ran. The graph modules add parameters; a variant with "
             "graph.edges: shuffled or graph.nodes: random keeps those and removes the linguistics."
-        )
-    return found
+        ]
+    return []
 
 
 def still_falling(trial: TrialResult) -> bool:

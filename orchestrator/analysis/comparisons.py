@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from orchestrator.analysis.findings import ALPHA, Finding, Kind, judge
-from orchestrator.analysis.groups import Group, cells, shared
-from orchestrator.analysis.names import QUALITY
+from orchestrator.analysis.groups import Group, cells, on_test_set, shared
+from orchestrator.analysis.names import LABELS, QUALITY
 from orchestrator.analysis.statistics import estimate
 from orchestrator.results import Results
 
@@ -24,21 +24,26 @@ class _Pair:
     against: str
     against_role: str
     runs: tuple[tuple[str, str], ...]  # for each seed, the names that the two sides score under
+    confounds: tuple[str, ...] = ()
 
     @property
     def testable(self) -> bool:
         return len(self.runs) > 1
 
 
-def compare(results: Results, scores: Scores) -> list[dict[str, Any]]:
-    """Every variant against the reference and the baselines, and graphs against controls."""
-    pairs = _distinct(_pairs(results))
+def compare(results: Results, scores: Scores, test_set: str | None = None) -> list[dict[str, Any]]:
+    """Every variant against the reference and the baselines, and graphs against controls.
+
+    `scores` are those on data.test, or on the one of data.tests that is named.
+    """
+    pairs = _distinct(_pairs(on_test_set(results, test_set) if test_set else results))
     family = Counter(pair.kind for pair in pairs if pair.testable)
-    return [
-        asdict(_find(pair, metric, scores, ALPHA / max(family[pair.kind], 1), results.margin))
+    found = (
+        _find(pair, metric, scores, ALPHA / max(family[pair.kind], 1), results.margin)
         for pair, metric in product(pairs, QUALITY)
         if all(metric in scores.get(name, {}) for run in pair.runs for name in run)
-    ]
+    )
+    return [asdict(replace(finding, test_set=test_set)) for finding in found]
 
 
 def _pairs(results: Results) -> Iterator[_Pair]:
@@ -46,25 +51,32 @@ def _pairs(results: Results) -> Iterator[_Pair]:
     for group, other in product(groups, groups):
         if group.point != other.point:
             continue
+        roles = group.role, other.role
         kind: Kind
         if other.variant == results.reference:
             kind = "reference"
         # A reference that is a graph has met each control already, in the line above.
-        elif (group.role, other.role) == (
-            "graph",
-            "control",
-        ) and group.variant != results.reference:
+        elif roles == ("graph", "control") and group.variant != results.reference:
             kind = "control"
         else:
             continue
         by_seed = {trial.seed: trial.name for trial in other.trials}
         runs = tuple((t.name, by_seed[t.seed]) for t in group.trials if t.seed in by_seed)
         if any(ours != theirs for ours, theirs in runs):
-            yield _Pair(kind, group, other.variant, other.role, runs)
+            yield _Pair(kind, group, other.variant, other.role, runs, _confounds(group, other))
     # The oracle reads the references: it is a ceiling, not a rival.
     for group, name in product(groups, results.baselines):
         if name != "oracle":
             yield _Pair("baseline", group, name, "baseline", tuple((n, name) for n in group.names))
+
+
+def _confounds(group: Group, other: Group) -> tuple[str, ...]:
+    if {group.role, other.role} != {"graph", "no-graph"}:
+        return ()
+    # A trial without a graph has no graph settings, so those are never among the shared keys.
+    ours, theirs = group.trials[0].params, other.trials[0].params
+    differing = (key for key, value in ours.items() if theirs.get(key, value) != value)
+    return tuple(key for key in differing if key not in (*LABELS, "model.kind"))
 
 
 def _distinct(pairs: Iterator[_Pair]) -> list[_Pair]:
@@ -91,6 +103,8 @@ def _find(pair: _Pair, metric: str, scores: Scores, alpha: float, margin: float)
         role=pair.group.role,
         against_role=pair.against_role,
         point=pair.group.point,
+        confounds=list(pair.confounds),
+        test_set=None,
         metric=metric,
         seeds=len(pair.runs),
         examples=len(by_example),

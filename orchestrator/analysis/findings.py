@@ -22,6 +22,9 @@ class Finding:
     role: str
     against_role: str
     point: dict[str, Any]
+    # Between a graph model and one without, the settings that differ beside the graph.
+    confounds: list[str]
+    test_set: str | None  # one of data.tests, or none for data.test
     metric: str
     seeds: int
     examples: int
@@ -39,6 +42,10 @@ class Finding:
     @property
     def label(self) -> str:
         return system_text(self.variant, self.point)
+
+    @property
+    def tests_graph(self) -> bool:
+        return (self.role, self.against_role) == ("graph", "no-graph") and not self.confounds
 
     def reversed(self) -> Self:
         """The same finding, seen from the other side."""
@@ -61,7 +68,9 @@ class Finding:
 
 
 def findings(results: Results, metric: str | None) -> list[Finding]:
-    return [Finding(**entry) for entry in results.comparisons if entry["metric"] == metric]
+    """Those on data.test. `on_test_set` puts another test set in its place."""
+    found = (Finding(**entry) for entry in results.comparisons)
+    return [each for each in found if each.metric == metric and each.test_set is None]
 
 
 def judge(low: float, high: float, margin: float) -> Verdict:

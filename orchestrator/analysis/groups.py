@@ -26,10 +26,9 @@ class Group:
     def names(self) -> tuple[str, ...]:
         return tuple(trial.name for trial in self.trials)
 
-    def values(self, metric: str, test_set: str | None = None) -> list[float]:
-        """One per seed, on data.test or on one of data.tests."""
-        found = (t.tests.get(test_set, {}) if test_set else t.metrics for t in self.trials)
-        return [metrics[metric] for metrics in found if metric in metrics]
+    def values(self, metric: str) -> list[float]:
+        """One per seed."""
+        return [trial.metrics[metric] for trial in self.trials if metric in trial.metrics]
 
 
 def cells(results: Results) -> list[Group]:
@@ -56,8 +55,26 @@ def shared(point: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in point.items() if key in other and other[key] == value}
 
 
+def further_test_sets(results: Results) -> list[str]:
+    names = [*(name for trial in results.trials for name in trial.tests), *results.test_baselines]
+    return list(dict.fromkeys(names))
+
+
+def on_test_set(results: Results, name: str) -> Results:
+    """The results as they would be if that one of data.tests were data.test."""
+    return replace(
+        results,
+        trials=[replace(trial, metrics=trial.tests.get(name, {})) for trial in results.trials],
+        baselines=results.test_baselines.get(name, {}),
+        comparisons=[e | {"test_set": None} for e in results.comparisons if e["test_set"] == name],
+        published={},
+        signatures={"test": results.signatures.get(name, "")},
+    )
+
+
 def headline_metric(results: Results) -> str | None:
     """The primary metric, or the first measure of quality if that one was not computed."""
-    scored = [*(trial.metrics for trial in results.trials), *results.baselines.values()]
+    done = [trial.metrics for trial in results.trials if trial.status == "done"]
+    scored = done or list(results.baselines.values())
     choices = (results.primary_metric, *QUALITY)
     return next((m for m in choices if m in QUALITY and any(m in each for each in scored)), None)

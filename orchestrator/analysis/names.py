@@ -6,6 +6,7 @@ from typing import Any
 LENGTH = "data.max_source_tokens"
 OMEGA = "model.omega"
 PROPAGATION = "model.propagation_steps"
+LABELS = ("variant", "seed")  # parameters that tell trials apart, and describe no system
 
 # The metrics on which more is better, and so the ones that get a verdict.
 QUALITY = {

@@ -39,6 +39,7 @@ Work alone. Leave the column "code" as it is, and save the sheet as CSV.
 """
 
 Key = dict[str, dict[str, str]]  # from a code to its sheet, example and system
+Place = tuple[str, str]  # an item's sheet and example
 
 
 def write_sheets(folder: Path, items: Sequence[Item], annotators: int, seed: int) -> list[Path]:
@@ -88,9 +89,16 @@ def read_sheets(folder: Path, paths: Sequence[Path]) -> tuple[list[Ranking], lis
     """The rankings in the named sheets, or else in all of the folder's, and any warnings."""
     key = _read_key(folder / KEY)
     rankings, warnings = [], []
-    for path in paths or sorted(folder.glob("*.[cC][sS][vV]")):
+    sources: dict[Place, Path] = {}
+    for path in paths or sorted(folder.glob("[!.~]*.[cC][sS][vV]")):
         found, expected = _read_sheet(path, key)
-        rankings += found
+        rankings += found.values()
+        if earlier := next((sources[place] for place in found if place in sources), None):
+            warnings.append(
+                f"{path} and {earlier} are copies of one sheet, and count as two annotators. "
+                "If one person filled both, keep one."
+            )
+        sources |= dict.fromkeys(found, path)
         if len(found) < expected:
             warnings.append(f"{path}: {expected - len(found)} of {expected} items are not ranked.")
     if not rankings:
@@ -113,11 +121,11 @@ def _read_key(path: Path) -> Key:
     raise InputError(f"{path} is from another version of bassline. Score it with that version.")
 
 
-def _read_sheet(path: Path, key: Key) -> tuple[list[Ranking], int]:
+def _read_sheet(path: Path, key: Key) -> tuple[dict[Place, Ranking], int]:
     """A sheet's complete rankings, and how many items it was written with."""
     systems = {entry["system"] for entry in key.values()}
-    items: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-    first_rows: dict[tuple[str, str], str] = {}
+    items: dict[Place, dict[str, int]] = defaultdict(dict)
+    first_rows: dict[Place, str] = {}
     for row, code, rank in _rows(path):
         place = f"{path}, row {row}"
         if not rank and code not in key:
@@ -143,7 +151,7 @@ def _read_sheet(path: Path, key: Key) -> tuple[list[Ranking], int]:
             )
     sheets = {sheet for sheet, _ in items}
     expected = sum(entry["sheet"] in sheets for entry in key.values()) // len(systems)
-    return [Ranking(example, ranks) for (_, example), ranks in items.items() if ranks], expected
+    return {item: Ranking(item[1], ranks) for item, ranks in items.items() if ranks}, expected
 
 
 def _rank(text: str, systems: int, place: str) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import nctdtrinc, poch, stdtrit
 
 POWER = 0.8
 
@@ -34,5 +34,7 @@ def estimate(differences: np.ndarray, alpha: float) -> Estimate:
     freedom = np.array([seeds - 1, examples - 1])
     critical = stdtrit(freedom, 1 - alpha / 2)
     half_width = np.hypot(*critical * errors)
-    detectable = np.hypot(*(critical + stdtrit(freedom, POWER)) * errors)
+    # A standard error from few seeds is too small on average: by a fifth with two.
+    bias = np.sqrt(2 / freedom) * poch(freedom / 2, 0.5)
+    detectable = np.hypot(*nctdtrinc(freedom, 1 - POWER, critical) * errors / bias)
     return Estimate(float(mean - half_width), float(mean + half_width), float(detectable))

@@ -1,4 +1,4 @@
-"""The answer to an experiment's question, in one sentence."""
+"""The answer to an experiment's question, in plain words."""
 
 from collections import defaultdict
 from statistics import fmean, median
@@ -14,23 +14,29 @@ def verdict(results: Results) -> str:
     if not systems(results):
         return "No verdict: no trial finished."
     if metric is None:
-        return "No verdict: that needs ROUGE or BERTScore among the metrics."
+        asked = any(name in results.signatures.get("test", "") for name in ("rouge", "bertscore"))
+        if asked:
+            return "No verdict: the test set has no references to score the summaries against."
+        return "No verdict: that needs rouge or bertscore in evaluate.metrics."
     found = [each for each in findings(results, metric) if each.kind != "baseline"]
     # Whichever variant is the reference, the question is whether the graph helps.
     from_graph = [each if each.role == "graph" else each.reversed() for each in found]
     of_graph = [each for each in from_graph if each.role == "graph"]
     controls = [each for each in of_graph if each.against_role == "control"]
     main = (
-        [each for each in of_graph if each.against_role == "no-graph"]
+        [each for each in of_graph if each.tests_graph]
         or [each for each in found if each.kind == "reference"]
         or controls
     )
     if not main:
         return _without_comparison(results, metric)
+    # With no grid, the first graph model stands for the method, and the others are its ablations.
+    if main[0].tests_graph and not any(each.point for each in found):
+        main = [next((each for each in main if each.verdict), main[0])]
     if not any(each.verdict for each in main):
         return _without_interval(main, results)
     if len(main) == 1:
-        return _one(main[0], controls, results.margin)
+        return _one(main[0], controls, results.margin) + _others(main[0], found)
     return _many(main, controls, results.margin)
 
 
@@ -81,7 +87,7 @@ def _one(finding: Finding, controls: list[Finding], margin: float) -> str:
         )
     if finding.verdict == "equivalent":
         return f"Equivalent within {margin:g} points: {gap}."
-    if not _tests_graph(finding):
+    if not finding.tests_graph:
         return f"The change {finding.verdict}: {gap}."
     if finding.verdict == "hurts":
         return f"The graph hurts: {gap}."
@@ -96,11 +102,35 @@ def _one(finding: Finding, controls: list[Finding], margin: float) -> str:
     return f"{gap}, but {reason}, so the gain may come from the extra parameters, not the graph."
 
 
+def _others(main: Finding, found: list[Finding]) -> str:
+    """A sentence on the variants that the first leaves out."""
+    others = [
+        each
+        for each in found
+        if each.kind == "reference"
+        and each.role != "control"
+        and each.variant not in (main.variant, main.against)
+    ]
+    standings = {
+        "helps": "ahead",
+        "hurts": "behind",
+        "equivalent": "equivalent",
+        "inconclusive": "inconclusive",
+    }
+    clauses = [
+        f"{listing([each.label for each in some])} {'are' if some[1:] else 'is'} {standing} "
+        f"({_range(some)})"
+        for outcome, standing in standings.items()
+        if (some := [each for each in others if each.verdict == outcome])
+    ]
+    return f" Compared with {others[0].against}, {'; '.join(clauses)}." if clauses else ""
+
+
 def _many(main: list[Finding], controls: list[Finding], margin: float) -> str:
     outcomes: dict[str | None, list[Finding]] = defaultdict(list)
     for each in main:
         met = _controls_of(each, controls)
-        if _tests_graph(each) and each.verdict == "helps" and not _beaten(met):
+        if each.tests_graph and each.verdict == "helps" and not _beaten(met):
             outcomes["unbeaten" if met else "uncontrolled"].append(each)
         else:
             outcomes[each.verdict].append(each)
@@ -121,7 +151,7 @@ def _many(main: list[Finding], controls: list[Finding], margin: float) -> str:
     ]
     return (
         f"Of {len(main)} comparisons with {_opponents(main)} on {QUALITY[main[0].metric]}, "
-        f"the {'graph' if _tests_graph(main[0]) else 'change'} {listing(parts, len(parts))}."
+        f"the {'graph' if main[0].tests_graph else 'change'} {listing(parts, len(parts))}."
     )
 
 
@@ -142,10 +172,6 @@ def _range(some: list[Finding]) -> str:
 
 def _beaten(controls: list[Finding]) -> list[str]:
     return [each.against for each in controls if each.verdict == "helps"]
-
-
-def _tests_graph(finding: Finding) -> bool:
-    return (finding.role, finding.against_role) == ("graph", "no-graph")
 
 
 def _controls_of(finding: Finding, controls: list[Finding]) -> list[Finding]:

@@ -1,14 +1,16 @@
 """Puts the verdict, tables, figures and samples of an experiment into one page."""
 
+import re
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from orchestrator.analysis.cautions import cautions
-from orchestrator.analysis.groups import headline_metric
+from orchestrator.analysis.findings import Kind
+from orchestrator.analysis.groups import further_test_sets, headline_metric, on_test_set
 from orchestrator.analysis.names import listing
 from orchestrator.analysis.verdict import verdict
 from orchestrator.corpora.example import Example
@@ -19,6 +21,7 @@ from orchestrator.report.table import Number, Table
 from orchestrator.results import Results
 
 Part = Table | Chart
+_RIVALS: tuple[Kind, ...] = ("reference", "control")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Section:
     anchor: str
     title: str
     parts: list[Part]
+    verdict: str = ""
 
 
 def build_report(
@@ -34,23 +38,19 @@ def build_report(
     """The report's files by relative name. `samples` pairs examples with each system's summary."""
     with chart.style():
         sections = [
-            Section(anchor, title, shown)
-            for anchor, title, parts in _contents(results)
-            if (shown := [part for part in parts if part])
+            replace(section, parts=shown)
+            for section in _contents(results)
+            if (shown := [part for part in section.parts if part])
         ]
-    page = (
-        _template_environment()
-        .get_template("report.html")
-        .render(
-            results=results,
-            verdict=verdict(results),
-            cautions=cautions(results),
-            warnings=[*results.warnings, *_trial_warnings(results)],
-            failures=[trial for trial in results.trials if trial.error],
-            facts=_facts(results),
-            sections=sections,
-            samples=[sample(example, summaries, results) for example, summaries in samples],
-        )
+    page = _template().render(
+        results=results,
+        verdict=verdict(results),
+        cautions=cautions(results),
+        warnings=_warnings(results),
+        failures=_shared((t.name, t.error or "") for t in results.trials if t.status == "failed"),
+        facts=_facts(results),
+        sections=sections,
+        samples=[sample(example, summaries, results) for example, summaries in samples],
     )
     files = {
         f"{'tables' if isinstance(part, Table) else 'figures'}/{name}": content
@@ -61,9 +61,8 @@ def build_report(
     return {"report.html": page.encode(errors="replace"), **files}
 
 
-def _contents(results: Results) -> Iterator[tuple[str, str, Sequence[Part]]]:
-    tests = [None, *score_tables.further_test_sets(results)]
-    scores: list[Part] = [score_tables.scores(results, name) for name in tests]
+def _contents(results: Results) -> Iterator[Section]:
+    scores: list[Part] = [score_tables.scores(results)]
     comparisons: list[Part] = []
     if metric := headline_metric(results):
         scores += score_figures.scores(results, metric)
@@ -76,17 +75,33 @@ def _contents(results: Results) -> Iterator[tuple[str, str, Sequence[Part]]]:
             score_tables.ablations(results),
             score_tables.differences(results, "baseline", metric),
         ]
-    yield "results", "Results", scores
-    yield "comparisons", "Comparisons", comparisons
-    yield (
-        "novelty",
-        "Abstractiveness",
-        [*score_figures.novelty(results), score_tables.novelty(results)],
-    )
-    inputs = [run_tables.graph_sizes(results), run_tables.losses_of_text(results)]
-    yield "inputs", "Inputs", [*run_figures.graph_sizes(results), *inputs]
+    yield Section("results", "Results", scores)
+    yield Section("comparisons", "Comparisons", comparisons)
+    for number, name in enumerate(further_test_sets(results), 1):
+        yield _test_set(on_test_set(results, name), name, number)
+    novelty = score_tables.novelty(results)
+    yield Section("novelty", "Abstractiveness", [*score_figures.novelty(results), novelty])
+    inputs = [
+        run_tables.graph_sizes(results),
+        run_tables.frame_coverage(results),
+        run_tables.losses_of_text(results),
+    ]
+    yield Section("inputs", "Inputs", [*run_figures.graph_sizes(results), *inputs])
     training = [*run_figures.validation(results), *run_figures.costs(results)]
-    yield "training", "Training", [*training, run_tables.costs(results)]
+    yield Section("training", "Training", [*training, run_tables.costs(results)])
+
+
+def _test_set(results: Results, name: str, number: int) -> Section:
+    """The tables of one of data.tests, under names of their own."""
+    tables = [score_tables.scores(results)]
+    metric = headline_metric(results)
+    if metric:
+        tables += [score_tables.differences(results, kind, metric) for kind in _RIVALS]
+    suffix = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else f"set.{number}"
+    for table in tables:
+        table.name, table.title = f"{table.name}-{suffix}", f"{table.title} on {name}"
+    said = verdict(results) if results.comparisons or not metric else ""
+    return Section(f"test-{suffix}", f"On {name}", [*tables], said)
 
 
 def _facts(results: Results) -> list[str]:
@@ -102,16 +117,20 @@ def _facts(results: Results) -> list[str]:
     return [f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count]
 
 
-def _trial_warnings(results: Results) -> list[str]:
-    """A warning that several trials share is given once."""
+def _warnings(results: Results) -> list[str]:
+    of_trials = _shared((trial.name, text) for trial in results.trials for text in trial.warnings)
+    return [*results.warnings, *(f"{names}: {text}" for names, text in of_trials)]
+
+
+def _shared(messages: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Pairs of trial and message, with a message that several trials share given once."""
     names: dict[str, list[str]] = defaultdict(list)
-    for trial in results.trials:
-        for warning in trial.warnings:
-            names[warning].append(trial.name)
-    return [f"{listing(trials, most=3)}: {warning}" for warning, trials in names.items()]
+    for name, text in messages:
+        names[text].append(name)
+    return [(listing(trials, most=3), text) for text, trials in names.items()]
 
 
-def _template_environment() -> Environment:
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("orchestrator.report"),
         autoescape=True,
@@ -122,4 +141,4 @@ def _template_environment() -> Environment:
     environment.filters["base64"] = lambda content: b64encode(content).decode()
     environment.tests["table"] = lambda part: isinstance(part, Table)
     environment.tests["numeral"] = lambda value: isinstance(value, Number)
-    return environment
+    return environment.get_template("report.html")

@@ -1,14 +1,18 @@
 """Tables of what the trials read, and of what they cost."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from orchestrator.analysis.cautions import kept_loss
 from orchestrator.analysis.names import LENGTH, listing
-from orchestrator.report.table import Number, Table, Value
+from orchestrator.report.table import Number, Row, Table, Value
 from orchestrator.results import Results, TrialResult
 
-_SUMS = ("source_tokens", "nodes", "edges")
+# Any other count is of something that was lost, and gets a column under its own name.
+_SIZES = (
+    "source_tokens", "nodes", "edges", "sentences", "framed_sentences", "frames", "framed_tokens",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -23,13 +27,16 @@ class Input:
     def mean(self, name: str) -> float | None:
         return self.counts[name] / self.counts["examples"] if self.counts.get(name) else None
 
+    def ratio(self, part: str, whole: str) -> float:
+        return self.counts.get(part, 0) / max(self.counts.get(whole, 0), 1)
+
 
 def inputs(results: Results) -> list[Input]:
     readers: dict[tuple, dict[str, None]] = defaultdict(dict)
     for trial in results.trials:
         for split, counts in trial.counts.items():
             if counts.get("examples"):
-                key = trial.params.get(LENGTH), split, tuple(counts.items())
+                key = trial.params.get(LENGTH), split.removeprefix("tests."), tuple(counts.items())
                 readers[key] |= dict.fromkeys(cell.variant for cell in trial.cells)
     found = [
         Input(list(variants), length, split, dict(counts))
@@ -54,7 +61,7 @@ def graph_sizes(results: Results) -> Table:
             "Tokens": _number(each.mean("source_tokens")),
             "Nodes": _number(each.mean("nodes"), 1),
             "Edges": _number(each.mean("edges"), 1),
-            "Sources cut (%)": Number(100 * (each.mean("truncated_sources") or 0), 1),
+            "Sources cut (%)": Number(100 * each.ratio("truncated_sources", "examples"), 1),
         }
         for each in found
     ]
@@ -65,22 +72,46 @@ def graph_sizes(results: Results) -> Table:
     return Table("graph-sizes", "Graph size", rows, note=note)
 
 
-def losses_of_text(results: Results) -> Table:
-    rows = [
-        {
-            "Systems": listing(each.variants),
-            "Length": _number(each.length),
-            "Split": each.split,
-            **{
-                name.replace("_", " ").capitalize(): Number(count, 0)
-                for name, count in each.counts.items()
-                if name not in _SUMS
-            },
+def frame_coverage(results: Results) -> Table:
+    def cells(each: Input) -> dict[str, Value]:
+        return {
+            "Sentences": Number(each.counts["sentences"], 0),
+            "With a frame (%)": Number(100 * each.ratio("framed_sentences", "sentences"), 1),
+            "Frames per sentence": Number(each.ratio("frames", "sentences"), 2),
+            "Tokens covered (%)": Number(100 * each.ratio("framed_tokens", "source_tokens"), 1),
         }
-        for each in inputs(results)
-    ]
+
+    framed = [each for each in inputs(results) if "framed_sentences" in each.counts]
+    note = "A token is covered when it evokes a frame or fills one of a frame's elements."
+    return Table("frame-coverage", "Frame coverage", *_by_reader(framed, cells), note=note)
+
+
+def losses_of_text(results: Results) -> Table:
+    found = inputs(results)
+    counted = dict.fromkeys(name for each in found for name in each.counts if name not in _SIZES)
+    occurring = [name for name in counted if any(each.counts.get(name) for each in found)]
+
+    def cells(each: Input) -> dict[str, Value]:
+        return {_words(name).capitalize(): _number(each.counts.get(name)) for name in occurring}
+
     note = "Targets are cut for training only: references are scored whole."
-    return Table("truncation", "What was cut or left unparsed", rows, note=note)
+    if absent := [_words(name) for name in counted if name not in occurring]:
+        note = f"No split has any: {', '.join(absent)}. {note}"
+    return Table("truncation", "What was cut or skipped", *_by_reader(found, cells), note=note)
+
+
+def _by_reader(found: list[Input], cells: Callable[[Input], Row]) -> list[list[Row]]:
+    """A block of rows, one for each split, for the systems that read the same input."""
+    blocks: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
+    for each in found:
+        systems = listing(each.variants)
+        place = {"Systems": systems, "Length": _number(each.length), "Split": each.split}
+        blocks[systems, each.length].append({**place, **cells(each)})
+    return list(blocks.values())
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ").replace("timed out", "timed-out")
 
 
 def costs(results: Results) -> Table:

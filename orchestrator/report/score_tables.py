@@ -1,6 +1,5 @@
 """Tables of scores, and of the differences between them."""
 
-import re
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +7,14 @@ from typing import Any
 
 from orchestrator.analysis.findings import ALPHA, Finding, Kind, findings
 from orchestrator.analysis.groups import Group, cells, shared, systems
-from orchestrator.analysis.names import LENGTH, QUALITY, baseline_name, setting_name, value_text
+from orchestrator.analysis.names import (
+    LABELS,
+    LENGTH,
+    QUALITY,
+    baseline_name,
+    setting_name,
+    value_text,
+)
 from orchestrator.report.table import Number, Table, Value
 from orchestrator.results import Metrics, Results
 from orchestrator.scoring.baselines import BASELINES
@@ -20,30 +26,18 @@ _SCORES = QUALITY | {"summary_words": "Words"}
 _MARKS = {"helps": " ↑", "hurts": " ↓", "equivalent": " ≈"}
 
 
-def scores(results: Results, test_set: str | None = None) -> Table:
-    baselines = results.test_baselines.get(test_set, {}) if test_set else results.baselines
-    measured = _trial_rows(results, _SCORES, test_set)
-    rivals = _quoted_rows(baselines, _SCORES)
-    published = [] if test_set else _quoted_rows(results.published, _SCORES, " †")
+def scores(results: Results) -> Table:
+    measured = _trial_rows(results, _SCORES)
+    rivals = _quoted_rows(results.baselines, _SCORES)
+    published = _quoted_rows(results.published, _SCORES, " †")
     _embolden([*measured, *(row for row in rivals if row["System"] != baseline_name("oracle"))])
     notes = {
         "Mean ± standard deviation over seeds.": any(len(g.trials) > 1 for g in systems(results)),
-        "The oracle picks sentences by reading the references.": "oracle" in baselines,
+        "The oracle picks sentences by reading the references.": "oracle" in results.baselines,
         "† Published figures: quoted, not measured here.": published,
     }
-    return Table(
-        f"results-{_file_name(test_set, further_test_sets(results))}" if test_set else "results",
-        f"Scores on {test_set or 'the test set'}",
-        measured,
-        rivals,
-        published,
-        note=" ".join(note for note, applies in notes.items() if applies),
-    )
-
-
-def further_test_sets(results: Results) -> list[str]:
-    names = [*(name for trial in results.trials for name in trial.tests), *results.test_baselines]
-    return list(dict.fromkeys(names))
+    note = " ".join(note for note, applies in notes.items() if applies)
+    return Table("results", "Scores", measured, rivals, published, note=note)
 
 
 def novelty(results: Results) -> Table:
@@ -101,7 +95,9 @@ def ablations(results: Results) -> Table:
             row |= _settings(each.point, found) | {"Changes": _changes(each, groups)}
             mark = _MARKS.get(each.verdict or "", "")
             row[f"Δ {name}"] = Number(each.difference, sign=True, mark=mark)
-    marked = any(entry["verdict"] in _MARKS for entry in results.comparisons)
+    marked = any(
+        isinstance(cell, Number) and cell.mark for r in rows.values() for cell in r.values()
+    )
     return Table(
         "ablations",
         f"Differences from {results.reference} on every metric",
@@ -123,16 +119,14 @@ def _changes(finding: Finding, groups: list[Group]) -> str | None:
         ", ".join(
             f"{key}: {value_text(value)}"
             for key, value in here[finding.variant].items()
-            if key not in ("seed", *groups[0].point) and value != usual.get(key, value)
+            if key not in (*LABELS, *groups[0].point) and value != usual.get(key, value)
         )
         or None
     )
 
 
-def _trial_rows(
-    results: Results, metrics: Mapping[str, str], test_set: str | None = None
-) -> list[dict[str, Value]]:
-    groups = [g for g in systems(results) if any(g.values(metric, test_set) for metric in metrics)]
+def _trial_rows(results: Results, metrics: Mapping[str, str]) -> list[dict[str, Value]]:
+    groups = [group for group in systems(results) if any(map(group.values, metrics))]
     seeded = any(len(group.trials) > 1 for group in groups)
     return [
         {
@@ -140,7 +134,7 @@ def _trial_rows(
             **_settings(group.point, groups),
             "Seeds": Number(len(group.trials), 0) if seeded else None,
             **{
-                heading: Number.over(group.values(metric, test_set), _digits(metric))
+                heading: Number.over(group.values(metric), _digits(metric))
                 for metric, heading in metrics.items()
             },
         }
@@ -184,7 +178,3 @@ def _optional(value: float | None, digits: int = 2, sign: bool = False) -> Numbe
 
 def _digits(metric: str) -> int:
     return 2 if metric in QUALITY else 1
-
-
-def _file_name(name: str, among: list[str]) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else f"set.{among.index(name) + 1}"

@@ -1,10 +1,12 @@
 """BERTScore F1 through `bert-score`, with the values that it gives on transformers 4."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.resources import files
 
 from bert_score import BERTScorer
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, logging
 
 from orchestrator.errors import StageError
 
@@ -17,7 +19,21 @@ _EXAMPLES_PER_CALL = 256
 _TEXTS_PER_BATCH = 16
 
 
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hides two false alarms: the unused pooler has no weights, and the baselines are read-only."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+            yield
+    finally:
+        logging.set_verbosity(verbosity)
+
+
 class BertScore:
+    @_quiet()
     def __init__(self, model: str = MODEL, layer: int = LAYER) -> None:
         try:
             self._scorer = BERTScorer(
@@ -32,6 +48,7 @@ class BertScore:
             ) from error
         self._scorer._tokenizer = self._tokenizer
 
+    @_quiet()
     def score(self, summaries: Sequence[str], references: Sequence[Sequence[str]]) -> list[float]:
         """Rescaled F1 against the best reference, times 100. An empty text scores 0."""
         usable = [[text for text in texts if text.strip()] for texts in references]

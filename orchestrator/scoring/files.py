@@ -133,7 +133,7 @@ def _parse(line: str, number: int, path: Path, fields: Sequence[str]) -> Record:
     place = f"{path}, line {number}"
     try:
         document = json.loads(line)
-    except json.JSONDecodeError:
+    except (ValueError, RecursionError):
         document = None
     if not isinstance(document, dict):
         raise InputError(

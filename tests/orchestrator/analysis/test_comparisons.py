@@ -1,0 +1,85 @@
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.findings import findings
+from orchestrator.analysis.names import LENGTH, OMEGA
+from orchestrator.analysis.statistics import estimate
+from orchestrator.results import Cell
+from tests.orchestrator.analysis.studies import SWEEP, simulate, study
+
+
+def outcomes(results):
+    found = findings(results, "rouge2")
+    return {(each.kind, each.variant, each.against): each.verdict for each in found}
+
+
+def test_who_meets_whom():
+    results = study({"full": 2, "shuffled": 0, "no-graph": 0}, baselines={"lead": 1, "oracle": 9})
+    assert outcomes(results) == {
+        ("reference", "full", "no-graph"): "helps",
+        ("reference", "shuffled", "no-graph"): "equivalent",
+        ("control", "full", "shuffled"): "helps",
+        ("baseline", "full", "lead"): "helps",
+        ("baseline", "shuffled", "lead"): "hurts",
+        ("baseline", "no-graph", "lead"): "hurts",
+    }
+    assert json.loads(json.dumps(results.comparisons, allow_nan=False)) == results.comparisons
+
+
+@pytest.mark.parametrize(
+    ("reference", "pair"),
+    [
+        (None, ("control", "full", "shuffled")),
+        ("full", ("reference", "shuffled", "full")),
+        ("shuffled", ("reference", "full", "shuffled")),
+    ],
+)
+def test_a_graph_meets_its_control_once(reference, pair):
+    assert [*outcomes(study({"full": 2, "shuffled": 0}, reference=reference))] == [pair]
+
+
+def test_variants_meet_at_the_same_point_and_shared_trials_count_once():
+    effects = {
+        "full": lambda at: at[LENGTH] / 100 + at[OMEGA],
+        "no-graph": lambda at: at[LENGTH] / 100,
+    }
+    found = findings(study(effects, SWEEP, baselines={"lead": 0}), "rouge2")
+    assert Counter((each.variant, each.against) for each in found) == {
+        ("full", "no-graph"): 12,
+        ("full", "lead"): 12,
+        ("no-graph", "lead"): 3,
+    }
+    for each in found[:12]:
+        assert each.difference == pytest.approx(each.point[OMEGA], abs=0.1)
+    assert [each.point for each in found[-3:]] == [{LENGTH: length} for length in SWEEP[LENGTH]]
+
+
+def test_seeds_are_paired_by_number_and_intervals_are_corrected():
+    results, scores = simulate({"full": 1, "other": 0, "no-graph": 0}, seeds=4)
+    results.trials[0].status, results.trials[-1].status = "failed", "stopped"
+    results.trials.reverse()
+    results.comparisons = compare(results, scores)
+    [full] = [each for each in findings(results, "rouge2") if each.variant == "full"]
+    paired = [
+        scores[f"full-seed{n}"]["rouge2"] - scores[f"no-graph-seed{n}"]["rouge2"] for n in (2, 3)
+    ]
+    expected = estimate(np.array(paired), alpha=0.05 / 2)
+    assert (full.seeds, full.low, full.high) == pytest.approx((2, expected.low, expected.high))
+
+
+@pytest.mark.parametrize("size", [{"seeds": 1}, {"examples": 1}])
+def test_one_seed_or_example_gives_a_difference_and_no_verdict(size):
+    [found] = findings(study({"full": 9, "no-graph": 0}, **size), "rouge2")
+    assert found.difference == pytest.approx(9, abs=1)
+    assert (found.verdict, found.low, found.wins) == (None, None, found.examples)
+
+
+def test_a_trial_is_not_compared_with_itself():
+    results, scores = simulate({"no-graph": 0})
+    for trial in results.trials:
+        trial.cells.append(Cell("alias", {}))
+    assert compare(results, scores) == []

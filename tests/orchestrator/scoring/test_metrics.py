@@ -1,0 +1,71 @@
+import subprocess
+import sys
+
+import pytest
+
+from orchestrator.corpora.example import Example
+from orchestrator.errors import InputError
+from orchestrator.scoring.metrics import METRICS, PROTOCOLS, Scorer, signature, warnings
+
+
+def score(summary, reference="the mill", documents=(), metrics=("rouge",)):
+    return Scorer(metrics, "default").score([summary], [Example("1", [*documents], [reference])])
+
+
+def test_novel_ngrams_do_not_cross_documents():
+    values = score(
+        "The mill was sold today", documents=["the MILL was", "sold."], metrics=["novel_ngrams"]
+    ).values
+    assert values == {
+        "novel_1grams": [20],
+        "novel_2grams": [50],
+        "novel_3grams": [pytest.approx(200 / 3)],
+        "novel_4grams": [100],
+        "summary_words": [5],
+    }
+
+
+def test_an_empty_summary_scores_zero_and_is_counted():
+    scored = score(" ", metrics=["rouge", "novel_ngrams"])
+    assert {value for [value] in scored.values.values()} == {0}
+    assert warnings(scored.counts, 1, 1) == [
+        "1 of 1 examples have an empty summary, which scores 0."
+    ]
+
+
+@pytest.mark.parametrize("text", ["Мельница продана", "磨坊已售出", "ο μύλος"])
+def test_text_that_rouge_drops_is_never_zero_in_silence(text):
+    scored = score(text, text)
+    assert scored.values["rouge1"] == [0]
+    assert "outside a-z" in warnings(scored.counts, 1, 1)[0]
+
+
+def test_an_accent_or_a_curly_quote_is_no_cause_for_alarm():
+    assert warnings(score("The mill’s café — “sold” at last").counts, 1, 1) == []
+
+
+def test_a_system_that_repeats_itself_is_reported():
+    assert warnings({}, 100, 3) == []
+    assert "the same summary" in warnings({}, 100, 90)[0]
+    assert len(warnings({"empty_summaries": 90}, 100, 90)) == 1
+
+
+def test_signatures_tell_settings_apart():
+    found = {signature(METRICS[:n], protocol) for n in (1, 2, 3) for protocol in PROTOCOLS}
+    assert len(found) == 9
+
+
+def test_an_unknown_name_is_refused_with_the_choices():
+    with pytest.raises(InputError, match=r"'duc'.*duc2004"):
+        Scorer(["rouge"], "duc")
+    with pytest.raises(InputError, match=r"'bleu'.*bertscore"):
+        Scorer(["bleu"], "default")
+
+
+def test_what_planning_imports_is_light():
+    program = (
+        "import sys, orchestrator.scoring.metrics, orchestrator.scoring.baselines;"
+        "import orchestrator.analysis.verdict, orchestrator.cli.score, orchestrator.cli.rank;"
+        "print(*{'torch', 'transformers', 'ray', 'nltk', 'scipy', 'numpy'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b""

@@ -1,0 +1,92 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rouge_score.rouge_scorer import RougeScorer
+
+from orchestrator.scoring.protocols import BY_NAME
+from orchestrator.scoring.rouge import rouge
+from orchestrator.scoring.stemming import perl_stem
+
+WORDS = [
+    "the",
+    "Mill",
+    "mills",
+    "was",
+    "opening",
+    "opened",
+    "a",
+    "two-way",
+    "café",
+    "7",
+    ".",
+    "so!",
+]
+texts = st.lists(st.sampled_from(WORDS), max_size=80).map(" ".join)
+
+SUMMARY = (
+    "Government's long-awaited agreement on café opening hours dies in the Senate; "
+    "children went home, news agencies say"
+)
+REFERENCES = [
+    "senate rejects agreements about opening hours that the government had long awaited for "
+    "cafés as children go home",
+    "Governing coalition agrees: the new hours are dying in Senate",
+    "the $#.# million opening-hours deal is dead , an agency says",
+]
+# ROUGE-1, -2 and -L from ROUGE-1.5.5.pl, by protocol and number of references.
+PERL = {
+    ("gigaword", 1): [63.158, 11.111, 31.579],
+    ("gigaword", 3): [45.833, 6.667, 27.083],
+    ("duc2004", 1): [54.545, 10.0, 36.364],
+    ("duc2004", 3): [41.935, 7.143, 29.032],
+}
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(texts, st.lists(texts, min_size=1, max_size=3))
+def test_default_protocol_equals_googles_rouge_score(summary, references):
+    def lines(text):
+        return re.sub(r"(?<=[.!?]) ", "\n", text)
+
+    google = RougeScorer(["rouge1", "rouge2", "rougeL", "rougeLsum"], use_stemmer=True)
+    expected = google.score_multi([*map(lines, references)], lines(summary))
+    assert rouge(summary, references, BY_NAME["default"]) == pytest.approx(
+        {name: 100 * score.fmeasure for name, score in expected.items()}
+    )
+
+
+@pytest.mark.parametrize(("protocol", "references"), PERL)
+def test_perl_protocols_equal_the_perl_script(protocol, references):
+    scores = rouge(SUMMARY, REFERENCES[:references], BY_NAME[protocol])
+    found = [scores[name] for name in ("rouge1", "rouge2", "rougeL")]
+    assert found == pytest.approx(PERL[protocol, references], abs=0.002)
+
+
+def test_stems_are_those_of_the_perl_script():
+    stems = {
+        "agreement": "agreem",
+        "governmental": "govern",
+        "professional": "profess",
+        "adoption": "adopt",
+        "opinion": "opinion",
+        "dying": "dy",
+        "news": "new",
+        "was": "was",
+        "says": "sai",
+    }
+    assert {word: perl_stem(word) for word in stems} == stems
+
+
+def test_the_byte_limit_may_fall_inside_a_character():
+    text = "a" * 74 + "é mill"
+    assert rouge(text, ["a" * 74], BY_NAME["duc2004"])["rouge1"] == 100
+    assert rouge(text, ["mill"], BY_NAME["duc2004"])["rouge1"] == 0
+
+
+def test_rouge_lsum_forgives_the_order_of_sentences():
+    scores = rouge(
+        "A mill burned. Ferries run.", ["Ferries run. A mill burned."], BY_NAME["default"]
+    )
+    assert (scores["rougeL"], scores["rougeLsum"]) == (60, 100)
