@@ -1,10 +1,10 @@
 """What the parsers learn from FrameNet's annotations, as counts that can be added and taken away.
 
-    word LEMMA.PART        how often the words are `seen` in running text, and as a `target`
-    unit UNIT FRAME        how often the unit occurs in running `text`, and as an `exemplar`
-    valence UNIT FRAME     "SLOT=ELEMENT" for each filler, and ANNOTATIONS
-    valence PART FRAME     the same over a frame's verbs, nouns and so on
-    valence PART           the same over all frames
+word LEMMA.PART        how often the words are `seen` in running text, and as a `target`
+unit UNIT FRAME        how often the unit occurs in running `text`, and as an `exemplar`
+valence UNIT FRAME     "SLOT=ELEMENT" for each filler, and ANNOTATIONS
+valence PART FRAME     the same over a frame's verbs, nouns and so on
+valence PART           the same over all frames
 """
 
 from collections import Counter, defaultdict
@@ -58,7 +58,7 @@ def count_text(sentences: Iterable[Sentence], matcher: Matcher) -> Counts:
         tokens = [Token(sentence.text[a:b], "", _part(tag)) for a, b, tag in sentence.tokens]
         for match in matcher.matches(tokens):
             span = sentence.tokens[match.words[0]][0], sentence.tokens[match.words[-1]][1]
-            for key in (match.key, f".{match.key.rpartition('.')[2]}"):
+            for key in (match.key, match.kind):
                 counts[f"word {key}"].update(seen=1, target=int(span in targets))
     return dict(counts)
 

@@ -1,11 +1,16 @@
 """The phrases around a target that may fill its elements, named as in `graphs.frames.slots`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
+from graphs.annotation import Annotation
 from graphs.frames.interface import Spans
 from graphs.lexicon import word_set
-from graphs.tree import NOUN_TAGS, SUBJECTS, VERB_TAGS, Word, top_down
+from graphs.tree import NOUN_TAGS, SUBJECTS, VERB_TAGS, Word, link, top_down
+
+# A longer sentence is read in pieces: the tagger scores every span for every target.
+MAX_WORDS = 120
 
 _SLOTS = {
     "obj": "object", "iobj": "object", "nmod:poss": "possessor", "compound": "compound",
@@ -30,15 +35,18 @@ class Dependent(NamedTuple):
 
 
 class Tree:
-    """One sentence's words, indexed from 0."""
+    """One sentence's words, indexed from 0. The first of them is word `first` of its block."""
 
-    def __init__(self, words: Sequence[Word]) -> None:
-        self.words = words
+    def __init__(self, words: Sequence[Word], first: int) -> None:
+        self.words, self.first = words, first
         self._first, self._last = list(range(len(words))), list(range(len(words)))
         for word in reversed(top_down(words)):
             if head := word.head:
                 self._first[head.index] = min(self._first[head.index], self._first[word.index])
                 self._last[head.index] = max(self._last[head.index], self._last[word.index])
+
+    def in_block(self, spans: Spans) -> Spans:
+        return tuple((self.first + start, self.first + end) for start, end in spans)
 
     def head(self, target: Sequence[int]) -> Word:
         words = [self.words[index] for index in target]
@@ -58,6 +66,13 @@ class Tree:
             if spans and not any(start <= i < end for start, end in spans for i in target)
         ]
         return [Dependent("itself", head, ((target[0], target[-1] + 1),)), *found]
+
+    def with_pronoun(self, start: int, end: int, target: int) -> Spans:
+        """FrameNet labels a relative pronoun together with the phrase that it stands for."""
+        following = [word for word in self.words[end : min(end + 2, target)] if word.form != ","]
+        if following and following[0].lower in _RELATIVES and following[0].tag == "PRON":
+            return (start, end), (following[0].index, following[0].index + 1)
+        return ((start, end),)
 
     def _subjects(self, target: Word) -> Iterator[Dependent]:
         """The target's own subject, or that of the nearest clause which may lend it one."""
@@ -137,9 +152,38 @@ class Tree:
         last = max([head.index, *(self._last[index] for index in members)])
         while first < head.index and self.words[first].tag == "PUNCT":
             first += 1
-        while last > head.index and self.words[last].tag == "PUNCT" and self.words[last].form != ")":
+        while (
+            last > head.index and self.words[last].tag == "PUNCT" and self.words[last].form != ")"
+        ):
             last -= 1
         return ((first, last + 1),)
+
+
+def read_trees(text: str, parse: Annotation) -> list[Tree]:
+    trees = []
+    for _, sentence in groupby(range(len(parse.starts)), parse.sentences.__getitem__):
+        places = list(sentence)
+        for first in places[::MAX_WORDS]:
+            last = min(first + MAX_WORDS - 1, places[-1])
+            words = [
+                Word(
+                    i - first,
+                    parse.starts[i],
+                    parse.ends[i],
+                    text[parse.starts[i] : parse.ends[i]],
+                    parse.lemmas[i],
+                    parse.tags[i],
+                    parse.features[i],
+                    parse.entities[i],
+                    parse.relations[i],
+                    parse.sentences[i],
+                )
+                for i in range(first, last + 1)
+            ]
+            heads = parse.heads[first : last + 1]
+            link(words, (head - first if first <= head <= last else -1 for head in heads))
+            trees.append(Tree(words, first))
+    return trees
 
 
 def _slot(word: Word) -> str | None:

@@ -23,7 +23,18 @@ class Match(NamedTuple):
     @property
     def key(self) -> str:
         """What occurrences are counted under."""
-        return f"{lemma_of(self.units[0])}.{self.part if len(self.words) == 1 else ''}"
+        lemma = lemma_of(self.units[0])
+        return f"{lemma}.{'' if ' ' in lemma else self.part}"
+
+    @property
+    def kind(self) -> str:
+        """The wider class that stands in for a key seldom seen."""
+        if " " in lemma_of(self.units[0]):
+            return f".phrase {part_of(self.units[0])}"
+        return f".{self.part}" if self.agrees(self.units[0]) else ".mismatch"
+
+    def agrees(self, unit: str) -> bool:
+        return part_of(unit) == ("n" if self.part == "name" else self.part)
 
 
 def plain(text: str) -> str:
@@ -77,5 +88,6 @@ class Matcher:
 
     def _match(self, words: tuple[int, ...], part: str, spelt: list[str]) -> Match | None:
         units = [unit for lemma in spelt for unit in self._units.get(lemma, ())]
-        units.sort(key=lambda unit: part_of(unit) != part)
-        return Match(words, part, units) if units else None
+        match = Match(words, part, units)
+        units.sort(key=match.agrees, reverse=True)
+        return match if units else None

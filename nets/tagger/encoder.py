@@ -1,0 +1,71 @@
+"""The lower layers of a BERT or RoBERTa, over sentences that are packed into one row."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel
+
+ROW = 512  # subwords; attention costs the square of a row's length
+
+
+class SentenceEncoder(nn.Module):
+    """Gives each subword its state below the trained layers, and above them."""
+
+    def __init__(self, fields: dict[str, Any], trained_layers: int) -> None:
+        super().__init__()
+        config = AutoConfig.for_model(**fields, attn_implementation="sdpa")
+        backbone = AutoModel.from_config(config, add_pooling_layer=False, dtype="float32")
+        self.embeddings, self.layers = backbone.embeddings, backbone.encoder.layer
+        self.frozen = max(len(self.layers) - trained_layers, 0)
+        self.embeddings.requires_grad_(False)
+        self.layers[: self.frozen].requires_grad_(False)
+        self.width = 2 * config.hidden_size
+        self.first_position = config.pad_token_id + 1 if config.model_type == "roberta" else 0
+        self.last_position = config.max_position_embeddings - 1
+        # The frozen layers read each training sentence once, however many epochs there are.
+        self._remembered: dict[bytes, Tensor] = {}
+
+    def train(self, mode: bool = True) -> "SentenceEncoder":
+        super().train(mode)
+        self.embeddings.eval()
+        self.layers[: self.frozen].eval()
+        return self
+
+    def forward(self, sentences: Sequence[np.ndarray]) -> Tensor:
+        """[subwords, 2 × the backbone's width]"""
+        known = self._remembered if self.training else {}
+        new = {key: ids for ids in sentences if (key := ids.tobytes()) not in known}
+        with torch.no_grad():
+            embedded = [self._embed(ids) for ids in new.values()]
+            known.update(zip(new, _through(self.layers[: self.frozen], embedded), strict=True))
+        lower = [known[ids.tobytes()] for ids in sentences]
+        upper = _through(self.layers[self.frozen :], lower)
+        return torch.cat([torch.cat(lower), torch.cat(upper)], -1).float()
+
+    def _embed(self, ids: np.ndarray) -> Tensor:
+        device = self.embeddings.word_embeddings.weight.device
+        places = torch.arange(len(ids), device=device) + self.first_position
+        tokens = torch.tensor(ids, device=device)
+        return self.embeddings(
+            tokens[None], position_ids=places.clamp(max=self.last_position)[None]
+        )[0]
+
+
+def _through(layers: Iterable[nn.Module], sentences: Sequence[Tensor]) -> list[Tensor]:
+    """No subword attends to another sentence."""
+    rows: list[list[Tensor]] = []
+    for sentence in sentences:
+        if not rows or sum(map(len, rows[-1])) + len(sentence) > ROW:
+            rows.append([])
+        rows[-1].append(sentence)
+    results: list[Tensor] = []
+    for row in rows:
+        states, lengths = torch.cat(row)[None], [len(sentence) for sentence in row]
+        owners = torch.repeat_interleave(torch.tensor(lengths, device=states.device))
+        for layer in layers:
+            states = layer(states, (owners[:, None] == owners)[None, None])
+        results += states[0].split(lengths)
+    return results

@@ -1,0 +1,31 @@
+"""The tagger's settings. Importing them needs no torch."""
+
+from dataclasses import dataclass
+
+from nets.settings import bounded
+
+
+@dataclass
+class TaggerSettings:
+    layers: int = bounded(9, at_least=1)  # of the backbone, from the bottom; at most all it has
+    trained_layers: int = bounded(3, at_least=0)  # the top ones of those
+    width: int = bounded(192, at_least=2)
+    dropout: float = bounded(0.1, at_least=0, below=1)
+
+
+@dataclass
+class Thresholds:
+    """The chance that a target or an element needs. They play no part in training."""
+
+    target: float = 0.4
+    element: float = 0.35
+
+
+@dataclass
+class Inventory:
+    """The labels that a tagger is trained for."""
+
+    labels: int
+    frames: int  # the labels below this are not elements
+    names: int  # of elements; frames share them
+    fingerprint: str
