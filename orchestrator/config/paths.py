@@ -25,8 +25,11 @@ def anchor_paths(configured: Configured) -> None:
     experiment.storage = _joined(str(Path.cwd()), experiment.storage)
     data.root = data.root and anchored(data.root, ("data", "root"))
     for name, source in data.sources().items():
-        key = ("data", *name.split(".", 1), "path")
-        source.path = [anchored(path, key, data.root) for path in source.path]
+        key = ("data", *name.split(".", 1))
+        source.path = [anchored(path, (*key, "path"), data.root) for path in source.path]
+        source.references = [
+            anchored(path, (*key, "references"), data.root) for path in source.references
+        ]
     experiment.evaluate.predictions = {
         name: anchored(path, ("evaluate", "predictions", name))
         for name, path in experiment.evaluate.predictions.items()
@@ -39,7 +42,10 @@ def anchor_paths(configured: Configured) -> None:
 def _joined(base: str, path: str) -> str:
     if "://" in path:
         return path
-    expanded = Path(path).expanduser()
+    expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises for `~draft.csv`)
+    if path == ".":
+        return base
     if "://" in base and not expanded.is_absolute():
-        return f"{base.rstrip('/')}/{path}"
+        place, mark, query = base.partition("?")
+        return f"{place if place.endswith('/') else place + '/'}{path}{mark}{query}"
     return os.path.normpath(base / expanded)

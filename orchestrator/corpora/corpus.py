@@ -1,55 +1,143 @@
-"""From what an experiment file says about a split to its files, and from those to examples."""
+"""One split of a corpus: where it lies, what it is known by, and its examples."""
 
-import glob
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
+from orchestrator.config.shown import redacted
 from orchestrator.corpora import reuters
 from orchestrator.corpora.example import Example
-from orchestrator.corpora.jsonl import read_jsonl
+from orchestrator.corpora.holdout import Part
+from orchestrator.corpora.hub import HubFolder
+from orchestrator.corpora.layout import WHOLE, Layout, lay_out
+from orchestrator.corpora.records import Unit
+from orchestrator.corpora.rows import WITH_COLUMNS, Rows, Wanted, split_named
 from orchestrator.corpora.source import Source
+from orchestrator.corpora.tally import Tally
 from orchestrator.downloads import nltk_corpus
 from orchestrator.errors import InputError
-from orchestrator.storage.fingerprints import file_hash, fingerprint
+from orchestrator.storage.fingerprints import files_hash, fingerprint, memoised
 
 # Raise this whenever the same files could be read as other examples.
-VERSION = 1
+VERSION = 2
+_MAX_SPLITS = 50
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """One split, located. Nothing has been read or downloaded yet."""
+    """It names no files, of which there may be 300,000, for it travels with every stage."""
 
     source: Source
-    files: list[str]
+    content: str  # the fingerprint of its files
+    format: str
+    files: str = WHOLE  # the split of the layout that holds it
+    label: str | None = None  # what its rows' split column says
+    part: Part | None = None  # its share, if it is split by hash
+    notes: tuple[str, ...] = field(default=(), compare=False)
 
     def fingerprint(self) -> str:
         """Of the content and of how it is read, and not of where it lies."""
-        contents = [f if f in reuters.SPLITS else file_hash(f) for f in self.files]
-        return fingerprint(VERSION, contents, self.source.columns, self.source.limit)
+        reading = replace(self.source.reading(), format=None)
+        choice = self.label, self.part, self.source.limit
+        return fingerprint(VERSION, self.content, self.format, reading, choice)
+
+    @property
+    def name(self) -> str:
+        return redacted(", ".join(self.source.path))
 
     def fetch(self) -> None:
-        if any(file in reuters.SPLITS for file in self.files):
+        if self.format == "reuters":
             nltk_corpus("reuters")
 
-    def examples(self) -> Iterator[Example]:
-        numbers = map(str, itertools.count(1))
-        parts = (
-            reuters.read(f) if f in reuters.SPLITS else read_jsonl(f, self.source.columns, numbers)
-            for f in self.files
-        )
-        return itertools.islice(itertools.chain.from_iterable(parts), self.source.limit)
+    def examples(
+        self, tally: Tally | None = None, *, references: bool = False
+    ) -> Iterator[Example]:
+        """At least one. With `references`, a row that has none is a bad row."""
+        tally = tally or Tally()
+        tally.notes |= dict.fromkeys(self.notes)
+        found = itertools.islice(self._chosen(tally, references), self.source.limit)
+        if (first := next(found, None)) is None:
+            why = f" Every row is bad; the first: {tally.first_skipped}" if tally.skipped else ""
+            raise InputError(f"{self.name} is empty: it holds no examples.{why}")
+        yield first
+        yield from found
 
+    def _chosen(self, tally: Tally, references: bool) -> Iterator[Example]:
+        units = [] if self.format == "reuters" else lay_out(self.source).splits[self.files]
+        # All parts must take the same rows for bad, or they would not agree where to cut.
+        wanted = Wanted(references or bool(self.part), self.label)
 
-def locate(source: Source) -> Corpus:
-    files = []
-    for path in source.path:
-        if path in reuters.SPLITS or Path(path).is_file():
-            files.append(path)
-        elif matches := sorted(glob.glob(path, recursive=True)):  # noqa: PTH207
-            files += matches
+        def rows(tally: Tally) -> Iterator[Example]:
+            if self.format == "reuters":
+                return reuters.read(self.files)
+            return (example for example, _ in Rows(self.source, wanted, tally).examples(units))
+
+        if not (part := self.part):
+            yield from rows(tally)
+        elif next(rows(trial := Tally()), None) is None:
+            tally.skipped, tally.first_skipped = trial.skipped, trial.first_skipped
         else:
-            raise InputError(f"{path} does not exist.")
-    return Corpus(source, files)
+            low, high = part.span(rows(Tally()), self.name)
+            # A bad row belongs to no part, so it is counted once, with the training data.
+            own = tally if part.name == "train" else Tally()
+            yield from (example for example in rows(own) if low <= part.draw(example) < high)
+
+
+def splits_of(source: Source) -> dict[str, Corpus]:
+    """Each split that the source's files or rows name, or else the whole under the name ""."""
+    if source.path[0].startswith(reuters.SCHEME):
+        return {name: Corpus(source, name, "reuters", name) for name in reuters.splits(source.path)}
+    layout = lay_out(source)
+    found = {name: _corpus(source, layout, name) for name in layout.splits}
+    if WHOLE in found and (labels := _labels(found[WHOLE], layout.splits[WHOLE])):
+        return {label: replace(found[WHOLE], label=label) for label in labels}
+    return found
+
+
+def pick(splits: dict[str, Corpus], asked: str | None, usual: str) -> Corpus:
+    """The split that was asked for by name, or else the only one or the usual one."""
+    first = next(iter(splits.values()))
+    if not asked and len(splits) == 1:
+        return first
+    if (name := split_named(asked or usual)) not in splits:
+        has = "names no splits" if WHOLE in splits else f"has only {', '.join(splits)}"
+        raise InputError(f"{first.name} has no split {name}: it {has}. Check `split`.")
+    return splits[name]
+
+
+def _corpus(source: Source, layout: Layout, name: str) -> Corpus:
+    units = layout.splits[name]
+    files = [file for unit in units for file in (unit.file, *unit.companions)]
+    local = [file for file in files if not isinstance(file.folder, HubFolder)]
+    pinned = [
+        (file.folder.commit, file.folder.inside(file.name))
+        for file in files
+        if isinstance(file.folder, HubFolder)
+    ]
+    # Where each file is an example, its name is the example's id.
+    shape = [
+        (u.format, len(u.companions), u.file.name if u.format in ("text", "stories") else "")
+        for u in units
+    ]
+    content = fingerprint(files_hash(local), pinned, shape)
+    return Corpus(source, content, units[0].format, name, notes=tuple(layout.notes))
+
+
+def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
+    """The values of the split column, if there is one. Reading them all is done once."""
+
+    def scan() -> list[str]:
+        lenient = replace(corpus.source, skip_bad_rows=True)
+        found: dict[str, None] = {}
+        for _, label in Rows(lenient, Wanted(), Tally()).examples(units):
+            if label is None and not found:
+                break
+            found[label or "unnamed"] = None
+            if len(found) > _MAX_SPLITS:
+                return []
+        # A column of that name may be about something else.
+        return list(found) if corpus.source.columns.split or "train" in found else []
+
+    if corpus.format not in WITH_COLUMNS:
+        return []
+    return memoised(fingerprint("labels", corpus.fingerprint()), scan)

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from orchestrator.corpora.example import Example
 from orchestrator.downloads import nltk_corpus
+from orchestrator.errors import InputError
 
-SPLITS = {f"reuters://{split}": split for split in ("train", "validation", "test")}
+SCHEME = "reuters://"
+_SPLITS = ["train", "validation", "test"]
 
 _TICKER = re.compile(r"\s*<[^<>a-z\s]{1,12}>")
 _PARAGRAPH = re.compile(r"\n {3,}")
@@ -18,8 +20,17 @@ _TABLE = re.compile(r"\bvs\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.?!][\"')]?$")
 
 
-def read(location: str) -> Iterator[Example]:
-    return stories(nltk_corpus("reuters"), SPLITS[location])
+def splits(paths: list[str]) -> list[str]:
+    """Those that a path names: one, or all for the scheme alone."""
+    name = paths[0].removeprefix(SCHEME)
+    if len(paths) > 1 or name not in ("", *_SPLITS):
+        choices = ", ".join(SCHEME + split for split in _SPLITS)
+        raise InputError(f"{', '.join(paths)} does not exist. Give one of {choices}.")
+    return [name] if name else _SPLITS
+
+
+def read(split: str) -> Iterator[Example]:
+    return stories(nltk_corpus("reuters"), split)
 
 
 def stories(folder: Path, split: str) -> Iterator[Example]:

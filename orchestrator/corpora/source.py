@@ -1,19 +1,87 @@
-"""How an experiment file describes one split of a corpus."""
+"""How an experiment file describes a corpus and its splits. docs/corpora.md explains each key."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from typing import Literal, Self
 
 from nets.settings import bounded
+
+Protocol = Literal["default", "gigaword", "duc2004"]
+Format = Literal[
+    "json", "jsonl", "csv", "tsv", "parquet", "arrow", "lines", "text", "stories", "wikisum",
+    "conllu",
+]  # fmt: skip
 
 
 @dataclass
 class Columns:
     id: str | None = None
-    source: str | None = None
-    summary: str | None = None
+    source: list[str] = field(default_factory=list)  # several make a cluster
+    summary: list[str] = field(default_factory=list)  # several are several references
+    split: str | None = None
 
 
 @dataclass
-class Source:
-    path: list[str] = field(default_factory=list)
+class Reading:
+    """How files become examples. Set under `data`, it serves each split that does not set it."""
+
+    format: Format | None = None
     columns: Columns = field(default_factory=Columns)
+    source_list: Literal["documents", "sentences"] | None = None
+    summary_list: Literal["references", "sentences"] | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    skip_bad_rows: bool | None = None
+
+    def reading(self) -> "Reading":
+        return Reading(**{key.name: getattr(self, key.name) for key in fields(Reading)})
+
+    def completed_by(self, shared: "Reading") -> Self:
+        own, columns = _given(self.reading()), _given(self.columns)
+        own["columns"] = replace(shared.columns, **columns)
+        return replace(self, **(_given(shared.reading()) | own))
+
+
+@dataclass
+class Source(Reading):
+    path: list[str] = field(default_factory=list)
+    references: list[str] = field(default_factory=list)
+    split: str | None = None
     limit: int | None = bounded(None, at_least=1)
+
+
+@dataclass
+class TestSource(Source):
+    protocol: Protocol = "default"
+
+
+@dataclass
+class Holdout:
+    """The shares of the training data that stand in for the splits that a corpus lacks."""
+
+    validation: float = bounded(0.1, at_least=0, below=0.5)
+    test: float = bounded(0.1, above=0, at_most=0.5)
+    seed: int = bounded(1, at_least=0)
+
+
+@dataclass
+class DataSettings(Reading):
+    root: str | None = None
+    train: Source = field(default_factory=Source)
+    validation: Source = field(default_factory=Source)
+    test: TestSource = field(default_factory=TestSource)
+    tests: dict[str, TestSource] = field(default_factory=dict)
+    holdout: Holdout = field(default_factory=Holdout)
+    max_source_tokens: int = bounded(1024, at_least=8)
+    truncation: Literal["head", "even"] = "head"
+    max_target_tokens: int = bounded(256, at_least=1)
+    limit: int | None = bounded(None, at_least=1)
+
+    def sources(self) -> dict[str, Source]:
+        """The splits that are given, by their key under `data`."""
+        usual = {"train": self.train, "validation": self.validation, "test": self.test}
+        further = {f"tests.{name}": source for name, source in self.tests.items()}
+        return {name: source for name, source in usual.items() if source.path} | further
+
+
+def _given(settings: object) -> dict:
+    return {key: value for key, value in vars(settings).items() if value not in (None, [])}

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from orchestrator.corpora.corpus import Corpus
 from orchestrator.corpora.example import Example
-from orchestrator.errors import InputError
+from orchestrator.corpora.tally import Tally
 from orchestrator.stages.stage import ShardStage, Stage, stored_table
 from orchestrator.storage.store import Store
 
@@ -17,11 +17,12 @@ SHARD_EXAMPLES = 128
 SHARD_CHARACTERS = 2_000_000
 _TEXTS = pa.list_(pa.large_string())
 _SCHEMA = pa.schema({"id": pa.string(), "documents": _TEXTS, "summaries": _TEXTS})
+_DIGESTS = "digests.bin"
 
 
 @dataclass(frozen=True, eq=False)
 class Read(ShardStage):
-    """Nobody knows the shards before they are read, so one job makes them all, and then an index."""
+    """Nobody knows the shards before they are read, so one job makes all, and then an index."""
 
     phase, product = "read", "examples"
     corpus: Corpus
@@ -49,26 +50,19 @@ class Read(ShardStage):
 
     def compute(self, store: Store, shard: int) -> None:
         sizes: list[int] = []
-        references = words = 0
-        for examples in _in_shards(self.corpus.examples()):
-            for example in examples:
-                if self.needs_references and not example.summaries:
-                    raise InputError(
-                        f"{self._name}: example {example.id} has no summary to learn from."
-                    )
-                references += len(example.summaries)
-                words += sum(len(summary.split()) for summary in example.summaries)
-            if not store.entry(self.entry(len(sizes))):
-                self.save(
-                    store, len(sizes), pa.Table.from_pylist([vars(e) for e in examples], _SCHEMA)
-                )
-            sizes.append(len(examples))
-        if not sizes:
-            raise InputError(f"{self._name} holds no examples.")
-        with store.commit(self.index) as draft:
-            draft.facts.update(sizes=sizes, references=references, reference_words=words)
+        tally = Tally()
+        found = self.corpus.examples(tally, references=self.needs_references)
+        with store.commit(self.index) as index, (index.folder / _DIGESTS).open("wb") as digests:
+            for examples in _in_shards(found):
+                digests.writelines(map(tally.add, examples))
+                if not store.entry(self.entry(len(sizes))):
+                    table = pa.Table.from_pylist([vars(e) for e in examples], _SCHEMA)
+                    self.save(store, len(sizes), table)
+                sizes.append(len(examples))
+            index.facts.update(tally.facts(), sizes=sizes)
 
     def facts(self, store: Store) -> dict[str, Any]:
+        """The shards' `sizes`, and all that `Tally` counts."""
         return store.require(self.index).facts
 
     def sizes(self, store: Store) -> list[int]:
@@ -77,9 +71,8 @@ class Read(ShardStage):
     def examples(self, store: Store, shard: int) -> list[Example]:
         return _examples(self.table(store, shard))
 
-    @property
-    def _name(self) -> str:
-        return ", ".join(self.corpus.source.path)
+    def digests(self, store: Store) -> bytes:
+        return store.load(store.require(self.index), _DIGESTS)
 
 
 def stored_examples(store: Store, folder: str) -> Iterator[Example]:

@@ -1,18 +1,92 @@
 """Paths and URIs on any of pyarrow's file systems."""
 
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import pyarrow as pa
 from pyarrow import ArrowException, fs
 
 from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError
 
+MAX_DEPTH = 8  # of folders within a folder; it also ends a circle of links
+
 
 def file_system(location: str) -> tuple[fs.FileSystem, str]:
     """A file system, and the path of `location` on it."""
     if "://" not in location:
-        return fs.LocalFileSystem(), Path(location).expanduser().absolute().as_posix()
+        expanded = os.path.expanduser(location)  # noqa: PTH111 (pathlib raises for `~draft.csv`)
+        return fs.LocalFileSystem(), Path(expanded).absolute().as_posix()
     try:
         return fs.FileSystem.from_uri(location)
-    except (ArrowException, OSError) as error:
+    except (ArrowException, OSError, ImportError) as error:
         raise InputError(redacted(f"{location} cannot be opened: {error}")) from None
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder on some file system."""
+
+    system: fs.FileSystem = field(compare=False)
+    path: str
+    location: str  # as a user may see it: without a password or a query
+
+    @classmethod
+    def at(cls, location: str) -> "Folder":
+        shown = redacted(location).partition("?")[0] if "://" in location else location
+        return cls(*file_system(location), shown.rstrip("/"))
+
+    def info(self, name: str = "") -> fs.FileInfo:
+        try:
+            return self.system.get_file_info(self.inside(name))
+        except OSError as error:
+            raise InputError(redacted(f"{self.location} cannot be opened: {error}")) from None
+
+    def inside(self, name: str) -> str:
+        return f"{self.path.rstrip('/')}/{name}" if name else self.path
+
+    def parent(self) -> "Folder":
+        above = self.path.rpartition("/")[0] or "/"
+        return Folder(self.system, above, self.location.rpartition("/")[0])
+
+    def file(self, name: str) -> "File":
+        return File(self, name, _stamp(self.info(name)))
+
+    def files(self, name: str = "", depth: int = MAX_DEPTH) -> Iterator["File"]:
+        """Those at most `depth` folders down, less hidden ones, in no fixed order."""
+        try:
+            listing = self.system.get_file_info(fs.FileSelector(self.inside(name)))
+        except OSError as error:
+            raise InputError(redacted(f"{self.location} cannot be listed: {error}")) from None
+        while listing:
+            info = listing.pop()
+            if info.base_name.startswith((".", "__MACOSX", "~$")):
+                continue
+            below = f"{name}/{info.base_name}" if name else info.base_name
+            if info.is_file:
+                yield File(self, below, _stamp(info))
+            elif depth and info.type == fs.FileType.Directory:
+                yield from self.files(below, depth - 1)
+
+    def open(self, name: str) -> pa.NativeFile:
+        return self.system.open_input_file(self.inside(name))
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    folder: Folder
+    name: str  # its path within the folder
+    stamp: str | None  # changes when the content does; None where the file system cannot tell
+
+    def __str__(self) -> str:
+        return f"{self.folder.location}/{self.name}" if self.folder.location else self.name
+
+    def open(self) -> pa.NativeFile:
+        """The bytes as they are stored, compressed or not."""
+        return self.folder.open(self.name)
+
+
+def _stamp(info: fs.FileInfo) -> str | None:
+    return None if info.mtime_ns is None else f"{info.size} {info.mtime_ns}"

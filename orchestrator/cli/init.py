@@ -1,0 +1,56 @@
+"""`bassline init`: an experiment file to start from."""
+
+import json
+import shlex
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.errors import InputError
+
+
+def init(
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Your corpus: a file, glob, folder or URI. After it, settings for reading it, "
+            "as in columns.source=body.",
+            metavar="[DATA] [KEY=VALUE]...",
+        ),
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path(
+        "experiment.yaml"
+    ),
+    force: Annotated[bool, typer.Option("--force", help="Replace that file if it exists.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Write an experiment that compares a graph, no graph and a control on your corpus."""
+    from orchestrator.planning.budget import Machine
+    from orchestrator.planning.given_data import given_data
+    from orchestrator.planning.starter import starter
+
+    if output.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"--output {output}: an experiment file's name ends in .yaml.")
+    if output.exists() and not force:
+        raise InputError(f"{output} exists. Choose another name with --output, or add --force.")
+    written = starter(given_data(data) if data else None, output, Machine.here())
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with output.open("w" if force else "x", encoding="utf-8") as file:
+            file.write(written.text)
+    except OSError as error:
+        raise InputError(f"{output} cannot be written: {error.strerror}.") from None
+
+    if as_json:
+        facts = {"budget": asdict(written.budget), "warnings": written.warnings}
+        print(json.dumps({"path": str(output)} | facts, indent=2))
+        return
+    for warning in written.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    minutes = written.budget.minutes
+    time = f", which should take roughly {minutes} minutes here" if minutes else ""
+    print(f"Wrote {output}: a graph, no graph and a control over three seeds{time}.")
+    print(f"Next: bassline run {shlex.quote(str(output))}")

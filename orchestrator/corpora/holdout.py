@@ -1,0 +1,59 @@
+"""Splits for a corpus that has none, by a seeded hash of each source.
+
+An example's split depends on its source alone. So it stays put when rows are added or sorted, and
+copies of one source never lie on both sides.
+"""
+
+import hashlib
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from orchestrator.corpora.example import Example
+from orchestrator.corpora.source import Holdout
+from orchestrator.errors import InputError
+
+_PARTS = ("test", "validation", "train")
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    holdout: Holdout
+
+    def span(self, examples: Iterable[Example], corpus: str) -> tuple[float, float]:
+        """The draws that are this part's. Reads only until each part has an example."""
+        shares = self.holdout
+        edges = [shares.test, shares.test + shares.validation]
+        parts = {0, 1, 2} if shares.validation else {0, 2}
+        draws, empty = set(), set(parts)
+        for example in examples:
+            draws.add(draw := self.draw(example))
+            empty.discard(bisect_right(edges, draw))
+            if not empty:
+                break
+        else:  # the corpus is so small that chance leaves a part empty: cut it by rank
+            if len(draws) < len(parts):
+                raise InputError(
+                    f"{corpus} has {len(draws)} different sources, too few to split. Give at "
+                    f"least {len(parts)}, or give data.test."
+                )
+            ranked, held = sorted(draws), len(parts) - 2
+            tests = min(max(round(shares.test * len(ranked)), 1), len(ranked) - 1 - held)
+            checks = max(round(shares.validation * len(ranked)), held)
+            edges = [ranked[tests], ranked[min(tests + checks, len(ranked) - 1)]]
+        index = _PARTS.index(self.name)
+        return [0, *edges][index], [*edges, 2][index]
+
+    def draw(self, example: Example) -> float:
+        return source_digest(example, self.holdout.seed) / 2**64
+
+
+def source_digest(example: Example, seed: int = 0) -> int:
+    """64 bits that ignore letter case and white space."""
+    words = " ".join(example.documents).lower().encode().split()
+    return digest(b"%d " % seed + b"".join(words))
+
+
+def digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(content).digest()[:8])

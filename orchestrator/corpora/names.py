@@ -1,0 +1,109 @@
+"""What a file's name says: its format, its split, and which other file it is paired with."""
+
+import re
+from dataclasses import dataclass
+
+from orchestrator.corpora.streams import DECOMPRESSORS
+
+FORMATS = {
+    "arrow": "arrow", "feather": "arrow", "conllu": "conllu", "csv": "csv", "tab": "csv",
+    "tsv": "csv", "json": "json", "jsonl": "json", "jsonlines": "json", "ndjson": "json",
+    "parquet": "parquet", "pq": "parquet", "pt": "wikisum", "story": "stories",
+}  # fmt: skip
+TEXT_SUFFIXES = ("md", "text", "txt")
+ARCHIVES = ("7z", "rar", "tar", "tgz")
+SPLITS = {
+    "train": "train", "training": "train",
+    "dev": "validation", "development": "validation", "eval": "validation", "val": "validation",
+    "valid": "validation", "validation": "validation",
+    "test": "test", "testing": "test",
+}  # fmt: skip
+# The test sets of the Gigaword release.
+_SPLIT_FOLDERS = {"giga": "test", "duc2003": "duc2003", "duc2004": "duc2004"}
+_SOURCE_WORDS = {
+    "article", "articles", "doc", "docs", "document", "documents", "input", "inputs", "source",
+    "sources", "src", "texts",
+}  # fmt: skip
+_TARGET_WORDS = {
+    "abstract", "abstracts", "gold", "headline", "headlines", "highlights", "ref", "reference",
+    "references", "refs", "summaries", "summary", "target", "targets", "tgt", "title", "titles",
+    "trg",
+}  # fmt: skip
+_ROLE_WORDS = _SOURCE_WORDS | _TARGET_WORDS
+_IDLE_WORDS = {*TEXT_SUFFIXES, "cleaned"}
+_NOT_DATA = re.compile(
+    r"(?i:readme|licen[cs]e)(\.\w+)?|(\w+_)?(LICENSE|README|COPYING|NOTICE|CHANGELOG).*"
+    # `datasets` leaves these beside a data set, the last with copies of its rows.
+    r"|(dataset_dict|dataset_infos?|state)\.json|cache-[0-9a-f]+(_\d+_of_\d+)?\.arrow"
+)
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_NUMBER = re.compile(r"(?<![0-9])[0-9]++(?![a-z])")
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """The split that a path names."""
+
+    split: str
+    above: str  # the folders before the one, or the file, that names it
+    extra: int  # other words beside that name: `test_ood` has one, and `test-00001` has none
+
+
+@dataclass(frozen=True, slots=True)
+class Role:
+    key: str  # the path without the words that tell a source from its reference
+    is_target: bool
+    in_name: bool  # whether the file's own name, and not a folder's, tells its role
+
+
+def uncompressed(name: str) -> str:
+    stem, dot, last = name.rpartition(".")
+    return stem if dot + last.lower() in DECOMPRESSORS else name
+
+
+def suffix(name: str) -> str:
+    _, dot, last = uncompressed(name).rpartition("/")[2].rpartition(".")
+    return last.lower() if dot else ""
+
+
+def bare(name: str) -> str:
+    """Without the suffixes that say how it is stored."""
+    known = (ending := suffix(name)) in FORMATS or ending in TEXT_SUFFIXES
+    return uncompressed(name)[: -len(ending) - 1] if known else uncompressed(name)
+
+
+def is_data(name: str) -> bool:
+    return not _NOT_DATA.fullmatch(name.rpartition("/")[2])
+
+
+def in_order(name: str) -> str:
+    """A key by which `part-2` comes before `part-10`."""
+    return _NUMBER.sub(lambda number: number[0].zfill(12), name)
+
+
+def label(name: str, *, by_folder_only: bool) -> Label | None:
+    """The last part of the path that names a split: Gigaword has `train/valid.article.txt`."""
+    parts = name.split("/")
+    for depth in reversed(range(len(parts) - by_folder_only)):
+        part = bare(parts[depth]).lower()
+        words = [word.rstrip("0123456789") for word in re.split(r"[\W_]+", part)]
+        splits = {SPLITS[word] for word in words if word in SPLITS}
+        if len(splits) == 1 or part in _SPLIT_FOLDERS:
+            extra = [word for word in words if word.isalpha() and word != "of" and len(word) < 16]
+            above = [p for p in parts[:depth] if p.lower() not in SPLITS]
+            return Label(_SPLIT_FOLDERS.get(part) or splits.pop(), "/".join(above), len(extra))
+    return None
+
+
+def role(name: str) -> Role:
+    """`test.source` and `test.target`, or `articles/7.txt` and `summaries/7.txt`, share a key."""
+    *folders, last = uncompressed(name).lower().split("/")
+    words = _WORD.findall(last.replace("task1_", ""))
+    told = [[word for word in _WORD.findall(folder) if word in _ROLE_WORDS] for folder in folders]
+    kept = [folder for folder, found in zip(folders, told, strict=True) if not found]
+    in_folders = [word for found in told for word in found]
+    own = [word for word in words if word in _ROLE_WORDS]
+    rest = [word for word in words if word not in _IDLE_WORDS and word not in _ROLE_WORDS]
+    deciding = (in_folders or own or [""])[-1]
+    key = "/".join([*kept, " ".join(rest)])
+    return Role(key, deciding in _TARGET_WORDS, bool(own) and not in_folders)

@@ -1,0 +1,25 @@
+"""One reader for each format. Each streams the records of one unit."""
+
+from collections.abc import Callable, Iterator
+
+from orchestrator.corpora.readers.arrow import read_arrow, read_parquet
+from orchestrator.corpora.readers.conllu import read_conllu
+from orchestrator.corpora.readers.delimited import read_delimited
+from orchestrator.corpora.readers.documents import read_story, read_text
+from orchestrator.corpora.readers.json import read_json
+from orchestrator.corpora.readers.lines import read_lines
+from orchestrator.corpora.readers.wikisum import read_wikisum
+from orchestrator.corpora.records import Found, Unit
+from orchestrator.corpora.source import Reading
+
+READERS: dict[str, Callable[[Unit, Reading], Iterator[Found]]] = {
+    "arrow": read_arrow,
+    "conllu": read_conllu,
+    "csv": read_delimited,
+    "json": read_json,
+    "lines": read_lines,
+    "parquet": read_parquet,
+    "stories": read_story,
+    "text": read_text,
+    "wikisum": read_wikisum,
+}

@@ -1,0 +1,76 @@
+"""Parquet, and the Arrow files in which Hugging Face's `datasets` saves a data set."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import ipc, parquet
+
+from orchestrator.corpora.columns import choose
+from orchestrator.corpora.records import Found, Record, Unit
+from orchestrator.corpora.source import Reading
+from orchestrator.corpora.streams import DECOMPRESSORS, damage_told, open_bytes
+from orchestrator.errors import InputError
+from orchestrator.storage.files import File
+
+_BATCH = 32
+
+
+def read_parquet(unit: Unit, reading: Reading) -> Iterator[Found]:
+    with _seekable(unit.file, b"PAR1") as stream:
+        table = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+        names = table.schema_arrow.names
+        used = _used(names, unit, reading)
+        batches = table.iter_batches(_BATCH, columns=used, use_threads=False)
+        yield from _records(unit.file, names, batches)
+
+
+def read_arrow(unit: Unit, reading: Reading) -> Iterator[Found]:
+    with _seekable(unit.file, b"ARROW1") as stream:
+        indexed = stream.read(6) == b"ARROW1"
+        stream.seek(0)
+        table = ipc.open_file(stream) if indexed else ipc.open_stream(stream)
+        whole = map(table.get_batch, range(table.num_record_batches)) if indexed else table
+        used = _used(table.schema.names, unit, reading)
+        batches = (
+            batch.select(used).slice(start, _BATCH)
+            for batch in whole
+            for start in range(0, len(batch), _BATCH)
+        )
+        yield from _records(unit.file, table.schema.names, batches)
+
+
+def _used(names: list[str], unit: Unit, reading: Reading) -> list[str]:
+    try:
+        return choose(names, reading.columns, str(unit.file)).names
+    except InputError as error:  # it holds for every row, so skipping rows is no remedy
+        raise InputError(error) from None
+
+
+def _records(file: File, names: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[Found]:
+    unread = dict.fromkeys(names)
+    rows = (row for batch in batches for row in batch.to_pylist())
+    number = 0
+    try:
+        for number, row in enumerate(rows, start=1):
+            yield Record(f"{file}, row {number:,}", unread | row)
+    except UnicodeDecodeError:
+        raise InputError(f"{file}: a text after row {number:,} is not UTF-8.") from None
+
+
+@contextmanager
+def _seekable(file: File, magic: bytes) -> Iterator[Any]:
+    """pandas names a file `.parquet.gz` when only its columns are compressed."""
+    with damage_told(file), file.open() as stored:
+        compressed = file.name.lower().endswith(tuple(DECOMPRESSORS))
+        if not compressed or stored.read_at(len(magic), 0) == magic:
+            stored.seek(0)
+            yield stored
+            return
+    with tempfile.TemporaryFile() as copy, open_bytes(file) as stream:
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy

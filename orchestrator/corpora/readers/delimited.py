@@ -1,0 +1,166 @@
+"""CSV and TSV, as programs and spreadsheets write them."""
+
+import ast
+import csv
+import json
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+from orchestrator.corpora.columns import SOURCES, SUMMARIES, choose, family
+from orchestrator.corpora.records import (
+    MAX_RECORD_CHARACTERS,
+    BadRow,
+    Found,
+    Note,
+    Record,
+    Unit,
+    too_long,
+)
+from orchestrator.corpora.source import Columns, Reading
+from orchestrator.corpora.streams import Lines, undecodable
+from orchestrator.errors import InputError
+
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 30  # lines
+_NAME_LENGTH = 200
+# pandas and datasets write a list into a cell as Python prints it, with or without commas.
+_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_LIST = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)++\]")
+
+
+@dataclass(frozen=True)
+class Header:
+    index: int  # of its line
+    delimiter: str
+    has_summary: bool = False
+
+
+def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS + 1))
+    lines = Lines(unit.file, reading.encoding)
+    rest = iter(lines)
+    first = list(islice(rest, _HEADER_WITHIN))
+    if not "".join(first).strip():
+        if any(line.strip() for line in rest):
+            raise InputError(f"{unit.file} needs its header within {_HEADER_WITHIN} lines.")
+        return
+    found = find_header(first, reading.columns) or _first_row(first)
+    above, delimiter = found.index, found.delimiter
+    header = _cells(first[above], delimiter)
+    if fault := undecodable(unit.file, above + 1, first[above]):
+        raise InputError(fault)
+    try:
+        choice = choose(header, reading.columns, f"{unit.file}:{above + 1}")
+    except BadRow as error:
+        raise InputError(error) from None
+    if any(any(_cells(line, delimiter)) for line in first[:above]):
+        yield Note(f"{unit.file}: the header is on line {above + 1}; what is above it is not read.")
+
+    width = max(index for index, name in enumerate(header, start=1) if name)
+    needed = max(header.index(name) for name in choice.source + choice.summary) + 1
+    rows = _rows(chain(first[above + 1 :], rest), str(unit.file), above + 2, delimiter, len(header))
+    for line, text, row in rows:
+        place = f"{unit.file}:{line}"
+        if isinstance(row, BadRow):
+            yield row
+        elif not any(cells := [cell.strip() for cell in row]) or cells == header:
+            continue
+        elif len(cells) < needed or any(cells[width:]):
+            yield BadRow(
+                f"{place}: the header has {width} columns, but this row has {len(cells)}. Put "
+                f"double quotes around a text that holds {delimiter!r} or a line break."
+            )
+        else:
+            fields: dict[str, Any] = dict(zip(header, cells + [""] * len(header), strict=False))
+            fields |= {name: _listed(fields[name]) for name in choice.source + choice.summary}
+            yield undecodable(unit.file, line, text) or Record(place, fields)
+
+
+def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
+    """The line that names the columns best, and the delimiter with which it does."""
+    sources = {family(name) for name in columns.source} or SOURCES
+    summaries = {family(name) for name in columns.summary} or SUMMARIES
+    candidates = []
+    for delimiter in _DELIMITERS:
+        titles_only = True
+        for index, line in enumerate(lines):
+            cells = [cell for cell in _cells(line, delimiter) if cell]
+            if cells and max(map(len, cells)) <= _NAME_LENGTH:
+                names = set(map(family, cells))
+                both = bool(names & summaries)
+                if names & sources and (both or titles_only):
+                    candidates.append(
+                        ((not both, len(cells) < 2, index), Header(index, delimiter, both))
+                    )
+            # A title is one cell. Below a wider row, a lone "article" is a value and not a name.
+            titles_only &= len(cells) < 2 and len(line) <= _NAME_LENGTH
+    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def _first_row(lines: Sequence[str]) -> Header:
+    """What to call the columns when none is known: the first row of several cells."""
+    for index, line in enumerate(lines):
+        widths = {d: sum(map(bool, _cells(line, d))) for d in _DELIMITERS}
+        if max(widths.values()) > 1:
+            return Header(index, max(_DELIMITERS, key=widths.__getitem__))
+    return Header(next(index for index, line in enumerate(lines) if line.strip()), ",")
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    row = next(csv.reader([line[: 1 << 16]], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in row]
+
+
+def _rows(
+    lines: Iterator[str], file: str, line: int, delimiter: str, width: int
+) -> Iterator[tuple[int, str, list[str] | BadRow]]:
+    """Each row with the line on which it starts, and its text."""
+    taken: list[str] = []
+    size = 0
+
+    def noting() -> Iterator[str]:
+        nonlocal size
+        for text in lines:
+            taken.append(text)
+            if (size := size + len(text)) > MAX_RECORD_CHARACTERS:
+                raise too_long(f"{file}:{line}")
+            yield text
+
+    reader = csv.reader(noting(), delimiter=delimiter, strict=True, skipinitialspace=True)
+    while True:
+        row: list[str] | BadRow
+        try:
+            row = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            row = BadRow(
+                f"{file}:{line}: a quotation mark is left open or out of place. Within a quoted "
+                'text, write each " twice.'
+            )
+            if len(taken) > 1:  # the rows that the open quote swallowed cannot be counted
+                raise InputError(row) from None
+            # Many programs write TSV with no quoting, so that a text may start with a quotation.
+            if delimiter == "\t" and taken[0].count("\t") == width - 1 and "after" in str(error):
+                row = taken[0].split("\t")
+        yield line, "".join(taken), row
+        line, size = line + len(taken), 0
+        taken.clear()
+
+
+def _listed(cell: str) -> str | list[str]:
+    if not _LIST.fullmatch(cell):
+        return cell
+    try:
+        return json.loads(cell)
+    except ValueError:
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of unknown escapes, which stay as they are
+            return [ast.literal_eval(string) for string in re.findall(_STRING, cell)]
+    except (ValueError, SyntaxError):
+        return cell

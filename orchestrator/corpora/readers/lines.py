@@ -1,0 +1,42 @@
+"""One source on each line of a file, and its references on the same line of others."""
+
+from collections.abc import Iterator
+from itertools import chain, repeat
+
+from orchestrator.corpora.records import Found, Record, Unit
+from orchestrator.corpora.source import Reading
+from orchestrator.corpora.streams import Lines, head, undecodable
+from orchestrator.errors import InputError
+from orchestrator.storage.files import File
+
+
+def read_lines(unit: Unit, reading: Reading) -> Iterator[Found]:
+    files = [_lines(file, reading.encoding) for file in (unit.file, *unit.companions)]
+    if unit.companions:  # beforehand, for a limit would stop short of the place where they differ
+        _compare_lengths(files)
+    others = (chain(lines, repeat("")) for lines in files[1:])
+    for number, texts in enumerate(zip(files[0], *others, strict=False), start=1):
+        if any(text.strip() for text in texts):
+            faults = (undecodable(f.file, number, t) for f, t in zip(files, texts, strict=True))
+            fields = {"source": texts[0], "summaries": list(texts[1:])}
+            yield next(filter(None, faults), None) or Record(f"{unit.file}:{number}", fields)
+
+
+def _lines(file: File, encoding: str | None) -> Lines:
+    """Multi-News has carriage returns within lines, so they end lines only where nothing else does."""
+    lines = Lines(file, encoding, "\n")
+    first = next(iter(lines), "")
+    return lines if "\n" in first or "\n" not in head(file, encoding) else Lines(file, encoding)
+
+
+def _compare_lengths(files: list[Lines]) -> None:
+    """Blank lines at a file's end are an editor's, and a further reference may be left blank."""
+    used = [max((lines.number for line in lines if line.strip()), default=0) for lines in files]
+    for lines, length in zip(files[1:], used[1:], strict=True):
+        if max(used[1:]) != used[0] or lines.number < used[0]:
+            if length != used[0]:
+                raise InputError(
+                    f"{files[0].file} has {used[0]:,} lines, but {lines.file} has {length:,}. "
+                    "Paired files need one line for each example, with blank lines in the same "
+                    "places and no header."
+                )

@@ -1,0 +1,51 @@
+"""What a reader finds in a file: records, rows that are not records, and things worth telling."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from orchestrator.errors import InputError
+from orchestrator.storage.files import File
+
+# A long novel has 3 million characters, and the largest published cluster under 10,000 documents.
+MAX_RECORD_CHARACTERS = 20_000_000
+MAX_DOCUMENTS = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A file of sources, and the files that it is read with."""
+
+    format: str
+    file: File
+    companions: tuple[File, ...] = ()  # its references, or WikiSum's vocabulary
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    place: str  # "file:line", or "file, row 7"
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something that was assumed, and that a user may want to overrule."""
+
+    text: str
+
+
+class BadRow(InputError):
+    """A fault in one row, after which the next can still be read."""
+
+    def __init__(self, message: str, reason: str = "malformed") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+Found = Record | BadRow | Note
+
+
+def too_long(place: str) -> InputError:
+    return InputError(
+        f"{place}: this record is over the limit of {MAX_RECORD_CHARACTERS:,} characters. "
+        "Check the file's format, or shorten the record."
+    )

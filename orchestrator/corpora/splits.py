@@ -1,0 +1,83 @@
+"""The splits of an experiment: those that it gives, and those that follow from them."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.corpora.corpus import Corpus, pick, splits_of
+from orchestrator.corpora.holdout import Part
+from orchestrator.corpora.names import label
+from orchestrator.corpora.source import DataSettings, Source
+from orchestrator.errors import InputError
+
+Blaming = Callable[[str], AbstractContextManager]
+
+
+class Splits:
+    """Lists and hashes the files of each source once, however many experiments name it."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, dict[str, Corpus]] = {}
+
+    def of(self, data: DataSettings, blaming: Blaming = nullcontext) -> dict[str, Corpus]:
+        """By key under `data`, always with `train` and `test`."""
+        given = {name: source.completed_by(data) for name, source in data.sources().items()}
+        found = {}
+        for name, source in given.items():
+            with blaming(f"data.{name}"):
+                if not source.path:
+                    raise InputError("its path is missing.")
+                usual = name if name in ("train", "validation") else "test"
+                found[name] = pick(self.within(source), source.split, usual)
+        if "train" not in found or "test" not in found:
+            key = "data.train" if "train" in found else "data.root" if data.root else "data"
+            with blaming(key):
+                found |= self._implied(data, found)
+
+        usual_splits = {"train": data.train, "validation": data.validation, "test": data.test}
+        settings = usual_splits | given
+        return {
+            name: _limited(found[name], source.limit, data.limit)
+            for name, source in settings.items()
+            if name in found
+        }
+
+    def within(self, source: Source) -> dict[str, Corpus]:
+        source = Source(
+            **vars(source.reading()), path=source.path, references=source.references
+        )  # without what differs between the splits of one folder
+        if (key := repr(source)) not in self.known:
+            self.known[key] = splits_of(source)
+        return self.known[key]
+
+    def _implied(self, data: DataSettings, given: dict[str, Corpus]) -> dict[str, Corpus]:
+        """What the corpus holds beside its training data, and else shares of that."""
+        if not data.train.path and not data.root:
+            raise InputError("data.train is missing. Give its path, or a folder as data.root.")
+        home = replace(data.train, path=data.train.path or [str(data.root)]).completed_by(data)
+        found = {"train": given.get("train") or pick(self.within(home), home.split, "train")}
+        lacking = []
+        for name, own in (("validation", data.validation), ("test", data.test)):
+            if name in given:
+                continue
+            source = replace(own, path=home.path, references=home.references).completed_by(home)
+            beside = self.within(source)
+            if own.split or (name in beside and len(beside) > 1):
+                found[name] = pick(beside, own.split, name)
+            else:
+                lacking.append(name)
+        if "test" in lacking:
+            share = data.holdout.validation if "validation" in lacking else 0.0
+            holdout, whole = replace(data.holdout, validation=share), found["train"]
+            if whole.files or whole.label or label(Path(whole.name).name, by_folder_only=False):
+                note = f"{whole.name} comes without data.test, so {holdout.test:.0%} is held out."
+                whole = replace(whole, notes=(*whole.notes, note))
+            for name in ("train", "validation", "test") if share else ("train", "test"):
+                found[name] = replace(whole, part=Part(name, holdout))
+        return found
+
+
+def _limited(corpus: Corpus, *limits: int | None) -> Corpus:
+    limit = min(filter(None, limits), default=None)
+    return replace(corpus, source=replace(corpus.source, limit=limit))

@@ -1,0 +1,134 @@
+"""A record's values as an example: lists taken as what they are, and clusters taken apart."""
+
+import math
+import re
+from typing import Any
+
+from orchestrator.corpora.columns import Choice, plain
+from orchestrator.corpora.example import Example
+from orchestrator.corpora.records import (
+    MAX_DOCUMENTS,
+    MAX_RECORD_CHARACTERS,
+    BadRow,
+    Record,
+    too_long,
+)
+from orchestrator.corpora.source import Reading
+from orchestrator.errors import InputError
+
+_MULTI_NEWS = ("|||||", "story_separator_special_tag")
+_LINE_BREAK = "NEWLINE_CHAR"
+_SEPARATORS = (*_MULTI_NEWS, "<doc-sep>")
+# In a table these may be a text's own words, as in a paper about BERT.
+_LINE_SEPARATORS = (*_SEPARATORS, "[SEP]")
+_SENTENCE_TAGS = re.compile(r"</?S>")  # around the abstracts of arXiv and PubMed
+_MEANINGS = {
+    "articles": "documents", "documents": "documents", "sources": "documents", "texts": "documents",
+    "references": "references", "summaries": "references", "targets": "references",
+    "abstracttext": "sentences", "articletext": "sentences", "highlights": "sentences",
+    "sentences": "sentences",
+}  # fmt: skip
+_SCITLDR = {"source": "sentences", "target": "references"}
+_CHOICES = {"source": ("documents", "sentences"), "summary": ("references", "sentences")}
+
+
+class Values:
+    """Makes examples, and notes each separator that it assumes."""
+
+    def __init__(self, reading: Reading, notes: dict[str, None], *, lines: bool) -> None:
+        self.reading, self.notes = reading, notes
+        self.separators: tuple[str, ...] = _LINE_SEPARATORS if lines else _SEPARATORS
+        if reading.separator:
+            self.separators = () if reading.separator.lower() == "none" else (reading.separator,)
+
+    def example(self, record: Record, choice: Choice, number: int) -> Example:
+        if all(_missing(record.fields[name]) for name in choice.source):
+            raise BadRow(f"{record.place}: {choice.source[0]} has no value.", "no source")
+        sources = [text for name in choice.source for text in self._texts(record, name, "source")]
+        summaries = [t for name in choice.summary for t in self._texts(record, name, "summary")]
+        if sum(map(len, sources + summaries)) > MAX_RECORD_CHARACTERS:
+            raise too_long(record.place)
+        if len(sources) == 1 and any(mark in sources[0] for mark in (*_MULTI_NEWS, _LINE_BREAK)):
+            sources = ["\n".join(line.strip(" ") for line in sources[0].split(_LINE_BREAK))]
+            summaries = [summary.removeprefix("– ") for summary in summaries]
+        if len(sources) == 1 or self.reading.separator:
+            sources = [document for text in sources for document in self._separated(text)]
+        if len(sources) > MAX_DOCUMENTS:
+            raise BadRow(
+                f"{record.place}: a cluster may have {MAX_DOCUMENTS:,} documents at most.",
+                "too large",
+            )
+        name = _name(record.fields[choice.id], record.place) if choice.id else ""
+        example = Example(name or str(number), _filled(sources) or [""], _filled(summaries))
+        try:
+            for text in (example.id, *example.documents, *example.summaries):
+                text.encode()
+        except UnicodeEncodeError as error:
+            half = ascii(error.object[error.start])
+            raise BadRow(
+                f"{record.place}: {half} is not a whole UTF-8 character. Remove it.", "not UTF-8"
+            ) from None
+        return example
+
+    def _texts(self, record: Record, column: str, role: str) -> list[str]:
+        value = record.fields[column]
+        place = f"{record.place}: {column}"
+        if not isinstance(value, list):
+            return [_text(value, place)]
+        # A list within the list is a text's sentences: there is nothing else for it to be.
+        items = [
+            " ".join(_filled([_text(part, place) for part in item]))
+            if isinstance(item, list)
+            else _text(item, place)
+            for item in value
+        ]
+        usual = _SCITLDR if "source_labels" in record.fields else _MEANINGS
+        meaning = getattr(self.reading, f"{role}_list") or usual.get(plain(column))
+        if len(items) > 1 and meaning not in _CHOICES[role]:
+            whole, parts = _CHOICES[role]
+            raise InputError(
+                f"{place} is a list, which could be several {whole} or one {role}'s {parts}. "
+                f"Set data.{role}_list to {whole} or to {parts}."
+            )
+        if meaning == "sentences":
+            return [" ".join(_filled([_SENTENCE_TAGS.sub("", item) for item in items]))]
+        return items
+
+    def _separated(self, text: str) -> list[str]:
+        if self.reading.separator:
+            return text.split(self.separators[0]) if self.separators else [text]
+        for separator in self.separators:
+            if separator in text:
+                parts = re.split(rf"(?<![^\s]){re.escape(separator)}(?![^\s])", text)
+                if len(parts) > 1:
+                    note = f"Documents are told apart by {separator}; data.separator changes that."
+                    self.notes[note] = None
+                    return parts
+        return [text]
+
+
+def _missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _text(value: Any, place: str) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    if _missing(value):
+        return ""
+    kind = {dict: "an object", list: "a list nested too deeply"}.get(type(value), repr(value))
+    raise BadRow(f"{place} is {kind}, not text. Check data.columns.", "not text")
+
+
+def _name(value: Any, place: str) -> str:
+    if isinstance(value, dict | list):
+        raise BadRow(f"{place}: the id is not text or a number. Set data.columns.id.", "not text")
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if _missing(value) else str(value).strip()
+
+
+def _filled(texts: list[str]) -> list[str]:
+    return [stripped for text in texts if (stripped := text.strip())]
