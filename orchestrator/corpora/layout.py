@@ -50,6 +50,9 @@ def lay_out(source: Source) -> Layout:
             units += _of_files([file for listing in group for file in listing.files], source)
         else:
             units += [unit for listing in group for unit in _of_folder(listing.files, source)]
+    if len(units) == 1 and units[0].format == "text" and not source.format:
+        note = f"{units[0].file} is read as one text. For one on each line, set data.format: lines."
+        return Layout({WHOLE: units}, [note])
     return Layout({WHOLE: units})
 
 

@@ -64,13 +64,13 @@ class Rows:
             remedy = f" {listed(list(record.fields))} data.columns.summary can name one."
         if self.wanted.references:
             message = f"{record.place}: this example has no summary to learn from.{remedy}"
-            raise BadRow(message, "no summary" if choice.summary else "unknown columns")
+            raise BadRow(message, "no summary")
         if remedy and len(record.fields) > len(choice.names):
             self._note(f"No column is known to hold summaries.{remedy}")
 
     def _skip(self, row: BadRow, number: int) -> None:
         if not self.reading.skip_bad_rows:
-            of_all_rows = number == 1 and row.reason == "unknown columns"
+            of_all_rows = number == 1 and "data.columns" in str(row)
             hint = "" if of_all_rows else " To leave such rows out, set data.skip_bad_rows to true."
             raise InputError(f"{row}{hint}") from None
         self.tally.skip(row)

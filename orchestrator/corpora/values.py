@@ -3,6 +3,7 @@
 import math
 import re
 from typing import Any
+from unicodedata import normalize
 
 from orchestrator.corpora.columns import Choice, plain
 from orchestrator.corpora.example import Example
@@ -131,4 +132,5 @@ def _name(value: Any, place: str) -> str:
 
 
 def _filled(texts: list[str]) -> list[str]:
-    return [stripped for text in texts if (stripped := text.strip())]
+    """An accent that is stored apart from its letter would be tokenised and scored apart."""
+    return [normalize("NFC", stripped) for text in texts if (stripped := text.strip())]

@@ -23,7 +23,7 @@ def read_lines(unit: Unit, reading: Reading) -> Iterator[Found]:
 
 
 def _lines(file: File, encoding: str | None) -> Lines:
-    """Multi-News has carriage returns within lines, so they end lines only where nothing else does."""
+    """A carriage return may stray into a line, so it ends lines only where nothing else does."""
     lines = Lines(file, encoding, "\n")
     first = next(iter(lines), "")
     return lines if "\n" in first or "\n" not in head(file, encoding) else Lines(file, encoding)
@@ -33,10 +33,10 @@ def _compare_lengths(files: list[Lines]) -> None:
     """Blank lines at a file's end are an editor's, and a further reference may be left blank."""
     used = [max((lines.number for line in lines if line.strip()), default=0) for lines in files]
     for lines, length in zip(files[1:], used[1:], strict=True):
-        if max(used[1:]) != used[0] or lines.number < used[0]:
-            if length != used[0]:
-                raise InputError(
-                    f"{files[0].file} has {used[0]:,} lines, but {lines.file} has {length:,}. "
-                    "Paired files need one line for each example, with blank lines in the same "
-                    "places and no header."
-                )
+        ends_blank = max(used[1:]) == used[0] <= lines.number
+        if length != used[0] and not ends_blank:
+            raise InputError(
+                f"{files[0].file} has {used[0]:,} lines, but {lines.file} has {length:,}. Paired "
+                "files need one line for each example, with blank lines in the same places and "
+                "no header."
+            )

@@ -1,0 +1,104 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+from orchestrator.cli.app import app
+from orchestrator.config.study import load_study
+from orchestrator.errors import InputError
+from orchestrator.planning.budget import Machine
+from orchestrator.planning.given_data import given_data
+from orchestrator.planning.plan import make_plan
+from orchestrator.planning.starter import starter
+from tests import tiny
+
+
+def bassline(*arguments):
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+
+def planned(file):
+    return make_plan(load_study(Path(file)), download=False)
+
+
+def test_inspect_counts_lengths_duplicates_and_overlaps(write):
+    write("c/train.jsonl", [{"id": 1, "text": "word " * n, "summary": "s"} for n in (9, 20, 900)])
+    write("c/test.jsonl", [{"id": "\x1b[2J", "text": "Word " * 20, "summary": "s"}])
+    found = json.loads(bassline("inspect", "c", "--json"))
+    assert found["count"] == 4
+    assert found["examples"][0] == {
+        "id": "1",
+        "documents": ["word " * 8 + "word"],
+        "summaries": ["s"],
+    }
+    train = found["splits"]["train"]
+    assert [train["lengths"]["source_words"][p] for p in ("p5", "p50", "p100")] == [9, 20, 900]
+    assert [train["truncated"]["sources"][n] for n in ("512", "1024")] == [0.3333, 0]
+    assert train["duplicate_ids"] == 2
+    assert found["shared_sources"] == [{"splits": ["train", "test"], "count": 1}]
+    shown = bassline("inspect", "c/test.jsonl") + bassline("inspect", "c")
+    assert "33%" in shown and "also in train" in shown and "\x1b[2J" not in shown
+
+
+def test_inspect_reads_an_experiment_as_run_would(write, here):
+    tiny.write_corpus(here / "c")
+    write("e.yaml", "data: {root: c, limit: 7}\nsweep: {grid: {data.max_source_tokens: [8, 99]}}")
+    found = json.loads(bassline("inspect", "e.yaml", "--json"))["splits"]
+    assert [split["count"] for split in found.values()] == [7, 6, 7]
+    assert [found["test"]["truncated"]["sources"][n] for n in ("8", "99")] == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["corpus.csv", "007.csv", "my data/no: [1] #${x}, é.csv"])
+def test_init_writes_a_comparison_that_plans(write, name):
+    write(name, "a;b\n" + "".join(f"Story {n}.;Gist\n" for n in range(30)))
+    bassline("init", name, "columns.source=a", "columns.summary=b", "-o", "studies/e.yaml")
+    trials = planned("studies/e.yaml").trials
+    assert sorted((trial.role, trial.train.seed) for trial in trials) == [
+        (role, seed) for role in ("control", "graph", "no-graph") for seed in (1, 2, 3)
+    ]
+    assert json.loads(bassline("inspect", "studies/e.yaml", "--json"))["count"] == 30
+
+
+def test_init_gives_the_gigaword_release_its_protocols(write):
+    for name in ("train/train.article", "train/train.title", "Giga/input", "Giga/task1_ref0"):
+        write(f"sumdata/{name}.txt", f"{name}\n")
+    write("sumdata/DUC2004/input.txt", "talks end\n")
+    write("sumdata/DUC2004/task1_ref0.txt", "end\n")
+    bassline("init", "sumdata")
+    scores = planned("experiment.yaml").trials[0].scores
+    assert [score.protocol for score in scores.values()] == ["gigaword", "duc2004"]
+
+
+def test_init_needs_no_data_and_overwrites_only_when_told(write, here):
+    write("experiment.yaml", "mine")
+    with pytest.raises(InputError, match="--force"):
+        bassline("init")
+    assert (here / "experiment.yaml").read_text() == "mine"
+    assert json.loads(bassline("init", "--force", "--json"))["path"] == "experiment.yaml"
+    assert len(planned("experiment.yaml").trials) == 9
+    assert not (here / ".cache/reuters").exists()
+
+
+def test_init_writes_nothing_for_a_corpus_without_summaries(write, here):
+    with pytest.raises(InputError, match=r"no summary.*'gist'.*data\.columns\.summary"):
+        bassline("init", write("t.csv", "text,gist\na,b\n"))
+    assert not (here / "experiment.yaml").exists()
+
+
+def test_the_budget_follows_the_data_and_the_machine(here):
+    tiny.write_corpus(here / "short", sizes=(600, 9, 9))
+    tiny.write_corpus(here / "long", sizes=(600, 9, 9), sentences=120)
+
+    def sized(corpus, machine):
+        written = starter(given_data([corpus]), Path("e.yaml"), machine)
+        data, train = (yaml.safe_load(written.text)[key] for key in ("data", "train"))
+        return data["max_source_tokens"], train["steps"] * train["batch_size"]
+
+    laptop, desktop, server = Machine(2, False, 0), Machine(16, True, 0), Machine(8, False, 1)
+    lengths, seen = zip(
+        *(sized("long", machine) for machine in (laptop, desktop, server)), strict=True
+    )
+    assert lengths == (512, 512, 1024) and seen[0] < seen[1] < seen[2]
+    assert sized("short", laptop)[0] == 64

@@ -1,0 +1,142 @@
+import os
+import shutil
+import tracemalloc
+
+import pytest
+
+from orchestrator.errors import InputError
+from orchestrator.stages.overlap import data_warnings
+from orchestrator.stages.read import stored_examples
+from orchestrator.storage.store import Store
+
+
+def rows(numbers, **more):
+    return [{"id": str(n), "text": f"Story number {n}.", "summary": "S", **more} for n in numbers]
+
+
+def ids(found):
+    return {name: [e.id for e in read.corpus.examples()] for name, read in found.items()}
+
+
+def stored(found):
+    store = Store("runs")
+    for read in found.values():
+        read.compute(store, 0)
+    return store
+
+
+def test_a_folder_of_splits_needs_only_its_name(write, reads):
+    for name, numbers in {"Train": [1, 2], "dev": [3], "test": [4], "train_small": [1]}.items():
+        write(f"c/{name}.jsonl", rows(numbers))
+    expected = {"train": ["1", "2"], "validation": ["3"], "test": ["4"]}
+    assert ids(reads("{root: c}")) == ids(reads("{train: c}")) == expected
+    assert ids(reads("{root: c, train: {limit: 1}, test: {split: dev}}")) == {
+        "train": ["1"],
+        "validation": ["3"],
+        "test": ["3"],
+    }
+    assert list(reads("{root: c, train: Train.jsonl, test: test.jsonl}")) == ["train", "test"]
+    found = reads("{root: c}")
+    assert data_warnings(found, stored(found)) == [
+        "Not read, as part of no split: train_small.jsonl."
+    ]
+
+
+def test_a_hash_splits_one_file_the_same_however_it_grows_or_is_sorted(write, reads):
+    write("all.jsonl", rows(range(1000)))
+    first = ids(reads("{train: all.jsonl}"))
+    assert sorted(map(int, sum(first.values(), []))) == list(range(1000))  # noqa: RUF017
+    assert 70 < len(first["test"]) < 130 and 70 < len(first["validation"]) < 130
+    assert ids(reads("{train: all.jsonl}", "seed=2")) == first
+    assert ids(reads("{train: all.jsonl, holdout: {seed: 2}}"))["test"] != first["test"]
+    assert ids(reads("{train: all.jsonl, limit: 5}"))["test"] == first["test"][:5]
+
+    copies = [
+        row | {"id": f"copy {row['id']}", "text": row["text"].upper()} for row in rows(range(99))
+    ]
+    write("all.jsonl", rows(reversed(range(1500))) + copies)
+    for name, later in ids(reads("{train: all.jsonl}")).items():
+        assert set(first[name]) <= set(later)
+        assert all(id.removeprefix("copy ") in later for id in later)
+
+
+@pytest.mark.parametrize("size", range(3, 16))
+def test_a_tiny_corpus_leaves_no_split_empty(write, reads, size):
+    found = ids(reads(f"{{train: {write('all.jsonl', rows(range(size)))}}}"))
+    assert len(found) == 3 and sum(map(len, found.values())) == size
+
+
+def test_too_few_sources_cannot_be_split(write, reads):
+    write("all.jsonl", rows([1, 2]))
+    with pytest.raises(InputError, match="2 different sources, too few to split"):
+        ids(reads("{train: all.jsonl}"))
+    assert list(ids(reads("{train: all.jsonl, holdout: {validation: 0}}"))) == ["train", "test"]
+
+
+def test_a_split_column_is_obeyed(write, reads):
+    write("all.jsonl", rows([1], Split="TEST", summary=None) + rows([2, 3], Split="training"))
+    assert ids(reads("{train: all.jsonl}")) == {"train": ["2", "3"], "test": ["1"]}
+
+
+def test_a_split_overrules_what_all_share(write, reads):
+    write("a.csv", "x,y,z\n1,2,3\n")
+    data = (
+        "{columns: {source: x, summary: y}, train: a.csv, test: {path: a.csv, columns.source: z}}"
+    )
+    found = {name: next(read.corpus.examples()) for name, read in reads(data).items()}
+    assert (found["train"].documents, found["test"].documents) == (["1"], ["3"])
+    assert found["test"].summaries == ["2"]
+
+
+def test_keys_follow_content_and_not_place(write, reads):
+    write("a/train.source", "a\n")
+    write("a/train.target", "s\n")
+    write("a/test.source", "b\n")
+    keys = [read.key for read in reads("{root: a}").values()]
+    shutil.copytree("a", "b")
+    assert [read.key for read in reads("{root: b}").values()] == keys
+    os.utime(write("b/train.target", "t\n"), (1, 1))
+    train, test = (read.key for read in reads("{root: b}").values())
+    assert train != keys[0] and test == keys[1]
+
+
+def test_bad_rows_stop_a_run_unless_they_are_skipped_and_counted(write, reads, here):
+    write("all.jsonl", [*rows(range(200)), {"text": "No summary."}])
+    with (here / "all.jsonl").open("ab") as file:
+        file.write(b'{"text": \n{"text": "\xff", "summary": "s"}\n')
+    with pytest.raises(InputError, match=r"all.jsonl:201: .*no summary.*data\.skip_bad_rows"):
+        stored(reads("{train: all.jsonl}"))
+    found = reads("{train: all.jsonl, skip_bad_rows: yes}")
+    store = stored(found)
+    assert [read.facts(store)["skipped_rows"] for read in found.values()] == [3, 0, 0]
+    assert sum(len(list(stored_examples(store, read.folder))) for read in found.values()) == 200
+    (warning,) = data_warnings(found, store)
+    assert "3 bad rows were skipped (no summary: 1, broken JSON: 1, not UTF-8: 1)" in warning
+
+
+def test_warnings_name_duplicates_leaks_and_missing_references(write, reads):
+    write("train.jsonl", rows(range(300)) + rows([200], text="Another."))
+    leak = {"id": "leak", "text": "story  NUMBER 7."}
+    write("test.jsonl", [{"text": "New."}, leak, {"text": "", "gist": "s"}])
+    found = reads("{train: train.jsonl, test: test.jsonl}")
+    assert data_warnings(found, Store("runs")) == []
+    assert data_warnings(found, stored(found)) == [
+        "data.train: the id is a duplicate in 1 of 301 examples, first '200'.",
+        "data.test: the source is empty in 1 of 3 examples.",
+        "data.test: it has no references, so it can be decoded but not scored.",
+        "data.test: the source is also in data.train for 1 of 3 examples, first 'leak'.",
+        "No column is known to hold summaries. The columns are 'text', 'gist'. "
+        "data.columns.summary can name one.",
+    ]
+
+
+def test_reading_holds_no_more_for_a_larger_corpus(write, reads):
+    peaks = []
+    for size in (9, 400, 1600):  # the first pays for imports
+        file = write(f"{len(peaks)}.jsonl", rows(range(size), summary="word" * 500))
+        read = reads(f"{{train: {file}}}")["train"]
+        tracemalloc.start()
+        read.compute(Store("runs"), 0)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.2 * peaks[1]
