@@ -88,7 +88,8 @@ def _cell(text: str) -> str:
 def read_sheets(folder: Path, paths: Sequence[Path]) -> tuple[list[Ranking], list[str]]:
     """The rankings in the named sheets, or else in all of the folder's, and any warnings."""
     key = _read_key(folder / KEY)
-    rankings, warnings = [], []
+    rankings: list[Ranking] = []
+    warnings = []
     sources: dict[Place, Path] = {}
     for path in paths or sorted(folder.glob("[!.~]*.[cC][sS][vV]")):
         found, expected = _read_sheet(path, key)
@@ -142,7 +143,9 @@ def _read_sheet(path: Path, key: Key) -> tuple[dict[Place, Ranking], int]:
         if rank:
             items[item][system] = _rank(rank, len(systems), place)
     if not items:
-        raise InputError(f"{path} is not from this export. Score it with the folder it came from.")
+        raise InputError(
+            f"{path} has no row from this export. Score it with the folder that it came from."
+        )
     for item, ranks in items.items():
         if 0 < len(ranks) < len(systems):
             raise InputError(

@@ -7,6 +7,7 @@ from orchestrator.analysis.findings import ALPHA, Finding, findings
 from orchestrator.analysis.groups import headline_metric, shared, systems
 from orchestrator.analysis.names import QUALITY, baseline_name, listing, point_text, signed
 from orchestrator.results import Results
+from orchestrator.scoring.metrics import read_signature
 
 
 def verdict(results: Results) -> str:
@@ -14,8 +15,7 @@ def verdict(results: Results) -> str:
     if not systems(results):
         return "No verdict: no trial finished."
     if metric is None:
-        asked = any(name in results.signatures.get("test", "") for name in ("rouge", "bertscore"))
-        if asked:
+        if read_signature(results.signatures.get("test", "")).keys() & {"rouge", "bertscore"}:
             return "No verdict: the test set has no references to score the summaries against."
         return "No verdict: that needs rouge or bertscore in evaluate.metrics."
     found = [each for each in findings(results, metric) if each.kind != "baseline"]
@@ -118,8 +118,8 @@ def _others(main: Finding, found: list[Finding]) -> str:
         "inconclusive": "inconclusive",
     }
     clauses = [
-        f"{listing([each.label for each in some])} {'are' if some[1:] else 'is'} {standing} "
-        f"({_range(some)})"
+        f"{listing([f'{each.label} ({signed(each.difference)})' for each in some])} "
+        f"{'are' if some[1:] else 'is'} {standing}"
         for outcome, standing in standings.items()
         if (some := [each for each in others if each.verdict == outcome])
     ]

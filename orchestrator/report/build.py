@@ -66,8 +66,11 @@ def _contents(results: Results) -> Iterator[Section]:
     comparisons: list[Part] = []
     if metric := headline_metric(results):
         scores += score_figures.scores(results, metric)
-        scores += score_figures.against_settings(results, metric)
-        scores += score_figures.propagation_map(results, metric)
+        # A sweep's table is long, and its figures say the same at a glance.
+        scores[:0] = [
+            *score_figures.against_settings(results, metric),
+            *score_figures.propagation_map(results, metric),
+        ]
         comparisons = [
             *score_figures.differences(results, metric),
             score_tables.differences(results, "reference", metric),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.analysis.findings import ALPHA, Finding, Kind, findings
-from orchestrator.analysis.groups import Group, cells, shared, systems
+from orchestrator.analysis.groups import Group, cells, headline_metric, shared, systems
 from orchestrator.analysis.names import (
     LABELS,
     LENGTH,
@@ -18,6 +18,7 @@ from orchestrator.analysis.names import (
 from orchestrator.report.table import Number, Table, Value
 from orchestrator.results import Metrics, Results
 from orchestrator.scoring.baselines import BASELINES
+from orchestrator.scoring.metrics import read_signature
 from orchestrator.scoring.novelty import ORDERS
 
 NOVELTY = {f"novel_{n}grams": f"{n}-grams" for n in ORDERS}
@@ -31,7 +32,11 @@ def scores(results: Results) -> Table:
     rivals = _quoted_rows(results.baselines, _SCORES)
     published = _quoted_rows(results.published, _SCORES, " †")
     _embolden([*measured, *(row for row in rivals if row["System"] != baseline_name("oracle"))])
+    rule = read_signature(results.signatures.get("test", ""))
+    measure = "recall" if rule.get("measure") == "recall" else "F1"
+    scored = "rouge" in rule and headline_metric(results) is not None
     notes = {
+        f"ROUGE is {measure} under the {rule.get('rouge')} protocol.": scored,
         "Mean ± standard deviation over seeds.": any(len(g.trials) > 1 for g in systems(results)),
         "The oracle picks sentences by reading the references.": "oracle" in results.baselines,
         "† Published figures: quoted, not measured here.": published,

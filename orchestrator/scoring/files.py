@@ -1,4 +1,4 @@
-"""Predictions and references as other tools write them: one per line, or JSON Lines."""
+"""Predictions and references as other tools write them: one per line, or as JSON."""
 
 import gzip
 import json
@@ -26,7 +26,7 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet"}
 class Record:
     id: str | None
     texts: list[str]
-    line: int
+    place: str  # the file and line, for a message
 
 
 def read_predictions(path: str | Path) -> list[tuple[str | None, str]]:
@@ -55,7 +55,7 @@ def read_pairs(predictions: Path, references: Sequence[Path]) -> list[tuple[str,
         texts = [text for record in records for text in record.texts if text.strip()]
         if not texts:
             raise InputError(
-                f"{references[0]}, line {records[0].line}: the reference is empty. "
+                f"{records[0].place}: the reference is empty. "
                 "Give every example a reference, or remove this one from every file."
             )
         pairs.append((summary.texts[0], texts))
@@ -84,7 +84,7 @@ def _arrange(
         if record.id in by_id or record.id not in wanted:
             fault = "occurs twice" if record.id in by_id else f"is not in {other}"
             raise InputError(
-                f"{path}, line {record.line}: the id {record.id!r} {fault}. "
+                f"{record.place}: the id {record.id!r} {fault}. "
                 "Give each example's id once, or remove the ids to match by position."
             )
         by_id[record.id] = record
@@ -102,16 +102,19 @@ def _read(path: Path, fields: Sequence[str]) -> list[Record]:
         raise InputError(f"{path} is a table. Save one summary per line, or as JSON Lines.")
     lines = _lines(path)
     first = next((line for line in lines if line), "")
-    if suffix in _JSON_SUFFIXES or first.startswith(('{"', '[{"')):
-        records = [_parse(line, n, path, fields) for n, line in enumerate(lines, 1) if line]
+    numbered = [(f"{path}, line {n}", line) for n, line in enumerate(lines, 1)]
+    if first.startswith("[") and isinstance(items := _json("\n".join(lines)), list):
+        records = [_record(item, f"{path}, item {n}", fields) for n, item in enumerate(items, 1)]
+    elif suffix in _JSON_SUFFIXES or first.startswith(('{"', '[{"')) or first == "[":
+        records = [_record(_json(line), place, fields) for place, line in numbered if line]
     else:
-        records = [Record(None, [line], n) for n, line in enumerate(lines, 1)]
+        records = [Record(None, [line], place) for place, line in numbered]
     if not records:
         raise InputError(f"{path} is empty. Give one summary per line, or JSON Lines.")
     for record in records:
         if (record.id is None) != (records[0].id is None):
             raise InputError(
-                f"{path}, line {record.line}: some records have an id and some have none. "
+                f"{record.place}: some records have an id and some have none. "
                 "Give one to all of them, or to none."
             )
     return records
@@ -129,12 +132,16 @@ def _lines(path: Path) -> list[str]:
         raise InputError(f"Cannot read {path}: {reason}. Check the path and the file.") from error
 
 
-def _parse(line: str, number: int, path: Path, fields: Sequence[str]) -> Record:
-    place = f"{path}, line {number}"
+def _json(text: str) -> object:
     try:
-        document = json.loads(line)
+        return json.loads(text)
     except (ValueError, RecursionError):
-        document = None
+        return None
+
+
+def _record(document: object, place: str, fields: Sequence[str]) -> Record:
+    if isinstance(document, str):
+        return Record(None, [document], place)
     if not isinstance(document, dict):
         raise InputError(
             f"{place} is not a JSON object. Write one on each line, "
@@ -154,4 +161,4 @@ def _parse(line: str, number: int, path: Path, fields: Sequence[str]) -> Record:
             f"{place}: {field} is not text. Write a summary as one string, an empty one as "
             '"", and several references as a list under `summaries`.'
         )
-    return Record(None if values.get("id") is None else str(values["id"]), texts, number)
+    return Record(None if values.get("id") is None else str(values["id"]), texts, place)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
@@ -47,6 +48,8 @@ class Scorer:
         self._protocol = protocols.BY_NAME[protocol]
 
     def score(self, summaries: Sequence[str], examples: Sequence[Example]) -> Scored:
+        summaries = _composed(summaries)
+        examples = [Example(e.id, _composed(e.documents), _composed(e.summaries)) for e in examples]
         values: dict[str, list[float]] = defaultdict(list)
         counts: Counter[str] = Counter()
         for summary, example in zip(summaries, examples, strict=True):
@@ -102,6 +105,10 @@ def signature(metrics: Sequence[str], protocol: str) -> str:
     return "|".join([*parts, f"version:{VERSION}"])
 
 
+def read_signature(text: str) -> dict[str, str]:
+    return dict(part.partition(":")[::2] for part in text.split("|"))
+
+
 def warnings(counts: Mapping[str, int], examples: int, commonest_summary: int) -> list[str]:
     """`commonest_summary` is how often the most frequent summary occurs."""
     found = [
@@ -116,6 +123,11 @@ def warnings(counts: Mapping[str, int], examples: int, commonest_summary: int) -
             "the system seems to ignore its input."
         )
     return found
+
+
+def _composed(texts: Sequence[str]) -> list[str]:
+    """An accent may be stored with its letter or after it: both are the same word."""
+    return [normalize("NFC", text) for text in texts]
 
 
 def _check_choice(kind: str, name: str, choices: Sequence[str]) -> None:

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from scipy import stats
@@ -162,3 +163,20 @@ def test_a_sheet_that_is_there_twice_is_reported(tmp_path):
     save(tmp_path / "copy.csv", rows_of(sheet))
     (tmp_path / "._annotator-1.csv").write_bytes(b"\0\5\26\7")  # what macOS adds to an archive
     assert "are copies of one sheet" in read_sheets(tmp_path, [])[1][-1]
+
+
+def test_from_an_experiments_folder_to_ratings(tmp_path, monkeypatch):
+    run, out = tmp_path / "study", tmp_path / "sheets"
+    for folder, text in {"trials/full-seed1": "good", "baselines/lead": "poor"}.items():
+        (run / folder).mkdir(parents=True)
+        (run / folder / "predictions.jsonl").write_text(f'{{"summary": "{text}"}}\n' * 40)
+    results = study({"full": 0}, baselines={"lead": 0})
+    (run / "results.json").write_text(json.dumps(results.to_json()))
+    monkeypatch.setattr("orchestrator.outputs.RunFolder.examples", lambda self: EXAMPLES)
+    options = ["--system", "lead", "--system", "full", "--out", str(out), "--json"]
+    written = CliRunner().invoke(app, ["rank", "export", str(run), *options])
+    assert "only 40 test examples" in written.stderr
+    for sheet in map(Path, json.loads(written.stdout)["sheets"]):
+        save(sheet, filled(sheet))
+    rated = json.loads(CliRunner().invoke(app, ["rank", "score", str(out), "--json"]).stdout)
+    assert [(s["system"], s["rating"]) for s in rated["systems"]] == [("full", 1), ("lead", -1)]

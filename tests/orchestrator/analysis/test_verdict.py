@@ -102,8 +102,8 @@ def test_a_missing_control_is_a_caution():
 @pytest.mark.parametrize(
     ("reference", "ending"),
     [
-        ("no-graph", r"no-graph, no-ssg is ahead \(\+\S+\); no-swrg is equivalent \(\S+\)\.$"),
-        ("dgabs", r"dgabs, no-ssg and no-swrg are behind \(−\S+ to −\S+\)\.$"),
+        ("no-graph", r"no-graph, no-ssg \(\+\S+\) is ahead; no-swrg \(\S+\) is equivalent\.$"),
+        ("dgabs", r"dgabs, no-ssg \(−\S+\) and no-swrg \(−\S+\) are behind\.$"),
     ],
 )
 def test_a_method_comes_before_its_ablations(reference, ending):
@@ -118,7 +118,7 @@ def test_the_graph_gets_no_credit_for_a_better_backbone():
     assert "graph" not in verdict(results)
     assert "also differ in model.backbone" in cautions(results)[0]
     results = study({"full": 2, "other-backbone": -5, "no-graph": 2}, reference="full")
-    assert re.match(r"Equivalent .* no-graph .* other-backbone is behind", verdict(results))
+    assert re.match(r"Equivalent .* no-graph .* other-backbone .* is behind", verdict(results))
 
 
 def test_each_test_set_has_a_verdict_of_its_own():

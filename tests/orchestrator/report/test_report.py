@@ -126,12 +126,13 @@ def test_an_experiment_whose_trials_all_failed_still_has_a_report():
 
 def test_any_setting_can_be_swept():
     grid = {"train.rate": [10.0**-n for n in range(9)], "graph.supernode": [True, [1], None]}
-    files = build_report(study({"full": 0}, grid, seeds=1), [])
-    assert {"score-by-train-rate", "score-by-graph-supernode"} <= figures(files)
+    charts = score_figures.against_settings(study({"full": 0}, grid, seeds=1), "rouge2")
+    assert [chart.name for chart in charts] == ["score-by-graph-supernode", "score-by-train-rate"]
 
 
 def test_further_test_sets_have_tables_with_safe_names_and_stored_results_rebuild_alike():
     results = study({"full": 0}, seeds=1)
+    results.trials[0].metrics = {"rouge1": 40}
     results.trials[0].tests = {"duc2004": {"rouge1": 30}, "../up": {"rouge1": 20}}
     results.test_baselines = {"duc2004": {"lead": {"rouge1": 10}}}
     files = build_report(results, [])
@@ -143,7 +144,9 @@ def test_further_test_sets_have_tables_with_safe_names_and_stored_results_rebuil
 def test_a_further_test_set_has_its_own_comparisons(undrawn):
     results = study({"full": 2, "no-graph": 0})
     add_test_set(results, "duc2004", {"full": -2, "no-graph": 0})
+    results.signatures = {"duc2004": signature(["rouge"], "duc2004")}
     files = build_report(results, [])
+    assert b"ROUGE is recall under the duc2004 protocol" in files["tables/results-duc2004.tex"]
     assert [row["Verdict"] for row in table(files, "against-reference")] == ["helps"]
     assert [row["Verdict"] for row in table(files, "against-reference-duc2004")] == ["hurts"]
     assert b"The graph hurts" in files["report.html"]

@@ -39,9 +39,11 @@ def write(tmp_path):
         ("out.jsonl", BY_ID),
         ("OUT.JSON", BY_ID.replace("\n", "\n\n").replace("summary", "Summary")),
         ("out.txt", BY_ID),
+        ("out.json", json.dumps([summary for summary, _ in PAIRS])),
+        ("out.json", json.dumps([*map(json.loads, BY_ID.splitlines())], indent=2)),
         ("out.jsonl", jsonl(*({"summary": "gold", "prediction": text} for text, _ in PAIRS))),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_every_way_of_saving_gives_the_same_examples(write, name, content):
     path = write(name, content)
@@ -68,7 +70,9 @@ def test_reference_files_join_and_may_have_gaps(write):
         ("out.txt", LINES.encode("utf-16"), "not UTF-8"),
         ("out.txt.gz", LINES, "Cannot read"),
         ("out.csv", LINES, "is a table"),
-        ("out.json", '[\n{"summary": "a"}\n]', "line 1 is not a JSON object"),
+        ("out.json", '[\n{"summary": "a"},', "line 1 is not a JSON object"),
+        ("out.json", "[" * 100_000, "line 1 is not a JSON object"),
+        ("out.json", '["a", 7, "c"]', "item 2 is not a JSON object"),
         ("out.jsonl", BY_ID + '{"id": 3, "summ', "line 4 is not a JSON object"),
         ("out.jsonl", jsonl({"text": "a"}), "line 1 has the fields text"),
         ("out.jsonl", jsonl({"summary": None}), "line 1: summary is not text"),
@@ -78,7 +82,7 @@ def test_reference_files_join_and_may_have_gaps(write):
         ("out.jsonl", BY_ID.replace('"id": 1', '"id": 9'), "line 3: the id '9' is not in"),
         ("out.jsonl", jsonl({"id": 0, "summary": ""}), "lacks 2 of the examples.*first '1'"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_file_that_cannot_be_matched_is_refused_with_the_cause(write, name, content, message):
     with pytest.raises(InputError, match=message):

@@ -44,6 +44,10 @@ def test_an_accent_or_a_curly_quote_is_no_cause_for_alarm():
     assert warnings(score("The mill’s café — “sold” at last").counts, 1, 1) == []
 
 
+def test_both_ways_of_storing_an_accent_score_alike():
+    assert score("the cafe\u0301", "the caf\u00e9").values["rouge2"] == [100]
+
+
 def test_a_system_that_repeats_itself_is_reported():
     assert warnings({}, 100, 3) == []
     assert "the same summary" in warnings({}, 100, 90)[0]
