@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import Tables
 from benchmarks.coreference_scores import Chains, Span, conll_scores, f1
 from benchmarks.inputs import gum_documents, spacy_parser
-from graphs import Document, build_graph, parse_documents
+from graphs import Document, SemanticGraph, build_graph, parse_documents
 from graphs.cluster import Cluster, read_cluster
 from graphs.coref import Chain, constructions, find_chains, sieve
 from graphs.coref.candidates import find_candidates
@@ -26,12 +26,11 @@ def measure(data: Path) -> Tables:
         return conll_scores(zip(keys, (_chains(d, resolver) for d in documents), strict=True))
 
     def agreement(gold_coref: str) -> dict[str, float]:
-        references = [_phrases_and_edges(document, gold_coref) for document in gold]
-        found = [_phrases_and_edges(document, "sieve") for document in parsed]
-        pairs = list(zip(references, found, strict=True))
+        references = [_parts(document, gold_coref) for document in gold]
+        pairs = list(zip(references, (_parts(d, "sieve") for d in parsed), strict=True))
         return {
-            "phrase_f1": _pooled_f1((reference[0], ours[0]) for reference, ours in pairs),
-            "edge_f1": _pooled_f1((reference[1], ours[1]) for reference, ours in pairs),
+            f"{part}_f1": _pooled_f1((reference[part], ours[part]) for reference, ours in pairs)
+            for part in references[0]
         }
 
     but_predicates = [links for links in sieve.PASSES if links is not constructions.predicate]
@@ -70,9 +69,14 @@ def _chains(document: Document, resolver: Resolver) -> Chains:
     ]
 
 
-def _phrases_and_edges(document: Document, coref: str) -> tuple[Set[Any], Set[Any]]:
-    """A phrase is its exact characters, and an edge its two phrases in order, before merging."""
-    graph = build_graph([document], coref=coref, merge_phrases=False)
+def _parts(document: Document, coref: str) -> dict[str, Set[Any]]:
+    phrases, edges = _spans(build_graph([document], coref=coref, merge_phrases=False))
+    _, merged_edges = _spans(build_graph([document], coref=coref))
+    return {"phrase": phrases, "edge": edges, "merged_edge": merged_edges}
+
+
+def _spans(graph: SemanticGraph) -> tuple[Set[Any], Set[Any]]:
+    """A node is the exact characters of its first phrase, and an edge its two nodes in order."""
     spans = [(node.phrases[0].start, node.phrases[0].end) for node in graph.nodes]
     return set(spans), {(spans[head], spans[dependent]) for head, dependent in graph.edges}
 

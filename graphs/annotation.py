@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from graphs.tree import Word
 
 # Raise when blocks or any parser's annotations change.
-ANNOTATION_VERSION = 2
+ANNOTATION_VERSION = 3
 
 ANNOTATION_COLUMNS: dict[str, type] = {
     "starts": int,

@@ -60,7 +60,7 @@ def _is_wrapped(above: str, line: str, width: int) -> bool:
         return False
     first_word = line.split(maxsplit=1)[0]
     would_have_fitted = len(above) + len(first_word) < 0.75 * min(max(width, 40), 80)
-    return first_word[0].islower() or not would_have_fitted
+    return first_word[0].islower() or not (would_have_fitted or len(line) > WIDEST_WRAP)
 
 
 def _best_end(text: str, paragraphs: list[int], earliest: int, latest: int) -> int:

@@ -9,7 +9,7 @@ _OF_THE_CLAUSE = SUBJECTS | {
 }  # fmt: skip
 _CLAUSE_ADVERBS = word_set(
     """not n't never also still now then always often usually sometimes already actually probably
-    perhaps therefore thus however currently generally certainly indeed"""
+    perhaps therefore thus however currently generally certainly indeed here there"""
 )
 
 

@@ -98,5 +98,10 @@ SPEECH_VERBS = word_set(
     recall insist argue claim report warn announce admit suggest think"""
 )
 # "It seems that…", "it rains": verbs whose "it" refers to nothing.
-RAISING_VERBS = word_set("seem appear turn happen look sound feel take matter help follow")
+RAISING_VERBS = word_set(
+    "seem appear become turn happen look sound feel take cost matter help follow"
+)
+# "It is able to fly": adjectives whose "it" is the subject of the infinitive, and so refers.
+CONTROL_ADJECTIVES = word_set("able unable ready willing likely unlikely due about free bound")
+NEGATIONS = word_set("not n't never")
 WEATHER_AND_TIME = word_set("rain snow hail drizzle thunder sunny cloudy windy rainy time o'clock")

@@ -1,8 +1,11 @@
 """Words to phrases: runs of consecutive words, each under one head word."""
 
+from collections.abc import Container
 from dataclasses import dataclass
+from itertools import pairwise
 
 from graphs.coref import Chain, Mention
+from graphs.lexicon import NEGATIONS
 from graphs.tree import VERB_TAGS, Word, top_down
 
 _ANY_HEAD_TAKES = frozenset({"fixed", "flat", "flat:name", "goeswith", "compound", "advmod"})
@@ -11,6 +14,7 @@ _NOUN_TAKES = _ANY_HEAD_TAKES | {"amod", "det", "det:predet", "nummod", "nmod:de
 _LINKING_WORDS = frozenset({"case", "cc", "cc:preconj", "mark"})
 _CLAUSES = frozenset({"acl", "acl:relcl", "advcl", "advcl:relcl", "ccomp", "parataxis"})
 _BRACKETS = frozenset({"-lrb-", "-rrb-", "-lsb-", "-rsb-", "-lcb-", "-rcb-"})
+_FENCES = _BRACKETS | {*'()[]{}"“”:;', "``", "''"}  # no mention grows across one
 LONGEST_GAP = 6  # words between a noun and a modifier that it takes in
 LONGEST_ADDITION = 4  # words that a mention may add to its head's own phrase
 
@@ -29,7 +33,21 @@ def find_phrases(words: list[Word], chains: list[Chain]) -> list[Run | None]:
     content = [word for word in words if not _is_punctuation(word)]
     runs = _own_phrases(words, content)
     _widen_to_mentions(words, runs, chains)
-    return [None if run and run.head.relation in _LINKING_WORDS else run for run in runs]
+    return [None if run and _only_links(run.head) else run for run in runs]
+
+
+def attach_negations(words: list[Word]) -> None:
+    """Hang "not" on the auxiliary before it, so that "didn't" stays whole in "didn't she go"."""
+    for auxiliary, word in pairwise(words):
+        is_sibling = word.head is not None and word.head is auxiliary.head
+        if is_sibling and word.lower in NEGATIONS and auxiliary.tag == "AUX":
+            word.attach(auxiliary, "advmod")
+
+
+def _only_links(word: Word) -> bool:
+    """A stranded preposition has its lost complement's relation: "the one we talked about"."""
+    is_stranded = word.tag == "ADP" and word.relation in ("obl", "nmod") and not word.dependents
+    return is_stranded or word.relation in _LINKING_WORDS
 
 
 def _is_punctuation(word: Word) -> bool:
@@ -50,10 +68,17 @@ def _own_phrases(words: list[Word], content: list[Word]) -> list[Run | None]:
         low = high = place[head]
         is_verb = head.tag in VERB_TAGS
         takes = _VERB_TAKES if is_verb else _NOUN_TAKES
-        modifiers = [word for word in head.dependents if word.relation in takes and word in place]
+        modifiers = [
+            word
+            for word in head.dependents
+            if word in place and (word.relation in takes or _is_part_of_date(word, head))
+        ]
         for word in modifiers:
-            if reach[word][0] == high + 1:
-                high = reach[word][1]
+            start, end = reach[word]
+            if start == high + 1 and (
+                word.relation != "advmod" or content[start].index == content[high].index + 1
+            ):
+                high = end
         for word in reversed(modifiers):
             start, end = reach[word]
             if end == low - 1 or (
@@ -75,6 +100,10 @@ def _own_phrases(words: list[Word], content: list[Word]) -> list[Run | None]:
     return runs
 
 
+def _is_part_of_date(word: Word, head: Word) -> bool:
+    return word.relation == "nmod:unmarked" and "NUM" in (word.tag, head.tag)
+
+
 def _is_enclosed(gap: list[Word], first: Word, last: Word) -> bool:
     """Whether the gap only elaborates the words around it: "a black [and white] film"."""
     return all(
@@ -88,13 +117,17 @@ def _is_enclosed(gap: list[Word], first: Word, last: Word) -> bool:
 def _widen_to_mentions(words: list[Word], runs: list[Run | None], chains: list[Chain]) -> None:
     """Make one phrase of each mention that is short and would swallow nothing of value."""
     mentions = sorted((m for chain in chains for m in chain), key=lambda m: (m.start, -m.end))
-    in_chains = {mention.head for mention in mentions}
-    for mention in mentions:
+    # Of "Ada" and "Ada and Bob", only one can be a phrase. The narrower keeps the two apart.
+    in_chains = {mention.head: mention for mention in mentions}
+    for mention in in_chains.values():
         run = runs[mention.head.index]
         if run is None or run.head is not mention.head:
             continue
         first, last = min(run.first, mention.start), max(run.last, mention.end - 1)
         if not 0 < (run.first - first) + (last - run.last) <= LONGEST_ADDITION:
+            continue
+        added = (*words[first : run.first], *words[run.last + 1 : last + 1])
+        if any(word.lower in _FENCES for word in added):
             continue
         others = [other for other in runs[first : last + 1] if other and other is not run]
         if all(
@@ -106,7 +139,7 @@ def _widen_to_mentions(words: list[Word], runs: list[Run | None], chains: list[C
             runs[run.first : run.last + 1] = [run] * (run.last + 1 - run.first)
 
 
-def _may_swallow(mention: Mention, other: Run, in_chains: set[Word]) -> bool:
+def _may_swallow(mention: Mention, other: Run, in_chains: Container[Word]) -> bool:
     word = other.head
     if word.head is None or not mention.start <= word.head.index < mention.end:
         return False

@@ -1,7 +1,9 @@
 """The unified semantic graph of BASS (Wu et al., 2021, Algorithm 1)."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,11 +13,11 @@ from graphs.copulas import raise_copulas
 from graphs.coref import Chain, find_chains, relative_pronouns
 from graphs.groups import Groups
 from graphs.lexicon import DEMONSTRATIVES, PRONOUNS
-from graphs.phrases import Run, find_phrases
+from graphs.phrases import Run, attach_negations, find_phrases
 from graphs.tree import NOUN_TAGS, VERB_TAGS, Word, top_down
 
 # Raise when the same annotations give another graph or alignment.
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
 
 
 class Phrase(NamedTuple):
@@ -56,27 +58,41 @@ def build_graph(
     documents: Sequence[Document], *, coref: str = "sieve", merge_phrases: bool = True
 ) -> SemanticGraph:
     """One graph for a cluster. Without `merge_phrases`, every phrase is a node of its own."""
-    cluster = read_cluster(documents)
+    with _collector_paused():
+        cluster = read_cluster(documents)
+        graph = _build(cluster, coref, merge_phrases)
+        for word in cluster.words:
+            word.dependents.clear()  # leaves no cycles for the collector
+        del cluster
+    return graph
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A long text's words would set off full garbage collections, each over a parser's heap."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _build(cluster: Cluster, coref: str, merge_phrases: bool) -> SemanticGraph:
     chains = find_chains(cluster, coref)
     relatives = [] if coref == "none" else relative_pronouns(cluster.words)
+    attach_negations(cluster.words)
     predicates = raise_copulas(cluster.words)
     run_of = find_phrases(cluster.words, chains)
 
     runs = list(dict.fromkeys(run for run in run_of if run))
     phrases = [_phrase(cluster, run) for run in runs]
-    groups = Groups(len(runs))
     if merge_phrases:
-        number_of = {run.head: number for number, run in enumerate(runs)}
-        for heads in [*_chain_heads(chains, run_of, predicates), *relatives]:
-            for one, other in pairwise(number_of[head] for head in heads if head in number_of):
-                groups.join(one, other)
-        first_with_text: dict[str, int] = {}
-        for number, (run, phrase) in enumerate(zip(runs, phrases, strict=True)):
-            if not _is_pronoun(run.head):
-                text = " ".join(phrase.text.casefold().split())
-                groups.join(first_with_text.setdefault(text, number), number)
+        members = _merge(runs, phrases, [*_chain_heads(chains, run_of, predicates), *relatives])
+    else:
+        members = [[number] for number in range(len(runs))]
 
-    members = groups.all()
     node_of = {runs[member]: number for number, group in enumerate(members) for member in group}
     edges = {(node_of[head], node_of[run]) for head, run in _arcs(cluster.words, run_of)}
     return SemanticGraph(
@@ -89,6 +105,21 @@ def _phrase(cluster: Cluster, run: Run) -> Phrase:
     document = run.head.document
     start, end = cluster.words[run.first].start, cluster.words[run.last].end
     return Phrase(document, start, end, run.head.sentence, cluster.texts[document][start:end])
+
+
+def _merge(runs: list[Run], phrases: list[Phrase], chains: list[list[Word]]) -> list[list[int]]:
+    """Group the phrases whose heads are in one chain, and those of the same text."""
+    groups = Groups(len(runs))
+    number_of = {run.head: number for number, run in enumerate(runs)}
+    for heads in chains:
+        for one, other in pairwise(number_of[head] for head in heads if head in number_of):
+            groups.join(one, other)
+    first_with_text: dict[str, int] = {}
+    for number, (run, phrase) in enumerate(zip(runs, phrases, strict=True)):
+        if not _is_pronoun(run.head):
+            text = " ".join(phrase.text.casefold().split())
+            groups.join(first_with_text.setdefault(text, number), number)
+    return groups.all()
 
 
 def _chain_heads(
@@ -128,7 +159,9 @@ def _is_pronoun(word: Word) -> bool:
 
 
 def _type(head: Word) -> str:
-    return "N" if head.tag in NOUN_TAGS else "V" if head.tag in VERB_TAGS else "O"
+    if head.tag in NOUN_TAGS or head.tag in ("NUM", "SYM"):
+        return "N"
+    return "V" if head.tag in VERB_TAGS else "O"
 
 
 def _node(heads: list[Word], phrases: list[Phrase]) -> Node:

@@ -2,7 +2,7 @@
 
 from graphs.coref.candidates import Candidate, Form, by_head
 from graphs.coref.entities import Entities, Links
-from graphs.lexicon import Kind
+from graphs.lexicon import NEGATIONS, Kind
 from graphs.tree import Word
 
 _PLURAL = Kind.PLURAL.value
@@ -40,4 +40,4 @@ def _agree_in_number(one: Candidate, other: Candidate) -> bool:
 
 
 def _is_denied(predicate: Word) -> bool:
-    return any(word.lower in ("not", "n't", "never", "no") for word in predicate.dependents)
+    return any(word.lower in NEGATIONS or word.lower == "no" for word in predicate.dependents)

@@ -38,9 +38,11 @@ class Entities:
         return agree and not (self._named[first] and self._named[second])
 
     def join(self, one: Candidate, other: Candidate) -> None:
+        """A lone mention's kind may be a bad guess, but two chains that disagree stay apart."""
         first, second = sorted((self.of(one), self.of(other)))
-        if first != second:
-            kinds = self._kinds[first], self._kinds[second]
+        kinds = self._kinds[first], self._kinds[second]
+        is_lone = 1 in (self._sizes[first], self._sizes[second])
+        if first != second and (is_lone or kinds[0] & kinds[1]):
             self._kinds[first] = kinds[0] & kinds[1] or kinds[0] | kinds[1]
             self._sizes[first] += self._sizes[second]
             self._named[first] |= self._named[second]

@@ -15,11 +15,11 @@ SAME_HEADS = 5  # earlier nouns that head match tries
 
 def same_words(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
     """The same noun with the same modifiers. The vaguer it is, the nearer it must be."""
-    latest: dict[tuple[int | str, ...], Candidate] = {}
+    latest: dict[tuple[int, tuple[str, ...]], Candidate] = {}
     for noun in candidates:
         if noun.form not in _REACH or _is_vague(noun):
             continue
-        key = (noun.head.document, *noun.core, *noun.complements)
+        key = noun.head.document, noun.core + noun.complements
         other = latest.get(key)
         if other and _distance(other, noun) <= _reach(other, noun) and _fits(other, noun, entities):
             yield other, noun
@@ -50,7 +50,8 @@ def the_company(words: list[Word], candidates: list[Candidate], entities: Entiti
     for noun in candidates:
         head = noun.head
         if noun.form is Form.NAME and head.entity == "ORG" and head.relation in SUBJECTS:
-            name = noun
+            is_dateline = head.form.isupper() and len(head.form) > 5  # "CARACAS (AP) - …"
+            name = name if is_dateline else noun
         elif name and head.lower in lexicon.COMPANIES and noun.form is Form.DEFINITE:
             is_near = name.head.document == head.document and _distance(name, noun) <= NEAR
             if is_near and _is_plain(noun) and _fits(name, noun, entities):

@@ -17,12 +17,22 @@ def is_pleonastic(pronoun: Word) -> bool:
     if head.lemma in lexicon.WEATHER_AND_TIME or head.entity == "TIME":
         return True
     if head.lemma in lexicon.RAISING_VERBS:
+        if head.lemma in ("take", "cost") and head.dependent("xcomp"):
+            return True
         return head.dependent("ccomp", "csubj", "advcl") is not None
     if pronoun.relation == "nsubj:pass":
-        return head.dependent("ccomp", "csubj:pass") is not None
+        return head.lemma != "get" and head.dependent("ccomp", "csubj:pass") is not None
     return head.dependent("cop") is not None and head.tag != "VERB" and _has_clause(head)
 
 
 def _has_clause(predicate: Word) -> bool:
-    clause = predicate.dependent("csubj", "ccomp", "xcomp")
-    return clause is not None and clause.index > predicate.index
+    """Whether a clause follows that could be the real subject."""
+    for clause in predicate.dependents:
+        if clause.index < predicate.index:
+            continue
+        if any(word.relation == "mark" and word.lower == "to" for word in clause.dependents):
+            if clause.relation in ("csubj", "xcomp", "advcl", "ccomp"):
+                return predicate.lower not in lexicon.CONTROL_ADJECTIVES
+        elif clause.relation in ("csubj", "ccomp", "xcomp"):
+            return True
+    return False

@@ -14,14 +14,18 @@ _TREEBANK_ESCAPES = {
     "-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}",
     "``": '"', "''": '"',
 }  # fmt: skip
-# White space, controls, zero-width marks, lone surrogates, and tags that tokenizers reserve.
-_GAP = r"(?:[\s\x00-\x1f\x7f-\x9f\u200b\u2060\ufeff\ud800-\udfff]|</?s>)+"
+# spaCy takes "n’t" for punctuation, and so loses the negation.
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+# White space, controls, zero-width marks, lone surrogates, tags that tokenizers reserve, and the
+# noises that the AMI and ICSI transcripts mark.
+_NOISE = r"\{(?:comment|disfmarker|gap|nonvocalsound|pause|vocalsound)\}"
+_GAP = rf"(?:[\s\x00-\x1f\x7f-\x9f\u200b\u2060\ufeff\ud800-\udfff]|</?s>|{_NOISE})+"
 _IRREGULAR = re.compile(f"{_GAP}|(?ai:{'|'.join(_TREEBANK_ESCAPES)})")
 
 
 @dataclass(frozen=True)
 class CleanText:
-    """Words parted by one space, and paragraphs by one blank line."""
+    """Words parted by one space, paragraphs by one blank line, and quotation marks straight."""
 
     text: str
     origins: list[int]  # where each character begins in the block, then the block's length
@@ -51,7 +55,8 @@ def clean(block: str) -> CleanText:
         origins += [*range(done, start), *[start] * len(piece)]
         done = end
     origins += range(done, len(block) + 1)
-    return CleanText(("".join(pieces) + block[done:]).rstrip(), origins)
+    text = "".join(pieces) + block[done:]
+    return CleanText(text.rstrip().translate(_STRAIGHT_QUOTES), origins)
 
 
 def word_spans(token: str, start: int, forms: Sequence[str]) -> list[tuple[int, int]]:

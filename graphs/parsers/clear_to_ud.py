@@ -6,7 +6,7 @@ Each rule reshapes one construction, from the leaves up; the relations are renam
 
 from itertools import pairwise
 
-from graphs.lexicon import SPEECH_VERBS, TITLES, word_set
+from graphs.lexicon import CONTROL_ADJECTIVES, SPEECH_VERBS, TITLES, word_set
 from graphs.tree import NOUN_TAGS, VERB_TAGS, Word, top_down
 
 _RENAMED = {
@@ -77,7 +77,7 @@ def _flatten_conjuncts(word: Word) -> None:
         following = next((c for c in conjuncts if c.index > conjunction.index), None)
         if following and conjunction.index > word.index:
             conjunction.attach(following)
-    if word.relation == "conj":
+    if word.relation == "conj" and word.head is not None:
         for conjunct in conjuncts:
             conjunct.attach(word.head)
 
@@ -124,7 +124,7 @@ def _lower_copula(word: Word) -> None:
         if subject and predicate.tag in VERB_TAGS:
             subject.relation = "nsubj:outer"
         elif subject and subject.lower == "it" and predicate.tag == "ADJ":
-            _mark_extraposition(word, subject)
+            _mark_extraposition(word, subject, predicate)
         word.tag = "AUX"
         predicate.replace(word, "cop", taking=word.dependents)
 
@@ -140,11 +140,14 @@ def _predicate(copula: Word) -> Word | None:
     return next(places, None)
 
 
-def _mark_extraposition(copula: Word, it: Word) -> None:
+def _mark_extraposition(copula: Word, it: Word, predicate: Word) -> None:
     """In "it is hard to say", the clause is the subject."""
-    clause = copula.dependent("xcomp", "ccomp")
-    if clause and clause.index > copula.index:
-        it.relation, clause.relation = "expl", "csubj"
+    if predicate.lower in CONTROL_ADJECTIVES:
+        return
+    for clause in (*copula.dependents, *predicate.dependents):
+        if clause.relation in ("xcomp", "ccomp") and clause.index > predicate.index:
+            it.relation, clause.relation = "expl", "csubj"
+            return
 
 
 def _flatten_name(word: Word) -> None:
