@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from orchestrator.config.shown import redacted
-from orchestrator.corpora import reuters
+from orchestrator.corpora import names, reuters
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.holdout import Part
 from orchestrator.corpora.hub import HubFolder
@@ -90,7 +90,9 @@ def splits_of(source: Source) -> dict[str, Corpus]:
     layout = lay_out(source)
     found = {name: _corpus(source, layout, name) for name in layout.splits}
     if WHOLE in found and (labels := _labels(found[WHOLE], layout.splits[WHOLE])):
-        return {label: replace(found[WHOLE], label=label) for label in labels}
+        whole = found[WHOLE]
+        notes = (*whole.notes, f"The rows of {whole.name} are divided by their split column.")
+        return {label: replace(whole, label=label, notes=notes) for label in labels}
     return found
 
 
@@ -127,6 +129,7 @@ def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
     """The values of the split column, if there is one. Reading them all is done once."""
 
     def scan() -> list[str]:
+        next(Rows(corpus.source, Wanted(), Tally()).examples(units), None)  # tells wrong columns
         lenient = replace(corpus.source, skip_bad_rows=True)
         found: dict[str, None] = {}
         for _, label in Rows(lenient, Wanted(), Tally()).examples(units):
@@ -138,6 +141,8 @@ def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
         # A column of that name may be about something else.
         return list(found) if corpus.source.columns.split or "train" in found else []
 
-    if corpus.format not in WITH_COLUMNS:
+    # In `train.csv`, such a column is left over from a corpus that has been split anew.
+    is_split = names.label(units[0].file.name, by_folder_only=False)
+    if corpus.format not in WITH_COLUMNS or (is_split and not corpus.source.columns.split):
         return []
     return memoised(fingerprint("labels", corpus.fingerprint()), scan)

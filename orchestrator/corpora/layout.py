@@ -124,8 +124,6 @@ def _candidates(files: list[File], source: Source) -> list[Unit]:
     pairs, strays = paired(plain, source.format)
     if strays and not units and all(unit.format == "text" for unit in pairs):
         raise InputError(f"{strays[0]} is the reference of no source. Name the two alike.")
-    if any(unit.format == "lines" for unit in pairs):  # the rest are vocabularies and the like
-        pairs = [unit for unit in pairs if unit.format == "lines"]
     return _with_vocabulary(units) + pairs
 
 
@@ -179,18 +177,22 @@ def _by_split(files: list[File], source: Source) -> Layout:
     units = _candidates(files, source)
     if official := _by_url_lists(files, units, source):
         return Layout(official)
+    left = []
+    if any(unit.format == "lines" and unit.companions for unit in units):
+        left = [unit for unit in units if unit.format == "text"]  # vocabularies and the like
+        units = [unit for unit in units if unit.format != "text"]
     labels = [names.label(u.file.name, by_folder_only=u.format in _ONE_EXAMPLE) for u in units]
     named = [label for label in labels if label]
     # One `blood-test.json` among a thousand files does not make a test set.
-    if (2 * len(named) < len(units) and len({label.split for label in named}) < 2) or not named:
-        return Layout({WHOLE: _one_format(units, source)})
-    plainest = _plainest(named, source)
-    splits, left = defaultdict(list), []
-    for unit, label in zip(units, labels, strict=True):
-        if label and label.extra == plainest[label.split]:
-            splits[label.split].append(unit)
-        else:
-            left.append(unit)
+    if not named or (2 * len(named) < len(units) and len({label.split for label in named}) < 2):
+        splits = {WHOLE: units}
+    else:
+        splits, plainest = {}, _plainest(named, source)
+        for unit, label in zip(units, labels, strict=True):
+            if label and label.extra == plainest[label.split]:
+                splits.setdefault(label.split, []).append(unit)
+            else:
+                left.append(unit)
     notes = [f"Not read, as part of no split: {_some(left)}."] if left else []
     return Layout({name: _one_format(own, source) for name, own in splits.items()}, notes)
 

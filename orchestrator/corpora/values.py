@@ -19,6 +19,7 @@ from orchestrator.errors import InputError
 
 _MULTI_NEWS = ("|||||", "story_separator_special_tag")
 _LINE_BREAK = "NEWLINE_CHAR"
+_DASH = re.compile(r"^–\s")  # with which each of its summaries starts
 _SEPARATORS = (*_MULTI_NEWS, "<doc-sep>")
 # In a table these may be a text's own words, as in a paper about BERT.
 _LINE_SEPARATORS = (*_SEPARATORS, "[SEP]")
@@ -51,7 +52,7 @@ class Values:
             raise too_long(record.place)
         if len(sources) == 1 and any(mark in sources[0] for mark in (*_MULTI_NEWS, _LINE_BREAK)):
             sources = ["\n".join(line.strip(" ") for line in sources[0].split(_LINE_BREAK))]
-            summaries = [summary.removeprefix("– ") for summary in summaries]
+            summaries = [_DASH.sub("", summary) for summary in summaries]
         if len(sources) == 1 or self.reading.separator:
             sources = [document for text in sources for document in self._separated(text)]
         if len(sources) > MAX_DOCUMENTS:

@@ -60,6 +60,8 @@ class Folder:
             listing = self.system.get_file_info(fs.FileSelector(self.inside(name)))
         except OSError as error:
             raise InputError(redacted(f"{self.location} cannot be listed: {error}")) from None
+        if name and any(self._is_no_data(name, info.base_name) for info in listing):
+            return
         while listing:
             info = listing.pop()
             if info.base_name.startswith((".", "__MACOSX", "~$")):
@@ -72,6 +74,12 @@ class Folder:
 
     def open(self, name: str) -> pa.NativeFile:
         return self.system.open_input_file(self.inside(name))
+
+    def _is_no_data(self, folder: str, child: str) -> bool:
+        """Whoever works in a corpus's folder may have a store or a Python environment in it."""
+        if child == "cache":
+            return self.info(f"{folder}/cache/examples").type == fs.FileType.Directory
+        return child == "pyvenv.cfg"
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,4 +40,5 @@ def _whole(file: File, reading: Reading) -> str:
             parts.append(part)
             if len(parts) << 16 > MAX_RECORD_CHARACTERS + (1 << 16):
                 raise too_long(str(file))
-    return checked_start(file, "".join(parts))
+    lines = checked_start(file, "".join(parts)).split("\n")
+    return "\n".join(line.rstrip() for line in lines)

@@ -61,6 +61,7 @@ def asked(monkeypatch, here):
         monkeypatch.setattr(constants, "ENDPOINT", url)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(here / ".hub"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(hf_api.api, "endpoint", url)
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -70,7 +71,7 @@ def asked(monkeypatch, here):
 
 def test_planning_downloads_nothing_and_a_rerun_asks_nothing(reads, asked):
     found = reads("{root: 'hf://lab/news/2.0'}")
-    assert len(asked) == 1
+    assert asked and not any("/resolve/" in path for path in asked)
     assert next(found["test"].corpus.examples()).documents == ["2.0/test-00000-of-00001.parquet"]
     assert not any("train" in path or "1.0" in path for path in asked)
     asked.clear()

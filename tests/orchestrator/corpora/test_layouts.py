@@ -166,6 +166,12 @@ def test_folders_of_texts(write, read, source, summary):
         read("c")
 
 
+def test_a_folder_of_references_can_be_named(write, read):
+    write("long/7.txt", "One.\nTwo.")
+    write("short/7.txt", "Gist.")
+    assert read("long", "references=short") == [(["One.\nTwo."], ["Gist."])]
+
+
 def test_a_texts_name_is_neither_a_split_nor_a_role(write, splits):
     for name in ("blood-test", "night-train", "title"):
         write(f"c/{name}.txt", "One.\nTwo.")

@@ -76,6 +76,15 @@ def test_too_few_sources_cannot_be_split(write, reads):
 def test_a_split_column_is_obeyed(write, reads):
     write("all.jsonl", rows([1], Split="TEST", summary=None) + rows([2, 3], Split="training"))
     assert ids(reads("{train: all.jsonl}")) == {"train": ["2", "3"], "test": ["1"]}
+    shutil.copy("all.jsonl", "test.jsonl")
+    assert ids(reads("{train: all.jsonl, test: test.jsonl}"))["test"] == ["1", "2", "3"]
+
+
+def test_a_store_in_the_corpus_folder_is_no_part_of_the_corpus(write, reads):
+    write("all.jsonl", rows(range(30)))
+    before = reads("{root: .}")
+    stored(before)
+    assert reads("{root: .}")["train"].key == before["train"].key
 
 
 def test_a_split_overrules_what_all_share(write, reads):
