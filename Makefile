@@ -23,3 +23,8 @@ lint: install
 
 test: lint
 	$(BIN)/pytest
+
+# Linux only. Its servers run in namespaces of their own, with no network but loopback.
+test-cluster: install
+	$(BIN)/python -c 'from orchestrator.downloads import spacy_model; spacy_model("en_core_web_sm")'
+	unshare --net --mount --map-root-user $(BIN)/pytest tests/cluster

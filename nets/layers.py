@@ -45,11 +45,14 @@ class Attention(nn.Module):
         """Two [B, S, D] to two [B, H, S, W]."""
         return self._split(self.key(keys)), self._split(self.value(values))
 
+    def queries(self, x: Tensor, sources: int) -> Tensor:
+        """The K beams of a source, [B·K, T, D], ask its one copy of keys as K·T queries."""
+        return self._split(self.query(x).view(sources, -1, self.query.out_features))
+
     def forward(
         self, x: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, causal: bool = False
     ) -> Tensor:
-        """The K beams of a source, [B·K, T, D], ask its one copy of keys as K·T queries."""
-        queries = self._split(self.query(x).view(len(keys), -1, self.query.out_features))
+        queries = self.queries(x, len(keys))
         mixed = F.scaled_dot_product_attention(
             queries, keys, values, mask, is_causal=causal, scale=self.scale
         )

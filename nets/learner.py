@@ -105,6 +105,16 @@ class Learner:
                 total += self._loss(self.model, batch if graph else replace(batch, graph=None), 0.0)
         return self._sum(total).item() / labels
 
+    def check_agreement(self) -> None:
+        """Workers whose weights differ mean a fault in their hardware or in the network."""
+        if self.workers > 1:
+            sums = [p.detach().view(torch.int32).sum() for p in self.trained.values()]
+            lowest, highest = torch.stack(sums), torch.stack(sums)
+            dist.all_reduce(lowest, dist.ReduceOp.MIN)
+            dist.all_reduce(highest, dist.ReduceOp.MAX)
+            if not torch.equal(lowest, highest):
+                raise RuntimeError(f"The weights of the {self.workers} workers differ.")
+
     def save(self, folder: Path) -> None:
         self.model.save_weights(folder)
         moments = {

@@ -1,10 +1,11 @@
 """Starting a model from a backbone, saving it and loading it again."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
+from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 from transformers.initialization import no_init_weights
 
@@ -17,9 +18,11 @@ from nets.layers import LayerConfig
 from nets.seq2seq import Architecture, Seq2Seq
 from nets.settings import Augmentation, ModelSettings
 from nets.subwords import Subwords
-from nets.weight_maps import Weights, mapped
+from nets.trainable import WEIGHTS
+from nets.weight_maps import Weights, fitted, mapped
 
 FORMAT_VERSION = 1
+_DESCRIPTION = "model.json"
 KINDS: dict[str, type[Seq2Seq]] = {"bass": Bass, "dgabs": DgAbs, "seq2seq": Seq2Seq}
 
 
@@ -31,17 +34,26 @@ def start_model(
     seed: int,
     inventory: Inventory | None = None,
 ) -> tuple[Seq2Seq, set[str]]:
-    """A model for sources of up to `length` tokens, and the names of its pretrained weights."""
-    config, subwords = AutoConfig.from_pretrained(backbone), Subwords(backbone)
-    theirs, tied = _backbone_weights(backbone) if settings.pretrained else ({}, True)
+    """A model for sources of up to `length` tokens, and the names of its pretrained weights.
+
+    The backbone is a folder of transformers', or one that `save_model` wrote.
+    """
+    if trained := (backbone / _DESCRIPTION).exists():
+        saved = _saved_architecture(backbone)
+        config, tokens = AutoConfig.for_model(**saved.encoder), saved.tokens
+        theirs = load_file(backbone / WEIGHTS)
+        decoder = replace(
+            saved.decoder, layer=replace(saved.decoder.layer, dropout=settings.dropout)
+        )
+        inherits = saved.inherits_decoder or saved.settings.kind == "seq2seq"
+    else:
+        config, subwords = AutoConfig.from_pretrained(backbone), Subwords(backbone)
+        tokens = special_tokens(config, subwords.opening, subwords.closing)
+        theirs, tied = _backbone_weights(backbone) if settings.pretrained else ({}, True)
+        decoder, inherits = decoder_config(config, settings, tied), config.is_encoder_decoder
+    encoder, inherits = encoder_config(config, settings, length), inherits and settings.pretrained
     architecture = Architecture(
-        settings,
-        augmentation,
-        seed,
-        encoder_config(config, settings, length),
-        decoder_config(config, settings, tied),
-        special_tokens(config, subwords.opening, subwords.closing),
-        inventory,
+        settings, augmentation, seed, encoder, decoder, tokens, inventory, inherits
     )
     torch.manual_seed(seed)
     if not settings.pretrained:
@@ -49,38 +61,41 @@ def start_model(
 
     model = _blank(architecture)
     ours: Weights = dict(model.named_parameters())
-    weights = mapped(config.model_type, theirs, ours, copy_positions=settings.long_input == "copy")
+    weights = theirs if trained else mapped(config.model_type, theirs)
+    weights = fitted(config.model_type, weights, ours, copy=settings.long_input != "random")
     model.load_state_dict(weights, strict=False)
     for name, module in model.named_modules():
         own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
         if hasattr(module, "reset_parameters") and own and own.isdisjoint(weights):
-            module.reset_parameters()  # type: ignore[operator]
+            module.reset_parameters()
     return model, set(weights)
 
 
 def save_model(model: Seq2Seq, folder: Path) -> None:
     description = {"format_version": FORMAT_VERSION, **asdict(model.architecture)}
-    (folder / "model.json").write_text(json.dumps(description, indent=2), encoding="utf-8")
+    (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
     model.save_weights(folder)
 
 
 def load_model(folder: Path) -> Seq2Seq:
-    fields = json.loads((folder / "model.json").read_bytes())
-    if fields["format_version"] > FORMAT_VERSION:
-        raise ValueError(f"{folder} was saved by a newer bassline. Upgrade to open it.")
-    layer = LayerConfig(**fields["decoder"].pop("layer"))
-    architecture = Architecture(
-        ModelSettings(**fields["settings"]),
-        Augmentation(**fields["augmentation"]),
-        fields["seed"],
-        fields["encoder"],
-        DecoderConfig(layer, **fields["decoder"]),
-        SpecialTokens(**fields["tokens"]),
-        fields["inventory"] and Inventory(**fields["inventory"]),
-    )
-    model = _blank(architecture)
+    model = _blank(_saved_architecture(folder))
     model.load_weights(folder)
     return model.eval()
+
+
+def _saved_architecture(folder: Path) -> Architecture:
+    fields = json.loads((folder / _DESCRIPTION).read_bytes())
+    if fields.pop("format_version") > FORMAT_VERSION:
+        raise ValueError(f"{folder} was saved by a newer bassline. Upgrade to open it.")
+    layer = LayerConfig(**fields["decoder"].pop("layer"))
+    parts = {
+        "settings": ModelSettings(**fields["settings"]),
+        "augmentation": Augmentation(**fields["augmentation"]),
+        "decoder": DecoderConfig(layer, **fields["decoder"]),
+        "tokens": SpecialTokens(**fields["tokens"]),
+        "inventory": fields["inventory"] and Inventory(**fields["inventory"]),
+    }
+    return Architecture(**fields | parts)
 
 
 def _blank(architecture: Architecture) -> Seq2Seq:

@@ -12,7 +12,7 @@ from nets.batches import Batch, collate_text
 from nets.cache import Attended, Memory
 from nets.decoder import Decoder, DecoderConfig, Fusion
 from nets.examples import Encoded, Inventory, SpecialTokens
-from nets.settings import ENCODER_DECODERS, Augmentation, ModelSettings
+from nets.settings import Augmentation, ModelSettings
 from nets.trainable import Trainable
 
 
@@ -27,11 +27,7 @@ class Architecture:
     decoder: DecoderConfig
     tokens: SpecialTokens
     inventory: Inventory | None = None
-
-    @property
-    def inherits_decoder(self) -> bool:
-        """Then the graph branch must start as a no-op."""
-        return self.settings.pretrained and self.encoder["model_type"] in ENCODER_DECODERS
+    inherits_decoder: bool = False  # then the graph branch starts as a no-op
 
 
 class Seq2Seq(Trainable):

@@ -64,7 +64,7 @@ class TrainSettings:
     epochs: float | None = bounded(None, above=0)
     batch_size: int = bounded(16, at_least=1)
     micro_batch_tokens: int = bounded(2048, at_least=1)
-    workers: int = bounded(1, at_least=1)
+    workers: int | None = bounded(1, at_least=1)
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     schedule: Literal["linear", "noam"] = "linear"
     pretrained: Rate = field(default_factory=Rate)

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-_WEIGHTS = "model.safetensors"
+WEIGHTS = "model.safetensors"
 
 
 class Trainable(nn.Module, ABC):
@@ -36,10 +36,10 @@ class Trainable(nn.Module, ABC):
     def save_weights(self, folder: Path) -> None:
         # By parameter and not by state dictionary, which would hold tied embeddings twice.
         weights = {name: weight.detach() for name, weight in self.named_parameters()}
-        save_file(weights, folder / _WEIGHTS)
+        save_file(weights, folder / WEIGHTS)
 
     @torch.no_grad()
     def load_weights(self, folder: Path) -> None:
-        weights = load_file(folder / _WEIGHTS)
+        weights = load_file(folder / WEIGHTS)
         for name, parameter in self.named_parameters():
             parameter.copy_(weights[name])

@@ -69,20 +69,24 @@ _POSITIONS = {
 }
 
 
-def mapped(model_type: str, theirs: Weights, ours: Weights, *, copy_positions: bool) -> Weights:
-    """Those of our parameters that the backbone supplies, in our shapes."""
+def mapped(model_type: str, theirs: Weights) -> Weights:
     weights = {_renamed(name, model_type): weight for name, weight in theirs.items()}
     if "decoder.bias" in weights:
         weights["decoder.bias"] = weights["decoder.bias"].flatten()
     if model_type == "bart":
         weights["decoder.positions.weight"] = weights["decoder.positions.weight"][2:]
+    return weights
+
+
+def fitted(model_type: str, weights: Weights, ours: Weights, *, copy: bool) -> Weights:
+    """Those that we have a place for, with the encoder's position table grown to ours."""
     if model_type in _POSITIONS:
         name, reserved = _POSITIONS[model_type]
         rows, width = ours[name].shape
         weights[name] = (
             sinusoids(torch.arange(rows), width)
             if model_type == "pegasus"
-            else extended(weights[name], rows, reserved, copy=copy_positions)
+            else extended(weights[name], rows, reserved, copy=copy)
         )
     return {name: weight for name, weight in weights.items() if name in ours}
 

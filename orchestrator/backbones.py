@@ -1,8 +1,9 @@
 """Finding a backbone and telling its version, without importing transformers."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from nets.settings import ENCODER_DECODERS, ENCODERS
 from orchestrator.errors import InputError
@@ -19,6 +20,13 @@ class Backbone:
     version: str  # the hub's commit, or a hash of the folder; empty until it is downloaded
     model_type: str = ""
     positions: int | None = None  # the tokens that it has learned positions for
+    longest_summary: int | None = None
+    # The settings of a model that bassline trained, when training starts from its folder.
+    trained: dict[str, Any] | None = field(default=None, compare=False)
+
+    @property
+    def has_decoder(self) -> bool:
+        return bool(self.trained) or self.model_type in ENCODER_DECODERS
 
     @property
     def key(self) -> str:
@@ -47,18 +55,28 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
         folder, version = found, found.name
     else:
         return Backbone(name, "")
-    config = _supported_config(name, folder)
+    saved = _json(folder / "model.json") if (folder / "model.json").exists() else None
+    config = saved["encoder"] if saved else _supported_config(name, folder)
     learned = config["model_type"] in ("bart", "bert", "roberta")
     reserved = 2 if config["model_type"] == "roberta" else 0
     positions = config["max_position_embeddings"] - reserved if learned else None
-    return Backbone(name, version, config["model_type"], positions)
+    longest = None
+    if config["model_type"] == "bart":  # its decoder reads two tokens before the summary
+        longest = (saved["decoder"]["position_rows"] if saved else positions) - 2
+    return Backbone(
+        name, version, config["model_type"], positions, longest, saved and saved["settings"]
+    )
 
 
-def _supported_config(name: str, folder: Path) -> dict:
+def _json(file: Path) -> Any:
     try:
-        config = json.loads((folder / "config.json").read_bytes())
+        return json.loads(file.read_bytes())
     except ValueError as error:
-        raise InputError(f"{folder / 'config.json'} is not valid JSON: {error}.") from None
+        raise InputError(f"{file} is not valid JSON: {error}.") from None
+
+
+def _supported_config(name: str, folder: Path) -> dict[str, Any]:
+    config = _json(folder / "config.json")
     if config.get("model_type") not in ENCODERS + ENCODER_DECODERS:
         raise InputError(
             f"{name} is a {config.get('model_type')} model, which is not supported. Use a backbone "
@@ -68,7 +86,7 @@ def _supported_config(name: str, folder: Path) -> dict:
 
 
 def _complete(folder: Path) -> bool:
-    kinds = (["config.json"], _WEIGHTS, _VOCABULARIES)
+    kinds = (["config.json", "model.json"], _WEIGHTS, _VOCABULARIES)
     return all(any(any(folder.glob(pattern)) for pattern in kind) for kind in kinds)
 
 

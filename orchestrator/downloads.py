@@ -73,7 +73,7 @@ def nltk_corpus(name: str) -> Path:
             return own
 
     def unpack(archive: Path, target: Path) -> None:
-        with tarfile.open(archive, "r|bz2") as members:
+        with tarfile.open(archive, "r:bz2") as members:
             for member in members:
                 _, found, inside = member.name.partition(f"/corpora/{name}/")
                 if found and member.isfile():

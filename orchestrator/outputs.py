@@ -10,7 +10,7 @@ from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
 from orchestrator.results import FORMAT_VERSION, Results
 from orchestrator.stages.read import stored_examples
-from orchestrator.storage.store import Store
+from orchestrator.storage.store import DamagedError, Store
 
 SAMPLES = 10
 
@@ -66,16 +66,13 @@ class RunFolder:
     def samples(self) -> list[tuple[Example, dict[str, str]]]:
         """The first test examples with every system's summaries: none, if the cache is gone."""
         results = self.results()
-        if not self.store.entry(f"{results.examples}/index"):
+        try:
+            examples = list(islice(self.examples(), SAMPLES))
+        except DamagedError:
             return []
-        systems = [trial.name for trial in results.trials if trial.status == "done"] + list(
-            results.baselines
-        )
-        summaries = {name: list(islice(self.summaries(name), SAMPLES)) for name in systems}
-        return [
-            (example, {name: own[index] for name, own in summaries.items()})
-            for index, example in enumerate(islice(self.examples(), SAMPLES))
-        ]
+        done = [trial.name for trial in results.trials if trial.status == "done"]
+        summaries = {name: self.summaries(name) for name in [*done, *results.baselines]}
+        return [(e, {name: next(own) for name, own in summaries.items()}) for e in examples]
 
     def write_report(self) -> str:
         """Returns where it is."""

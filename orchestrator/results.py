@@ -27,6 +27,7 @@ class Training:
     validation: list[tuple[int, float]]  # (step, loss per target token)
     # Validation loss of the kept weights when the decoder is denied the graph.
     loss_without_graph: float | None = None
+    workers: int = 1
 
 
 @dataclass
@@ -42,8 +43,7 @@ class TrialResult:
     role: Literal["graph", "control", "no-graph"]
     tests: dict[str, Metrics] = field(default_factory=dict)  # on each of data.tests
     training: Training | None = None
-    # By split: examples, source_tokens, nodes, edges (sums), and truncated_sources,
-    # truncated_targets, empty_graphs, unparsed_blocks (counts).
+    # By split, what was read, cut, skipped and built. docs/results-files.md lists the names.
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None

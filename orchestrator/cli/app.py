@@ -1,10 +1,23 @@
 """The `bassline` program: its commands, and how errors become exit statuses."""
 
+import signal
 import sys
 
 import typer
 
-from orchestrator.cli import graph, rank, run, score, ui
+from orchestrator.cli import (
+    cache,
+    frames,
+    frames_train,
+    graph,
+    init,
+    inspect,
+    rank,
+    run,
+    score,
+    summarize,
+    ui,
+)
 from orchestrator.errors import InputError, StageError
 
 app = typer.Typer(
@@ -13,18 +26,27 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(init.init)
+app.command()(inspect.inspect)
 app.command()(run.run)
 app.command()(run.plan)
 app.command()(run.report)
 app.command()(ui.ui)
+app.command()(summarize.summarize)
+app.command()(cache.cache)
 app.command()(graph.graph)
 app.command()(score.score)
+frames.app.command()(frames_train.train)
+app.add_typer(frames.app, name="frames")
 app.add_typer(rank.app, name="rank")
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
     try:
         app(prog_name="bassline")
-    except (InputError, StageError) as error:
-        print(f"error: {error}", file=sys.stderr)
+    except (InputError, StageError, OSError) as error:  # the last, such as a full disk
+        from orchestrator.config.shown import redacted
+
+        print(redacted(f"error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

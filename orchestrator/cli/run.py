@@ -1,7 +1,6 @@
 """`run`, `plan` and `report`."""
 
 import json
-import signal
 from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
@@ -45,14 +44,16 @@ def run(
     from orchestrator.planning.forecast import forecast
     from orchestrator.planning.plan import make_plan
     from orchestrator.runtime.executor import RayExecutor
+    from orchestrator.runtime.sharing import check_lasting
+    from orchestrator.stages.stage import PHASES
 
     plan = make_plan(load_study(file, overrides or []), download=True)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
-    log, results = log_file(plan), None
-    with (
-        quiet_terminal(log) as bars,
-        closing(RayExecutor(plan.store, plan.experiment.resources)) as executor,
-    ):
+    with plan.study.shared.blaming("storage"):
+        check_lasting(plan.store)
+        log, results = log_file(plan.store, plan.experiment.name), None
+    stages = [s for s in plan.stages() if PHASES.index(s.phase) <= PHASES.index(until.value)]
+    executor = RayExecutor(plan.store, plan.experiment.resources, stages)
+    with quiet_terminal(log) as bars, closing(executor):
         if until == Until.score:
             results = run_plan(plan, executor, bars)
         else:

@@ -1,15 +1,18 @@
-"""What `run` and `plan` print for a person."""
+"""What `run`, `plan` and `cache` print for a person."""
 
 import shlex
+from collections import defaultdict
 from typing import Any
 
 from rich import box
 from rich.console import Console
+from rich.filesize import decimal
 from rich.table import Column, Table
 
 from orchestrator.analysis.verdict import verdict
 from orchestrator.outputs import RunFolder
 from orchestrator.results import Metrics, Results
+from orchestrator.storage.usage import Holding
 
 _COLUMNS = {
     "rouge1": "ROUGE-1",
@@ -26,7 +29,7 @@ def show_results(results: Results, folder: RunFolder) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     done = [trial for trial in results.trials if trial.status == "done"]
     console.print(_scores({t.name: t.metrics for t in done} | results.baselines, "test"))
-    for name in results.signatures.keys() - {"test"}:
+    for name in sorted(results.signatures.keys() - {"test"}):
         console.print(
             _scores(
                 {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {}), name
@@ -94,9 +97,22 @@ def _need(phase: str, resources: dict[str, Any]) -> str:
         f"{need[key]:g} {unit}" for key, unit in units.items() if need.get(key) is not None
     )
     unsized = "a GPU or a share of the cores" if phase in ("train", "decode") else "1 CPU"
-    count = (
-        f"{need['workers']} per trial"
-        if phase == "train"
-        else need.get("actors") or "as many as fit"
-    )
+    count = need.get("actors") or "as many as fit"
+    if phase == "train":
+        count = f"{need['workers']} per trial" if need["workers"] else "one per GPU"
     return f"{'workers' if phase == 'train' else 'actors'}: {count}, each {each or unsized}"
+
+
+def show_holdings(kept: list[Holding], pruned: list[Holding]) -> None:
+    console, groups = Console(markup=False, highlight=False, emoji=False), defaultdict(list)
+    for holding in kept:
+        groups[holding.product, ", ".join(holding.used_by)].append(holding.bytes)
+    numbers = (Column(name, justify="right") for name in ("Entries", "Size"))
+    table = Table("Holds", *numbers, "Used by", box=box.SIMPLE_HEAD)
+    for (product, users), sizes in sorted(groups.items()):
+        table.add_row(product, str(len(sizes)), decimal(sum(sizes)), users or "nothing")
+    console.print(table)
+    if pruned:
+        console.print(f"Deleted {decimal(sum(holding.bytes for holding in pruned))}.")
+    elif unused := [holding.bytes for holding in kept if not holding.used_by]:
+        console.print(f"No experiment uses {decimal(sum(unused))}. --prune deletes it.")

@@ -14,7 +14,7 @@ def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 5000,
 ) -> None:
     """Serve the MLflow dashboard for a storage, to this machine only."""
-    from orchestrator.pipeline.tracking import OFFLINE, embedded_folder
+    from orchestrator.pipeline.ledger import OFFLINE, embedded_folder
     from orchestrator.storage.store import Store
 
     folder = embedded_folder(Store(storage))

@@ -61,7 +61,7 @@ def _hint(key: Key, depth: int, parent: Slot) -> str:
     siblings = list(_slots(parent.type))
     near = [".".join([*key[:depth], match]) for match in get_close_matches(name, siblings, 1, 0.7)]
     elsewhere = [leaf for leaf in leaf_keys() if leaf.rpartition(".")[2] == name]
-    if guesses := near or elsewhere:
+    if guesses := elsewhere if len(elsewhere) == 1 else near or elsewhere:
         return f"did you mean {guesses[0]}?"
     return f"{above or 'an experiment'} takes {', '.join(siblings)}."
 

@@ -3,7 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from nets.settings import Augmentation, DecodeSettings, ModelSettings, TrainSettings, bounded
+from nets.settings import (
+    Augmentation,
+    DecodeSettings,
+    ModelSettings,
+    ScatterBackend,
+    TrainSettings,
+    bounded,
+)
 from orchestrator.corpora.source import DataSettings
 
 
@@ -13,6 +20,8 @@ class GraphSettings(Augmentation):
     parser_model: str | None = None
     coref: Literal["sieve", "parser", "none"] = "sieve"
     merge_phrases: bool = True
+    frame_parser: Literal["lexicon", "neural"] = "lexicon"
+    frame_model: str | None = None
 
 
 @dataclass
@@ -69,10 +78,12 @@ class ParserPool(Pool):
 @dataclass
 class Resources:
     annotate: ParserPool = field(default_factory=ParserPool)
+    encode: Pool = field(default_factory=Pool)
     train: Need = field(default_factory=Need)
     decode: Pool = field(default_factory=Pool)
     score: Pool = field(default_factory=Pool)
     concurrent_trials: int | None = bounded(None, at_least=1)
+    scatter: ScatterBackend = "torch"
 
 
 @dataclass

@@ -6,11 +6,15 @@ from typing import Any
 
 from orchestrator.config.typed import Configured
 
-_USER_INFO = re.compile(r"(?<=://)[^/\s]+@")
+# A URI's user and password, slashes included, and the values of its secret parameters.
+_SECRETS = re.compile(
+    r"(?<=://)(?:[^/\s:@]*:\S*|[^/\s]+)@|(?<=[?&])\w*(?:key|secret|token|password|sig)\w*=[^&\s\"]*",
+    re.IGNORECASE,
+)
 
 
 def redacted(text: str) -> str:
-    return _USER_INFO.sub("", text)
+    return _SECRETS.sub("", text)
 
 
 def shown(configured: Configured) -> dict[str, Any]:

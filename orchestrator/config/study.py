@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from orchestrator.errors import InputError
 from orchestrator.results import Cell
 
 _FOLDER_NAME = re.compile(r"\w[\w .,=+()-]{0,99}")
+_RESERVED = ("cache", "mlflow.db", "mlflow.lock", "mlflow-artifacts")
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,14 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
     return Study(shared, design, runs)
 
 
+def check_name(name: str) -> None:
+    if not _FOLDER_NAME.fullmatch(name) or name.lower() in _RESERVED:
+        raise InputError(
+            f"{name!r} cannot name a folder of results. Choose another name, of letters, digits, "
+            "spaces, dots and dashes."
+        )
+
+
 def _values(configured: Configured, point: list[Setting]) -> dict[str, Any]:
     values, document = {}, shown(configured)
     for setting in point:
@@ -81,13 +91,8 @@ def _check_shared(shared: Configured, design: Design) -> None:
     folders += [("data.tests", name) for name in experiment.data.tests]
     folders += [("evaluate.predictions", name) for name in evaluate.predictions]
     for key, name in folders:
-        if not _FOLDER_NAME.fullmatch(name) or (
-            key == "name" and name.lower() in ("cache", "mlflow.db", "mlflow-artifacts")
-        ):
-            raise InputError(
-                f"{shared.origin(key)}: {name!r} cannot name a folder of results. Choose another "
-                "name, of letters, digits, spaces, dots and dashes."
-            )
+        with shared.blaming(key):
+            check_name(name)
     variants = list(design.variants) or [experiment.model.kind]
     # Without a sweep there is nothing to compare, so `sweep=null` need not withdraw the reference.
     if design.variants and evaluate.reference not in (None, *variants):
@@ -99,6 +104,11 @@ def _check_shared(shared: Configured, design: Design) -> None:
         raise InputError(
             f"{shared.origin('evaluate.predictions')}: {min(clash)} already names a variant or a "
             "baseline."
+        )
+    if experiment.resources.scatter != "torch" and not find_spec(experiment.resources.scatter):
+        raise InputError(
+            f"{shared.origin('resources.scatter')}: torch-scatter is not installed. Install it "
+            "with `pip install --no-build-isolation torch-scatter`, or remove resources.scatter."
         )
     needed = "bertscore" if evaluate.primary_metric == "bertscore" else "rouge"
     if needed not in evaluate.metrics:
@@ -116,7 +126,7 @@ def _check_run(run: Configured) -> None:
 def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
     """Values that are each allowed, but not together, with the key to blame."""
     graph, train, decode = experiment.graph, experiment.train, experiment.decode
-    if train.workers > train.batch_size:
+    if (train.workers or 1) > train.batch_size:
         sizes = f"{train.workers}, more than the {train.batch_size} examples"
         yield "train.workers", f"train.workers is {sizes} of train.batch_size."
     rates = [train.pretrained.learning_rate, train.new.learning_rate]
@@ -128,7 +138,14 @@ def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
         yield "decode.min_length", f"decode.min_length is {lengths}."
     if experiment.model.kind == "seq2seq":
         return
-    if graph.coref == "parser" and graph.parser == "spacy":
+    if experiment.model.kind == "dgabs":
+        if graph.frame_parser == "neural" and not graph.frame_model:
+            remedy = "the folder that `bassline frames train` makes"
+            yield (
+                "graph.frame_parser",
+                f"the neural frame parser needs graph.frame_model, {remedy}.",
+            )
+    elif graph.coref == "parser" and graph.parser == "spacy":
         yield "graph.coref", "spaCy resolves no coreference. Use the sieve, or another parser."
     if graph.parser == "conllu" and not graph.parser_model:
         yield "graph.parser", "conllu needs graph.parser_model, the CoNLL-U file or folder."

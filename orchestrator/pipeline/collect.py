@@ -45,12 +45,10 @@ def collect(plan: Plan, setbacks: Setbacks) -> Results:
                 results.test_baselines.setdefault(_short(split), {})[name] = _means(score, store)
 
     systems = {trial.name: trial.scores for trial in plan.trials} | plan.baselines
-    finished = {
-        name: own["test"] for name, own in systems.items() if own["test"].key not in setbacks
-    }
-    results.comparisons = compare(
-        results, {name: _arrays(score, store) for name, score in finished.items()}
-    )
+    for split in tests:
+        scored = {name: own[split] for name, own in systems.items() if split in own}
+        arrays = {name: _arrays(s, store) for name, s in scored.items() if s.key not in setbacks}
+        results.comparisons += compare(results, arrays, None if split == "test" else _short(split))
     return results
 
 
@@ -86,6 +84,9 @@ def _trial(plan: Plan, trial: Trial, setbacks: Setbacks) -> TrialResult:
         for split, stage in encoded.items()
         if stage and stage.key not in setbacks
     }
+    for split, stage in encoded.items():
+        if stage and split in result.counts:
+            result.counts[split]["skipped_rows"] = stage.read.facts(store)["skipped_rows"]
     if record := trial.train.record(store):
         result.training = _training(record)
     return result

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from orchestrator.stages.stage import Job, Phase
-from orchestrator.stages.train import Train
+from orchestrator.stages.training import Training
 
 
 class Executor(Protocol):
+    is_local: bool  # whether all work happens on this machine
+
     def run(self, phase: Phase, jobs: Sequence[Job]) -> Iterator[tuple[Job, Exception | None]]:
         """Each job as it ends, with what went wrong, if anything."""
 
-    def train(self, trainings: Sequence[Train]) -> dict[str, str]:
+    def train(self, trainings: Sequence[Training]) -> dict[str, str]:
         """Returns why each training that crashed did so, by its key."""
 
 

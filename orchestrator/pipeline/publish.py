@@ -13,6 +13,7 @@ import yaml
 
 from orchestrator.config.shown import shown
 from orchestrator.outputs import RunFolder, baseline_folder, trial_folder
+from orchestrator.pipeline.model_folder import publish_model
 from orchestrator.pipeline.stages import Setbacks
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
@@ -33,7 +34,7 @@ def publish(plan: Plan, results: Results, setbacks: Setbacks) -> None:
     for trial, result in zip(plan.trials, results.trials, strict=True):
         folder = f"{root}/{trial_folder(trial.name)}"
         store.write(f"{folder}/config.yaml", _yaml(_alone(trial)))
-        _model(store, f"{folder}/model", trial)
+        publish_model(store, f"{folder}/model", trial, result)
         metrics = {"test": result.metrics} | {
             f"tests.{name}": own for name, own in result.tests.items()
         }
@@ -65,23 +66,6 @@ def _alone(trial: Trial) -> dict[str, Any]:
         "name": f"{document['name']}-alone",
         "provenance": {"format_version": FORMAT_VERSION},
     }
-
-
-def _model(store: Store, folder: str, trial: Trial) -> None:
-    entry = store.entry(trial.train.folder)
-    if entry is None:
-        return store.remove(folder)
-    stamp = _json(
-        {"format_version": FORMAT_VERSION, "fingerprint": trial.train.key, "files": entry.files}
-    )
-    if store.read(f"{folder}/manifest.json") != stamp or not set(entry.files) <= set(
-        store.children(folder)
-    ):
-        store.remove(folder)
-        for file, (size, _) in entry.files.items():
-            store.copy(f"{entry.folder}/{file}", f"{folder}/{file}", link=size > 50e6)
-        store.write(f"{folder}/manifest.json", stamp)
-    return None
 
 
 def _scores(store: Store, system: str, split: str, score: Score, metrics: Metrics | None) -> None:

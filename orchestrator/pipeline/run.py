@@ -1,83 +1,64 @@
 """A plan from start to finish."""
 
 import logging
-import time
-from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError, StageError
+from orchestrator.pipeline import tracking
 from orchestrator.pipeline.collect import collect
+from orchestrator.pipeline.ledger import embedded_folder
+from orchestrator.pipeline.mirror import Mirror
 from orchestrator.pipeline.ports import Display, Executor
 from orchestrator.pipeline.publish import publish
 from orchestrator.pipeline.stages import StageRunner
-from orchestrator.pipeline.tracking import Tracker, embedded_folder, tracking_errors
 from orchestrator.planning.plan import Plan
 from orchestrator.results import Results
+from orchestrator.stages.overlap import data_warnings
 from orchestrator.stages.stage import Phase
-
-FOLLOW_SECONDS = 10.0
+from orchestrator.storage.store import Store
 
 
 def run_plan(plan: Plan, executor: Executor, display: Display) -> Results:
-    with closing(_Mirror(plan)) as mirror:
-        setbacks = StageRunner(plan.store, executor, display, mirror.follow).run(
-            plan.stages(), "score"
-        )
+    store, experiment = plan.store, plan.experiment
+    with closing(Mirror(store, experiment.name, experiment.tracking_uri)) as mirror:
+        follow = partial(mirror.follow, partial(tracking.follow, plan))
+        runner = StageRunner(store, experiment.name, plan.stages(), executor, display, follow)
+        warnings = _read(plan, runner)
+        setbacks = runner.run("score")
         results = collect(plan, setbacks)
+        results.warnings += warnings
         publish(plan, results, setbacks)
-        mirror.attempt(lambda tracker: tracker.conclude(results))
-        if mirror.trouble:
-            logging.getLogger("bassline").warning(
-                f"MLflow is not up to date: {mirror.trouble} The results are stored; run the same "
-                "command again to send them."
-            )
+        mirror.conclude(partial(tracking.conclude, plan, results))
     return results
 
 
 def run_until(plan: Plan, executor: Executor, display: Display, until: Phase) -> None:
     """Fills the cache, and publishes nothing."""
-    setbacks = StageRunner(plan.store, executor, display, lambda: None).run(plan.stages(), until)
-    if failures := [why for status, why in setbacks.values() if status == "failed"]:
+    runner = StageRunner(plan.store, plan.experiment.name, plan.stages(), executor, display)
+    _read(plan, runner)
+    if failures := [why for status, why in runner.run(until).values() if status == "failed"]:
         raise StageError(failures[0])
 
 
-def log_file(plan: Plan) -> Path:
+def log_file(store: Store, name: str) -> Path:
     """Also the first write to the storage, so that one that cannot be written is told at once."""
-    folder = embedded_folder(plan.store) / plan.experiment.name
+    folder = embedded_folder(store) / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "run.log").touch()
+        store.check_writable()
     except OSError as error:
-        origin = plan.study.shared.origin("storage")
-        raise InputError(
-            f"{origin}: storage: cannot write to {folder}: {error.strerror}."
-        ) from None
+        raise InputError(f"cannot write to {store.shown('')}: {error.strerror or error}") from None
     return folder / "run.log"
 
 
-class _Mirror:
-    """MLflow being out of reach must not cost a training."""
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.followed = plan, time.monotonic()
-        self.tracker: Tracker | None = None
-        self.trouble: str | None = None
-
-    def follow(self) -> None:
-        if time.monotonic() - self.followed > FOLLOW_SECONDS:
-            self.attempt(Tracker.follow)
-            self.followed = time.monotonic()
-
-    def attempt(self, action: Callable[[Tracker], None]) -> None:
-        try:
-            self.tracker = self.tracker or Tracker(self.plan)
-            action(self.tracker)
-            self.trouble = None
-        except tracking_errors() as error:
-            self.trouble = redacted(f"{str(error).splitlines()[0][:300].rstrip('.')}.")
-
-    def close(self) -> None:
-        if self.tracker:
-            self.attempt(Tracker.close)
+def _read(plan: Plan, runner: StageRunner) -> list[str]:
+    """What is amiss in the corpus is told before any time goes into training."""
+    if runner.run("read"):
+        return []
+    warnings = data_warnings(plan.reads, plan.store)
+    for warning in warnings:
+        logging.getLogger("bassline").warning(warning)
+    return warnings

@@ -1,19 +1,19 @@
 """Running whatever is missing from the store, phase by phase."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from threading import Event
 
+from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError
 from orchestrator.pipeline.ports import Display, Executor
+from orchestrator.pipeline.repeating import every
 from orchestrator.results import Status
 from orchestrator.stages.predict import Imported
-from orchestrator.stages.stage import PHASES, Job, Phase, ShardStage, Stage
-from orchestrator.stages.train import Train
+from orchestrator.stages.stage import PHASES, Job, Phase, PoolStage, Stage
+from orchestrator.stages.training import Training
 from orchestrator.storage.store import Store
+from orchestrator.storage.usage import claim
 
 WATCH_SECONDS = 1.0
 Setbacks = dict[str, tuple[Status, str]]  # the stages that have no result, by key, and why
@@ -24,27 +24,33 @@ class StageRunner:
     """A failure holds back what depends on it, and nothing else."""
 
     store: Store
+    name: str  # of the experiment
+    stages: Sequence[Stage]  # each after its inputs
     executor: Executor
     display: Display
-    on_training: Callable[[], None]
+    on_training: Callable[[], None] = lambda: None
     setbacks: Setbacks = field(default_factory=dict)
+    phases_run: int = 0
 
-    def run(self, stages: Sequence[Stage], until: Phase) -> Setbacks:
-        for phase in PHASES[: PHASES.index(until) + 1]:
-            ready = [stage for stage in stages if stage.phase == phase and self._ready(stage)]
-            if ready and phase == "train":
-                self._train([stage for stage in ready if isinstance(stage, Train)])
+    def run(self, until: Phase) -> Setbacks:
+        """A second call goes on from where the first ended."""
+        claim(self.store, self.name, [f for stage in self.stages for f in stage.folders()])
+        for phase in PHASES[self.phases_run : PHASES.index(until) + 1]:
+            ready = [stage for stage in self.stages if stage.phase == phase and self._ready(stage)]
+            if trainings := [stage for stage in ready if isinstance(stage, Training)]:
+                self._train(trainings)
             elif ready:
-                self._shards(phase, [stage for stage in ready if isinstance(stage, ShardStage)])
-            if phase == "read":  # a file that does not match the test set is told before training
-                for stage in stages:
-                    if (
-                        isinstance(stage, Imported)
-                        and self._ready(stage)
-                        and stage.missing(self.store)
-                    ):
-                        stage.compute(self.store, 0)
+                self._shards(phase, [stage for stage in ready if isinstance(stage, PoolStage)])
+            if phase == "read":
+                self._import_predictions()
+            self.phases_run += 1
         return self.setbacks
+
+    def _import_predictions(self) -> None:
+        """Early, so that a file that does not match the test set is told before training."""
+        for stage in self.stages:
+            if isinstance(stage, Imported) and self._ready(stage) and stage.missing(self.store):
+                stage.compute(self.store, 0)
 
     def _ready(self, stage: Stage) -> bool:
         for earlier in stage.inputs():
@@ -52,10 +58,10 @@ class StageRunner:
                 self.setbacks[stage.key] = self.setbacks[earlier.key]
         return stage.key not in self.setbacks
 
-    def _shards(self, phase: Phase, stages: list[ShardStage]) -> None:
+    def _shards(self, phase: Phase, stages: list[PoolStage]) -> None:
         grouped = defaultdict(list)
         for stage in stages:
-            if missing := stage.missing(self.store):
+            if (missing := stage.missing(self.store)) and self.executor.is_local:
                 stage.fetch()
             for shard in missing:
                 grouped[stage.group, shard].append(stage)
@@ -68,20 +74,19 @@ class StageRunner:
             if isinstance(error, InputError):
                 raise error
             if error:
-                self.setbacks |= {
-                    stage.key: ("failed", f"{phase}: {error}") for stage in job.stages
-                }
+                why = redacted(f"{phase}: {error}")
+                self.setbacks |= {stage.key: ("failed", why) for stage in job.stages}
             self.display(phase, done, len(jobs), f"{done}/{len(jobs)} {unit}")
         return None
 
-    def _train(self, stages: list[Train]) -> None:
+    def _train(self, stages: list[Training]) -> None:
         store = self.store
         missing = [stage for stage in stages if not stage.done(store) and not stage.stopped(store)]
         crashes = {}
         if missing:
             for stage in missing:
                 stage.forget_progress(store)
-            with _every(WATCH_SECONDS, lambda: self._watch(missing)):
+            with every(WATCH_SECONDS, lambda: self._watch(missing)):
                 crashes = self.executor.train(missing)
             self.display("train", 1, 1, f"{len(missing)}/{len(missing)} models")
         else:
@@ -91,17 +96,13 @@ class StageRunner:
                 continue
             record = stage.record(store) or {}
             if stage.stopped(store):
-                self.setbacks[stage.key] = (
-                    "stopped",
-                    f"Stopped by ASHA at step {record.get('step', 0)}.",
-                )
+                why = f"Stopped by ASHA at step {record.get('step', 0)}."
+                self.setbacks[stage.key] = "stopped", why
             else:
-                self.setbacks[stage.key] = (
-                    "failed",
-                    record.get("error") or f"train: {crashes.get(stage.key, 'no model was saved')}",
-                )
+                crash = f"train: {crashes.get(stage.key, 'no model was saved')}"
+                self.setbacks[stage.key] = "failed", redacted(record.get("error") or crash)
 
-    def _watch(self, stages: list[Train]) -> None:
+    def _watch(self, stages: list[Training]) -> None:
         done, note = 0.0, "starting"
         for number, stage in enumerate(stages, start=1):
             if record := stage.record(self.store):
@@ -113,21 +114,3 @@ class StageRunner:
                 )
         self.display("train", done, len(stages) * 1.001, note)
         self.on_training()
-
-
-@contextmanager
-def _every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
-    ended = Event()
-
-    def repeat() -> None:
-        action()
-        while not ended.wait(seconds):
-            action()
-
-    with ThreadPoolExecutor(1) as thread:
-        repeating = thread.submit(repeat)
-        try:
-            yield
-        finally:
-            ended.set()
-    repeating.result()

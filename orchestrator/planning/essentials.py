@@ -2,22 +2,26 @@
 
 from dataclasses import fields, replace
 
-from nets.settings import ENCODER_DECODERS, Augmentation, ModelSettings
+from nets.settings import Augmentation, ModelSettings
 from orchestrator.backbones import Backbone
 from orchestrator.config.schema import Experiment
 
-GRAPH_MODEL_KEYS = ("omega", "propagation_steps", "graph_layers")
+_BASS = {"model.omega", "model.propagation_steps", "graph.coref", "graph.merge_phrases"}
+_BASS |= {"graph.shortcut_edges", "graph.supernode"}
+_DGABS = {"model.frame_graphs", "model.graph_update", "model.definition_encoder"}
+_DGABS |= {"graph.frame_parser", "graph.frame_model"}
+_EITHER = {"model.graph_layers", "graph.parser", "graph.parser_model", "graph.nodes", "graph.edges"}
+# The keys that each kind of model pays no heed to.
+FOREIGN_KEYS = {"bass": _DGABS, "dgabs": _BASS, "seq2seq": _BASS | _DGABS | _EITHER}
 
 
 def essential_model(experiment: Experiment, backbone: Backbone) -> ModelSettings:
-    model, has_decoder = experiment.model, backbone.model_type in ENCODER_DECODERS
-    idle = {"prompt"}  # it belongs to the cut
-    if model.kind == "seq2seq":
-        idle |= {*GRAPH_MODEL_KEYS, *(["feed_forward"] if has_decoder else [])}
+    model = experiment.model
+    idle = _foreign(model.kind, "model") | {"prompt"}  # which belongs to the cut
     if model.propagation_steps == 0:
         idle.add("omega")
-    if has_decoder:
-        idle.add("decoder_layers")
+    if backbone.has_decoder:
+        idle |= {"decoder_layers"} if model.kind == "bass" else {"decoder_layers", "feed_forward"}
     fits = backbone.positions is None or experiment.data.max_source_tokens <= backbone.positions
     if fits or not model.pretrained:
         idle.add("long_input")
@@ -25,15 +29,19 @@ def essential_model(experiment: Experiment, backbone: Backbone) -> ModelSettings
 
 
 def essential_augmentation(experiment: Experiment) -> Augmentation:
-    if experiment.model.kind == "seq2seq":
-        return Augmentation()
-    settings = Augmentation(
-        **{f.name: getattr(experiment.graph, f.name) for f in fields(Augmentation)}
-    )
-    return replace(settings, shortcut_edges=True) if settings.edges == "complete" else settings
+    idle = _foreign(experiment.model.kind, "graph")
+    if experiment.graph.edges == "complete":
+        idle.add("shortcut_edges")
+    heeded = [field.name for field in fields(Augmentation) if field.name not in idle]
+    return Augmentation(**{name: getattr(experiment.graph, name) for name in heeded})
 
 
 def prompt_for(model: ModelSettings, backbone: Backbone) -> str:
     if model.prompt is not None:
         return model.prompt
     return "summarize:" if backbone.model_type == "t5" and model.pretrained else ""
+
+
+def _foreign(kind: str, section: str) -> set[str]:
+    parts = (key.split(".") for key in FOREIGN_KEYS[kind])
+    return {name for own, name in parts if own == section}

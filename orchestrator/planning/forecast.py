@@ -13,6 +13,7 @@ def forecast(plan: Plan) -> dict[str, Any]:
     store, stages, resources = plan.store, plan.stages(), plan.experiment.resources
     done = {stage.key for stage in stages if stage.done(store)}
     trainings = [stage for stage in stages if isinstance(stage, Train) and stage.key not in done]
+    workers: list[Any] = [trial.train.settings.workers for trial in plan.trials]
     return {
         "name": plan.experiment.name,
         "trials": [
@@ -31,11 +32,11 @@ def forecast(plan: Plan) -> dict[str, Any]:
             if (own := {stage.key for stage in stages if stage.phase == phase})
         },
         "resources": {
-            name: vars(getattr(resources, name)) for name in ("annotate", "decode", "score")
+            name: vars(getattr(resources, name))
+            for name in ("annotate", "encode", "decode", "score")
         }
         | {
-            "train": vars(resources.train)
-            | {"workers": max(t.train.settings.workers for t in plan.trials)},
+            "train": vars(resources.train) | {"workers": None if None in workers else max(workers)},
             "concurrent_trials": resources.concurrent_trials,
         },
         "training_seconds": _training_seconds(trainings, store),

@@ -10,13 +10,15 @@ from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
 from orchestrator.config.typed import Configured
 from orchestrator.errors import InputError
-from orchestrator.parsers import choose_parser
 from orchestrator.planning.essentials import essential_augmentation, essential_model, prompt_for
+from orchestrator.planning.fit import check_fit
 from orchestrator.planning.reads import Reads
 from orchestrator.planning.trials import Trial, name_trials
+from orchestrator.recipes import recipe_for
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.cut import Cut
-from orchestrator.stages.encode import Encode, GraphRules
+from orchestrator.stages.encode import Encode, Graphing
+from orchestrator.stages.frames import Define, FindFrames
 from orchestrator.stages.predict import Baseline, Decode, Imported, Predict
 from orchestrator.stages.read import Read
 from orchestrator.stages.score import Score
@@ -30,6 +32,7 @@ class Plan:
     study: Study
     trials: list[Trial]
     baselines: dict[str, dict[str, Score]]  # by name, then by split
+    reads: dict[str, Read]  # of the first trial, by split
 
     @property
     def experiment(self) -> Experiment:
@@ -79,38 +82,44 @@ def make_plan(study: Study, *, download: bool) -> Plan:
             "that changes them; to vary the amount of training data, sweep data.train.limit."
         )
     first = study.runs[0][1]
-    return Plan(study, list(trials.values()), _baselines(first, reads.of(first)))
+    splits = reads.of(first)
+    return Plan(study, list(trials.values()), _baselines(first, splits), splits)
 
 
 def _trial(run: Configured, reads: dict[str, Read], backbones: Callable[[str], Backbone]) -> Trial:
     experiment = run.experiment
-    data, graph, model = experiment.data, experiment.graph, experiment.model
+    data, model = experiment.data, experiment.model
     with run.blaming("model.backbone"):
         backbone = backbones(model.backbone)
-    _check_lengths(run, backbone)
+    check_fit(run, backbone)
     stops_early = experiment.train.patience or experiment.sweep.early_stopping != "none"
     if stops_early and "validation" not in reads:
         raise InputError(f"{run.origin('data')}: stopping early needs data.validation.")
     prompt = prompt_for(model, backbone)
     cut = Cut(backbone, data.max_source_tokens, prompt, even=data.truncation == "even")
 
+    with run.blaming("graph"):
+        recipe = recipe_for(model.kind, experiment.graph)
+    with run.blaming("model.definition_encoder"):
+        definitions = Define(backbones(model.definition_encoder)) if model.kind == "dgabs" else None
+
     def encoded(read: Read) -> Encode:
-        if model.kind == "seq2seq":
+        if recipe is None:
             return Encode(read, cut, data.max_target_tokens, None)
-        with run.blaming("graph.parser_model"):
-            parser = choose_parser(graph.parser, graph.parser_model, graph.coref == "parser")
-        rules = GraphRules(graph.coref, graph.merge_phrases)
-        parses = Annotate(read, parser, cut, experiment.resources.annotate.timeout_seconds)
-        return Encode(read, cut, data.max_target_tokens, (parses, rules))
+        parses = Annotate(read, recipe.parser, cut, experiment.resources.annotate.timeout_seconds)
+        frames = recipe.frame_parser and FindFrames(parses, recipe.frame_parser)
+        return Encode(read, cut, data.max_target_tokens, Graphing(recipe, parses, frames))
 
     train = Train(
         encoded(reads["train"]),
         encoded(reads["validation"]) if "validation" in reads else None,
+        definitions,
         essential_model(experiment, backbone),
         essential_augmentation(experiment),
         experiment.train,
         experiment.seed,
         experiment.sweep.asha if experiment.sweep.early_stopping == "asha" else None,
+        experiment.resources.scatter,
     )
     scores = _scored(
         experiment, reads, lambda read: Decode(train, encoded(read), experiment.decode)
@@ -121,7 +130,7 @@ def _trial(run: Configured, reads: dict[str, Read], backbones: Callable[[str], B
 def _baselines(run: Configured, reads: dict[str, Read]) -> dict[str, dict[str, Score]]:
     experiment, evaluate = run.experiment, run.experiment.evaluate
     words = evaluate.baseline_words or reads["train"]
-    found = {
+    found: dict[str, dict[str, Score]] = {
         name: _scored(experiment, reads, partial(Baseline, name, words=words))
         for name in evaluate.baselines
     }
@@ -130,8 +139,8 @@ def _baselines(run: Configured, reads: dict[str, Read]) -> dict[str, dict[str, S
             raise InputError(
                 f"{run.origin(f'evaluate.predictions.{other}')}: {path} is not a file."
             )
-        found[other] = _scored(experiment, {"test": reads["test"]}, partial(Imported, path))  # type: ignore[index]
-    return dict(found)  # type: ignore[arg-type]
+        found[other] = _scored(experiment, {"test": reads["test"]}, partial(Imported, path))
+    return found
 
 
 def _scored(
@@ -144,19 +153,3 @@ def _scored(
         for name, test in tests.items()
         if name in reads
     }
-
-
-def _check_lengths(run: Configured, backbone: Backbone) -> None:
-    if backbone.model_type != "bart" or backbone.positions is None:
-        return
-    longest = backbone.positions - 2  # BART's decoder reads two tokens before the summary
-    lengths = {
-        "data.max_target_tokens": run.experiment.data.max_target_tokens,
-        "decode.max_length": run.experiment.decode.max_length,
-    }
-    for key, length in lengths.items():
-        if length > longest:
-            raise InputError(
-                f"{run.origin(key)}: {key} is {length}, but the decoder of {backbone.name} writes "
-                f"{longest} tokens at most."
-            )

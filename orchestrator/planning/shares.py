@@ -1,6 +1,7 @@
 """How a cluster's processors are divided among a stage's actors, or among training workers."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
 from orchestrator.config.schema import Need, Pool
@@ -36,7 +37,7 @@ class Share:
         wanted = (self.cpus, self.gpus, self.memory)
         return sum(
             min(
-                int(have / want + 1e-6)
+                int(min(have / want + 1e-6, 1e6))
                 for have, want in zip((n.cpus, n.gpus, n.memory), wanted, strict=True)
                 if want
             )
@@ -48,14 +49,28 @@ class Share:
         return f"{self.count} × ({', '.join(f'{n:g} {unit}' for unit, n in parts.items() if n)})"
 
 
+def described(nodes: list[Node]) -> str:
+    sizes = Counter(
+        (n.cpus, n.gpus, round(n.memory, -9) if n.memory < math.inf else 0) for n in nodes
+    )
+    return " and ".join(str(Share(count, *size)) for size, count in sizes.items())
+
+
 def pool_share(pool: Pool, jobs: int, nodes: list[Node], *, neural: bool) -> Share:
     """A `neural` stage takes GPUs where there are any, and else all the cores as threads."""
     gpus = float(neural and any(node.gpus for node in nodes)) if pool.gpus is None else pool.gpus
     memory = (pool.memory_gb or 0) * GB
     room = Share(1, pool.cpus or 1, gpus, memory or ACTOR_MEMORY).room_on(nodes)
-    count = min(pool.actors or max(room, 1), jobs)
+    most = Share(1, pool.cpus or 1, gpus, memory).room_on(nodes)
+    count = max(min(pool.actors or room, most, jobs), 1)
     cpus = pool.cpus or (_cpus_each(count, nodes) if neural and not gpus else 1)
     return Share(count, cpus, gpus, memory)
+
+
+def worker_count(asked: int | None, batch_size: int, nodes: list[Node]) -> int:
+    """Left open, it is one for each GPU or, with none, one for each node and at least two."""
+    gpus, machines = sum(node.gpus for node in nodes), sum(node.cpus > 0 for node in nodes)
+    return asked or min(int(gpus) or max(machines, 2), batch_size)
 
 
 def worker_share(need: Need, workers: int, concurrent: int, nodes: list[Node]) -> Share:
@@ -72,7 +87,8 @@ def worker_share(need: Need, workers: int, concurrent: int, nodes: list[Node]) -
 
 def _cpus_each(processes: int, nodes: list[Node]) -> float:
     """The most that each can have. Processes share cores when there are more of them."""
-    sizes = {_reservable(node.cpus / parts) for node in nodes for parts in range(1, processes + 1)}
+    kinds = {node.cpus for node in nodes}
+    sizes = {_reservable(cpus / parts) for cpus in kinds for parts in range(1, processes + 1)}
     return max(
         (size for size in sizes if size and Share(1, size).room_on(nodes) >= processes), default=1
     )

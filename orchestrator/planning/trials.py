@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from orchestrator.config.shown import flattened, shown
 from orchestrator.config.typed import Configured
-from orchestrator.planning.essentials import GRAPH_MODEL_KEYS
+from orchestrator.planning.essentials import FOREIGN_KEYS
 from orchestrator.results import Cell
 from orchestrator.stages.score import Score
 from orchestrator.stages.train import Train
@@ -49,8 +49,7 @@ class Trial:
         }
 
     def heeds(self, key: str) -> bool:
-        of_graphs = key.startswith("graph.") or key.removeprefix("model.") in GRAPH_MODEL_KEYS
-        return self.role != "no-graph" or not of_graphs
+        return key not in FOREIGN_KEYS[self.train.model.kind]
 
 
 def name_trials(trials: Sequence[Trial]) -> None:

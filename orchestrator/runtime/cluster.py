@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from orchestrator.planning.shares import Node
+from orchestrator.errors import InputError
 
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -35,6 +35,10 @@ def is_local() -> bool:
     return os.environ.get("RAY_ADDRESS", "local") in ("", "local")
 
 
+def in_job() -> bool:
+    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+
+
 @contextmanager
 def connected() -> Iterator[None]:
     os.environ.update(_ALWAYS)
@@ -48,17 +52,20 @@ def connected() -> Iterator[None]:
             if is_local():
                 _start(Path(home))
             else:
-                ray.init()
+                _join()
             yield
         finally:
             ray.shutdown()
 
 
-def nodes() -> list[Node]:
+def _join() -> None:
     import ray
 
-    owned = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return [Node(own.get("CPU", 0), own.get("GPU", 0), own.get("memory", 0)) for own in owned]
+    try:
+        ray.init(runtime_env=None if in_job() else {"env_vars": _ALWAYS})
+    except ConnectionError as error:
+        problem = str(error).splitlines()[0]
+        raise InputError(f"RAY_ADDRESS names a cluster that cannot be joined: {problem}") from None
 
 
 def _start(home: Path) -> None:

@@ -5,61 +5,78 @@ from contextlib import ExitStack
 
 from orchestrator.config.schema import Pool, Resources
 from orchestrator.errors import InputError
-from orchestrator.planning.shares import Node, Share, pool_share, worker_share
-from orchestrator.runtime import cluster
-from orchestrator.stages.score import Score
-from orchestrator.stages.stage import Job, Phase
-from orchestrator.stages.train import Train
+from orchestrator.pipeline.repeating import every
+from orchestrator.planning.shares import (
+    Node,
+    Share,
+    described,
+    pool_share,
+    worker_count,
+    worker_share,
+)
+from orchestrator.runtime import cluster, sharing
+from orchestrator.stages.stage import Job, Phase, Stage
+from orchestrator.stages.training import Training
 from orchestrator.storage.store import Store
 
 
 class RayExecutor:
-    def __init__(self, store: Store, resources: Resources) -> None:
-        self.store, self.resources = store, resources
-        self._connection: ExitStack | None = None
+    def __init__(self, store: Store, resources: Resources, stages: Sequence[Stage]) -> None:
+        """`stages` are all that may be asked of it, so that it can refuse before it begins."""
+        self.store, self.resources, self.stages = store, resources, stages
+        self.is_local = cluster.is_local()
+        self._held = ExitStack()
+        self._beacon: sharing.Beacon | None = None
 
     def run(self, phase: Phase, jobs: Sequence[Job]) -> Iterator[tuple[Job, Exception | None]]:
-        nodes, stage = self._nodes(), jobs[0].stages[0]
+        beacon, nodes = self._connected()
         from orchestrator.runtime.pools import run_jobs
 
-        neural = phase == "decode" or (isinstance(stage, Score) and "bertscore" in stage.metrics)
+        neural = any(stage.neural for job in jobs for stage in job.stages)
         share = pool_share(getattr(self.resources, phase, Pool()), len(jobs), nodes, neural=neural)
-        _check(share, nodes, phase)
         # Only the driver's machine is sure to see the user's files.
-        return run_jobs(jobs, self.store, share, beside_driver=phase == "read")
+        return run_jobs(jobs, beacon, share, beside_driver=phase == "read")
 
-    def train(self, trainings: Sequence[Train]) -> dict[str, str]:
-        nodes, need = self._nodes(), self.resources.train
+    def train(self, trainings: Sequence[Training]) -> dict[str, str]:
+        beacon, nodes = self._connected()
         from orchestrator.runtime.sweeps import run_trainings
 
-        widest = worker_share(
-            need, max(training.settings.workers for training in trainings), 1, nodes
-        )
-        _check(widest, nodes, "train")
-        concurrent = self.resources.concurrent_trials or max(
-            widest.room_on(nodes) // widest.count, 1
-        )
-        concurrent = min(concurrent, len(trainings))
-        shares = [
-            worker_share(need, training.settings.workers, concurrent, nodes)
-            for training in trainings
-        ]
-        return run_trainings(trainings, shares, self.store, concurrent)
+        widest = max((self._workers(t, 1, nodes) for t in trainings), key=lambda s: s.count)
+        fitting = max(widest.room_on(nodes) // widest.count, 1)
+        concurrent = min(self.resources.concurrent_trials or fitting, len(trainings))
+        shares = [self._workers(training, concurrent, nodes) for training in trainings]
+        return run_trainings(trainings, shares, beacon, concurrent)
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
+        self._held.close()
 
-    def _nodes(self) -> list[Node]:
-        if self._connection is None:
-            self._connection = ExitStack()
-            self._connection.enter_context(cluster.connected())
-        return cluster.nodes()
+    def _connected(self) -> tuple[sharing.Beacon, list[Node]]:
+        if self._beacon is None:
+            self._held.enter_context(cluster.connected())
+        from orchestrator.runtime import capacity
 
+        nodes = capacity.nodes()
+        if self._beacon is None:
+            self._refuse_the_impossible(nodes)
+            self._beacon = self._held.enter_context(sharing.lit(self.store))
+            sharing.check_nodes(self._beacon)
+            self._held.enter_context(every(capacity.POLL_SECONDS, capacity.Waits()))
+        return self._beacon, nodes
 
-def _check(share: Share, nodes: list[Node], phase: Phase) -> None:
-    if cluster.is_local() and share.room_on(nodes) < share.count:
-        have = Share(1, nodes[0].cpus, nodes[0].gpus, round(nodes[0].memory, -9))
-        raise InputError(
-            f"resources.{phase}: the stage needs {share}, and this machine is {have}. Ask for less."
-        )
+    def _workers(self, training: Training, concurrent: int, nodes: list[Node]) -> Share:
+        count = worker_count(training.settings.workers, training.settings.batch_size, nodes)
+        return worker_share(self.resources.train, count, concurrent, nodes)
+
+    def _refuse_the_impossible(self, nodes: list[Node]) -> None:
+        for stage in self.stages:
+            if isinstance(stage, Training):
+                share = self._workers(stage, 1, nodes)
+            else:  # a pool makes do with fewer actors than it asks for
+                pool = getattr(self.resources, stage.phase, Pool())
+                share = pool_share(pool, 1, nodes, neural=False)
+            if share.room_on(nodes) < share.count and not stage.done(self.store):
+                place = "this machine is" if self.is_local else "the cluster at its largest is"
+                raise InputError(
+                    f"resources.{stage.phase}: the stage needs {share}, and {place} "
+                    f"{described(nodes)}. Ask for less, or add to the cluster."
+                )

@@ -11,18 +11,19 @@ import ray
 import ray.data
 from ray.exceptions import RayError
 
+from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError, StageError
 from orchestrator.planning.shares import Share
 from orchestrator.runtime.cluster import ALLOCATOR
+from orchestrator.runtime.sharing import Beacon
 from orchestrator.stages.stage import Job
-from orchestrator.storage.store import Store
 
 RETRIES = 2
 
 
 class Actor:
-    def __init__(self, jobs: Sequence[Job], store: Store, threads: int) -> None:
-        self.jobs, self.store = jobs, store
+    def __init__(self, jobs: Sequence[Job], beacon: Beacon, threads: int) -> None:
+        self.jobs, self.beacon = jobs, beacon
         os.environ["OMP_NUM_THREADS"] = str(threads)
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
         if torch := sys.modules.get("torch"):
@@ -36,28 +37,35 @@ class Actor:
 
     def _attempt(self, job: Job) -> Exception | None:
         try:
-            job.run(self.store)
+            self.beacon.check()
+            job.run(self.beacon.store)
         except (InputError, StageError) as error:
             return error
         except Exception as error:  # noqa: BLE001  (it fails the trials that need this shard)
-            traceback.print_exc()
+            print(redacted(traceback.format_exc()), file=sys.stderr)
             return StageError(f"shard {job.shard}: {type(error).__name__}: {error}")
         return None
 
 
 def run_jobs(
-    jobs: Sequence[Job], store: Store, share: Share, *, beside_driver: bool
+    jobs: Sequence[Job], beacon: Beacon, share: Share, *, beside_driver: bool
 ) -> Iterator[tuple[Job, Exception | None]]:
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
+    context.wait_for_min_actors_s = -1  # work begins with the first actor that is up
     place = {"ray.io/node-id": ray.get_runtime_context().get_node_id()} if beside_driver else None
     outcomes = ray.data.from_items(
         list(range(len(jobs))), override_num_blocks=len(jobs)
     ).map_batches(
         Actor,
-        fn_constructor_args=(jobs, store, share.threads),
+        fn_constructor_args=(jobs, beacon, share.threads),
         batch_size=1,
-        compute=ray.data.ActorPoolStrategy(size=share.count, max_tasks_in_flight_per_actor=1),
+        compute=ray.data.ActorPoolStrategy(
+            min_size=1,
+            initial_size=share.count,
+            max_size=share.count,
+            max_tasks_in_flight_per_actor=1,
+        ),
         num_cpus=0 if beside_driver else share.cpus,  # a head node often offers none
         num_gpus=share.gpus,
         memory=share.memory or None,

@@ -5,12 +5,14 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any
 
+import ray
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
 from orchestrator.config.schema import AshaSettings
 from orchestrator.planning.shares import Share
-from orchestrator.stages.train import Train
+from orchestrator.runtime.sharing import Beacon
+from orchestrator.stages.training import Training
 from orchestrator.storage.store import Store
 
 
@@ -20,7 +22,7 @@ class GentleAsha(ASHAScheduler):
     It then saves a checkpoint and frees its workers. A killed one would keep its placement group.
     """
 
-    def __init__(self, settings: AshaSettings, trainings: Sequence[Train], store: Store) -> None:
+    def __init__(self, settings: AshaSettings, trainings: Sequence[Training], store: Store) -> None:
         super().__init__(
             time_attr="step",
             metric="validation_loss",
@@ -38,35 +40,35 @@ class GentleAsha(ASHAScheduler):
 
 
 def run_trainings(
-    trainings: Sequence[Train], shares: Sequence[Share], store: Store, concurrent: int
+    trainings: Sequence[Training], shares: Sequence[Share], beacon: Beacon, concurrent: int
 ) -> dict[str, str]:
     asha = trainings[0].asha
+    # A trial only waits for its workers: it takes no processor, and outlives their nodes.
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    place = tune.PlacementGroupFactory([{"memory": 1 << 20}], bundle_label_selector=[here])
     # Ray's own run folders are scratch space: all that lasts goes through the store.
     with tempfile.TemporaryDirectory() as scratch:
-        trial = tune.with_parameters(_trial, trainings=trainings, shares=shares, store=store)
+        trial = tune.with_parameters(_trial, trainings=trainings, shares=shares, beacon=beacon)
         results = tune.Tuner(
-            # A trial only waits for its workers, and must not take a processor from them.
-            tune.with_resources(trial, tune.PlacementGroupFactory([{"memory": 1 << 20}])),
+            tune.with_resources(trial, place),
             param_space={"index": tune.grid_search(list(range(len(trainings))))},
             tune_config=tune.TuneConfig(
                 max_concurrent_trials=concurrent,
-                scheduler=asha and GentleAsha(asha, trainings, store),
+                scheduler=asha and GentleAsha(asha, trainings, beacon.store),
             ),
             run_config=tune.RunConfig(storage_path=scratch, verbose=0),
         ).fit()
-    return {
-        trainings[result.config["index"]].key: str(result.error)
-        .strip()
-        .splitlines()[-1]
-        .removeprefix("orchestrator.errors.StageError: ")
-        for result in results
-        if result.error and result.config
-    }
+    failed = [result for result in results if result.error and result.config]
+    return {trainings[result.config["index"]].key: _last_line(result.error) for result in failed}
+
+
+def _last_line(error: Exception) -> str:
+    return str(error).strip().splitlines()[-1].removeprefix("orchestrator.errors.StageError: ")
 
 
 def _trial(
-    config: dict[str, int], trainings: Sequence[Train], shares: Sequence[Share], store: Store
+    config: dict[str, int], trainings: Sequence[Training], shares: Sequence[Share], beacon: Beacon
 ) -> None:
     from orchestrator.runtime.trainer import run_training
 
-    run_training(trainings[config["index"]], store, shares[config["index"]])
+    run_training(trainings[config["index"]], beacon, shares[config["index"]])

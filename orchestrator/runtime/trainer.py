@@ -14,19 +14,21 @@ from ray.tune.integration.ray_train import TuneReportCallback
 
 from orchestrator.errors import StageError
 from orchestrator.planning.shares import Share
+from orchestrator.runtime.capacity import nodes
 from orchestrator.runtime.cluster import ALLOCATOR
-from orchestrator.stages.train import Train
-from orchestrator.storage.store import Store
+from orchestrator.runtime.sharing import Beacon
+from orchestrator.stages.training import Training
 
 RETRIES = 2
 
 
-def run_training(stage: Train, store: Store, share: Share) -> None:
+def run_training(stage: Training, beacon: Beacon, share: Share) -> None:
     def work() -> None:
         from orchestrator.stages.worker import Worker
 
         torch.set_num_threads(share.threads)
-        Worker(stage, store, get_device()).run(
+        beacon.check()
+        Worker(stage, beacon.store, get_device()).run(
             lambda step, loss: ray.train.report({"step": step, "validation_loss": loss})
         )
 
@@ -34,7 +36,7 @@ def run_training(stage: Train, store: Store, share: Share) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         trainer = TorchTrainer(
             work,
-            torch_config=OneMachine(folder=scratch) if len(ray.nodes()) == 1 else TorchConfig(),
+            torch_config=OneMachine(folder=scratch) if len(nodes()) == 1 else TorchConfig(),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=share.count,
                 use_gpu=share.gpus > 0,

@@ -42,6 +42,10 @@ class Annotate(BlockStage):
     def group(self) -> str:
         return self.family
 
+    @property
+    def neural(self) -> bool:
+        return self.parser.name == "stanza"
+
     def fetch(self) -> None:
         self.parser.fetch()
 

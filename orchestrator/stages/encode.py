@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
-from graphs import GRAPH_VERSION, Annotation, Document, align, build_graph
+from graphs import Annotation, Document
+from graphs.frames import FrameGraph, Frames
 from nets.examples import Encoded, Graph
 from orchestrator.corpora.example import Example
+from orchestrator.recipes import Recipe, aligned
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.cut import Cut, subwords_of
+from orchestrator.stages.frames import FindFrames
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import ShardStage, Stage
 from orchestrator.storage.store import Store
@@ -19,25 +23,14 @@ from orchestrator.storage.store import Store
 if TYPE_CHECKING:
     from nets.subwords import Source
 
-_INTS = pa.list_(pa.int32())
-_TEXT = {"source": _INTS, "target": _INTS}
-_GRAPH = dict.fromkeys(["nodes", "tokens", "edges", "edge_types", "sentences"], _INTS)
-_GRAPH["weights"] = pa.list_(pa.float32())
-
 
 @dataclass(frozen=True)
-class GraphRules:
-    coref: str
-    merge_phrases: bool
+class Graphing:
+    """A recipe, and the stages that annotate for it."""
 
-    def graph(
-        self, example: Example, source: "Source", blocks: Sequence[list[tuple[int, Annotation]]]
-    ) -> Graph:
-        documents = [
-            Document(*parts) for parts in zip(example.documents, blocks, source.cuts, strict=False)
-        ]
-        graph = build_graph(documents, coref=self.coref, merge_phrases=self.merge_phrases)
-        return Graph(**vars(align(graph, source.offsets, source.starts)))
+    recipe: Recipe
+    parses: Annotate
+    frames: FindFrames | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +39,13 @@ class Encode(ShardStage):
     read: Read
     cut: Cut
     target_length: int
-    graph: tuple[Annotate, GraphRules] | None
+    graph: Graphing | None
 
     def inputs(self) -> Sequence[Stage]:
-        return [self.read, self.graph[0]] if self.graph else [self.read]
+        return [self.read, self.graph.frames or self.graph.parses] if self.graph else [self.read]
 
     def identity(self) -> Any:
-        return self.cut.key, self.target_length, self.graph and (GRAPH_VERSION, self.graph[1])
+        return self.cut.key, self.target_length, self.graph and self.graph.recipe.identity()
 
     @property
     def split(self) -> Read:
@@ -60,43 +53,58 @@ class Encode(ShardStage):
 
     def compute(self, store: Store, shard: int) -> None:
         rows, counts = [], Counter[str]()
-        parsed = defaultdict(list)
-        blocks = self.graph[0].blocks(store, shard) if self.graph else {}
-        for (row, document, start), parse in blocks.items():
-            counts["unparsed_blocks"] += isinstance(parse, str)
-            counts["timed_out_blocks"] += parse == "timed out"
-            if isinstance(parse, Annotation):
-                parsed[row, document].append((start, parse))
-
+        graphs = self.graph and _ShardGraphs(self.graph, store, shard, counts)
         for row, example in enumerate(self.read.examples(store, shard)):
             source = self.cut.source(example)
             target = subwords_of(self.cut.backbone).target("".join(example.summaries[:1]))
-            arrays = {"source": source.ids, "target": target[: self.target_length]}
             counts.update(
                 examples=1,
                 source_tokens=len(source.ids),
                 truncated_sources=int(source.truncated),
                 truncated_targets=int(len(target) > self.target_length),
             )
-            if self.graph:
-                graph = self.graph[1].graph(
-                    example, source, [parsed[row, d] for d in range(len(source.cuts))]
-                )
-                arrays |= {name: getattr(graph, name).ravel() for name in _GRAPH}
-                counts.update(
-                    nodes=graph.size, edges=len(graph.edges), empty_graphs=int(not graph.size)
-                )
+            arrays = {"source": source.ids, "target": target[: self.target_length]}
+            if graphs:
+                graph = vars(graphs.of(row, example, source))
+                arrays |= {k: v.ravel() for k, v in graph.items() if isinstance(v, np.ndarray)}
             rows.append(arrays)
-        schema = pa.schema(_TEXT | _GRAPH if self.graph else _TEXT)
-        self.save(store, shard, pa.Table.from_pylist(rows, schema), **counts)
+        self.save(store, shard, pa.Table.from_pylist(rows), **counts)
 
     def encoded(self, store: Store, shard: int) -> list[Encoded]:
         table = self.table(store, shard)
-        columns = [column.to_numpy() for column in table.columns]
-        return [
-            _encoded(dict(zip(table.column_names, row, strict=True)))
-            for row in zip(*columns, strict=True)
+        rows = zip(*(column.to_numpy() for column in table.columns), strict=True)
+        return [_encoded(dict(zip(table.column_names, row, strict=True))) for row in rows]
+
+
+class _ShardGraphs:
+    """Builds the graphs of a shard's examples, and counts what went into them."""
+
+    def __init__(self, graphing: Graphing, store: Store, shard: int, counts: Counter[str]) -> None:
+        self.recipe, self.counts = graphing.recipe, counts
+        self.parses = defaultdict[tuple[int, int], list[tuple[int, Annotation]]](list)
+        self.frames = defaultdict[tuple[int, int], list[Frames]](list)
+        frames = graphing.frames.blocks(store, shard) if graphing.frames else {}
+        for (row, document, start), parse in graphing.parses.blocks(store, shard).items():
+            counts["unparsed_blocks"] += isinstance(parse, str)
+            counts["timed_out_blocks"] += parse == "timed out"
+            if not isinstance(parse, str):
+                self.parses[row, document].append((start, parse))
+        for (row, document, _), found in frames.items():
+            self.frames[row, document].append(found)
+
+    def of(self, row: int, example: Example, source: "Source") -> Graph:
+        documents = [
+            Document(example.documents[d], self.parses[row, d], cut)
+            for d, cut in enumerate(source.cuts)
         ]
+        built = self.recipe.build(documents, [self.frames[row, d] for d in range(len(documents))])
+        graph = aligned(built, source)
+        self.counts.update(
+            nodes=graph.size, edges=len(graph.edges), empty_graphs=int(not graph.size)
+        )
+        if isinstance(built, FrameGraph):
+            self.counts.update(built.counts(), framed_tokens=len(np.unique(graph.tokens)))
+        return graph
 
 
 def _encoded(arrays: dict[str, Any]) -> Encoded:

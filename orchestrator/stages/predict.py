@@ -53,9 +53,15 @@ class Decode(Predict):
     def split(self) -> Read:
         return self.data.read
 
+    @property
+    def neural(self) -> bool:
+        return True
+
     def compute(self, store: Store, shard: int) -> None:
+        from nets.scatter import use_backend
         from nets.search import generate
 
+        use_backend(self.train.scatter)
         model, subwords = _trained(store.location, self.train.folder)
         found = generate(model, self.data.encoded(store, shard), self.settings)
         self.save_summaries(store, shard, [subwords.text(ids) for ids in found])
@@ -63,16 +69,13 @@ class Decode(Predict):
 
 @lru_cache(maxsize=1)
 def _trained(location: str, entry: str) -> tuple["Seq2Seq", "Subwords"]:
-    import torch
-
+    from nets.devices import best_device
     from nets.models import load_model
     from nets.subwords import Subwords
 
     store = Store(location)
     with store.checked_out(store.require(entry)) as folder:
-        return load_model(folder).to("cuda" if torch.cuda.is_available() else "cpu"), Subwords(
-            folder
-        )
+        return load_model(folder).to(best_device()), Subwords(folder)
 
 
 @dataclass(frozen=True, eq=False)

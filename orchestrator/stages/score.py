@@ -34,6 +34,10 @@ class Score(ShardStage):
     def split(self) -> Read:
         return self.predictions.split
 
+    @property
+    def neural(self) -> bool:
+        return "bertscore" in self.metrics
+
     def compute(self, store: Store, shard: int) -> None:
         referenced = self.split.facts(store)["references"] > 0
         metrics = tuple(name for name in self.metrics if referenced or name in _WITHOUT_REFERENCES)

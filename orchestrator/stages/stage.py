@@ -45,19 +45,27 @@ class Stage(ABC):
     def folder(self) -> str:
         return f"cache/{self.product}/{self.key}"
 
+    def folders(self) -> list[str]:
+        """All that it keeps in the cache."""
+        return [self.folder]
 
-class ShardStage(Stage):
-    """Has one table for each shard of a split."""
 
-    @property
+class PoolStage(Stage):
+    """Has a table for each of its shards, which a pool of actors computes."""
+
     @abstractmethod
-    def split(self) -> "Read": ...
+    def shards(self, store: Store) -> range: ...
 
     @abstractmethod
     def compute(self, store: Store, shard: int) -> None: ...
 
     def fetch(self) -> None:
         """Download what the stage needs, so that the user sees why it has not started."""
+
+    @property
+    def neural(self) -> bool:
+        """Whether it gains from a GPU, or from more threads."""
+        return False
 
     @property
     def group(self) -> str:
@@ -67,14 +75,11 @@ class ShardStage(Stage):
     def entry(self, shard: int) -> str:
         return f"{self.folder}/{shard:05}"
 
-    def shards(self, store: Store) -> range:
-        return range(len(self.split.sizes(store)))
-
     def missing(self, store: Store) -> list[int]:
         return [shard for shard in self.shards(store) if not store.entry(self.entry(shard))]
 
     def done(self, store: Store) -> bool:
-        return bool(store.entry(self.split.index)) and not self.missing(store)
+        return not self.missing(store)
 
     def save(self, store: Store, shard: int, table: pa.Table, **facts: Any) -> None:
         with store.commit(self.entry(shard)) as draft:
@@ -93,17 +98,30 @@ class ShardStage(Stage):
         return totals
 
 
+class ShardStage(PoolStage):
+    """Its shards are those of a split."""
+
+    @property
+    @abstractmethod
+    def split(self) -> "Read": ...
+
+    def shards(self, store: Store) -> range:
+        return range(len(self.split.sizes(store)))
+
+    def done(self, store: Store) -> bool:
+        return bool(store.entry(self.split.index)) and super().done(store)
+
+
 def stored_table(store: Store, entry: str) -> pa.Table:
-    return parquet.ParquetFile(io.BytesIO(store.load(store.require(entry), _ROWS))).read(
-        use_threads=False
-    )
+    content = store.load(store.require(entry), _ROWS)
+    return parquet.ParquetFile(io.BytesIO(content)).read(use_threads=False)
 
 
 @dataclass(frozen=True)
 class Job:
     """What an actor does at a time."""
 
-    stages: Sequence[ShardStage]
+    stages: Sequence[PoolStage]
     shard: int
 
     def run(self, store: Store) -> None:

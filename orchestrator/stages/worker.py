@@ -5,60 +5,38 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import lru_cache
 from typing import Any, TypeVar
 
 import torch
 from torch import distributed as dist
 
 from nets.learner import DivergedError, Learner
-from nets.models import save_model, start_model
-from nets.order import WINDOW
-from nets.schedule import completed
-from nets.search import generate
-from nets.settings import DecodeSettings
-from nets.training import Progress, all_of, fit
+from nets.training import Progress, fit
 from orchestrator.stages.checkpoints import Checkpoints
-from orchestrator.stages.cut import subwords_of
-from orchestrator.stages.encode import Encode
-from orchestrator.stages.train import Train
+from orchestrator.stages.training import Training
 from orchestrator.storage.store import Store
 
 T = TypeVar("T")
 NOTE_SECONDS = 1.0
 
 
-class StoredShards:
-    def __init__(self, stage: Encode, store: Store, held: int) -> None:
-        self.sizes = stage.read.sizes(store)
-        self.shard = lru_cache(held)(lambda index: stage.encoded(store, index))
-
-
 class Worker:
-    def __init__(self, stage: Train, store: Store, device: torch.device) -> None:
+    def __init__(self, stage: Training, store: Store, device: torch.device) -> None:
         self.stage, self.store, self.device = stage, store, device
-        self.data = StoredShards(stage.data, store, WINDOW + 2)
-        self.validation = stage.validation and StoredShards(stage.validation, store, 1)
-        cut = stage.data.cut
-        settings = completed(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
-        model, pretrained = start_model(
-            cut.backbone.folder(), stage.model, stage.augmentation, cut.length, stage.seed
-        )
-        self.learner = Learner(model, pretrained, settings, device)
-        self.pace = {"backbone": cut.backbone.key, "step_tokens": stage.step_tokens(store)}
+        self.lesson = lesson = stage.lesson(store)
+        self.learner = Learner(lesson.model, lesson.pretrained, lesson.settings, device)
         self.leads = self.learner.rank == 0
         self.checkpoints = Checkpoints(store, stage.workshop)
-        saved = self._leaders(self.checkpoints.newest)
-        self.progress = (
-            self.checkpoints.restore(self.learner, saved)
-            if saved
-            else Progress(settings.steps or 0)
-        )
+        self.progress = Progress(lesson.settings.steps or 0)
+        if saved := self._leaders(self.checkpoints.newest):
+            self.progress = self.checkpoints.restore(self.learner, saved)
+        self.first_step = self.progress.step + 1
 
     def run(self, report: Callable[[int, float], None]) -> None:
         """`report` hears the step and loss of each validation but the last."""
-        # A fault in decoding should show now, and not after hours of training.
-        generate(self.learner.model.eval(), self.data.shard(0)[:1], DecodeSettings(max_length=2))
+        if self._leaders(lambda: self.stage.done(self.store)):  # by a concurrent run
+            return
+        self.lesson.rehearse(self.learner)
         try:
             if self._train(report):
                 self._finish()
@@ -69,7 +47,7 @@ class Worker:
     def _train(self, report: Callable[[int, float], None]) -> bool:
         """False if the sweep stops it early."""
         progress, settings, noted = self.progress, self.learner.settings, 0.0
-        for _ in fit(self.learner, self.data, self.validation, progress):
+        for _ in fit(self.learner, self.lesson.data, self.lesson.validation, progress):
             if progress.finished(settings.patience):
                 break
             if progress.validation and progress.validation[-1][0] == progress.step:
@@ -88,21 +66,17 @@ class Worker:
 
     def _finish(self) -> None:
         learner, progress, stage = self.learner, self.progress, self.stage
-        if self._leaders(lambda: stage.done(self.store)):  # a concurrent run was quicker
+        if self._leaders(lambda: stage.done(self.store)):
             return
         self._note()
         if 0 < progress.best_step < progress.step:
             self.checkpoints.restore_best(learner, progress)
-        without_graph = None
-        if self.validation and progress.validation and stage.data.graph:
-            without_graph = learner.validate(all_of(self.validation), graph=False)
-        if dist.is_initialized():
-            dist.barrier()  # nobody still reads the checkpoints
+        facts = self.lesson.appraise(learner)
+        learner.check_agreement()  # after which nobody still reads the checkpoints
         if self.leads:
             with self.store.commit(stage.folder) as draft:
-                save_model(learner.model, draft.folder)
-                subwords_of(stage.data.cut.backbone).save(draft.folder)
-                draft.facts.update(self._record(), loss_without_graph=without_graph)
+                self.lesson.save(draft.folder)
+                draft.facts.update(self._record() | facts)
             self.store.remove(stage.workshop)
 
     def _note(self, **more: Any) -> None:
@@ -115,9 +89,13 @@ class Worker:
         else:
             unit = 1 if sys.platform == "darwin" else 1024
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-        parameters = sum(parameter.numel() for parameter in self.learner.model.parameters())
-        facts = {"parameters": parameters, "peak_memory_mb": peak / 1e6, **self.pace}
-        return asdict(self.progress) | facts
+        parameters = sum(parameter.numel() for parameter in self.learner.trained.values())
+        return asdict(self.progress) | {
+            "parameters": parameters,
+            "peak_memory_mb": peak / 1e6,
+            "workers": self.learner.workers,
+            "first_step": self.first_step,  # of this attempt
+        }
 
     def _leaders(self, ask: Callable[[], T]) -> T:
         """The first worker's answer, so that all act alike on a store that may change."""

@@ -7,6 +7,7 @@ checksums. The manifest is written last: no readable manifest means no result.
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -24,6 +25,7 @@ from orchestrator.errors import InputError, StageError
 from orchestrator.storage.files import file_system
 
 FORMAT_VERSION = 1
+UNIQUE = re.compile(r"[0-9a-f]{12}")  # the name of an entry's folder
 
 
 class DamagedError(StageError):
@@ -86,19 +88,16 @@ class Store:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Any]:
-        """Readers see the old file or the new one, never a part. Buckets do that by themselves."""
-        path = draft = self.path(name)
-        if self.is_local:
-            draft = f"{path}.{uuid.uuid4().hex}.part"
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with self.system.open_output_stream(draft, compression=None) as file:
-                yield file
-            if self.is_local:
-                Path(draft).replace(path)
-        finally:
-            if self.is_local:
-                Path(draft).unlink(missing_ok=True)
+        with (
+            self._replacing(name) as draft,
+            self.system.open_output_stream(draft, compression=None) as file,
+        ):
+            yield file
+
+    def check_writable(self) -> None:
+        probe = f"cache/probe-{uuid.uuid4().hex}"
+        self.write(probe, b"")
+        self.remove(probe)
 
     def exists(self, name: str) -> bool:
         return self.system.get_file_info(self.path(name)).type != fs.FileType.NotFound
@@ -184,13 +183,25 @@ class Store:
 
     def copy(self, source: str, target: str, *, link: bool = False) -> None:
         """With `link`, a local store keeps one copy on disk, where its file system can."""
-        self.remove(target)
-        if self.is_local:
-            Path(self.path(target)).parent.mkdir(parents=True, exist_ok=True)
+        with self._replacing(target) as draft:
             with suppress(OSError):
-                if link:
-                    return os.link(self.path(source), self.path(target))
-        return self.system.copy_file(self.path(source), self.path(target))
+                if link and self.is_local:
+                    return os.link(self.path(source), draft)
+            return self.system.copy_file(self.path(source), draft)
+
+    @contextmanager
+    def _replacing(self, name: str) -> Iterator[str]:
+        """Readers see the old file or the new one, never a part. Buckets do that by themselves."""
+        if not self.is_local:
+            yield self.path(name)
+            return
+        draft = Path(f"{self.path(name)}.{uuid.uuid4().hex}.part")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield str(draft)
+            draft.replace(self.path(name))
+        finally:
+            draft.unlink(missing_ok=True)
 
     def _compare(self, entry: Entry, file: str, checksum: str) -> None:
         if checksum != entry.files[file][1]:

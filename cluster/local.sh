@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# A Ray cluster on this machine alone, for `ray job submit`. It listens on loopback, asks for a
+# token, and runs until Ctrl-C. Arguments go to `ray start`, as in --num-cpus=4.
+set -euo pipefail
+
+export RAY_AUTH_MODE=token
+RAY_AUTH_TOKEN=${RAY_AUTH_TOKEN:-$(ray get-auth-token --generate)}
+export RAY_AUTH_TOKEN
+export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled RAY_GRAFANA_HOST=DISABLED
+# Without this Ray asks a public address for its own, and listens on the network.
+export RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 GLOO_SOCKET_IFNAME=lo NCCL_SOCKET_IFNAME=lo
+
+# Ray's dashboard queries cloud metadata addresses unless its home holds a cluster file. It gets a
+# home of its own, and jobs still find your caches and credentials.
+export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}
+export AWS_SHARED_CREDENTIALS_FILE=${AWS_SHARED_CREDENTIALS_FILE:-$HOME/.aws/credentials}
+export HOME=$XDG_CACHE_HOME/bassline/ray-home
+mkdir -p "$HOME"
+echo '{}' >"$HOME/ray_bootstrap_config.yaml"
+
+exec ray start --head --block --node-ip-address=127.0.0.1 --dashboard-host=127.0.0.1 "$@"

@@ -1,0 +1,29 @@
+# The quick start's headlines again, with DG-ABS and its three ablations. It fetches FrameNet 1.7.
+name: dual-graphs
+
+data:
+  train: reuters://train
+  validation: {path: reuters://validation, limit: 64}
+  test: {path: reuters://test, limit: 256}
+  max_source_tokens: 256
+  max_target_tokens: 64
+
+model:
+  kind: dgabs
+  backbone: google-t5/t5-small
+
+train:
+  steps: 40
+
+decode:
+  max_length: 32
+
+evaluate:
+  reference: no-graph
+
+sweep:
+  variants:
+    dgabs: {}
+    no-ssg: {model.frame_graphs: swrg}
+    no-swrg: {model.frame_graphs: ssg}
+    no-graph: {model.kind: seq2seq}

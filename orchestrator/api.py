@@ -1,0 +1,79 @@
+"""bassline from a notebook."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, Literal
+
+from orchestrator.config.schema import GraphSettings
+from orchestrator.errors import InputError, StageError
+from orchestrator.outputs import RunFolder
+from orchestrator.recipes import recipe_for
+from orchestrator.results import Results
+from orchestrator.summarizer import Summarizer as Summarizer
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def run_experiment(file: str | PathLike[str], *overrides: str) -> "DataFrame":
+    """As `bassline run FILE KEY=VALUE…`. Returns what `load_results` would, failed trials too."""
+    # In a process of its own, since Ray takes its settings once, when it is first imported.
+    command = [
+        sys.executable,
+        "-m",
+        "orchestrator",
+        "run",
+        "--json",
+        "--",
+        fspath(file),
+        *overrides,
+    ]
+    line = ""
+    with tempfile.TemporaryFile() as output:
+        with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True) as run:
+            for line in run.stderr or ():
+                print(line, end="", file=sys.stderr)
+        output.seek(0)
+        if document := output.read():
+            return _frame(Results.from_json(json.loads(document)))
+    raise (InputError if run.returncode == 2 else StageError)(line.strip().removeprefix("error: "))
+
+
+def load_results(folder: str | PathLike[str]) -> "DataFrame":
+    """A row for each trial and baseline of `<storage>/<name>`, with its scores and settings."""
+    return _frame(RunFolder(fspath(folder)).results())
+
+
+def graph_of(
+    text: str | Sequence[str], kind: Literal["semantic", "frames"] = "semantic", **settings: Any
+) -> dict[str, Any]:
+    """The graph of a text or a cluster, as `bassline graph --json` gives it.
+
+    `settings` are an experiment's `graph` keys, such as `parser="stanza"`.
+    """
+    texts = [text] if isinstance(text, str) else text
+    recipe = recipe_for({"semantic": "bass", "frames": "dgabs"}[kind], GraphSettings(**settings))
+    assert recipe
+    return recipe.parse_and_build(texts, [len(text) for text in texts]).to_json()
+
+
+def _frame(results: Results) -> "DataFrame":
+    from pandas import DataFrame
+
+    rows = [
+        {"name": trial.name, "role": trial.role, "status": trial.status}
+        | trial.metrics
+        | {f"{test}.{k}": v for test, own in trial.tests.items() for k, v in own.items()}
+        | trial.params
+        | {"path": trial.path}
+        for trial in results.trials
+    ]
+    for name, metrics in results.baselines.items():
+        tests = {test: own[name] for test, own in results.test_baselines.items() if name in own}
+        further = {f"{test}.{k}": v for test, own in tests.items() for k, v in own.items()}
+        rows.append({"name": name, "role": "baseline", "status": "done"} | metrics | further)
+    return DataFrame(rows).set_index("name")

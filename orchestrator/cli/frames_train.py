@@ -1,0 +1,57 @@
+"""`frames train`."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.run import AsJson
+from orchestrator.frames.settings import FrameTraining
+
+_DEFAULTS = FrameTraining()
+
+
+def train(
+    backbone: Annotated[str, typer.Option(help="A BERT or RoBERTa.")] = _DEFAULTS.backbone,
+    layers: Annotated[
+        int, typer.Option(min=1, help="The backbone's layers to keep, from the bottom.")
+    ] = _DEFAULTS.model.layers,
+    trained_layers: Annotated[
+        int, typer.Option(min=0, help="The top ones of those to train.")
+    ] = _DEFAULTS.model.trained_layers,
+    epochs: Annotated[float | None, typer.Option(min=0.001)] = _DEFAULTS.train.epochs,
+    workers: Annotated[int, typer.Option(min=1, max=_DEFAULTS.train.batch_size)] = 1,
+    seed: Annotated[int, typer.Option(min=0)] = _DEFAULTS.seed,
+    storage: Annotated[str, typer.Option(help="A folder or URI.")] = "runs",
+    name: Annotated[str, typer.Option(help="The model goes to STORAGE/NAME/model.")] = "frames",
+    tracking_uri: Annotated[str | None, typer.Option(help="An MLflow server.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train the neural frame parser on FrameNet's full-text documents."""
+    from orchestrator.cli.terminal import quiet_terminal
+    from orchestrator.config.schema import Resources
+    from orchestrator.config.study import check_name
+    from orchestrator.frames.train import TrainTagger, train_tagger
+    from orchestrator.pipeline.run import log_file
+    from orchestrator.runtime.executor import RayExecutor
+    from orchestrator.runtime.sharing import check_lasting
+    from orchestrator.storage.store import Store
+
+    check_name(name)
+    folder = Path(backbone).expanduser()
+    settings = FrameTraining(str(folder.absolute()) if folder.exists() else backbone, seed)
+    settings.model.layers, settings.model.trained_layers = layers, trained_layers
+    settings.train.epochs, settings.train.workers = epochs, workers
+    stage = TrainTagger.of(settings)
+    store = Store(storage if "://" in storage else str(Path(storage).expanduser().absolute()))
+    check_lasting(store)
+    executor = RayExecutor(store, Resources(), [stage])
+    with quiet_terminal(log_file(store, name)) as bars, closing(executor):
+        facts = train_tagger(stage, store, name, tracking_uri, executor, bars)
+    if as_json:
+        print(json.dumps(facts, indent=2))
+    else:
+        print(f"{facts['step']:,} steps in {facts['seconds'] / 60:.1f} min. To use it, set")
+        print(f"  graph: {{frame_parser: neural, frame_model: {json.dumps(facts['model'])}}}")

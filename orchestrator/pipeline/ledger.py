@@ -1,0 +1,156 @@
+"""The runs of one MLflow experiment. Writing the same thing twice adds nothing."""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from orchestrator.downloads import cache_folder
+from orchestrator.results import Status
+from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.storage.store import Store
+
+OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+_STATUS = {"done": "FINISHED", "failed": "FAILED", "stopped": "KILLED"}
+_IDENTITY, _MIRRORED, _ERROR = "bassline.identity", "bassline.mirrored", "bassline.error"
+
+
+def embedded_folder(store: Store) -> Path:
+    """Where `mlflow.db` is. SQLite needs a local disk, so a bucket's is in the user's cache."""
+    if store.is_local:
+        return Path(store.path(""))
+    return cache_folder() / "tracking" / fingerprint(store.shown(""))
+
+
+def tracking_errors() -> tuple[type[Exception], ...]:
+    """What a server that is down, or a database that cannot be written, raises."""
+    from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import SQLAlchemyError
+
+    return MlflowException, SQLAlchemyError, OSError
+
+
+@dataclass
+class Outcome:
+    """How a run ends."""
+
+    status: Status
+    metrics: dict[str, float]
+    files: list[str] = field(default_factory=list)  # in the store
+    error: str | None = None
+    content: Any = None  # whatever else, if it changes, calls for sending the files again
+
+
+class Ledger:
+    def __init__(self, store: Store, name: str, server: str | None) -> None:
+        os.environ.update(OFFLINE)
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+        from mlflow import MlflowClient
+
+        self.store, folder = store, embedded_folder(store)
+        folder.mkdir(parents=True, exist_ok=True)
+        # Two processes must not both create the database, or both create a run.
+        self.lock = FileLock(folder / "mlflow.lock")
+        with self.lock:
+            self.client = MlflowClient(server or f"sqlite:///{folder / 'mlflow.db'}")
+            found = self.client.get_experiment_by_name(name)
+            if found and found.lifecycle_stage == "deleted":
+                self.client.restore_experiment(found.experiment_id)
+            artifacts = None if server else (folder / "mlflow-artifacts" / name).as_uri()
+            self.experiment = (
+                found.experiment_id if found else self.client.create_experiment(name, artifacts)
+            )
+        self.runs: dict[str, Run] = {}
+
+    def run(
+        self, identity: str, name: str, tags: Mapping[str, str], params: Mapping[str, Any]
+    ) -> "Run":
+        """The one run with this identity, which is made if there is none."""
+        if identity not in self.runs:
+            client, labels = self.client, {**tags, _IDENTITY: identity}
+            with self.lock:
+                found = client.search_runs([self.experiment], f"tags.`{_IDENTITY}` = '{identity}'")
+                found = found or [client.create_run(self.experiment, tags=labels, run_name=name)]
+            run = Run(self, found[0])
+            run.describe(name, params)
+            self.runs[identity] = run
+        return self.runs[identity]
+
+    def end_strays(self, parent: "Run") -> None:
+        """What a killed driver left running, and the experiment no longer holds."""
+        query = f"attributes.status = 'RUNNING' AND tags.mlflow.parentRunId = '{parent.id}'"
+        for run in self.client.search_runs([self.experiment], query):
+            self.client.set_terminated(run.info.run_id, "KILLED")
+
+    def close(self) -> None:
+        for run in self.runs.values():
+            if run.status == "RUNNING":
+                self.client.set_terminated(run.id, "KILLED")
+
+
+class Run:
+    def __init__(self, ledger: Ledger, found: Any) -> None:
+        self.client, self.store, self.found = ledger.client, ledger.store, found
+        self.id, self.status = found.info.run_id, found.info.status
+        self.mirrored = found.data.tags.get(_MIRRORED)
+        self.last_steps: dict[str, int] = {}
+
+    def describe(self, name: str, params: Mapping[str, Any]) -> None:
+        from mlflow.entities import Param
+
+        if self.found.info.run_name != name:
+            self.client.update_run(self.id, name=name)
+        # A parameter cannot change, and the same work may be reached by other paths.
+        new = {_name(k): v for k, v in params.items() if _name(k) not in self.found.data.params}
+        self.client.log_batch(self.id, params=[Param(k, str(v)[:6000]) for k, v in new.items()])
+
+    def open(self) -> None:
+        if self.status != "RUNNING":
+            self.client.update_run(self.id, status="RUNNING")
+            self.status = "RUNNING"
+
+    def extend(self, curves: Mapping[str, list[tuple[int, float]]]) -> None:
+        for name, points in curves.items():
+            if name not in self.last_steps:
+                history = self.client.get_metric_history(self.id, name)
+                self.last_steps[name] = max((point.step for point in history), default=0)
+            if new := [(name, y, step) for step, y in points if step > self.last_steps[name]]:
+                self._log(new)
+                self.last_steps[name] = new[-1][2]
+
+    def has_ended(self, outcome: Outcome) -> bool:
+        return (self.status, self.mirrored) == (_STATUS[outcome.status], fingerprint(outcome))
+
+    def end(self, outcome: Outcome) -> None:
+        if self.has_ended(outcome):
+            return
+        known = self.found.data.metrics
+        self._log((k, v, 0) for k, v in outcome.metrics.items() if known.get(_name(k)) != v)
+        with tempfile.TemporaryDirectory() as scratch:
+            for file in outcome.files:
+                if (content := self.store.read(file)) is not None:
+                    Path(scratch, Path(file).name).write_bytes(content)
+            self.client.log_artifacts(self.id, scratch)
+        if outcome.error or _ERROR in self.found.data.tags:
+            self.client.set_tag(self.id, _ERROR, outcome.error or "")
+        self.client.set_terminated(self.id, _STATUS[outcome.status])
+        self.status, self.mirrored = _STATUS[outcome.status], fingerprint(outcome)
+        self.client.set_tag(self.id, _MIRRORED, self.mirrored)
+
+    def _log(self, points: Iterable[tuple[str, float, int]]) -> None:
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        self.client.log_batch(self.id, [Metric(_name(k), v, now, step) for k, v, step in points])
+
+
+def _name(text: str) -> str:
+    """MLflow allows few characters in the name of a metric or parameter."""
+    return re.sub(r"[^\w ./-]", "_", text)

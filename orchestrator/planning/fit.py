@@ -1,0 +1,37 @@
+"""Whether a backbone can do what an experiment asks of it."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from orchestrator.backbones import Backbone
+from orchestrator.config.schema import Experiment
+from orchestrator.config.typed import Configured
+from orchestrator.errors import InputError
+
+# What a trained model's weights fix, by its kind.
+_FIXED = {
+    "seq2seq": ["encoder_layers"],
+    "bass": ["kind", "encoder_layers", "graph_layers", "feed_forward"],
+    "dgabs": ["kind", "encoder_layers", "graph_layers", "frame_graphs", "graph_update"],
+}
+
+
+def check_fit(run: Configured, backbone: Backbone) -> None:
+    for key, fault in _faults(run.experiment, backbone):
+        raise InputError(f"{run.origin(key)}: {key} {fault}")
+
+
+def _faults(experiment: Experiment, backbone: Backbone) -> Iterator[tuple[str, str]]:
+    lengths = {
+        "data.max_target_tokens": experiment.data.max_target_tokens,
+        "decode.max_length": experiment.decode.max_length,
+    }
+    for key, length in lengths.items():
+        if (longest := backbone.longest_summary) and length > longest:
+            yield key, f"is {length}, but {backbone.name} writes {longest} tokens at most."
+    if trained := backbone.trained:
+        ours = asdict(experiment.model)
+        for name in _FIXED[trained["kind"]]:
+            if ours[name] != trained[name]:
+                theirs = f"{backbone.name} was trained with {trained[name]}"
+                yield f"model.{name}", f"is {ours[name]}, but {theirs}. Use the same."

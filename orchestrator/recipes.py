@@ -1,0 +1,103 @@
+"""How a source becomes a graph. The pipeline and a saved model follow the same recipe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from graphs import GRAPH_VERSION, Document, SemanticGraph, align, build_graph, split_blocks
+from graphs.frames import (
+    FRAMES_VERSION,
+    FrameGraph,
+    FrameParser,
+    Frames,
+    align_frames,
+    build_frame_graph,
+)
+from nets.examples import Graph
+from orchestrator.config.schema import GraphSettings
+from orchestrator.errors import InputError
+from orchestrator.frames.index import framenet
+from orchestrator.parsers import ParserChoice, choose_parser
+from orchestrator.storage.fingerprints import file_hash, fingerprint
+
+if TYPE_CHECKING:
+    from nets.subwords import Source
+
+
+@dataclass(frozen=True)
+class FrameChoice:
+    name: str
+    model: str | None
+    key: str
+
+    def load(self) -> FrameParser:
+        return _frame_parser(self)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """With a frame parser it makes DG-ABS's graphs, and without one BASS's."""
+
+    parser: ParserChoice
+    frame_parser: FrameChoice | None = None
+    coref: str = "none"
+    merge_phrases: bool = True
+
+    def identity(self) -> Any:
+        return (
+            FRAMES_VERSION if self.frame_parser else (GRAPH_VERSION, self.coref, self.merge_phrases)
+        )
+
+    def build(
+        self, documents: Sequence[Document], frames: Sequence[Sequence[Frames]]
+    ) -> SemanticGraph | FrameGraph:
+        if self.frame_parser:
+            return build_frame_graph(documents, frames, framenet())
+        return build_graph(documents, coref=self.coref, merge_phrases=self.merge_phrases)
+
+    def parse_and_build(self, texts: Sequence[str], cuts: list[int]) -> SemanticGraph | FrameGraph:
+        """In this process, and with nothing cached."""
+        documents, frames = [], []
+        for text, cut in zip(texts, cuts, strict=False):
+            blocks = {start: text[start:end] for start, end in split_blocks(text) if start < cut}
+            parses = zip(blocks, self.parser.load().parse(list(blocks.values())), strict=True)
+            parsed = {start: parse for start, parse in parses if parse}
+            documents.append(Document(text, list(parsed.items()), cut))
+            if self.frame_parser:
+                parts = [blocks[start] for start in parsed], list(parsed.values())
+                frames.append(self.frame_parser.load().parse(*parts))
+        return self.build(documents, frames)
+
+
+def recipe_for(kind: str, settings: GraphSettings) -> Recipe | None:
+    if kind == "seq2seq":
+        return None
+    coreference = kind == "bass" and settings.coref == "parser"
+    parser = choose_parser(settings.parser, settings.parser_model, coreference)
+    if kind == "bass":
+        return Recipe(parser, None, settings.coref, settings.merge_phrases)
+    model = settings.frame_model if settings.frame_parser == "neural" else None
+    return Recipe(parser, _frame_choice(settings.frame_parser, model))
+
+
+def aligned(graph: SemanticGraph | FrameGraph, source: "Source") -> Graph:
+    if isinstance(graph, FrameGraph):
+        return Graph(**vars(align_frames(graph, source.offsets, source.starts)))
+    return Graph(**vars(align(graph, source.offsets, source.starts)))
+
+
+@cache
+def _frame_choice(name: str, model: str | None) -> FrameChoice:
+    if model and not Path(model).is_dir():
+        raise InputError(f"{model} is not a folder. `bassline frames train` makes a frame model.")
+    hashes = [file_hash(str(file)) for file in sorted(Path(model).glob("*.*"))] if model else []
+    return FrameChoice(name, model, fingerprint(FRAMES_VERSION, name, hashes))
+
+
+@cache
+def _frame_parser(choice: FrameChoice) -> FrameParser:
+    from orchestrator.frames.parsers import load_frame_parser
+
+    return load_frame_parser(choice.name, choice.model)

@@ -1,0 +1,104 @@
+"""What DG-ABS needs besides dependency parses: frames, and vectors of their definitions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from graphs import Annotation
+from graphs.frames import EDGE_TYPES, FRAME_COLUMNS, FRAMES_VERSION, Frames
+from nets.examples import Inventory
+from orchestrator.backbones import Backbone
+from orchestrator.frames.index import framenet
+from orchestrator.recipes import FrameChoice
+from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema
+from orchestrator.stages.read import Read
+from orchestrator.stages.stage import PoolStage, Stage
+from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.storage.store import Store
+
+DEFINITION_SHARDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class FindFrames(BlockStage):
+    product, schema = "frames", block_schema(FRAME_COLUMNS)
+    parses: Annotate
+    parser: FrameChoice
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.parses]
+
+    def identity(self) -> Any:
+        return self.parser.key
+
+    @property
+    def split(self) -> Read:
+        return self.parses.read
+
+    @cached_property
+    def family(self) -> str:  # type: ignore[override]
+        return fingerprint(self.version, self.parses.family, self.parser.key)
+
+    @property
+    def group(self) -> str:
+        return self.parses.group
+
+    @property
+    def neural(self) -> bool:
+        return self.parser.name == "neural"
+
+    def fetch(self) -> None:
+        framenet()
+
+    def needed(self, store: Store, shard: int) -> dict[Place, tuple[str, Annotation]]:
+        texts, parses = self.parses.needed(store, shard), self.parses.blocks(store, shard)
+        return {p: (texts[p], parse) for p, parse in parses.items() if not isinstance(parse, str)}
+
+    def parse(self, blocks: list[tuple[str, Annotation]]) -> list[Row]:
+        found = self.parser.load().parse(*zip(*blocks, strict=True))
+        return [{"columns": frames.to_columns()} for frames in found]
+
+    def blocks(self, store: Store, shard: int) -> dict[Place, Frames]:
+        rows = self.rows(store, shard)
+        return {place: Frames.from_columns(row["columns"]) for place, row in rows.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Define(PoolStage):
+    """A vector for each of FrameNet's labels. Experiments on any corpus share them."""
+
+    phase, product = "encode", "definitions"
+    encoder: Backbone
+
+    def inputs(self) -> Sequence[Stage]:
+        return []
+
+    def identity(self) -> Any:
+        return FRAMES_VERSION, self.encoder.key
+
+    @property
+    def neural(self) -> bool:
+        return True
+
+    def shards(self, store: Store) -> range:
+        return range(DEFINITION_SHARDS)
+
+    def compute(self, store: Store, shard: int) -> None:
+        from nets.definitions import definition_vectors
+
+        index = framenet()
+        labels = np.array_split(np.arange(len(index.definitions)), DEFINITION_SHARDS)[shard]
+        vectors = definition_vectors(self.encoder.folder(), [index.definitions[n] for n in labels])
+        column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+        frames = int(np.isin(labels, index.frame_labels).sum())
+        self.save(store, shard, pa.table({"vector": column}), frames=frames)
+
+    def vectors(self, store: Store) -> tuple[Inventory, np.ndarray]:
+        table = pa.concat_tables(self.table(store, shard) for shard in self.shards(store))
+        vectors = np.stack(table["vector"].to_numpy())
+        return Inventory(len(EDGE_TYPES), self.counts(store)["frames"], *vectors.shape), vectors

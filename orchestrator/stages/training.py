@@ -1,0 +1,89 @@
+"""What any training is to the store. `worker.py` carries one out."""
+
+import json
+from abc import abstractmethod
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from nets.settings import TrainSettings
+from orchestrator.config.schema import AshaSettings
+from orchestrator.stages.stage import Stage
+from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.storage.store import Store
+
+if TYPE_CHECKING:
+    from nets.learner import Learner
+    from nets.trainable import Trainable
+    from nets.training import Shards
+
+# How the work is laid out, which is no part of what is learned.
+_LAYOUT = ("workers", "micro_batch_tokens", "checkpoint_every")
+
+
+class Lesson(Protocol):
+    """A model at its first step, and what it learns from."""
+
+    pretrained: set[str]  # the names of the backbone's weights
+    settings: TrainSettings  # with nothing left open
+
+    @property
+    def model(self) -> "Trainable": ...
+
+    @property
+    def data(self) -> "Shards": ...
+
+    @property
+    def validation(self) -> "Shards | None": ...
+
+    def rehearse(self, learner: "Learner") -> None:
+        """Try what follows training, so that a fault shows now and not hours later."""
+
+    def appraise(self, learner: "Learner") -> dict[str, Any]:
+        """Facts to store with the trained model. All workers call this together."""
+
+    def save(self, folder: Path) -> None: ...
+
+
+class Training(Stage):
+    phase = "train"
+    settings: TrainSettings
+    asha: AshaSettings | None
+
+    @abstractmethod
+    def lesson(self, store: Store) -> Lesson: ...
+
+    def essential_settings(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self.settings).items() if key not in _LAYOUT}
+
+    def done(self, store: Store) -> bool:
+        return bool(store.entry(self.folder))
+
+    def folders(self) -> list[str]:
+        return [self.folder, self.workshop]
+
+    @property
+    def workshop(self) -> str:
+        """Holds its checkpoints and its progress, until there is a model."""
+        return f"cache/training/{self.key}"
+
+    @property
+    def stop_notice(self) -> str:
+        """A stop holds for the rule that made it. Under another, or none, training resumes."""
+        return f"{self.workshop}/stop-{fingerprint(self.asha)}"
+
+    def stopped(self, store: Store) -> bool:
+        return bool(self.asha) and store.exists(self.stop_notice)
+
+    def record(self, store: Store) -> dict[str, Any] | None:
+        """The progress so far, with what it cost and, if it diverged, the `error`."""
+        if entry := store.entry(self.folder):
+            return entry.facts
+        return json.loads(store.read(f"{self.workshop}/progress.json") or "null")
+
+    def note(self, store: Store, record: dict[str, Any]) -> None:
+        store.write(f"{self.workshop}/progress.json", json.dumps(record).encode())
+
+    def forget_progress(self, store: Store) -> None:
+        """An earlier attempt's record may be ahead of the checkpoint that this one starts from."""
+        store.remove(f"{self.workshop}/progress.json")

@@ -1,0 +1,125 @@
+"""A trial's `model/` folder at work, with no Ray and no store."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from safetensors import SafetensorError
+
+from graphs import SemanticGraph
+from graphs.frames import FrameGraph
+from nets.examples import Encoded
+from nets.settings import DecodeSettings
+from orchestrator.config.schema import GraphSettings
+from orchestrator.errors import InputError
+from orchestrator.recipes import aligned, recipe_for
+from orchestrator.stages.read import SHARD_EXAMPLES
+
+if TYPE_CHECKING:
+    from nets.seq2seq import Seq2Seq
+    from nets.subwords import Subwords
+
+FORMAT_VERSION = 1
+SETTINGS_FILE = "summarizer.json"
+FRAME_MODEL = "frame-model"  # a neural frame parser's folder, within the model's
+
+
+@dataclass
+class SummarizerSettings:
+    """What, besides the weights, turns a text into the trial's summary of it."""
+
+    max_source_tokens: int
+    truncation: str
+    prompt: str
+    graph: GraphSettings
+    decode: DecodeSettings
+
+    def to_json(self) -> dict[str, object]:
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        fields = json.loads((folder / SETTINGS_FILE).read_bytes())
+        if fields.pop("format_version") > FORMAT_VERSION:
+            raise ValueError("it was saved by a newer bassline. Upgrade to open it")
+        graph = GraphSettings(**fields.pop("graph"))
+        graph.frame_model = graph.frame_model and str(folder / graph.frame_model)
+        return cls(graph=graph, decode=DecodeSettings(**fields.pop("decode")), **fields)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    summary: str
+    graph: SemanticGraph | FrameGraph
+    words: list[tuple[str, np.ndarray]]  # each with its attention to every node
+
+
+class Summarizer:
+    """`Summarizer.load(folder).summarize(texts)`"""
+
+    def __init__(self, model: "Seq2Seq", subwords: "Subwords", settings: SummarizerSettings):
+        self._model, self._subwords, self._settings = model, subwords, settings
+        self._recipe = recipe_for(model.architecture.settings.kind, settings.graph)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], **decode: float) -> Self:
+        """Keywords such as `beam_size=1` replace the trial's `decode` settings."""
+        folder = Path(path).expanduser().absolute()
+        if not (folder / SETTINGS_FILE).is_file():
+            raise InputError(f"{path} holds no {SETTINGS_FILE}. Give a trial's model/ folder.")
+        from nets.devices import best_device
+        from nets.models import load_model
+        from nets.subwords import Subwords
+
+        try:
+            settings = SummarizerSettings.read(folder)
+            model, subwords = load_model(folder), Subwords(folder)
+        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+            raise InputError(f"{path} is not a whole model folder: {error}.") from None
+        settings.decode = replace(settings.decode, **decode)  # type: ignore[arg-type]
+        return cls(model.to(best_device()), subwords, settings)
+
+    def summarize(self, texts: Iterable[str | Sequence[str]]) -> list[str]:
+        """One summary for each text, or for each list of texts that form a cluster."""
+        if isinstance(texts, str):
+            raise TypeError("summarize takes a list of texts: summarize([text]).")
+        from nets.search import generate
+
+        summaries: list[str] = []
+        clusters = ([text] if isinstance(text, str) else text for text in texts)
+        while shard := list(islice(clusters, SHARD_EXAMPLES)):
+            examples = [example for example, _ in self._encoded(shard)]
+            found = generate(self._model, examples, self._settings.decode)
+            summaries += map(self._subwords.text, found)
+        return summaries
+
+    def explain(self, documents: Sequence[str]) -> Explanation:
+        from nets.attention_maps import node_attention
+        from nets.search import generate
+
+        ((example, graph),) = self._encoded([documents])
+        if graph is None:
+            raise InputError("This model has no graph, so there are no nodes to show.")
+        (ids,) = generate(self._model, [example], self._settings.decode)
+        attention, summary = node_attention(self._model, example, ids), self._subwords.text(ids)
+        owners = np.array([len(self._subwords.text(ids[: n + 1]).split()) for n in range(len(ids))])
+        words = [
+            (word, attention[owners == n].sum(axis=0) / max((owners == n).sum(), 1))
+            for n, word in enumerate(summary.split(), start=1)
+        ]
+        return Explanation(summary, graph, words)
+
+    def _encoded(
+        self, clusters: Sequence[Sequence[str]]
+    ) -> Iterator[tuple[Encoded, SemanticGraph | FrameGraph | None]]:
+        settings, even = self._settings, self._settings.truncation == "even"
+        for texts in clusters:
+            length = settings.max_source_tokens
+            source = self._subwords.source(texts, length, settings.prompt, even=even)
+            graph = self._recipe and self._recipe.parse_and_build(texts, source.cuts)
+            yield Encoded(source.ids, source.ids[:0], graph and aligned(graph, source)), graph

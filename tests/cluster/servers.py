@@ -1,0 +1,174 @@
+"""A real Ray cluster, S3 server and MLflow server, and the processes that belong to them."""
+
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parents[2]
+S3_PORT, MLFLOW_PORT = 9000, 5000
+MLFLOW = f"http://127.0.0.1:{MLFLOW_PORT}"
+# Nodes would otherwise ask for the same ports.
+NODE_PORTS = [
+    "--dashboard-agent-listen-port=0",
+    "--min-worker-port=21000",
+    "--max-worker-port=21999",
+]
+
+
+def until(condition, what, seconds=300, pause=0.05):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(pause)
+    return found
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def family(process):
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        return [parent, *parent.children(recursive=True)]
+    return []
+
+
+def alive(processes):
+    def lives(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return list(filter(lives, processes))
+
+
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+class Started(subprocess.Popen):
+    def __init__(self, command, log, env, cwd=ROOT):
+        self.log, self.printed = log, log.with_suffix(".out")
+        with self.printed.open("wb") as out, log.open("wb") as err:
+            arguments = list(map(str, command))
+            super().__init__(arguments, stdout=out, stderr=err, env=env, cwd=cwd)
+
+    def said(self):
+        return self.printed.read_text() + self.log.read_text()
+
+    def until(self, condition, what, **options):
+        def holds():
+            assert self.poll() is None, f"it ended before {what}: {self.said()}"
+            return condition()
+
+        return until(holds, what, **options)
+
+    def results(self):
+        assert self.wait(600) == 0, self.said()
+        return json.loads(self.printed.read_text())
+
+    def end(self):
+        if self.poll() is None:
+            kill(family(self))
+            self.wait()
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.started, self.drivers = folder, [], []
+        self.head = self.node = None
+        self.scratch = tempfile.mkdtemp()  # short, because Ray puts sockets in it
+        (folder / "ray_bootstrap_config.yaml").write_text("{}")
+        self.env = os.environ | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONPATH": str(folder),  # for packages that tests install
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "disabled",
+            "RAY_GRAFANA_HOST": "DISABLED",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_TMPDIR": self.scratch,
+            "GLOO_SOCKET_IFNAME": "lo",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        }
+
+    def start(self, *command, cwd=ROOT, **env):
+        log = self.folder / f"{len(self.started)}.log"
+        self.started.append(Started(command, log, self.env | env, cwd))
+        return self.started[-1]
+
+    def start_head(self):
+        sizes = ["--num-cpus=1", "--object-store-memory=100000000"]
+        self.head = self.start(ROOT / "cluster/local.sh", *sizes)
+        self.head.until(lambda: "Ray runtime started" in self.head.said(), "the head")
+
+    def start_node(self):
+        if self.node is None or self.node.poll() is not None:
+            self.node = self.start(
+                *["ray", "start", "--block", "--address=127.0.0.1:6379", "--num-cpus=1"],
+                *["--node-ip-address=127.0.0.2", "--object-store-memory=100000000", *NODE_PORTS],
+                RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1",
+                PYTHONUNBUFFERED="1",
+            )
+            self.node.until(lambda: "Ray runtime started" in self.node.said(), "the second node")
+
+    def start_s3(self):
+        server = self.start("moto_server", "--host", "127.0.0.1", "--port", S3_PORT)
+        server.until(lambda: listening(S3_PORT), "the S3 server")
+        return server
+
+    def start_mlflow(self, database):
+        server = self.start(
+            *["mlflow", "server", "--host", "127.0.0.1", "--port", MLFLOW_PORT, "--workers", "1"],
+            *["--backend-store-uri", f"sqlite:///{database}"],
+            *["--artifacts-destination", database.with_name("served-artifacts")],
+        )
+        server.until(lambda: listening(MLFLOW_PORT), "the MLflow server")
+        return server
+
+    def run(self, file, *overrides, address="127.0.0.1:6379"):
+        command = ["python", "-m", "orchestrator", "run", file, *overrides, "--json"]
+        self.drivers.append(self.start(*command, RAY_ADDRESS=address))
+        return self.drivers[-1]
+
+    def job(self, action, *arguments):
+        command = ["ray", "job", action, "--address", "http://127.0.0.1:8265", *arguments]
+        self.drivers.append(self.start(*command))
+        return self.drivers[-1]
+
+    def submit(self, name, file, *overrides):
+        options = ["--submission-id", name, "--runtime-env", "cluster/runtime_env.yaml"]
+        entry = ["python", "-m", "orchestrator", "run", file, *overrides]
+        return self.job("submit", *options, "--", *entry)
+
+    def processes(self, title, node=None):
+        """Those of Ray's workers whose title holds `title`, on one node or on both."""
+        found = []
+        for process in [p for n in ([node] if node else [self.head, self.node]) for p in family(n)]:
+            with suppress(psutil.NoSuchProcess):
+                found += [process] * (title in " ".join(process.cmdline()[:1]))
+        return alive(found)
+
+    def end_drivers(self):
+        while self.drivers:
+            self.drivers.pop().end()
+
+    def close(self):
+        for process in reversed(self.started):
+            process.end()
+        shutil.rmtree(self.scratch, ignore_errors=True)

@@ -1,0 +1,34 @@
+"""The files in cluster/, against their linters and schemas."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from orchestrator.config.study import load_study
+from tests.cluster.servers import ROOT
+
+FOLDER = ROOT / "cluster"
+
+
+def test_the_scripts_pass_shellcheck():
+    shellcheck = Path(sys.executable).with_name("shellcheck")
+    subprocess.run([shellcheck, *FOLDER.glob("*.sh"), ROOT / ".ci/run"], check=True)
+
+
+def test_the_launcher_file_fits_rays_schema():
+    from ray.autoscaler._private.util import validate_config
+
+    validate_config(yaml.safe_load((FOLDER / "launcher.yaml").read_text()))
+
+
+def test_the_rayjob_runs_a_valid_experiment_on_the_pinned_ray():
+    job = yaml.safe_load((FOLDER / "kuberay.yaml").read_text())["spec"]
+    file, *overrides = job["entrypoint"].split()[4:]
+    study = load_study(ROOT / file.removeprefix("/opt/bassline/"), overrides)
+    trainers = job["rayClusterSpec"]["workerGroupSpecs"][1]["template"]["spec"]["containers"][0]
+    assert study.shared.experiment.train.workers == int(
+        trainers["resources"]["limits"]["nvidia.com/gpu"]
+    )
+    assert f"ray=={job['rayClusterSpec']['rayVersion']}" in (ROOT / "requirements.txt").read_text()

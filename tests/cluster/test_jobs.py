@@ -1,0 +1,88 @@
+"""`ray job submit`, as docs/clusters.md describes it."""
+
+import shutil
+
+import pytest
+
+from orchestrator.outputs import RunFolder
+from orchestrator.storage.store import Store
+from tests.cluster.servers import MLFLOW, S3_PORT, until
+from tests.orchestrator.studies import mlflow_runs
+
+SECRET = "opensesame"
+OPTIONS = f"scheme=http&endpoint_override=127.0.0.1:{S3_PORT}&region=us-east-1"
+BUCKET = f"s3://key:{SECRET}@bucket/runs?{OPTIONS}&allow_bucket_creation=true"
+
+
+def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
+    cluster, experiment, empty_database, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    servers = cluster.start_s3(), cluster.start_mlflow(shutil.copy(empty_database, tmp_path / "db"))
+    Store(BUCKET).system.create_dir("bucket")
+    file = experiment(
+        storage=BUCKET,
+        tracking_uri=MLFLOW,
+        sweep={"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}},
+        train__workers=2,
+        train__checkpoint_every=2,
+        resources={"train": {"cpus": 1}},
+    )
+    job = cluster.submit("sweep", file)
+    for node in cluster.head, cluster.node:
+        job.until(
+            lambda node=node: cluster.processes("RayTrainWorker", node), "a worker", pause=0.3
+        )
+    assert job.wait(600) == 0, job.said()
+
+    folder = RunFolder.of(Store(BUCKET), "tiny")
+    trials = folder.results().trials
+    assert [(t.status, t.training.workers) for t in trials] == [("done", 2)] * 2
+    assert len(list(folder.summaries("full"))) == 8
+    assert "model.safetensors" in folder.store.children("tiny/trials/full/model")
+    client, runs = mlflow_runs(MLFLOW)
+    assert [run.info.status for run in runs] == ["FINISHED"] * 3
+    parent = next(run.info.run_id for run in runs if run.info.run_name == "tiny")
+    assert "report.html" in [artifact.path for artifact in client.list_artifacts(parent)]
+
+    files = "experiment.yaml", "results.json", "report.html", "trials/full/config.yaml"
+    written = [folder.store.read(f"tiny/{name}") for name in files]
+    written += (tmp_path / "db").read_bytes(), job.said().encode()
+    assert not any(SECRET.encode() in content for content in written)
+    for server in servers:
+        server.end()
+
+
+def test_a_relative_storage_is_refused_in_a_job(cluster, experiment):
+    job = cluster.submit("relative", experiment(), "storage=runs")
+    assert job.wait(300) != 0 and "which Ray deletes. Set storage to" in job.said()
+
+
+def test_a_storage_that_is_local_to_each_node_is_refused(cluster, experiment, tmp_path):
+    """Each process has a /proc/self/cwd, and the nodes' is not the driver's."""
+    command = ["python", "-m", "orchestrator", "run", experiment(), "storage=/proc/self/cwd/own"]
+    driver = cluster.start(*command, cwd=tmp_path, RAY_ADDRESS="127.0.0.1:6379")
+    assert driver.wait(300) == 2 and "is not shared with node" in driver.said()
+
+
+@pytest.mark.parametrize("ask", ["resources.train.gpus=0.5", "resources.decode.cpus=2"])
+def test_a_request_that_can_never_be_met_fails_before_any_work(cluster, experiment, tmp_path, ask):
+    driver = cluster.run(experiment(), ask)
+    assert driver.wait(300) == 2 and "the cluster at its largest is" in driver.said()
+    assert not (tmp_path / "runs/cache/examples").exists()
+
+
+def test_a_stopped_job_leaves_nothing_running_and_a_waiting_run_says_why(
+    cluster, experiment, tmp_path
+):
+    file = experiment(model__kind="seq2seq", resources={"train": {"cpus": 1}})
+    job = cluster.submit("endless", file, "train.steps=999999", "train.workers=2")
+    job.until(lambda: list(tmp_path.glob("runs/cache/training/*/progress.json")), "training")
+    second = cluster.run(file, "name=second", "train.steps=1")
+    second.until(lambda: "Waiting for 1 × (1 CPU)" in second.said(), "a word", pause=0.5)
+    job.until(lambda: len(mlflow_runs(tmp_path / "runs")[1]) == 2, "its runs", pause=1)
+
+    assert cluster.job("stop", "endless").wait(300) == 0
+    assert [run.info.status for run in mlflow_runs(tmp_path / "runs")[1]] == ["KILLED"] * 2
+    assert second.results()["trials"][0]["status"] == "done"
+    until(lambda: not cluster.processes("RayTrainWorker"), "the workers to end")

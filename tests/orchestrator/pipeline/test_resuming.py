@@ -1,0 +1,66 @@
+"""Damage and interruption cost only the work that they touch."""
+
+import pytest
+import torch
+
+from orchestrator.stages.worker import Worker
+from tests.orchestrator.studies import fill_cache, plan_of, run_here
+
+KEYS = {"train__steps": 9, "train__checkpoint_every": 2, "train__validate_every": 1}
+
+
+class Cut(Exception):
+    pass
+
+
+def interrupted(file, at):
+    def report(step, loss):
+        if step == at:
+            raise Cut
+
+    plan = plan_of(file)
+    fill_cache(file, until="encode")
+    with pytest.raises(Cut):
+        Worker(plan.trials[0].train, plan.store, torch.device("cpu")).run(report)
+    return plan.trials[0].train, plan.store
+
+
+def halve(file):
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+
+
+@pytest.mark.parametrize(("damaged", "first_step"), [(False, 7), (True, 5)])
+def test_a_resumed_training_ends_with_the_same_bits(experiment, tmp_path, damaged, first_step):
+    file = experiment(**KEYS)
+    training, store = interrupted(file, at=8)
+    kept = [name for name in store.children(training.workshop) if name.startswith("step")]
+    assert kept == ["step-4", "step-6"]
+    if damaged:
+        halve(next(tmp_path.glob(f"runs/{training.workshop}/step-6/*/optimiser.safetensors")))
+    fill_cache(file)
+    resumed = store.entry(training.folder)
+    assert resumed.facts["first_step"] == first_step and not store.exists(training.workshop)
+
+    store.remove(training.folder)
+    fill_cache(file)
+    unbroken = store.entry(training.folder)
+    assert unbroken.facts["first_step"] == 1
+    assert (unbroken.files, unbroken.facts["curves"]) == (resumed.files, resumed.facts["curves"])
+
+
+def test_a_shard_that_is_cut_short_is_made_again_and_no_other(experiment, tmp_path):
+    file = experiment()
+    before, _ = run_here(file)
+    halve(next(tmp_path.glob("runs/cache/encoded/*/00000/*/rows.parquet")))
+    after, executor = run_here(file)
+    assert executor.work() == {"encoded": 1} and after == before
+
+
+def test_a_shard_with_a_changed_byte_is_never_used(experiment, tmp_path):
+    file = experiment()
+    fill_cache(file)
+    shard = next(tmp_path.glob(f"runs/{plan_of(file).reads['test'].folder}/00000/*/rows.parquet"))
+    shard.write_bytes(shard.read_bytes()[:-9] + b"123456789")
+    (trial,) = run_here(file, "decode.beam_size=1", "evaluate.baselines=[]")[0].trials
+    assert trial.status == "failed" and "damaged" in trial.error
+    assert run_here(file, "decode.beam_size=1")[0].trials[0].status == "done"

@@ -1,0 +1,94 @@
+"""Experiments on a made-up corpus and tiny models, and ways to run them."""
+
+import subprocess
+import sys
+
+import yaml
+
+from orchestrator.config.study import load_study
+from orchestrator.errors import InputError, StageError
+from orchestrator.pipeline.run import run_plan, run_until
+from orchestrator.planning.plan import make_plan
+from tests import tiny
+
+
+def write_experiment(folder, backbone, corpus=None, **keys):
+    """Keys are dotted with double underscores: `train__steps=3`."""
+    tiny.write_corpus(folder / "corpus", **corpus or {})
+    document = {
+        "name": "tiny",
+        "storage": str(folder / "runs"),
+        "data": {split: f"corpus/{split}.jsonl" for split in ("train", "validation", "test")},
+        "data.max_source_tokens": 48,
+        "data.max_target_tokens": 16,
+        "model": {"backbone": str(backbone), "feed_forward": 48, "decoder_layers": 1},
+        "train": {"steps": 4, "batch_size": 4, "precision": "fp32"},
+        "decode": {"beam_size": 2, "max_length": 8},
+    } | {key.replace("__", "."): value for key, value in keys.items()}
+    file = folder / "tiny.yaml"
+    file.write_text(yaml.safe_dump(document, sort_keys=False))
+    return file
+
+
+def plan_of(file, *overrides):
+    return make_plan(load_study(file, overrides), download=False)
+
+
+class Here:
+    """Runs the real stages in this process, and remembers what it was asked to do."""
+
+    is_local = True
+
+    def __init__(self, store):
+        self.store, self.done = store, []
+
+    def run(self, phase, jobs):
+        for job in jobs:
+            self.done += job.stages
+            try:
+                job.run(self.store)
+            except (InputError, StageError) as error:
+                yield job, error
+            else:
+                yield job, None
+
+    def train(self, trainings):
+        import torch
+
+        from orchestrator.stages.worker import Worker
+
+        for training in trainings:
+            self.done.append(training)
+            Worker(training, self.store, torch.device("cpu")).run(lambda step, loss: None)
+        return {}
+
+    def work(self):
+        """The number of distinct stages computed, by product."""
+        products = list({stage.key: stage.product for stage in self.done}.values())
+        return {product: products.count(product) for product in products}
+
+
+def run_here(file, *overrides):
+    plan = plan_of(file, *overrides)
+    executor = Here(plan.store)
+    return run_plan(plan, executor, lambda *_: None), executor
+
+
+def fill_cache(file, *overrides, until="score"):
+    plan = plan_of(file, *overrides)
+    executor = Here(plan.store)
+    run_until(plan, executor, lambda *_: None, until)
+    return executor
+
+
+def bassline(*arguments, **options):
+    command = [sys.executable, "-m", "orchestrator", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+
+
+def mlflow_runs(uri, name="tiny"):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(uri if isinstance(uri, str) else f"sqlite:///{uri / 'mlflow.db'}")
+    found = client.get_experiment_by_name(name)
+    return client, client.search_runs([found.experiment_id]) if found else []

@@ -1,0 +1,44 @@
+"""Every file in experiments/ resolves, and each of its models can be built and run, if tiny."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+
+from orchestrator.config.study import load_study
+from orchestrator.planning.plan import make_plan
+from tests import tiny
+from tests.nets.samples import random_examples, random_frames, random_graph, tiny_model
+
+FOLDER = Path(__file__).parents[2] / "experiments"
+FAMILIES = {
+    "facebook/bart-base": "bart",
+    "facebook/bart-large": "bart",
+    "google/pegasus-large": "pegasus",
+    "google-t5/t5-small": "t5",
+    "FacebookAI/roberta-base": "roberta",
+    "google-bert/bert-base-uncased": "bert",
+}
+
+
+@pytest.mark.parametrize(
+    "file", sorted(FOLDER.rglob("*.yaml")), ids=lambda file: str(file.relative_to(FOLDER))
+)
+def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
+    tiny.write_corpus(tmp_path / "corpus")
+    (tmp_path / "duc2004").mkdir()
+    for name in "input.txt", "task1_ref0.txt", "task1_ref1.txt":
+        (tmp_path / "duc2004" / name).write_text("the council opened a bridge\n")
+    papers = file.parent.name in ("bass", "dgabs")
+    study = load_study(file, [f"data.root={tmp_path / 'corpus'}"] * papers)
+    trainings = [trial.train for trial in make_plan(study, download=False).trials]
+    for train in {repr((t.model, t.augmentation)): t for t in trainings}.values():
+        settings = asdict(train.model) | {"feed_forward": 48, "decoder_layers": 1}
+        model, _ = tiny_model(
+            backbones(FAMILIES[train.model.backbone]),
+            length=train.data.cut.length,
+            augmentation=train.augmentation,
+            **settings,
+        )
+        graph = random_frames if train.model.kind == "dgabs" else random_graph
+        assert model(model.collate(random_examples(graph=graph))).isfinite().all()

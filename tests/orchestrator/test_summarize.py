@@ -1,0 +1,89 @@
+"""A model folder, away from the store that made it."""
+
+import json
+import shutil
+
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from nets.models import load_model
+from orchestrator import InputError, Summarizer, graph_of
+from orchestrator.cli.app import app
+from tests.nets.samples import random_examples
+from tests.orchestrator.studies import plan_of, run_here
+
+LEARNING = {
+    "train__steps": 40,
+    "train__pretrained__learning_rate": 0.01,
+    "train__validate_every": 40,
+}
+
+
+def taken_home(file, tmp_path, *overrides):
+    (trial,) = run_here(file, *overrides)[0].trials
+    lines = (tmp_path / trial.path / "predictions.jsonl").read_text().splitlines()
+    folder = shutil.copytree(f"{trial.path}/model", tmp_path / "my model")
+    shutil.rmtree(tmp_path / "runs/cache")
+    shutil.rmtree(tmp_path / "runs/tiny")
+    return folder, [json.loads(line) for line in lines]
+
+
+def summarize(*arguments, **options):
+    result = CliRunner().invoke(
+        app, ["summarize", *map(str, arguments)], catch_exceptions=False, **options
+    )
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    ("family", "keys"),
+    [("t5", {"graph__nodes": "random"}), ("t5", {"data__truncation": "even"})],
+    ids=["control", "even cut"],
+)
+def test_it_reproduces_the_trials_predictions(experiment, tmp_path, family, keys):
+    file = experiment(family, corpus={"documents": 2}, **LEARNING | keys)
+    folder, predictions = taken_home(file, tmp_path)
+    assert len({row["summary"] for row in predictions}) > 1
+    printed = summarize(folder, tmp_path / "corpus/test.jsonl", "--json")
+    assert json.loads(printed) == {"summaries": predictions}
+    assert "rouge1" in (folder / "README.md").read_text()
+
+    first = json.loads((tmp_path / "corpus/test.jsonl").read_text().splitlines()[0])["documents"]
+    summarizer, expected = Summarizer.load(folder), predictions[0]["summary"]
+    assert summarizer.summarize([first]) == [expected]
+    for number, text in enumerate(first):
+        (tmp_path / f"{number}.txt").write_text(text)
+    cluster = summarize(folder, tmp_path / "0.txt", tmp_path / "1.txt", "--cluster")
+    assert cluster.split() == expected.split()
+    assert summarize(folder, input=first[0]).split() == summarizer.summarize(first)[0].split()
+
+
+@pytest.mark.parametrize(
+    ("family", "before"), [("roberta", "seq2seq"), ("roberta", "bass"), ("bart", "bass")]
+)
+def test_training_starts_from_a_model_folder(experiment, tmp_path, family, before):
+    file = experiment(family)
+    folder, _ = taken_home(file, tmp_path, f"model.kind={before}")
+    further = f"model.backbone={folder}", "train.steps=0", "data.max_source_tokens=100"
+    (trial,) = run_here(file, *further)[0].trials
+    old, new = load_model(folder), load_model(tmp_path / trial.path / "model")
+    examples = random_examples()
+    torch.testing.assert_close(new(new.collate(examples)), old(old.collate(examples)))
+    if before == "bass":
+        with pytest.raises(InputError, match=r"model\.kind is seq2seq, but .* trained with bass"):
+            plan_of(file, *further, "model.kind=seq2seq")
+
+
+def test_a_folder_that_is_not_a_whole_model_is_refused(experiment, tmp_path):
+    with pytest.raises(InputError, match=r"holds no summarizer\.json"):
+        Summarizer.load(tmp_path)
+    folder, _ = taken_home(experiment(), tmp_path, "model.kind=seq2seq")
+    (folder / "model.safetensors").write_bytes(b"cut")
+    with pytest.raises(InputError, match="not a whole model folder"):
+        Summarizer.load(folder)
+
+
+def test_a_graph_from_python():
+    graph = graph_of(["The museum sold a garden.", "It closed."], merge_phrases=False)
+    assert ["sold"] in [node["phrases"] for node in graph["nodes"]] and len(graph["edges"]) == 3
