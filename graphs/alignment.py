@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphs.semantic import SemanticGraph
+from graphs.semantic import Phrase, SemanticGraph
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +31,38 @@ def align(
     `offsets[d]` holds the [n, 2] character spans of document d's subwords, and `starts[d]` the
     position of the first of them in the model's input.
     """
+    links = link_subwords([node.phrases for node in graph.nodes], offsets, starts)
+    kept, first_link, nodes = np.unique(links.nodes, return_index=True, return_inverse=True)
+    renumbered = np.full(len(graph.nodes), -1, np.int32)
+    renumbered[kept] = np.arange(len(kept))
+    edges = renumbered[np.array(graph.edges, np.int64).reshape(-1, 2)]
+    edges = edges[(edges >= 0).all(axis=1)]
+    return AlignedGraph(
+        size=len(kept),
+        nodes=nodes.astype(np.int32),
+        tokens=links.tokens,
+        weights=links.weights,
+        edges=edges,
+        edge_types=np.zeros(len(edges), np.int32),
+        sentences=links.sentences[first_link],
+    )
+
+
+class Links(NamedTuple):
+    nodes: NDArray[np.int32]  # [M], sorted
+    tokens: NDArray[np.int32]
+    weights: NDArray[np.float32]
+    sentences: NDArray[np.int32]
+
+
+def link_subwords(
+    nodes: Sequence[Sequence[Phrase]], offsets: Sequence[np.ndarray], starts: Sequence[int]
+) -> Links:
+    """One link for each subword that overlaps each phrase of each node."""
     rows = [
         (number, phrase.document, phrase.start, phrase.end, phrase.sentence)
-        for number, node in enumerate(graph.nodes)
-        for phrase in node.phrases
+        for number, phrases in enumerate(nodes)
+        for phrase in phrases
     ]
     node, document, start, end, sentence = np.array(rows, np.int64).reshape(-1, 5).T
 
@@ -49,23 +78,12 @@ def align(
     length = np.searchsorted(subword_starts, end + (document << 32)) - first
 
     found = length > 0
-    first, length, sentence = first[found], length[found], sentence[found]
-    kept, first_phrase, node, phrases = np.unique(
-        node[found], return_index=True, return_inverse=True, return_counts=True
-    )
+    node, first, length, sentence = node[found], first[found], length[found], sentence[found]
     within_phrase = np.arange(length.sum()) - np.repeat(length.cumsum() - length, length)
     tokens = np.concatenate(positions)[np.repeat(first, length) + within_phrase]
-
-    renumbered = np.full(len(graph.nodes), -1, np.int32)
-    renumbered[kept] = np.arange(len(kept))
-    edges = renumbered[np.array(graph.edges, np.int64).reshape(-1, 2)]
-    edges = edges[(edges >= 0).all(axis=1)]
-    return AlignedGraph(
-        size=len(kept),
-        nodes=np.repeat(node, length).astype(np.int32),
-        tokens=tokens.astype(np.int32),
-        weights=np.repeat(1 / (length * phrases[node]), length).astype(np.float32),
-        edges=edges,
-        edge_types=np.zeros(len(edges), np.int32),
-        sentences=sentence[first_phrase].astype(np.int32),
+    return Links(
+        np.repeat(node, length).astype(np.int32),
+        tokens.astype(np.int32),
+        np.repeat(1 / (length * np.bincount(node)[node]), length).astype(np.float32),
+        np.repeat(sentence, length).astype(np.int32),
     )

@@ -4,21 +4,21 @@ A node's label makes it a node of the scenario graph, and its phrases one of the
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby, permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphs.alignment import AlignedGraph, align
+from graphs.alignment import AlignedGraph, link_subwords
 from graphs.annotation import Annotation
 from graphs.cluster import Document
 from graphs.frames.index import RELATIONS, ROOT, FrameNet
 from graphs.frames.interface import Evocation, Frames, Spans
 from graphs.groups import Groups
-from graphs.semantic import Node, Phrase, SemanticGraph
+from graphs.semantic import Phrase
 
 # From a frame to its element, from the root to a frame, and from a general frame to a specific.
 EDGE_TYPES = ("frame-element", "root-frame", *RELATIONS)
@@ -37,12 +37,12 @@ class FrameGraph:
     nodes: list[FrameNode]  # by sentence: each frame followed by its elements, then any root
     edges: list[tuple[int, int]]  # one-way, and never between sentences
     edge_types: list[int]  # places in EDGE_TYPES
-    sentences: int  # before the cut, with or without a frame
+    sentences: list[Phrase]  # as far as the cut, with or without a frame
 
     def counts(self) -> dict[str, int]:
         framed = [node.sentence for node in self.nodes if node.type == "frame"]
         return {
-            "sentences": self.sentences,
+            "sentences": len(self.sentences),
             "framed_sentences": len(set(framed)),
             "frames": len(framed),
         }
@@ -79,30 +79,26 @@ def build_frame_graph(
 
     A frame needs its whole target before the cut. A filler keeps its words before the cut.
     """
-    graph, sentences = FrameGraph([], [], [], 0), 0
+    graph = FrameGraph([], [], [], [])
     for number, (document, parsed) in enumerate(zip(documents, frames, strict=True)):
         for (offset, parse), found in zip(document.blocks, parsed, strict=True):
             kept = bisect_right(parse.ends, document.cut - offset)
-            block = _Block(number, document.text, offset, parse, kept, sentences)
+            block = _Block(number, document.text, offset, parse, kept, len(graph.sentences))
             whole = [each for each in found.evocations if each.target[-1][1] <= kept]
             for sentence, evocations in groupby(whole, block.sentence):
                 _add_sentence(graph, block, sentence, list(evocations), framenet)
-            sentences += parse.sentences[kept - 1] + 1 if kept else 0
-    return replace(graph, sentences=sentences)
+            graph.sentences.extend(block.sentences())
+    return graph
 
 
 def align_frames(
     graph: FrameGraph, offsets: Sequence[np.ndarray], starts: Sequence[int]
 ) -> AlignedFrames:
     """As `graphs.align`, but every node stays: one with no subword, like a root, has no links."""
-    numbered = [
-        Node("", "", tuple(phrase._replace(sentence=number) for phrase in node.phrases))
-        for number, node in enumerate(graph.nodes)
-    ]
-    links = align(SemanticGraph(numbered, []), offsets, starts)
+    links = link_subwords([node.phrases for node in graph.nodes], offsets, starts)
     return AlignedFrames(
         size=len(graph.nodes),
-        nodes=links.sentences[links.nodes],
+        nodes=links.nodes,
         tokens=links.tokens,
         weights=links.weights,
         edges=np.array(graph.edges, np.int32).reshape(-1, 2),
@@ -122,6 +118,11 @@ class _Block(NamedTuple):
 
     def sentence(self, evocation: Evocation) -> int:
         return self.first_sentence + self.parse.sentences[evocation.target[0][0]]
+
+    def sentences(self) -> Iterator[Phrase]:
+        for number, sentence in groupby(range(self.kept), self.parse.sentences.__getitem__):
+            words = list(sentence)
+            yield from self.phrases(((words[0], words[-1] + 1),), self.first_sentence + number)
 
     def phrases(self, spans: Spans, sentence: int) -> tuple[Phrase, ...]:
         return tuple(

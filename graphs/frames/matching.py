@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-_REMARK = re.compile(r"[(\[].*[)\]]")  # as in "(can't) help.v" and "line [fishing].n"
+_REMARK = re.compile(r"[(\[].*?[)\]]")  # as in "(can't) help.v" and "line [fishing].n"
 _JOINER = re.compile(r"[-_\s]+")
 
 

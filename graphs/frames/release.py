@@ -5,7 +5,7 @@ NLTK's reader builds an object for every label of every layer. This one takes on
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -104,9 +104,9 @@ def read_frames(release: Path) -> list[Frame]:
             _definition(root),
             [
                 Role(role.attrib["name"], _definition(role), role.get("coreType") == "Core")
-                for role in root.iterfind(f"{_NS}FE")
+                for role in root.findall(f"{_NS}FE")
             ],
-            [unit.attrib["name"] for unit in root.iterfind(f"{_NS}lexUnit")],
+            [unit.attrib["name"] for unit in root.findall(f"{_NS}lexUnit")],
         )
         for root in map(_root, _files(release, "frame"))
     ]
@@ -115,15 +115,15 @@ def read_frames(release: Path) -> list[Frame]:
 
 def read_relations(release: Path) -> Iterator[tuple[str, str, str]]:
     """Each relation's type, its general (or earlier, or causing) frame, and the other frame."""
-    for kind in _root(release / "frRelation.xml").iterfind(f"{_NS}frameRelationType"):
-        for pair in kind.iterfind(f"{_NS}frameRelation"):
+    for kind in _root(release / "frRelation.xml").findall(f"{_NS}frameRelationType"):
+        for pair in kind.findall(f"{_NS}frameRelation"):
             yield kind.attrib["name"], pair.attrib["superFrameName"], pair.attrib["subFrameName"]
 
 
 def read_documents(release: Path, split: Split) -> list[list[Sentence]]:
     """The full-text documents of a split. Training has no copy of a held-out sentence."""
     documents = [
-        list(_sentences(_root(file)))
+        list(_sentences(_root(file), all_tokens=True))
         for file in _files(release, "fulltext")
         if SPLIT_OF.get(file.stem, "train") == split
     ]
@@ -137,9 +137,12 @@ def held_out_keys(release: Path) -> set[str]:
 
 
 def read_exemplars(release: Path) -> Iterator[Sentence]:
-    """The sentences of the lexical units' files, which repeat the full-text ones of every split."""
+    """The sentences of the lexical units' files, which repeat the full-text ones of every split.
+
+    Only the tokens that open a target are read: the rest would double the time.
+    """
     for root in map(_root, _files(release, "lu")):
-        yield from _sentences(root)
+        yield from _sentences(root, all_tokens=False)
 
 
 def _files(release: Path, folder: str) -> list[Path]:
@@ -160,37 +163,40 @@ def _definition(node: Element) -> str:
     return " ".join((html.unescape(text).strip() or node.attrib["name"]).replace("_", " ").split())
 
 
-def _sentences(root: Element) -> Iterator[Sentence]:
+def _sentences(root: Element, *, all_tokens: bool) -> Iterator[Sentence]:
     for sentence in root.iter(f"{_NS}sentence"):
-        tokens: list[tuple[int, int, str]] = []
+        tagged: list[Element] = []
         annotations = []
-        for node in sentence.iterfind(f"{_NS}annotationSet"):
+        for node in sentence.findall(f"{_NS}annotationSet"):
             layers = {layer.get("name"): layer for layer in node if layer.get("rank", "1") == "1"}
-            tokens = tokens or _labels(layers.get("PENN")) or _labels(layers.get("BNC"))
+            tagged = tagged or [*layers.get("PENN", ())] or [*layers.get("BNC", ())]
             unit = node.get("luName", root.get("name"))
             frame = node.get("frameName", root.get("frame"))
-            target = tuple(label[:2] for label in _labels(layers.get("Target")))
+            target = tuple(label[:2] for label in _labels(layers.get("Target", ())))
             if unit and frame and target:
                 finished = node.get("status") != "UNANN"
                 annotations.append(Annotated(unit, frame, target, _fillers(layers), finished))
-        tokens = [(start, end, tag.upper()) for start, end, tag in tokens]
+        if not all_tokens:
+            starts = {str(each.target[0][0]) for each in annotations}
+            tagged = [label for label in tagged if label.get("start") in starts]
+        tokens = [(start, end, tag.upper()) for start, end, tag in _labels(tagged)]
         yield Sentence(sentence.findtext(f"{_NS}text", ""), tokens, annotations)
 
 
 def _fillers(layers: dict[str | None, Element]) -> list[Filler]:
     functions, phrases = (
-        {(start, end): name for start, end, name in _labels(layers.get(layer))}
+        {(start, end): name for start, end, name in _labels(layers.get(layer, ()))}
         for layer in ("GF", "PT")
     )
     return [
         Filler(name, start, end, functions.get((start, end), ""), phrases.get((start, end), ""))
-        for start, end, name in _labels(layers.get("FE"))
+        for start, end, name in _labels(layers.get("FE", ()))
     ]
 
 
-def _labels(layer: Element | None) -> list[tuple[int, int, str]]:
+def _labels(layer: Iterable[Element]) -> list[tuple[int, int, str]]:
     """An element that is understood but not said has a label with no place, and is left out."""
-    labels = (label.attrib for label in (() if layer is None else layer))
+    labels = (label.attrib for label in layer)
     return sorted(
         {
             (int(label["start"]), int(label["end"]) + 1, label["name"])

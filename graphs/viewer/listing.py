@@ -1,6 +1,7 @@
 """A graph as lines of text."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from graphs.semantic import Node, SemanticGraph
 
@@ -20,7 +21,11 @@ def listing(graph: SemanticGraph) -> str:
         if dependents[number]:
             lines.append(f"{indent}→ {', '.join(dependents[number])}")
     lines.append(f"{len(graph.nodes)} nodes, {len(graph.edges)} edges")
-    # A control character in the source must not drive the terminal.
+    return printable(lines)
+
+
+def printable(lines: Iterable[str]) -> str:
+    """A control character in the source must not drive the terminal."""
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
 

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from graphs.semantic import SemanticGraph
 
 
 def page(graph: SemanticGraph, texts: Sequence[str], titles: Sequence[str]) -> str:
     """`texts` are the documents that the graph was built from, and `titles` their headings."""
-    environment = Environment(
-        loader=PackageLoader("graphs.viewer", ""), autoescape=True, undefined=StrictUndefined
-    )
     documents = [
         (title, list(_pieces(graph, number, text)))
         for number, (title, text) in enumerate(zip(titles, texts, strict=True))
     ]
-    return environment.get_template("page.html").render(graph=graph, documents=documents)
+    return template("page.html").render(graph=graph, documents=documents)
+
+
+def template(name: str) -> Template:
+    loader = PackageLoader("graphs.viewer", "")
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template(name)
 
 
 def _pieces(graph: SemanticGraph, document: int, text: str) -> Iterator[tuple[str, int | None]]:

@@ -4,6 +4,7 @@ import json
 import sys
 from contextlib import closing
 from enum import StrEnum, auto
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,12 +14,14 @@ from orchestrator.errors import InputError, StageError
 
 if TYPE_CHECKING:
     from graphs import Document
+    from graphs.frames import FrameGraph
 
 MOST_CHARACTERS = 500_000
 
 
 class Kind(StrEnum):
     SEMANTIC = auto()
+    FRAMES = auto()
 
 
 class ParserName(StrEnum):
@@ -45,27 +48,53 @@ def graph(
     ] = "",
     coref: Annotated[Coref, typer.Option(help="Who resolves coreference.")] = Coref.SIEVE,
     merge_phrases: Annotated[bool, typer.Option(help="Merge coreferent and equal phrases.")] = True,
+    frame_model: Annotated[
+        str, typer.Option(help="A trained frame tagger's folder, in place of the lexicon parser.")
+    ] = "",
     html: Annotated[Path | None, typer.Option(help="Also write a page to this file.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
-    """Show the semantic graph of a text."""
-    from graphs import build_graph
-    from graphs.viewer import listing, page
+    """Show BASS's semantic graph of a text, or DG-ABS's two frame graphs."""
+    from graphs import build_graph, viewer
 
+    if frame_model and kind is not Kind.FRAMES:
+        raise InputError("--frame-model is for frame graphs. Add --kind frames.")
     if html and html.resolve() in [file.resolve() for file in files]:
         raise InputError(f"{html} is also an input. Give --html another path.")
     if all(map(_is_treebank, files)):
         titles, documents = _read_treebanks(files, coref)
     else:
         titles, documents = [file.name for file in files], _parse(files, parser, model, coref)
-    built = build_graph(documents, coref=coref, merge_phrases=merge_phrases)
+    if kind is Kind.FRAMES:
+        frames = _frame_graph(documents, frame_model)
+        show = frames.to_json if as_json else partial(viewer.frame_listing, frames)
+        page = partial(viewer.frame_page, frames, titles)
+    else:
+        built = build_graph(documents, coref=coref, merge_phrases=merge_phrases)
+        show = built.to_json if as_json else partial(viewer.listing, built)
+        page = partial(viewer.page, built, [document.text for document in documents], titles)
     if html:
         try:
-            html.write_text(page(built, [d.text for d in documents], titles), encoding="utf-8")
+            html.write_text(page(), encoding="utf-8")
         except OSError as error:
             raise InputError(f"{html}: {error.strerror}. Give --html another path.") from error
         print(f"Wrote {html}", file=sys.stderr)
-    print(json.dumps(built.to_json()) if as_json else listing(built))
+    print(json.dumps(show()) if as_json else show())
+
+
+def _frame_graph(documents: list["Document"], model: str) -> "FrameGraph":
+    from graphs.frames import build_frame_graph
+    from orchestrator.frames import framenet, load_frame_parser
+
+    parser = load_frame_parser("neural" if model else "lexicon", model)
+    frames = [
+        parser.parse(
+            [each.text[start : start + max(parse.ends, default=0)] for start, parse in each.blocks],
+            [parse for _, parse in each.blocks],
+        )
+        for each in documents
+    ]
+    return build_frame_graph(documents, frames, framenet())
 
 
 def _is_treebank(file: Path) -> bool:

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from orchestrator.cli.app import main
+from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.graphs.treebanks import conllu
 
 
@@ -40,6 +41,24 @@ def test_the_listing_follows_the_options(bassline):
     assert "=" not in bassline("a.txt --coref none")[1]
 
 
+def test_frames_come_as_json_as_a_listing_and_as_a_page(bassline, tmp_path, monkeypatch):
+    use_framenet(tmp_path, monkeypatch)
+    (tmp_path / "c.txt").write_text("\n\nWe sold a bridge.")
+    (tmp_path / "empty.txt").touch()
+    graph = json.loads(bassline("a.txt c.txt --kind frames --json --html graph.html")[1])
+    assert [(node["type"], node["label"], node["phrases"]) for node in graph["nodes"]] == [
+        ("frame", "Selling", ["sold"]),
+        ("element", "Seller", ["We"]),
+        ("element", "Goods", ["a bridge"]),
+        ("frame", "Structure", ["bridge"]),
+        ("element", "Building", ["bridge"]),
+        ("root", "Sentence", []),
+    ]
+    assert graph["edges"] == [[0, 1], [0, 2], [3, 4], [5, 0], [5, 3]]
+    assert (tmp_path / "graph.html").read_text(encoding="utf-8").count("<svg") == 2
+    assert "0 frames in 0 of 0 sentences" in bassline("empty.txt --kind frames --html e.html")[1]
+
+
 def test_an_empty_file_has_an_empty_graph(bassline, tmp_path):
     (tmp_path / "empty.txt").touch()
     assert json.loads(bassline("empty.txt --json")[1]) == {"nodes": [], "edges": []}
@@ -71,6 +90,8 @@ def test_a_text_without_any_parse_fails(bassline, tmp_path):
         ("a.txt --html ./a.txt", "also an input"),
         ("a.txt --coref parser", "spaCy has no coreference"),
         ("a.txt --model no_such_model", "spacy download"),
+        ("a.txt --frame-model tagger", "--kind frames"),
+        ("a.txt --kind frames --frame-model absent", "has no tagger.json"),
         ("a.txt --html absent/graph.html", "--html"),
     ],
 )
