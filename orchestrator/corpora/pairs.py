@@ -21,7 +21,7 @@ def paired(files: Sequence[File], format: str | None) -> tuple[list[Unit], list[
     roles = [names.role(file.name) for file in files]
     sources = Counter(role.key for role in roles if not role.is_target)
     references: dict[str, list[File]] = defaultdict(list)
-    strays = []
+    strays: list[File] = []
     for file, role in zip(files, roles, strict=True):
         if role.is_target:
             key = role.key if role.key in sources else _LAST_NUMBER.sub("", role.key)

@@ -120,7 +120,7 @@ def _text(value: Any, place: str) -> str:
         return value.decode(errors="surrogateescape")
     if _missing(value):
         return ""
-    kind = {dict: "an object", list: "a list nested too deeply"}.get(type(value), repr(value))
+    kind = {"dict": "an object", "list": "nested too deeply"}.get(type(value).__name__, repr(value))
     raise BadRow(f"{place} is {kind}, not text. Check data.columns.", "not text")
 
 

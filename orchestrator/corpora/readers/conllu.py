@@ -13,7 +13,8 @@ _WRITER = re.compile(r"^\([^()]*\)\s*")  # "(human1) "
 
 def read_conllu(unit: Unit, reading: Reading) -> Iterator[Found]:
     lines = Lines(unit.file, reading.encoding)
-    place, fields, size, gap, spelled = f"{unit.file}:1", {}, 0, " ", False
+    place, size, gap, spelled = f"{unit.file}:1", 0, " ", False
+    fields: dict[str, str] = {}
     pieces: list[str] = []
     for line in lines:
         if not line.startswith("#"):
