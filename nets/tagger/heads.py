@@ -12,7 +12,8 @@ from nets.tagger.settings import Inventory, TaggerSettings
 
 ROLE_WIDTH = 96
 SPAN_WIDTH = 32
-HIGHEST_SCORE = 60.0  # its exponential, summed over every span, fits a float
+# Exponentials stay clear of overflow, and of subnormal numbers, which are many times slower.
+SCORE_RANGE = -30.0, 50.0
 
 
 class Features(nn.Module):
@@ -56,7 +57,7 @@ class TargetHead(nn.Module):
 
         fit = self.dropout(frame)[batch.candidates] * self.frames(batch.frames[:, None])
         scores = fit.sum(-1) + self.trust[1] * batch.frame_priors
-        scores = scores.clamp(-HIGHEST_SCORE, HIGHEST_SCORE)
+        scores = scores.clamp(*SCORE_RANGE)
         totals = torch.zeros_like(odds).index_add(0, batch.candidates, scores.exp())
         return odds, scores - totals[batch.candidates].log()
 
@@ -101,13 +102,13 @@ class ArgumentHead(nn.Module):
         summed = F.embedding_bag(rows + torch.arange(3, device=rows.device), parts, mode="sum")
         fit, span = summed.split([roles.shape[1], SPAN_WIDTH], -1)
         scores = fit + self.span(F.relu(span + self.shapes(batch.shapes)))
-        scores = (scores + self.trust[1] * batch.span_hints).clamp(max=HIGHEST_SCORE)
+        scores = (scores + self.trust[1] * batch.span_hints).clamp(*SCORE_RANGE)
 
         own = torch.arange(predicates, device=words.device), batch.heads - batch.words[:, 0]
         unfilled = (roles @ self.unfilled(words[own])[..., None])[..., 0]
         # The first term offsets the number of spans, which grows as the square of the length.
         unfilled = unfilled + 2 * batch.lengths[:, None].log() - self.trust[2] * batch.role_priors
-        unfilled = unfilled.clamp(-HIGHEST_SCORE, HIGHEST_SCORE)
+        unfilled = unfilled.clamp(*SCORE_RANGE)
         totals = unfilled.exp().index_add(0, batch.owners, scores.exp()).log()
         return scores - totals.index_select(0, batch.owners), unfilled - totals
 
