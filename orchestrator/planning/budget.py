@@ -17,9 +17,9 @@ EPOCHS = 3
 _SOURCE_LENGTHS = (64, 128, 256, 384, 512, 768, 1024)
 _TARGET_LENGTHS = (16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
 
-# bart-base on two cores in fp32, in seconds: a token in training, a source token in decoding, and
-# one token of one beam.
-_TRAIN_TOKEN, _ENCODE_TOKEN, _DECODE_TOKEN = 3.3e-3, 1e-3, 3e-3
+# bart-base on two 2 GHz cores in fp32, in seconds: a token in training, a source token in decoding,
+# and one token of one beam.
+_TRAIN_TOKEN, _ENCODE_TOKEN, _DECODE_TOKEN = 5.8e-3, 1.8e-3, 1.2e-2
 _TRAIN_SECONDS, _VALIDATE_SECONDS, _TEST_SECONDS = 110, 10, 50  # what each trial may take
 _OPTIMISER_STEP = 0.6
 _START_SECONDS = 35  # of a trial's processes, with loading and saving its model
@@ -97,7 +97,7 @@ def budget(surveys: dict[str, Survey], machine: Machine) -> Budget:
         return int(_TRAIN_SECONDS / (batch * learning + _OPTIMISER_STEP))
 
     # With few examples to spend, more and smaller steps teach more.
-    batch = min(next((n for n in (16, 8) if affordable(n) >= 2 * _LEAST_STEPS), 4), train.count)
+    batch = min(next((n for n in (16, 8, 4) if affordable(n) >= 24), 2), train.count)
     steps = min(steps_for(batch), max(affordable(batch), _LEAST_STEPS))
     tests = [name for name in counts if name.startswith("test")]
     validating = 2 * learning / 3  # twice, with no backward pass
