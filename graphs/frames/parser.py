@@ -20,8 +20,8 @@ class Proposal(NamedTuple):
 class Reading:
     """One block as the lexicon judges it. A trained parser overrides the two judgements."""
 
-    target_threshold = 0.45
-    element_threshold = 0.35
+    target_threshold = 0.4
+    element_threshold = 0.4
 
     def __init__(self, lexicon: Lexicon, trees: list[Tree]) -> None:
         self.lexicon, self.trees = lexicon, trees

@@ -44,8 +44,8 @@ SPLIT_OF = {
 }
 
 _NS = "{http://framenet.icsi.berkeley.edu}"
-_EXAMPLE = re.compile(r"<ex>.*?(?:</ex>|$)", re.DOTALL)
-_MARKUP = re.compile(r"</?[a-zA-Z][^<>]*>")
+_ASIDE = re.compile(r"<ex>.*?(?:</ex>|$)|<!--.*?(?:-->|$)", re.DOTALL)
+_MARKUP = re.compile(r"</?[a-zA-Z][^<>]*>+")
 
 
 class FrameNetError(Exception):
@@ -159,7 +159,7 @@ def _root(file: Path) -> Element:
 
 
 def _definition(node: Element) -> str:
-    text = _MARKUP.sub("", _EXAMPLE.sub(" ", node.findtext(f"{_NS}definition", "")))
+    text = _MARKUP.sub("", _ASIDE.sub(" ", node.findtext(f"{_NS}definition", "")))
     return " ".join((html.unescape(text).strip() or node.attrib["name"]).replace("_", " ").split())
 
 
