@@ -8,7 +8,7 @@ from graphs.frames import EDGE_TYPES, FrameGraph
 from graphs.frames.graph import FrameNode
 from graphs.semantic import Phrase
 from graphs.viewer.listing import printable
-from graphs.viewer.page import template
+from graphs.viewer.page import Attention, template
 
 
 @dataclass
@@ -54,10 +54,14 @@ def frame_listing(graph: FrameGraph) -> str:
     return printable([*lines, _summary(graph)])
 
 
-def frame_page(graph: FrameGraph, titles: Sequence[str]) -> str:
+def frame_page(graph: FrameGraph, titles: Sequence[str], attention: Attention = ()) -> str:
     """One HTML file that needs no network. `titles` are the documents' headings."""
     return template("frames.html").render(
-        sentences=_sentences(graph), titles=titles, summary=_summary(graph), words=_words
+        sentences=_sentences(graph),
+        titles=titles,
+        summary=_summary(graph),
+        words=_words,
+        attention=attention,
     )
 
 

@@ -7,13 +7,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from graphs.semantic import SemanticGraph
 
 
-def page(graph: SemanticGraph, texts: Sequence[str], titles: Sequence[str]) -> str:
+# Each word of a summary, with the id, label and share of the nodes that it attended to most.
+Attention = Sequence[tuple[str, list[tuple[int, str, float]]]]
+
+
+def page(
+    graph: SemanticGraph, texts: Sequence[str], titles: Sequence[str], attention: Attention = ()
+) -> str:
     """`texts` are the documents that the graph was built from, and `titles` their headings."""
     documents = [
         (title, list(_pieces(graph, number, text)))
         for number, (title, text) in enumerate(zip(titles, texts, strict=True))
     ]
-    return template("page.html").render(graph=graph, documents=documents)
+    return template("page.html").render(graph=graph, documents=documents, attention=attention)
 
 
 def template(name: str) -> Template:

@@ -34,9 +34,13 @@ def anchor_paths(configured: Configured) -> None:
         name: anchored(path, ("evaluate", "predictions", name))
         for name, path in experiment.evaluate.predictions.items()
     }
-    experiment.model.backbone = folder_or_name(experiment.model.backbone, ("model", "backbone"))
-    if model := experiment.graph.parser_model:
-        experiment.graph.parser_model = folder_or_name(model, ("graph", "parser_model"))
+    model, graph = experiment.model, experiment.graph
+    model.backbone = folder_or_name(model.backbone, ("model", "backbone"))
+    encoder = model.definition_encoder
+    model.definition_encoder = folder_or_name(encoder, ("model", "definition_encoder"))
+    if graph.parser_model:
+        graph.parser_model = folder_or_name(graph.parser_model, ("graph", "parser_model"))
+    graph.frame_model = graph.frame_model and anchored(graph.frame_model, ("graph", "frame_model"))
 
 
 def _joined(base: str, path: str) -> str:
