@@ -3,7 +3,5 @@
 working_dir: .
 excludes: [/.git, /.venv, /data, /docs, /runs, /tests]
 env_vars:
-  RAY_USAGE_STATS_ENABLED: "0"
-  MLFLOW_DISABLE_TELEMETRY: "true"
   # After `ray job stop`, the time to end the workers and close the MLflow runs.
   RAY_JOB_STOP_WAIT_TIME_S: "60"

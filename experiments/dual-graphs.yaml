@@ -2,9 +2,9 @@
 name: dual-graphs
 
 data:
-  train: reuters://train
-  validation: {path: reuters://validation, limit: 64}
-  test: {path: reuters://test, limit: 256}
+  train: {path: reuters://train, limit: 320}
+  validation: {path: reuters://validation, limit: 48}
+  test: {path: reuters://test, limit: 200}
   max_source_tokens: 256
   max_target_tokens: 64
 
@@ -14,8 +14,11 @@ model:
 
 train:
   steps: 40
+  batch_size: 8
+  validate_every: 20
 
 decode:
+  beam_size: 3
   max_length: 32
 
 evaluate:

@@ -3,9 +3,9 @@
 name: quickstart
 
 data:
-  train: reuters://train
-  validation: {path: reuters://validation, limit: 64}
-  test: {path: reuters://test, limit: 256}
+  train: {path: reuters://train, limit: 288}
+  validation: {path: reuters://validation, limit: 48}
+  test: {path: reuters://test, limit: 200}
   max_source_tokens: 256
   max_target_tokens: 64
 
@@ -13,11 +13,12 @@ model:
   backbone: facebook/bart-base
 
 train:
-  steps: 40
-  batch_size: 16
-  validate_every: 20
+  steps: 36
+  batch_size: 8
+  validate_every: 18
 
 decode:
+  beam_size: 3
   max_length: 32
 
 evaluate:

@@ -62,7 +62,9 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
     positions = config["max_position_embeddings"] - reserved if learned else None
     longest = None
     if config["model_type"] == "bart":  # its decoder reads two tokens before the summary
-        longest = (saved["decoder"]["position_rows"] if saved else positions) - 2
+        longest = (
+            saved["decoder"]["position_rows"] if saved else config["max_position_embeddings"]
+        ) - 2
     return Backbone(
         name, version, config["model_type"], positions, longest, saved and saved["settings"]
     )

@@ -1,14 +1,13 @@
 """A trial's `model/` folder at work, with no Ray and no store."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
 from safetensors import SafetensorError
 
 from graphs import SemanticGraph
@@ -22,7 +21,7 @@ from orchestrator.stages.read import SHARD_EXAMPLES
 
 if TYPE_CHECKING:
     from nets.seq2seq import Seq2Seq
-    from nets.subwords import Subwords
+    from nets.subwords import Source, Subwords
 
 FORMAT_VERSION = 1
 SETTINGS_FILE = "summarizer.json"
@@ -50,13 +49,6 @@ class SummarizerSettings:
         graph = GraphSettings(**fields.pop("graph"))
         graph.frame_model = graph.frame_model and str(folder / graph.frame_model)
         return cls(graph=graph, decode=DecodeSettings(**fields.pop("decode")), **fields)
-
-
-@dataclass(frozen=True)
-class Explanation:
-    summary: str
-    graph: SemanticGraph | FrameGraph
-    words: list[tuple[str, np.ndarray]]  # each with its attention to every node
 
 
 class Summarizer:
@@ -93,33 +85,33 @@ class Summarizer:
         summaries: list[str] = []
         clusters = ([text] if isinstance(text, str) else text for text in texts)
         while shard := list(islice(clusters, SHARD_EXAMPLES)):
-            examples = [example for example, _ in self._encoded(shard)]
+            examples = [self._encoded(cluster)[0] for cluster in shard]
             found = generate(self._model, examples, self._settings.decode)
             summaries += map(self._subwords.text, found)
         return summaries
 
-    def explain(self, documents: Sequence[str]) -> Explanation:
+    def explain(self, documents: Sequence[str]) -> tuple[str, str]:
+        """The summary of one cluster, and a page of the nodes that each word attended to."""
         from nets.attention_maps import node_attention
         from nets.search import generate
+        from orchestrator.explanation import explanation_page
 
-        ((example, graph),) = self._encoded([documents])
+        example, source, graph = self._encoded(documents)
         if graph is None:
             raise InputError("This model has no graph, so there are no nodes to show.")
         (ids,) = generate(self._model, [example], self._settings.decode)
-        attention, summary = node_attention(self._model, example, ids), self._subwords.text(ids)
-        owners = np.array([len(self._subwords.text(ids[: n + 1]).split()) for n in range(len(ids))])
-        words = [
-            (word, attention[owners == n].sum(axis=0) / max((owners == n).sum(), 1))
-            for n, word in enumerate(summary.split(), start=1)
-        ]
-        return Explanation(summary, graph, words)
+        growing = [self._subwords.text(ids[:end]) for end in range(1, len(ids) + 1)]
+        attention = node_attention(self._model, example, ids)
+        page = explanation_page(graph, documents, source, growing, attention)
+        return self._subwords.text(ids), page
 
     def _encoded(
-        self, clusters: Sequence[Sequence[str]]
-    ) -> Iterator[tuple[Encoded, SemanticGraph | FrameGraph | None]]:
+        self, texts: Sequence[str]
+    ) -> tuple[Encoded, "Source", SemanticGraph | FrameGraph | None]:
         settings, even = self._settings, self._settings.truncation == "even"
-        for texts in clusters:
-            length = settings.max_source_tokens
-            source = self._subwords.source(texts, length, settings.prompt, even=even)
-            graph = self._recipe and self._recipe.parse_and_build(texts, source.cuts)
-            yield Encoded(source.ids, source.ids[:0], graph and aligned(graph, source)), graph
+        source = self._subwords.source(
+            texts, settings.max_source_tokens, settings.prompt, even=even
+        )
+        graph = self._recipe.parse_and_build(texts, source.cuts) if self._recipe else None
+        arrays = aligned(graph, source) if graph else None
+        return Encoded(source.ids, source.ids[:0], arrays), source, graph

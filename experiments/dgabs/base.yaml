@@ -3,7 +3,7 @@
 extends: ../bass/base.yaml
 
 data:
-  root: ../../data/gigaword  # or give data.root=PATH
+  root: ../../data/sumdata  # the folder with train/, Giga/ and DUC2004/; or give data.root=PATH
   test: {protocol: gigaword}
   max_source_tokens: 128
   max_target_tokens: 32

@@ -5,7 +5,7 @@ extends: base.yaml
 
 data:
   tests:
-    duc2004: {path: ../duc2004, protocol: duc2004}
+    duc2004: {path: DUC2004, protocol: duc2004}
 
 evaluate:
   published:

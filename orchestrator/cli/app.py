@@ -1,5 +1,6 @@
 """The `bassline` program: its commands, and how errors become exit statuses."""
 
+import io
 import signal
 import sys
 
@@ -19,6 +20,7 @@ from orchestrator.cli import (
     ui,
 )
 from orchestrator.errors import InputError, StageError
+from orchestrator.runtime.processes import collect_rarely
 
 app = typer.Typer(
     help="Find out whether a semantic graph helps a summariser on your data.",
@@ -43,6 +45,9 @@ app.add_typer(rank.app, name="rank")
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
+    collect_rarely()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="bassline")
     except (InputError, StageError, OSError) as error:  # the last, such as a full disk

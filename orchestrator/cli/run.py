@@ -2,9 +2,8 @@
 
 import json
 from contextlib import closing
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,19 +19,15 @@ Overrides = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 
 
-class Until(StrEnum):
-    read = "read"
-    annotate = "annotate"
-    encode = "encode"
-    train = "train"
-    decode = "decode"
-    score = "score"
+Until = Literal["read", "annotate", "encode", "train", "decode", "score"]
 
 
 def run(
     file: File,
     overrides: Overrides = None,
-    until: Annotated[Until, typer.Option(help="Stop after this stage.")] = Until.score,
+    until: Annotated[
+        Until, typer.Option(help="Stop after this stage.", case_sensitive=False)
+    ] = "score",
     as_json: AsJson = False,
 ) -> None:
     """Take an experiment from raw text to a report, doing only what is not stored yet."""
@@ -51,13 +46,13 @@ def run(
     with plan.study.shared.blaming("storage"):
         check_lasting(plan.store)
         log, results = log_file(plan.store, plan.experiment.name), None
-    stages = [s for s in plan.stages() if PHASES.index(s.phase) <= PHASES.index(until.value)]
+    stages = [s for s in plan.stages() if PHASES.index(s.phase) <= PHASES.index(until)]
     executor = RayExecutor(plan.store, plan.experiment.resources, stages)
     with quiet_terminal(log) as bars, closing(executor):
-        if until == Until.score:
+        if until == "score":
             results = run_plan(plan, executor, bars)
         else:
-            run_until(plan, executor, bars, until.value)
+            run_until(plan, executor, bars, until)
 
     if as_json:
         print(json.dumps(results.to_json() if results else forecast(plan), indent=2))

@@ -68,4 +68,10 @@ def _examples(files: list[str]) -> list["Example"]:
 
 
 def _explained(summarizer: "Summarizer", example: "Example", out: Path) -> str:
-    raise NotImplementedError
+    summary, page = summarizer.explain(example.documents)
+    try:
+        out.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}. Give --explain another path.") from None
+    print(f"Wrote {out}", file=sys.stderr)
+    return summary

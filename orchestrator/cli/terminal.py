@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, ProgressColumn, TaskID, TextColumn, TimeElapsedColumn
 
 from orchestrator.stages.stage import Phase
 
@@ -43,7 +43,7 @@ def quiet_terminal(log: Path) -> Iterator[Bars]:
         console = Console(
             file=screen, markup=False, highlight=False, width=width or None, soft_wrap=not width
         )
-        columns = [
+        columns: list[str | ProgressColumn] = [
             "{task.description:<8}",
             BarColumn(30),
             TimeElapsedColumn(),

@@ -39,24 +39,24 @@ def slot_at(key: Key, origin: str) -> Slot:
     for depth, name in enumerate(key):
         if get_origin(slot.type) is dict:
             slot = Slot(get_args(slot.type)[1], False, {})
-        elif is_dataclass(slot.type) and name in _slots(slot.type):
+        elif name in _slots(slot.type):
             slot = _slots(slot.type)[name]
         else:
             raise InputError(f"{origin}: unknown key {'.'.join(key)}; {_hint(key, depth, slot)}")
     return slot
 
 
-def leaf_keys(section: type = Experiment) -> Iterator[str]:
+def leaf_keys(section: Any = Experiment) -> Iterator[str]:
     for name, slot in _slots(section).items():
-        if is_dataclass(slot.type):
-            yield from (f"{name}.{leaf}" for leaf in leaf_keys(slot.type))  # type: ignore[arg-type]
+        if _slots(slot.type):
+            yield from (f"{name}.{leaf}" for leaf in leaf_keys(slot.type))
         else:
             yield name
 
 
 def _hint(key: Key, depth: int, parent: Slot) -> str:
     above, name = ".".join(key[:depth]), key[depth].lower()
-    if not is_dataclass(parent.type):
+    if not _slots(parent.type):
         return f"{above} takes a value, not further keys."
     siblings = list(_slots(parent.type))
     near = [".".join([*key[:depth], match]) for match in get_close_matches(name, siblings, 1, 0.7)]
@@ -68,6 +68,8 @@ def _hint(key: Key, depth: int, parent: Slot) -> str:
 
 @cache
 def _slots(section: Any) -> dict[str, Slot]:
+    if not is_dataclass(section):
+        return {}
     hints, slots = get_type_hints(section), {}
     for field in fields(section):
         hint = hints[field.name]

@@ -31,7 +31,7 @@ def shown(configured: Configured) -> dict[str, Any]:
 
 
 def flattened(document: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in document.items():
         if isinstance(value, dict):
             flat |= {f"{name}.{key}": leaf for key, leaf in flattened(value).items()}

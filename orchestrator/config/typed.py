@@ -30,7 +30,10 @@ _LIMITS = {
     "below": operator.lt,
 }
 # Giving one of these withdraws the other, so that `train.steps=5` shortens any experiment.
-_RIVALS = {("train", "steps"): ("train", "epochs"), ("train", "epochs"): ("train", "steps")}
+_RIVALS: dict[Key, Key] = {
+    ("train", "steps"): ("train", "epochs"),
+    ("train", "epochs"): ("train", "steps"),
+}
 
 
 @dataclass(frozen=True)

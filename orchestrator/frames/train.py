@@ -77,10 +77,11 @@ def train_tagger(
     with closing(Mirror(store, name, server)) as mirror:
         runner = StageRunner(store, name, [stage], executor, display)
         runner.on_training = lambda: mirror.follow(lambda ledger: curves(ledger).open())
-        status, error = runner.run("train").get(stage.key, ("done", None))
+        error = runner.run("train").get(stage.key, ("", None))[1]
         record = stage.record(store) or {}
         facts = {key: value for key, value in record.items() if isinstance(value, int | float)}
-        mirror.conclude(lambda ledger: curves(ledger).end(Outcome(status, facts, error=error)))
+        outcome = Outcome("failed" if error else "done", facts, error=error)
+        mirror.conclude(lambda ledger: curves(ledger).end(outcome))
     if error:
         raise StageError(error)
     copy_out(store, store.require(stage.folder), f"{name}/model")

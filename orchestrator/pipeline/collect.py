@@ -94,7 +94,7 @@ def _trial(plan: Plan, trial: Trial, setbacks: Setbacks) -> TrialResult:
 
 def _training(record: dict[str, Any]) -> Training:
     validation = [(step, loss) for step, loss in record["curves"].get("validation_loss", [])]
-    known = record | {
+    known: dict[str, Any] = record | {
         "steps": record["step"],
         "best_step": record["best_step"] or record["step"],
         "validation": validation,

@@ -107,7 +107,7 @@ def _trial(run: Configured, reads: dict[str, Read], backbones: Callable[[str], B
         if recipe is None:
             return Encode(read, cut, data.max_target_tokens, None)
         parses = Annotate(read, recipe.parser, cut, experiment.resources.annotate.timeout_seconds)
-        frames = recipe.frame_parser and FindFrames(parses, recipe.frame_parser)
+        frames = FindFrames(parses, recipe.frame_parser) if recipe.frame_parser else None
         return Encode(read, cut, data.max_target_tokens, Graphing(recipe, parses, frames))
 
     train = Train(

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,8 +14,11 @@ _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "RAY_GRAFANA_HOST": "DISABLED",
-    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "1",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # checkpoints go by steps
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # an actor that has no GPU sees none
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
     # Tune would swallow Ctrl-C and return as if the sweep had ended.
@@ -27,8 +31,7 @@ _LOOPBACK = {
     "NCCL_SOCKET_IFNAME": "lo",
     "RAY_AUTH_MODE": "token",
 }
-# Keeps freed tensors in the process. Asking the kernel for them afresh is a third of a CPU step.
-ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 31)}
+_WORKERS = {"worker_process_setup_hook": "orchestrator.runtime.processes.collect_rarely"}
 
 
 def is_local() -> bool:
@@ -47,12 +50,14 @@ def connected() -> Iterator[None]:
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     import ray  # reads the settings above as it is imported
 
+    on_stop = signal.getsignal(signal.SIGTERM)
     with tempfile.TemporaryDirectory() as home:
         try:
             if is_local():
                 _start(Path(home))
             else:
                 _join()
+            signal.signal(signal.SIGTERM, on_stop)  # Ray has put its own, which aborts
             yield
         finally:
             ray.shutdown()
@@ -62,7 +67,7 @@ def _join() -> None:
     import ray
 
     try:
-        ray.init(runtime_env=None if in_job() else {"env_vars": _ALWAYS})
+        ray.init(runtime_env={"env_vars": _ALWAYS, **_WORKERS})
     except ConnectionError as error:
         problem = str(error).splitlines()[0]
         raise InputError(f"RAY_ADDRESS names a cluster that cannot be joined: {problem}") from None
@@ -80,7 +85,7 @@ def _start(home: Path) -> None:
             address="local",
             include_dashboard=False,
             object_store_memory=200 << 20,  # data goes through the store
-            runtime_env={"env_vars": {"HOME": real}},
+            runtime_env={"env_vars": {"HOME": real}, **_WORKERS},
         )
     finally:
         os.environ["HOME"] = real

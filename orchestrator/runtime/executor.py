@@ -33,7 +33,9 @@ class RayExecutor:
         from orchestrator.runtime.pools import run_jobs
 
         neural = any(stage.neural for job in jobs for stage in job.stages)
-        share = pool_share(getattr(self.resources, phase, Pool()), len(jobs), nodes, neural=neural)
+        # One actor reads all splits, since the training split is nearly all of the work.
+        pool = getattr(self.resources, phase, Pool(actors=1))
+        share = pool_share(pool, len(jobs), nodes, neural=neural)
         # Only the driver's machine is sure to see the user's files.
         return run_jobs(jobs, beacon, share, beside_driver=phase == "read")
 

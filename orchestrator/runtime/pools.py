@@ -14,7 +14,7 @@ from ray.exceptions import RayError
 from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError, StageError
 from orchestrator.planning.shares import Share
-from orchestrator.runtime.cluster import ALLOCATOR
+from orchestrator.runtime.processes import ALLOCATOR, do_without_torch
 from orchestrator.runtime.sharing import Beacon
 from orchestrator.stages.stage import Job
 
@@ -28,6 +28,9 @@ class Actor:
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(threads)
+        stages = (stage for job in jobs for stage in job.stages)
+        if all(stage.phase in ("annotate", "encode") and not stage.neural for stage in stages):
+            do_without_torch()
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
         return {

@@ -54,6 +54,7 @@ def run_trainings(
             param_space={"index": tune.grid_search(list(range(len(trainings))))},
             tune_config=tune.TuneConfig(
                 max_concurrent_trials=concurrent,
+                reuse_actors=True,
                 scheduler=asha and GentleAsha(asha, trainings, beacon.store),
             ),
             run_config=tune.RunConfig(storage_path=scratch, verbose=0),

@@ -10,12 +10,15 @@ import ray.train
 import torch
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.train.torch.config import _TorchBackend
+from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
+from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+from ray.train.v2._internal.execution.callback import WorkerGroupCallback
 from ray.tune.integration.ray_train import TuneReportCallback
 
 from orchestrator.errors import StageError
 from orchestrator.planning.shares import Share
 from orchestrator.runtime.capacity import nodes
-from orchestrator.runtime.cluster import ALLOCATOR
+from orchestrator.runtime.processes import ALLOCATOR
 from orchestrator.runtime.sharing import Beacon
 from orchestrator.stages.training import Training
 
@@ -34,7 +37,7 @@ def run_training(stage: Training, beacon: Beacon, share: Share) -> None:
 
     resources = {"CPU": share.cpus, "GPU": share.gpus, "memory": share.memory}
     with tempfile.TemporaryDirectory() as scratch:
-        trainer = TorchTrainer(
+        trainer = LeanTrainer(
             work,
             torch_config=OneMachine(folder=scratch) if len(nodes()) == 1 else TorchConfig(),
             scaling_config=ray.train.ScalingConfig(
@@ -55,6 +58,23 @@ def run_training(stage: Training, beacon: Beacon, share: Share) -> None:
         except ray.train.TrainingFailedError as error:
             cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
             raise StageError(" ".join(f"{type(cause).__name__}: {cause}".split())[:500]) from None
+
+
+class LeanTrainer(TorchTrainer):
+    """Without two helper actors, which take seconds to start and would have nothing to do.
+
+    Workers read their shards themselves, and a placement group already ends with its owner.
+    """
+
+    def _create_default_callbacks(self) -> list[Any]:
+        idle = (DatasetsCallback, PlacementGroupCleanerCallback)
+        kept = [c for c in super()._create_default_callbacks() if not isinstance(c, idle)]
+        return [*kept, _NoDatasets()]
+
+
+class _NoDatasets(WorkerGroupCallback):
+    def before_init_train_context(self, workers: list[Any]) -> dict[str, list[None]]:
+        return {"dataset_shard_provider": [None] * len(workers)}
 
 
 @dataclass

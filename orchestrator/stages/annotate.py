@@ -35,7 +35,7 @@ class Annotate(BlockStage):
         return self.read
 
     @cached_property
-    def family(self) -> str:  # type: ignore[override]
+    def family(self) -> str:
         return fingerprint(self.version, self.read.key, self.parser.key)
 
     @property

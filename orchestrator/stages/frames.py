@@ -41,7 +41,7 @@ class FindFrames(BlockStage):
         return self.parses.read
 
     @cached_property
-    def family(self) -> str:  # type: ignore[override]
+    def family(self) -> str:
         return fingerprint(self.version, self.parses.family, self.parser.key)
 
     @property

@@ -10,8 +10,10 @@ from multiprocessing.connection import Connection
 from typing import Literal
 
 from graphs import Annotation
+from orchestrator.downloads import SPACY_MODELS
 from orchestrator.errors import InputError, StageError
 from orchestrator.parsers import ParserChoice
+from orchestrator.runtime.processes import collect_rarely, do_without_torch
 
 BATCH_BLOCKS = 32
 Failure = Literal["refused", "crashed", "timed out"]
@@ -65,6 +67,9 @@ guarded = cache(GuardedParser)
 
 
 def _serve(pipe: Connection, choice: ParserChoice, timeout: float) -> None:
+    collect_rarely()
+    if choice.name == "spacy" and choice.model in SPACY_MODELS:
+        do_without_torch()
     try:
         parser = choice.load()
     except (InputError, StageError) as error:

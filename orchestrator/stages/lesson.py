@@ -32,7 +32,7 @@ class Summarising:
         use_backend(stage.scatter)
         self.stage, self.store, cut = stage, store, stage.data.cut
         self.data = StoredShards(stage.data, store, WINDOW + 2)
-        self.validation = stage.validation and StoredShards(stage.validation, store, 1)
+        self.validation = StoredShards(stage.validation, store, 1) if stage.validation else None
         self.settings = completed(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
         self.model, self.pretrained = start_model(

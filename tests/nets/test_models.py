@@ -4,6 +4,7 @@ import pytest
 import torch
 from transformers import AutoModel, AutoModelForSeq2SeqLM, RobertaConfig
 
+from nets.attention_maps import node_attention
 from nets.backbones import decoder_config, encoder_config
 from nets.bass import Bass
 from nets.decoder import Decoding
@@ -119,3 +120,19 @@ def test_the_papers_configuration_has_its_201_million_parameters():
     with torch.device("meta"):
         model = Bass(Architecture(settings, Augmentation(), 1, *parts, SpecialTokens(1, 2, [0])))
     assert sum(p.numel() for p in model.parameters()) == pytest.approx(201e6, rel=0.02)
+
+
+def test_the_attention_to_nodes_is_that_of_the_literal_scores(backbones):
+    model, _ = tiny_model(backbones("bart"), augmentation=Augmentation(supernode=False))
+    example, expected = EXAMPLES[0], []
+
+    def literal(attention, inputs):
+        queries = attention.query(inputs[0][0]).view(-1, 2, 16)
+        scores = torch.einsum("thw,hnw->thn", queries, inputs[1][0, :, 1:]) / 4
+        expected.append(scores.softmax(dim=-1).mean(dim=1)[1:-1])
+
+    for layer in model.decoder.layers:
+        layer.graph_attention.register_forward_pre_hook(literal)
+    found = node_attention(model, example, example.target.tolist())
+    assert found.shape == (len(example.target), example.graph.size)
+    torch.testing.assert_close(torch.as_tensor(found), sum(expected) / 2)

@@ -25,12 +25,12 @@ FAMILIES = {
     "file", sorted(FOLDER.rglob("*.yaml")), ids=lambda file: str(file.relative_to(FOLDER))
 )
 def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
-    tiny.write_corpus(tmp_path / "corpus")
-    (tmp_path / "duc2004").mkdir()
+    tiny.write_corpus(tmp_path)
+    (tmp_path / "DUC2004").mkdir()
     for name in "input.txt", "task1_ref0.txt", "task1_ref1.txt":
-        (tmp_path / "duc2004" / name).write_text("the council opened a bridge\n")
+        (tmp_path / "DUC2004" / name).write_text("the council opened a bridge\n")
     papers = file.parent.name in ("bass", "dgabs")
-    study = load_study(file, [f"data.root={tmp_path / 'corpus'}"] * papers)
+    study = load_study(file, [f"data.root={tmp_path}"] * papers)
     trainings = [trial.train for trial in make_plan(study, download=False).trials]
     for train in {repr((t.model, t.augmentation)): t for t in trainings}.values():
         settings = asdict(train.model) | {"feed_forward": 48, "decoder_layers": 1}

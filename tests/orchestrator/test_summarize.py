@@ -1,16 +1,19 @@
 """A model folder, away from the store that made it."""
 
 import json
+import re
 import shutil
 
 import pytest
 import torch
+from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from nets.models import load_model
 from orchestrator import InputError, Summarizer, graph_of
 from orchestrator.cli.app import app
 from tests.nets.samples import random_examples
+from tests.orchestrator.report.test_browser import OFFLINE
 from tests.orchestrator.studies import plan_of, run_here
 
 LEARNING = {
@@ -82,6 +85,24 @@ def test_a_folder_that_is_not_a_whole_model_is_refused(experiment, tmp_path):
     (folder / "model.safetensors").write_bytes(b"cut")
     with pytest.raises(InputError, match="not a whole model folder"):
         Summarizer.load(folder)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_a_word_of_the_summary_lights_up_the_nodes_it_attended_to(experiment, tmp_path):
+    folder, _ = taken_home(experiment("t5", **LEARNING), tmp_path)
+    text, out = "The museum sold a garden to '<script>x</script>'.", tmp_path / "page.html"
+    summary = summarize(folder, "--explain", out, input=text)
+    assert summary == summarize(folder, input=text)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        page = browser.new_page()
+        page.goto(out.as_uri())
+        assert page.locator("#summary button").all_inner_texts() == summary.split()
+        assert page.inner_text("article p") == text and not page.locator(".attended").count()
+        page.locator("#summary button").last.click()
+        assert "The museum" in page.locator("span.attended").all_inner_texts()
+        assert re.search(r"sold \d+\.\d%", page.inner_text("#summary output"))
+        browser.close()
 
 
 def test_a_graph_from_python():

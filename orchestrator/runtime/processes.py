@@ -1,0 +1,21 @@
+"""Settings that make bassline's own processes quicker."""
+
+import gc
+import sys
+
+# Keeps freed tensors in the process. Asking the kernel for them afresh is a quarter of a CPU step.
+ALLOCATOR = {
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 30),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 31),
+    "MALLOC_ARENA_MAX": "1",  # Ray trains in a thread, and a thread's own arena obeys neither
+}
+
+
+def collect_rarely() -> None:
+    """Importing torch and transformers otherwise spends seconds in looking for garbage."""
+    gc.set_threshold(100_000, 20, 100)
+
+
+def do_without_torch() -> None:
+    """Tokenizers and spaCy's small models take seconds to import it, only because it is there."""
+    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
