@@ -43,7 +43,11 @@ class FrameNet:
         counts, lemmas = count_release(nltk_folder, units)
         index = cls(
             names=["Sentence", *labels, *(role.name for role in roles)],
-            definitions=["The sentence as a whole.", *(e.definition for e in [*frames, *roles])],
+            definitions=[
+                "The sentence as a whole.",
+                *(frame.definition for frame in frames),
+                *(role.definition for role in roles),
+            ],
             core=[False] * (1 + len(frames)) + [role.core for role in roles],
             first_elements=[*accumulate((len(f.roles) for f in frames), initial=1 + len(frames))],
             relations=[

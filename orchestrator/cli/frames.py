@@ -21,7 +21,7 @@ class Split(StrEnum):
 
 @app.callback()
 def _group() -> None:
-    pass
+    """Without a callback, Typer turns a group of one command into that command."""
 
 
 @app.command()

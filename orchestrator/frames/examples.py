@@ -119,7 +119,7 @@ def tagger_examples(split: Split, backbone_folder: Path) -> list[Tagged]:
     know the answers, and the tagger would trust it more than any new text deserves.
     """
     lexicon = Lexicon(framenet())
-    tables, examples = Tables(lexicon, backbone_folder), []
+    tables, examples = Tables(lexicon, backbone_folder), list[Tagged]()
     for sentences in documents(split):
         if split == "train":
             lexicon.use(without(framenet().counts, count_text(sentences, lexicon.matcher)))
