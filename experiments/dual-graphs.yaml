@@ -11,6 +11,7 @@ data:
 model:
   kind: dgabs
   backbone: google-t5/t5-small
+  definition_encoder: sentence-transformers/all-MiniLM-L6-v2  # a small BERT, to save minutes
 
 train:
   steps: 40

@@ -3,6 +3,8 @@ import os
 # Before anything imports MLflow; orchestrator.runtime does the same for Ray.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
+# Ray's workers would otherwise give way to the tests that run beside them, and time out.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 
 import pytest
 

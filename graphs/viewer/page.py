@@ -6,7 +6,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from graphs.semantic import SemanticGraph
 
-
 # Each word of a summary, with the id, label and share of the nodes that it attended to most.
 Attention = Sequence[tuple[str, list[tuple[int, str, float]]]]
 

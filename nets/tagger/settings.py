@@ -1,8 +1,8 @@
 """The tagger's settings. Importing them needs no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from nets.settings import bounded
+from nets.settings import Rate, TrainSettings, bounded
 
 
 @dataclass
@@ -29,3 +29,24 @@ class Inventory:
     frames: int  # the labels below this are not elements
     names: int  # of elements; frames share them
     fingerprint: str
+
+
+def _training() -> TrainSettings:
+    return TrainSettings(
+        epochs=2,
+        batch_size=8,
+        pretrained=Rate(1.5e-4),
+        new=Rate(1.5e-3),
+        beta2=0.98,
+        label_smoothing=0.0,
+    )
+
+
+@dataclass
+class FrameTraining:
+    """How `bassline frames train` trains by default."""
+
+    backbone: str = "FacebookAI/roberta-base"
+    seed: int = 1
+    model: TaggerSettings = field(default_factory=TaggerSettings)
+    train: TrainSettings = field(default_factory=_training)

@@ -1,6 +1,7 @@
 """The `bassline` program: its commands, and how errors become exit statuses."""
 
 import io
+import logging
 import signal
 import sys
 
@@ -46,6 +47,10 @@ app.add_typer(rank.app, name="rank")
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
     collect_rarely()
+    notices = logging.getLogger("bassline")  # such as that a download has begun
+    notices.addHandler(logging.StreamHandler())
+    notices.setLevel(logging.INFO)
+    notices.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from nets.tagger.settings import FrameTraining
 from orchestrator.cli.run import AsJson
-from orchestrator.frames.settings import FrameTraining
 
 _DEFAULTS = FrameTraining()
 

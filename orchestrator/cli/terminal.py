@@ -58,7 +58,6 @@ def quiet_terminal(log: Path) -> Iterator[Bars]:
             refresh_per_second=2,
         )
         logger, handler = logging.getLogger("bassline"), _Notices(console)
-        logger.setLevel(logging.INFO)
         logger.addHandler(handler)
         _point(file.fileno(), file.fileno())
         try:

@@ -10,12 +10,11 @@ from graphs import ANNOTATION_VERSION
 from graphs.frames import FRAMES_VERSION
 from nets.schedule import completed
 from nets.settings import ENCODERS, TrainSettings
-from nets.tagger.settings import TaggerSettings
+from nets.tagger.settings import FrameTraining, TaggerSettings
 from orchestrator.backbones import Backbone, find_backbone
 from orchestrator.config.shown import flattened
 from orchestrator.errors import InputError, StageError
 from orchestrator.frames.index import framenet
-from orchestrator.frames.settings import FrameTraining
 from orchestrator.pipeline.ledger import Ledger, Outcome, Run
 from orchestrator.pipeline.mirror import Mirror
 from orchestrator.pipeline.model_folder import copy_out
@@ -97,7 +96,7 @@ class _OneShard:
 
 
 class _Tagging:
-    # The last weights are kept: the validation loss turns up while every F1 is still rising.
+    # The last weights are kept. A tagger is judged by its F1, which its loss need not follow.
     validation = None
 
     def __init__(self, stage: TrainTagger) -> None:

@@ -19,6 +19,8 @@ from orchestrator.storage.store import Store
 OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 _STATUS = {"done": "FINISHED", "failed": "FAILED", "stopped": "KILLED"}
 _IDENTITY, _MIRRORED, _ERROR = "bassline.identity", "bassline.mirrored", "bassline.error"
+# Without this the dashboard opens on its view of language-model traces.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def embedded_folder(store: Store) -> Path:
@@ -65,7 +67,9 @@ class Ledger:
                 self.client.restore_experiment(found.experiment_id)
             artifacts = None if server else (folder / "mlflow-artifacts" / name).as_uri()
             self.experiment = (
-                found.experiment_id if found else self.client.create_experiment(name, artifacts)
+                found.experiment_id
+                if found
+                else self.client.create_experiment(name, artifacts, _KIND)
             )
         self.runs: dict[str, Run] = {}
 

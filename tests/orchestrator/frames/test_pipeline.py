@@ -4,9 +4,8 @@ import json
 import shutil
 
 from nets.settings import TrainSettings
-from nets.tagger.settings import TaggerSettings
+from nets.tagger.settings import FrameTraining, TaggerSettings
 from orchestrator import Summarizer
-from orchestrator.frames.settings import FrameTraining
 from orchestrator.frames.train import TrainTagger, train_tagger
 from orchestrator.storage.store import Store
 from tests.orchestrator.studies import Here, fill_cache, mlflow_runs, run_here
@@ -38,14 +37,18 @@ def test_the_ablations_share_their_frames_and_definitions(experiment, backbones,
 
 
 def test_a_trained_tagger_parses_for_a_model_and_travels_with_it(experiment, backbones, tmp_path):
-    settings = FrameTraining(str(backbones("roberta")), 1, TaggerSettings(width=8), TrainSettings(3))
+    settings = FrameTraining(
+        str(backbones("roberta")), 1, TaggerSettings(width=8), TrainSettings(3)
+    )
     stage, store = TrainTagger.of(settings), Store(str(tmp_path / "runs"))
     for _ in range(2):
         facts = train_tagger(stage, store, "frames", None, Here(store), lambda *_: None)
     (run,) = mlflow_runs(tmp_path / "runs", "frames")[1]
     assert run.info.status == "FINISHED" and {"loss", "validation_loss"} < run.data.metrics.keys()
 
-    file = dgabs(experiment, backbones, graph={"frame_parser": "neural", "frame_model": "runs/frames/model"})
+    file = dgabs(
+        experiment, backbones, graph={"frame_parser": "neural", "frame_model": "runs/frames/model"}
+    )
     (trial,) = run_here(file)[0].trials
     folder = shutil.copytree(f"{trial.path}/model", tmp_path / "model")
     expected = json.loads((tmp_path / trial.path / "predictions.jsonl").read_text().splitlines()[0])
