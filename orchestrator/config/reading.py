@@ -5,6 +5,7 @@ name or a switch, and `1e-4` a number.
 """
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -118,6 +119,9 @@ def _compose(text: str, name: str) -> Any:
         problem = f"{error.problem} ({error.context})" if error.context else str(error.problem)
         if "'\\t'" in problem:
             problem = "a tab. YAML takes spaces only"
+        elif pasted := re.search(r"(^ *|:)\xa0", text, re.MULTILINE):
+            line = text.count("\n", 0, pasted.end()) + 1
+            problem = "a no-break space. Type a plain one in its place"
         raise InputError(f"{name}:{line}: not valid YAML: {problem}.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{name}: not valid YAML: {str(error).splitlines()[0]}.") from None

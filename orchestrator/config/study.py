@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from orchestrator.config.paths import anchor_paths
 from orchestrator.config.reading import Setting, read_file, read_override
@@ -68,7 +69,7 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
 
 
 def check_name(name: str) -> None:
-    if not _FOLDER_NAME.fullmatch(name) or name.lower() in _RESERVED:
+    if not _FOLDER_NAME.fullmatch(normalize("NFC", name)) or name.lower() in _RESERVED:
         raise InputError(
             f"{name!r} cannot name a folder of results. Choose another name, of letters, digits, "
             "spaces, dots and dashes."

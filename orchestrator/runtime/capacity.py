@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import ray
 from ray.autoscaler.v2.sdk import get_cluster_status
+from ray.exceptions import RayError
 
 from orchestrator.planning.shares import Node, Share
 
@@ -42,7 +43,10 @@ class Waits:
 
     def __call__(self) -> None:
         address = ray.get_runtime_context().gcs_address
-        demands, now = get_cluster_status(address).resource_demands, Counter[Share]()
+        try:
+            demands, now = get_cluster_status(address).resource_demands, Counter[Share]()
+        except RayError:  # a busy head may not answer in time, and is asked again
+            return
         for demand in [*demands.placement_group_demand, *demands.ray_task_actor_demand]:
             for request in demand.bundles_by_count:
                 cpus, gpus, memory = (request.bundle.get(k, 0) for k in ("CPU", "GPU", "memory"))

@@ -17,7 +17,7 @@ def load(tmp_path):
     return loaded
 
 
-@pytest.mark.parametrize("name", ["007", "no", "1e3", "2024-01-02", "my study"])
+@pytest.mark.parametrize("name", ["007", "no", "1e3", "2024-01-02", "my study", "cafe\u0301 2"])
 def test_a_name_stays_as_it_was_typed(load, name):
     assert load(f"name: {name}").shared.experiment.name == name
 
@@ -76,6 +76,7 @@ MANY = str(list(range(1, 200)))
         ("seed: 1\nname: a\nseed: 2", "exp.yaml:3: seed is already set on line 1"),
         ("model:\n\tomega: 1", "exp.yaml:2: not valid YAML: a tab"),
         ("seed: 1\nextends: exp.yaml", "exp.yaml:2: extends goes round in a cycle"),
+        ("name:\xa0a\nseed: 1", "exp.yaml:1: not valid YAML: a no-break space"),
         ("extends: gone.yaml", "gone.yaml, which is not a file"),
         ("seed: 1\nname: ${nothing}", "exp.yaml:2: name cannot be worked out from ${nothing}"),
         ("seed: 1\nname: caf\udce9", "exp.yaml:2: this is not UTF-8"),
