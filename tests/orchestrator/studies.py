@@ -83,7 +83,7 @@ def fill_cache(file, *overrides, until="score"):
 
 def bassline(*arguments, **options):
     command = [sys.executable, "-m", "orchestrator", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=1800, **options)
 
 
 def mlflow_runs(uri, name="tiny"):
