@@ -1,9 +1,12 @@
 """The files in cluster/, against their linters and schemas."""
 
+import json
 import subprocess
 import sys
+from importlib.resources import files
 from pathlib import Path
 
+import jsonschema
 import yaml
 
 from orchestrator.config.study import load_study
@@ -18,9 +21,8 @@ def test_the_scripts_pass_shellcheck():
 
 
 def test_the_launcher_file_fits_rays_schema():
-    from ray.autoscaler._private.util import validate_config
-
-    validate_config(yaml.safe_load((FOLDER / "launcher.yaml").read_text()))
+    schema = json.loads(files("ray").joinpath("autoscaler/ray-schema.json").read_text())
+    jsonschema.validate(yaml.safe_load((FOLDER / "launcher.yaml").read_text()), schema)
 
 
 def test_the_rayjob_runs_a_valid_experiment_on_the_pinned_ray():
