@@ -31,5 +31,6 @@ RUN apt-get update \
 COPY --from=build /opt/venv /opt/venv
 COPY experiments /opt/bassline/experiments
 ENV PATH=/opt/venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
-USER ubuntu
+# The base image's user, ubuntu.
+USER 1000
 WORKDIR /opt/bassline

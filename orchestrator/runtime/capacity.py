@@ -57,7 +57,7 @@ class Waits:
             needs = " and ".join(str(replace(share, count=n)) for share, n in unmet.items())
             free = ray.available_resources()
             logging.getLogger("bassline").warning(
-                f"Waiting for {needs}. The cluster has {free.get('CPU', 0):g} CPU and "
+                f"Work on the cluster is waiting for {needs}, with {free.get('CPU', 0):g} CPU and "
                 f"{free.get('GPU', 0):g} GPU free."
             )
             self.told = time.monotonic()

@@ -93,6 +93,7 @@ class Cluster:
         self.scratch = tempfile.mkdtemp()  # short, because Ray puts sockets in it
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
         self.env = os.environ | {
+            "OMP_NUM_THREADS": "1",
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": str(folder),  # for packages that tests install
             "RAY_AUTH_MODE": "token",
@@ -122,6 +123,7 @@ class Cluster:
             self.node = self.start(
                 *["ray", "start", "--block", "--address=127.0.0.1:6379", "--num-cpus=1"],
                 *["--node-ip-address=127.0.0.2", "--object-store-memory=100000000", *NODE_PORTS],
+                f"--temp-dir={self.scratch}/2",  # or it would unpack a job over the head's copy
                 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1",
                 PYTHONUNBUFFERED="1",
             )

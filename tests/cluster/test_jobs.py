@@ -79,7 +79,7 @@ def test_a_stopped_job_leaves_nothing_running_and_a_waiting_run_says_why(
     job = cluster.submit("endless", file, "train.steps=999999", "train.workers=2")
     job.until(lambda: list(tmp_path.glob("runs/cache/training/*/progress.json")), "training")
     second = cluster.run(file, "name=second", "train.steps=1")
-    second.until(lambda: "Waiting for 1 × (1 CPU)" in second.said(), "a word", pause=0.5)
+    second.until(lambda: "waiting for 1 × (1 CPU)" in second.said(), "a word", pause=0.5)
     job.until(lambda: len(mlflow_runs(tmp_path / "runs")[1]) == 2, "its runs", pause=1)
 
     assert cluster.job("stop", "endless").wait(300) == 0
