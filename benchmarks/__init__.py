@@ -1,3 +1,4 @@
 """Side-by-side measurements: `python -m benchmarks NAME --data DIR`."""
 
-Tables = dict[str, dict[str, dict[str, float]]]  # by title, row and column
+Row = dict[str, float]
+Tables = dict[str, dict[str, Row]]  # by title, row and column

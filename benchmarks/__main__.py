@@ -1,50 +1,87 @@
-"""Runs one benchmark. Each is a module whose `measure(data)` returns tables by title."""
+"""Runs one benchmark. Each is a function from the data's folder to tables by title."""
 
 import argparse
 import json
 import os
-from importlib import import_module
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-
-from rich.console import Console
-from rich.table import Table
+from pkgutil import resolve_name
+from typing import Any
 
 from benchmarks import Tables
+from orchestrator.runtime.processes import ALLOCATOR
 
-BENCHMARKS = {
-    "bertscore": "benchmarks.bertscore",
-    "graph-quality": "benchmarks.graph_quality",
-    "graph-size": "benchmarks.graph_size",
-    "graph-speed": "benchmarks.graph_speed",
-    "intervals": "benchmarks.intervals",
-    "rouge": "benchmarks.rouge",
+ON_ONE_CORE = {
+    "bertscore": "bertscore:measure",
+    "graph-quality": "graph_quality:measure",
+    "graph-size": "graph_size:measure",
+    "graph-speed": "graph_speed:measure",
+    "intervals": "intervals:measure",
+    "rouge": "rouge:measure",
 }
+OF_NETS = {
+    "graph-cost": "speed.steps:graph_cost",
+    "propagation": "speed.steps:propagation",
+    "training": "speed.training:training",
+    "decode-generate": "speed.decoding:against_generate",
+    "decode-ctranslate2": "speed.decoding:against_ctranslate2",
+    "length": "speed.steps:length",
+}
+BENCHMARKS = ON_ONE_CORE | OF_NETS | {"prepare": "speed.runs:prepare", "trial": "speed.runs:trial"}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("name", choices=BENCHMARKS)
-    parser.add_argument("--data", type=Path, required=True, help="a folder with one per corpus")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        help="a folder with one per corpus; without it, the benchmarks of nets/ run on random "
+        "weights and tokens",
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     arguments = parser.parse_args()
+    name = arguments.name
+    if not arguments.data and name not in OF_NETS:
+        parser.error(f"{name} needs --data")
+    if name in ON_ONE_CORE:
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+    elif name in OF_NETS and not ALLOCATOR.keys() <= os.environ.keys():
+        # As in a run's workers, and for the peer too. The allocator reads these only at the start.
+        os.execve(sys.executable, sys.orig_argv, ALLOCATOR | dict(os.environ))
 
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # rates are per core
     try:
-        tables = import_module(BENCHMARKS[arguments.name]).measure(arguments.data)
+        with redirect_stdout(sys.stderr):
+            tables = resolve_name(f"benchmarks.{BENCHMARKS[name]}")(arguments.data)
     except FileNotFoundError as error:
         parser.error(f"{error.filename} is missing: check --data")
+    except ModuleNotFoundError as error:
+        parser.error(f"{name} needs {error.name}: pip install '.[bench]'")
     if arguments.json:
-        print(json.dumps(tables, indent=2))
+        print(json.dumps(tables if name in ON_ONE_CORE else _headline(tables) | tables, indent=2))
     else:
         _show(tables)
 
 
+def _headline(tables: Tables) -> dict[str, Any]:
+    """The row of the first table that is least in our favour."""
+    row = max(next(iter(tables.values())).values(), key=lambda row: row.get("ratio", 0))
+    return row | {"spread": [row["lowest"], row["highest"]]}
+
+
 def _show(tables: Tables) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    def figure(value: float) -> str:
+        return f"{round(value, 1 if abs(value) >= 10 else 2):,}"
+
     for title, rows in tables.items():
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-        table = Table(title, *columns)
+        table = Table(title, *(column.replace("_", " ") for column in columns))
         for name, row in rows.items():
-            table.add_row(name, *(f"{round(row[c], 1):,}" if c in row else "" for c in columns))
+            table.add_row(name, *(figure(row[c]) if c in row else "" for c in columns))
         Console().print(table)
 
 

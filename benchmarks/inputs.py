@@ -1,12 +1,12 @@
-"""What the graph benchmarks read: corpora, spaCy's parses, and RoBERTa's subwords."""
+"""What the benchmarks read: corpora, spaCy's parses, and RoBERTa's subwords."""
 
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from huggingface_hub import hf_hub_download
@@ -31,9 +31,13 @@ def gum_documents(data: Path) -> list[Document]:
     return [Document(d.text, [(0, d.annotation)], len(d.text)) for d in read_treebank(path)]
 
 
-def clusters(data: Path, corpus: str, split: str) -> list[list[str]]:
+def records(data: Path, corpus: str, split: str) -> Iterator[dict[str, Any]]:
     with gzip.open(data / corpus / f"{split}.jsonl.gz", "rt", encoding="utf-8") as lines:
-        return [json.loads(line)["documents"] for line in lines]
+        yield from map(json.loads, lines)
+
+
+def clusters(data: Path, corpus: str, split: str) -> list[list[str]]:
+    return [record["documents"] for record in records(data, corpus, split)]
 
 
 @cache

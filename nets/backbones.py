@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from torch import nn
-from transformers import AutoConfig, PretrainedConfig
+from transformers import AutoConfig, PretrainedConfig, PreTrainedModel
 
 from nets.decoder import DecoderConfig
 from nets.examples import SpecialTokens
@@ -35,13 +35,13 @@ def encoder_config(
         changes[depth] = settings.encoder_layers
     if config.model_type != "t5":
         # RoBERTa counts its two reserved rows in this figure; BART adds them itself.
-        rows = length + (2 if config.model_type == "roberta" else 0)
+        rows = min(length, settings.window or length) + (2 if config.model_type == "roberta" else 0)
         changes["max_position_embeddings"] = max(config.max_position_embeddings, rows)
     kept = {key: value for key, value in config.to_dict().items() if not key.startswith("_")}
     return kept | changes
 
 
-def build_encoder(fields: dict[str, Any]) -> tuple[nn.Module, nn.Parameter]:
+def build_encoder(fields: dict[str, Any]) -> tuple[PreTrainedModel, nn.Parameter]:
     """An encoder and its word embeddings. Only the family in use is imported."""
     config = AutoConfig.for_model(**fields, attn_implementation="sdpa")
     match config.model_type:
@@ -139,4 +139,4 @@ def special_tokens(config: PretrainedConfig, opening: int | None, closing: int) 
     if config.is_encoder_decoder:
         start = getattr(config, "decoder_start_token_id", None)
         prefix.insert(0, config.pad_token_id if start is None else start)
-    return SpecialTokens(config.pad_token_id, closing, prefix)
+    return SpecialTokens(config.pad_token_id, closing, prefix, opening)

@@ -31,7 +31,7 @@ class Bass(Seq2Seq):
         batch = super().collate(examples)
         settings, seed = self.architecture.augmentation, self.architecture.seed
         graphs = [controlled(example, settings, seed) for example in examples]
-        return replace(batch, graph=augment(graphs, batch.source.shape[1], settings))
+        return replace(batch, graph=augment(graphs, batch.source.ids.shape[1], settings))
 
     def encode(self, batch: Batch) -> Memory:
         text, graph, settings = super().encode(batch), batch.graph, self.architecture.settings

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from nets.cache import Attended, Memory, Past
 from nets.layers import Attention, FeedForward, LayerConfig, ZeroLinear, make_norm
+from nets.loss import cross_entropy
 from nets.positions import relative_buckets, sinusoids
 
 # How the graph vector g joins the text vector c: W_d [g; c], or c + W_g g with W_g zero at first.
@@ -129,8 +130,15 @@ class Decoder(nn.Module):
         return self.dropout(self.norm(y)) if config.pre_norm else y
 
     def logits(self, states: Tensor) -> Tensor:
-        weight = self.embedding if self.head is None else self.head.weight
-        return F.linear(states * self.config.output_scale, weight, self.bias)
+        return F.linear(states * self.config.output_scale, self.output_weight, self.bias)
+
+    def loss(self, states: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+        scaled = states * self.config.output_scale
+        return cross_entropy(scaled, self.output_weight, self.bias, labels, smoothing)
+
+    @property
+    def output_weight(self) -> Tensor:
+        return self.embedding if self.head is None else self.head.weight
 
     def _relative_bias(self, positions: Tensor, length: int) -> Tensor:
         distances = positions[:, None] - torch.arange(length, device=positions.device)

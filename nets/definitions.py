@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from nets.batches import within_budget
 from nets.devices import best_device, has_bf16
+from nets.padding import within_budget
 
 MAX_TOKENS = 128
 BATCH_TOKENS = 4096

@@ -1,20 +1,35 @@
 """What the hardware can do, and moving batches onto it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
 import torch
+from torch import Tensor
 
 
 class Tensors:
     """A dataclass whose tensors, and those of its parts, move together."""
 
     def to(self, device: torch.device) -> Self:
-        parts: dict[str, Any] = {
-            name: part.to(device)
-            for name, part in vars(self).items()
-            if isinstance(part, torch.Tensor | Tensors)
-        }
+        """From pinned memory, the copy does not hold up the host."""
+        return self._each(lambda tensor: tensor.to(device, non_blocking=True))
+
+    def pinned_for(self, device: torch.device) -> Self:
+        if device.type != "cuda":
+            return self
+        with torch.cuda.device(device):  # a new thread would otherwise open the first GPU
+            return self._each(Tensor.pin_memory)
+
+    def _each(self, change: Callable[[Tensor], Tensor]) -> Self:
+        def changed(part: Any) -> Any:
+            if isinstance(part, list):
+                return [changed(item) for item in part]
+            if isinstance(part, Tensors):
+                return part._each(change)
+            return change(part) if isinstance(part, Tensor) else part
+
+        parts = {name: changed(part) for name, part in vars(self).items()}
         return replace(self, **parts)  # type: ignore[type-var]
 
 
@@ -27,3 +42,10 @@ def has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
+
+
+def number_type(precision: str, device: torch.device, *, fits_fp16: bool) -> torch.dtype:
+    if precision == "auto":
+        older_gpu = device.type == "cuda" and fits_fp16
+        precision = "bf16" if has_bf16(device) else "fp16" if older_gpu else "fp32"
+    return {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}[precision]

@@ -45,7 +45,7 @@ class DgAbs(Seq2Seq):
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         batch, settings = super().collate(examples), self.architecture.augmentation
         graphs = [controlled(e, settings, self.seed, self.inventory) for e in examples]
-        frames = collate_frames(graphs, batch.source.shape[1], self.inventory.edge_types)
+        frames = collate_frames(graphs, batch.source.ids.shape[1], self.inventory.edge_types)
         return replace(batch, graph=frames)
 
     def encode(self, batch: Batch) -> Memory:

@@ -40,3 +40,4 @@ class SpecialTokens:
     pad: int
     end: int
     prefix: list[int]  # what the decoder reads before the first word of a summary
+    opening: int | None = None  # of a source

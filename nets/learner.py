@@ -3,20 +3,20 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 from torch import distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
-from nets.batches import within_budget
-from nets.devices import has_bf16
-from nets.schedule import learning_rate
+from nets.cpu_kernels import quick_dropout
+from nets.devices import number_type
+from nets.optimiser import Optimiser
+from nets.padding import within_budget
 from nets.settings import TrainSettings
 from nets.trainable import Trainable
 
@@ -25,8 +25,16 @@ class DivergedError(ArithmeticError):
     """The loss or its gradient is not finite. The weights are those of the step before."""
 
 
+@dataclass(frozen=True)
+class Portion:
+    """One worker's micro-batches of a global batch, and the labels in all of that batch."""
+
+    batches: list[Any]
+    labels: int
+
+
 class Learner:
-    """Every worker is handed the whole global batch, and takes its own share."""
+    """Every worker is handed the whole global batch, and takes its own portion."""
 
     def __init__(
         self, model: Trainable, pretrained: set[str], settings: TrainSettings, device: torch.device
@@ -34,63 +42,52 @@ class Learner:
         self.model, self.settings, self.device = model.to(device), settings, device
         together = dist.is_initialized()
         self.rank, self.workers = (dist.get_rank(), dist.get_world_size()) if together else (0, 1)
+        if settings.recompute:
+            model.recompute_activations()
+        numbers = number_type(settings.precision, device, fits_fp16=model.fits_fp16)
+        self.objective = _Objective(model, numbers, device)
         self.shared = None
         if self.workers > 1:
-            self.shared = DistributedDataParallel(model, gradient_as_bucket_view=True)
-        self.bf16 = (
-            has_bf16(device) if settings.precision == "auto" else settings.precision == "bf16"
-        )
-        self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
-        # Adam treats each weight by itself, so two groups are the paper's two optimisers.
-        self.rates = {"pretrained": settings.pretrained, "new": settings.new}
-        groups = [
-            {
-                "name": "pretrained",
-                "params": [p for n, p in self.trained.items() if n in pretrained],
-            },
-            {"name": "new", "params": [p for n, p in self.trained.items() if n not in pretrained]},
-        ]
-        self.optimiser = torch.optim.Adam(
-            [group for group in groups if group["params"]],
-            betas=(settings.beta1, settings.beta2),
-            fused=True,
-        )
-
-    def update(self, step: int, examples: Sequence[Any]) -> dict[str, float]:
-        seeds = np.random.SeedSequence([self.model.seed, step, self.rank])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))
-        loss = self.accumulate(examples)
-        norm = torch.nn.utils.clip_grad_norm_(
-            self.trained.values(), self.settings.clip_norm, foreach=True
-        )
-        metrics = {"loss": loss.item(), "gradient_norm": norm.item()}
-        if not all(map(math.isfinite, metrics.values())):
-            raise DivergedError(
-                f"Training diverged at step {step}: the loss is {metrics['loss']:.4g} and the "
-                f"gradient norm {metrics['gradient_norm']:.4g}. The update was not applied. Lower "
-                "train.pretrained.learning_rate or train.new.learning_rate."
+            self.shared = DistributedDataParallel(
+                self.objective, gradient_as_bucket_view=True, broadcast_buffers=False
             )
-        for group in self.optimiser.param_groups:
-            group["lr"] = learning_rate(self.settings, self.rates[group["name"]], step)
-            metrics[f"learning_rate/{group['name']}"] = group["lr"]
-        self.optimiser.step()
-        self.optimiser.zero_grad()
-        return metrics
+        self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        scaled = numbers == torch.float16
+        self.optimiser = Optimiser(self.trained, pretrained, settings, scaled=scaled)
 
-    def accumulate(self, examples: Sequence[Any]) -> Tensor:
+    def portion(self, examples: Sequence[Any]) -> Portion:
+        """The host's part of a step, which another thread can do ahead of time."""
+        batches = [batch.pinned_for(self.device) for batch in self._batches(examples)]
+        return Portion(batches, self.model.label_count(examples))
+
+    def update(self, step: int, portion: Portion) -> dict[str, float]:
+        """A step that overflows in fp16 is taken again at a lower scale, so no batch is lost."""
+        self.optimiser.advance(step)
+        while True:
+            seeds = np.random.SeedSequence([self.model.seed, step, self.rank])
+            torch.manual_seed(int(seeds.generate_state(1)[0]))
+            total = self.accumulate(portion)
+            # The host waits for the device only here, when the whole step has been queued.
+            loss, norm = torch.stack([total, self.optimiser.step(step, total)]).tolist()
+            if math.isfinite(loss + norm):
+                return {"loss": loss, "gradient_norm": norm} | self.optimiser.rates()
+            if not (math.isfinite(loss) and self.optimiser.back_off()):
+                raise DivergedError(
+                    f"Training diverged at step {step}: the loss is {loss:.4g} and the gradient "
+                    f"norm {norm:.4g}. The update was not applied. Lower "
+                    "train.pretrained.learning_rate or train.new.learning_rate."
+                )
+
+    def accumulate(self, portion: Portion) -> Tensor:
         """Leave the gradient of the global batch's loss per target token, and return that loss."""
         self.model.train()
-        batches, labels = list(self._share(examples)), self.model.label_count(examples)
-        total = torch.zeros((), device=self.device)
-        for batch in batches:
-            with (
-                self.shared.no_sync() if self.shared and batch is not batches[-1] else nullcontext()
-            ):
-                loss = (
-                    self._loss(self.shared or self.model, batch, self.settings.label_smoothing)
-                    / labels
-                )
-                (loss * self.workers).backward()  # DDP averages, and the shares must add up
+        objective, total = self.shared or self.objective, torch.zeros((), device=self.device)
+        factor = self.workers * self.optimiser.loss_scale  # DDP averages, and portions must add up
+        for batch in portion.batches:
+            last = batch is portion.batches[-1]
+            with self.shared.no_sync() if self.shared and not last else nullcontext():
+                loss = objective(batch, self.settings.label_smoothing) / portion.labels
+                (loss * factor).backward()
             total += loss.detach()
         return self._sum(total)
 
@@ -101,8 +98,8 @@ class Learner:
         total, labels = torch.zeros((), dtype=torch.float64, device=self.device), 0
         for examples in shards:
             labels += self.model.label_count(examples)
-            for batch in self._share(examples):
-                total += self._loss(self.model, batch if graph else replace(batch, graph=None), 0.0)
+            for batch in self._batches(examples):
+                total += self.objective(batch if graph else replace(batch, graph=None), 0.0)
         return self._sum(total).item() / labels
 
     def check_agreement(self) -> None:
@@ -117,31 +114,32 @@ class Learner:
 
     def save(self, folder: Path) -> None:
         self.model.save_weights(folder)
-        moments = {
-            f"{name}/{key}": value
-            for name, parameter in self.trained.items()
-            for key, value in self.optimiser.state[parameter].items()
-        }
-        save_file(moments, folder / "optimiser.safetensors")
+        self.optimiser.save(folder)
 
     def restore(self, folder: Path) -> None:
         self.model.load_weights(folder)
-        for path, value in load_file(folder / "optimiser.safetensors").items():
-            name, key = path.split("/")
-            self.optimiser.state[self.trained[name]][key] = value.to(self.device, copy=True)
+        self.optimiser.restore(folder)
 
-    def _share(self, examples: Sequence[Any]) -> Iterator[Any]:
+    def _batches(self, examples: Sequence[Any]) -> Iterator[Any]:
         mine = sorted(examples, key=self.model.length, reverse=True)[self.rank :: self.workers]
         lengths = [self.model.length(example) for example in mine]
         for group in within_budget(lengths, self.settings.micro_batch_tokens):
-            yield self.model.collate([mine[index] for index in group]).to(self.device)
-
-    def _loss(self, model: torch.nn.Module, batch: Any, smoothing: float) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-            outputs = model(batch)
-        return self.model.loss(outputs, batch, smoothing)
+            yield self.model.collate([mine[index] for index in group])
 
     def _sum(self, value: Tensor) -> Tensor:
         if self.workers > 1:
             dist.all_reduce(value)
         return value
+
+
+class _Objective(nn.Module):
+    """A model's loss as a module, which is what DDP wraps."""
+
+    def __init__(self, model: Trainable, numbers: torch.dtype, device: torch.device) -> None:
+        super().__init__()
+        self.model, self.numbers, self.device = model, numbers, device
+
+    def forward(self, batch: Any, smoothing: float) -> Tensor:
+        narrow = self.numbers != torch.float32
+        with torch.autocast(self.device.type, self.numbers, narrow), quick_dropout(self.device):
+            return self.model.loss(batch.to(self.device), smoothing)

@@ -6,9 +6,10 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from nets.batches import within_budget
+from nets.cpu_kernels import packed_linears
 from nets.decoder import Decoding
 from nets.examples import Encoded, SpecialTokens
+from nets.padding import within_budget
 from nets.seq2seq import Seq2Seq
 from nets.settings import DecodeSettings
 
@@ -24,10 +25,12 @@ def generate(
 ) -> list[list[int]]:
     """The best summary of each example, in the order given."""
     device, found = model.decoder.embedding.device, dict[int, list[int]]()
+    packed = packed_linears(device)
     for group in within_budget([len(e.source) for e in examples], settings.batch_tokens):
         batch = model.collate([examples[index] for index in group]).to(device)
         decoding = Decoding(model.decoder, model.encode(batch))
-        best = beam_search(decoding, len(group), model.architecture.tokens, settings, device)
+        with packed:
+            best = beam_search(decoding, len(group), model.architecture.tokens, settings, device)
         found.update(zip(group, best, strict=True))
     return [found[index] for index in range(len(examples))]
 

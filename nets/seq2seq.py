@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from nets.backbones import build_encoder
 from nets.batches import Batch, collate_text
 from nets.cache import Attended, Memory
+from nets.cpu_kernels import quick_dropout
 from nets.decoder import Decoder, DecoderConfig, Fusion
 from nets.examples import Encoded, Inventory, SpecialTokens
+from nets.padding import Padded
 from nets.settings import Augmentation, ModelSettings
 from nets.trainable import Trainable
 
@@ -36,9 +38,11 @@ class Seq2Seq(Trainable):
         self.architecture, self.seed = architecture, architecture.seed
         self.encoder, embedding = build_encoder(architecture.encoder)
         self.decoder = Decoder(architecture.decoder, embedding, fusion)
+        # These two were pretrained in wider ranges, and their activations overflow.
+        self.fits_fp16 = architecture.encoder["model_type"] not in ("t5", "pegasus")
 
     def collate(self, examples: Sequence[Encoded]) -> Batch:
-        return collate_text(examples, self.architecture.tokens)
+        return collate_text(examples, self.architecture.tokens, self.architecture.settings.window)
 
     def length(self, example: Encoded) -> int:
         return len(example.source) + len(example.target)
@@ -46,16 +50,34 @@ class Seq2Seq(Trainable):
     def label_count(self, examples: Sequence[Encoded]) -> int:
         return sum(len(example.target) + 1 for example in examples)
 
-    def loss(self, outputs: Tensor, batch: Batch, smoothing: float) -> Tensor:
-        logits = outputs.float()
-        return F.cross_entropy(logits, batch.labels, reduction="sum", label_smoothing=smoothing)
+    def loss(self, batch: Batch, smoothing: float) -> Tensor:
+        return self.decoder.loss(self._scored_states(batch), batch.labels, smoothing)
+
+    def recompute_activations(self) -> None:
+        def passes() -> tuple[Any, ...]:  # the second must drop what the first did
+            return tuple(quick_dropout(self.decoder.embedding.device) for _ in range(2))
+
+        self.encoder.activation_checkpointing_enable({"use_reentrant": False, "context_fn": passes})
 
     def encode(self, batch: Batch) -> Memory:
-        encoded = self.encoder(input_ids=batch.source, attention_mask=batch.source_mask)
-        states = encoded.last_hidden_state  # [B, S, D]
-        return Memory(Attended(states, states, batch.source_mask[:, None, None]))
+        if windows := batch.windows:
+            passes = torch.cat([self._read(each).flatten(0, 1) for each in windows.passes])
+            states = passes.index_select(0, windows.places.flatten())
+            states = states.unflatten(0, windows.places.shape)
+        else:
+            states = self._read(batch.source)  # [B, S, D]
+        return Memory(Attended(states, states, batch.source.mask[:, None, None]))
 
     def forward(self, batch: Batch) -> Tensor:
-        """Logits for `batch.labels`, [labels, V]; padding never reaches the vocabulary."""
+        """Logits for `batch.labels`, [labels, V]."""
+        return self.decoder.logits(self._scored_states(batch))
+
+    def _read(self, text: Padded) -> Tensor:
+        # Given a flat mask, transformers would wait for the device to say if it hides anything.
+        mask = text.mask[:, None, None] if text.ragged else None
+        return self.encoder(input_ids=text.ids, attention_mask=mask).last_hidden_state
+
+    def _scored_states(self, batch: Batch) -> Tensor:
+        """Padding never reaches the vocabulary."""
         states = self.decoder(batch.target, self.decoder.project(self.encode(batch)))
-        return self.decoder.logits(states.flatten(0, 1).index_select(0, batch.scored))
+        return states.flatten(0, 1).index_select(0, batch.scored)

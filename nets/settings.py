@@ -37,7 +37,8 @@ class ModelSettings:
     backbone: str = "facebook/bart-base"
     pretrained: bool = True
     prompt: str | None = None
-    long_input: Literal["copy", "random"] = "copy"
+    long_input: Literal["copy", "random", "windows"] = "copy"
+    window_tokens: int = bounded(512, at_least=8)
     omega: float = bounded(0.9, above=0, at_most=1)
     propagation_steps: int = bounded(2, at_least=0)
     graph_layers: int = bounded(2, at_least=0)
@@ -48,6 +49,10 @@ class ModelSettings:
     decoder_layers: int = bounded(6, at_least=1)
     feed_forward: int = bounded(2048, at_least=1)
     dropout: float = bounded(0.1, at_least=0, below=1)
+
+    @property
+    def window(self) -> int | None:
+        return self.window_tokens if self.long_input == "windows" else None
 
 
 @dataclass
@@ -65,7 +70,8 @@ class TrainSettings:
     batch_size: int = bounded(16, at_least=1)
     micro_batch_tokens: int = bounded(2048, at_least=1)
     workers: int | None = bounded(1, at_least=1)
-    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
+    recompute: bool = False
     schedule: Literal["linear", "noam"] = "linear"
     pretrained: Rate = field(default_factory=Rate)
     new: Rate = field(default_factory=Rate)

@@ -13,13 +13,14 @@ WEIGHTS = "model.safetensors"
 
 
 class Trainable(nn.Module, ABC):
-    """`forward` takes what `collate` makes, and uses every weight in every batch."""
+    """`loss` takes what `collate` makes, and uses every weight in every batch."""
 
     seed: int
+    fits_fp16 = True
 
     @abstractmethod
     def collate(self, examples: Sequence[Any]) -> Any:
-        """A batch, with a method `to(device)`."""
+        """A batch, as `Tensors`."""
 
     @abstractmethod
     def length(self, example: Any) -> int:
@@ -30,8 +31,11 @@ class Trainable(nn.Module, ABC):
         """What the loss of a global batch is divided by."""
 
     @abstractmethod
-    def loss(self, outputs: Any, batch: Any, smoothing: float) -> Tensor:
-        """Summed over the batch's labels, from what `forward` returned."""
+    def loss(self, batch: Any, smoothing: float) -> Tensor:
+        """Summed over the batch's labels."""
+
+    def recompute_activations(self) -> None:
+        """Save memory at the cost of time, where the model can."""
 
     def save_weights(self, folder: Path) -> None:
         # By parameter and not by state dictionary, which would hold tied embeddings twice.

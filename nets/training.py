@@ -3,10 +3,12 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Protocol
 
-from nets.learner import DivergedError, Learner
+from nets.learner import DivergedError, Learner, Portion
 from nets.order import Order
 
 CURVE_POINTS = 1000
@@ -50,12 +52,10 @@ def fit(
 ) -> Iterator[None]:
     """Carry on from `progress`, yielding after each step for the caller to save and report."""
     settings = learner.settings
-    order = Order(train.sizes, settings.batch_size, learner.model.seed)
+    portions = _prefetched(learner, train, progress.step + 1)
     while not progress.finished(settings.patience):
         started, step = time.perf_counter(), progress.step + 1
-        metrics = learner.update(
-            step, [train.shard(shard)[row] for shard, row in order.batch(step)]
-        )
+        metrics = learner.update(step, next(portions))
         progress.step, last = step, step == progress.steps
         progress.seconds += time.perf_counter() - started
         if last or step % math.ceil(progress.steps / CURVE_POINTS) == 0:
@@ -70,3 +70,17 @@ def fit(
                 progress.best_step = step
             progress.record({"validation_loss": loss})
         yield
+
+
+def _prefetched(learner: Learner, train: Shards, first_step: int) -> Iterator[Portion]:
+    """While one step is computed, a thread reads and collates the next."""
+    order = Order(train.sizes, learner.settings.batch_size, learner.model.seed)
+
+    def portion(step: int) -> Portion:
+        return learner.portion([train.shard(shard)[row] for shard, row in order.batch(step)])
+
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(portion, first_step)
+        for step in count(first_step + 1):
+            ready, coming = coming, thread.submit(portion, step)
+            yield ready.result()

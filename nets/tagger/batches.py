@@ -1,13 +1,13 @@
 """Sentences to tensors. Words, candidates and spans are laid end to end, with no padding."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from nets.devices import Tensors
 from nets.tagger import syntax
 from nets.tagger.examples import SCALE, UNKNOWN, Tagged
 
@@ -15,21 +15,14 @@ OVERLAPS = 5  # a span lies before its target, after it, on it exactly, around i
 
 
 @dataclass(frozen=True)
-class _Tensors:
-    def to(self, device: torch.device) -> Self:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{k: v.to(device) for k, v in values.items() if hasattr(v, "to")})
-
-
-@dataclass(frozen=True)
-class Words(_Tensors):
+class Words(Tensors):
     sentences: list[np.ndarray]  # the subwords of each
     subwords: Tensor  # [N], the place of each word's first
     syntax: Tensor  # [N, 2], tag and relation
 
 
 @dataclass(frozen=True)
-class Targets(_Tensors):
+class Targets(Tensors):
     words: Tensor  # [C, 3], first, last and head
     priors: Tensor  # [C]
     kinds: Tensor  # [C, 2], buckets of length and of sightings
@@ -41,7 +34,7 @@ class Targets(_Tensors):
 
 
 @dataclass(frozen=True)
-class Arguments(_Tensors):
+class Arguments(Tensors):
     frames: Tensor  # [P]
     heads: Tensor  # [P]
     lengths: Tensor  # [P]
@@ -59,7 +52,7 @@ class Arguments(_Tensors):
 
 
 @dataclass(frozen=True)
-class TaggerBatch(_Tensors):
+class TaggerBatch(Tensors):
     words: Words
     targets: Targets
     arguments: Arguments

@@ -63,9 +63,9 @@ class Tagger(Trainable):
     def label_count(self, examples: Sequence[Tagged]) -> int:
         return sum(len(example.predicates) for example in examples)
 
-    def loss(self, outputs: Any, batch: TaggerBatch, smoothing: float) -> Tensor:
+    def loss(self, batch: TaggerBatch, smoothing: float) -> Tensor:
         """Of all three stages, each given gold input. Only the targets' answers are smoothed."""
-        odds, frames, spans, unfilled = outputs
+        odds, frames, spans, unfilled = self(batch)
         targets, arguments = batch.targets, batch.arguments
         asked = targets.answers != UNKNOWN
         answers = targets.answers[asked] * (1 - smoothing) + smoothing / 2

@@ -23,8 +23,10 @@ def essential_model(experiment: Experiment, backbone: Backbone) -> ModelSettings
     if backbone.has_decoder:
         idle |= {"decoder_layers"} if model.kind == "bass" else {"decoder_layers", "feed_forward"}
     fits = backbone.positions is None or experiment.data.max_source_tokens <= backbone.positions
-    if fits or not model.pretrained:
-        idle.add("long_input")
+    if not model.window:
+        idle |= (
+            {"window_tokens", "long_input"} if fits or not model.pretrained else {"window_tokens"}
+        )
     return replace(model, **{name: getattr(ModelSettings(), name) for name in idle})
 
 

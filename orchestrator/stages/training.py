@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from nets.training import Shards
 
 # How the work is laid out, which is no part of what is learned.
-_LAYOUT = ("workers", "micro_batch_tokens", "checkpoint_every")
+_LAYOUT = ("workers", "micro_batch_tokens", "recompute", "checkpoint_every")
 
 
 class Lesson(Protocol):

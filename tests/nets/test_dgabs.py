@@ -115,7 +115,7 @@ def literal(model, example):
 def test_equations_2_to_9_equal_literal_loops_in_values_and_gradients(backbones, family, settings):
     model = dgabs(backbones(family), **settings).double()
     batch = model.collate(EXAMPLES)
-    fast = model.encode(batch).tokens.values[batch.source_mask]
+    fast = model.encode(batch).tokens.values[batch.source.mask]
     slow = torch.cat([literal(model, example) for example in EXAMPLES])
     torch.testing.assert_close(fast, slow, atol=1e-9, rtol=1e-9)
 
@@ -133,7 +133,7 @@ def test_equations_2_to_9_equal_literal_loops_in_values_and_gradients(backbones,
 def test_each_ablation_removes_what_it_names(backbones, graphs, sees_labels, sees_words):
     model = dgabs(backbones("bert"), frame_graphs=graphs)
     batch = model.collate(EXAMPLES)
-    tokens, graph = torch.randn(batch.source.numel(), 32), batch.graph
+    tokens, graph = torch.randn(batch.source.ids.numel(), 32), batch.graph
     nodes, relabelled = model.nodes(tokens, graph), replace(graph, labels=graph.labels.flip(0))
     assert torch.equal(model.nodes(tokens, relabelled), nodes) != sees_labels
     assert torch.equal(model.nodes(tokens.flip(0), graph), nodes) != sees_words
@@ -145,7 +145,7 @@ def test_step_zero_gives_the_backbones_logits(backbones, family):
     model, _ = tiny_model(backbones(family), kind="dgabs")
     batch = model.collate(EXAMPLES)
     reference = AutoModelForSeq2SeqLM.from_pretrained(backbones(family))
-    logits = reference(batch.source, batch.source_mask, decoder_input_ids=batch.target).logits
+    logits = reference(batch.source.ids, batch.source.mask, decoder_input_ids=batch.target).logits
     expected = logits.flatten(0, 1)[batch.scored]
     torch.testing.assert_close(model(batch), expected, atol=2e-5, rtol=1e-5)
 

@@ -24,7 +24,7 @@ def test_step_zero_gives_the_backbones_logits(backbones, family, kind):
     model, _ = tiny_model(backbones(family), kind=kind)
     batch = model.collate(EXAMPLES)
     reference = AutoModelForSeq2SeqLM.from_pretrained(backbones(family))
-    logits = reference(batch.source, batch.source_mask, decoder_input_ids=batch.target).logits
+    logits = reference(batch.source.ids, batch.source.mask, decoder_input_ids=batch.target).logits
     torch.testing.assert_close(
         model(batch), logits.flatten(0, 1)[batch.scored], atol=2e-5, rtol=1e-5
     )
@@ -34,7 +34,7 @@ def test_step_zero_gives_the_backbones_logits(backbones, family, kind):
 def test_an_encoder_keeps_its_states_when_its_positions_grow(backbones, family):
     model, pretrained = tiny_model(backbones(family), length=200)
     batch = model.collate(EXAMPLES)
-    expected = AutoModel.from_pretrained(backbones(family))(batch.source, batch.source_mask)
+    expected = AutoModel.from_pretrained(backbones(family))(batch.source.ids, batch.source.mask)
     torch.testing.assert_close(model.encode(batch).tokens.values, expected.last_hidden_state)
     assert pretrained == {
         name for name, _ in model.named_parameters() if name.startswith("encoder.")

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from transformers import AutoModelForSeq2SeqLM
 
 from nets.search import generate
 from nets.settings import DecodeSettings
@@ -89,3 +90,28 @@ def test_blocking_removes_the_repeats_that_there_would_be(model):
         return sum(28 - len({tuple(s[i : i + 3]) for i in range(28)}) for s in summaries)
 
     assert repeats(3) == 0 < repeats(0)
+
+
+@pytest.mark.parametrize(("family", "lean"), [("bart", 3.5), ("pegasus", 3.5), ("flan-t5", 0)])
+@pytest.mark.parametrize("beams", [1, 3, 5])
+def test_with_no_graph_and_the_same_scoring_the_tokens_are_generates(
+    backbones, family, lean, beams
+):
+    """Their length penalty has another form, and their n-grams include the decoder's prefix."""
+    ours, _ = tiny_model(backbones(family), kind="seq2seq")
+    theirs = AutoModelForSeq2SeqLM.from_pretrained(backbones(family))
+    tokens = ours.architecture.tokens
+    for bias in [ours.decoder.bias.data, theirs.final_logits_bias[0]] if lean else []:
+        bias[10:14] += 5
+        bias[tokens.end] += lean
+    source = ours.collate(EXAMPLES).source
+    written = theirs.generate(
+        source.ids, attention_mask=source.mask,
+        decoder_input_ids=torch.tensor([tokens.prefix] * len(EXAMPLES)),
+        num_beams=beams, length_penalty=0.0, no_repeat_ngram_size=3, min_new_tokens=5,
+        max_new_tokens=14, eos_token_id=tokens.end, forced_eos_token_id=None, use_cache=False,
+    )[:, len(tokens.prefix) :].tolist()  # fmt: skip
+    settings = DecodeSettings(beams, length_penalty=0.0, min_length=5, max_length=14)
+    assert generate(ours, EXAMPLES, settings) == [
+        [*row, tokens.end][: [*row, tokens.end].index(tokens.end)] for row in written
+    ]

@@ -51,7 +51,7 @@ def start(backbone, **settings):
 
 def loss(model, examples):
     batch = model.collate(examples)
-    return model.loss(model(batch), batch, 0.0)
+    return model.loss(batch, 0.0)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -108,7 +108,7 @@ def test_it_overfits_and_survives_saving(backbones, tmp_path, precision):
     model, pretrained = start(backbones("roberta"))
     settings = TrainSettings(steps=50, new=Rate(2e-2), label_smoothing=0, precision=precision)
     learner = Learner(model, pretrained, completed(settings, "roberta", 4), torch.device("cpu"))
-    losses = [learner.update(step, EXAMPLES)["loss"] for step in range(1, 51)]
+    losses = [learner.update(step, learner.portion(EXAMPLES))["loss"] for step in range(1, 51)]
     assert losses[-1] < 0.05 * losses[0]
     save_tagger(model, backbones("roberta"), tmp_path)
     assert loss(load_tagger(tmp_path), EXAMPLES) == loss(model.eval(), EXAMPLES)

@@ -74,13 +74,13 @@ def test_the_graph_changes_the_logits_after_training_and_not_before(backbones, f
 def one_update(folder, budget):
     learner = learner_for(folder, micro_batch_tokens=budget)
     with_open_graph_branch(learner.model)
-    learner.accumulate(EXAMPLES)
+    learner.accumulate(learner.portion(EXAMPLES))
     gradients = {name: p.grad.clone() for name, p in learner.trained.items()}
-    learner.optimiser.zero_grad()
+    learner.optimiser.adam.zero_grad()
     # Adam's first step is the gradient's sign, which would magnify rounding in zero gradients.
-    for group in learner.optimiser.param_groups:
+    for group in learner.optimiser.adam.param_groups:
         group["eps"] = 1e-4
-    metrics = learner.update(1, EXAMPLES)
+    metrics = learner.update(1, learner.portion(EXAMPLES))
     return (
         gradients,
         learner.model.state_dict(),

@@ -33,7 +33,7 @@ def folder(examples, backbones, tmp_path_factory):
     settings = completed(TrainSettings(steps=25, new=Rate(2e-2)), "roberta", len(examples))
     learner = Learner(model, pretrained, settings, torch.device("cpu"))
     for step in range(1, 26):
-        learner.update(step, examples)
+        learner.update(step, learner.portion(examples))
     save_tagger(model, backbone, saved)
     return saved
 

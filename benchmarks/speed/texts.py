@@ -1,0 +1,42 @@
+"""Real examples, parsed and encoded as the pipeline does it."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from benchmarks.inputs import records
+from nets.examples import Encoded
+from nets.subwords import Subwords
+from orchestrator.backbones import find_backbone
+from orchestrator.config.schema import GraphSettings
+from orchestrator.recipes import aligned, recipe_for
+
+
+def backbone_folder(name: str) -> Path:
+    return find_backbone(name, download=True).folder()
+
+
+@cache
+def subwords() -> Subwords:
+    """BART's, which are RoBERTa's too."""
+    return Subwords(backbone_folder("facebook/bart-base"))
+
+
+def encoded(documents: Sequence[str], summary: str, length: int, target: int) -> Encoded:
+    source, recipe = subwords().source(documents, length), recipe_for("bass", GraphSettings())
+    assert recipe
+    graph = aligned(recipe.parse_and_build(documents, source.cuts), source)
+    return Encoded(source.ids, subwords().target(summary)[:target], graph)
+
+
+def proposals(data: Path, length: int, number: int, target: int) -> list[Encoded]:
+    """The first proposals that fill the longest source and the target, whatever `length` is."""
+    found: list[Encoded] = []
+    for record in records(data, "peps", "train"):
+        documents, summary = record["documents"], record["summaries"][0]
+        fills = subwords().source(documents, max(length, 3000)).truncated
+        if fills and len(subwords().target(summary)) >= target:
+            found.append(encoded(documents, summary, length, target))
+        if len(found) == number:
+            return found
+    raise ValueError(f"{data} has fewer than {number} proposals of {length} tokens.")

@@ -1,0 +1,52 @@
+"""Timing us and a peer in turns, so that whatever else slows the machine slows both."""
+
+import resource
+import sys
+import time
+from collections.abc import Callable, Sequence
+from statistics import median
+
+import torch
+
+from benchmarks import Row
+
+ROUNDS = 5
+Work = Callable[[], object]
+
+
+def now() -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def seconds(work: Work) -> float:
+    started = now()
+    work()
+    return now() - started
+
+
+def alternate(ours: Work, theirs: Work, rounds: int = ROUNDS, *, warm_up: bool = True) -> Row:
+    for work in (ours, theirs) if warm_up else ():
+        work()
+    return compared([(seconds(ours), seconds(theirs)) for _ in range(rounds)])
+
+
+def compared(pairs: Sequence[tuple[float, float]]) -> Row:
+    ratios = [ours / theirs for ours, theirs in pairs]
+    return {
+        "ratio": median(ratios),
+        "lowest": min(ratios),
+        "highest": max(ratios),
+        "seconds": median(ours for ours, _ in pairs),
+        "peer_seconds": median(theirs for _, theirs in pairs),
+        "peak_memory_gb": peak_memory_gb(),
+    }
+
+
+def peak_memory_gb() -> float:
+    """Of the GPU or of this process, so far, with both sides' models in it."""
+    if torch.cuda.is_available():
+        return torch.cuda.max_memory_allocated() / 1e9
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9

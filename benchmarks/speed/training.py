@@ -1,0 +1,137 @@
+"""Training BASS on bart-base beside `Seq2SeqTrainer` on plain bart-base, a step each in turn."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import torch
+import transformers
+from torch.nn.utils.rnn import pad_sequence
+from transformers.trainer_pt_utils import get_length_grouped_indices
+
+from benchmarks import Tables
+from benchmarks.speed.timing import compared, now, seconds
+from benchmarks.speed.workloads import learner_of, our_model, plain_bart, random_example
+from nets.examples import Encoded
+from nets.learner import Learner
+from nets.seq2seq import Seq2Seq
+
+BATCH, STEPS = 16, 7  # the first step only warms up
+SOURCE_TOKENS, TARGET_TOKENS = 1024, 256
+
+
+def training(data: Path | None) -> Tables:
+    """The peer's batches are grouped by length. Ours hold the same examples, shuffled."""
+    grouped = _grouped_examples(data)
+    shuffled = [grouped[index] for index in np.random.default_rng(0).permutation(len(grouped))]
+    ours, theirs = (
+        [e[i : i + BATCH] for i in range(0, len(e), BATCH)] for e in (shuffled, grouped)
+    )
+    model = our_model(data, SOURCE_TOKENS)
+    learner = learner_of(model)
+    turns = _Turns(learner, ours)
+    _train_peer(data, grouped, learner, turns)
+
+    steps = list(zip(turns.ours, ours, turns.theirs, theirs, strict=True))[1:]
+    row = compared([(a / _tokens(x), b / _tokens(y)) for a, x, b, y in steps])
+    row["tokens_per_second"], row["peer_tokens_per_second"] = (
+        1 / row.pop(key) for key in ("seconds", "peer_seconds")
+    )
+    rate = median(_operations(model, batch) / time for time, batch, _, _ in steps) / 1e9
+    peak = _peak_rate(learner) / 1e9
+    return {
+        "time for a real token": {"over Seq2SeqTrainer's": row},
+        "matrix products": {"GFLOP/s": {"training": rate, "peak": peak, "share": rate / peak}},
+    }
+
+
+class _Turns(transformers.TrainerCallback):
+    """Times each of the peer's steps, and takes one of ours after it."""
+
+    def __init__(self, learner: Learner, batches: Sequence[Sequence[Encoded]]) -> None:
+        self.learner, self.batches = learner, batches
+        self.ours, self.theirs, self.started = list[float](), list[float](), 0.0
+
+    def on_step_begin(self, *_: object, **__: object) -> None:
+        self.started = now()
+
+    def on_step_end(self, *_: object, **__: object) -> None:
+        self.theirs.append(now() - self.started)
+        learner, step = self.learner, len(self.theirs)
+        batch = self.batches[step - 1]
+        self.ours.append(seconds(lambda: learner.update(step, learner.portion(batch))))
+
+
+def _train_peer(data: Path | None, examples: list[Encoded], like: Learner, turns: _Turns) -> None:
+    def collate(batch: list[Encoded]) -> dict[str, torch.Tensor]:
+        ids = pad_sequence([torch.as_tensor(e.source).long() for e in batch], True, 1)
+        labels = pad_sequence([torch.as_tensor(np.r_[0, e.target, 2]) for e in batch], True, -100)
+        return {"input_ids": ids, "attention_mask": ids != 1, "labels": labels}
+
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = transformers.Seq2SeqTrainingArguments(
+            scratch,
+            max_steps=STEPS,
+            per_device_train_batch_size=BATCH,
+            train_sampling_strategy="sequential",
+            optim="adamw_torch_fused",
+            bf16=like.objective.numbers == torch.bfloat16,
+            fp16=like.objective.numbers == torch.float16,
+            use_cpu=like.device.type == "cpu",
+            remove_unused_columns=False,
+            save_strategy="no",
+            report_to="none",
+            disable_tqdm=True,
+        )
+        trainer = transformers.Seq2SeqTrainer(
+            plain_bart(data), arguments, collate, examples, callbacks=[turns]
+        )
+        trainer.remove_callback(transformers.PrinterCallback)
+        trainer.train()
+
+
+def _grouped_examples(data: Path | None) -> list[Encoded]:
+    """Some of the batches that the peer's own sampler makes of the whole training split."""
+    rng = np.random.default_rng(0)
+
+    def chosen(lengths: list[int]) -> list[int]:
+        order = get_length_grouped_indices(lengths, BATCH, generator=torch.manual_seed(0))
+        starts = BATCH * rng.choice(len(order) // BATCH, STEPS, replace=False)
+        return [index for start in starts for index in order[start : start + BATCH]]
+
+    if not data:
+        sizes = rng.integers((150, 40), (400, 130), (2000, 2)).tolist()
+        return [random_example(rng, *sizes[i]) for i in chosen([source for source, _ in sizes])]
+    from benchmarks.inputs import records
+    from benchmarks.speed.texts import encoded, subwords
+
+    rows = [(row["documents"], row["summaries"][0]) for row in records(data, "neus", "train")]
+    lengths = [len(subwords().source(documents, SOURCE_TOKENS).ids) for documents, _ in rows]
+    return [encoded(*rows[index], SOURCE_TOKENS, TARGET_TOKENS) for index in chosen(lengths)]
+
+
+def _tokens(batch: Sequence[Encoded]) -> int:
+    return sum(len(example.source) + len(example.target) for example in batch)
+
+
+def _operations(model: Seq2Seq, batch: Sequence[Encoded]) -> int:
+    """Six for each use of a linear layer's weight. Padding and attention scores do not count."""
+    sources, targets = sum(len(e.source) for e in batch), model.label_count(batch)
+    nodes = sum(e.graph.size for e in batch if e.graph)
+    rows = {"encoder": sources, "graph_encoder": nodes, "decoder": targets}
+    read = {"text_attention": sources, "graph_attention": nodes}
+    uses = targets * model.decoder.output_weight.numel()
+    for name, module in model.named_modules():
+        if isinstance(module, torch.nn.Linear):
+            part, *_, owner, own = name.split(".")
+            count = read.get(owner, rows[part]) if own in ("key", "value") else rows[part]
+            uses += count * module.weight.numel()
+    return 6 * uses
+
+
+def _peak_rate(learner: Learner) -> float:
+    size = 2048 if learner.device.type == "cpu" else 8192
+    matrix = torch.randn(size, size, dtype=learner.objective.numbers, device=learner.device)
+    return 2 * size**3 / min(seconds(lambda: matrix @ matrix) for _ in range(10))

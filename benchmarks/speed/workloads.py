@@ -1,0 +1,88 @@
+"""Models and examples: real ones with `--data`, and without it random ones of the same sizes."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import transformers
+
+from nets.backbones import decoder_config, encoder_config, special_tokens
+from nets.devices import best_device
+from nets.examples import Encoded, Graph
+from nets.learner import Learner
+from nets.models import KINDS, start_model
+from nets.schedule import completed
+from nets.seq2seq import Architecture, Seq2Seq
+from nets.settings import Augmentation, ModelSettings, TrainSettings
+
+BART, ROBERTA = "facebook/bart-base", "FacebookAI/roberta-base"
+NODES_PER_TOKEN = 579 / 3000  # in BASS's Table 1
+TARGET_TOKENS = 128
+_CONFIGS: dict[str, dict[str, Any]] = {
+    BART: {"model_type": "bart", "d_model": 768, "activation_dropout": 0.1}
+    | {"attention_dropout": 0.1}
+    | {
+        f"{side}_{key}": value
+        for side in ("encoder", "decoder")
+        for key, value in {"layers": 6, "attention_heads": 12, "ffn_dim": 3072}.items()
+    },
+    ROBERTA: {"model_type": "roberta", "vocab_size": 50265, "max_position_embeddings": 514},
+}
+
+
+def our_model(data: Path | None, length: int, **keys: Any) -> Seq2Seq:
+    settings = ModelSettings(**keys)
+    if data:
+        from benchmarks.speed.texts import backbone_folder
+
+        model, _ = start_model(
+            backbone_folder(settings.backbone), settings, Augmentation(), length, 1
+        )
+    else:
+        config = transformers.AutoConfig.for_model(**_CONFIGS[settings.backbone])
+        parts = encoder_config(config, settings, length), decoder_config(config, settings, True)
+        tokens, inherits = special_tokens(config, 0, 2), config.is_encoder_decoder
+        architecture = Architecture(settings, Augmentation(), 1, *parts, tokens, None, inherits)
+        model = KINDS[settings.kind](architecture)
+    return model.to(best_device())
+
+
+def plain_bart(data: Path | None) -> Any:
+    auto = transformers.AutoModelForSeq2SeqLM
+    if data:
+        return auto.from_pretrained(BART).to(best_device())
+    return auto.from_config(transformers.AutoConfig.for_model(**_CONFIGS[BART])).to(best_device())
+
+
+def learner_of(model: Seq2Seq, **keys: Any) -> Learner:
+    settings = completed(TrainSettings(**keys), "bart", 0)
+    return Learner(model, set(), settings, best_device())
+
+
+def stepping(learner: Learner, examples: Sequence[Encoded]) -> Callable[[], object]:
+    """A whole training step, from collating to the update."""
+    steps = count(1)
+    return lambda: learner.update(next(steps), learner.portion(examples))
+
+
+def long_examples(data: Path | None, length: int, number: int) -> list[Encoded]:
+    """Sources of exactly `length` tokens."""
+    if data:
+        from benchmarks.speed.texts import proposals
+
+        return proposals(data, length, number, TARGET_TOKENS)
+    rng = np.random.default_rng(0)
+    return [random_example(rng, length, TARGET_TOKENS) for _ in range(number)]
+
+
+def random_example(rng: np.random.Generator, length: int, target: int) -> Encoded:
+    """Its graph is a tree, whose nodes cover three subwords each."""
+    size = round(length * NODES_PER_TOKEN)
+    later, zeros = np.arange(1, size), np.zeros(size, dtype=int)
+    nodes, tokens = np.arange(size).repeat(3), rng.integers(length, size=3 * size)
+    edges = np.stack([rng.integers(later), later], axis=1)
+    graph = Graph(size, nodes, tokens, np.full(3 * size, 1 / 3), edges, zeros[1:], zeros)
+    source = np.r_[0, rng.integers(5, 50_000, length - 2), 2]
+    return Encoded(source, rng.integers(5, 50_000, target), graph)
