@@ -31,15 +31,16 @@ sys.modules["torch"] = None  # as in our actors
 import spacy
 model, corpus, part, parts = sys.argv[1:]
 rows = list(map(json.loads, open(corpus)))[int(part) :: int(parts)]
-for _ in spacy.load(model).pipe((row["documents"][0] for row in rows), batch_size=1):
+for _ in spacy.load(model).pipe((row["documents"][0] for row in rows), batch_size=16):
     pass
 """
 
 
 def prepare(data: Path) -> Tables:
+    """One round, since each side takes minutes."""
     backbone_folder(BART)
     model, cores = spacy_model("en_core_web_sm"), psutil.cpu_count()
-    rows, words = [], 0
+    rows, words = list[dict[str, Any]](), 0
     for corpus in "peps", "eips", "rust-rfcs", "keps":
         for row in records(data, corpus, "train"):
             if words < WORDS:
@@ -61,7 +62,7 @@ def prepare(data: Path) -> Tables:
             if any([process.wait() for process in processes]):  # noqa: C419  (waits for all)
                 raise RuntimeError("Bare spaCy failed.")
 
-        row = alternate(lambda: _run(experiment, "--until", "encode"), bare, 3, warm_up=False)
+        row = alternate(lambda: _run(experiment, "--until", "encode"), bare, 1, warm_up=False)
     return {"preparing": {"over bare spaCy": row | {"peak_memory_gb": max(peak), "words": words}}}
 
 

@@ -53,6 +53,26 @@ class Actor:
 def run_jobs(
     jobs: Sequence[Job], beacon: Beacon, share: Share, *, beside_driver: bool
 ) -> Iterator[tuple[Job, Exception | None]]:
+    """A pool that breaks is followed by a new one, for as long as that gets shards done.
+
+    Ray's own retries are not enough: they are spent before it notices that a node has gone.
+    """
+    waiting, fruitless = dict(enumerate(jobs)), 0
+    while waiting:
+        numbers = list(waiting)
+        try:
+            for index, outcome in _pool(list(waiting.values()), beacon, share, beside_driver):
+                fruitless = 0
+                yield waiting.pop(numbers[index]), outcome
+        except RayError as error:
+            if (fruitless := fruitless + 1) > RETRIES:
+                lost = StageError(f"its actors kept dying: {str(error).splitlines()[0]}")
+                yield from ((waiting.pop(number), lost) for number in list(waiting))
+
+
+def _pool(
+    jobs: Sequence[Job], beacon: Beacon, share: Share, beside_driver: bool
+) -> Iterator[tuple[int, Exception | None]]:
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
     context.wait_for_min_actors_s = -1  # work begins with the first actor that is up
@@ -77,11 +97,5 @@ def run_jobs(
         label_selector=place,
         runtime_env={"env_vars": ALLOCATOR},
     )
-    waiting = dict(enumerate(jobs))
-    try:
-        for batch in outcomes.iter_batches(batch_size=None, prefetch_batches=0):
-            for index, error in zip(batch["job"], batch["error"], strict=True):
-                yield waiting.pop(index), pickle.loads(error)
-    except RayError as error:
-        lost = StageError(f"its actors kept dying: {str(error).splitlines()[0]}")
-        yield from ((job, lost) for job in waiting.values())
+    for batch in outcomes.iter_batches(batch_size=None, prefetch_batches=0):
+        yield from zip(batch["job"], map(pickle.loads, batch["error"]), strict=True)
