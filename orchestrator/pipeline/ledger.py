@@ -19,6 +19,7 @@ from orchestrator.storage.store import Store
 OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 _STATUS = {"done": "FINISHED", "failed": "FAILED", "stopped": "KILLED"}
 _IDENTITY, _MIRRORED, _ERROR = "bassline.identity", "bassline.mirrored", "bassline.error"
+_LAST_STEP = "bassline.last_step"
 # Without this the dashboard opens on its view of language-model traces.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
 
@@ -104,7 +105,7 @@ class Run:
         self.client, self.store, self.found = ledger.client, ledger.store, found
         self.id, self.status = found.info.run_id, found.info.status
         self.mirrored = found.data.tags.get(_MIRRORED)
-        self.last_steps: dict[str, int] = {}
+        self.lock = ledger.lock
 
     def describe(self, name: str, params: Mapping[str, Any]) -> None:
         from mlflow.entities import Param
@@ -121,13 +122,14 @@ class Run:
             self.status = "RUNNING"
 
     def extend(self, curves: Mapping[str, list[tuple[int, float]]]) -> None:
-        for name, points in curves.items():
-            if name not in self.last_steps:
-                history = self.client.get_metric_history(self.id, name)
-                self.last_steps[name] = max((point.step for point in history), default=0)
-            if new := [(name, y, step) for step, y in points if step > self.last_steps[name]]:
-                self._log(new)
-                self.last_steps[name] = new[-1][2]
+        """The run itself says how far its curves go, since another driver may be adding to them."""
+        from mlflow.entities import RunTag
+
+        with self.lock:
+            last = int(self.client.get_run(self.id).data.tags.get(_LAST_STEP, 0))
+            new = [(name, y, x) for name, points in curves.items() for x, y in points if x > last]
+            if new:
+                self._log(new, [RunTag(_LAST_STEP, str(max(step for _, _, step in new)))])
 
     def has_ended(self, outcome: Outcome) -> bool:
         return (self.status, self.mirrored) == (_STATUS[outcome.status], fingerprint(outcome))
@@ -135,8 +137,9 @@ class Run:
     def end(self, outcome: Outcome) -> None:
         if self.has_ended(outcome):
             return
-        known = self.found.data.metrics
-        self._log((k, v, 0) for k, v in outcome.metrics.items() if known.get(_name(k)) != v)
+        with self.lock:
+            known = self.client.get_run(self.id).data.metrics
+            self._log((k, v, 0) for k, v in outcome.metrics.items() if known.get(_name(k)) != v)
         with tempfile.TemporaryDirectory() as scratch:
             for file in outcome.files:
                 if (content := self.store.read(file)) is not None:
@@ -148,11 +151,12 @@ class Run:
         self.status, self.mirrored = _STATUS[outcome.status], fingerprint(outcome)
         self.client.set_tag(self.id, _MIRRORED, self.mirrored)
 
-    def _log(self, points: Iterable[tuple[str, float, int]]) -> None:
+    def _log(self, points: Iterable[tuple[str, float, int]], tags: Iterable[Any] = ()) -> None:
         from mlflow.entities import Metric
 
         now = int(time.time() * 1000)
-        self.client.log_batch(self.id, [Metric(_name(k), v, now, step) for k, v, step in points])
+        metrics = [Metric(_name(k), v, now, step) for k, v, step in points]
+        self.client.log_batch(self.id, metrics, tags=list(tags))
 
 
 def _name(text: str) -> str:
