@@ -1,4 +1,4 @@
-"""Quicker stand-ins for two of torch's CPU kernels, which also reach transformers' encoders."""
+"""Quicker stand-ins for three of torch's CPU kernels, which also reach transformers' encoders."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -9,19 +9,27 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
+from torch.utils.checkpoint import checkpoint
 
+SCORES_KEPT = 1 << 24  # by one attention, for the backward pass
 _LEVELS = 1 << 16
+Kernel = Callable[..., Tensor]
 
 
-def quick_dropout(device: torch.device) -> AbstractContextManager[Any]:
-    """torch draws a whole random number for each value. Sixteen bits take a third of the time."""
-    return _InPlaceOf(F.dropout, _dropout) if device.type == "cpu" else nullcontext()
+def training_kernels(device: torch.device) -> AbstractContextManager[Any]:
+    def attend(query: Tensor, *others: Any, **options: Any) -> Tensor:
+        quicker = query.dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported()
+        return (attention if quicker else F.scaled_dot_product_attention)(query, *others, **options)
+
+    ours: dict[Kernel, Kernel] = {F.dropout: _dropout, F.scaled_dot_product_attention: attend}
+    return _InPlaceOf(ours) if device.type == "cpu" else nullcontext()
 
 
 def packed_linears(device: torch.device) -> AbstractContextManager[Any]:
     """For the few rows of a decoding step, laying out a weight costs as much as using it.
 
-    So it is done once. The weights must not change for as long as the result is kept.
+    So it is done once, for oneDNN, which on AMD processors is also twice as quick as torch's
+    default for many rows. The weights must not change for as long as the result is kept.
     """
     packed: dict[Tensor, Tensor] = {}
 
@@ -31,10 +39,45 @@ def packed_linears(device: torch.device) -> AbstractContextManager[Any]:
         return torch.ops.mkldnn._linear_pointwise(x, packed[weight], bias, "none", [], "")
 
     usable = device.type == "cpu" and torch.backends.mkldnn.is_available()
-    return _InPlaceOf(F.linear, linear) if usable else nullcontext()
+    return _InPlaceOf({F.linear: linear}) if usable else nullcontext()
+
+
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+) -> Tensor:
+    """torch's fused kernel is written for AMX. Without it, plain bf16 products are quicker.
+
+    Long inputs go a block of queries at a time, and their scores are computed again for the
+    backward pass, so memory stays linear in length.
+    """
+    query = query * (scale or query.shape[-1] ** -0.5)
+    key, value = key.contiguous(), value.contiguous()
+    sizes = query.shape[-2], key.shape[-2]
+    mask = torch.ones(sizes, dtype=torch.bool).tril_() if is_causal else attn_mask
+    if mask is not None and mask.dtype == torch.bool:
+        mask = query.new_zeros(mask.shape).masked_fill_(~mask, torch.finfo(query.dtype).min)
+    rows = max(1, SCORES_KEPT // key.shape[:-1].numel())
+
+    def block(start: int) -> Tensor:
+        scores = query[..., start : start + rows, :] @ key.mT
+        if mask is not None:
+            scores += mask if mask.shape[-2] == 1 else mask[..., start : start + rows, :]
+        return _dropout(scores.softmax(dim=-1), dropout_p) @ value
+
+    if rows >= sizes[0]:
+        return block(0)
+    starts = range(0, sizes[0], rows)
+    return torch.cat([checkpoint(block, start, use_reentrant=False) for start in starts], dim=-2)
 
 
 def _dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """torch draws a whole random number for each value. Sixteen bits take a third of the time."""
     dropped = min(round(p * _LEVELS), _LEVELS - 1)
     if not training or not dropped:
         return x
@@ -45,9 +88,9 @@ def _dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = F
 
 
 class _InPlaceOf(TorchFunctionMode):
-    def __init__(self, theirs: Callable[..., Tensor], ours: Callable[..., Tensor]) -> None:
+    def __init__(self, ours: dict[Kernel, Kernel]) -> None:
         super().__init__()
-        self.theirs, self.ours = theirs, ours
+        self.ours = ours
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return (self.ours if func is self.theirs else func)(*args, **kwargs or {})
+        return self.ours.get(func, func)(*args, **kwargs or {})

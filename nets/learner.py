@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch import distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
-from nets.cpu_kernels import quick_dropout
+from nets.cpu_kernels import training_kernels
 from nets.devices import number_type
 from nets.optimiser import Optimiser
 from nets.padding import within_budget
@@ -141,5 +141,5 @@ class _Objective(nn.Module):
 
     def forward(self, batch: Any, smoothing: float) -> Tensor:
         narrow = self.numbers != torch.float32
-        with torch.autocast(self.device.type, self.numbers, narrow), quick_dropout(self.device):
+        with torch.autocast(self.device.type, self.numbers, narrow), training_kernels(self.device):
             return self.model.loss(batch.to(self.device), smoothing)

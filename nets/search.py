@@ -28,8 +28,8 @@ def generate(
     packed = packed_linears(device)
     for group in within_budget([len(e.source) for e in examples], settings.batch_tokens):
         batch = model.collate([examples[index] for index in group]).to(device)
-        decoding = Decoding(model.decoder, model.encode(batch))
         with packed:
+            decoding = Decoding(model.decoder, model.encode(batch))
             best = beam_search(decoding, len(group), model.architecture.tokens, settings, device)
         found.update(zip(group, best, strict=True))
     return [found[index] for index in range(len(examples))]

@@ -10,7 +10,7 @@ from torch import Tensor
 from nets.backbones import build_encoder
 from nets.batches import Batch, collate_text
 from nets.cache import Attended, Memory
-from nets.cpu_kernels import quick_dropout
+from nets.cpu_kernels import training_kernels
 from nets.decoder import Decoder, DecoderConfig, Fusion
 from nets.examples import Encoded, Inventory, SpecialTokens
 from nets.padding import Padded
@@ -55,7 +55,7 @@ class Seq2Seq(Trainable):
 
     def recompute_activations(self) -> None:
         def passes() -> tuple[Any, ...]:  # the second must drop what the first did
-            return tuple(quick_dropout(self.decoder.embedding.device) for _ in range(2))
+            return tuple(training_kernels(self.decoder.embedding.device) for _ in range(2))
 
         self.encoder.activation_checkpointing_enable({"use_reentrant": False, "context_fn": passes})
 

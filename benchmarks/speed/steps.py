@@ -1,5 +1,6 @@
 """What the graph, its propagation and the input's length add to a training step."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +22,8 @@ from benchmarks.speed.workloads import (
 )
 from nets.augmentation import augment
 from nets.bass import propagate
-from nets.devices import best_device
+from nets.cpu_kernels import training_kernels
+from nets.devices import best_device, number_type
 from nets.layers import Attention, LayerConfig
 from nets.settings import Augmentation, ModelSettings
 
@@ -54,7 +56,7 @@ def length(data: Path | None) -> Tables:
 
 
 def propagation(data: Path | None) -> Tables:
-    attention = _attention()
+    attention = {f"p = {p}": _attention(p) for p in (2, 8)}
     model = our_model(data, 3000, backbone=ROBERTA)
     step = stepping(learner_of(model), long_examples(data, 3000, 1))
 
@@ -62,17 +64,16 @@ def propagation(data: Path | None) -> Tables:
         model.architecture.settings.propagation_steps = p
         step()
 
-    depth = alternate(partial(step_with, 8), partial(step_with, 0))
+    depth = alternate(partial(step_with, 8), partial(step_with, 0), rounds=9)
     return {
-        "attention": {"over the literal equations": attention},
+        "attention over the literal equations": attention,
         "step": {"p = 8 over p = 0": depth},
     }
 
 
-def _attention() -> Row:
+def _attention(p: int) -> Row:
     """The graph attention of all six decoder layers, forward and backward, over 579 nodes."""
-    device, settings = best_device(), ModelSettings()
-    omega, p = settings.omega, settings.propagation_steps
+    device, omega = best_device(), ModelSettings().omega
     graph = random_example(np.random.default_rng(0), 3000, 0).graph
     assert graph
     sparse = augment([graph], 3000, Augmentation()).adjacency.to(device)
@@ -96,5 +97,12 @@ def _attention() -> Row:
     def theirs() -> Tensor:
         return torch.stack([literal(layer) for layer in layers])
 
+    def as_in_training(forward: Callable[[], Tensor]) -> None:
+        numbers = number_type("auto", device, fits_fp16=True)
+        narrow = torch.autocast(device.type, numbers, numbers != torch.float32)
+        with narrow, training_kernels(device):
+            total = forward().sum()
+        total.backward()
+
     torch.testing.assert_close(ours(), theirs(), atol=1e-4, rtol=1e-4)
-    return alternate(lambda: ours().sum().backward(), lambda: theirs().sum().backward(), rounds=9)
+    return alternate(partial(as_in_training, ours), partial(as_in_training, theirs), rounds=15)

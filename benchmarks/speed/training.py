@@ -67,7 +67,7 @@ class _Turns(transformers.TrainerCallback):
 def _train_peer(data: Path | None, examples: list[Encoded], like: Learner, turns: _Turns) -> None:
     def collate(batch: list[Encoded]) -> dict[str, torch.Tensor]:
         ids = pad_sequence([torch.as_tensor(e.source).long() for e in batch], True, 1)
-        labels = pad_sequence([torch.as_tensor(np.r_[0, e.target, 2]) for e in batch], True, -100)
+        labels = pad_sequence([torch.tensor([0, *e.target.tolist(), 2]) for e in batch], True, -100)
         return {"input_ids": ids, "attention_mask": ids != 1, "labels": labels}
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -5,7 +5,7 @@ import torch
 from torch.nn import functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from nets.cpu_kernels import packed_linears, quick_dropout
+from nets.cpu_kernels import attention, packed_linears, training_kernels
 from nets.learner import DivergedError, Learner
 from nets.loss import cross_entropy
 from nets.schedule import completed
@@ -112,7 +112,7 @@ def test_quick_dropout_drops_and_scales_as_torchs_does(p):
 
     def drawn(seed):
         torch.manual_seed(seed)
-        with quick_dropout(CPU):
+        with training_kernels(CPU):
             return layer(x), layer(x)
 
     first, second = drawn(0)
@@ -124,6 +124,40 @@ def test_quick_dropout_drops_and_scales_as_torchs_does(p):
     assert torch.equal(drawn(0)[0], first)
     layer.eval()
     assert drawn(0)[0] is x
+
+
+@pytest.mark.parametrize("kept", [10_000, 200])
+@pytest.mark.parametrize("masked", ["not", "causal", "keys", "pairs", "by a learned bias"])
+def test_attention_equals_torchs_whole_and_in_blocks(masked, kept, monkeypatch):
+    monkeypatch.setattr("nets.cpu_kernels.SCORES_KEPT", kept)
+    torch.manual_seed(0)
+    shapes = [(2, 3, 11, 4)] * 3 + [(1, 3, 11, 11)] * (masked == "by a learned bias")
+    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    options = {
+        "causal": {"is_causal": True},
+        "keys": {"attn_mask": torch.arange(11) < torch.tensor([11, 4]).view(2, 1, 1, 1)},
+        "pairs": {"attn_mask": (torch.rand(2, 1, 11, 11) < 0.3) | torch.eye(11, dtype=torch.bool)},
+        "by a learned bias": {"scale": 1.0},
+    }.get(masked, {})
+    outputs = [each(*inputs, **options) for each in (attention, F.scaled_dot_product_attention)]
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in outputs))
+
+
+@pytest.mark.parametrize("recompute", [False, True])
+@pytest.mark.parametrize("family", ["bart", "t5", "roberta"])
+def test_bf16_gradients_are_as_exact_as_with_torchs_attention(
+    backbones, family, recompute, monkeypatch
+):
+    def flat(precision, amx):
+        monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+        learner = learner_for(backbones(family), precision=precision, recompute=recompute)
+        return torch.cat([part.flatten() for part in gradients(learner).values()])
+
+    monkeypatch.setattr("nets.cpu_kernels.SCORES_KEPT", 4000)
+    exact, ours, theirs = flat("fp32", False), flat("bf16", False), flat("bf16", True)
+    assert not torch.equal(ours, theirs)
+    assert (ours - exact).norm() < 1.5 * (theirs - exact).norm()
 
 
 @pytest.mark.parametrize("biased", [True, False])
