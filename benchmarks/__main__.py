@@ -22,7 +22,7 @@ ON_ONE_CORE = {
 }
 OF_NETS = {
     "graph-cost": "speed.steps:graph_cost",
-    "propagation": "speed.steps:propagation",
+    "propagation": "speed.propagation:propagation",
     "training": "speed.training:training",
     "decode-generate": "speed.decoding:against_generate",
     "decode-ctranslate2": "speed.decoding:against_ctranslate2",

@@ -1,0 +1,104 @@
+"""Graph-propagation attention beside the paper's equations as they are written."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from benchmarks import Row, Tables
+from benchmarks.speed.timing import Work, alternate
+from benchmarks.speed.workloads import (
+    ROBERTA,
+    learner_of,
+    long_examples,
+    our_model,
+    random_example,
+    stepping,
+)
+from nets.augmentation import augment
+from nets.bass import propagate
+from nets.cpu_kernels import training_kernels
+from nets.devices import best_device, number_type
+from nets.layers import Attention, LayerConfig
+from nets.settings import Augmentation, ModelSettings
+
+SOURCE_TOKENS, QUERIES, WIDTH = 3000, 256, 768
+
+
+def propagation(data: Path | None) -> Tables:
+    layers = _Layers()
+    rows = {f"p = {p}": layers.beside_literal(layers.ours, p) for p in (2, 8)}
+    floor = layers.beside_literal(layers.projections, 2)
+    torch.testing.assert_close(layers.ours(8), layers.literal(8), atol=1e-4, rtol=1e-4)
+
+    model = our_model(data, SOURCE_TOKENS, backbone=ROBERTA)
+    step = stepping(learner_of(model), long_examples(data, SOURCE_TOKENS, 1))
+
+    def step_with(p: int) -> None:
+        model.architecture.settings.propagation_steps = p
+        step()
+
+    without = partial(step_with, 0)
+    return {
+        "over the literal equations": rows,
+        "what both sides share": {"the projections, over p = 2": floor},
+        "over a step with p = 0": {
+            "a step with p = 8": alternate(partial(step_with, 8), without),
+            "its propagation alone": alternate(_as_in_training(layers.keys, 8), without, rounds=3),
+        },
+    }
+
+
+class _Layers:
+    """The graph attention of all six decoder layers, over 579 nodes."""
+
+    def __init__(self) -> None:
+        device, self.omega = best_device(), ModelSettings().omega
+        graph = random_example(np.random.default_rng(0), SOURCE_TOKENS, 0).graph
+        assert graph
+        self.sparse = augment([graph], SOURCE_TOKENS, Augmentation()).adjacency.to(device)
+        self.dense = self.sparse(torch.eye(graph.size + 1, device=device))
+        config = LayerConfig(WIDTH, 12, 64, 0, 0.0, bias=False)
+        self.layers = [Attention(config, project_output=False).to(device) for _ in range(6)]
+        self.nodes = torch.randn(1, graph.size + 1, WIDTH, device=device, requires_grad=True)
+        self.y = torch.randn(1, QUERIES, WIDTH, device=device, requires_grad=True)
+
+    def beside_literal(self, forward: Callable[[int], Tensor], p: int) -> Row:
+        return alternate(_as_in_training(forward, p), _as_in_training(self.literal, p), rounds=15)
+
+    def keys(self, p: int) -> Tensor:
+        return propagate(self.nodes, self.sparse, self.omega, p)
+
+    def ours(self, p: int) -> Tensor:
+        keys = self.keys(p)
+        return torch.stack([a(self.y, *a.project(keys, self.nodes), None) for a in self.layers])
+
+    def literal(self, p: int) -> Tensor:
+        outputs = []
+        for layer in self.layers:
+            keys, values = layer.project(self.nodes, self.nodes)
+            beta = alpha = layer.queries(self.y, 1) @ keys.mT * layer.scale  # equation 1
+            for _ in range(p):
+                beta = self.omega * beta @ self.dense.T + (1 - self.omega) * alpha  # equation 2
+            outputs.append((beta.softmax(dim=-1) @ values).transpose(1, 2).flatten(2))
+        return torch.stack(outputs)
+
+    def projections(self, _: int) -> Tensor:
+        parts = [(a.query(self.y), a.key(self.nodes), a.value(self.nodes)) for a in self.layers]
+        return torch.cat([part for each in parts for part in each], dim=1)
+
+
+def _as_in_training(forward: Callable[[int], Tensor], p: int) -> Work:
+    device = best_device()
+    numbers = number_type("auto", device, fits_fp16=True)
+
+    def both_passes() -> None:
+        narrow = torch.autocast(device.type, numbers, numbers != torch.float32)
+        with narrow, training_kernels(device):
+            output = forward(p)
+        output.backward(torch.ones_like(output))
+
+    return both_passes
