@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
+from torch.nn import functional as F
+
+_ROOM = 8  # tokens by which the past grows at a time
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,23 @@ class Memory:
 
 
 class Past:
-    """One layer's self-attention keys and values so far, [B·K, H, T, W] each."""
+    """One layer's self-attention keys and values so far, [B·K, H, T, W] each.
+
+    They have room to spare, so that a step copies them once, to reorder, and not again to extend.
+    """
 
     def __init__(self) -> None:
         self.states: tuple[Tensor, ...] = ()
+        self.length = 0
 
     def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        if self.states:
-            keys = torch.cat([self.states[0], keys], dim=2)
-            values = torch.cat([self.states[1], values], dim=2)
-        self.states = keys, values
-        return keys, values
+        if self.length % _ROOM == 0:
+            full = self.states or (keys[:, :, :0], values[:, :, :0])
+            self.states = tuple(F.pad(state, (0, 0, 0, _ROOM)) for state in full)
+        for state, newest in zip(self.states, (keys, values), strict=True):
+            state[:, :, self.length] = newest[:, :, 0]
+        self.length += 1
+        return self.states[0][:, :, : self.length], self.states[1][:, :, : self.length]
 
     def reorder(self, rows: Tensor) -> None:
         self.states = tuple(state.index_select(0, rows) for state in self.states)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import spacy
 from spacy.tokens import Doc
+from thinc.api import Model, NumpyOps
 
 from graphs.annotation import Annotation
 from graphs.parsers.cleaning import PARAGRAPH_BREAK, CleanText, clean
@@ -31,6 +32,8 @@ class SpacyParser:
             ) from error
         if self._nlp.lang != "en" or not self._nlp.has_pipe("parser"):
             raise ParserError(f"{model} is no English dependency parser: use en_core_web_sm.")
+        if not settings.gpu:
+            _multiply_with_numpy(self._nlp)
 
     def parse(self, texts: Sequence[str]) -> list[Annotation | None]:
         # One block a call: a batch's shape moves the last bits of the scores, and so a few parses.
@@ -75,3 +78,12 @@ class SpacyParser:
             if block.text.endswith(PARAGRAPH_BREAK, 0, original.idx):
                 token.is_sent_start = True
         return doc, [block.source_span(token.idx, token.idx + len(token)) for token in tokens]
+
+
+def _multiply_with_numpy(nlp: spacy.Language) -> None:
+    """Its BLAS parses a fifth quicker than the one that spaCy ships."""
+    ops = NumpyOps(use_blis=False)
+    for _, component in nlp.pipeline:
+        if isinstance(model := getattr(component, "model", None), Model):
+            for layer in model.walk():
+                layer.ops = ops

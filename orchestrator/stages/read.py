@@ -14,7 +14,7 @@ from orchestrator.storage.store import Store
 
 # A shard is the unit of work and of loss in every later stage.
 SHARD_EXAMPLES = 128
-SHARD_CHARACTERS = 2_000_000
+SHARD_CHARACTERS = 1_000_000
 _TEXTS = pa.list_(pa.large_string())
 _SCHEMA = pa.schema({"id": pa.string(), "documents": _TEXTS, "summaries": _TEXTS})
 _DIGESTS = "digests.bin"

@@ -5,6 +5,8 @@ import pytest
 import spacy
 
 from graphs import ANNOTATION_COLUMNS, Annotation, ParserError, ParserSettings, load_parser
+from graphs.parsers.spacy import SpacyParser
+from orchestrator.downloads import spacy_model
 from tests.graphs.treebanks import arcs, edges, forms, nodes
 
 UD_TREES = {
@@ -111,3 +113,12 @@ def test_a_pipeline_without_a_parser_is_refused(tmp_path):
 def test_importing_graphs_loads_no_parser():
     code = "import sys, graphs; print({'spacy', 'stanza', 'torch', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_numpys_products_give_the_parses_of_spacys_own(spacy_parser, monkeypatch):
+    monkeypatch.setattr("graphs.parsers.spacy._multiply_with_numpy", lambda nlp: None)
+    plain = SpacyParser(ParserSettings("spacy", spacy_model("en_core_web_sm")))
+    parsers = spacy_parser, plain
+    assert [p._nlp.get_pipe("tok2vec").model.ops.use_blis for p in parsers] == [False, True]
+    ours, theirs = ([each.to_columns() for each in p.parse(list(UD_TREES))] for p in parsers)
+    assert ours == theirs
