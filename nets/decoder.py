@@ -112,10 +112,9 @@ class Decoder(nn.Module):
         tokens: Tensor,
         memories: Sequence[Memory],
         pasts: Sequence[Past] | None = None,
-        start: int = 0,
     ) -> Tensor:
-        """[B·K, T] to [B·K, T, D]. With `pasts`, T is 1 and `start` tokens came before."""
-        config = self.config
+        """[B·K, T] to [B·K, T, D]. With `pasts`, T is 1."""
+        config, start = self.config, pasts[0].length if pasts else 0
         positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)
         y, bias = F.embedding(tokens, self.embedding) * config.embedding_scale, None
         if config.positions == "learned":
@@ -153,12 +152,10 @@ class Decoding:
     def __init__(self, decoder: Decoder, memory: Memory) -> None:
         self.decoder, self.memories = decoder, decoder.project(memory)
         self.pasts = [Past() for _ in decoder.layers]
-        self.length = 0
 
     def step(self, tokens: Tensor) -> Tensor:
         """The newest tokens, [B, K], to the log-probabilities of the next, [B, K, V]."""
-        states = self.decoder(tokens.reshape(-1, 1), self.memories, self.pasts, self.length)
-        self.length += 1
+        states = self.decoder(tokens.reshape(-1, 1), self.memories, self.pasts)
         return self.decoder.logits(states.view(*tokens.shape, -1)).float().log_softmax(-1)
 
     def reorder(self, rows: Tensor, sources: Tensor | None) -> None:

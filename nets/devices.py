@@ -1,5 +1,7 @@
 """What the hardware can do, and moving batches onto it."""
 
+import resource
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
@@ -35,6 +37,14 @@ class Tensors:
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def peak_bytes(device: torch.device) -> int:
+    """The most memory that this process has held so far, on the GPU or else on the host."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -1,7 +1,5 @@
 """Timing us and a peer in turns, so that whatever else slows the machine slows both."""
 
-import resource
-import sys
 import time
 from collections.abc import Callable, Sequence
 from statistics import median
@@ -9,6 +7,7 @@ from statistics import median
 import torch
 
 from benchmarks import Row
+from nets.devices import best_device, peak_bytes
 
 ROUNDS = 5
 Work = Callable[[], object]
@@ -40,13 +39,5 @@ def compared(pairs: Sequence[tuple[float, float]]) -> Row:
         "highest": max(ratios),
         "seconds": median(ours for ours, _ in pairs),
         "peer_seconds": median(theirs for _, theirs in pairs),
-        "peak_memory_gb": peak_memory_gb(),
+        "peak_memory_gb": peak_bytes(best_device()) / 1e9,  # with both sides' models
     }
-
-
-def peak_memory_gb() -> float:
-    """Of the GPU or of this process, so far, with both sides' models in it."""
-    if torch.cuda.is_available():
-        return torch.cuda.max_memory_allocated() / 1e9
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9

@@ -1,7 +1,5 @@
 """A training from its first or last saved step to a stored model, as each worker runs it."""
 
-import resource
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -10,6 +8,7 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed as dist
 
+from nets.devices import peak_bytes
 from nets.learner import DivergedError, Learner
 from nets.training import Progress, fit
 from orchestrator.stages.checkpoints import Checkpoints
@@ -84,15 +83,10 @@ class Worker:
             self.stage.note(self.store, self._record() | more)
 
     def _record(self) -> dict[str, Any]:
-        if self.device.type == "cuda":
-            peak = torch.cuda.max_memory_allocated(self.device)
-        else:
-            unit = 1 if sys.platform == "darwin" else 1024
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
         parameters = sum(parameter.numel() for parameter in self.learner.trained.values())
         return asdict(self.progress) | {
             "parameters": parameters,
-            "peak_memory_mb": peak / 1e6,
+            "peak_memory_mb": peak_bytes(self.device) / 1e6,
             "workers": self.learner.workers,
             "first_step": self.first_step,  # of this attempt
         }
