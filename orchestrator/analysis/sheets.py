@@ -46,12 +46,12 @@ def write_sheets(folder: Path, items: Sequence[Item], annotators: int, seed: int
     """Every annotator ranks the same items, in an order of their own."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(
-            f"{folder} exists and may hold filled sheets. Name a new folder with --out."
+            f"{folder} exists and may hold filled sheets. Name a new folder with --output."
         )
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot create {folder}: {error.strerror}. Change --out.") from error
+        raise InputError(f"Cannot create {folder}: {error.strerror}. Change --output.") from error
     # Seeding from the texts gives every distinct export codes of its own.
     lots = random.Random(json.dumps([seed, [item.summaries for item in items]]))
     key: Key = {}

@@ -10,7 +10,6 @@ import typer
 from orchestrator.cli import (
     cache,
     frames,
-    frames_train,
     graph,
     init,
     inspect,
@@ -27,19 +26,19 @@ app = typer.Typer(
     help="Find out whether a semantic graph helps a summariser on your data.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(init.init)
 app.command()(inspect.inspect)
-app.command()(run.run)
+app.command()(init.init)
+app.command()(graph.graph)
 app.command()(run.plan)
+app.command()(run.run)
 app.command()(run.report)
 app.command()(ui.ui)
 app.command()(summarize.summarize)
-app.command()(cache.cache)
-app.command()(graph.graph)
 app.command()(score.score)
-frames.app.command()(frames_train.train)
+app.command()(cache.cache)
 app.add_typer(frames.app, name="frames")
 app.add_typer(rank.app, name="rank")
 

@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.run import AsJson
+from orchestrator.cli.options import AsJson, Storage
 from orchestrator.errors import InputError
 
 
 def cache(
-    storage: Annotated[str, typer.Argument(help="The experiments' storage.")] = "runs",
+    storage: Storage = "runs",
     prune: Annotated[bool, typer.Option("--prune", help="Delete what no experiment uses.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List what a storage's cache holds, and which experiments use it."""
+    """List what the cache holds, and which experiments use it."""
     from orchestrator.cli.summaries import show_holdings
     from orchestrator.storage.store import Store
     from orchestrator.storage.usage import holdings

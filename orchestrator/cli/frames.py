@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
+from orchestrator.cli.frames_train import train
+from orchestrator.cli.options import AsJson
+
 app = typer.Typer(help="Train and score frame parsers on FrameNet 1.7.", no_args_is_help=True)
-
-
-class FrameParserName(StrEnum):
-    LEXICON = auto()
-    NEURAL = auto()
+app.command()(train)
 
 
 class Split(StrEnum):
@@ -19,19 +18,16 @@ class Split(StrEnum):
     TEST = auto()
 
 
-@app.callback()
-def _group() -> None:
-    """Without a callback, Typer turns a group of one command into that command."""
-
-
 @app.command()
 def evaluate(
     model: Annotated[
         str | None,
-        typer.Argument(help="A trained tagger's folder. Without it, the lexicon parser."),
+        typer.Argument(
+            help="A trained tagger's folder. Without it, the lexicon parser.", metavar="MODEL"
+        ),
     ] = None,
     split: Annotated[Split, typer.Option(help="The documents to score on.")] = Split.TEST,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score a frame parser on FrameNet's full-text documents."""
     from orchestrator.frames import evaluation, load_frame_parser

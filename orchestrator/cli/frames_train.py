@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nets.tagger.settings import FrameTraining
-from orchestrator.cli.run import AsJson
+from orchestrator.cli.options import AsJson
 
 _DEFAULTS = FrameTraining()
 
@@ -21,9 +21,15 @@ def train(
     trained_layers: Annotated[
         int, typer.Option(min=0, help="The top ones of those to train.")
     ] = _DEFAULTS.model.trained_layers,
-    epochs: Annotated[float | None, typer.Option(min=0.001)] = _DEFAULTS.train.epochs,
-    workers: Annotated[int, typer.Option(min=1, max=_DEFAULTS.train.batch_size)] = 1,
-    seed: Annotated[int, typer.Option(min=0)] = _DEFAULTS.seed,
+    epochs: Annotated[
+        float | None, typer.Option(min=0.001, help="Passes over the training documents.")
+    ] = _DEFAULTS.train.epochs,
+    workers: Annotated[
+        int, typer.Option(min=1, max=_DEFAULTS.train.batch_size, help="Data-parallel workers.")
+    ] = 1,
+    seed: Annotated[
+        int, typer.Option(min=0, help="Of the new weights and the order of examples.")
+    ] = _DEFAULTS.seed,
     storage: Annotated[str, typer.Option(help="A folder or URI.")] = "runs",
     name: Annotated[str, typer.Option(help="The model goes to STORAGE/NAME/model.")] = "frames",
     tracking_uri: Annotated[str | None, typer.Option(help="An MLflow server.")] = None,

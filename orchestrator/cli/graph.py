@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from orchestrator.cli.options import AsJson
 from orchestrator.errors import InputError, StageError
 
 if TYPE_CHECKING:
@@ -39,11 +40,14 @@ class Coref(StrEnum):
 
 def graph(
     files: Annotated[
-        list[Path], typer.Argument(help="Plain text or .conllu; several files are one cluster.")
+        list[Path],
+        typer.Argument(
+            help="Plain text or .conllu; several files are one cluster.", metavar="FILE"
+        ),
     ],
     kind: Annotated[Kind, typer.Option(help="The kind of graph.")] = Kind.SEMANTIC,
     parser: Annotated[ParserName, typer.Option(help="Who parses plain text.")] = ParserName.SPACY,
-    model: Annotated[
+    parser_model: Annotated[
         str, typer.Option(help="The parser's model, server URL or CoNLL-U file.")
     ] = "",
     coref: Annotated[Coref, typer.Option(help="Who resolves coreference.")] = Coref.SIEVE,
@@ -51,10 +55,12 @@ def graph(
     frame_model: Annotated[
         str, typer.Option(help="A trained frame tagger's folder, in place of the lexicon parser.")
     ] = "",
-    html: Annotated[Path | None, typer.Option(help="Also write a page to this file.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    html: Annotated[
+        Path | None, typer.Option(help="Also write a page to this file.", metavar="OUT")
+    ] = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Show BASS's semantic graph of a text, or DG-ABS's two frame graphs."""
+    """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
     from graphs import build_graph, viewer
 
     if frame_model and kind is not Kind.FRAMES:
@@ -64,7 +70,10 @@ def graph(
     if all(map(_is_treebank, files)):
         titles, documents = _read_treebanks(files, coref)
     else:
-        titles, documents = [file.name for file in files], _parse(files, parser, model, coref)
+        titles, documents = (
+            [file.name for file in files],
+            _parse(files, parser, parser_model, coref),
+        )
     if kind is Kind.FRAMES:
         frames = _frame_graph(documents, frame_model)
         show = frames.to_json if as_json else partial(viewer.frame_listing, frames)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from orchestrator.cli.options import AsJson
 from orchestrator.errors import InputError
 
 
@@ -18,16 +19,16 @@ def init(
         typer.Argument(
             help="Your corpus: a file, glob, folder or URI. After it, settings for reading it, "
             "as in columns.source=body.",
-            metavar="[DATA] [KEY=VALUE]...",
+            metavar="DATA",
         ),
     ] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path(
         "experiment.yaml"
     ),
     force: Annotated[bool, typer.Option("--force", help="Replace that file if it exists.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Write an experiment that compares a graph, no graph and a control on your corpus."""
+    """Write an experiment for your corpus. It compares a graph, no graph and a control."""
     from orchestrator.planning.budget import Machine
     from orchestrator.planning.given_data import given_data
     from orchestrator.planning.starter import starter

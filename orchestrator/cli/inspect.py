@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from orchestrator.cli.options import AsJson
+
 if TYPE_CHECKING:
     from rich.table import Table
 
@@ -19,12 +21,12 @@ def inspect(
         typer.Argument(
             help="A file, glob, folder or URI, or an experiment file. After it, settings for "
             "reading it, as in columns.source=body.",
-            metavar="DATA [KEY=VALUE]...",
+            metavar="DATA",
         ),
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Show how a corpus is read, with its lengths, duplicates and overlaps."""
+    """Show how a corpus is read. Counts lengths, duplicates and overlaps."""
     from rich.console import Console
 
     from orchestrator.planning.given_data import inspected

@@ -8,26 +8,28 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="Have people rank summaries blind.", no_args_is_help=True)
+from orchestrator.cli.options import AsJson, Results
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+app = typer.Typer(help="Have people rank summaries blind.", no_args_is_help=True)
 
 
 @app.command()
 def export(
-    run: Annotated[str, typer.Argument(help="An experiment's folder, <storage>/<name>.")],
+    run: Results,
     system: Annotated[
         list[str] | None,
         typer.Option(help="A variant, trial or baseline; repeat it. By default, every variant."),
     ] = None,
-    out: Annotated[Path, typer.Option(help="A new folder for the sheets.")] = Path("ranking"),
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A new folder for the sheets.")
+    ] = Path("ranking"),
     examples: Annotated[int, typer.Option(min=1, help="Test examples to draw.")] = 100,
     annotators: Annotated[int, typer.Option(min=1, help="Each gets a sheet of their own.")] = 2,
     max_length_ratio: Annotated[
         float,
         typer.Option(min=1, help="Skip examples whose summaries differ in length by more."),
     ] = 2.0,
-    seed: int = 1,
+    seed: Annotated[int, typer.Option(help="Chooses the examples and their order.")] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Write shuffled ranking sheets that do not name the systems."""
@@ -39,27 +41,30 @@ def export(
     systems = choose_systems(folder.results(), system or [])
     summaries = {label: folder.summaries(name) for label, name in systems.items()}
     items = draw_items(folder.examples(), summaries, examples, max_length_ratio, seed)
-    paths = sheets.write_sheets(out, items, annotators, seed)
+    paths = sheets.write_sheets(output, items, annotators, seed)
     if len(items) < examples:
         print(f"warning: only {len(items)} test examples are fit to rank.", file=sys.stderr)
     if as_json:
-        written = {"sheets": [*map(str, paths)], "key": str(out / sheets.KEY)}
+        written = {"sheets": [*map(str, paths)], "key": str(output / sheets.KEY)}
         print(json.dumps(written | {"systems": systems, "examples": len(items)}, indent=2))
         return
     print(f"{len(items)} examples, with summaries by {', '.join(systems.values())}.")
-    print(f"Give each annotator {out / sheets.INSTRUCTIONS} and one of:", *paths, sep="\n  ")
-    print(f"Keep {out / sheets.KEY} from them. When they are done: bassline rank score {out}")
+    print(f"Give each annotator {output / sheets.INSTRUCTIONS} and one of:", *paths, sep="\n  ")
+    print(f"Keep {output / sheets.KEY} from them. When they are done: bassline rank score {output}")
 
 
 @app.command()
 def score(
-    folder: Annotated[Path, typer.Argument(help="The folder that `rank export` wrote.")],
+    folder: Annotated[
+        Path, typer.Argument(help="The folder that `rank export` wrote.", metavar="FOLDER")
+    ],
     filled: Annotated[
-        list[Path] | None, typer.Argument(help="By default, every CSV file in the folder.")
+        list[Path] | None,
+        typer.Argument(help="By default, every CSV file in the folder.", metavar="SHEET"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Turn filled sheets into each system's shares of ranks and its rating."""
+    """Rate the systems from filled sheets."""
     from orchestrator.analysis.ranking import rate
     from orchestrator.analysis.sheets import read_sheets
     from orchestrator.report.ranking_table import ranking_table

@@ -7,18 +7,16 @@ from typing import Annotated, Literal
 
 import typer
 
+from orchestrator.cli.options import AsJson, Results
 from orchestrator.errors import StageError
 
 File = Annotated[Path, typer.Argument(help="The experiment file.", metavar="FILE")]
 Overrides = Annotated[
     list[str] | None,
     typer.Argument(
-        help="Settings that override the file's, as in model.omega=0.5.", metavar="[KEY=VALUE]..."
+        help="Settings that override the file's, as in model.omega=0.5.", metavar="KEY=VALUE"
     ),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
-
-
 Until = Literal["read", "annotate", "encode", "train", "decode", "score"]
 
 
@@ -30,7 +28,7 @@ def run(
     ] = "score",
     as_json: AsJson = False,
 ) -> None:
-    """Take an experiment from raw text to a report, doing only what is not stored yet."""
+    """Take an experiment from raw text to a report. Does only what is not stored yet."""
     from orchestrator.cli.summaries import show_forecast, show_results
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.study import load_study
@@ -68,7 +66,7 @@ def run(
 
 
 def plan(file: File, overrides: Overrides = None, as_json: AsJson = False) -> None:
-    """Check an experiment, and list its trials and what is stored already. Starts nothing."""
+    """Check an experiment and list its trials. Says what is stored, and starts nothing."""
     from orchestrator.cli.summaries import show_forecast
     from orchestrator.config.study import load_study
     from orchestrator.planning.forecast import forecast
@@ -81,13 +79,8 @@ def plan(file: File, overrides: Overrides = None, as_json: AsJson = False) -> No
         show_forecast(found)
 
 
-def report(
-    folder: Annotated[
-        str, typer.Argument(help="An experiment's results: STORAGE/NAME.", metavar="DIR")
-    ],
-    as_json: AsJson = False,
-) -> None:
-    """Build an experiment's report, tables and figures again from what is stored."""
+def report(folder: Results, as_json: AsJson = False) -> None:
+    """Build a report, tables and figures again from stored results."""
     from orchestrator.outputs import RunFolder
 
     path = RunFolder(folder).write_report()

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.analysis.names import QUALITY
+from orchestrator.cli.options import AsJson
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
 from orchestrator.scoring.files import read_pairs
@@ -17,9 +18,14 @@ from orchestrator.scoring.metrics import PROTOCOLS, Scorer, signature, warnings
 
 
 def score(
-    predictions: Annotated[Path, typer.Argument(help="One summary per line, or JSON Lines.")],
+    predictions: Annotated[
+        Path, typer.Argument(help="One summary per line, or JSON Lines.", metavar="PREDICTIONS")
+    ],
     references: Annotated[
-        list[Path], typer.Argument(help="The same; several files give several references.")
+        list[Path],
+        typer.Argument(
+            help="The same; several files give several references.", metavar="REFERENCE"
+        ),
     ],
     protocol: Annotated[
         str, typer.Option(help=f"How ROUGE is computed: {', '.join(PROTOCOLS)}.")
@@ -27,7 +33,7 @@ def score(
     metric: Annotated[
         list[str] | None, typer.Option(help="A metric to compute beside ROUGE: bertscore.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score a file of summaries against references."""
     metrics = ["rouge", *(metric or [])]

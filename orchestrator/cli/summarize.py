@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.run import AsJson
+from orchestrator.cli.options import AsJson
 from orchestrator.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Files = Annotated[
     list[str] | None,
-    typer.Argument(help="Texts or corpora; standard input if there are none.", metavar="[FILE]..."),
+    typer.Argument(help="Texts or corpora; standard input if there are none.", metavar="FILE"),
 ]
 
 

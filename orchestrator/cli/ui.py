@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
+from orchestrator.cli.options import Storage
 from orchestrator.errors import InputError
 
 
 def ui(
-    storage: Annotated[str, typer.Argument(help="The experiments' storage.")] = "runs",
+    storage: Storage = "runs",
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 5000,
 ) -> None:
-    """Serve the MLflow dashboard for a storage, to this machine only."""
+    """Serve the MLflow dashboard, to this machine only."""
     from orchestrator.pipeline.ledger import OFFLINE, embedded_folder
     from orchestrator.storage.store import Store
 

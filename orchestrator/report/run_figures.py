@@ -67,7 +67,7 @@ def costs(results: Results) -> Iterator[Chart]:
     for variant, by_length in runs.items():
         own = sorted(by_length)
         seconds = [fmean(run.seconds / run.steps for run in by_length[n]) for n in own]
-        gigabytes = [fmean(run.peak_memory_mb / 1024 for run in by_length[n]) for n in own]
+        gigabytes = [fmean(run.peak_memory_mb / 1000 for run in by_length[n]) for n in own]
         time.plot(own, seconds, label=variant, **looks[variant])
         memory.plot(own, gigabytes, **looks[variant])
     for axes, title in ((time, "Seconds per step"), (memory, "Peak memory (GB)")):

@@ -133,7 +133,7 @@ def _cost(trial: TrialResult) -> dict[str, Value]:
         "Steps": Number(training.steps, 0),
         "Kept step": Number(training.best_step, 0),
         "Minutes": Number(training.seconds / 60, 1),
-        "Peak memory (GB)": Number(training.peak_memory_mb / 1024, 1),
+        "Peak memory (GB)": Number(training.peak_memory_mb / 1000, 1),
         "Loss": _number(kept_loss(trial), 3),
         "Loss without graph": _number(training.loss_without_graph, 3),
     }

@@ -73,7 +73,7 @@ def test_a_conllu_file_brings_its_own_trees_and_chains(bassline, tmp_path):
 
 def test_a_text_without_any_parse_fails(bassline, tmp_path):
     (tmp_path / "other.conllu").write_text(conllu("Hello/INTJ/0/root"))
-    status, output, errors = bassline("a.txt --parser conllu --model other.conllu")
+    status, output, errors = bassline("a.txt --parser conllu --parser-model other.conllu")
     assert (status, output) == (1, "") and "a.txt: conllu gave no parse" in errors
 
 
@@ -89,7 +89,7 @@ def test_a_text_without_any_parse_fails(bassline, tmp_path):
         ("a.txt --parser corenlp", "CORENLP_HOME"),
         ("a.txt --html ./a.txt", "also an input"),
         ("a.txt --coref parser", "spaCy has no coreference"),
-        ("a.txt --model no_such_model", "spacy download"),
+        ("a.txt --parser-model no_such_model", "spacy download"),
         ("a.txt --frame-model tagger", "--kind frames"),
         ("a.txt --kind frames --frame-model absent", "has no tagger.json"),
         ("a.txt --html absent/graph.html", "--html"),

@@ -173,7 +173,7 @@ def test_from_an_experiments_folder_to_ratings(tmp_path, monkeypatch):
     results = study({"full": 0}, baselines={"lead": 0})
     (run / "results.json").write_text(json.dumps(results.to_json()))
     monkeypatch.setattr("orchestrator.outputs.RunFolder.examples", lambda self: EXAMPLES)
-    options = ["--system", "lead", "--system", "full", "--out", str(out), "--json"]
+    options = ["--system", "lead", "--system", "full", "--output", str(out), "--json"]
     written = CliRunner().invoke(app, ["rank", "export", str(run), *options])
     assert "only 40 test examples" in written.stderr
     for sheet in map(Path, json.loads(written.stdout)["sheets"]):

@@ -1,0 +1,11 @@
+"""Arguments and options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Results = Annotated[
+    str, typer.Argument(help="An experiment's results: STORAGE/NAME.", metavar="DIR")
+]
+Storage = Annotated[str, typer.Argument(help="The experiments' storage.", metavar="STORAGE")]
