@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import torch
 from torch import Tensor
 
 from nets.augmentation import GraphBatch, augment
@@ -27,6 +28,21 @@ class Bass(Seq2Seq):
         )
         self.graph_encoder = GraphEncoder(layer, settings.graph_layers)
 
+    @torch.no_grad()
+    def prime(self, loaded: set[str]) -> set[str]:
+        """A pretrained decoder starts by reading the nodes as it has learned to read tokens.
+
+        Random graph attention is nearly uniform, and short training gets only a constant from it.
+        """
+        loaded = super().prime(loaded)
+        if not self.architecture.inherits_decoder or "graph_encoder.norm.weight" in loaded:
+            return loaded
+        self.graph_encoder.start_transparent()
+        copies = {name: p for name, p in self.named_parameters() if ".graph_attention." in name}
+        for name, weight in copies.items():
+            weight.copy_(self.get_parameter(name.replace(".graph_attention.", ".text_attention.")))
+        return loaded | set(copies)
+
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         batch = super().collate(examples)
         settings, seed = self.architecture.augmentation, self.architecture.seed
@@ -38,10 +54,18 @@ class Bass(Seq2Seq):
         if not isinstance(graph, GraphBatch):
             return text
         nodes = self.graph_encoder(text.tokens.values, graph)  # section 4.2
+        if self.architecture.inherits_decoder:
+            nodes = nodes * _typical_size(text.tokens.values, batch.source.mask)
         keys = propagate(nodes, graph.adjacency, settings.omega, settings.propagation_steps)
         # Softmax needs a key. An empty graph offers its masked slots, whose values are zero.
         mask = graph.mask | ~graph.mask.any(dim=1, keepdim=True)
         return Memory(text.tokens, Attended(keys, nodes, mask[:, None, None]))
+
+
+def _typical_size(tokens: Tensor, mask: Tensor) -> Tensor:
+    """The root mean square of each source's states, [B, 1, 1]: the scale that a decoder knows."""
+    squares = (tokens.detach().float().square().mean(dim=-1) * mask).sum(dim=1)
+    return (squares / mask.sum(dim=1)).sqrt()[:, None, None]
 
 
 def propagate(nodes: Tensor, adjacency: Scatter, omega: float, steps: int) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import torch
@@ -13,7 +14,8 @@ from nets.layers import Attention, FeedForward, LayerConfig, ZeroLinear, make_no
 from nets.loss import cross_entropy
 from nets.positions import relative_buckets, sinusoids
 
-# How the graph vector g joins the text vector c: W_d [g; c], or c + W_g g with W_g zero at first.
+# How the graph vector g joins the text vector c: W_d [g; c], or c + W_o W_g g, in which W_g is
+# zero at first and W_o is the text attention's own output projection.
 Fusion = Literal["concatenate", "add"]
 
 
@@ -42,11 +44,10 @@ class DecoderLayer(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         if fusion:
             # Equation 1 has no biases, and propagating states in place of scores relies on it.
-            plain = replace(config, bias=False, scaled_attention=True)
-            self.graph_attention = Attention(plain, project_output=False)
+            self.graph_attention = Attention(replace(config, bias=False), project_output=False)
             inner = config.heads * config.head_width
             self.fuse = (
-                ZeroLinear(inner, config.width)
+                ZeroLinear(inner, inner)
                 if fusion == "add"
                 else nn.Linear(inner + config.width, config.width)
             )
@@ -72,14 +73,16 @@ class DecoderLayer(nn.Module):
 
     def _read(self, x: Tensor, memory: Memory) -> Tensor:
         tokens, nodes = memory.tokens, memory.nodes
-        c = self.text_attention(x, tokens.keys, tokens.values, tokens.mask)
+        text = partial(self.text_attention, x, tokens.keys, tokens.values, tokens.mask)
         if not self.fusion:
-            return c
+            return text()
         if nodes is None:
-            g = c.new_zeros(*c.shape[:2], self.graph_attention.value.out_features)
+            g = x.new_zeros(*x.shape[:2], self.graph_attention.value.out_features)
         else:
             g = self.graph_attention(x, nodes.keys, nodes.values, nodes.mask)  # equations 1 to 4
-        return c + self.fuse(g) if self.fusion == "add" else self.fuse(torch.cat([g, c], dim=-1))
+        if self.fusion == "add":
+            return text(added=self.fuse(g))
+        return self.fuse(torch.cat([g, text()], dim=-1))
 
     def _residual(self, y: Tensor, norm: nn.Module, block: Callable[[Tensor], Tensor]) -> Tensor:
         if self.pre_norm:

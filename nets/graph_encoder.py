@@ -36,3 +36,10 @@ class GraphEncoder(nn.Module):
         for layer in self.layers:
             nodes = layer(nodes, graph.neighbours[:, None])
         return self.norm(nodes) * graph.mask[..., None]
+
+    def start_transparent(self) -> None:
+        """Until they are trained, the layers hand each node on as it is."""
+        for layer in self.layers:
+            for last in ("attention.output", "feed_forward.down"):
+                for weight in layer.get_submodule(last).parameters():
+                    nn.init.zeros_(weight)

@@ -50,13 +50,22 @@ class Attention(nn.Module):
         return self._split(self.query(x).view(sources, -1, self.query.out_features))
 
     def forward(
-        self, x: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, causal: bool = False
+        self,
+        x: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        mask: Tensor | None,
+        *,
+        causal: bool = False,
+        added: Tensor | None = None,
     ) -> Tensor:
+        """`added` joins the heads' results before the output projection."""
         queries = self.queries(x, len(keys))
         mixed = F.scaled_dot_product_attention(
             queries, keys, values, mask, is_causal=causal, scale=self.scale
         )
-        return self.output(mixed.transpose(1, 2).reshape(*x.shape[:2], -1))
+        mixed = mixed.transpose(1, 2).reshape(*x.shape[:2], -1)
+        return self.output(mixed if added is None else mixed + added)
 
     def _split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)

@@ -57,7 +57,8 @@ def start_model(
     )
     torch.manual_seed(seed)
     if not settings.pretrained:
-        return KINDS[settings.kind](architecture), set()
+        model = KINDS[settings.kind](architecture)
+        return model, model.prime(set())
 
     model = _blank(architecture)
     ours: Weights = dict(model.named_parameters())
@@ -68,7 +69,7 @@ def start_model(
         own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
         if hasattr(module, "reset_parameters") and own and own.isdisjoint(weights):
             module.reset_parameters()
-    return model, set(weights)
+    return model, model.prime(set(weights))
 
 
 def save_model(model: Seq2Seq, folder: Path) -> None:

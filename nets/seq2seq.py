@@ -41,6 +41,16 @@ class Seq2Seq(Trainable):
         # These two were pretrained in wider ranges, and their activations overflow.
         self.fits_fp16 = architecture.encoder["model_type"] not in ("t5", "pegasus")
 
+    @torch.no_grad()
+    def prime(self, loaded: set[str]) -> set[str]:
+        """Set those new weights that should not start at random. Returns the pretrained ones."""
+        config = self.decoder.config
+        if config.tied and config.pre_norm and "decoder.norm.weight" not in loaded:
+            # The input's embedding runs straight through to the output layer, which is the same
+            # table, so an untrained decoder is sure that each token repeats. Opposite signs cancel.
+            self.get_parameter("decoder.norm.weight")[::2] *= -1
+        return loaded
+
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         return collate_text(examples, self.architecture.tokens, self.architecture.settings.window)
 

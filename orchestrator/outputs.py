@@ -52,7 +52,10 @@ class RunFolder:
             raise InputError(
                 f"{self.store.shown(name)} was written by a newer bassline. Upgrade to open it."
             )
-        return Results.from_json(document)
+        results = Results.from_json(document)
+        for trial in results.trials:  # the storage may have been moved
+            trial.path = self.store.shown(f"{self.name}/{trial_folder(trial.name)}")
+        return results
 
     def examples(self) -> Iterator[Example]:
         return stored_examples(self.store, self.results().examples)

@@ -25,8 +25,10 @@ class Training:
     peak_memory_mb: float
     parameters: int
     validation: list[tuple[int, float]]  # (step, loss per target token)
-    # Validation loss of the kept weights when the decoder is denied the graph.
+    # Validation loss of the kept weights when the graph is taken away, and when its nodes cover
+    # random words. A branch that has learned only a constant misses the first and not the second.
     loss_without_graph: float | None = None
+    loss_with_random_nodes: float | None = None
     workers: int = 1
 
 

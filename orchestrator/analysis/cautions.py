@@ -8,7 +8,7 @@ from orchestrator.analysis.names import listing
 from orchestrator.results import Results, TrialResult
 
 STILL_FALLING = 0.005  # the share by which validation loss fell over the last fifth of training
-GRAPH_UNUSED = 0.001  # the share by which validation loss rises when the graph is removed
+GRAPH_UNUSED = 0.001  # the share by which validation loss rises when the graph is spoiled
 
 
 def cautions(results: Results) -> list[str]:
@@ -24,8 +24,8 @@ def cautions(results: Results) -> list[str]:
         (
             graphs,
             ignores_graph,
-            "The model ignores its graph in {}: validation loss is as low without it. "
-            "A difference in scores then says little about the graph.",
+            "The model ignores its graph in {}: validation loss is as low without it, or with "
+            "random nodes. A difference in scores then says little about the graph.",
         ),
         (
             results.trials,
@@ -76,9 +76,10 @@ def still_falling(trial: TrialResult) -> bool:
 
 
 def ignores_graph(trial: TrialResult) -> bool:
-    loss = kept_loss(trial)
-    without = trial.training.loss_without_graph if trial.training else None
-    return loss is not None and without is not None and without < loss * (1 + GRAPH_UNUSED)
+    if not trial.training or (loss := kept_loss(trial)) is None:
+        return False
+    spoiled = trial.training.loss_without_graph, trial.training.loss_with_random_nodes
+    return any(other is not None and other < loss * (1 + GRAPH_UNUSED) for other in spoiled)
 
 
 def kept_loss(trial: TrialResult) -> float | None:

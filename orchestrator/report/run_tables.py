@@ -136,6 +136,7 @@ def _cost(trial: TrialResult) -> dict[str, Value]:
         "Peak memory (GB)": Number(training.peak_memory_mb / 1000, 1),
         "Loss": _number(kept_loss(trial), 3),
         "Loss without graph": _number(training.loss_without_graph, 3),
+        "Loss with random nodes": _number(training.loss_with_random_nodes, 3),
     }
 
 

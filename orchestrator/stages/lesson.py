@@ -1,5 +1,6 @@
 """A summariser and its encoded shards, as a training worker takes them."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,11 @@ class Summarising:
         }
         if self.validation and stage.data.graph and self.settings.steps:
             facts["loss_without_graph"] = learner.validate(all_of(self.validation), graph=False)
+            if stage.augmentation.nodes != "random":
+                architecture = self.model.architecture
+                architecture.augmentation = replace(stage.augmentation, nodes="random")
+                facts["loss_with_random_nodes"] = learner.validate(all_of(self.validation))
+                architecture.augmentation = stage.augmentation
         return facts
 
     def save(self, folder: Path) -> None:

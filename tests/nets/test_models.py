@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from torch.nn.functional import layer_norm
 from transformers import AutoModel, AutoModelForSeq2SeqLM, RobertaConfig
 
 from nets.attention_maps import node_attention
@@ -28,6 +29,27 @@ def test_step_zero_gives_the_backbones_logits(backbones, family, kind):
     torch.testing.assert_close(
         model(batch), logits.flatten(0, 1)[batch.scored], atol=2e-5, rtol=1e-5
     )
+
+
+@pytest.mark.parametrize("family", ENCODER_DECODERS)
+def test_a_pretrained_decoder_starts_reading_nodes_as_it_reads_tokens(backbones, family):
+    model, pretrained = tiny_model(backbones(family))
+    for index, layer in enumerate(model.decoder.layers):
+        assert layer.graph_attention.scale == layer.text_attention.scale
+        assert torch.equal(layer.graph_attention.key.weight, layer.text_attention.key.weight)
+        assert f"decoder.layers.{index}.graph_attention.key.weight" in pretrained
+    batch = model.collate(EXAMPLES[:1])
+    memory = model.encode(batch)
+    tokens = memory.tokens.values
+    phrases = layer_norm(batch.graph.pooling(tokens), [32]) * tokens.square().mean().sqrt()
+    torch.testing.assert_close(memory.nodes.values[:, 1:], phrases[:, 1:], atol=1e-4, rtol=1e-4)
+
+
+def test_a_new_decoder_does_not_start_by_repeating_its_input(backbones):
+    model, _ = tiny_model(backbones("roberta"))
+    batch = model.collate(EXAMPLES)
+    inputs = batch.target.flatten()[batch.scored]
+    assert (model(batch).argmax(dim=1) == inputs).float().mean() < 0.2
 
 
 @pytest.mark.parametrize("family", ["roberta", "bert"])

@@ -95,6 +95,14 @@ def test_cautions_name_the_trials_that_earn_them():
     assert "what failed: full-seed3." in third
 
 
+def test_a_branch_that_only_adds_a_constant_is_a_caution():
+    results = study({"full": 2, "shuffled": 0, "no-graph": 0})
+    training = results.trials[0].training
+    training.loss_with_random_nodes = training.validation[2][1]
+    assert training.loss_without_graph > training.loss_with_random_nodes
+    assert "ignores its graph in full-seed1:" in cautions(results)[0]
+
+
 def test_a_missing_control_is_a_caution():
     assert cautions(study({"full": 2, "no-graph": 0}))[0].startswith("No control ran")
 

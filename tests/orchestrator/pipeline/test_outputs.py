@@ -29,6 +29,9 @@ def test_the_folder_of_results(experiment, tmp_path):
     trial, path = stored["trials"][0], folder / "trials/full"
     assert (trial["name"], trial["status"], trial["path"]) == ("full", "done", str(path))
     assert trial["counts"]["train"]["truncated_sources"] == 24
+    losses = trial["training"]["loss_without_graph"], trial["training"]["loss_with_random_nodes"]
+    assert len({*losses, min(loss for _, loss in trial["training"]["validation"])}) == 3
+    assert json.loads((path / "model/model.json").read_text())["augmentation"]["nodes"] == "parsed"
     assert [row["id"] for row in rows(path / "predictions.jsonl")] == [
         f"test-{n}" for n in range(8)
     ]
