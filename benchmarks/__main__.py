@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     arguments = parser.parse_args()
     name = arguments.name
-    if not arguments.data and name not in OF_NETS:
+    if not arguments.data and name not in (*OF_NETS, "intervals"):
         parser.error(f"{name} needs --data")
     if name in ON_ONE_CORE:
         os.environ.setdefault("OMP_NUM_THREADS", "1")

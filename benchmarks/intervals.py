@@ -20,7 +20,7 @@ NOISE = {
 }
 
 
-def measure(data: Path) -> Tables:
+def measure(data: Path | None) -> Tables:
     rows = {}
     for noise, seeds in product(NOISE, (2, 3, 5)):
         false, detectable, found = rates(noise, seeds, studies=10_000)

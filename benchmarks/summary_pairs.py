@@ -1,22 +1,19 @@
 """Real summaries to score, and other people's scorers to score them with."""
 
-import gzip
-import json
 import subprocess
 import sys
 from pathlib import Path
 
+from benchmarks.inputs import records
 from orchestrator.corpora.example import Example
 from orchestrator.scoring.baselines import summarize
 
 
 def lead_pairs(corpus: Path) -> tuple[list[str], list[Example]]:
     """Lead's summaries of a corpus's test.jsonl.gz, as long as the references, and its examples."""
-    with gzip.open(corpus / "test.jsonl.gz", "rt", encoding="utf-8") as file:
-        rows = [json.loads(line) for line in file]
     examples = [
         Example(row["id"], row["documents"], [" ".join(text.split()) for text in row["summaries"]])
-        for row in rows
+        for row in records(corpus.parent, corpus.name, "test")
     ]
     words = sum(len(example.summaries[0].split()) for example in examples) // len(examples)
     return [summarize("lead", example, words) for example in examples], examples

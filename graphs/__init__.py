@@ -1,4 +1,4 @@
-"""Text to annotations to graphs."""
+"""Text to annotations to graphs. The names outside `__all__` are for bassline's own use."""
 
 from graphs.alignment import AlignedGraph, align
 from graphs.annotation import ANNOTATION_COLUMNS, ANNOTATION_VERSION, Annotation
@@ -8,19 +8,13 @@ from graphs.parsers import Parser, ParserError, ParserSettings, load_parser, par
 from graphs.semantic import GRAPH_VERSION, SemanticGraph, build_graph
 
 __all__ = [
-    "ANNOTATION_COLUMNS",
-    "ANNOTATION_VERSION",
-    "GRAPH_VERSION",
-    "AlignedGraph",
     "Annotation",
     "Document",
     "Parser",
     "ParserError",
     "ParserSettings",
     "SemanticGraph",
-    "align",
     "build_graph",
     "load_parser",
     "parse_documents",
-    "split_blocks",
 ]

@@ -58,7 +58,7 @@ class RunFolder:
         return results
 
     def examples(self) -> Iterator[Example]:
-        return stored_examples(self.store, self.results().examples)
+        return stored_examples(self.store, self.results().examples_folder)
 
     def summaries(self, system: str) -> Iterator[str]:
         for folder in (trial_folder(system), baseline_folder(system)):

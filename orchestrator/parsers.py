@@ -48,6 +48,11 @@ def open_parser(name: str, model: str | None, coreference: bool, *, gpu: bool = 
         raise InputError(str(error)) from None
 
 
+def has_assigned_gpu() -> bool:
+    """Whether Ray, or the user, has given this process a GPU."""
+    return os.environ.get("CUDA_VISIBLE_DEVICES", "") not in ("", "-1")
+
+
 def _default_model(name: str) -> str:
     if name != "corenlp":
         return DEFAULT_SPACY_MODEL if name == "spacy" else ""
@@ -88,7 +93,6 @@ def _spacy_version(model: str) -> str:
 
 @cache
 def _load(choice: ParserChoice) -> Parser:
-    gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "") not in ("", "-1")
-    parser = open_parser(choice.name, choice.model, choice.coreference, gpu=gpu)
+    parser = open_parser(choice.name, choice.model, choice.coreference, gpu=has_assigned_gpu())
     atexit.register(parser.close)
     return parser

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphs import GRAPH_VERSION, Document, SemanticGraph, align, build_graph, split_blocks
+from graphs import GRAPH_VERSION, Document, SemanticGraph, align, build_graph, parse_documents
 from graphs.frames import (
     FRAMES_VERSION,
     FrameGraph,
@@ -59,15 +59,8 @@ class Recipe:
 
     def parse_and_build(self, texts: Sequence[str], cuts: list[int]) -> SemanticGraph | FrameGraph:
         """In this process, and with nothing cached."""
-        documents, frames = [], []
-        for text, cut in zip(texts, cuts, strict=False):
-            blocks = {start: text[start:end] for start, end in split_blocks(text) if start < cut}
-            parses = zip(blocks, self.parser.load().parse(list(blocks.values())), strict=True)
-            parsed = {start: parse for start, parse in parses if parse}
-            documents.append(Document(text, list(parsed.items()), cut))
-            if self.frame_parser:
-                parts = [blocks[start] for start in parsed], list(parsed.values())
-                frames.append(self.frame_parser.load().parse(*parts))
+        documents = parse_documents(self.parser.load(), texts, cuts)
+        frames = frames_of(documents, self.frame_parser.load()) if self.frame_parser else []
         return self.build(documents, frames)
 
 
@@ -80,6 +73,16 @@ def recipe_for(kind: str, settings: GraphSettings) -> Recipe | None:
         return Recipe(parser, None, settings.coref, settings.merge_phrases)
     model = settings.frame_model if settings.frame_parser == "neural" else None
     return Recipe(parser, _frame_choice(settings.frame_parser, model))
+
+
+def frames_of(documents: Sequence[Document], parser: FrameParser) -> list[list[Frames]]:
+    return [
+        parser.parse(
+            [each.text[start : start + max(parse.ends, default=0)] for start, parse in each.blocks],
+            [parse for _, parse in each.blocks],
+        )
+        for each in documents
+    ]
 
 
 def aligned(graph: SemanticGraph | FrameGraph, source: "Source") -> Graph:
@@ -100,4 +103,4 @@ def _frame_choice(name: str, model: str | None) -> FrameChoice:
 def _frame_parser(choice: FrameChoice) -> FrameParser:
     from orchestrator.frames.parsers import load_frame_parser
 
-    return load_frame_parser(choice.name, choice.model)
+    return load_frame_parser(choice.model)

@@ -65,7 +65,7 @@ class Results:
     primary_metric: str = "rouge2"  # the one that the report's verdict speaks of
     margin: float = 0.5  # differences within this many points count as equivalent
     warnings: list[str] = field(default_factory=list)
-    examples: str = ""  # where data.test is kept, relative to the storage
+    examples_folder: str = ""  # where data.test is kept, relative to the storage
     format_version: int = FORMAT_VERSION
 
     def to_json(self) -> dict[str, Any]:

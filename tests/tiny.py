@@ -32,7 +32,7 @@ def write_corpus(folder, *, sizes=(24, 6, 8), sentences=3, documents=1):
         (folder / f"{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def save_backbone(family, folder):
+def save_backbone(family, folder, width=32):
     import torch
     import transformers as hf
 
@@ -40,20 +40,20 @@ def save_backbone(family, folder):
     shared = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
     if family in ("bart", "pegasus"):
         config = hf.AutoConfig.for_model(
-            family, d_model=32, encoder_layers=1, decoder_layers=2, max_position_embeddings=64,
+            family, d_model=width, encoder_layers=1, decoder_layers=2, max_position_embeddings=64,
             encoder_attention_heads=2, decoder_attention_heads=2, encoder_ffn_dim=48,
             decoder_ffn_dim=48, scale_embedding=family == "pegasus", **shared,
         )  # fmt: skip
     elif family in ("t5", "flan-t5"):
         flan = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
         config = hf.T5Config(
-            d_model=32, d_kv=8, d_ff=48, num_layers=1, num_decoder_layers=2, num_heads=3,
+            d_model=width, d_kv=8, d_ff=48, num_layers=1, num_decoder_layers=2, num_heads=3,
             relative_attention_num_buckets=8, relative_attention_max_distance=12,
             decoder_start_token_id=0, **shared, **(flan if family == "flan-t5" else {}),
         )  # fmt: skip
     else:
         config = hf.AutoConfig.for_model(
-            family, hidden_size=32, num_hidden_layers=1, num_attention_heads=2,
+            family, hidden_size=width, num_hidden_layers=1, num_attention_heads=2,
             intermediate_size=48, max_position_embeddings=66, **shared,
         )  # fmt: skip
     torch.manual_seed(0)

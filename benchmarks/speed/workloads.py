@@ -56,8 +56,8 @@ def plain_bart(data: Path | None) -> Any:
     return auto.from_config(transformers.AutoConfig.for_model(**_CONFIGS[BART])).to(best_device())
 
 
-def learner_of(model: Seq2Seq, **keys: Any) -> Learner:
-    settings = completed(TrainSettings(**keys), "bart", 0)
+def learner_of(model: Seq2Seq) -> Learner:
+    settings = completed(TrainSettings(), "bart", 0)
     return Learner(model, set(), settings, best_device())
 
 

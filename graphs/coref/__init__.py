@@ -6,8 +6,6 @@ from graphs.coref.sieve import resolve
 from graphs.lexicon import RELATIVE_PRONOUNS
 from graphs.tree import Word, top_down
 
-__all__ = ["Chain", "Mention", "find_chains", "relative_pronouns"]
-
 
 def find_chains(cluster: Cluster, coref: str) -> list[Chain]:
     match coref:

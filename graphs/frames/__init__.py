@@ -4,17 +4,3 @@ from graphs.frames.graph import EDGE_TYPES, FrameGraph, align_frames, build_fram
 from graphs.frames.index import FrameNet
 from graphs.frames.interface import FRAME_COLUMNS, FRAMES_VERSION, Evocation, FrameParser, Frames
 from graphs.frames.release import FrameNetError
-
-__all__ = [
-    "EDGE_TYPES",
-    "FRAMES_VERSION",
-    "FRAME_COLUMNS",
-    "Evocation",
-    "FrameGraph",
-    "FrameNet",
-    "FrameNetError",
-    "FrameParser",
-    "Frames",
-    "align_frames",
-    "build_frame_graph",
-]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from functools import lru_cache
-from typing import NamedTuple
 
 from graphs.frames.counts import ANNOTATIONS, Counts
 from graphs.frames.dependents import Dependent
@@ -25,11 +24,6 @@ _HINTS = {"DATE": ("Time", "Duration"), "TIME": ("Time", "Duration"), "GPE": ("P
 HINT_WEIGHT = 10.0
 
 Rates = dict[str, dict[int, float]]  # fillers per annotation, by slot and element
-
-
-class Pattern(NamedTuple):
-    rates: Rates
-    annotations: int
 
 
 class Valence:

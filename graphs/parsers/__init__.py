@@ -6,8 +6,6 @@ from graphs.blocks import split_blocks
 from graphs.cluster import Document
 from graphs.parsers.interface import Parser, ParserError, ParserSettings
 
-__all__ = ["Parser", "ParserError", "ParserSettings", "load_parser", "parse_documents"]
-
 
 def load_parser(settings: ParserSettings) -> Parser:
     match settings.name:
@@ -30,12 +28,14 @@ def load_parser(settings: ParserSettings) -> Parser:
     raise ParserError(f"Unknown parser {settings.name!r}: use spacy, stanza, corenlp or conllu.")
 
 
-def parse_documents(parser: Parser, texts: Sequence[str]) -> list[Document]:
-    """Whole texts, uncut and uncached. Blocks that fail to parse are left out."""
+def parse_documents(
+    parser: Parser, texts: Sequence[str], cuts: Sequence[int] | None = None
+) -> list[Document]:
+    """Whole, or as many texts as there are `cuts`, up to those. Blocks that fail are left out."""
     documents = []
-    for text in texts:
-        spans = split_blocks(text)
+    for text, cut in zip(texts, map(len, texts) if cuts is None else cuts, strict=False):
+        spans = [(start, end) for start, end in split_blocks(text) if start < cut]
         parses = parser.parse([text[start:end] for start, end in spans])
         blocks = [(start, parse) for (start, _), parse in zip(spans, parses, strict=True) if parse]
-        documents.append(Document(text, blocks, cut=len(text)))
+        documents.append(Document(text, blocks, cut))
     return documents

@@ -3,5 +3,3 @@
 from graphs.viewer.frames import frame_listing, frame_page
 from graphs.viewer.listing import listing
 from graphs.viewer.page import page
-
-__all__ = ["frame_listing", "frame_page", "listing", "page"]

@@ -44,6 +44,3 @@ class Tagged:
     def from_columns(cls, columns: Mapping[str, Sequence[int]]) -> "Tagged":
         """A table that is not given is empty."""
         return cls(**{name: table(name, columns.get(name, ())) for name in TABLES})
-
-    def to_columns(self) -> dict[str, list[int]]:
-        return {name: getattr(self, name).view(np.int64).tolist() for name in TABLES}

@@ -1,4 +1,4 @@
-"""How metrics, settings and baselines are written for a reader."""
+"""How metrics, settings, baselines and users' texts are written for a reader."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,6 +16,7 @@ QUALITY = {
     "rougeLsum": "ROUGE-Lsum",
     "bertscore": "BERTScore",
 }
+SCORES = QUALITY | {"summary_words": "Words"}  # the columns of a table of results
 _SETTINGS = {LENGTH: "length", OMEGA: "ω", PROPAGATION: "p"}
 _BASELINES = {"lead": "Lead", "lexrank": "LexRank", "oracle": "Oracle"}
 
@@ -44,6 +45,17 @@ def system_text(variant: str, point: Mapping[str, Any]) -> str:
 
 def signed(value: float, digits: int = 2) -> str:
     return f"{value:+z.{digits}f}".replace("-", "−")
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def printable(text: str, most: int | None = None) -> str:
+    """On one line, and without the control codes that a corpus could send to a terminal."""
+    plain = "".join(filter(str.isprintable, " ".join(text.split())))
+    return plain[:most] + "…" * (len(plain) > (most or len(plain)))
 
 
 def listing(items: Sequence[str], most: int = 4) -> str:

@@ -12,7 +12,7 @@ from scipy.stats import ttest_ind_from_stats
 class Ranking:
     """One annotator's ranks for one example. 1 is best, and ties are allowed."""
 
-    example: str
+    example: int  # its number among those that were drawn
     ranks: dict[str, int]  # by system
 
 
@@ -38,7 +38,7 @@ def rate(rankings: Sequence[Ranking]) -> list[Rating]:
     order = sorted(ratings, key=lambda name: (-ratings[name], name))
 
     # Annotators of one example judge the same texts, so the example is the unit of the test.
-    by_example: dict[str, list[Ranking]] = defaultdict(list)
+    by_example: dict[int, list[Ranking]] = defaultdict(list)
     for each in rankings:
         by_example[each.example].append(each)
     samples = {

@@ -12,11 +12,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+from orchestrator.analysis.names import as_spreadsheet_text
 from orchestrator.analysis.ranking import Ranking
 from orchestrator.analysis.sampling import Item
 from orchestrator.errors import InputError
-from orchestrator.report.table import as_spreadsheet_text
 
 FORMAT_VERSION = 1
 KEY = "key.json"
@@ -38,8 +39,9 @@ same quality get the same rank. Judge overall quality, weighing:
 Work alone. Leave the column "code" as it is, and save the sheet as CSV.
 """
 
-Key = dict[str, dict[str, str]]  # from a code to its sheet, example and system
-Place = tuple[str, str]  # an item's sheet and example
+# From a code to its sheet, system, example and draw. Two examples may share an id, but no draw.
+Key = dict[str, dict[str, Any]]
+Place = tuple[str, int]  # an item's sheet and draw
 
 
 def write_sheets(folder: Path, items: Sequence[Item], annotators: int, seed: int) -> list[Path]:
@@ -60,12 +62,14 @@ def write_sheets(folder: Path, items: Sequence[Item], annotators: int, seed: int
         with path.open("w", encoding="utf-8-sig", newline="") as file:
             sheet = csv.writer(file)
             sheet.writerow(["item", "code", "rank", "text"])
-            for number, item in enumerate(lots.sample(items, len(items)), 1):
+            for number, draw in enumerate(lots.sample(range(len(items)), len(items)), 1):
+                item = items[draw]
+                place = {"sheet": path.name, "example": item.example.id, "draw": draw}
                 sheet.writerows([number, "source", "", part] for part in _source_cells(item))
                 for system in lots.sample(list(item.summaries), len(item.summaries)):
                     while (code := "".join(lots.choices(_CODE_LETTERS, k=6))) in key:
                         pass
-                    key[code] = {"sheet": path.name, "example": item.example.id, "system": system}
+                    key[code] = place | {"system": system}
                     sheet.writerow([number, code, "", _cell(item.summaries[system])])
     (folder / KEY).write_text(
         json.dumps({"format_version": FORMAT_VERSION, "codes": key}, indent=1)
@@ -136,7 +140,7 @@ def _read_sheet(path: Path, key: Key) -> tuple[dict[Place, Ranking], int]:
                 f"{place}: {code!r} is not the code of a summary in this export. Put each rank "
                 "beside its summary's code, and score a sheet with the folder that it came from."
             )
-        item, system = (key[code]["sheet"], key[code]["example"]), key[code]["system"]
+        item, system = (key[code]["sheet"], key[code]["draw"]), key[code]["system"]
         first_rows.setdefault(item, place)
         if system in items[item]:
             raise InputError(f"{place}: the code {code} occurs twice. Keep one row for it.")

@@ -33,7 +33,7 @@ def evaluate(
     from orchestrator.frames import evaluation, load_frame_parser
 
     name = "neural" if model else "lexicon"
-    parser = load_frame_parser(name, model)
+    parser = load_frame_parser(model)
     scores = evaluation.evaluate(parser, "test" if split is Split.TEST else "development")
     if as_json:
         print(json.dumps({"parser": name, **scores}, indent=2))

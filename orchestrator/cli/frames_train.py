@@ -59,5 +59,7 @@ def train(
     if as_json:
         print(json.dumps(facts, indent=2))
     else:
-        print(f"{facts['step']:,} steps in {facts['seconds'] / 60:.1f} min. To use it, set")
-        print(f"  graph: {{frame_parser: neural, frame_model: {json.dumps(facts['model'])}}}")
+        print(f"{facts['steps']:,} steps in {facts['seconds'] / 60:.1f} min. To use it,", end=" ")
+        print("set" if store.is_local else f"copy {facts['model']} to a FOLDER, and set")
+        path = json.dumps(facts["model"]) if store.is_local else "FOLDER"
+        print(f"  graph: {{frame_parser: neural, frame_model: {path}}}")

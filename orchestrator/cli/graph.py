@@ -94,16 +94,9 @@ def graph(
 def _frame_graph(documents: list["Document"], model: str) -> "FrameGraph":
     from graphs.frames import build_frame_graph
     from orchestrator.frames import framenet, load_frame_parser
+    from orchestrator.recipes import frames_of
 
-    parser = load_frame_parser("neural" if model else "lexicon", model)
-    frames = [
-        parser.parse(
-            [each.text[start : start + max(parse.ends, default=0)] for start, parse in each.blocks],
-            [parse for _, parse in each.blocks],
-        )
-        for each in documents
-    ]
-    return build_frame_graph(documents, frames, framenet())
+    return build_frame_graph(documents, frames_of(documents, load_frame_parser(model)), framenet())
 
 
 def _is_treebank(file: Path) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from orchestrator.analysis.names import printable
 from orchestrator.cli.options import AsJson
 
 if TYPE_CHECKING:
@@ -40,14 +41,14 @@ def inspect(
         console.print(_example(example), "")
     for name, split in found["splits"].items():
         counts = f"{split['count']:,} examples with {split['references']:,} references"
-        console.print(f"{_printable(name)}: {counts}, read as {split['format']}", style="bold")
+        console.print(f"{printable(name)}: {counts}, read as {split['format']}", style="bold")
         console.print(_lengths(split["lengths"]))
     for texts in ("sources", "summaries"):
         console.print(_truncation(texts, found["splits"]))
     for note in ["Tokens are estimated, for BART and RoBERTa.", *found["notes"]]:
-        console.print(_printable(note), style="dim", soft_wrap=True)
+        console.print(printable(note), style="dim", soft_wrap=True)
     for warning in found["warnings"]:
-        console.print(f"warning: {_printable(warning)}", style="yellow", soft_wrap=True)
+        console.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
 
 
 def _example(example: dict[str, Any]) -> "Table":
@@ -60,8 +61,7 @@ def _example(example: dict[str, Any]) -> "Table":
         *_numbered("summary", example["summaries"]),
     ]
     for label, text in rows:
-        plain = _printable(text)
-        table.add_row(label, plain[:_SHOWN_CHARACTERS] + "…" * (len(plain) > _SHOWN_CHARACTERS))
+        table.add_row(label, printable(text, _SHOWN_CHARACTERS))
     return table
 
 
@@ -92,10 +92,5 @@ def _table(corner: str, headings: list[str], rows: dict[str, list[str]]) -> "Tab
     columns = [Column(heading, justify="right", no_wrap=True) for heading in headings]
     table = Table(corner, *columns, box=box.SIMPLE_HEAD, show_edge=False, caption=" ")
     for name, cells in rows.items():
-        table.add_row(_printable(name), *cells)
+        table.add_row(printable(name), *cells)
     return table
-
-
-def _printable(text: str) -> str:
-    """A corpus must not send control codes to the terminal."""
-    return "".join(filter(str.isprintable, " ".join(text.split())))

@@ -46,7 +46,8 @@ def export(
         print(f"warning: only {len(items)} test examples are fit to rank.", file=sys.stderr)
     if as_json:
         written = {"sheets": [*map(str, paths)], "key": str(output / sheets.KEY)}
-        print(json.dumps(written | {"systems": systems, "examples": len(items)}, indent=2))
+        listed = [{"system": label, "summaries_by": name} for label, name in systems.items()]
+        print(json.dumps(written | {"systems": listed, "examples": len(items)}, indent=2))
         return
     print(f"{len(items)} examples, with summaries by {', '.join(systems.values())}.")
     print(f"Give each annotator {output / sheets.INSTRUCTIONS} and one of:", *paths, sep="\n  ")

@@ -9,19 +9,12 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
+from orchestrator.analysis.names import SCORES, printable
 from orchestrator.analysis.verdict import verdict
 from orchestrator.outputs import RunFolder
 from orchestrator.results import Metrics, Results
 from orchestrator.storage.usage import Holding
 
-_COLUMNS = {
-    "rouge1": "ROUGE-1",
-    "rouge2": "ROUGE-2",
-    "rougeL": "ROUGE-L",
-    "rougeLsum": "ROUGE-Lsum",
-    "bertscore": "BERTScore",
-    "summary_words": "Words",
-}
 _SAMPLE_CHARACTERS = 300
 
 
@@ -41,10 +34,7 @@ def show_results(results: Results, folder: RunFolder) -> None:
         texts |= {trial.name: summaries[trial.name] for trial in done[:3]}
         sample = Table.grid(Column(style="dim"), Column(), padding=(0, 2))
         for label, text in texts.items():
-            plain = "".join(filter(str.isprintable, " ".join(text.split())))
-            sample.add_row(
-                label, plain[:_SAMPLE_CHARACTERS] + "…" * (len(plain) > _SAMPLE_CHARACTERS)
-            )
+            sample.add_row(label, printable(text, _SAMPLE_CHARACTERS))
         console.print(sample, "")
 
     notes = [f"{t.name}: {text}" for t in results.trials for text in [t.error, *t.warnings] if text]
@@ -57,8 +47,8 @@ def show_results(results: Results, folder: RunFolder) -> None:
 
 
 def _scores(systems: dict[str, Metrics], test_set: str) -> Table:
-    metrics = [name for name in _COLUMNS if any(name in own for own in systems.values())]
-    columns = [Column(_COLUMNS[name], justify="right", no_wrap=True) for name in metrics]
+    metrics = [name for name in SCORES if any(name in own for own in systems.values())]
+    columns = [Column(SCORES[name], justify="right", no_wrap=True) for name in metrics]
     table = Table(Column(test_set, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
     for system, own in systems.items():
         table.add_row(system, *(f"{own[name]:.2f}" for name in metrics))

@@ -18,7 +18,7 @@ from orchestrator.errors import InputError
 from orchestrator.results import Cell
 
 _FOLDER_NAME = re.compile(r"\w[\w .,=+()-]{0,99}")
-_RESERVED = ("cache", "mlflow.db", "mlflow.lock", "mlflow-artifacts")
+RESERVED_NAMES = ("cache", "mlflow.db", "mlflow.lock", "mlflow-artifacts")
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
 
 
 def check_name(name: str) -> None:
-    if not _FOLDER_NAME.fullmatch(normalize("NFC", name)) or name.lower() in _RESERVED:
+    if not _FOLDER_NAME.fullmatch(normalize("NFC", name)) or name.lower() in RESERVED_NAMES:
         raise InputError(
             f"{name!r} cannot name a folder of results. Choose another name, of letters, digits, "
             "spaces, dots and dashes."
@@ -94,6 +94,12 @@ def _check_shared(shared: Configured, design: Design) -> None:
     for key, name in folders:
         with shared.blaming(key):
             check_name(name)
+    if "test" in experiment.data.tests:
+        raise InputError(
+            f"{shared.origin('data.tests.test')}: test is the name of data.test. Give this one of "
+            "data.tests another."
+        )
+
     variants = list(design.variants) or [experiment.model.kind]
     # Without a sweep there is nothing to compare, so `sweep=null` need not withdraw the reference.
     if design.variants and evaluate.reference not in (None, *variants):
@@ -120,6 +126,11 @@ def _check_shared(shared: Configured, design: Design) -> None:
 
 
 def _check_run(run: Configured) -> None:
+    if run.experiment.graph.frame_model and ("graph", "frame_parser") not in run.given:
+        raise InputError(
+            f"{run.origin('graph.frame_model')}: graph.frame_model is for the neural frame parser. "
+            "Add graph.frame_parser: neural."
+        )
     for key, message in _faults(run.experiment):
         raise InputError(f"{run.origin(key)}: {message}")
 

@@ -92,6 +92,9 @@ def splits_of(source: Source) -> dict[str, Corpus]:
     if WHOLE in found and (labels := _labels(found[WHOLE], layout.splits[WHOLE])):
         whole = found[WHOLE]
         notes = (*whole.notes, f"The rows of {whole.name} are divided by their split column.")
+        if others := [label for label in labels if label not in names.SPLITS.values()]:
+            spare = f"Rows whose split is {' or '.join(others)} are not used, unless `split` asks."
+            notes = (*notes, spare)
         return {label: replace(whole, label=label, notes=notes) for label in labels}
     return found
 

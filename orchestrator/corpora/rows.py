@@ -41,7 +41,7 @@ class Rows:
                 if isinstance(found, Note):
                     self._note(found.text)
                     continue
-                number = next(self.numbers)
+                number, split = next(self.numbers), None
                 try:
                     if isinstance(found, BadRow):
                         raise found
@@ -54,7 +54,8 @@ class Rows:
                         self._check(example, found, choice)
                         yield example, split
                 except BadRow as row:
-                    self._skip(row, number)
+                    # A row too bad to name its split is counted once, with the training data.
+                    self._skip(row, number, bool(split) or self.wanted.split in (None, "train"))
 
     def _check(self, example: Example, record: Record, choice: Choice) -> None:
         if example.summaries:
@@ -68,12 +69,13 @@ class Rows:
         if remedy and len(record.fields) > len(choice.names):
             self._note(f"No column is known to hold summaries.{remedy}")
 
-    def _skip(self, row: BadRow, number: int) -> None:
+    def _skip(self, row: BadRow, number: int, counts: bool) -> None:
         if not self.reading.skip_bad_rows:
             of_all_rows = number == 1 and "data.columns" in str(row)
             hint = "" if of_all_rows else " To leave such rows out, set data.skip_bad_rows to true."
             raise InputError(f"{row}{hint}") from None
-        self.tally.skip(row)
+        if counts:
+            self.tally.skip(row)
 
     def _note(self, text: str) -> None:
         if len(self.tally.notes) < _MAX_NOTES:
@@ -85,4 +87,7 @@ def split_named(name: str) -> str:
 
 
 def _split(record: Record, choice: Choice) -> str | None:
-    return split_named(str(record.fields[choice.split] or "")) if choice.split else None
+    if not choice.split:
+        return None
+    cell = record.fields[choice.split]
+    return split_named("" if cell is None else str(cell)) or "unnamed"

@@ -18,7 +18,7 @@ from orchestrator.errors import InputError
 from orchestrator.storage.files import File
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 _REMEDY = "Save the file as UTF-8, or set data.encoding, as in cp1252 or utf-16."
 
 
@@ -43,7 +43,7 @@ DECOMPRESSORS: dict[str, Any] = {
 def damage_told(file: File, stream: "Lines | None" = None) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except DAMAGE as error:
         place = f"{file}, after line {stream.number:,}" if stream and stream.number else file
         raise InputError(
             f"{place}: the file is cut off, damaged or unreadable ({str(error).rstrip('.')}). "

@@ -54,6 +54,7 @@ class Lengths:
 @dataclass
 class Survey:
     corpus: Corpus
+    references: bool  # whether a row without one is bad
     tally: Tally = field(default_factory=Tally)
     first: list[Example] = field(default_factory=list)
     digests: bytearray = field(default_factory=bytearray)
@@ -67,13 +68,13 @@ class Survey:
 
     def counted(self) -> Counted:
         def id_at(place: int) -> str:
-            return next(islice(self.corpus.examples(), place, None)).id
+            return next(islice(self.corpus.examples(references=self.references), place, None)).id
 
         return Counted(self.tally.facts(), self.digests, id_at)
 
 
 def survey(corpus: Corpus, *, references: bool = False, at_most: int | None = None) -> Survey:
-    found = Survey(corpus)
+    found = Survey(corpus, references)
     for example in islice(corpus.examples(found.tally, references=references), at_most):
         if found.count < SHOWN_EXAMPLES:
             found.first.append(example)

@@ -5,5 +5,3 @@ Importing this needs no torch or transformers; `examples` and `neural` do.
 
 from orchestrator.frames.index import framenet
 from orchestrator.frames.parsers import load_frame_parser
-
-__all__ = ["framenet", "load_frame_parser"]

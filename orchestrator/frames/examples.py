@@ -40,9 +40,8 @@ _SLOTS = {slot: number for number, slot in enumerate(sorted(EVEN_RATES), 1)}
 
 def inventory(index: FrameNet) -> Inventory:
     names = {index.names[label] for label in index.element_labels}
-    return Inventory(
-        len(index.names), index.frame_labels.stop, len(names), fingerprint(index.names)
-    )
+    numbering = fingerprint(index.names, _TAGS, _RELATIONS, _SLOTS)  # of all its embeddings
+    return Inventory(len(index.names), index.frame_labels.stop, len(names), numbering)
 
 
 class Tables:

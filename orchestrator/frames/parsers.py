@@ -1,25 +1,19 @@
-"""From a frame parser's name to a running parser."""
+"""From `graph.frame_model` to a running frame parser."""
 
-import os
 from pathlib import Path
 
 from graphs.frames.parser import LexiconParser
 from orchestrator.errors import InputError
 from orchestrator.frames.index import framenet
+from orchestrator.parsers import has_assigned_gpu
 
 _REMEDY = "Give the folder that `bassline frames train` wrote."
 
 
-def load_frame_parser(name: str, model: str | None = None) -> LexiconParser:
-    """`neural` takes a trained tagger's folder, and runs on the GPU if Ray has assigned one."""
-    if name not in ("lexicon", "neural"):
-        raise InputError(f"Unknown frame parser {name!r}: use lexicon or neural.")
-    if name == "lexicon":
-        if model:
-            raise InputError(f"The lexicon frame parser takes no model. Choose neural for {model}.")
-        return LexiconParser(framenet())
+def load_frame_parser(model: str | None = None) -> LexiconParser:
+    """The neural parser in a trained tagger's folder, or without one the lexicon parser."""
     if not model:
-        raise InputError(f"The neural frame parser needs a trained model. {_REMEDY}")
+        return LexiconParser(framenet())
     if not Path(model, "tagger.json").is_file():
         raise InputError(f"{model} has no tagger.json. {_REMEDY}")
     return _neural(Path(model))
@@ -39,5 +33,5 @@ def _neural(folder: Path) -> LexiconParser:
         raise InputError(f"Cannot load the tagger in {folder}: {error}. {_REMEDY}") from None
     if tagger.architecture.inventory != inventory(framenet()):
         raise InputError(f"{folder} was trained on another FrameNet than this one. Train it again.")
-    tagger.to("cuda" if os.environ.get("CUDA_VISIBLE_DEVICES") else "cpu")
+    tagger.to("cuda" if has_assigned_gpu() else "cpu")
     return parser

@@ -27,6 +27,8 @@ from orchestrator.storage.store import Store
 if TYPE_CHECKING:
     from nets.learner import Learner
 
+_FACTS = ("steps", "seconds", "peak_memory_mb", "parameters", "workers", "validation_loss")
+
 
 @dataclass(frozen=True, eq=False)
 class TrainTagger(Training):
@@ -78,7 +80,7 @@ def train_tagger(
         runner.on_training = lambda: mirror.follow(lambda ledger: curves(ledger).open())
         error = runner.run("train").get(stage.key, ("", None))[1]
         record = stage.record(store) or {}
-        facts = {key: value for key, value in record.items() if isinstance(value, int | float)}
+        facts = {key: record[key] for key in _FACTS if key in record}
         outcome = Outcome("failed" if error else "done", facts, error=error)
         mirror.conclude(lambda ledger: curves(ledger).end(outcome))
     if error:

@@ -30,7 +30,7 @@ def collect(plan: Plan, setbacks: Setbacks) -> Results:
         reference=_reference(plan),
         primary_metric=evaluate.primary_metric,
         margin=evaluate.margin,
-        examples=tests["test"].split.folder,
+        examples_folder=tests["test"].split.folder,
     )
     for name, scores in plan.baselines.items():
         for split, score in scores.items():

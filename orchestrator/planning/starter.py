@@ -12,6 +12,7 @@ import jinja2
 import yaml
 
 from orchestrator.config.shown import flattened
+from orchestrator.config.study import RESERVED_NAMES
 from orchestrator.corpora import names
 from orchestrator.corpora.corpus import Corpus
 from orchestrator.corpora.source import DataSettings, TestSource
@@ -20,7 +21,6 @@ from orchestrator.corpora.survey import Survey, survey
 from orchestrator.corpora.tally import warnings
 from orchestrator.planning.budget import Budget, Machine, budget
 
-_RESERVED = ("cache", "mlflow.db", "mlflow-artifacts")
 _REUTERS = Budget(128, 32, 16, 30, 2, {"train": 480, "validation": 64, "test": 200}, None)
 
 
@@ -109,7 +109,7 @@ def _name(location: str) -> str:
     whole = location.partition("?")[0] if "://" in location else os.path.abspath(location)  # noqa: PTH100
     name = names.bare(whole.rstrip(":/").rpartition("/")[2])
     name = re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60]
-    return name if name and name.lower() not in _RESERVED else "corpus"
+    return name if name and name.lower() not in RESERVED_NAMES else "corpus"
 
 
 def _rendered(**values: Any) -> str:

@@ -11,6 +11,7 @@ from orchestrator.analysis.names import (
     LABELS,
     LENGTH,
     QUALITY,
+    SCORES,
     baseline_name,
     setting_name,
     value_text,
@@ -23,14 +24,13 @@ from orchestrator.scoring.novelty import ORDERS
 
 NOVELTY = {f"novel_{n}grams": f"{n}-grams" for n in ORDERS}
 
-_SCORES = QUALITY | {"summary_words": "Words"}
 _MARKS = {"helps": " ↑", "hurts": " ↓", "equivalent": " ≈"}
 
 
 def scores(results: Results) -> Table:
-    measured = _trial_rows(results, _SCORES)
-    rivals = _quoted_rows(results.baselines, _SCORES)
-    published = _quoted_rows(results.published, _SCORES, " †")
+    measured = _trial_rows(results, SCORES)
+    rivals = _quoted_rows(results.baselines, SCORES)
+    published = _quoted_rows(results.published, SCORES, " †")
     _embolden([*measured, *(row for row in rivals if row["System"] != baseline_name("oracle"))])
     rule = read_signature(results.signatures.get("test", ""))
     measure = "recall" if rule.get("measure") == "recall" else "F1"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Self
 
-from orchestrator.analysis.names import signed
+from orchestrator.analysis.names import as_spreadsheet_text, signed
 
 
 @dataclass(frozen=True)
@@ -110,11 +110,6 @@ class Table:
             r"\end{table*}",
         ]
         return "\n".join(lines) + "\n"
-
-
-def as_spreadsheet_text(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _csv(value: Value) -> str:

@@ -1,12 +1,12 @@
 """Predictions and references as other tools write them: one per line, or as JSON."""
 
-import gzip
+import io
 import json
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from orchestrator.corpora.streams import DAMAGE, DECOMPRESSORS
 from orchestrator.errors import InputError
 
 # In order of preference: a record may hold a prediction beside its reference, `summary`.
@@ -15,8 +15,10 @@ PREDICTION_FIELDS = (
     "output", "summary_text", "summary",
 )  # fmt: skip
 # Only these may list several references. A list under another name could be one's sentences.
-_LIST_FIELDS = ("summaries", "references", "target")
-REFERENCE_FIELDS = (*_LIST_FIELDS, "reference", "summary", "highlights", "abstract")
+_LIST_FIELDS = ("summaries", "references", "targets", "target")
+REFERENCE_FIELDS = (
+    *_LIST_FIELDS, "reference", "summary", "highlights", "abstract", "tgt", "tldr", "headline",
+)  # fmt: skip
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".parquet"}
@@ -27,11 +29,6 @@ class Record:
     id: str | None
     texts: list[str]
     place: str  # the file and line, for a message
-
-
-def read_predictions(path: str | Path) -> list[tuple[str | None, str]]:
-    """Each example's id, if the file gives one, and summary. A blank line is an empty summary."""
-    return [(record.id, record.texts[0]) for record in _read(Path(path), PREDICTION_FIELDS)]
 
 
 def predictions_for(path: str | Path, ids: Sequence[str]) -> list[str]:
@@ -97,7 +94,8 @@ def _arrange(
 
 
 def _read(path: Path, fields: Sequence[str]) -> list[Record]:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    name = Path(path.name.lower())
+    suffix = (name.with_suffix("") if name.suffix in DECOMPRESSORS else name).suffix
     if suffix in _TABLE_SUFFIXES:
         raise InputError(f"{path} is a table. Save one summary per line, or as JSON Lines.")
     lines = _lines(path)
@@ -121,13 +119,13 @@ def _read(path: Path, fields: Sequence[str]) -> list[Record]:
 
 
 def _lines(path: Path) -> list[str]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    decompress = DECOMPRESSORS.get(path.suffix.lower(), lambda stored: stored)
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with path.open("rb") as stored, io.TextIOWrapper(decompress(stored), "utf-8-sig") as file:
             return [line.strip() for line in file]
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (OSError, EOFError, zlib.error) as error:
+    except DAMAGE as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {reason}. Check the path and the file.") from error
 

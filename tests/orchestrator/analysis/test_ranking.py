@@ -51,7 +51,7 @@ def test_the_papers_shares_give_the_papers_ratings():
         "BASS": [64, 16, 14, 6],
     }
     ranks = {name: [*Counter(dict(enumerate(row, 1))).elements()] for name, row in shares.items()}
-    rankings = [Ranking(str(n), {name: ranks[name][n] for name in ranks}) for n in range(100)]
+    rankings = [Ranking(n, {name: ranks[name][n] for name in ranks}) for n in range(100)]
     ratings = rate(rankings)
     assert [each.rating for each in ratings] == pytest.approx([1.18, 0.58, 0.48, -0.21])
     assert ratings[0].shares == [0.64, 0.16, 0.14, 0.06]
@@ -155,6 +155,14 @@ def test_rank_score_writes_the_table_and_warns_of_unranked_items(tmp_path):
     assert "| alpha | 1.00 | 0.00 | 0.00 | 1.00 |" in (tmp_path / "tables/ranking.md").read_text(
         "utf-8"
     )
+
+
+def test_examples_that_share_an_id_are_ranked_apart(tmp_path):
+    twins = [Example("same", [f"source {n}"], ["reference"]) for n in range(3)]
+    summaries = {system: [text] * 3 for system, text in QUALITY.items()}
+    (sheet,) = write_sheets(tmp_path, draw_items(twins, summaries, 3, 2, 1), 1, 1)
+    save(sheet, filled(sheet))
+    assert {ranking.example for ranking in read_sheets(tmp_path, [])[0]} == {0, 1, 2}
 
 
 def test_a_sheet_that_is_there_twice_is_reported(tmp_path):

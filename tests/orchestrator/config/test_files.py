@@ -67,6 +67,8 @@ MANY = str(list(range(1, 200)))
             "name: a\nmodel:\n  omgea: 1",
             "exp.yaml:3: unknown key model.omgea; did you mean model.omega?",
         ),
+        ("graph.frame_model: tagger", "Add graph.frame_parser: neural"),
+        ("data.tests.test: b.csv", "test is the name of data.test"),
         ("train:\n  beam_size: 1", "did you mean decode.beam_size?"),
         ("train:\n  steps: many", "exp.yaml:2: train.steps must be a whole number, but is 'many'"),
         ("model: {omega: 0}", "exp.yaml:1: model.omega must be above 0 and at most 1, but is 0"),

@@ -5,6 +5,7 @@ import tracemalloc
 import pytest
 
 from orchestrator.errors import InputError
+from orchestrator.planning.given_data import inspected
 from orchestrator.stages.overlap import data_warnings
 from orchestrator.stages.read import stored_examples
 from orchestrator.storage.store import Store
@@ -85,6 +86,17 @@ def test_a_store_in_the_corpus_folder_is_no_part_of_the_corpus(write, reads):
     before = reads("{root: .}")
     stored(before)
     assert reads("{root: .}")["train"].key == before["train"].key
+
+
+def test_rows_of_no_split_are_told_of_and_a_bad_one_is_counted_once(write):
+    labels = ["train", "", "test", "dev", "holdout"]
+    rows = "".join(f"text {n},summary,{label}\n" for n, label in enumerate(labels))
+    found = inspected(
+        [write("c.csv", f"text,summary,split\n{rows}a,b,c,d\n"), "skip_bad_rows=true"]
+    )
+    assert list(found["splits"]) == ["train", "validation", "test", "unnamed", "holdout"]
+    assert found["skipped_rows"] == 1
+    assert "Rows whose split is unnamed or holdout are not used" in found["notes"][-1]
 
 
 def test_a_split_overrules_what_all_share(write, reads):

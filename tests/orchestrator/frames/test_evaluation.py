@@ -28,7 +28,7 @@ def test_scores_equal_a_count_by_hand():
         Evocation(selling, ((1, 2),), {seller: ((0, 1),), time: ((6, 7),)}),
         Evocation(selling, ((4, 5),), {}),
     ]
-    reading, tallies = load_frame_parser("lexicon").read(text, parse), {}
+    reading, tallies = load_frame_parser().read(text, parse), {}
     for stage, predicted, gold in evaluation.comparisons(sentence, parse, reading, found):
         tallies.setdefault(stage, evaluation.Tally()).add(predicted, gold)
     assert {stage: (t.right, t.predicted, t.gold) for stage, t in tallies.items()} == {
@@ -69,15 +69,6 @@ def test_callers_that_start_together_compile_once(tmp_path, monkeypatch):
     assert (sizes, len(compiled)) == ({9}, 1)
 
 
-@pytest.mark.parametrize(
-    ("name", "model", "message"),
-    [
-        ("sesame", None, "lexicon or neural"),
-        ("lexicon", "folder", "takes no model"),
-        ("neural", None, "bassline frames train"),
-        ("neural", "absent", "absent has no tagger.json"),
-    ],
-)
-def test_a_wrong_choice_says_what_to_give(name, model, message):
-    with pytest.raises(InputError, match=message):
-        load_frame_parser(name, model)
+def test_a_missing_tagger_says_what_to_give():
+    with pytest.raises(InputError, match=r"absent has no tagger\.json.*bassline frames train"):
+        load_frame_parser("absent")

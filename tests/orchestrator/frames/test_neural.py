@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -8,7 +7,6 @@ from graphs.frames.release import Sentence
 from nets.learner import Learner
 from nets.schedule import completed
 from nets.settings import Rate, TrainSettings
-from nets.tagger.examples import Tagged
 from nets.tagger.folder import save_tagger, start_tagger
 from nets.tagger.settings import TaggerSettings
 from orchestrator.errors import InputError
@@ -42,12 +40,6 @@ def parse(parser, texts):
     return parser.parse(texts, dependency_parses([Sentence(text, [], []) for text in texts]))
 
 
-def test_examples_survive_their_columns(examples):
-    columns = json.loads(json.dumps(examples[0].to_columns()))
-    assert len(examples) == 24 and all(columns.values())
-    assert Tagged.from_columns(columns).to_columns() == columns
-
-
 def test_a_training_document_is_not_in_its_own_priors(examples, backbones, monkeypatch):
     def sightings(tagged):
         return sum(each.candidates["sightings"].sum() for each in tagged)
@@ -57,13 +49,13 @@ def test_a_training_document_is_not_in_its_own_priors(examples, backbones, monke
 
 
 def test_a_trained_tagger_parses_the_development_split(folder):
-    scores = evaluate(load_frame_parser("neural", str(folder)), "development")
+    scores = evaluate(load_frame_parser(str(folder)), "development")
     assert scores["frame_accuracy"] == 100
     assert min(scores[stage]["f1"] for stage in ("targets", "arguments", "end_to_end")) > 90
 
 
 def test_a_block_has_the_same_frames_in_any_batch(folder):
-    parser = load_frame_parser("neural", str(folder))
+    parser = load_frame_parser(str(folder))
     together = parse(parser, TEXTS)
     assert together == [parse(parser, [text])[0] for text in TEXTS]
     names = [framenet().names[each.frame] for each in together[0].evocations]
@@ -83,4 +75,4 @@ def test_a_wrong_folder_is_refused(folder, tmp_path, file, old, new, message):
     copy = shutil.copytree(folder, tmp_path / "copy")
     (copy / file).write_bytes((copy / file).read_bytes().replace(old, new, 1))
     with pytest.raises(InputError, match=message):
-        load_frame_parser("neural", str(copy))
+        load_frame_parser(str(copy))

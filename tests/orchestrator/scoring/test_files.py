@@ -1,10 +1,11 @@
 import gzip
 import json
+import lzma
 
 import pytest
 
 from orchestrator.errors import InputError
-from orchestrator.scoring.files import predictions_for, read_pairs, read_predictions
+from orchestrator.scoring.files import predictions_for, read_pairs
 
 PAIRS = [("a b", ["x"]), ("", ["y"]), ("c\u2028é", ["z"])]
 LINES = "a b\n\nc\u2028é\n"
@@ -36,6 +37,7 @@ def write(tmp_path):
         ("out.txt", "\ufeff" + LINES.replace("\n", "\r\n")),
         ("out.hypo", LINES.replace("\n", "\r")),
         ("out.txt.gz", gzip.compress(LINES.encode(), mtime=0)),
+        ("out.txt.xz", lzma.compress(LINES.encode())),
         ("out.jsonl", BY_ID),
         ("OUT.JSON", BY_ID.replace("\n", "\n\n").replace("summary", "Summary")),
         ("out.txt", BY_ID),
@@ -43,7 +45,7 @@ def write(tmp_path):
         ("out.json", json.dumps([*map(json.loads, BY_ID.splitlines())], indent=2)),
         ("out.jsonl", jsonl(*({"summary": "gold", "prediction": text} for text, _ in PAIRS))),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_every_way_of_saving_gives_the_same_examples(write, name, content):
     path = write(name, content)
@@ -51,9 +53,8 @@ def test_every_way_of_saving_gives_the_same_examples(write, name, content):
     assert predictions_for(path, ["0", "1", "2"]) == [summary for summary, _ in PAIRS]
 
 
-def test_predictions_come_with_their_ids(write):
-    assert read_predictions(write("a.jsonl", BY_ID))[1] == ("0", "a b")
-    assert read_predictions(write("a.txt", "a\n\n")) == [(None, "a"), (None, "")]
+def test_a_blank_line_is_an_empty_summary(write):
+    assert predictions_for(write("a.txt", "a\n\n"), ["0", "1"]) == ["a", ""]
 
 
 def test_reference_files_join_and_may_have_gaps(write):

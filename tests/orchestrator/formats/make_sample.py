@@ -1,0 +1,97 @@
+"""Archives one of everything that bassline stores, made from tiny models and made-up text.
+
+    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v2.tar.xz
+
+Add an archive whenever a `format_version` rises. Never replace one: it stands for users' files.
+"""
+
+import contextlib
+import json
+import shutil
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+from typer.testing import CliRunner
+
+from nets.settings import TrainSettings
+from nets.tagger.settings import FrameTraining, TaggerSettings
+from orchestrator.cli.app import app
+from orchestrator.frames.train import TrainTagger, train_tagger
+from orchestrator.stages.worker import Worker
+from orchestrator.storage.store import Store
+from tests import tiny
+from tests.graphs.frames.tiny_framenet import use_framenet
+from tests.orchestrator.analysis.test_ranking import filled, save
+from tests.orchestrator.studies import Here, plan_of, run_here
+
+EXPERIMENT = {
+    "name": "sample",
+    "data": {"root": "corpus", "max_source_tokens": 48, "max_target_tokens": 16},
+    "graph": {"frame_parser": "neural", "frame_model": "runs/frames/model"},
+    "model": {"backbone": "./bart", "definition_encoder": "./bert", "feed_forward": 8},
+    "train": {"steps": 60, "batch_size": 8, "precision": "fp32", "checkpoint_every": 30},
+    "train.pretrained.learning_rate": 0.02,
+    "decode": {"beam_size": 2, "max_length": 8},
+    "sweep.variants": {
+        "bass": {},
+        "dgabs": {"model.kind": "dgabs"},
+        "no-graph": {"model.kind": "seq2seq"},
+    },
+}
+UNFINISHED = ["name=unfinished", "sweep=null", "seed=2"]  # it stops after its first checkpoint
+
+
+def store_everything():
+    tiny.write_corpus(Path("corpus"))
+    for family in "bart", "bert":
+        tiny.save_backbone(family, Path(family), width=8)
+    tagging = FrameTraining(str(Path.cwd() / "bert"), 1, TaggerSettings(width=8), TrainSettings(3))
+    store = Store(str(Path.cwd() / "runs"))
+    train_tagger(TrainTagger.of(tagging), store, "frames", None, Here(store), lambda *_: None)
+
+    file = Path("sample.yaml")
+    file.write_text(yaml.safe_dump(EXPERIMENT, sort_keys=False))
+    run_here(file)
+
+    def interrupt(step, loss):
+        if step > 30:
+            raise KeyboardInterrupt
+
+    with contextlib.suppress(KeyboardInterrupt):
+        Worker(plan_of(file, *UNFINISHED).trials[0].train, store, torch.device("cpu")).run(
+            interrupt
+        )
+
+    export = ["rank", "export", "runs/sample", "--system", "bass", "--system", "lead", "--json"]
+    for sheet in map(Path, json.loads(CliRunner().invoke(app, export).stdout)["sheets"]):
+        save(sheet, filled(sheet))
+
+
+def anonymous(member):
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member
+
+
+def main(archive):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory() as nltk,
+        pytest.MonkeyPatch.context() as monkeypatch,
+        contextlib.chdir(folder),
+    ):
+        use_framenet(Path(nltk), monkeypatch)
+        store_everything()
+        shutil.copy(next(Path(nltk).glob("cache/framenet*.json")), "framenet.json")
+        shutil.rmtree("runs/sample/figures")
+        Path("runs/sample/report.html").unlink()
+        with tarfile.open(archive, "x:xz") as tar:
+            tar.add(".", filter=anonymous)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).absolute())

@@ -1,0 +1,106 @@
+"""What each release stored still opens whole, and in another place than where it was made."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from graphs.frames import FrameNet
+from orchestrator import Summarizer, load_results
+from orchestrator.cli.app import app
+from tests.graphs.frames.tiny_framenet import use_framenet
+from tests.orchestrator.formats.make_sample import UNFINISHED
+from tests.orchestrator.studies import fill_cache, mlflow_runs, plan_of
+
+VARIANTS = ["bass", "dgabs", "no-graph"]
+FILE = Path("sample.yaml")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def framenet(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        use_framenet(tmp_path_factory.mktemp("nltk"), monkeypatch)
+        yield
+
+
+@pytest.fixture(
+    autouse=True, params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=Path.name.fget
+)
+def sample(request, tmp_path, monkeypatch):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+
+
+def rows(file):
+    return [json.loads(line) for line in Path(file).read_text().splitlines()]
+
+
+def output_of(*arguments):
+    return json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_model_writes_the_summaries_that_it_wrote_then(variant):
+    folder = load_results("runs/sample").loc[variant, "path"]
+    sources = [row["documents"] for row in rows("corpus/test.jsonl")]
+    expected = [row["summary"] for row in rows(f"{folder}/predictions.jsonl")]
+    assert Summarizer.load(f"{folder}/model").summarize(sources) == expected
+    assert all(expected)
+
+
+def test_results_give_their_scores_and_a_report_with_samples():
+    frame = load_results("runs/sample")
+    for variant in VARIANTS:
+        stored = json.loads(Path(f"runs/sample/trials/{variant}/metrics.json").read_text())
+        assert frame.loc[variant, "rouge1"] == stored["rouge1"] > 0
+    report = Path(output_of("report", "runs/sample")["report"]).read_text()
+    assert rows("corpus/test.jsonl")[0]["documents"][0] in report
+
+
+def test_the_cache_is_still_found_and_claimed():
+    assert fill_cache(FILE).work() == {}
+    unused = {each["product"] for each in output_of("cache")["entries"] if not each["used_by"]}
+    assert unused == {"training"}
+
+
+def test_each_stage_reads_what_the_one_before_stored(tmp_path):
+    before = rows("runs/sample/trials/dgabs/predictions.jsonl")
+    store = plan_of(FILE).store
+    for product in "scores", "predictions", "encoded":
+        store.remove(f"cache/{product}")
+        work = fill_cache(FILE).work()
+        assert list(work) == [product]
+    assert list(plan_of(FILE).trials[1].scores["test"].predictions.rows(store)) == before
+    assert fill_cache(FILE, "train.steps=1", until="train").work() == {"models": 3}
+
+
+def test_a_training_goes_on_from_its_checkpoint():
+    fill_cache(FILE, *UNFINISHED, until="train")
+    plan = plan_of(FILE, *UNFINISHED)
+    record = plan.trials[0].train.record(plan.store)
+    assert (record["first_step"], record["step"]) == (31, 60)
+
+
+@pytest.mark.parametrize("stored", ["experiment.yaml", "trials/bass/config.yaml"])
+def test_a_stored_experiment_file_means_the_same_trial(stored):
+    moved = ["data.root=corpus", "model.backbone=./bart", "model.definition_encoder=./bert"]
+    moved += ["graph.frame_model=runs/frames/model"]
+    again = plan_of(Path("runs/sample", stored), *moved)
+    assert again.trials[0].key == plan_of(FILE).trials[0].key
+
+
+def test_mlflow_opens_its_runs():
+    _, runs = mlflow_runs(Path("runs").absolute(), "sample")
+    assert {run.info.run_name for run in runs if "rouge1" in run.data.metrics} == set(VARIANTS)
+
+
+def test_filled_sheets_are_rated():
+    rated = output_of("rank", "score", "ranking")
+    assert {each["system"] for each in rated["systems"]} == {"bass", "lead"} and rated["rankings"]
+
+
+def test_the_framenet_index_loads():
+    assert "Selling" in FrameNet.load(Path("framenet.json")).frames

@@ -1,0 +1,47 @@
+"""Names that users' programs rely on. These lists only grow. `formats/` guards the YAML keys."""
+
+import pytest
+from typer.main import get_command
+
+import graphs
+import orchestrator
+from orchestrator.cli.app import app
+
+FLAGS = {
+    "inspect": "--json",
+    "init": "--output -o --force --json",
+    "graph": "--kind --parser --parser-model --coref --merge-phrases --no-merge-phrases "
+    "--frame-model --html --json",
+    "plan": "--json",
+    "run": "--until --json",
+    "report": "--json",
+    "ui": "--port",
+    "summarize": "--cluster --explain --json",
+    "score": "--protocol --metric --json",
+    "cache": "--prune --json",
+    "frames train": "--backbone --layers --trained-layers --epochs --workers --seed --storage "
+    "--name --tracking-uri --json",
+    "frames evaluate": "--split --json",
+    "rank export": "--system --output -o --examples --annotators --max-length-ratio --seed --json",
+    "rank score": "--json",
+}
+NAMES = {
+    orchestrator: "InputError StageError Summarizer graph_of load_results run_experiment",
+    graphs: "Annotation Document Parser ParserError ParserSettings SemanticGraph build_graph "
+    "load_parser parse_documents",
+}
+
+
+@pytest.mark.parametrize("name", FLAGS)
+def test_a_command_keeps_its_flags(name):
+    command = get_command(app)
+    for word in name.split():
+        command = command.commands[word]
+    flags = {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
+    assert {flag for flag in flags if flag.startswith("-")} == set(FLAGS[name].split())
+
+
+@pytest.mark.parametrize("package", NAMES, ids=lambda package: package.__name__)
+def test_a_package_keeps_its_names(package):
+    assert package.__all__ == NAMES[package].split()
+    assert all(callable(getattr(package, name)) for name in package.__all__)
