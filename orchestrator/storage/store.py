@@ -120,6 +120,8 @@ class Store:
         draft, kept = Draft(folder, {}), False
         try:
             yield draft
+            for written in folder.iterdir():  # safetensors lets only their owner read them
+                written.chmod(folder.stat().st_mode & 0o666)
             files = {file.name: (file.stat().st_size, _checksum(file)) for file in folder.iterdir()}
             for file in [] if self.is_local else files:
                 target = self.path(f"{name}/{unique}/{file}")

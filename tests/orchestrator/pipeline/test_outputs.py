@@ -40,6 +40,8 @@ def test_the_folder_of_results(experiment, tmp_path):
     each = [row["rouge1"] for row in rows(folder / "baselines/lead/scores.jsonl")]
     assert sum(each) / 8 == pytest.approx(stored["baselines"]["lead"]["rouge1"])
 
+    assert len({file.stat().st_mode for file in (path / "model").iterdir()}) == 1
+
     keys = [trial.key for trial in plan_of(file).trials]
     assert [trial.key for trial in plan_of(folder / "experiment.yaml").trials] == keys
     assert [trial.key for trial in plan_of(path / "config.yaml").trials] == keys[:1]
