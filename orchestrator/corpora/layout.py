@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from orchestrator.corpora import names
@@ -31,8 +31,13 @@ def lay_out(source: Source) -> Layout:
     listings = [find(path) for path in source.path]
     if source.references:
         return Layout({WHOLE: referenced(listings, source)})
-    if len(listings) == 1 and listings[0].is_folder:
-        return _by_split(listings[0].files, source)
+    folders = {
+        path: _by_split(listing.files, replace(source, path=[path]))
+        for path, listing in zip(source.path, listings, strict=True)
+        if listing.is_folder
+    }
+    if folders and (len(listings) == 1 or any(len(own.splits) > 1 for own in folders.values())):
+        return _joined(folders, source)
     units = []
     # Files of one folder are taken together, for one may hold the references of another.
     for folder, group in groupby(listings, lambda own: not own.is_folder and own.files[0].folder):
@@ -44,6 +49,22 @@ def lay_out(source: Source) -> Layout:
         note = f"{units[0].file} is read as one text. For one on each line, set data.format: lines."
         return Layout({WHOLE: units}, [note])
     return Layout({WHOLE: units})
+
+
+def _joined(folders: dict[str, Layout], source: Source) -> Layout:
+    """Several corpora as one, each of which brings its own splits."""
+    unsplit = [path for path in source.path if path not in folders or WHOLE in folders[path].splits]
+    if unsplit and (split := next((path for path in folders if path not in unsplit), None)):
+        raise InputError(
+            f"{split} holds its own splits, and {unsplit[0]} names none. List the files of each "
+            "split under data.train, data.validation and data.test."
+        )
+    splits = defaultdict(list)
+    for own in folders.values():
+        for name, units in own.splits.items():
+            splits[name] += units
+    notes = [note for own in folders.values() for note in own.notes]
+    return Layout({name: one_format(units, source) for name, units in splits.items()}, notes)
 
 
 def _by_split(files: list[File], source: Source) -> Layout:

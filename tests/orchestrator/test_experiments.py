@@ -25,12 +25,14 @@ FAMILIES = {
     "file", sorted(FOLDER.rglob("*.yaml")), ids=lambda file: str(file.relative_to(FOLDER))
 )
 def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
-    tiny.write_corpus(tmp_path)
+    proposals = ["peps", "eips", "rust-rfcs", "keps", "swift-evolution"]
+    for corpus in proposals if file.stem.startswith("length") else [""]:
+        tiny.write_corpus(tmp_path / corpus)
     (tmp_path / "DUC2004").mkdir()
     for name in "input.txt", "task1_ref0.txt", "task1_ref1.txt":
         (tmp_path / "DUC2004" / name).write_text("the council opened a bridge\n")
-    papers = file.parent.name in ("bass", "dgabs")
-    study = load_study(file, [f"data.root={tmp_path}"] * papers)
+    brought = file.parent.name in ("bass", "dgabs") or file.stem.startswith(("length", "neus"))
+    study = load_study(file, [f"data.root={tmp_path}"] * brought)
     trainings = [trial.train for trial in make_plan(study, download=False).trials]
     for train in {repr((t.model, t.augmentation)): t for t in trainings}.values():
         settings = asdict(train.model) | {"feed_forward": 48, "decoder_layers": 1}

@@ -43,6 +43,19 @@ def test_a_folder_of_splits_needs_only_its_name(write, reads):
     ]
 
 
+def test_a_list_of_corpora_keeps_their_splits_apart(write, reads):
+    files = {"a/train": [1, 2], "a/dev": [3], "a/test": [4], "b/train": [5], "b/test": [6]}
+    for name, numbers in (files | {"c/more": [7], "d/more": [8]}).items():
+        write(f"{name}.jsonl", rows(numbers))
+    expected = {"train": ["1", "2", "5"], "validation": ["3"], "test": ["4", "6"]}
+    assert ids(reads("{train: [a, b]}")) == expected
+    assert ids(reads("{train: [a, b], validation: [a, b], test: [a, b]}")) == expected
+    assert ids(reads("{train: [c, d], test: b}")) == {"train": ["7", "8"], "test": ["6"]}
+    for other in "c", "c/more.jsonl":
+        with pytest.raises(InputError, match=f"a holds its own splits, and .*{other} names none"):
+            reads(f"{{train: [a, {other}]}}")
+
+
 def test_a_hash_splits_one_file_the_same_however_it_grows_or_is_sorted(write, reads):
     write("all.jsonl", rows(range(1000)))
     first = ids(reads("{train: all.jsonl}"))
