@@ -59,7 +59,7 @@ def _joined(folders: dict[str, Layout], source: Source) -> Layout:
             f"{split} holds its own splits, and {unsplit[0]} names none. List the files of each "
             "split under data.train, data.validation and data.test."
         )
-    splits = defaultdict(list)
+    splits: dict[str, list[Unit]] = defaultdict(list)
     for own in folders.values():
         for name, units in own.splits.items():
             splits[name] += units
