@@ -13,7 +13,6 @@ from orchestrator.analysis.names import QUALITY
 from orchestrator.cli.options import AsJson
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
-from orchestrator.scoring.files import read_pairs
 from orchestrator.scoring.metrics import PROTOCOLS, Scorer, signature, warnings
 
 
@@ -36,6 +35,8 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score a file of summaries against references."""
+    from orchestrator.scoring.files import read_pairs
+
     metrics = ["rouge", *(metric or [])]
     if "novel_ngrams" in metrics:
         raise InputError(
