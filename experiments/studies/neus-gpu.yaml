@@ -2,6 +2,9 @@
 name: neus-gpu
 extends: neus.yaml
 
+data:
+  validation: {limit: null}
+
 model:
   backbone: facebook/bart-large
 

@@ -4,6 +4,7 @@ name: neus
 
 data:
   root: ../../data/neus  # or give data.root=PATH
+  validation: {limit: 96}
   max_source_tokens: 512
   max_target_tokens: 128
 
@@ -11,8 +12,9 @@ model:
   backbone: google-t5/t5-small
 
 train:
-  steps: 148  # half an epoch
+  steps: 80
   batch_size: 8
+  validate_every: 40
   label_smoothing: 0
   pretrained: {learning_rate: 1.5e-3}
 
