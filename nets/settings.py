@@ -89,6 +89,6 @@ class DecodeSettings:
     beam_size: int = bounded(5, at_least=1)
     length_penalty: float = 0.9
     block_ngrams: int = bounded(3, at_least=0)
-    min_length: int = bounded(0, at_least=0)
+    min_length: int = bounded(1, at_least=0)
     max_length: int = bounded(256, at_least=1)
     batch_tokens: int = bounded(4096, at_least=1)

@@ -3,7 +3,8 @@ name: new-decoder
 
 data:
   root: reuters://
-  max_source_tokens: 128
+  test: {limit: 500}
+  max_source_tokens: 64
   max_target_tokens: 32
 
 model:
@@ -11,7 +12,7 @@ model:
 
 train:
   steps: 480
-  batch_size: 32
+  batch_size: 16
   validate_every: 60
 
 decode:
