@@ -62,7 +62,8 @@ def test_beam_one_is_greedy(model):
             summary.append(token)
         return summary
 
-    found = generate(model, EXAMPLES, DecodeSettings(beam_size=1, block_ngrams=0, max_length=12))
+    settings = DecodeSettings(beam_size=1, block_ngrams=0, min_length=0, max_length=12)
+    found = generate(model, EXAMPLES, settings)
     assert found == [greedy(example) for example in EXAMPLES]
     assert any(found)
 
@@ -73,7 +74,7 @@ def test_beam_one_is_greedy(model):
         DecodeSettings(beam_size=3, length_penalty=2.0, max_length=12, min_length=3),
         DecodeSettings(beam_size=4, block_ngrams=2, max_length=14, min_length=6, batch_tokens=45),
         DecodeSettings(beam_size=2, block_ngrams=1, max_length=9, min_length=2),
-        DecodeSettings(beam_size=3, block_ngrams=0, length_penalty=0.0, max_length=6),
+        DecodeSettings(3, block_ngrams=0, length_penalty=0.0, max_length=6, min_length=0),
     ],
     ids=["penalty", "bigrams", "unigrams", "unblocked"],
 )
@@ -81,6 +82,13 @@ def test_batched_search_equals_the_plain_one(model, settings):
     assert generate(model, EXAMPLES, settings) == [
         plain_search(model, e, settings) for e in EXAMPLES
     ]
+
+
+def test_a_model_that_would_write_nothing_writes_something_by_default(backbones):
+    model, _ = tiny_model(backbones("bart"))
+    model.decoder.bias.data[model.architecture.tokens.end] += 50
+    assert not any(generate(model, EXAMPLES, DecodeSettings(min_length=0)))
+    assert all(generate(model, EXAMPLES, DecodeSettings()))
 
 
 def test_blocking_removes_the_repeats_that_there_would_be(model):
