@@ -16,7 +16,7 @@ train:
   batch_size: 8
   validate_every: 40
   label_smoothing: 0
-  pretrained: {learning_rate: 1.5e-3}
+  pretrained: {learning_rate: 5e-4}  # against 1.5e-3, by validation loss after 30 steps without a graph
 
 decode:
   beam_size: 3
