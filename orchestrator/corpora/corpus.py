@@ -63,14 +63,16 @@ class Corpus:
         yield from found
 
     def _chosen(self, tally: Tally, references: bool) -> Iterator[Example]:
-        units = [] if self.format == "reuters" else lay_out(self.source).splits[self.files]
+        corpora = [] if self.format == "reuters" else lay_out(self.source).by_corpus(self.files)
         # All parts must take the same rows for bad, or they would not agree where to cut.
         wanted = Wanted(references or bool(self.part), self.label)
 
         def rows(tally: Tally) -> Iterator[Example]:
             if self.format == "reuters":
                 return reuters.read(self.files)
-            return (example for example, _ in Rows(self.source, wanted, tally).examples(units))
+            # Joined corpora take turns, so that a limit takes from each.
+            turns = itertools.zip_longest(*map(Rows(self.source, wanted, tally).examples, corpora))
+            return (row[0] for turn in turns for row in turn if row)
 
         if not (part := self.part):
             yield from rows(tally)
@@ -125,6 +127,8 @@ def _corpus(source: Source, layout: Layout, name: str) -> Corpus:
         for u in units
     ]
     content = fingerprint(files_hash(local), pinned, shape)
+    if len(corpora := layout.by_corpus(name)) > 1:  # the same files as a list come in another order
+        content = fingerprint(content, [len(own) for own in corpora])
     return Corpus(source, content, units[0].format, name, notes=tuple(layout.notes))
 
 

@@ -25,6 +25,10 @@ _URL_LIST = re.compile(r"(?:.*/)?all_(train|val|test)\.txt")
 class Layout:
     splits: dict[str, list[Unit]]
     notes: list[str] = field(default_factory=list)
+    joined: list["Layout"] = field(default_factory=list)  # the corpora that it was made of
+
+    def by_corpus(self, split: str) -> list[list[Unit]]:
+        return [own.splits[split] for own in self.joined or [self] if split in own.splits]
 
 
 def lay_out(source: Source) -> Layout:
@@ -64,7 +68,8 @@ def _joined(folders: dict[str, Layout], source: Source) -> Layout:
         for name, units in own.splits.items():
             splits[name] += units
     notes = [note for own in folders.values() for note in own.notes]
-    return Layout({name: one_format(units, source) for name, units in splits.items()}, notes)
+    checked = {name: one_format(units, source) for name, units in splits.items()}
+    return Layout(checked, notes, list(folders.values()))
 
 
 def _by_split(files: list[File], source: Source) -> Layout:

@@ -47,13 +47,24 @@ def test_a_list_of_corpora_keeps_their_splits_apart(write, reads):
     files = {"a/train": [1, 2], "a/dev": [3], "a/test": [4], "b/train": [5], "b/test": [6]}
     for name, numbers in (files | {"c/more": [7], "d/more": [8]}).items():
         write(f"{name}.jsonl", rows(numbers))
-    expected = {"train": ["1", "2", "5"], "validation": ["3"], "test": ["4", "6"]}
+    expected = {"train": ["1", "5", "2"], "validation": ["3"], "test": ["4", "6"]}
     assert ids(reads("{train: [a, b]}")) == expected
     assert ids(reads("{train: [a, b], validation: [a, b], test: [a, b]}")) == expected
     assert ids(reads("{train: [c, d], test: b}")) == {"train": ["7", "8"], "test": ["6"]}
     for other in "c", "c/more.jsonl":
         with pytest.raises(InputError, match=f"a holds its own splits, and .*{other} names none"):
             reads(f"{{train: [a, {other}]}}")
+
+
+def test_a_limit_takes_from_each_of_the_joined_corpora(write, reads):
+    files = {"a/train": [1, 2, 3], "a/test": [4], "b/train": [5], "b/test": [6]}
+    for name, numbers in files.items():
+        write(f"{name}.jsonl", rows(numbers))
+    assert ids(reads("{train: {path: [a, b], limit: 3}}"))["train"] == ["1", "5", "2"]
+    # The same files as a plain list are read one after the other, and cached apart.
+    listed = reads("{train: [a/train.jsonl, b/train.jsonl], test: a}")
+    assert ids(listed)["train"] == ["1", "2", "3", "5"]
+    assert listed["train"].folder != reads("{train: [a, b]}")["train"].folder
 
 
 def test_a_hash_splits_one_file_the_same_however_it_grows_or_is_sorted(write, reads):
