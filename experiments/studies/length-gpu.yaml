@@ -3,6 +3,8 @@ name: length-gpu
 extends: length.yaml
 
 data:
+  train: {limit: null}
+  validation: {limit: null}
   max_target_tokens: 384
 
 model:
@@ -10,6 +12,7 @@ model:
 
 train:
   epochs: 10
+  batch_size: 8
   micro_batch_tokens: 6000
   validate_every: 123
   label_smoothing: 0.1
@@ -26,3 +29,5 @@ sweep:
   variants:
     random-nodes: {graph.nodes: random}
   seeds: [1, 2, 3]
+
+resources: null

@@ -4,7 +4,10 @@ name: length
 
 data:
   root: ../../data  # or give data.root=PATH
-  train: [peps, eips, rust-rfcs, keps, swift-evolution]  # each with its three splits
+  train:
+    path: [peps, eips, rust-rfcs, keps, swift-evolution]  # each with its three splits
+    limit: 160
+  validation: {limit: 30}
   max_target_tokens: 160
 
 model:
@@ -12,11 +15,11 @@ model:
   long_input: windows
 
 train:
-  steps: 48
-  batch_size: 8
-  validate_every: 24
+  steps: 40
+  batch_size: 4
+  validate_every: 40
   label_smoothing: 0
-  pretrained: {learning_rate: 1.5e-3}
+  pretrained: {learning_rate: 5e-4}  # as in neus.yaml, and not tuned for these corpora
 
 decode:
   beam_size: 3
@@ -33,3 +36,6 @@ sweep:
     no-graph: {model.kind: seq2seq}
   grid:
     data.max_source_tokens: [400, 800, 1600, 3000]
+
+resources:
+  train: {cpus: 1}
