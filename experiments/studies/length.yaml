@@ -6,8 +6,9 @@ data:
   root: ../../data  # or give data.root=PATH
   train:
     path: [peps, eips, rust-rfcs, keps, swift-evolution]  # each with its three splits
-    limit: 160
-  validation: {limit: 30}
+    limit: 100
+  validation: {limit: 20}
+  test: {limit: 75}
   max_target_tokens: 160
 
 model:
@@ -15,9 +16,9 @@ model:
   long_input: windows
 
 train:
-  steps: 40
+  steps: 25
   batch_size: 4
-  validate_every: 40
+  validate_every: 25
   label_smoothing: 0
   pretrained: {learning_rate: 5e-4}  # as in neus.yaml, and not tuned for these corpora
 
@@ -25,6 +26,7 @@ decode:
   beam_size: 3
   min_length: 100
   max_length: 160
+  batch_tokens: 15000  # five of the longest sources at once
 
 evaluate:
   baselines: [lead, lexrank, oracle]
