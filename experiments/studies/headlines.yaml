@@ -1,4 +1,4 @@
-# Do DG-ABS's two frame graphs help, and which of them? All of Reuters' headlines, for one epoch.
+# Do DG-ABS's two frame graphs help, and which of them? Reuters' headlines, for half an epoch.
 name: headlines
 
 data:
@@ -12,7 +12,7 @@ model:
   definition_encoder: sentence-transformers/all-MiniLM-L6-v2  # a small BERT, to save minutes
 
 train:
-  epochs: 1
+  steps: 70
   batch_size: 32
   label_smoothing: 0
   # By validation loss after 50 steps: the first among 5e-4, 1.5e-3, 3e-3 and 6e-3 without a graph,
