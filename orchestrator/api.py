@@ -4,11 +4,12 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Literal
 
-from orchestrator.config.schema import GraphSettings
+from nets.settings import Augmentation
+from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError, StageError
 from orchestrator.outputs import RunFolder
 from orchestrator.recipes import recipe_for
@@ -17,6 +18,8 @@ from orchestrator.summarizer import Summarizer as Summarizer
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_MODEL_OF = {"semantic": "bass", "frames": "dgabs"}
 
 
 def run_experiment(file: str | PathLike[str], *overrides: str) -> "DataFrame":
@@ -49,15 +52,23 @@ def load_results(folder: str | PathLike[str]) -> "DataFrame":
 
 
 def graph_of(
-    text: str | Sequence[str], kind: Literal["semantic", "frames"] = "semantic", **settings: Any
+    text: str | Iterable[str], kind: Literal["semantic", "frames"] = "semantic", **settings: Any
 ) -> dict[str, Any]:
     """The graph of a text or a cluster, as `bassline graph --json` gives it.
 
     `settings` are an experiment's `graph` keys, such as `parser="stanza"`.
     """
-    texts = [text] if isinstance(text, str) else text
-    recipe = recipe_for({"semantic": "bass", "frames": "dgabs"}[kind], GraphSettings(**settings))
+    if kind not in _MODEL_OF:
+        raise InputError(f"graph_of: kind must be semantic or frames, but is {kind!r}.")
+    if late := settings.keys() & vars(Augmentation()):
+        raise InputError(
+            f"graph_of: {min(late)} is applied in training, after the graph that this gives is "
+            "built. Leave it out."
+        )
+    experiment = experiment_with("graph_of", model={"kind": _MODEL_OF[kind]}, graph=settings)
+    recipe = recipe_for(experiment.model.kind, experiment.graph)
     assert recipe
+    texts = [text] if isinstance(text, str) else list(text)
     return recipe.parse_and_build(texts, [len(text) for text in texts]).to_json()
 
 

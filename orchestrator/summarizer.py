@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -14,6 +14,7 @@ from graphs import SemanticGraph
 from graphs.frames import FrameGraph
 from nets.examples import Encoded
 from nets.settings import DecodeSettings
+from orchestrator.config.keywords import experiment_with
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
 from orchestrator.recipes import aligned, recipe_for
@@ -73,7 +74,8 @@ class Summarizer:
             model, subwords = load_model(folder), Subwords(folder)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise InputError(f"{path} is not a whole model folder: {error}.") from None
-        settings.decode = replace(settings.decode, **decode)  # type: ignore[arg-type]
+        decoding = asdict(settings.decode) | decode
+        settings.decode = experiment_with("Summarizer.load", decode=decoding).decode
         return cls(model.to(best_device()), subwords, settings)
 
     def summarize(self, texts: Iterable[str | Sequence[str]]) -> list[str]:
@@ -83,19 +85,20 @@ class Summarizer:
         from nets.search import generate
 
         summaries: list[str] = []
-        clusters = ([text] if isinstance(text, str) else text for text in texts)
+        clusters = map(_cluster, texts)
         while shard := list(islice(clusters, SHARD_EXAMPLES)):
             examples = [self._encoded(cluster)[0] for cluster in shard]
             found = generate(self._model, examples, self._settings.decode)
             summaries += map(self._subwords.text, found)
         return summaries
 
-    def explain(self, documents: Sequence[str]) -> tuple[str, str]:
-        """The summary of one cluster, and a page of the nodes that each word attended to."""
+    def explain(self, texts: str | Sequence[str]) -> tuple[str, str]:
+        """The summary of a text or cluster, and a page of the nodes that each word attended to."""
         from nets.attention_maps import node_attention
         from nets.search import generate
         from orchestrator.explanation import explanation_page
 
+        documents = _cluster(texts)
         example, source, graph = self._encoded(documents)
         if graph is None:
             raise InputError("This model has no graph, so there are no nodes to show.")
@@ -115,3 +118,7 @@ class Summarizer:
         graph = self._recipe.parse_and_build(texts, source.cuts) if self._recipe else None
         arrays = aligned(graph, source) if graph else None
         return Encoded(source.ids, source.ids[:0], arrays), source, graph
+
+
+def _cluster(texts: str | Sequence[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)

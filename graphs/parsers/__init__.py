@@ -29,9 +29,10 @@ def load_parser(settings: ParserSettings) -> Parser:
 
 
 def parse_documents(
-    parser: Parser, texts: Sequence[str], cuts: Sequence[int] | None = None
+    parser: Parser, texts: str | Sequence[str], cuts: Sequence[int] | None = None
 ) -> list[Document]:
     """Whole, or as many texts as there are `cuts`, up to those. Blocks that fail are left out."""
+    texts = [texts] if isinstance(texts, str) else list(texts)
     documents = []
     for text, cut in zip(texts, map(len, texts) if cuts is None else cuts, strict=False):
         spans = [(start, end) for start, end in split_blocks(text) if start < cut]

@@ -1,16 +1,16 @@
 """An experiment file, read, checked and expanded into one experiment per cell and seed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.paths import anchor_paths
 from orchestrator.config.reading import Setting, read_file, read_override
-from orchestrator.config.schema import Experiment
 from orchestrator.config.shown import shown
 from orchestrator.config.sweep import MAX_TRIALS, Design, separate
 from orchestrator.config.typed import Configured, configure
@@ -63,7 +63,7 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
             cell = Cell(variant, _values(configured(point), point))
             for seed in seeds:
                 run = configured([*point, *own, *seed])
-                _check_run(run)
+                check_conflicts(run)
                 runs.append((cell, run))
     return Study(shared, design, runs)
 
@@ -123,41 +123,3 @@ def _check_shared(shared: Configured, design: Design) -> None:
             f"{shared.origin('evaluate.metrics')}: evaluate.metrics must include {needed}, because "
             f"evaluate.primary_metric is {evaluate.primary_metric}."
         )
-
-
-def _check_run(run: Configured) -> None:
-    if run.experiment.graph.frame_model and ("graph", "frame_parser") not in run.given:
-        raise InputError(
-            f"{run.origin('graph.frame_model')}: graph.frame_model is for the neural frame parser. "
-            "Add graph.frame_parser: neural."
-        )
-    for key, message in _faults(run.experiment):
-        raise InputError(f"{run.origin(key)}: {message}")
-
-
-def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
-    """Values that are each allowed, but not together, with the key to blame."""
-    graph, train, decode = experiment.graph, experiment.train, experiment.decode
-    if (train.workers or 1) > train.batch_size:
-        sizes = f"{train.workers}, more than the {train.batch_size} examples"
-        yield "train.workers", f"train.workers is {sizes} of train.batch_size."
-    rates = [train.pretrained.learning_rate, train.new.learning_rate]
-    if train.schedule == "noam" and None in rates:
-        keys = "train.pretrained.learning_rate and train.new.learning_rate"
-        yield "train.schedule", f"the noam schedule needs {keys}."
-    if decode.min_length > decode.max_length:
-        lengths = f"{decode.min_length}, more than decode.max_length, {decode.max_length}"
-        yield "decode.min_length", f"decode.min_length is {lengths}."
-    if experiment.model.kind == "seq2seq":
-        return
-    if experiment.model.kind == "dgabs":
-        if graph.frame_parser == "neural" and not graph.frame_model:
-            remedy = "the folder that `bassline frames train` makes"
-            yield (
-                "graph.frame_parser",
-                f"the neural frame parser needs graph.frame_model, {remedy}.",
-            )
-    elif graph.coref == "parser" and graph.parser == "spacy":
-        yield "graph.coref", "spaCy resolves no coreference. Use the sieve, or another parser."
-    if graph.parser == "conllu" and not graph.parser_model:
-        yield "graph.parser", "conllu needs graph.parser_model, the CoNLL-U file or folder."

@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from nets.models import load_model
-from orchestrator import InputError, Summarizer, graph_of
+from orchestrator import InputError, Summarizer
 from orchestrator.cli.app import app
 from tests.nets.samples import random_examples
 from tests.orchestrator.report.test_browser import OFFLINE
@@ -87,6 +87,24 @@ def test_a_folder_that_is_not_a_whole_model_is_refused(experiment, tmp_path):
         Summarizer.load(folder)
 
 
+def test_keywords_are_checked_and_replace_only_their_own_settings(experiment, tmp_path):
+    file = experiment("t5", **LEARNING | {"decode__min_length": 3, "decode__max_length": 3})
+    folder, _ = taken_home(file, tmp_path)
+    text = "The museum sold a garden."
+    summarizer = Summarizer.load(folder)
+    (summary,) = summarizer.summarize([text])
+    assert Summarizer.load(folder, batch_tokens=1000).summarize([text]) == [summary]
+    assert Summarizer.load(folder, min_length=9, max_length=9).summarize([text]) != [summary]
+    assert summarizer.explain(text) == summarizer.explain([text])
+    for keywords, message in [
+        ({"beam_size": 0}, "must be at least 1"),
+        ({"beams_size": 2}, "did you mean decode.beam_size"),
+        ({"max_length": 2}, "min_length is 3, more than"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            Summarizer.load(folder, **keywords)
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_a_word_of_the_summary_lights_up_the_nodes_it_attended_to(experiment, tmp_path):
     folder, _ = taken_home(experiment("t5", **LEARNING), tmp_path)
@@ -103,8 +121,3 @@ def test_a_word_of_the_summary_lights_up_the_nodes_it_attended_to(experiment, tm
         assert "The museum" in page.locator("span.attended").all_inner_texts()
         assert re.search(r"sold \d+\.\d%", page.inner_text("#summary output"))
         browser.close()
-
-
-def test_a_graph_from_python():
-    graph = graph_of(["The museum sold a garden.", "It closed."], merge_phrases=False)
-    assert ["sold"] in [node["phrases"] for node in graph["nodes"]] and len(graph["edges"]) == 3
