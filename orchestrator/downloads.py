@@ -23,6 +23,7 @@ class Package:
     subdir: str
     file: str
     sha256: str
+    warning: str = ""  # for whoever waits
 
 
 SPACY_VERSION = "3.8.0"
@@ -39,6 +40,7 @@ NLTK_DATA = Package(
     "linux-64",
     "nltk_data-2022.05.27-ha770c72_0.tar.bz2",
     "d29646b53ef23631c7ce77058ef4523531b31b307e960c5225a4af2c0690ef3e",
+    "It comes in a package of 496 MB, which takes a few minutes to download and unpack.",
 )
 
 
@@ -91,7 +93,8 @@ def _fetch(package: Package, name: str, unpack: Callable[[Path, Path], None]) ->
     with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         if not folder.is_dir():
             archive, unpacked = Path(scratch, package.file), Path(scratch, name)
-            logging.getLogger("bassline").info(f"Fetching {name} into {folder.parent}, once.")
+            notice = f"Fetching {name} into {folder.parent}, once. {package.warning}"
+            logging.getLogger("bassline").info(notice.rstrip())
             _download(package, archive)
             unpack(archive, unpacked)
             shutil.move(unpacked, folder)
