@@ -14,10 +14,10 @@ from xml.etree.ElementTree import Element
 
 from graphs.frames.interface import Spans
 
-Split = Literal["train", "development", "test"]
+Split = Literal["train", "validation", "test"]
 
 _HELD_OUT: dict[Split, dict[str, str]] = {
-    "development": {
+    "validation": {
         "ANC": "110CYL072",
         "KBEval": "MIT",
         "LUCorpus-v0.3": "20000415_apw_eng-NEW ENRON-pearson-email-25jul02",
@@ -132,7 +132,7 @@ def read_documents(release: Path, split: Split) -> list[list[Sentence]]:
 
 
 def held_out_keys(release: Path) -> set[str]:
-    documents = read_documents(release, "development") + read_documents(release, "test")
+    documents = read_documents(release, "validation") + read_documents(release, "test")
     return {sentence.key for sentences in documents for sentence in sentences}
 
 

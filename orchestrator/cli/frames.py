@@ -1,8 +1,7 @@
 """`bassline frames`: the frame parsers that DG-ABS's graphs come from."""
 
 import json
-from enum import StrEnum, auto
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,11 +12,6 @@ app = typer.Typer(help="Train and score frame parsers on FrameNet 1.7.", no_args
 app.command()(train)
 
 
-class Split(StrEnum):
-    DEVELOPMENT = auto()
-    TEST = auto()
-
-
 @app.command()
 def evaluate(
     model: Annotated[
@@ -26,7 +20,10 @@ def evaluate(
             help="A trained tagger's folder. Without it, the lexicon parser.", metavar="MODEL"
         ),
     ] = None,
-    split: Annotated[Split, typer.Option(help="The documents to score on.")] = Split.TEST,
+    split: Annotated[
+        Literal["validation", "test"],
+        typer.Option(help="The documents to score on.", case_sensitive=False),
+    ] = "test",
     as_json: AsJson = False,
 ) -> None:
     """Score a frame parser on FrameNet's full-text documents."""
@@ -34,7 +31,7 @@ def evaluate(
 
     name = "neural" if model else "lexicon"
     parser = load_frame_parser(model)
-    scores = evaluation.evaluate(parser, "test" if split is Split.TEST else "development")
+    scores = evaluation.evaluate(parser, split)
     if as_json:
         print(json.dumps({"parser": name, **scores}, indent=2))
         return

@@ -39,7 +39,8 @@ def train(
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.schema import Resources
     from orchestrator.config.study import check_name
-    from orchestrator.frames.train import TrainTagger, train_tagger
+    from orchestrator.frames.stage import TrainTagger
+    from orchestrator.frames.train import train_tagger
     from orchestrator.pipeline.run import log_file
     from orchestrator.runtime.executor import RayExecutor
     from orchestrator.runtime.sharing import check_lasting

@@ -28,7 +28,7 @@ def test_a_definition_is_plain_text_and_each_frame_defines_its_own_elements(fram
 
 
 def test_the_split_has_the_standard_number_of_documents():
-    assert [list(SPLIT_OF.values()).count(split) for split in ("development", "test")] == [8, 23]
+    assert [list(SPLIT_OF.values()).count(split) for split in ("validation", "test")] == [8, 23]
 
 
 def test_a_test_sentence_is_not_counted_from_a_units_file_or_a_training_document(release, tmp_path):

@@ -21,7 +21,8 @@ from typer.testing import CliRunner
 from nets.settings import TrainSettings
 from nets.tagger.settings import FrameTraining, TaggerSettings
 from orchestrator.cli.app import app
-from orchestrator.frames.train import TrainTagger, train_tagger
+from orchestrator.frames.stage import TrainTagger
+from orchestrator.frames.train import train_tagger
 from orchestrator.stages.worker import Worker
 from orchestrator.storage.store import Store
 from tests import tiny

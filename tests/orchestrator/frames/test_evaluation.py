@@ -47,7 +47,7 @@ def test_only_the_test_split_scores_unfinished_targets_and_none_scores_one_twice
     unfinished = finished._replace(target=((5, 9),), finished=False)
     sentence = Sentence("sold sold", [], [finished, finished, unfinished])
     monkeypatch.setattr(evaluation, "documents", lambda split: [[sentence]])
-    assert evaluation.scored_sentences("development")[0].annotations == [finished]
+    assert evaluation.scored_sentences("validation")[0].annotations == [finished]
     assert evaluation.scored_sentences("test")[0].annotations == [finished, unfinished]
 
 
@@ -56,7 +56,7 @@ def test_the_command_scores_either_split():
     assert (scores["parser"], scores["split"], scores["sentences"]) == ("lexicon", "test", 7)
     # All but the one reading that no training sentence has.
     assert scores["frame_accuracy"] == pytest.approx(100 - 100 / scores["annotations"])
-    output = CliRunner().invoke(app, ["evaluate", "--split", "development"]).stdout
+    output = CliRunner().invoke(app, ["evaluate", "--split", "validation"]).stdout
     assert "6 sentences" in output and "given the target: 100.0" in output
 
 

@@ -48,8 +48,8 @@ def test_a_training_document_is_not_in_its_own_priors(examples, backbones, monke
     assert 0 < sightings(examples) < sightings(tagger_examples("train", backbones("roberta")))
 
 
-def test_a_trained_tagger_parses_the_development_split(folder):
-    scores = evaluate(load_frame_parser(str(folder)), "development")
+def test_a_trained_tagger_parses_the_validation_split(folder):
+    scores = evaluate(load_frame_parser(str(folder)), "validation")
     assert scores["frame_accuracy"] == 100
     assert min(scores[stage]["f1"] for stage in ("targets", "arguments", "end_to_end")) > 90
 

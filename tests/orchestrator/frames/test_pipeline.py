@@ -6,7 +6,8 @@ import shutil
 from nets.settings import TrainSettings
 from nets.tagger.settings import FrameTraining, TaggerSettings
 from orchestrator import Summarizer
-from orchestrator.frames.train import TrainTagger, train_tagger
+from orchestrator.frames.stage import TrainTagger
+from orchestrator.frames.train import train_tagger
 from orchestrator.storage.store import Store
 from tests.orchestrator.studies import Here, fill_cache, mlflow_runs, run_here
 
