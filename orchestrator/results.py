@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 FORMAT_VERSION = 1
 
 Metrics = dict[str, float]
+Role = Literal["graph", "control", "no-graph"]
 Status = Literal["done", "failed", "stopped"]
 
 
@@ -42,7 +43,7 @@ class TrialResult:
     seed: int
     # A trial fills several cells when they differ only in settings that mean nothing to it.
     cells: list[Cell]
-    role: Literal["graph", "control", "no-graph"]
+    role: Role
     tests: dict[str, Metrics] = field(default_factory=dict)  # on each of data.tests
     training: Training | None = None
     # By split, what was read, cut, skipped and built. docs/results-files.md lists the names.

@@ -3,14 +3,14 @@
 import json
 import sys
 from contextlib import closing
-from enum import StrEnum, auto
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from orchestrator.cli.options import AsJson
+from orchestrator.config.schema import Coref, ParserName
 from orchestrator.errors import InputError, StageError
 
 if TYPE_CHECKING:
@@ -20,24 +20,6 @@ if TYPE_CHECKING:
 MOST_CHARACTERS = 500_000
 
 
-class Kind(StrEnum):
-    SEMANTIC = auto()
-    FRAMES = auto()
-
-
-class ParserName(StrEnum):
-    SPACY = auto()
-    STANZA = auto()
-    CORENLP = auto()
-    CONLLU = auto()
-
-
-class Coref(StrEnum):
-    SIEVE = auto()
-    PARSER = auto()
-    NONE = auto()
-
-
 def graph(
     files: Annotated[
         list[Path],
@@ -45,12 +27,18 @@ def graph(
             help="Plain text or .conllu; several files are one cluster.", metavar="FILE"
         ),
     ],
-    kind: Annotated[Kind, typer.Option(help="The kind of graph.")] = Kind.SEMANTIC,
-    parser: Annotated[ParserName, typer.Option(help="Who parses plain text.")] = ParserName.SPACY,
+    kind: Annotated[
+        Literal["semantic", "frames"], typer.Option(help="The kind of graph.", case_sensitive=False)
+    ] = "semantic",
+    parser: Annotated[
+        ParserName, typer.Option(help="Who parses plain text.", case_sensitive=False)
+    ] = "spacy",
     parser_model: Annotated[
         str, typer.Option(help="The parser's model, server URL or CoNLL-U file.")
     ] = "",
-    coref: Annotated[Coref, typer.Option(help="Who resolves coreference.")] = Coref.SIEVE,
+    coref: Annotated[
+        Coref, typer.Option(help="Who resolves coreference.", case_sensitive=False)
+    ] = "sieve",
     merge_phrases: Annotated[bool, typer.Option(help="Merge coreferent and equal phrases.")] = True,
     frame_model: Annotated[
         str, typer.Option(help="A trained frame tagger's folder, in place of the lexicon parser.")
@@ -63,7 +51,7 @@ def graph(
     """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
     from graphs import build_graph, viewer
 
-    if frame_model and kind is not Kind.FRAMES:
+    if frame_model and kind != "frames":
         raise InputError("--frame-model is for frame graphs. Add --kind frames.")
     if html and html.resolve() in [file.resolve() for file in files]:
         raise InputError(f"{html} is also an input. Give --html another path.")
@@ -74,7 +62,7 @@ def graph(
             [file.name for file in files],
             _parse(files, parser, parser_model, coref),
         )
-    if kind is Kind.FRAMES:
+    if kind == "frames":
         frames = _frame_graph(documents, frame_model)
         show = frames.to_json if as_json else partial(viewer.frame_listing, frames)
         page = partial(viewer.frame_page, frames, titles)
@@ -116,7 +104,7 @@ def _read_treebanks(files: list[Path], coref: Coref) -> tuple[list[str], list["D
                 documents.append(Document(read.text, [(0, read.annotation)], len(read.text)))
         except ParserError as error:
             raise InputError(str(error)) from error
-    if coref is Coref.PARSER and not any(block.spans for d in documents for _, block in d.blocks):
+    if coref == "parser" and not any(block.spans for d in documents for _, block in d.blocks):
         raise InputError(f"{files[0]} has no Entity= coreference. Use --coref sieve.")
     return titles, documents
 
@@ -150,7 +138,7 @@ def _parse(files: list[Path], name: ParserName, model: str, coref: Coref) -> lis
     from orchestrator.parsers import open_parser
 
     texts = _read_texts(files)
-    with closing(open_parser(name, model, coref is Coref.PARSER)) as parser:
+    with closing(open_parser(name, model, coref == "parser")) as parser:
         try:
             documents = parse_documents(parser, texts)
         except ParserError as error:

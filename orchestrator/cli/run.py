@@ -3,12 +3,13 @@
 import json
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from orchestrator.cli.options import AsJson, Results
 from orchestrator.errors import StageError
+from orchestrator.stages.phases import PHASES, Phase
 
 File = Annotated[Path, typer.Argument(help="The experiment file.", metavar="FILE")]
 Overrides = Annotated[
@@ -17,14 +18,13 @@ Overrides = Annotated[
         help="Settings that override the file's, as in model.omega=0.5.", metavar="KEY=VALUE"
     ),
 ]
-Until = Literal["read", "annotate", "encode", "train", "decode", "score"]
 
 
 def run(
     file: File,
     overrides: Overrides = None,
     until: Annotated[
-        Until, typer.Option(help="Stop after this stage.", case_sensitive=False)
+        Phase, typer.Option(help="Stop after this stage.", case_sensitive=False)
     ] = "score",
     as_json: AsJson = False,
 ) -> None:
@@ -38,7 +38,6 @@ def run(
     from orchestrator.planning.plan import make_plan
     from orchestrator.runtime.executor import RayExecutor
     from orchestrator.runtime.sharing import check_lasting
-    from orchestrator.stages.stage import PHASES
 
     plan = make_plan(load_study(file, overrides or []), download=True)
     with plan.study.shared.blaming("storage"):

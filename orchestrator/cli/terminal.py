@@ -11,7 +11,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, TaskID, TextColumn, TimeElapsedColumn
 
-from orchestrator.stages.stage import Phase
+from orchestrator.stages.phases import Phase
 
 PLAIN_LINE_SECONDS = 30
 

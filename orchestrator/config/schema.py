@@ -12,13 +12,17 @@ from nets.settings import (
     bounded,
 )
 from orchestrator.corpora.source import DataSettings
+from orchestrator.scoring.metrics import Metric
+
+ParserName = Literal["spacy", "stanza", "corenlp", "conllu"]
+Coref = Literal["sieve", "parser", "none"]
 
 
 @dataclass
 class GraphSettings(Augmentation):
-    parser: Literal["spacy", "stanza", "corenlp", "conllu"] = "spacy"
+    parser: ParserName = "spacy"
     parser_model: str | None = None
-    coref: Literal["sieve", "parser", "none"] = "sieve"
+    coref: Coref = "sieve"
     merge_phrases: bool = True
     frame_parser: Literal["lexicon", "neural"] = "lexicon"
     frame_model: str | None = None
@@ -26,9 +30,7 @@ class GraphSettings(Augmentation):
 
 @dataclass
 class EvaluateSettings:
-    metrics: list[Literal["rouge", "bertscore", "novel_ngrams"]] = field(
-        default_factory=lambda: ["rouge"]
-    )
+    metrics: list[Metric] = field(default_factory=lambda: ["rouge"])
     baselines: list[Literal["lead", "lexrank", "oracle"]] = field(default_factory=lambda: ["lead"])
     baseline_words: int | None = bounded(None, at_least=1)
     predictions: dict[str, str] = field(default_factory=dict)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from orchestrator.stages.stage import Job, Phase
+from orchestrator.stages.phases import Phase
+from orchestrator.stages.stage import Job
 from orchestrator.stages.training import Training
 
 

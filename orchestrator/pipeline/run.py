@@ -16,7 +16,7 @@ from orchestrator.pipeline.stages import StageRunner
 from orchestrator.planning.plan import Plan
 from orchestrator.results import Results
 from orchestrator.stages.overlap import data_warnings
-from orchestrator.stages.stage import Phase
+from orchestrator.stages.phases import Phase
 from orchestrator.storage.store import Store
 
 

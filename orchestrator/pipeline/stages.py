@@ -9,8 +9,9 @@ from orchestrator.errors import InputError
 from orchestrator.pipeline.ports import Display, Executor
 from orchestrator.pipeline.repeating import every
 from orchestrator.results import Status
+from orchestrator.stages.phases import PHASES, Phase
 from orchestrator.stages.predict import Imported
-from orchestrator.stages.stage import PHASES, Job, Phase, PoolStage, Stage
+from orchestrator.stages.stage import Job, PoolStage, Stage
 from orchestrator.stages.training import Training
 from orchestrator.storage.store import Store
 from orchestrator.storage.usage import claim

@@ -4,7 +4,7 @@ from typing import Any
 
 from nets.schedule import completed
 from orchestrator.planning.plan import Plan
-from orchestrator.stages.stage import PHASES
+from orchestrator.stages.phases import PHASES
 from orchestrator.stages.train import Train
 from orchestrator.storage.store import Store
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from orchestrator.config.shown import flattened, shown
 from orchestrator.config.typed import Configured
 from orchestrator.planning.essentials import FOREIGN_KEYS
-from orchestrator.results import Cell
+from orchestrator.results import Cell, Role
 from orchestrator.stages.score import Score
 from orchestrator.stages.train import Train
 from orchestrator.storage.fingerprints import fingerprint
@@ -31,7 +31,7 @@ class Trial:
         return fingerprint([score.key for score in self.scores.values()])
 
     @property
-    def role(self) -> Literal["graph", "control", "no-graph"]:
+    def role(self) -> Role:
         if not self.train.data.graph:
             return "no-graph"
         graph = self.train.augmentation

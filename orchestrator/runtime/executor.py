@@ -15,7 +15,8 @@ from orchestrator.planning.shares import (
     worker_share,
 )
 from orchestrator.runtime import cluster, sharing
-from orchestrator.stages.stage import Job, Phase, Stage
+from orchestrator.stages.phases import Phase
+from orchestrator.stages.stage import Job, Stage
 from orchestrator.stages.training import Training
 from orchestrator.storage.store import Store
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, get_args
 from unicodedata import normalize
 
 from orchestrator.corpora.example import Example
@@ -15,7 +15,8 @@ from orchestrator.scoring.novelty import novel_ngrams
 if TYPE_CHECKING:
     from orchestrator.scoring.bertscore import BertScore
 
-METRICS = ("rouge", "bertscore", "novel_ngrams")
+Metric = Literal["rouge", "bertscore", "novel_ngrams"]
+METRICS: tuple[str, ...] = get_args(Metric)
 PROTOCOLS = tuple(protocols.BY_NAME)
 # Raise this whenever a score can change: it is part of every signature and cache key.
 VERSION = 1

@@ -5,19 +5,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pyarrow as pa
 from pyarrow import parquet
 
+from orchestrator.stages.phases import Phase
 from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.store import Store
 
 if TYPE_CHECKING:
     from orchestrator.stages.read import Read
 
-Phase = Literal["read", "annotate", "encode", "train", "decode", "score"]
-PHASES: tuple[Phase, ...] = ("read", "annotate", "encode", "train", "decode", "score")
 _ROWS = "rows.parquet"
 
 
