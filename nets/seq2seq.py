@@ -41,6 +41,12 @@ class Seq2Seq(Trainable):
         # These two were pretrained in wider ranges, and their activations overflow.
         self.fits_fp16 = architecture.encoder["model_type"] not in ("t5", "pegasus")
 
+    @property
+    def longest_summary(self) -> int | None:
+        """In tokens. Only a learned table of positions sets a limit."""
+        config, prefix = self.decoder.config, self.architecture.tokens.prefix
+        return config.position_rows - len(prefix) if config.positions == "learned" else None
+
     @torch.no_grad()
     def prime(self, loaded: set[str]) -> set[str]:
         """Set those new weights that should not start at random. Returns the pretrained ones."""

@@ -76,6 +76,11 @@ class Summarizer:
             raise InputError(f"{path} is not a whole model folder: {error}.") from None
         decoding = asdict(settings.decode) | decode
         settings.decode = experiment_with("Summarizer.load", decode=decoding).decode
+        if (longest := model.longest_summary) and settings.decode.max_length > longest:
+            raise InputError(
+                f"Summarizer.load: decode.max_length is {settings.decode.max_length}, but this "
+                f"model writes {longest} tokens at most."
+            )
         return cls(model.to(best_device()), subwords, settings)
 
     def summarize(self, texts: Iterable[str | Sequence[str]]) -> list[str]:

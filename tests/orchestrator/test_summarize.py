@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from nets.models import load_model
 from orchestrator import InputError, Summarizer
+from orchestrator.backbones import find_backbone
 from orchestrator.cli.app import app
 from tests.nets.samples import random_examples
 from tests.orchestrator.report.test_browser import OFFLINE
@@ -103,6 +104,15 @@ def test_keywords_are_checked_and_replace_only_their_own_settings(experiment, tm
     ]:
         with pytest.raises(InputError, match=message):
             Summarizer.load(folder, **keywords)
+
+
+def test_a_summary_may_be_as_long_as_a_run_allows_and_no_longer(experiment, tmp_path):
+    folder, _ = taken_home(experiment("bart"), tmp_path, "model.kind=seq2seq")
+    longest = find_backbone(str(folder), download=False).longest_summary
+    summarizer = Summarizer.load(folder, min_length=longest, max_length=longest)
+    assert summarizer.summarize(["The museum sold a garden."]) != [""]
+    with pytest.raises(InputError, match=f"writes {longest} tokens at most"):
+        Summarizer.load(folder, max_length=longest + 1)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
