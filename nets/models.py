@@ -14,6 +14,7 @@ from nets.bass import Bass
 from nets.decoder import DecoderConfig
 from nets.dgabs import DgAbs
 from nets.examples import Inventory, SpecialTokens
+from nets.formats import MODEL
 from nets.layers import LayerConfig
 from nets.seq2seq import Architecture, Seq2Seq
 from nets.settings import Augmentation, ModelSettings
@@ -21,7 +22,6 @@ from nets.subwords import Subwords
 from nets.trainable import WEIGHTS
 from nets.weight_maps import Weights, fitted, mapped
 
-FORMAT_VERSION = 1
 _DESCRIPTION = "model.json"
 KINDS: dict[str, type[Seq2Seq]] = {"bass": Bass, "dgabs": DgAbs, "seq2seq": Seq2Seq}
 
@@ -73,7 +73,7 @@ def start_model(
 
 
 def save_model(model: Seq2Seq, folder: Path) -> None:
-    description = {"format_version": FORMAT_VERSION, **asdict(model.architecture)}
+    description = MODEL.stamped(asdict(model.architecture))
     (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
     model.save_weights(folder)
 
@@ -85,9 +85,7 @@ def load_model(folder: Path) -> Seq2Seq:
 
 
 def _saved_architecture(folder: Path) -> Architecture:
-    fields = json.loads((folder / _DESCRIPTION).read_bytes())
-    if fields.pop("format_version") > FORMAT_VERSION:
-        raise ValueError(f"{folder} was saved by a newer bassline. Upgrade to open it.")
+    fields = MODEL.upgraded(json.loads((folder / _DESCRIPTION).read_bytes()), folder)
     layer = LayerConfig(**fields["decoder"].pop("layer"))
     parts = {
         "settings": ModelSettings(**fields["settings"]),

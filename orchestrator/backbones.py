@@ -1,10 +1,11 @@
 """Finding a backbone and telling its version, without importing transformers."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from nets.formats import MODEL
 from nets.settings import ENCODER_DECODERS, ENCODERS
 from orchestrator.errors import InputError
 from orchestrator.storage.fingerprints import file_hash, fingerprint
@@ -55,7 +56,7 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
         folder, version = found, found.name
     else:
         return Backbone(name, "")
-    saved = _json(folder / "model.json") if (folder / "model.json").exists() else None
+    saved = _saved(folder / "model.json") if (folder / "model.json").exists() else None
     config = saved["encoder"] if saved else _supported_config(name, folder)
     learned = config["model_type"] in ("bart", "bert", "roberta")
     reserved = 2 if config["model_type"] == "roberta" else 0
@@ -75,6 +76,10 @@ def _json(file: Path) -> Any:
         return json.loads(file.read_bytes())
     except ValueError as error:
         raise InputError(f"{file} is not valid JSON: {error}.") from None
+
+
+def _saved(file: Path) -> dict[str, Any]:
+    return replace(MODEL, error=InputError).upgraded(_json(file), file)
 
 
 def _supported_config(name: str, folder: Path) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
-from orchestrator.results import FORMAT_VERSION, Results
+from orchestrator.results import Results
 from orchestrator.stages.read import stored_examples
 from orchestrator.storage.store import DamagedError, Store
 
@@ -48,11 +48,7 @@ class RunFolder:
                 f"{self.store.shown(self.name)} holds no readable results.json. Give the folder "
                 "that `bassline run` names at its end."
             ) from None
-        if document["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{self.store.shown(name)} was written by a newer bassline. Upgrade to open it."
-            )
-        results = Results.from_json(document)
+        results = Results.from_json(document, self.store.shown(name))
         for trial in results.trials:  # the storage may have been moved
             trial.path = self.store.shown(f"{self.name}/{trial_folder(trial.name)}")
         return results

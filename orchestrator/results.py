@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
-FORMAT_VERSION = 1
+from orchestrator.storage.formats import RESULTS
 
 Metrics = dict[str, float]
 Role = Literal["graph", "control", "no-graph"]
@@ -67,14 +67,15 @@ class Results:
     margin: float = 0.5  # differences within this many points count as equivalent
     warnings: list[str] = field(default_factory=list)
     examples_folder: str = ""  # where data.test is kept, relative to the storage
-    format_version: int = FORMAT_VERSION
+    format_version: int = RESULTS.version
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, document: dict[str, Any]) -> Self:
-        return cls(**{**document, "trials": [_trial(trial) for trial in document["trials"]]})
+    def from_json(cls, document: dict[str, Any], place: str = "results.json") -> Self:
+        fields = RESULTS.upgraded(document, place)
+        return cls(**fields | {"trials": [_trial(trial) for trial in fields["trials"]]})
 
 
 def _trial(document: dict[str, Any]) -> TrialResult:

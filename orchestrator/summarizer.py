@@ -19,12 +19,12 @@ from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
 from orchestrator.recipes import aligned, recipe_for
 from orchestrator.stages.read import SHARD_EXAMPLES
+from orchestrator.storage.formats import SUMMARIZER
 
 if TYPE_CHECKING:
     from nets.seq2seq import Seq2Seq
     from nets.subwords import Source, Subwords
 
-FORMAT_VERSION = 1
 SETTINGS_FILE = "summarizer.json"
 FRAME_MODEL = "frame-model"  # a neural frame parser's folder, within the model's
 
@@ -40,13 +40,11 @@ class SummarizerSettings:
     decode: DecodeSettings
 
     def to_json(self) -> dict[str, object]:
-        return {"format_version": FORMAT_VERSION, **asdict(self)}
+        return SUMMARIZER.stamped(asdict(self))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        fields = json.loads((folder / SETTINGS_FILE).read_bytes())
-        if fields.pop("format_version") > FORMAT_VERSION:
-            raise ValueError("it was saved by a newer bassline. Upgrade to open it")
+        fields = SUMMARIZER.upgraded(json.loads((folder / SETTINGS_FILE).read_bytes()), folder)
         graph = GraphSettings(**fields.pop("graph"))
         graph.frame_model = graph.frame_model and str(folder / graph.frame_model)
         return cls(graph=graph, decode=DecodeSettings(**fields.pop("decode")), **fields)
@@ -73,7 +71,9 @@ class Summarizer:
             settings = SummarizerSettings.read(folder)
             model, subwords = load_model(folder), Subwords(folder)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
-            raise InputError(f"{path} is not a whole model folder: {error}.") from None
+            raise InputError(
+                f"{path} is not a whole model folder: {str(error).rstrip('.')}."
+            ) from None
         decoding = asdict(settings.decode) | decode
         settings.decode = experiment_with("Summarizer.load", decode=decoding).decode
         if (longest := model.longest_summary) and settings.decode.max_length > longest:

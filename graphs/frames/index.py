@@ -1,15 +1,13 @@
-"""FrameNet 1.7 compiled into one JSON file: its labels, relations, lexical units and counts."""
+"""FrameNet 1.7 compiled into plain JSON values: its labels, relations, lexical units and counts."""
 
-import json
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 
 from graphs.frames.counts import Counts, Lemmas, count_release
-from graphs.frames.release import FrameNetError, read_frames, read_relations
+from graphs.frames.release import read_frames, read_relations
 
-FORMAT_VERSION = 1
 ROOT = 0
 RELATIONS = (
     "Causative_of", "Inchoative_of", "Inheritance", "Metaphor", "Perspective_on", "Precedes",
@@ -31,8 +29,8 @@ class FrameNet:
     lemmas: Lemmas  # of the inflected targets among those
 
     @classmethod
-    def compile(cls, nltk_folder: Path, target: Path) -> None:
-        """Write the index of a `framenet_v17` folder to the file `target`."""
+    def compile(cls, nltk_folder: Path) -> "FrameNet":
+        """Index a `framenet_v17` folder."""
         frames = read_frames(nltk_folder)
         roles = [role for frame in frames for role in frame.roles]
         labels = {frame.name: label for label, frame in enumerate(frames, 1)}
@@ -41,7 +39,7 @@ class FrameNet:
             for unit in dict.fromkeys(frame.units):
                 units.setdefault(unit, []).append(labels[frame.name])
         counts, lemmas = count_release(nltk_folder, units)
-        index = cls(
+        return cls(
             names=["Sentence", *labels, *(role.name for role in roles)],
             definitions=[
                 "The sentence as a whole.",
@@ -59,19 +57,9 @@ class FrameNet:
             counts=counts,
             lemmas=lemmas,
         )
-        stored = {field.name: getattr(index, field.name) for field in fields(cls)}
-        target.write_text(json.dumps({"format_version": FORMAT_VERSION, **stored}))
 
-    @classmethod
-    def load(cls, path: Path) -> "FrameNet":
-        remedy = "Delete it, and it is compiled again."
-        try:
-            stored = json.loads(path.read_bytes())
-        except ValueError as error:
-            raise FrameNetError(f"{path} is damaged: {error}. {remedy}") from None
-        if stored.pop("format_version", None) != FORMAT_VERSION:
-            raise FrameNetError(f"{path} is not a version {FORMAT_VERSION} index. {remedy}")
-        return cls(**stored)
+    def to_json(self) -> dict[str, object]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def frame_labels(self) -> range:

@@ -8,11 +8,11 @@ import torch
 from transformers import AutoConfig, AutoModel
 from transformers.initialization import no_init_weights
 
+from nets.formats import TAGGER
 from nets.subwords import Subwords
 from nets.tagger.model import Tagger, TaggerArchitecture
 from nets.tagger.settings import Inventory, TaggerSettings, Thresholds
 
-FORMAT_VERSION = 1
 DESCRIPTION = "tagger.json"
 
 
@@ -37,16 +37,14 @@ def start_tagger(
 
 def save_tagger(model: Tagger, backbone: Path, folder: Path) -> None:
     """`backbone` is any folder that has the tagger's tokenizer."""
-    description = {"format_version": FORMAT_VERSION, **asdict(model.architecture)}
+    description = TAGGER.stamped(asdict(model.architecture))
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
     model.save_weights(folder)
     Subwords(backbone).save(folder)
 
 
 def load_tagger(folder: Path) -> Tagger:
-    fields = json.loads((folder / DESCRIPTION).read_bytes())
-    if fields["format_version"] != FORMAT_VERSION:
-        raise ValueError(f"its format_version is {fields['format_version']}, not {FORMAT_VERSION}")
+    fields = TAGGER.upgraded(json.loads((folder / DESCRIPTION).read_bytes()), folder)
     architecture = TaggerArchitecture(
         TaggerSettings(**fields["settings"]),
         Inventory(**fields["inventory"]),

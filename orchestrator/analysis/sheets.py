@@ -18,8 +18,8 @@ from orchestrator.analysis.names import as_spreadsheet_text
 from orchestrator.analysis.ranking import Ranking
 from orchestrator.analysis.sampling import Item
 from orchestrator.errors import InputError
+from orchestrator.storage.formats import RANKING_KEY
 
-FORMAT_VERSION = 1
 KEY = "key.json"
 INSTRUCTIONS = "instructions.txt"
 
@@ -71,9 +71,7 @@ def write_sheets(folder: Path, items: Sequence[Item], annotators: int, seed: int
                         pass
                     key[code] = place | {"system": system}
                     sheet.writerow([number, code, "", _cell(item.summaries[system])])
-    (folder / KEY).write_text(
-        json.dumps({"format_version": FORMAT_VERSION, "codes": key}, indent=1)
-    )
+    (folder / KEY).write_text(json.dumps(RANKING_KEY.stamped({"codes": key}), indent=1))
     (folder / INSTRUCTIONS).write_text(_INSTRUCTIONS.format(systems=len(items[0].summaries)))
     return paths
 
@@ -116,14 +114,11 @@ def read_sheets(folder: Path, paths: Sequence[Path]) -> tuple[list[Ranking], lis
 
 def _read_key(path: Path) -> Key:
     try:
-        document = json.loads(path.read_bytes())
-        if document["format_version"] == FORMAT_VERSION:
-            return document["codes"]
+        return RANKING_KEY.upgraded(json.loads(path.read_bytes()), path)["codes"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
             f"{path} is missing or damaged. Name the folder that `bassline rank export` wrote."
         ) from error
-    raise InputError(f"{path} is from another version of bassline. Score it with that version.")
 
 
 def _read_sheet(path: Path, key: Key) -> tuple[dict[Place, Ranking], int]:

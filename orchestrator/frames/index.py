@@ -1,5 +1,6 @@
 """FrameNet, fetched and compiled once per machine."""
 
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from graphs.frames import FRAMES_VERSION, FrameNet, FrameNetError
 from graphs.frames.release import Sentence, Split, read_documents
 from orchestrator import downloads
 from orchestrator.errors import InputError
+from orchestrator.storage.formats import FRAMENET_INDEX
 
 CORPUS = "framenet_v17"
 
@@ -35,12 +37,21 @@ def documents(split: Split) -> list[list[Sentence]]:
     return found
 
 
+def load_index(path: Path) -> FrameNet:
+    try:
+        return FrameNet(**FRAMENET_INDEX.upgraded(json.loads(path.read_bytes()), path))
+    except ValueError as error:
+        raise InputError(
+            f"{path} is damaged: {error}. Delete it, and it is compiled again."
+        ) from None
+
+
 @cache
 def _loaded(path: Path) -> FrameNet:
-    with _as_input_error():
-        if not path.exists():
+    if not path.exists():
+        with _as_input_error():
             _compile(path)
-        return FrameNet.load(path)
+    return load_index(path)
 
 
 def _compile(path: Path) -> None:
@@ -49,7 +60,8 @@ def _compile(path: Path) -> None:
         if not path.exists():
             release, partial = downloads.nltk_corpus(CORPUS), path.with_suffix(".partial")
             logging.getLogger("bassline").info(f"Compiling FrameNet into {path.parent}, once.")
-            FrameNet.compile(release, partial)
+            index = FrameNet.compile(release)
+            partial.write_text(json.dumps(FRAMENET_INDEX.stamped(index.to_json())))
             partial.replace(path)
 
 

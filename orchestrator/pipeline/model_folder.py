@@ -8,8 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from orchestrator.config.shown import redacted
 from orchestrator.planning.trials import Trial
-from orchestrator.results import FORMAT_VERSION, TrialResult
+from orchestrator.results import TrialResult
 from orchestrator.scoring.metrics import signature
+from orchestrator.storage.formats import MODEL_MANIFEST
 from orchestrator.storage.store import Entry, Store
 from orchestrator.summarizer import FRAME_MODEL, SETTINGS_FILE, SummarizerSettings
 
@@ -38,7 +39,7 @@ def publish_model(store: Store, folder: str, trial: Trial, result: TrialResult) 
 
 def copy_out(store: Store, entry: Entry, folder: str) -> None:
     """Put an entry's files under a name that people read, unless they are there already."""
-    manifest = {"format_version": FORMAT_VERSION, "entry": entry.name, "files": entry.files}
+    manifest = MODEL_MANIFEST.stamped({"entry": entry.name, "files": entry.files})
     stamp = json.dumps(manifest, indent=2).encode()
     whole = set(entry.files) <= set(store.children(folder))
     if whole and store.read(f"{folder}/manifest.json") == stamp:

@@ -17,9 +17,10 @@ from orchestrator.pipeline.model_folder import publish_model
 from orchestrator.pipeline.stages import Setbacks
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
-from orchestrator.results import FORMAT_VERSION, Metrics, Results
+from orchestrator.results import Metrics, Results
 from orchestrator.scoring.metrics import signature
 from orchestrator.stages.score import Score
+from orchestrator.storage.formats import METRICS, PROVENANCE
 from orchestrator.storage.store import Store
 
 _PACKAGES = ("bassline", "torch", "transformers", "ray", "mlflow", "spacy", "stanza", "bert-score")
@@ -64,7 +65,7 @@ def _alone(trial: Trial) -> dict[str, Any]:
     document["evaluate"]["reference"] = None
     return document | {
         "name": f"{document['name']}-alone",
-        "provenance": {"format_version": FORMAT_VERSION},
+        "provenance": PROVENANCE.stamped({}),
     }
 
 
@@ -72,7 +73,7 @@ def _scores(store: Store, system: str, split: str, score: Score, metrics: Metric
     """Without `metrics`, what an earlier run left here is out of date, and goes."""
     folder = system if split == "test" else f"{system}/{split.replace('.', '/', 1)}"
     about = {"signature": signature(score.metrics, score.protocol), "fingerprint": score.key}
-    content = metrics and _json(metrics | about | {"format_version": FORMAT_VERSION})
+    content = metrics and _json(metrics | about | METRICS.stamped({}))
     if content == store.read(f"{folder}/metrics.json") and all(
         store.exists(f"{folder}/{f}") for f in _SCORED
     ):
@@ -102,7 +103,7 @@ def _yaml(document: dict[str, Any]) -> bytes:
 
 
 def _provenance() -> dict[str, Any]:
-    found: dict[str, Any] = {"format_version": FORMAT_VERSION, "python": platform.python_version()}
+    found = PROVENANCE.stamped({"python": platform.python_version()})
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):  # a job's copy of the code is not installed
             found[package] = version(package)

@@ -21,10 +21,10 @@ from typing import Any
 from pyarrow import fs
 
 from orchestrator.config.shown import redacted
-from orchestrator.errors import InputError, StageError
+from orchestrator.errors import StageError
 from orchestrator.storage.files import file_system
+from orchestrator.storage.formats import ENTRY
 
-FORMAT_VERSION = 1
 UNIQUE = re.compile(r"[0-9a-f]{12}")  # the name of an entry's folder
 
 
@@ -126,29 +126,26 @@ class Store:
             for file in [] if self.is_local else files:
                 target = self.path(f"{name}/{unique}/{file}")
                 fs.copy_files(str(folder / file), target, destination_filesystem=self.system)
-            manifest = {
-                "format_version": FORMAT_VERSION,
-                "folder": unique,
-                "files": files,
-                "facts": draft.facts,
-            }
+            manifest = ENTRY.stamped({"folder": unique, "files": files, "facts": draft.facts})
             self.write(f"{name}/manifest.json", json.dumps(manifest).encode())
             kept = self.is_local
         finally:
             if not kept:
                 shutil.rmtree(folder, ignore_errors=True)
 
+    def manifest(self, name: str) -> Entry | None:
+        """Read an entry's manifest, whether or not its files are still there."""
+        try:
+            document = json.loads(self.read(f"{name}/manifest.json") or b"")
+            fields = ENTRY.upgraded(document, self.shown(name))
+            return Entry(name, f"{name}/{fields['folder']}", fields["files"], fields["facts"])
+        except (ValueError, KeyError, TypeError):
+            return None
+
     def entry(self, name: str) -> Entry | None:
         """The entry, if all its files are there at full size. Checksums are tested on reading."""
-        try:
-            manifest = json.loads(self.read(f"{name}/manifest.json") or b"")
-        except ValueError:
+        if not (entry := self.manifest(name)):
             return None
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{self.shown(name)} was written by a newer bassline. Upgrade to open it."
-            )
-        entry = Entry(name, f"{name}/{manifest['folder']}", manifest["files"], manifest["facts"])
         found = self.system.get_file_info(
             [self.path(f"{entry.folder}/{file}") for file in entry.files]
         )

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from pyarrow import fs
 
-from orchestrator.storage.store import FORMAT_VERSION, UNIQUE, Store
+from orchestrator.storage.formats import CLAIM
+from orchestrator.storage.store import UNIQUE, Store
 
 _CLAIM = "uses.json"
 # Files that no manifest names may be a running job's, until they are this old.
@@ -25,7 +26,7 @@ class Holding:
 
 def claim(store: Store, experiment: str, folders: Iterable[str]) -> None:
     """An experiment uses what its latest run named, for as long as its own folder is there."""
-    document = {"format_version": FORMAT_VERSION, "folders": sorted(set(folders))}
+    document = CLAIM.stamped({"folders": sorted(set(folders))})
     store.write(f"{experiment}/{_CLAIM}", json.dumps(document, indent=2).encode())
 
 
@@ -60,6 +61,6 @@ def _users(store: Store) -> dict[str, list[str]]:
     users = defaultdict(list)
     for experiment in store.children(""):
         if store.exists(name := f"{experiment}/{_CLAIM}"):
-            for folder in json.loads(store.read(name) or b"")["folders"]:
+            for folder in CLAIM.upgraded(json.loads(store.read(name) or b""), name)["folders"]:
                 users[folder].append(experiment)
     return users

@@ -11,5 +11,4 @@ def release(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def framenet(release):
-    FrameNet.compile(release, release.parent / "index.json")
-    return FrameNet.load(release.parent / "index.json")
+    return FrameNet.compile(release)

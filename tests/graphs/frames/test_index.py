@@ -34,8 +34,7 @@ def test_the_split_has_the_standard_number_of_documents():
 def test_a_test_sentence_is_not_counted_from_a_units_file_or_a_training_document(release, tmp_path):
     copy = shutil.copytree(release, tmp_path / "release")
     shutil.copy(copy / "fulltext/KBEval__parc.xml", copy / "fulltext/ANC__Reprint.xml")
-    FrameNet.compile(copy, tmp_path / "index")
-    counts = FrameNet.load(tmp_path / "index").counts
+    counts = FrameNet.compile(copy).counts
     assert TEST_SENTENCE in [sentence.text for sentence in read_documents(copy, "test")[0]]
     assert not any("Picturing" in context for context in counts)
     assert counts["valence shut down.v Closing"] == {
@@ -71,18 +70,11 @@ def test_framenets_layers_name_a_slot(text, tag, layers, slot):
     assert slot_of(Filler("Goods", 0, 2, *layers), annotated, sentence) == slot
 
 
-@pytest.mark.parametrize("content", ['{"format_version": 99}', '{"format_version": 1, "na'])
-def test_an_index_that_cannot_be_used_says_to_delete_it(tmp_path, content):
-    (tmp_path / "index").write_text(content)
-    with pytest.raises(FrameNetError, match="Delete it"):
-        FrameNet.load(tmp_path / "index")
-
-
 def test_a_damaged_release_names_the_file(release, tmp_path):
     copy = shutil.copytree(release, tmp_path / "release")
     (copy / "lu/lu1.xml").write_text("<lexUnit>")
     with pytest.raises(FrameNetError, match=r"lu1\.xml.*line 1"):
-        FrameNet.compile(copy, tmp_path / "index")
+        FrameNet.compile(copy)
 
 
 def test_importing_the_package_needs_no_torch_or_spacy():

@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from graphs.frames import FrameNet
-from orchestrator import Summarizer, load_results
+from nets import formats as net_formats
+from orchestrator import InputError, Summarizer, load_results
 from orchestrator.cli.app import app
+from orchestrator.frames import load_frame_parser
+from orchestrator.frames.index import load_index
+from orchestrator.storage import formats
 from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.formats.make_sample import UNFINISHED
 from tests.orchestrator.studies import fill_cache, mlflow_runs, plan_of
@@ -39,7 +42,8 @@ def rows(file):
 
 
 def output_of(*arguments):
-    return json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)
+    ended = CliRunner().invoke(app, [*arguments, "--json"], catch_exceptions=False)
+    return json.loads(ended.stdout)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -103,4 +107,34 @@ def test_filled_sheets_are_rated():
 
 
 def test_the_framenet_index_loads():
-    assert "Selling" in FrameNet.load(Path("framenet.json")).frames
+    assert "Selling" in load_index(Path("framenet.json")).frames
+
+
+MODEL = "runs/sample/trials/bass/model"
+READERS = {
+    "runs/cache/models/*/manifest.json": (formats.ENTRY, lambda: fill_cache(FILE)),
+    "runs/sample/uses.json": (formats.CLAIM, lambda: output_of("cache")),
+    "runs/sample/results.json": (formats.RESULTS, lambda: load_results("runs/sample")),
+    f"{MODEL}/summarizer.json": (formats.SUMMARIZER, lambda: Summarizer.load(MODEL)),
+    f"{MODEL}/model.json": (net_formats.MODEL, lambda: Summarizer.load(MODEL)),
+    "runs/frames/model/tagger.json": (
+        net_formats.TAGGER,
+        lambda: load_frame_parser("runs/frames/model"),
+    ),
+    "ranking/key.json": (formats.RANKING_KEY, lambda: output_of("rank", "score", "ranking")),
+    "framenet.json": (formats.FRAMENET_INDEX, lambda: load_index(Path("framenet.json"))),
+}
+
+
+@pytest.mark.parametrize("pattern", READERS)
+def test_a_reader_migrates_an_older_version_and_refuses_a_newer(pattern, monkeypatch):
+    (format, read), migrated = READERS[pattern], []
+    migrations = (*format.migrations, lambda fields: migrated.append(fields) or fields)
+    monkeypatch.setitem(vars(format), "migrations", migrations)
+    read()
+    assert migrated
+
+    for file in Path().glob(pattern):
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 99}))
+    with pytest.raises(InputError, match=r"newer bassline.*Upgrade"):
+        read()

@@ -10,6 +10,7 @@ from orchestrator.cli.frames import app
 from orchestrator.errors import InputError
 from orchestrator.frames import evaluation, framenet, load_frame_parser
 from orchestrator.frames.gold import dependency_parses
+from orchestrator.frames.index import load_index
 
 
 def test_scores_equal_a_count_by_hand():
@@ -63,10 +64,16 @@ def test_the_command_scores_either_split():
 def test_callers_that_start_together_compile_once(tmp_path, monkeypatch):
     compiled, compile_ = [], FrameNet.compile
     monkeypatch.setenv("BASSLINE_CACHE", str(tmp_path / "new"))
-    monkeypatch.setattr(FrameNet, "compile", lambda *paths: compiled.append(compile_(*paths)))
+    monkeypatch.setattr(FrameNet, "compile", lambda path: compiled.append(path) or compile_(path))
     with ThreadPoolExecutor(4) as pool:
         sizes = set(pool.map(lambda _: len(framenet().frames), range(4)))
     assert (sizes, len(compiled)) == ({9}, 1)
+
+
+def test_a_damaged_index_says_to_delete_it(tmp_path):
+    (tmp_path / "index").write_text('{"format_version": 1, "na')
+    with pytest.raises(InputError, match="Delete it"):
+        load_index(tmp_path / "index")
 
 
 def test_a_missing_tagger_says_what_to_give():
