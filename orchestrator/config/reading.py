@@ -43,8 +43,13 @@ class Setting:
         return ".".join(self.key)
 
 
-def read_file(path: Path, within: tuple[Path, ...] = ()) -> list[Setting]:
+def read_file(path: Path) -> list[Setting]:
     """The settings of a file, after those of the files that it extends."""
+    return _read(path, (), {})
+
+
+def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]) -> list[Setting]:
+    """`known` holds the bases read so far, so that each is read once however often it is named."""
     root = _compose(_text(path), str(path))
     if not isinstance(root, yaml.MappingNode):
         raise InputError(
@@ -57,24 +62,37 @@ def read_file(path: Path, within: tuple[Path, ...] = ()) -> list[Setting]:
             chain = (*within, path.resolve())
             for name in setting.value if isinstance(setting.value, list) else [setting.value]:
                 base = Path(os.path.normpath(path.parent / Path(str(name)).expanduser()))
-                if not base.is_file():
-                    raise InputError(
-                        f"{setting.origin}: extends {base}, which is not a file. The path is "
-                        "relative to this file."
-                    )
-                if base.resolve() in chain or len(chain) > MAX_DEPTH:
-                    names = " → ".join(file.name for file in (*chain, base))
-                    raise InputError(
-                        f"{setting.origin}: extends goes round in a cycle, or over {MAX_DEPTH} "
-                        f"deep: {names}."
-                    )
-                inherited += read_file(base, chain)
+                _check_base(base, chain, setting.origin)
+                if (place := base.parent.resolve() / base.name) not in known:
+                    # A name is not inherited, or two experiments would share a folder.
+                    known[place] = [s for s in _read(base, chain, known) if s.key != ("name",)]
+                inherited += known[place]
                 if len(inherited) > MAX_VALUES:
                     raise InputError(
                         f"{setting.origin}: extends brings in over {MAX_VALUES:,} values."
                     )
     # `provenance` is what a run adds to its copy of the file, which can be run again as it is.
-    return inherited + [s for s in own if s.key[0] not in ("extends", "provenance")]
+    own = [setting for setting in own if setting.key[0] not in ("extends", "provenance")]
+    return _first_and_last(inherited) + own
+
+
+def _check_base(base: Path, chain: tuple[Path, ...], origin: str) -> None:
+    if not base.is_file():
+        raise InputError(
+            f"{origin}: extends {base}, which is not a file. The path is relative to this file."
+        )
+    if base.resolve() in chain or len(chain) > MAX_DEPTH:
+        names = " → ".join(file.name for file in (*chain, base))
+        raise InputError(
+            f"{origin}: extends goes round in a cycle, or over {MAX_DEPTH} deep: {names}."
+        )
+
+
+def _first_and_last(settings: list[Setting]) -> list[Setting]:
+    """Drop repeats of an inherited line. Its first place gives the order, and its last wins."""
+    last = {id(setting): place for place, setting in enumerate(settings)}
+    first = {id(setting): place for place, setting in reversed(list(enumerate(settings)))}
+    return [settings[place] for place in sorted({*first.values(), *last.values()})]
 
 
 def read_override(argument: str) -> list[Setting]:
@@ -136,7 +154,10 @@ class _Flattener:
     ) -> Iterator[Setting]:
         self._visit(node, depth)
         if not isinstance(node, yaml.MappingNode) or (key and not node.value):
-            yield Setting(key, self._value(node, depth), self._origin(at or node), self.folder)
+            # A variant's name with nothing after it declares the variant, where `null` removes it.
+            bare = key[:-1] == ("sweep", "variants") and node.value == ""
+            value = {} if bare else self._value(node, depth)
+            yield Setting(key, value, self._origin(at or node), self.folder)
             return
         seen: dict[str, yaml.Node] = {}
         # What `<<` merges in comes first, so that the mapping's own keys win.

@@ -94,6 +94,11 @@ def _check_shared(shared: Configured, design: Design) -> None:
     for key, name in folders:
         with shared.blaming(key):
             check_name(name)
+    if len({name.casefold() for name in experiment.data.tests}) < len(experiment.data.tests):
+        raise InputError(
+            f"{shared.origin('data.tests')}: two of data.tests differ in letter case alone, so "
+            "some disks would give them one folder. Rename one."
+        )
     if "test" in experiment.data.tests:
         raise InputError(
             f"{shared.origin('data.tests.test')}: test is the name of data.test. Give this one of "
@@ -106,11 +111,6 @@ def _check_shared(shared: Configured, design: Design) -> None:
         raise InputError(
             f"{shared.origin('evaluate.reference')}: evaluate.reference is {evaluate.reference}, "
             f"but the variants are {', '.join(variants)}."
-        )
-    if clash := evaluate.predictions.keys() & {*variants, *evaluate.baselines}:
-        raise InputError(
-            f"{shared.origin('evaluate.predictions')}: {min(clash)} already names a variant or a "
-            "baseline."
         )
     if experiment.resources.scatter != "torch" and not find_spec(experiment.resources.scatter):
         raise InputError(

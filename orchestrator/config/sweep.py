@@ -24,6 +24,8 @@ class Design:
     variants: dict[str, list[Setting]] = field(default_factory=dict)
     grid: dict[Key, Setting] = field(default_factory=dict)
     random: dict[Key, dict[str, Setting]] = field(default_factory=dict)
+    # Variants that a line has given settings, or `{}`. Only these are removed by a file's `null`.
+    declared: set[str] = field(default_factory=set)
 
     def points(self, samples: int, seed: int) -> Iterator[list[Setting]]:
         axes = [[replace(axis, value=value) for value in axis.value] for axis in self.grid.values()]
@@ -82,11 +84,14 @@ def _add(design: Design, setting: Setting) -> None:
             )
         if value is None:
             getattr(design, part).clear()
+    elif part == "variants" and not rest[1:] and value is None:
+        _null_variant(design, rest[0], setting.origin)
     elif part == "variants":
+        design.declared.add(rest[0])
         own = design.variants.setdefault(rest[0], [])
         if rest[1:]:
             own.append(_inner(setting, rest[1:]))
-        elif value not in (None, {}):
+        elif value != {}:
             raise InputError(
                 f"{setting.origin}: variant {rest[0]} holds settings, as in "
                 f"{{model.kind: seq2seq}}."
@@ -103,6 +108,8 @@ def _add(design: Design, setting: Setting) -> None:
             design.grid[axis.key] = replace(
                 axis, value=value if isinstance(value, list) else [value]
             )
+    elif value is None and rest in design.random:
+        del design.random[rest]
     elif rest[-1] in ("low", "high", "log") and rest[:-1]:
         design.random.setdefault(rest[:-1], {})[rest[-1]] = _inner(setting, rest[:-1])
     else:
@@ -110,6 +117,19 @@ def _add(design: Design, setting: Setting) -> None:
             f"{setting.origin}: {setting.name} needs a range, as in "
             f"{{low: 0.1, high: 1, log: false}}."
         )
+
+
+def _null_variant(design: Design, name: str, origin: str) -> None:
+    """Remove a variant. YAML writers also spell "no settings" as `null`, so a new name is one."""
+    if origin == COMMAND_LINE and name not in design.variants:
+        raise InputError(
+            f"{origin}: there is no variant {name} to remove. The variants are: "
+            f"{', '.join(design.variants) or 'none'}. To add one, write sweep.variants.{name}={{}}."
+        )
+    if origin == COMMAND_LINE or name in design.declared:
+        design.variants.pop(name, None)
+    else:
+        design.variants.setdefault(name, [])
 
 
 def _inner(setting: Setting, key: Key) -> Setting:

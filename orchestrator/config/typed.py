@@ -1,4 +1,4 @@
-"""Flat settings to one typed experiment. OmegaConf interpolates and converts the values."""
+"""Flat settings to one typed experiment. OmegaConf converts the values."""
 
 import math
 import operator
@@ -8,11 +8,12 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
-from omegaconf import BooleanNode, FloatNode, IntegerNode, OmegaConf, StringNode
-from omegaconf.errors import OmegaConfBaseException, ValidationError
+from omegaconf import BooleanNode, FloatNode, IntegerNode, StringNode
+from omegaconf.errors import ValidationError
 
+from orchestrator.config.interpolation import interpolated
 from orchestrator.config.keys import Key, Slot, slot_at
-from orchestrator.config.reading import Setting
+from orchestrator.config.reading import NAMED, Setting
 from orchestrator.config.schema import Experiment
 from orchestrator.corpora.source import Source
 from orchestrator.errors import InputError
@@ -59,14 +60,15 @@ class Configured:
 def configure(settings: Iterable[Setting], file: str) -> Configured:
     given: dict[Key, Setting] = {}
     for setting in map(spelled_out, settings):
-        if not slot_at(setting.key, setting.origin).is_section:
+        is_section = slot_at(setting.key, setting.origin).is_section
+        if setting.value is None and (is_section or setting.key[:-1] in NAMED):
+            given = {key: s for key, s in given.items() if key[: len(setting.key)] != setting.key}
+        elif not is_section:
             if setting.value is not None and (
                 rival := given.pop(_RIVALS.get(setting.key, ()), None)
             ):
                 _refuse_both(setting, rival)
             given[setting.key] = setting
-        elif setting.value is None:
-            given = {key: s for key, s in given.items() if key[: len(setting.key)] != setting.key}
         elif setting.value != {}:
             raise InputError(
                 f"{setting.origin}: {setting.name} is a section of keys, not a value such as "
@@ -141,28 +143,8 @@ def _assign(experiment: Experiment, setting: Setting, value: Any) -> None:
 def _interpolate(experiment: Experiment, settings: list[Setting]) -> None:
     for setting in settings:
         _assign(experiment, setting, None)
-    tree = OmegaConf.create(asdict(experiment))
-    try:
-        for setting in settings:
-            _parent(tree, setting.key)[setting.key[-1]] = setting.value
-        for setting in settings:
-            value = _parent(tree, setting.key)[setting.key[-1]]
-            value = (
-                OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
-            )
-            _assign(experiment, setting, converted(replace(setting, value=value)))
-    except OmegaConfBaseException as error:
-        problem = str(error).splitlines()[0]
-        raise InputError(
-            f"{setting.origin}: {setting.name} cannot be worked out from {setting.value}: "
-            f"{problem}."
-        ) from None
-
-
-def _parent(tree: Any, key: Key) -> Any:
-    for name in key[:-1]:
-        tree = tree[name]
-    return tree
+    for setting, value in interpolated(asdict(experiment), settings):
+        _assign(experiment, setting, converted(replace(setting, value=value)))
 
 
 def _refuse_both(setting: Setting, rival: Setting) -> None:

@@ -13,7 +13,7 @@ from orchestrator.errors import InputError
 from orchestrator.planning.essentials import essential_augmentation, essential_model, prompt_for
 from orchestrator.planning.fit import check_fit
 from orchestrator.planning.reads import Reads
-from orchestrator.planning.trials import Trial, name_trials
+from orchestrator.planning.trials import Trial, check_system_names, name_trials
 from orchestrator.recipes import recipe_for
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.cut import Cut
@@ -71,6 +71,7 @@ def make_plan(study: Study, *, download: bool) -> Plan:
         if cell not in cells:
             cells.append(cell)
     name_trials(list(trials.values()))
+    check_system_names(list(trials.values()), study.shared)
 
     tested = {
         tuple((score.split.key, score.protocol) for score in t.scores.values())

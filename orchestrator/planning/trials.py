@@ -7,6 +7,7 @@ from typing import Any
 
 from orchestrator.config.shown import flattened, shown
 from orchestrator.config.typed import Configured
+from orchestrator.errors import InputError
 from orchestrator.planning.essentials import FOREIGN_KEYS
 from orchestrator.results import Cell, Role
 from orchestrator.stages.score import Score
@@ -70,6 +71,22 @@ def name_trials(trials: Sequence[Trial]) -> None:
             name = f"{name[:_NAME_LENGTH]}-{trial.key[:6]}".lstrip("-")
         taken.add(name.lower())
         trial.name = name
+
+
+def check_system_names(trials: Sequence[Trial], shared: Configured) -> None:
+    """Refuse a name under which one system's scores could be shown as another's."""
+    evaluate = shared.experiment.evaluate
+    taken = {trial.name.casefold(): "a trial" for trial in trials}
+    taken |= {cell.variant.casefold(): "a variant" for trial in trials for cell in trial.cells}
+    others = [(name, "baselines", "a baseline") for name in dict.fromkeys(evaluate.baselines)]
+    others += [(name, "predictions", "another system") for name in evaluate.predictions]
+    for name, key, kind in others:
+        if rival := taken.get(name.casefold()):
+            raise InputError(
+                f"{shared.origin(f'evaluate.{key}')}: {name}, in evaluate.{key}, already names "
+                f"{rival}. Rename one of the two."
+            )
+        taken[name.casefold()] = kind
 
 
 def _short(key: str, keys: list[str]) -> str:

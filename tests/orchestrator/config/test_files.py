@@ -1,6 +1,8 @@
 """Experiment files as people type them."""
 
 import pytest
+import yaml
+from omegaconf import OmegaConf
 
 from orchestrator.config.shown import redacted
 from orchestrator.config.study import load_study
@@ -54,6 +56,67 @@ def test_a_value_on_the_command_line_pins_its_axis(load):
     assert (run.experiment.model.omega, run.experiment.seed) == (0.7, 4)
 
 
+def test_a_name_is_not_inherited(load):
+    study = load("extends: base.yaml", base="name: first\nseed: 5")
+    assert (study.shared.experiment.name, study.shared.experiment.seed) == ("exp", 5)
+
+
+def variants(study):
+    return [cell.variant for cell, _ in study.runs]
+
+
+def test_null_removes_a_variant_and_a_bare_name_declares_one(load):
+    base = "sweep.variants:\n  a:\n  b: {model.omega: 0.5}\n  c: null"
+    assert variants(load(base)) == ["a", "b", "c"]
+    assert variants(load(base, "sweep.variants.b=null", "sweep.variants.c=null")) == ["a"]
+    assert variants(load("extends: base.yaml\nsweep.variants.a: null", base=base)) == ["b", "c"]
+    twice = "extends: [base.yaml, base.yaml]\nsweep.variants:\n  a:"
+    assert variants(load(twice, base=base)) == ["a", "b", "c"]
+    with pytest.raises(InputError, match=r"no variant d to remove\. The variants are: a, b, c"):
+        load(base, "sweep.variants.d=null")
+
+
+def test_null_removes_a_range_and_another_system(load):
+    text = "sweep.random.model.omega: {low: 0.1, high: 1}\nevaluate.predictions: {a: a.txt}"
+    study = load(text, "sweep.random.model.omega=null", "evaluate.predictions.a=null")
+    assert (len(study.runs), study.shared.experiment.evaluate.predictions) == (1, {})
+
+
+@pytest.mark.parametrize("first", ["extends: null", "seed: 9"])
+def test_a_chain_of_files_that_each_extend_the_last_twice(load, first):
+    chain = {f"f{n}": f"extends: [f{n - 1}.yaml, f{n - 1}.yaml]" for n in range(1, 31)}
+    study = load("extends: f30.yaml", f0=first, **chain)
+    assert study.shared.experiment.seed == (9 if "seed" in first else 1)
+
+
+def test_the_last_base_wins_also_with_what_it_inherits(load):
+    bases = {"a": "seed: 2", "b": "extends: a.yaml\nseed: 3", "c": "extends: a.yaml"}
+    assert load("extends: [b.yaml, c.yaml]", **bases).shared.experiment.seed == 2
+    assert load("extends: [c.yaml, a.yaml, b.yaml]", **bases).shared.experiment.seed == 3
+
+
+def doubling(first):
+    """Each key refers to the one below it twice."""
+    lines = [f"  p{n}: ${{.p{n - 1}}}${{.p{n - 1}}}" for n in range(60, 0, -1)]
+    return "\n".join(["evaluate.predictions:", *lines, f"  p0: '{first}'"])
+
+
+def test_an_interpolation_is_worked_out_once_however_often_it_is_named(load):
+    study = load(doubling("") + "\nname: a${evaluate.predictions.p60}b")
+    assert study.shared.experiment.name == "ab"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [r"\${a}", r"\\${seed}", r"a\\\${b}", "${oc.select:tracking_uri,x}", "${oc.select:no,${seed}}"],
+)
+def test_interpolations_come_out_as_omegaconf_alone_gives_them(load, text):
+    keys = {"name": "n${seed}", "model": {"prompt": "<${tracking_uri}${name}>"}, "seed": 1}
+    keys["tracking_uri"] = text.replace("tracking_uri", "name")
+    prompt = load(yaml.safe_dump(keys)).shared.experiment.model.prompt
+    assert prompt == OmegaConf.create(keys).model.prompt
+
+
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
 )
@@ -89,6 +152,11 @@ MANY = str(list(range(1, 200)))
         ("evaluate.reference: b\nsweep.variants.a: {}", "the variants are a"),
         ("", "an experiment file is a list of `key: value` lines"),
         ("a: " + "[" * 5000, "nested more than 32 deep"),
+        (doubling("ha"), "expands to over 10,000 characters"),
+        ("name: " + "${" * 400 + "seed" + "}" * 400, "past the limits on interpolations"),
+        ("name: ${oc.decode:" + "[" * 3000 + "]" * 3000 + "}", "name cannot be worked out"),
+        ("name: ${storage}\nstorage: ${name}", "it refers to itself"),
+        ("data.tests: {duc: a.csv, DUC: b.csv}", "differ in letter case alone"),
         (BOMB, "Check its aliases"),
         (f"sweep: {{seeds: {MANY}, grid: {{train.steps: {MANY}}}}}", "39,601 trials; the limit is"),
     ],

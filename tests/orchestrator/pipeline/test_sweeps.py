@@ -105,3 +105,19 @@ def test_other_systems_and_published_figures_join_the_comparison(experiment, tmp
     assert list(results.baselines) == ["lead", "lexrank", "oracle", "theirs"]
     assert results.baselines["theirs"]["rouge2"] == 100
     assert "Paper" in (tmp_path / "runs/tiny/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "clash",
+    [
+        ["sweep.variants.lead={}"],
+        ["sweep.variants.Lead={}", "sweep.seeds=[1,2]"],
+        ["evaluate.predictions.LEAD=tiny.yaml"],
+        ["sweep.variants={my model: {}}", "evaluate.predictions.my-model=tiny.yaml"],
+        ["sweep.seeds=[1]", "evaluate.predictions={'bass,seed=1': tiny.yaml}"],
+    ],
+)
+def test_two_systems_of_one_name_are_refused(experiment, tmp_path, monkeypatch, clash):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="already names"):
+        plan_of(experiment(), *clash)
