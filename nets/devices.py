@@ -1,9 +1,14 @@
 """What the hardware can do, and moving batches onto it."""
 
+import ctypes
+import gc
+import re
 import resource
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -39,10 +44,27 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def reset_peak(device: torch.device) -> None:
+    """Let `peak_bytes` forget earlier work. Only Linux can do that for the host's memory."""
+    gc.collect()
+    if device.type == "cuda":
+        torch.cuda.init()  # the allocator has no statistics to reset before this
+        torch.cuda.reset_peak_memory_stats(device)
+    elif sys.platform == "linux":
+        with suppress(AttributeError):  # glibc holds on to freed memory, and only it has this call
+            ctypes.CDLL(None).malloc_trim(0)
+        with suppress(OSError):  # some sandboxes lack the file
+            Path("/proc/self/clear_refs").write_text("5")
+
+
 def peak_bytes(device: torch.device) -> int:
-    """The most memory that this process has held so far, on the GPU or else on the host."""
+    """The most memory that this process has held since `reset_peak`, on the GPU or the host."""
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated(device)
+    # On Linux, getrusage would also count the process that started this one.
+    status = Path("/proc/self/status").read_bytes() if sys.platform == "linux" else b""
+    if high := re.search(rb"VmHWM:\s*(\d+)", status):
+        return int(high[1]) * 1024
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 

@@ -87,14 +87,14 @@ def load_model(folder: Path) -> Seq2Seq:
 def _saved_architecture(folder: Path) -> Architecture:
     fields = MODEL.upgraded(json.loads((folder / _DESCRIPTION).read_bytes()), folder)
     layer = LayerConfig(**fields["decoder"].pop("layer"))
-    parts = {
+    fields |= {
         "settings": ModelSettings(**fields["settings"]),
         "augmentation": Augmentation(**fields["augmentation"]),
         "decoder": DecoderConfig(layer, **fields["decoder"]),
         "tokens": SpecialTokens(**fields["tokens"]),
         "inventory": fields["inventory"] and Inventory(**fields["inventory"]),
     }
-    return Architecture(**fields | parts)
+    return Architecture(**fields)
 
 
 def _blank(architecture: Architecture) -> Seq2Seq:

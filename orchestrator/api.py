@@ -48,7 +48,7 @@ def run_experiment(file: str | PathLike[str], *overrides: str) -> "DataFrame":
 
 def load_results(folder: str | PathLike[str]) -> "DataFrame":
     """A row for each trial and baseline of `<storage>/<name>`, with its scores and settings."""
-    return _frame(RunFolder(fspath(folder)).results())
+    return _frame(RunFolder.at(fspath(folder)).results())
 
 
 def graph_of(

@@ -1,6 +1,8 @@
 """Finding a backbone and telling its version, without importing transformers."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 from nets.formats import MODEL
 from nets.settings import ENCODER_DECODERS, ENCODERS
 from orchestrator.errors import InputError
-from orchestrator.storage.fingerprints import file_hash, fingerprint
+from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
@@ -33,11 +35,17 @@ class Backbone:
     def key(self) -> str:
         return self.version or self.name
 
-    def folder(self) -> Path:
-        """On this machine. Each node of a cluster downloads its own copy of the same commit."""
-        if Path(self.name).is_absolute():
-            return Path(self.name)
-        return _cached(self.name, self.version) or _download(self.name, self.version)
+    @contextmanager
+    def reading(self) -> Iterator[Path]:
+        """Yield its folder on this machine, and check that it holds this version.
+
+        Each node of a cluster downloads its own copy of the same commit.
+        """
+        if (folder := Path(self.name)).is_absolute():
+            with unchanged(self.name, self.version, lambda: _folder_hash(folder)):
+                yield folder
+        else:
+            yield _cached(self.name, self.version) or _download(self.name, self.version)
 
 
 def find_backbone(name: str, *, download: bool) -> Backbone:
@@ -48,10 +56,7 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
             raise InputError(
                 f"{name} is not a model folder with config.json, weights and a tokenizer."
             )
-        files = [
-            file for pattern in _SMALL_FILES + _WEIGHTS for file in sorted(folder.glob(pattern))
-        ]
-        version = fingerprint({file.name: file_hash(str(file)) for file in files})
+        version = _folder_hash(folder)
     elif found := _cached(name, None) or (download and _download(name, None)):
         folder, version = found, found.name
     else:
@@ -69,6 +74,11 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
     return Backbone(
         name, version, config["model_type"], positions, longest, saved and saved["settings"]
     )
+
+
+def _folder_hash(folder: Path) -> str:
+    files = [file for pattern in _SMALL_FILES + _WEIGHTS for file in folder.glob(pattern)]
+    return fingerprint({file.name: file_hash(str(file)) for file in files})
 
 
 def _json(file: Path) -> Any:

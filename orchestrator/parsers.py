@@ -10,7 +10,7 @@ from pathlib import Path
 from graphs import ANNOTATION_VERSION, Parser, ParserError, ParserSettings, load_parser
 from orchestrator import downloads
 from orchestrator.errors import InputError
-from orchestrator.storage.fingerprints import file_hash, fingerprint
+from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
 
 DEFAULT_SPACY_MODEL = "en_core_web_sm"
 
@@ -22,6 +22,11 @@ class ParserChoice:
     coreference: bool
     key: str  # changes whenever the annotations could
 
+    @property
+    def refusals_are_final(self) -> bool:
+        """A server also gives no parse when it is busy or out of memory."""
+        return self.name != "corenlp"
+
     def fetch(self) -> str:
         """The model as the parser takes it."""
         return _fetch(self.name, self.model)
@@ -31,12 +36,10 @@ class ParserChoice:
         return _load(self)
 
 
-@cache
 def choose_parser(name: str, model: str | None, coreference: bool) -> ParserChoice:
     """Imports no parser and downloads nothing. A path must be absolute."""
     model = model or _default_model(name)
-    key = fingerprint(ANNOTATION_VERSION, name, _identity(name, model), coreference)
-    return ParserChoice(name, model, coreference, key)
+    return ParserChoice(name, model, coreference, _key(name, model, coreference))
 
 
 def open_parser(name: str, model: str | None, coreference: bool, *, gpu: bool = False) -> Parser:
@@ -67,6 +70,10 @@ def _fetch(name: str, model: str) -> str:
     return downloads.spacy_model(model) if name == "spacy" else model
 
 
+def _key(name: str, model: str, coreference: bool) -> str:
+    return fingerprint(ANNOTATION_VERSION, name, _identity(name, model), coreference)
+
+
 def _identity(name: str, model: str) -> str:
     """A file or folder by its content, a package by its version, and a server by its URL."""
     if name == "stanza" and not model:
@@ -93,6 +100,8 @@ def _spacy_version(model: str) -> str:
 
 @cache
 def _load(choice: ParserChoice) -> Parser:
-    parser = open_parser(choice.name, choice.model, choice.coreference, gpu=has_assigned_gpu())
-    atexit.register(parser.close)
+    settings = choice.name, choice.model, choice.coreference
+    with unchanged(choice.model or choice.name, choice.key, lambda: _key(*settings)):
+        parser = open_parser(*settings, gpu=has_assigned_gpu())
+        atexit.register(parser.close)
     return parser

@@ -1,6 +1,7 @@
 """How a source becomes a graph. The pipeline and a saved model follow the same recipe."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -20,7 +21,7 @@ from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
 from orchestrator.frames.index import framenet
 from orchestrator.parsers import ParserChoice, choose_parser
-from orchestrator.storage.fingerprints import file_hash, fingerprint
+from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
 
 if TYPE_CHECKING:
     from nets.subwords import Source
@@ -34,6 +35,14 @@ class FrameChoice:
 
     def load(self) -> FrameParser:
         return _frame_parser(self)
+
+    def files(self) -> list[Path]:
+        return _frame_files(self.model)
+
+    def reading(self) -> AbstractContextManager[None]:
+        """Check that the model's folder holds what `key` was made from."""
+        name = self.model or self.name
+        return unchanged(name, self.key, lambda: _frame_choice(self.name, self.model).key)
 
 
 @dataclass(frozen=True)
@@ -91,16 +100,20 @@ def aligned(graph: SemanticGraph | FrameGraph, source: "Source") -> Graph:
     return Graph(**vars(align(graph, source.offsets, source.starts)))
 
 
-@cache
 def _frame_choice(name: str, model: str | None) -> FrameChoice:
     if model and not Path(model).is_dir():
         raise InputError(f"{model} is not a folder. `bassline frames train` makes a frame model.")
-    hashes = [file_hash(str(file)) for file in sorted(Path(model).glob("*.*"))] if model else []
+    hashes = [file_hash(str(file)) for file in _frame_files(model)]
     return FrameChoice(name, model, fingerprint(FRAMES_VERSION, name, hashes))
+
+
+def _frame_files(model: str | None) -> list[Path]:
+    return sorted(Path(model).glob("*.*")) if model else []
 
 
 @cache
 def _frame_parser(choice: FrameChoice) -> FrameParser:
     from orchestrator.frames.parsers import load_frame_parser
 
-    return load_frame_parser(choice.model)
+    with choice.reading():
+        return load_frame_parser(choice.model)

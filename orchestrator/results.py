@@ -75,7 +75,8 @@ class Results:
     @classmethod
     def from_json(cls, document: dict[str, Any], place: str = "results.json") -> Self:
         fields = RESULTS.upgraded(document, place)
-        return cls(**fields | {"trials": [_trial(trial) for trial in fields["trials"]]})
+        fields["trials"] = [_trial(trial) for trial in fields["trials"]]
+        return cls(**fields)
 
 
 def _trial(document: dict[str, Any]) -> TrialResult:

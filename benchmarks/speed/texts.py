@@ -13,7 +13,8 @@ from orchestrator.recipes import aligned, recipe_for
 
 
 def backbone_folder(name: str) -> Path:
-    return find_backbone(name, download=True).folder()
+    with find_backbone(name, download=True).reading() as folder:
+        return folder
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from orchestrator.analysis.empty_graphs import lacks_graphs
 from orchestrator.analysis.findings import findings
 from orchestrator.analysis.groups import cells, headline_metric
 from orchestrator.analysis.names import listing
@@ -26,6 +27,12 @@ def cautions(results: Results) -> list[str]:
             ignores_graph,
             "The model ignores its graph in {}: validation loss is as low without it, or with "
             "random nodes. A difference in scores then says little about the graph.",
+        ),
+        (
+            done,
+            lacks_graphs,
+            "Most graphs are empty, or most text is unparsed, in {}. No comparison with these "
+            "gets a verdict.",
         ),
         (
             results.trials,

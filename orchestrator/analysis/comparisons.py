@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from orchestrator.analysis.findings import ALPHA, Finding, Kind, judge
+from orchestrator.analysis.findings import ALPHA, Finding, Kind, judge, unjudged_without_graphs
 from orchestrator.analysis.groups import Group, cells, on_test_set, shared
 from orchestrator.analysis.names import LABELS, QUALITY
 from orchestrator.analysis.statistics import estimate
@@ -36,14 +36,16 @@ def compare(results: Results, scores: Scores, test_set: str | None = None) -> li
 
     `scores` are those on data.test, or on the one of data.tests that is named.
     """
-    pairs = _distinct(_pairs(on_test_set(results, test_set) if test_set else results))
+    results = on_test_set(results, test_set) if test_set else results
+    pairs = _distinct(_pairs(results))
     family = Counter(pair.kind for pair in pairs if pair.testable)
     found = (
         _find(pair, metric, scores, ALPHA / max(family[pair.kind], 1), results.margin)
         for pair, metric in product(pairs, QUALITY)
         if all(metric in scores.get(name, {}) for run in pair.runs for name in run)
     )
-    return [asdict(replace(finding, test_set=test_set)) for finding in found]
+    checked = unjudged_without_graphs(found, results)
+    return [asdict(replace(finding, test_set=test_set)) for finding in checked]
 
 
 def _pairs(results: Results) -> Iterator[_Pair]:

@@ -1,10 +1,12 @@
 """One entry of `comparisons` in results.json."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
+from orchestrator.analysis.empty_graphs import is_among, without_graphs
 from orchestrator.analysis.names import system_text
-from orchestrator.results import Results
+from orchestrator.results import Results, TrialResult
 
 ALPHA = 0.05  # the chance of any false difference among the comparisons of one kind and metric
 
@@ -47,6 +49,9 @@ class Finding:
     def tests_graph(self) -> bool:
         return (self.role, self.against_role) == ("graph", "no-graph") and not self.confounds
 
+    def involves(self, trials: list[TrialResult]) -> bool:
+        return any(is_among(side, self.point, trials) for side in (self.variant, self.against))
+
     def reversed(self) -> Self:
         """The same finding, seen from the other side."""
         opposites: dict[Verdict | None, Verdict] = {"helps": "hurts", "hurts": "helps"}
@@ -70,7 +75,19 @@ class Finding:
 def findings(results: Results, metric: str | None) -> list[Finding]:
     """Those on data.test. `on_test_set` puts another test set in its place."""
     found = (Finding(**entry) for entry in results.comparisons)
-    return [each for each in found if each.metric == metric and each.test_set is None]
+    own = [each for each in found if each.metric == metric and each.test_set is None]
+    return unjudged_without_graphs(own, results)
+
+
+def unjudged_without_graphs(found: Iterable[Finding], results: Results) -> list[Finding]:
+    """Take the interval and the verdict from findings on a system that lacked its graphs."""
+    lacking = without_graphs(results)
+    return [
+        replace(each, low=None, high=None, detectable=None, verdict=None)
+        if each.involves(lacking)
+        else each
+        for each in found
+    ]
 
 
 def judge(low: float, high: float, margin: float) -> Verdict:

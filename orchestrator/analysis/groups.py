@@ -64,7 +64,14 @@ def on_test_set(results: Results, name: str) -> Results:
     """The results as they would be if that one of data.tests were data.test."""
     return replace(
         results,
-        trials=[replace(trial, metrics=trial.tests.get(name, {})) for trial in results.trials],
+        trials=[
+            replace(
+                trial,
+                metrics=trial.tests.get(name, {}),
+                counts=trial.counts | {"test": trial.counts.get(f"tests.{name}", {})},
+            )
+            for trial in results.trials
+        ],
         baselines=results.test_baselines.get(name, {}),
         comparisons=[e | {"test_set": None} for e in results.comparisons if e["test_set"] == name],
         published={},

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from statistics import fmean, median
 
+from orchestrator.analysis.empty_graphs import without_graphs
 from orchestrator.analysis.findings import ALPHA, Finding, findings
 from orchestrator.analysis.groups import headline_metric, shared, systems
 from orchestrator.analysis.names import QUALITY, baseline_name, listing, point_text, signed
@@ -30,6 +31,14 @@ def verdict(results: Results) -> str:
     )
     if not main:
         return _without_comparison(results, metric)
+    lacking = without_graphs(results)
+    if not (main := [each for each in main if not each.involves(lacking)]):
+        names = listing(list(dict.fromkeys(trial.cells[0].variant for trial in lacking)))
+        return (
+            f"No verdict: the graphs of {names} are mostly empty. If the parser failed or timed "
+            "out, run the experiment again; `bassline graph` shows what a source's graph holds."
+        )
+    controls = [each for each in controls if not each.involves(lacking)]
     # With no grid, the first graph model stands for the method, and the others are its ablations.
     if main[0].tests_graph and not any(each.point for each in found):
         main = [next((each for each in main if each.verdict), main[0])]

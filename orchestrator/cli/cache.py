@@ -1,7 +1,6 @@
 """`cache`."""
 
 import json
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -15,20 +14,31 @@ def cache(
     prune: Annotated[bool, typer.Option("--prune", help="Delete what no experiment uses.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List what the cache holds, and which experiments use it."""
-    from orchestrator.cli.summaries import show_holdings
+    """List what the cache and history hold, and which experiments use it."""
+    from orchestrator.cli.summaries import show_history, show_holdings
+    from orchestrator.storage.history import described, history_of
     from orchestrator.storage.store import Store
-    from orchestrator.storage.usage import holdings
+    from orchestrator.storage.usage import experiments, holdings
 
     store = Store(storage)
-    if not store.exists("cache"):
-        raise InputError(f"{store.shown('')} has no cache. Give the `storage` of an experiment.")
     found = holdings(store)
+    history = [
+        described(store, folder)
+        for name in experiments(store)
+        for folder in history_of(store, name)
+    ]
+    if not found and not history and (store.files("cache") or not store.exists("cache")):
+        raise InputError(
+            f"{store.shown('')} has no cache of bassline's. Give the `storage` of an experiment."
+        )
     pruned = [holding for holding in found if prune and not holding.used_by]
     kept = [holding for holding in found if holding.used_by or not prune]
     for holding in pruned:
-        store.remove(holding.path)
+        holding.delete(store)
     if as_json:
-        print(json.dumps({"entries": [*map(asdict, kept)], "pruned": [*map(asdict, pruned)]}))
-    else:
-        show_holdings(kept, pruned)
+        entries = {"entries": [h.to_json() for h in kept], "pruned": [h.to_json() for h in pruned]}
+        print(json.dumps(entries | {"history": history}))
+        return
+    show_holdings(kept, pruned)
+    if history:
+        show_history(history)

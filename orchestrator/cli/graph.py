@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from orchestrator.cli.options import AsJson
+from orchestrator.cli.pages import PageFile
 from orchestrator.config.schema import Coref, ParserName
 from orchestrator.errors import InputError, StageError
 
@@ -53,8 +54,8 @@ def graph(
 
     if frame_model and kind != "frames":
         raise InputError("--frame-model is for frame graphs. Add --kind frames.")
-    if html and html.resolve() in [file.resolve() for file in files]:
-        raise InputError(f"{html} is also an input. Give --html another path.")
+    if out := html and PageFile(html, "--html"):
+        out.check(files)
     if all(map(_is_treebank, files)):
         titles, documents = _read_treebanks(files, coref)
     else:
@@ -70,12 +71,8 @@ def graph(
         built = build_graph(documents, coref=coref, merge_phrases=merge_phrases)
         show = built.to_json if as_json else partial(viewer.listing, built)
         page = partial(viewer.page, built, [document.text for document in documents], titles)
-    if html:
-        try:
-            html.write_text(page(), encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"{html}: {error.strerror}. Give --html another path.") from error
-        print(f"Wrote {html}", file=sys.stderr)
+    if out:
+        out.write(page())
     print(json.dumps(show()) if as_json else show())
 
 

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+import yaml
 
 from orchestrator.cli.options import AsJson
+from orchestrator.config.schema import Experiment
 from orchestrator.errors import InputError
 
 
@@ -25,7 +27,7 @@ def init(
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path(
         "experiment.yaml"
     ),
-    force: Annotated[bool, typer.Option("--force", help="Replace that file if it exists.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing experiment.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write an experiment for your corpus. It compares a graph, no graph and a control."""
@@ -37,6 +39,8 @@ def init(
         raise InputError(f"--output {output}: an experiment file's name ends in .yaml.")
     if output.exists() and not force:
         raise InputError(f"{output} exists. Choose another name with --output, or add --force.")
+    if output.exists() and _is_another_kind(output, data or []):
+        raise InputError(f"{output} is not an experiment file. Choose another name with --output.")
     written = starter(given_data(data) if data else None, output, Machine.here())
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
@@ -55,3 +59,18 @@ def init(
     time = f", which should take roughly {minutes} minutes here" if minutes else ""
     print(f"Wrote {output}: a graph, no graph and a control over three seeds{time}.")
     print(f"Next: bassline run {shlex.quote(str(output))}")
+
+
+def _is_another_kind(file: Path, inputs: list[str]) -> bool:
+    """Whether it is the corpus, or YAML of which most is foreign to an experiment."""
+    if any(Path(path).exists() and file.samefile(path) for path in inputs):
+        return True
+    try:
+        root = next(yaml.compose_all(file.read_bytes(), yaml.SafeLoader), None)
+    except yaml.YAMLError:  # such as an experiment with a slip in it
+        return False
+    if not isinstance(root, yaml.MappingNode):
+        return isinstance(root, yaml.SequenceNode)
+    known = {*vars(Experiment()), "extends", "provenance"}
+    foreign = [str(key.value).partition(".")[0] not in known for key, _ in root.value]
+    return 2 * sum(foreign) > len(foreign)

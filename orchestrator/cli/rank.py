@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli.options import AsJson, Results
+from orchestrator.errors import InputError
 
 app = typer.Typer(help="Have people rank summaries blind.", no_args_is_help=True)
 
@@ -37,7 +38,7 @@ def export(
     from orchestrator.analysis.sampling import choose_systems, draw_items
     from orchestrator.outputs import RunFolder
 
-    folder = RunFolder(run)
+    folder = RunFolder.at(run)
     systems = choose_systems(folder.results(), system or [])
     summaries = {label: folder.summaries(name) for label, name in systems.items()}
     items = draw_items(folder.examples(), summaries, examples, max_length_ratio, seed)
@@ -73,9 +74,12 @@ def score(
     rankings, warnings = read_sheets(folder, filled or [])
     ratings = rate(rankings)
     table = ranking_table(ratings, len(rankings))
+    files = {folder / "tables" / name: content for name, content in table.files().items()}
+    if clash := {path.resolve() for path in files} & {path.resolve() for path in filled or []}:
+        raise InputError(f"{min(clash)} is a sheet, and the ratings would replace it. Rename it.")
     (folder / "tables").mkdir(exist_ok=True)
-    for name, content in table.files().items():
-        (folder / "tables" / name).write_bytes(content)
+    for path, content in files.items():
+        path.write_bytes(content)
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if as_json:

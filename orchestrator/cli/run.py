@@ -43,7 +43,7 @@ def run(
     with plan.study.shared.blaming("storage"):
         check_lasting(plan.store)
         log, results = log_file(plan.store, plan.experiment.name), None
-    stages = [s for s in plan.stages() if PHASES.index(s.phase) <= PHASES.index(until)]
+    stages = [s for s in plan.as_stored().stages() if PHASES.index(s.phase) <= PHASES.index(until)]
     executor = RayExecutor(plan.store, plan.experiment.resources, stages)
     with quiet_terminal(log) as bars, closing(executor):
         if until == "score":
@@ -54,7 +54,7 @@ def run(
     if as_json:
         print(json.dumps(results.to_json() if results else forecast(plan), indent=2))
     elif results:
-        show_results(results, RunFolder.of(plan.store, results.name))
+        show_results(results, RunFolder(plan.store, results.name))
     else:
         show_forecast(forecast(plan))
     if results and (failed := [trial for trial in results.trials if trial.status == "failed"]):
@@ -82,5 +82,5 @@ def report(folder: Results, as_json: AsJson = False) -> None:
     """Build a report, tables and figures again from stored results."""
     from orchestrator.outputs import RunFolder
 
-    path = RunFolder(folder).write_report()
+    path = RunFolder.at(folder).write_report()
     print(json.dumps({"report": path}) if as_json else path)

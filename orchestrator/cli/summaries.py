@@ -2,6 +2,7 @@
 
 import shlex
 from collections import defaultdict
+from datetime import datetime
 from typing import Any
 
 from rich import box
@@ -69,6 +70,8 @@ def show_forecast(forecast: dict[str, Any]) -> None:
             phase, f"{counts['cached']} of {counts['total']}", _need(phase, forecast["resources"])
         )
     console.print(trials, stages)
+    for warning in forecast["warnings"]:
+        console.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
     if (seconds := forecast["training_seconds"]) is None:
         console.print("No time estimate: this store has no earlier training to go by.")
     elif seconds:
@@ -106,3 +109,13 @@ def show_holdings(kept: list[Holding], pruned: list[Holding]) -> None:
         console.print(f"Deleted {decimal(sum(holding.bytes for holding in pruned))}.")
     elif unused := [holding.bytes for holding in kept if not holding.used_by]:
         console.print(f"No experiment uses {decimal(sum(unused))}. --prune deletes it.")
+
+
+def show_history(history: list[dict[str, Any]]) -> None:
+    numbers = (Column(name, justify="right") for name in ("Models", "Size"))
+    table = Table(Column("History", overflow="fold"), "Moved", *numbers, box=box.SIMPLE_HEAD)
+    for folder in history:
+        moved = f"{datetime.fromisoformat(folder['moved']).astimezone():%Y-%m-%d %H:%M}"
+        table.add_row(folder["path"], moved, str(folder["models"]), decimal(folder["bytes"]))
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(table, "History is never pruned. Delete the folders that you no longer need.")

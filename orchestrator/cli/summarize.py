@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.options import AsJson
+from orchestrator.cli.pages import PageFile
 from orchestrator.errors import InputError
 
 if TYPE_CHECKING:
     from orchestrator.corpora.example import Example
-    from orchestrator.summarizer import Summarizer
 
 Files = Annotated[
     list[str] | None,
@@ -35,14 +35,18 @@ def summarize(
     from orchestrator.corpora.example import Example
     from orchestrator.summarizer import Summarizer
 
+    if out := explain and PageFile(explain, "--explain"):
+        out.check(files or [])
     examples = _examples(files or ["-"])
     if cluster:
         examples = [Example("cluster", [text for e in examples for text in e.documents], [])]
     if explain and len(examples) > 1:
         raise InputError(f"--explain shows one text or cluster, and there are {len(examples)}.")
     summarizer = Summarizer.load(model)
-    if explain:
-        summaries = [_explained(summarizer, examples[0], explain)]
+    if out:
+        summary, page = summarizer.explain(examples[0].documents)
+        out.write(page)
+        summaries = [summary]
     else:
         summaries = summarizer.summarize(example.documents for example in examples)
     if as_json:
@@ -65,13 +69,3 @@ def _examples(files: list[str]) -> list["Example"]:
     if not text:
         raise InputError("standard input is empty. Give a FILE, or pipe a text in.")
     return [Example("-", [text], [])]
-
-
-def _explained(summarizer: "Summarizer", example: "Example", out: Path) -> str:
-    summary, page = summarizer.explain(example.documents)
-    try:
-        out.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}. Give --explain another path.") from None
-    print(f"Wrote {out}", file=sys.stderr)
-    return summary

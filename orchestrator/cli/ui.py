@@ -15,14 +15,16 @@ def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 5000,
 ) -> None:
     """Serve the MLflow dashboard, to this machine only."""
-    from orchestrator.pipeline.ledger import OFFLINE, embedded_folder
+    from orchestrator.pipeline.ledger import OFFLINE
+    from orchestrator.pipeline.mlflow_paths import rebase_artifacts
     from orchestrator.storage.store import Store
 
-    folder = embedded_folder(Store(storage))
+    folder = Store(storage).local_folder
     if not (folder / "mlflow.db").exists():
         raise InputError(
             f"{folder} holds no mlflow.db. Give the `storage` of an experiment that has run."
         )
+    rebase_artifacts(folder)
     print(f"MLflow is starting at http://127.0.0.1:{port}. Ctrl-C ends it.", flush=True)
     options = {
         "--backend-store-uri": f"sqlite:///{folder / 'mlflow.db'}",

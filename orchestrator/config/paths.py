@@ -1,46 +1,59 @@
 """Relative paths, each taken from the place where it was written."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from orchestrator.config.keys import Key
-from orchestrator.config.reading import COMMAND_LINE
+from orchestrator.config.reading import COMMAND_LINE, Setting
+from orchestrator.config.schema import Experiment
 from orchestrator.config.typed import Configured
+
+_NAME_OR_PATH = [("model", "backbone"), ("model", "definition_encoder"), ("graph", "parser_model")]
 
 
 def anchor_paths(configured: Configured) -> None:
-    experiment, given = configured.experiment, configured.given
-    data = experiment.data
-
-    def anchored(path: str, key: Key, root: str | None = None) -> str:
-        setting = given.get(key)
-        if setting is None or setting.origin == COMMAND_LINE:
-            return _joined(str(Path.cwd()), path)
-        return _joined(root or str(setting.folder), path)
-
-    def folder_or_name(value: str, key: Key) -> str:
-        path = anchored(value, key)
-        return path if value.startswith((".", "~", "/")) or Path(path).exists() else value
-
+    experiment = configured.experiment
     experiment.storage = _joined(str(Path.cwd()), experiment.storage)
-    data.root = data.root and anchored(data.root, ("data", "root"))
+    change_paths(
+        experiment,
+        lambda path, key: anchored(path, key, configured.given.get(key), experiment.data.root),
+    )
+
+
+def anchored(path: str, key: Key, setting: Setting | None, root: str | None) -> str:
+    """Make a path absolute. `root` is data.root, and `setting` the line that gave the path."""
+    if setting is None or setting.origin == COMMAND_LINE:
+        base = str(Path.cwd())
+    else:
+        base = root if root and key[0] == "data" and key[1] != "root" else str(setting.folder)
+    joined = _joined(base, path)
+    could_be_name = not path.startswith((".", "~", "/")) and path.count("/") < 2
+    return path if key in _NAME_OR_PATH and could_be_name and not Path(joined).exists() else joined
+
+
+def is_path(key: Key) -> bool:
+    """Whether a key takes the path of an input, or may take one in place of a name."""
+    of_split = key[0] == "data" and key[-1] in ("root", "path", "references")
+    named = key[:-1] == ("evaluate", "predictions")
+    return of_split or named or key in [*_NAME_OR_PATH, ("graph", "frame_model")]
+
+
+def change_paths(experiment: Experiment, change: Callable[[str, Key], str]) -> None:
+    """Replace the value of each key that `is_path`, data.root first."""
+    data = experiment.data
+    data.root = data.root and change(data.root, ("data", "root"))
     for name, source in data.sources().items():
         key = ("data", *name.split(".", 1))
-        source.path = [anchored(path, (*key, "path"), data.root) for path in source.path]
-        source.references = [
-            anchored(path, (*key, "references"), data.root) for path in source.references
-        ]
+        source.path = [change(path, (*key, "path")) for path in source.path]
+        source.references = [change(path, (*key, "references")) for path in source.references]
     experiment.evaluate.predictions = {
-        name: anchored(path, ("evaluate", "predictions", name))
+        name: change(path, ("evaluate", "predictions", name))
         for name, path in experiment.evaluate.predictions.items()
     }
-    model, graph = experiment.model, experiment.graph
-    model.backbone = folder_or_name(model.backbone, ("model", "backbone"))
-    encoder = model.definition_encoder
-    model.definition_encoder = folder_or_name(encoder, ("model", "definition_encoder"))
-    if graph.parser_model:
-        graph.parser_model = folder_or_name(graph.parser_model, ("graph", "parser_model"))
-    graph.frame_model = graph.frame_model and anchored(graph.frame_model, ("graph", "frame_model"))
+    for section, name in [*_NAME_OR_PATH, ("graph", "frame_model")]:
+        if path := getattr(holder := getattr(experiment, section), name):
+            setattr(holder, name, change(path, (section, name)))
 
 
 def _joined(base: str, path: str) -> str:

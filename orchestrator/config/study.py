@@ -1,7 +1,7 @@
 """An experiment file, read, checked and expanded into one experiment per cell and seed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,8 +9,8 @@ from typing import Any
 from unicodedata import normalize
 
 from orchestrator.config.conflicts import check_conflicts
-from orchestrator.config.paths import anchor_paths
-from orchestrator.config.reading import Setting, read_file, read_override
+from orchestrator.config.paths import anchor_paths, anchored, change_paths
+from orchestrator.config.reading import COMMAND_LINE, Setting, read_file, read_override
 from orchestrator.config.shown import shown
 from orchestrator.config.sweep import MAX_TRIALS, Design, separate
 from orchestrator.config.typed import Configured, configure
@@ -32,6 +32,22 @@ class Study:
         document = shown(self.shared)
         document["sweep"] |= self.design.written()
         return document
+
+    def paths(self) -> set[str]:
+        """Collect the paths of all inputs, and the names that stand in place of some."""
+        found: set[str] = set()
+
+        def note(path: str) -> str:
+            found.add(path)
+            return path
+
+        self.change_paths(note)
+        return found
+
+    def change_paths(self, change: Callable[[str], str]) -> None:
+        for run in self.shared, *(run for _, run in self.runs):
+            change_paths(run.experiment, lambda path, _: change(path))
+        self.design.change_paths(lambda path, _: change(path))
 
 
 def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
@@ -65,6 +81,15 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
                 run = configured([*point, *own, *seed])
                 check_conflicts(run)
                 runs.append((cell, run))
+    # The stored copy of the file lies elsewhere. A split's path in it may go on following a root.
+    rooted = any(run.experiment.data.root for _, run in runs)
+    design.change_paths(
+        lambda path, own: (
+            path
+            if rooted and own.key[-1] in ("path", "references") and own.origin != COMMAND_LINE
+            else anchored(path, own.key, own, None)
+        )
+    )
     return Study(shared, design, runs)
 
 

@@ -3,11 +3,12 @@
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from orchestrator.config.keys import Key, slot_at
+from orchestrator.config.paths import is_path
 from orchestrator.config.reading import COMMAND_LINE, Setting
 from orchestrator.config.typed import converted, spelled_out
 from orchestrator.errors import InputError
@@ -39,6 +40,22 @@ class Design:
     def size(self, samples: int) -> int:
         points = math.prod(len(axis.value) for axis in self.grid.values())
         return max(len(self.variants), 1) * points * (samples if self.random else 1)
+
+    def change_paths(self, change: Callable[[str, Setting], str]) -> None:
+        """Replace each path that a variant or the grid gives, unless it is interpolated."""
+
+        def changed(value: Any, setting: Setting) -> Any:
+            if isinstance(value, list):
+                return [changed(item, setting) for item in value]
+            return change(value, setting) if isinstance(value, str) and "${" not in value else value
+
+        def of(setting: Setting) -> Setting:
+            if not is_path((spelled := spelled_out(setting)).key):
+                return setting
+            return replace(setting, value=changed(setting.value, spelled))
+
+        self.variants = {name: [*map(of, own)] for name, own in self.variants.items()}
+        self.grid = {key: of(axis) for key, axis in self.grid.items()}
 
     def written(self) -> dict[str, Any]:
         return {

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 
 from orchestrator.config.shown import redacted
@@ -16,7 +17,7 @@ from orchestrator.corpora.source import Source
 from orchestrator.corpora.tally import Tally
 from orchestrator.downloads import nltk_corpus
 from orchestrator.errors import InputError
-from orchestrator.storage.fingerprints import files_hash, fingerprint, memoised
+from orchestrator.storage.fingerprints import files_hash, fingerprint, memoised, unchanged
 
 # Raise this whenever the same files could be read as other examples.
 VERSION = 2
@@ -34,6 +35,7 @@ class Corpus:
     label: str | None = None  # what its rows' split column says
     part: Part | None = None  # its share, if it is split by hash
     notes: tuple[str, ...] = field(default=(), compare=False)
+    size: int | None = field(default=None, compare=False)  # in bytes, if it needs no download
 
     def fingerprint(self) -> str:
         """Of the content and of how it is read, and not of where it lies."""
@@ -49,12 +51,22 @@ class Corpus:
         if self.format == "reuters":
             nltk_corpus("reuters")
 
+    def reading(self) -> AbstractContextManager[None]:
+        """Check that the files are those that `content` was made from."""
+
+        def current() -> str:
+            layout = lay_out(self.source)
+            return _content(layout, self.files) if self.files in layout.splits else ""
+
+        if self.format == "reuters":
+            return nullcontext()
+        return unchanged(self.name, self.content, current)
+
     def examples(
         self, tally: Tally | None = None, *, references: bool = False
     ) -> Iterator[Example]:
         """At least one. With `references`, a row that has none is a bad row."""
         tally = tally or Tally()
-        tally.notes |= dict.fromkeys(self.notes)
         found = itertools.islice(self._chosen(tally, references), self.source.limit)
         if (first := next(found, None)) is None:
             why = f" Every row is bad; the first: {tally.first_skipped}" if tally.skipped else ""
@@ -114,6 +126,14 @@ def pick(splits: dict[str, Corpus], asked: str | None, usual: str) -> Corpus:
 
 def _corpus(source: Source, layout: Layout, name: str) -> Corpus:
     units = layout.splits[name]
+    sizes = [file.size for unit in units for file in (unit.file, *unit.companions)]
+    size = None if None in sizes else sum(filter(None, sizes))
+    content = _content(layout, name)
+    return Corpus(source, content, units[0].format, name, notes=tuple(layout.notes), size=size)
+
+
+def _content(layout: Layout, name: str) -> str:
+    units = layout.splits[name]
     files = [file for unit in units for file in (unit.file, *unit.companions)]
     local = [file for file in files if not isinstance(file.folder, HubFolder)]
     pinned = [
@@ -129,7 +149,7 @@ def _corpus(source: Source, layout: Layout, name: str) -> Corpus:
     content = fingerprint(files_hash(local), pinned, shape)
     if len(corpora := layout.by_corpus(name)) > 1:  # the same files as a list come in another order
         content = fingerprint(content, [len(own) for own in corpora])
-    return Corpus(source, content, units[0].format, name, notes=tuple(layout.notes))
+    return content
 
 
 def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
@@ -152,4 +172,9 @@ def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
     is_split = names.label(units[0].file.name, by_folder_only=False)
     if corpus.format not in WITH_COLUMNS or (is_split and not corpus.source.columns.split):
         return []
-    return memoised(fingerprint("labels", corpus.fingerprint()), scan)
+
+    def checked_scan() -> list[str]:
+        with corpus.reading():
+            return scan()
+
+    return memoised(fingerprint("labels", corpus.fingerprint()), checked_scan)

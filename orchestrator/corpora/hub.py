@@ -43,7 +43,7 @@ class HubFolder(Folder):
         for path in self.names:
             below = path.removeprefix(prefix)
             if path.startswith(prefix) and below.count("/") <= depth and "/." not in f"/{below}":
-                yield File(self, below, self.commit)
+                yield File(self, below)
 
     def open(self, name: str) -> pa.NativeFile:
         from huggingface_hub import hf_hub_download

@@ -82,18 +82,31 @@ def _by_split(files: list[File], source: Source) -> Layout:
         units = [unit for unit in units if unit.format != "text"]
     labels = [names.label(u.file.name, by_folder_only=u.format in _ONE_EXAMPLE) for u in units]
     named = [label for label in labels if label]
-    # One `blood-test.json` among a thousand files does not make a test set.
-    if not named or (2 * len(named) < len(units) and len({label.split for label in named}) < 2):
+    # One `blood-test.json` among a thousand files does not make a test set, but `test.json` does.
+    few = 2 * len(named) < len(units) and len({label.split for label in named}) < 2
+    notes = []
+    if not named or (few and all(label.extra > 1 for label in named)):
         splits = {WHOLE: units}
     else:
         splits, plainest = {}, _plainest(named, source)
         for unit, label in zip(units, labels, strict=True):
             if label and label.extra == plainest[label.split]:
                 splits.setdefault(label.split, []).append(unit)
-            else:
-                left.append(unit)
-    notes = [f"Not read, as part of no split: {_some(left)}."] if left else []
+        unnamed = [unit for unit, label in zip(units, labels, strict=True) if not label]
+        if "train" not in splits and (rest := _training_files(unnamed, splits)):
+            splits["train"] = rest
+            notes.append(f"Read as the training data, since no file is named so: {_some(rest)}.")
+        used = {unit.file for own in splits.values() for unit in own}
+        left += [unit for unit in units if unit.file not in used]
+    notes += [f"Not read, as part of no split: {_some(left)}."] if left else []
     return Layout({name: one_format(own, source) for name, own in splits.items()}, notes)
+
+
+def _training_files(unnamed: list[Unit], splits: dict[str, list[Unit]]) -> list[Unit]:
+    """Choose the files in a named split's format, or else all but notes in plain text."""
+    formats = {unit.format for own in splits.values() for unit in own}
+    alike = [unit for unit in unnamed if unit.format in formats]
+    return alike or [unit for unit in unnamed if unit.format != "text"]
 
 
 def _plainest(labels: list[names.Label], source: Source) -> dict[str, int]:

@@ -71,6 +71,7 @@ class DataSettings(Reading):
     test: TestSource = field(default_factory=TestSource)
     tests: dict[str, TestSource] = field(default_factory=dict)
     holdout: Holdout = field(default_factory=Holdout)
+    keep_overlap: bool | None = None  # train even on sources that a test set has too
     max_source_tokens: int = bounded(1024, at_least=8)
     truncation: Literal["head", "even"] = "head"
     max_target_tokens: int = bounded(256, at_least=1)

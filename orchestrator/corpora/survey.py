@@ -74,7 +74,7 @@ class Survey:
 
 
 def survey(corpus: Corpus, *, references: bool = False, at_most: int | None = None) -> Survey:
-    found = Survey(corpus, references)
+    found = Survey(corpus, references, Tally(notes=dict.fromkeys(corpus.notes)))
     for example in islice(corpus.examples(found.tally, references=references), at_most):
         if found.count < SHOWN_EXAMPLES:
             found.first.append(example)

@@ -63,13 +63,14 @@ class _Tagging:
         from nets.tagger.folder import start_tagger
         from orchestrator.frames.examples import inventory, tagger_examples
 
-        self.backbone = stage.backbone.folder()
-        self.data = _OneShard(tagger_examples("train", self.backbone))
-        self.held_out = tagger_examples("validation", self.backbone)
+        self.backbone = stage.backbone
+        with self.backbone.reading() as folder:
+            self.data = _OneShard(tagger_examples("train", folder))
+            self.held_out = tagger_examples("validation", folder)
+            self.model, self.pretrained = start_tagger(
+                folder, stage.model, inventory(framenet()), stage.seed
+            )
         self.settings = completed(stage.settings, stage.backbone.model_type, self.data.sizes[0])
-        self.model, self.pretrained = start_tagger(
-            self.backbone, stage.model, inventory(framenet()), stage.seed
-        )
 
     def rehearse(self, learner: "Learner") -> None:
         learner.validate([self.held_out[: learner.workers]])
@@ -80,4 +81,5 @@ class _Tagging:
     def save(self, folder: Path) -> None:
         from nets.tagger.folder import save_tagger
 
-        save_tagger(self.model, self.backbone, folder)
+        with self.backbone.reading() as backbone:
+            save_tagger(self.model, backbone, folder)

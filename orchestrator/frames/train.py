@@ -2,17 +2,21 @@
 
 from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from orchestrator.config.shown import flattened
 from orchestrator.errors import StageError
 from orchestrator.frames.index import framenet
 from orchestrator.frames.stage import TrainTagger
+from orchestrator.outputs import RunFolder
 from orchestrator.pipeline.ledger import Ledger, Outcome, Run
 from orchestrator.pipeline.mirror import Mirror
-from orchestrator.pipeline.model_folder import copy_out
+from orchestrator.pipeline.model_folder import entry_files
 from orchestrator.pipeline.ports import Display, Executor
+from orchestrator.pipeline.replacing import replaces_files
 from orchestrator.pipeline.stages import StageRunner
+from orchestrator.storage.history import move_to_history
 from orchestrator.storage.store import Store
 
 _FACTS = ("steps", "seconds", "peak_memory_mb", "parameters", "workers", "validation_loss")
@@ -35,17 +39,34 @@ def train_tagger(
         run.extend((stage.record(store) or {}).get("curves", {}))
         return run
 
+    def conclude(outcome: Outcome, ledger: Ledger) -> None:
+        curves(ledger).end(outcome)
+        for run in ledger.others() if outcome.status == "done" else ():
+            if run.is_latest:
+                run.retire(f"earlier {run.id[:6]}")
+
     if executor.is_local:
         framenet()  # here, so that the user sees why training has not started
     with closing(Mirror(store, name, server)) as mirror:
-        runner = StageRunner(store, name, [stage], executor, display)
+        runner = StageRunner(store, name, executor, display)
         runner.on_training = lambda: mirror.follow(lambda ledger: curves(ledger).open())
-        error = runner.run("train").get(stage.key, ("", None))[1]
+        error = runner.run([stage]).get(stage.key, ("", None))[1]
         record = stage.record(store) or {}
         facts = {key: record[key] for key in _FACTS if key in record}
         outcome = Outcome("failed" if error else "done", facts, error=error)
-        mirror.conclude(lambda ledger: curves(ledger).end(outcome))
+        if not error:
+            _publish(store, name, stage)
+            runner.claim_only([stage])
+        mirror.conclude(partial(conclude, outcome))
     if error:
         raise StageError(error)
-    copy_out(store, store.require(stage.folder), f"{name}/model")
     return facts | {"model": store.shown(f"{name}/model")}
+
+
+def _publish(store: Store, name: str, stage: TrainTagger) -> None:
+    files = entry_files(store.require(stage.folder))
+    wanted = {f"model/{file}": content for file, content in files.items()}
+    with RunFolder(store, name).writing() as folder:
+        if replaces_files(folder, wanted):
+            move_to_history(folder)
+        folder.update(wanted, lambda _: True)

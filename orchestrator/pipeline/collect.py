@@ -1,5 +1,6 @@
 """From the stages' stored results to the results of the experiment."""
 
+import json
 from collections import Counter
 from dataclasses import fields
 from typing import Any
@@ -15,6 +16,7 @@ from orchestrator.results import Metrics, Results, Training, TrialResult
 from orchestrator.scoring.metrics import signature, warnings
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.predict import Decode
+from orchestrator.stages.read import Filtered
 from orchestrator.stages.score import Score
 from orchestrator.storage.store import Store
 
@@ -87,8 +89,15 @@ def _trial(plan: Plan, trial: Trial, setbacks: Setbacks) -> TrialResult:
     for split, stage in encoded.items():
         if stage and split in result.counts:
             result.counts[split]["skipped_rows"] = stage.read.facts(store)["skipped_rows"]
+            if isinstance(stage.read, Filtered):
+                result.counts[split]["overlapping_rows"] = len(stage.read.left_out)
+    if unparsed := sum(counts.get("unparsed_blocks", 0) for counts in result.counts.values()):
+        result.warnings.append(
+            f"Blocks of text that are unparsed, and have no nodes: {unparsed:,}."
+        )
     if record := trial.train.record(store):
         result.training = _training(record)
+        result.warnings += _other_layout(record, trial.train.cost_settings())
     return result
 
 
@@ -102,6 +111,14 @@ def _training(record: dict[str, Any]) -> Training:
     return Training(
         **{field.name: known[field.name] for field in fields(Training) if field.name in known}
     )
+
+
+def _other_layout(record: dict[str, Any], asked: dict[str, Any]) -> list[str]:
+    """A stored model serves every layout of its training, but its cost is that of one."""
+    used = record.get("cost_settings", asked)
+    other = [f"train.{key}={json.dumps(used[key])}" for key in asked if used[key] != asked[key]]
+    text = f"Its model was stored already, so its time and memory are those of {', '.join(other)}."
+    return [text] if other else []
 
 
 def _reference(plan: Plan) -> str | None:

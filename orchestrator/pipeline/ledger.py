@@ -2,16 +2,17 @@
 
 import os
 import re
+import sqlite3
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from orchestrator.downloads import cache_folder
+from orchestrator.pipeline.mlflow_paths import ARTIFACTS, rebase_artifacts
 from orchestrator.results import Status
 from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.store import Store
@@ -20,15 +21,10 @@ OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 _STATUS = {"done": "FINISHED", "failed": "FAILED", "stopped": "KILLED"}
 _IDENTITY, _MIRRORED, _ERROR = "bassline.identity", "bassline.mirrored", "bassline.error"
 _LAST_STEP = "bassline.last_step"
+_RESULTS, _LATEST = "bassline.results", "latest"  # the tag that says whose results a run holds
+PARENT = "mlflow.parentRunId"
 # Without this the dashboard opens on its view of language-model traces.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
-
-
-def embedded_folder(store: Store) -> Path:
-    """Where `mlflow.db` is. SQLite needs a local disk, so a bucket's is in the user's cache."""
-    if store.is_local:
-        return Path(store.path(""))
-    return cache_folder() / "tracking" / fingerprint(store.shown(""))
 
 
 def tracking_errors() -> tuple[type[Exception], ...]:
@@ -36,7 +32,7 @@ def tracking_errors() -> tuple[type[Exception], ...]:
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import SQLAlchemyError
 
-    return MlflowException, SQLAlchemyError, OSError
+    return MlflowException, SQLAlchemyError, sqlite3.Error, OSError
 
 
 @dataclass
@@ -57,16 +53,18 @@ class Ledger:
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
         from mlflow import MlflowClient
 
-        self.store, folder = store, embedded_folder(store)
+        self.store, folder = store, store.local_folder
         folder.mkdir(parents=True, exist_ok=True)
         # Two processes must not both create the database, or both create a run.
         self.lock = FileLock(folder / "mlflow.lock")
         with self.lock:
             self.client = MlflowClient(server or f"sqlite:///{folder / 'mlflow.db'}")
+            if not server:
+                rebase_artifacts(folder)
             found = self.client.get_experiment_by_name(name)
             if found and found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(found.experiment_id)
-            artifacts = None if server else (folder / "mlflow-artifacts" / name).as_uri()
+            artifacts = None if server else (folder / ARTIFACTS / name).as_uri()
             self.experiment = (
                 found.experiment_id
                 if found
@@ -75,24 +73,40 @@ class Ledger:
         self.runs: dict[str, Run] = {}
 
     def run(
-        self, identity: str, name: str, tags: Mapping[str, str], params: Mapping[str, Any]
+        self,
+        identity: str,
+        name: str,
+        tags: Mapping[str, str],
+        params: Mapping[str, Any],
+        results: str = _LATEST,
     ) -> "Run":
-        """The one run with this identity, which is made if there is none."""
+        """The one run with this identity and variant, which is made if there is none."""
         if identity not in self.runs:
-            client, labels = self.client, {**tags, _IDENTITY: identity}
+            labels = {**tags, _IDENTITY: identity, _RESULTS: results}
             with self.lock:
-                found = client.search_runs([self.experiment], f"tags.`{_IDENTITY}` = '{identity}'")
-                found = found or [client.create_run(self.experiment, tags=labels, run_name=name)]
+                # The variant is a parameter too, and parameters cannot change.
+                found = [
+                    run
+                    for run in self._search(f"tags.`{_IDENTITY}` = '{identity}'")
+                    if run.data.tags.get("variant") == tags.get("variant")
+                ] or [self.client.create_run(self.experiment, tags=labels, run_name=name)]
             run = Run(self, found[0])
-            run.describe(name, params)
+            run.describe(name, labels, params)
             self.runs[identity] = run
         return self.runs[identity]
 
-    def end_strays(self, parent: "Run") -> None:
-        """What a killed driver left running, and the experiment no longer holds."""
-        query = f"attributes.status = 'RUNNING' AND tags.mlflow.parentRunId = '{parent.id}'"
-        for run in self.client.search_runs([self.experiment], query):
-            self.client.set_terminated(run.info.run_id, "KILLED")
+    def others(self) -> list["Run"]:
+        """List bassline's runs that have not been asked for, newest first."""
+        asked = {run.id for run in self.runs.values()}
+        found = self._search(f"tags.`{_IDENTITY}` LIKE '%'")
+        return [Run(self, run) for run in found if run.info.run_id not in asked]
+
+    def _search(self, query: str) -> Iterator[Any]:
+        page = self.client.search_runs([self.experiment], query)
+        yield from page
+        while page.token:
+            page = self.client.search_runs([self.experiment], query, page_token=page.token)
+            yield from page
 
     def close(self) -> None:
         for run in self.runs.values():
@@ -104,17 +118,30 @@ class Run:
     def __init__(self, ledger: Ledger, found: Any) -> None:
         self.client, self.store, self.found = ledger.client, ledger.store, found
         self.id, self.status = found.info.run_id, found.info.status
-        self.mirrored = found.data.tags.get(_MIRRORED)
-        self.lock = ledger.lock
+        self.lock, tags = ledger.lock, found.data.tags
+        self.identity, self.parent = tags[_IDENTITY], tags.get(PARENT)
+        self.mirrored = tags.get(_MIRRORED)
+        label = tags.get(_RESULTS, _LATEST)
+        self.is_latest = label == _LATEST
+        self.name = found.info.run_name.removesuffix(_suffix(label))
 
-    def describe(self, name: str, params: Mapping[str, Any]) -> None:
+    def describe(self, name: str, tags: Mapping[str, str], params: Mapping[str, Any]) -> None:
         from mlflow.entities import Param
 
         if self.found.info.run_name != name:
             self.client.update_run(self.id, name=name)
+        for key, value in tags.items() - self.found.data.tags.items():
+            self.client.set_tag(self.id, key, value)
         # A parameter cannot change, and the same work may be reached by other paths.
         new = {_name(k): v for k, v in params.items() if _name(k) not in self.found.data.params}
         self.client.log_batch(self.id, params=[Param(k, str(v)[:6000]) for k, v in new.items()])
+
+    def retire(self, label: str, parent: str | None = None) -> None:
+        """Mark it as not of the latest results, and end it if a killed driver left it running."""
+        tags = {_RESULTS: label} | ({PARENT: parent} if parent else {})
+        self.describe(self.name + _suffix(label), tags, {})
+        if self.status == "RUNNING":
+            self.client.set_terminated(self.id, "KILLED")
 
     def open(self) -> None:
         if self.status != "RUNNING":
@@ -135,6 +162,8 @@ class Run:
         return (self.status, self.mirrored) == (_STATUS[outcome.status], fingerprint(outcome))
 
     def end(self, outcome: Outcome) -> None:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
         if self.has_ended(outcome):
             return
         with self.lock:
@@ -144,7 +173,10 @@ class Run:
             for file in outcome.files:
                 if (content := self.store.read(file)) is not None:
                     Path(scratch, Path(file).name).write_bytes(content)
-            self.client.log_artifacts(self.id, scratch)
+            # The client would keep using the location that the run had when this process first
+            # saw it, and a copy of a storage has the same runs in another.
+            uri, tracking = self.found.info.artifact_uri, self.client.tracking_uri
+            get_artifact_repository(uri, tracking).log_artifacts(scratch)
         if outcome.error or _ERROR in self.found.data.tags:
             self.client.set_tag(self.id, _ERROR, outcome.error or "")
         self.client.set_terminated(self.id, _STATUS[outcome.status])
@@ -157,6 +189,10 @@ class Run:
         now = int(time.time() * 1000)
         metrics = [Metric(_name(k), v, now, step) for k, v, step in points]
         self.client.log_batch(self.id, metrics, tags=list(tags))
+
+
+def _suffix(label: str) -> str:
+    return f" ({label})"
 
 
 def _name(text: str) -> str:

@@ -1,61 +1,100 @@
 """Copying results out of the cache into the experiment's folder, under names that people read."""
 
 import json
-import platform
-import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from orchestrator.config.shown import shown
 from orchestrator.outputs import RunFolder, baseline_folder, trial_folder
-from orchestrator.pipeline.model_folder import publish_model
-from orchestrator.pipeline.stages import Setbacks
+from orchestrator.outputs.layout import (
+    EXPERIMENT_FILE,
+    REPORT_FILE,
+    RESULTS_FILE,
+    is_of_report,
+    is_result,
+)
+from orchestrator.pipeline import replacing
+from orchestrator.pipeline.model_folder import model_files
+from orchestrator.pipeline.provenance import provenance
+from orchestrator.planning.own_inputs import own_inputs, redirect
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.results import Metrics, Results
 from orchestrator.scoring.metrics import signature
 from orchestrator.stages.score import Score
 from orchestrator.storage.formats import METRICS, PROVENANCE
+from orchestrator.storage.history import move_to_history
+from orchestrator.storage.owned import Content, OwnedFolder
 from orchestrator.storage.store import Store
 
-_PACKAGES = ("bassline", "torch", "transformers", "ray", "mlflow", "spacy", "stanza", "bert-score")
-_SCORED = ("metrics.json", "predictions.jsonl", "scores.jsonl")
+
+def publish(plan: Plan, results: Results) -> None:
+    run = RunFolder(plan.store, plan.experiment.name)
+    with run.writing() as folder:
+        wanted = _files(plan, results)
+        if _make_room(folder, run.stored_results(), plan, results, wanted):
+            wanted = _files(plan, results)
+        study = plan.study.written() | {"provenance": _provenance(folder, wanted)}
+        wanted |= {EXPERIMENT_FILE: _yaml(study), RESULTS_FILE: _json(results.to_json())}
+        if plan.store.checksum(folder.path(RESULTS_FILE)) != wanted[RESULTS_FILE].checksum:
+            folder.update({}, is_of_report)  # it must never stand beside other results than its own
+            if not folder.is_as_written(RESULTS_FILE):
+                folder.record.files.pop(RESULTS_FILE, None)
+        folder.update(wanted, lambda name: not is_of_report(name))
+        _forget_unused_inputs(folder, plan)
+        if REPORT_FILE not in folder.record.files:
+            folder.update(run.report(), is_of_report)
 
 
-def publish(plan: Plan, results: Results, setbacks: Setbacks) -> None:
-    store, root = plan.store, plan.experiment.name
-    store.write(
-        f"{root}/experiment.yaml", _yaml(plan.study.written() | {"provenance": _provenance()})
-    )
+def _make_room(
+    folder: OwnedFolder,
+    earlier: Results | None,
+    plan: Plan,
+    results: Results,
+    wanted: dict[str, Content],
+) -> bool:
+    """Move the earlier results to history if any would be lost. True if an input went with them."""
+    record = folder.record
+    _forget_unused_inputs(folder, plan)
+    inputs = [path for path in own_inputs(plan.study) if replacing.files_of(folder, path)]
+    replaced = [path for path in inputs if replacing.replaces_input(folder, wanted, path)]
+    earlier = earlier if RESULTS_FILE in record.files else None
+    findings = earlier and replacing.replaces_findings(earlier, results)
+    if replaced or findings or replacing.replaces_files(folder, wanted):
+        move_to_history(folder, inputs)  # the others too are missing until they are written again
+    if replaced:
+        redirect(plan.study, {path: record.inputs[path] for path in replaced})
+        for trial, result in zip(plan.trials, results.trials, strict=True):
+            result.params = trial.params()
+    return bool(replaced)
+
+
+def _forget_unused_inputs(folder: OwnedFolder, plan: Plan) -> None:
+    if moved := folder.record.inputs:
+        paths = own_inputs(plan.study)
+        folder.record.inputs = {path: new for path, new in moved.items() if new in paths}
+        folder.save()
+
+
+def _files(plan: Plan, results: Results) -> dict[str, Content]:
+    store, files = plan.store, {}
     for trial, result in zip(plan.trials, results.trials, strict=True):
-        folder = f"{root}/{trial_folder(trial.name)}"
-        store.write(f"{folder}/config.yaml", _yaml(_alone(trial)))
-        publish_model(store, f"{folder}/model", trial, result)
-        metrics = {"test": result.metrics} | {
-            f"tests.{name}": own for name, own in result.tests.items()
-        }
-        for split, score in trial.scores.items():
-            _scores(store, folder, split, score, None if score.key in setbacks else metrics[split])
+        folder = trial_folder(trial.name)
+        files[f"{folder}/config.yaml"] = _yaml(_alone(trial))
+        model = model_files(store, trial, result, results)
+        files |= {f"{folder}/model/{name}": content for name, content in model.items()}
+        scored = {f"tests.{name}": own for name, own in result.tests.items()}
+        files |= _scores(store, folder, trial.scores, scored | {"test": result.metrics})
     for name, scores in plan.baselines.items():
-        for split, score in scores.items():
-            own = (
-                results.baselines
-                if split == "test"
-                else results.test_baselines.get(split.removeprefix("tests."), {})
-            )
-            _scores(store, f"{root}/{baseline_folder(name)}", split, score, own.get(name))
-
-    content = _json(results.to_json())
-    if store.read(f"{root}/results.json") != content:
-        store.remove(f"{root}/report.html")
-        store.write(f"{root}/results.json", content)
-    if not store.exists(f"{root}/report.html"):
-        RunFolder.of(store, root).write_report()
+        scored = {
+            f"tests.{test}": own.get(name, {}) for test, own in results.test_baselines.items()
+        }
+        scored["test"] = results.baselines.get(name, {})
+        files |= _scores(store, baseline_folder(name), scores, scored)
+    return files
 
 
 def _alone(trial: Trial) -> dict[str, Any]:
@@ -63,53 +102,53 @@ def _alone(trial: Trial) -> dict[str, Any]:
     document = shown(trial.configured)
     del document["sweep"]
     document["evaluate"]["reference"] = None
-    return document | {
-        "name": f"{document['name']}-alone",
-        "provenance": PROVENANCE.stamped({}),
+    return document | {"name": f"{document['name']}-alone", "provenance": PROVENANCE.stamped({})}
+
+
+def _scores(
+    store: Store, system: str, scores: dict[str, Score], metrics: dict[str, Metrics]
+) -> dict[str, Content]:
+    """The files of each split on which a system has metrics."""
+    files: dict[str, Content] = {}
+    for split, score in scores.items():
+        if metrics.get(split):
+            folder = system if split == "test" else f"{system}/{split.replace('.', '/', 1)}"
+            own = _scored_split(store, score, metrics[split])
+            files |= {f"{folder}/{name}": content for name, content in own.items()}
+    return files
+
+
+def _scored_split(store: Store, score: Score, metrics: Metrics) -> dict[str, Content]:
+    def values() -> Iterator[dict[str, Any]]:
+        rows = (row for batch in score.values(store).to_batches() for row in batch.to_pylist())
+        for prediction, row in zip(score.predictions.rows(store), rows, strict=True):
+            yield {"id": prediction["id"]} | row
+
+    about = {"signature": signature(score.metrics, score.protocol), "fingerprint": score.key}
+    return {
+        "predictions.jsonl": Content.streamed(lambda: _lines(score.predictions.rows(store))),
+        "scores.jsonl": Content.streamed(lambda: _lines(values())),
+        "metrics.json": _json(metrics | about | METRICS.stamped({})),
     }
 
 
-def _scores(store: Store, system: str, split: str, score: Score, metrics: Metrics | None) -> None:
-    """Without `metrics`, what an earlier run left here is out of date, and goes."""
-    folder = system if split == "test" else f"{system}/{split.replace('.', '/', 1)}"
-    about = {"signature": signature(score.metrics, score.protocol), "fingerprint": score.key}
-    content = metrics and _json(metrics | about | METRICS.stamped({}))
-    if content == store.read(f"{folder}/metrics.json") and all(
-        store.exists(f"{folder}/{f}") for f in _SCORED
-    ):
-        return
-    for file in _SCORED:
-        store.remove(f"{folder}/{file}")
-    if content:
-        _lines(store, f"{folder}/predictions.jsonl", score.predictions.rows(store))
-        values = (row for batch in score.values(store).to_batches() for row in batch.to_pylist())
-        ids = ({"id": row["id"]} for row in score.predictions.rows(store))
-        _lines(store, f"{folder}/scores.jsonl", (a | b for a, b in zip(ids, values, strict=True)))
-        store.write(f"{folder}/metrics.json", content)
+def _provenance(folder: OwnedFolder, wanted: dict[str, Content]) -> dict[str, Any]:
+    """A run that adds no result leaves the versions of the run that did."""
+    known = set(folder.record.files.values())
+    if all(content.checksum in known for name, content in wanted.items() if is_result(name)):
+        with suppress(yaml.YAMLError, KeyError, TypeError):
+            earlier = folder.store.read(folder.path(EXPERIMENT_FILE)) or b""
+            return yaml.safe_load(earlier)["provenance"]
+    return provenance()
 
 
-def _lines(store: Store, name: str, rows: Iterable[dict[str, Any]]) -> None:
-    with store.writing(name) as file:
-        for row in rows:
-            file.write(f"{json.dumps(row)}\n".encode())
+def _lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    return (f"{json.dumps(row)}\n".encode() for row in rows)
 
 
-def _json(document: Any) -> bytes:
-    return json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n"
+def _json(document: Any) -> Content:
+    return Content.of(json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n")
 
 
-def _yaml(document: dict[str, Any]) -> bytes:
-    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True).encode()
-
-
-def _provenance() -> dict[str, Any]:
-    found = PROVENANCE.stamped({"python": platform.python_version()})
-    for package in _PACKAGES:
-        with suppress(PackageNotFoundError):  # a job's copy of the code is not installed
-            found[package] = version(package)
-    checkout = Path(__file__).parents[2]
-    if (checkout / ".git").exists():
-        with suppress(OSError, subprocess.CalledProcessError):
-            command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--abbrev=12"]
-            found["commit"] = subprocess.check_output(command, text=True).strip()
-    return found
+def _yaml(document: dict[str, Any]) -> Content:
+    return Content.of(yaml.safe_dump(document, sort_keys=False, allow_unicode=True).encode())

@@ -8,43 +8,50 @@ from pathlib import Path
 from orchestrator.errors import InputError, StageError
 from orchestrator.pipeline import tracking
 from orchestrator.pipeline.collect import collect
-from orchestrator.pipeline.ledger import embedded_folder
 from orchestrator.pipeline.mirror import Mirror
 from orchestrator.pipeline.ports import Display, Executor
 from orchestrator.pipeline.publish import publish
 from orchestrator.pipeline.stages import StageRunner
 from orchestrator.planning.plan import Plan
 from orchestrator.results import Results
-from orchestrator.stages.overlap import data_warnings
+from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.frames import FindFrames
 from orchestrator.stages.phases import Phase
 from orchestrator.storage.store import Store
 
 
 def run_plan(plan: Plan, executor: Executor, display: Display) -> Results:
     store, experiment = plan.store, plan.experiment
+    runner = StageRunner(store, experiment.name, executor, display)
+    for stage in plan.stages():
+        if isinstance(stage, FindFrames):  # now, for the folder may change before the end
+            stage.keep_model(store)
+    plan, warnings = _read(plan, runner)
+    plan = _parse(plan, runner)
     with closing(Mirror(store, experiment.name, experiment.tracking_uri)) as mirror:
-        follow = partial(mirror.follow, partial(tracking.follow, plan))
-        runner = StageRunner(store, experiment.name, plan.stages(), executor, display, follow)
-        warnings = _read(plan, runner)
-        setbacks = runner.run("score")
-        results = collect(plan, setbacks)
+        runner.on_training = partial(mirror.follow, partial(tracking.follow, plan))
+        results = collect(plan, runner.run(plan.stages()))
         results.warnings += warnings
-        publish(plan, results, setbacks)
+        publish(plan, results)
+        if all(trial.status != "failed" for trial in results.trials):
+            runner.claim_only(plan.stages())
         mirror.conclude(partial(tracking.conclude, plan, results))
     return results
 
 
 def run_until(plan: Plan, executor: Executor, display: Display, until: Phase) -> None:
     """Fills the cache, and publishes nothing."""
-    runner = StageRunner(plan.store, plan.experiment.name, plan.stages(), executor, display)
-    _read(plan, runner)
-    if failures := [why for status, why in runner.run(until).values() if status == "failed"]:
+    runner = StageRunner(plan.store, plan.experiment.name, executor, display)
+    plan, _ = _read(plan, runner)
+    if until != "read":
+        runner.run(_parse(plan, runner).stages(), until)
+    if failures := [why for status, why in runner.setbacks.values() if status == "failed"]:
         raise StageError(failures[0])
 
 
 def log_file(store: Store, name: str) -> Path:
     """Also the first write to the storage, so that one that cannot be written is told at once."""
-    folder = embedded_folder(store) / name
+    folder = store.local_folder / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "run.log").touch()
@@ -54,11 +61,21 @@ def log_file(store: Store, name: str) -> Path:
     return folder / "run.log"
 
 
-def _read(plan: Plan, runner: StageRunner) -> list[str]:
-    """What is amiss in the corpus is told before any time goes into training."""
-    if runner.run("read"):
-        return []
-    warnings = data_warnings(plan.reads, plan.store)
+def _read(plan: Plan, runner: StageRunner) -> tuple[Plan, list[str]]:
+    """Read the splits, and say what is amiss in them before any time goes into training."""
+    runner.run(plan.stages(), "read")
+    plan = plan.as_stored()
+    runner.run(plan.stages(), "read")
+    runner.import_predictions(plan.stages())
+    warnings = plan.warnings()
     for warning in warnings:
         logging.getLogger("bassline").warning(warning)
-    return warnings
+    return plan, warnings
+
+
+def _parse(plan: Plan, runner: StageRunner) -> Plan:
+    """Parse the splits, and return the plan whose keys hold the gaps that remain."""
+    parses = [stage for stage in plan.stages() if isinstance(stage, Annotate)]
+    runner.run(parses, "annotate")
+    runner.fill_gaps(parses)
+    return plan.as_stored()

@@ -1,7 +1,8 @@
 """Running whatever is missing from the store, phase by phase."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.config.shown import redacted
@@ -9,6 +10,7 @@ from orchestrator.errors import InputError
 from orchestrator.pipeline.ports import Display, Executor
 from orchestrator.pipeline.repeating import every
 from orchestrator.results import Status
+from orchestrator.stages.annotate import Annotate, FillGaps
 from orchestrator.stages.phases import PHASES, Phase
 from orchestrator.stages.predict import Imported
 from orchestrator.stages.stage import Job, PoolStage, Stage
@@ -26,32 +28,48 @@ class StageRunner:
 
     store: Store
     name: str  # of the experiment
-    stages: Sequence[Stage]  # each after its inputs
     executor: Executor
     display: Display
     on_training: Callable[[], None] = lambda: None
     setbacks: Setbacks = field(default_factory=dict)
-    phases_run: int = 0
+    attempted: set[str] = field(default_factory=set)
+    shown: set[Phase] = field(default_factory=set)
 
-    def run(self, until: Phase) -> Setbacks:
-        """A second call goes on from where the first ended."""
-        claim(self.store, self.name, [f for stage in self.stages for f in stage.folders()])
-        for phase in PHASES[self.phases_run : PHASES.index(until) + 1]:
-            ready = [stage for stage in self.stages if stage.phase == phase and self._ready(stage)]
+    def run(self, stages: Sequence[Stage], until: Phase = "score") -> Setbacks:
+        """Run the stages that no earlier call has attempted. Each must come after its inputs."""
+        claim(self.store, self.name, _folders(stages))
+        for phase in PHASES[: PHASES.index(until) + 1]:
+            new = [s for s in stages if s.phase == phase and s.key not in self.attempted]
+            ready = [stage for stage in new if self._ready(stage)]
             if trainings := [stage for stage in ready if isinstance(stage, Training)]:
                 self._train(trainings)
             elif ready:
                 self._shards(phase, [stage for stage in ready if isinstance(stage, PoolStage)])
-            if phase == "read":
-                self._import_predictions()
-            self.phases_run += 1
+            self.attempted |= {stage.key for stage in new}
         return self.setbacks
 
-    def _import_predictions(self) -> None:
+    def claim_only(self, stages: Sequence[Stage]) -> None:
+        claim(self.store, self.name, _folders(stages), only=True)
+
+    def import_predictions(self, stages: Sequence[Stage]) -> None:
         """Early, so that a file that does not match the test set is told before training."""
-        for stage in self.stages:
+        for stage in stages:
             if isinstance(stage, Imported) and self._ready(stage) and stage.missing(self.store):
                 stage.compute(self.store, 0)
+
+    def fill_gaps(self, parses: Sequence[Annotate]) -> None:
+        """Try each block that the parser failed on again, with no other work under way."""
+        families = defaultdict(list)
+        for stage in parses:
+            if stage.key not in self.setbacks:
+                families[stage.family].append(stage)
+        stages = [FillGaps(cuts) for cuts in families.values()]
+        jobs = [Job([s], shard, alone=True) for s in stages for shard in s.missing(self.store)]
+        # If this fails too, the gaps stay, and the run goes on as it would have without it.
+        for _, error in self._jobs("annotate", jobs, "shards with unparsed blocks") if jobs else ():
+            if error:
+                warning = redacted(f"Unparsed blocks could not be tried again: {error}")
+                logging.getLogger("bassline").warning(warning)
 
     def _ready(self, stage: Stage) -> bool:
         for earlier in stage.inputs():
@@ -67,18 +85,24 @@ class StageRunner:
             for shard in missing:
                 grouped[stage.group, shard].append(stage)
         jobs = [Job(group, shard) for (_, shard), group in grouped.items()]
-        if not jobs:
-            return self.display(phase, 1, 1, "cached")
+        if not jobs and phase not in self.shown:
+            self.display(phase, 1, 1, "cached")
+        self.shown.add(phase)
         unit = "splits" if phase == "read" else "shards"
-        self.display(phase, 0, len(jobs), f"0/{len(jobs)} {unit}")
-        for done, (job, error) in enumerate(self.executor.run(phase, jobs), start=1):
+        for job, error in self._jobs(phase, jobs, unit) if jobs else ():
             if isinstance(error, InputError):
                 raise error
             if error:
                 why = redacted(f"{phase}: {error}")
                 self.setbacks |= {stage.key: ("failed", why) for stage in job.stages}
+
+    def _jobs(
+        self, phase: Phase, jobs: list[Job], unit: str
+    ) -> Iterator[tuple[Job, Exception | None]]:
+        self.display(phase, 0, len(jobs), f"0/{len(jobs)} {unit}")
+        for done, outcome in enumerate(self.executor.run(phase, jobs), start=1):
+            yield outcome
             self.display(phase, done, len(jobs), f"{done}/{len(jobs)} {unit}")
-        return None
 
     def _train(self, stages: list[Training]) -> None:
         store = self.store
@@ -115,3 +139,7 @@ class StageRunner:
                 )
         self.display("train", done, len(stages) * 1.001, note)
         self.on_training()
+
+
+def _folders(stages: Sequence[Stage]) -> list[str]:
+    return [folder for stage in stages for folder in stage.folders()]

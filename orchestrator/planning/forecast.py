@@ -10,6 +10,7 @@ from orchestrator.storage.store import Store
 
 
 def forecast(plan: Plan) -> dict[str, Any]:
+    plan = plan.as_stored()
     store, stages, resources = plan.store, plan.stages(), plan.experiment.resources
     done = {stage.key for stage in stages if stage.done(store)}
     trainings = [stage for stage in stages if isinstance(stage, Train) and stage.key not in done]
@@ -40,6 +41,7 @@ def forecast(plan: Plan) -> dict[str, Any]:
             "concurrent_trials": resources.concurrent_trials,
         },
         "training_seconds": _training_seconds(trainings, store),
+        "warnings": plan.warnings(preview=True),
     }
 
 

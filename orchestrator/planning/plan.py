@@ -1,20 +1,21 @@
 """The distinct trials of a study, and every stage that they need."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, partial
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from orchestrator.backbones import Backbone, find_backbone
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
 from orchestrator.config.typed import Configured
 from orchestrator.errors import InputError
 from orchestrator.planning.essentials import essential_augmentation, essential_model, prompt_for
 from orchestrator.planning.fit import check_fit
-from orchestrator.planning.reads import Reads
+from orchestrator.planning.inputs import Inputs
+from orchestrator.planning.overlap import DataCheck, Splits
+from orchestrator.planning.own_inputs import follow_moved_inputs
 from orchestrator.planning.trials import Trial, check_system_names, name_trials
-from orchestrator.recipes import recipe_for
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.cut import Cut
 from orchestrator.stages.encode import Encode, Graphing
@@ -26,13 +27,19 @@ from orchestrator.stages.stage import Stage
 from orchestrator.stages.train import Train
 from orchestrator.storage.store import Store
 
+# Neither the results nor the measured cost of training depend on these.
+_UNMEASURED = {"decode.batch_tokens": "decoding", "train.checkpoint_every": "saving checkpoints"}
+
 
 @dataclass(frozen=True)
 class Plan:
-    study: Study
+    inputs: Inputs
     trials: list[Trial]
     baselines: dict[str, dict[str, Score]]  # by name, then by split
-    reads: dict[str, Read]  # of the first trial, by split
+
+    @property
+    def study(self) -> Study:
+        return self.inputs.study
 
     @property
     def experiment(self) -> Experiment:
@@ -57,100 +64,156 @@ class Plan:
                 visit(score)
         return list(found.values())
 
+    def as_stored(self) -> "Plan":
+        """Plan again, with the two things in a key that only stored stages can tell.
+
+        They are the training examples that a test set has too, and the gaps in the parses. A plan
+        that is made before those stages have run assumes that there are none.
+        """
+        return _Planner(self.inputs, DataCheck(self.store)).plan()
+
+    def warnings(self, *, preview: bool = False) -> list[str]:
+        """What is amiss in each trial's data, and what the sweep cannot show."""
+        check, seen = DataCheck(self.store, preview=preview), set[tuple]()
+        found: dict[str, str] = {}
+        for trial in self.trials:
+            run, splits = trial.configured, self.inputs.splits(trial.configured)
+            label = f"{trial.name}: " if seen else ""
+            if (data := (*splits.values(), run.experiment.data.keep_overlap)) not in seen:
+                seen.add(data)
+                for text in check.warnings(run, splits):
+                    found.setdefault(text, label + text)
+        return [*found.values(), *_unmeasured(self.study)]
+
 
 def make_plan(study: Study, *, download: bool) -> Plan:
     """Checks that all files are there. Without `download`, a backbone may stay unknown."""
-    reads = Reads()
-    for _, run in study.runs:  # a missing file is told before any download
-        reads.of(run)
-    backbones = cache(partial(find_backbone, download=download))
-    trials: dict[str, Trial] = {}
-    for cell, run in study.runs:
-        trial = _trial(run, reads.of(run), backbones)
-        cells = trials.setdefault(trial.key, trial).cells
-        if cell not in cells:
-            cells.append(cell)
-    name_trials(list(trials.values()))
-    check_system_names(list(trials.values()), study.shared)
-
-    tested = {
-        tuple((score.split.key, score.protocol) for score in t.scores.values())
-        for t in trials.values()
-    }
-    if len(tested) > 1:
-        raise InputError(
-            f"{study.shared.file}: trials can be compared only on the same test sets. Sweep no key "
-            "that changes them; to vary the amount of training data, sweep data.train.limit."
-        )
-    first = study.runs[0][1]
-    splits = reads.of(first)
-    return Plan(study, list(trials.values()), _baselines(first, splits), splits)
+    follow_moved_inputs(study)
+    return _Planner(Inputs(study, download=download), None).plan()
 
 
-def _trial(run: Configured, reads: dict[str, Read], backbones: Callable[[str], Backbone]) -> Trial:
-    experiment = run.experiment
-    data, model = experiment.data, experiment.model
-    with run.blaming("model.backbone"):
-        backbone = backbones(model.backbone)
-    check_fit(run, backbone)
-    stops_early = experiment.train.patience or experiment.sweep.early_stopping != "none"
-    if stops_early and "validation" not in reads:
-        raise InputError(f"{run.origin('data')}: stopping early needs data.validation.")
-    prompt = prompt_for(model, backbone)
-    cut = Cut(backbone, data.max_source_tokens, prompt, even=data.truncation == "even")
+class _Planner:
+    def __init__(self, inputs: Inputs, stored: DataCheck | None) -> None:
+        self.inputs, self.stored = inputs, stored
+        self.parses: dict[str, Annotate] = {}
 
-    with run.blaming("graph"):
-        recipe = recipe_for(model.kind, experiment.graph)
-    with run.blaming("model.definition_encoder"):
-        definitions = Define(backbones(model.definition_encoder)) if model.kind == "dgabs" else None
-
-    def encoded(read: Read) -> Encode:
-        if recipe is None:
-            return Encode(read, cut, data.max_target_tokens, None)
-        parses = Annotate(read, recipe.parser, cut, experiment.resources.annotate.timeout_seconds)
-        frames = FindFrames(parses, recipe.frame_parser) if recipe.frame_parser else None
-        return Encode(read, cut, data.max_target_tokens, Graphing(recipe, parses, frames))
-
-    train = Train(
-        encoded(reads["train"]),
-        encoded(reads["validation"]) if "validation" in reads else None,
-        definitions,
-        essential_model(experiment, backbone),
-        essential_augmentation(experiment),
-        experiment.train,
-        experiment.seed,
-        experiment.sweep.asha if experiment.sweep.early_stopping == "asha" else None,
-        experiment.resources.scatter,
-    )
-    scores = _scored(
-        experiment, reads, lambda read: Decode(train, encoded(read), experiment.decode)
-    )
-    return Trial(run, [], train, scores)
-
-
-def _baselines(run: Configured, reads: dict[str, Read]) -> dict[str, dict[str, Score]]:
-    experiment, evaluate = run.experiment, run.experiment.evaluate
-    words = evaluate.baseline_words or reads["train"]
-    found: dict[str, dict[str, Score]] = {
-        name: _scored(experiment, reads, partial(Baseline, name, words=words))
-        for name in evaluate.baselines
-    }
-    for other, path in evaluate.predictions.items():
-        if not Path(path).is_file():
-            raise InputError(
-                f"{run.origin(f'evaluate.predictions.{other}')}: {path} is not a file."
+    def plan(self) -> Plan:
+        study = self.inputs.study
+        trains = [self._train(run) for _, run in study.runs]
+        timed = _differing_in_cost(trains)
+        trials: dict[str, Trial] = {}
+        for (cell, run), train in zip(study.runs, trains, strict=True):
+            trial = self._trial(
+                run, replace(train, compares_cost=True) if train.key in timed else train
             )
-        found[other] = _scored(experiment, {"test": reads["test"]}, partial(Imported, path))
-    return found
+            cells = trials.setdefault(trial.key, trial).cells
+            if cell not in cells:
+                cells.append(cell)
+        distinct = list(trials.values())
+        name_trials(distinct)
+        check_system_names(distinct, study.shared)
+        tested = {tuple((s.split.key, s.protocol) for s in t.scores.values()) for t in distinct}
+        if len(tested) > 1:
+            raise InputError(
+                f"{study.shared.file}: trials can be compared only on the same test sets. Sweep no "
+                "key that changes them; to vary the amount of training data, sweep "
+                "data.train.limit."
+            )
+        return Plan(self.inputs, distinct, self._baselines(study.runs[0][1]))
+
+    def _splits(self, run: Configured) -> Splits:
+        splits = self.inputs.splits(run)
+        if self.stored:
+            return splits | {"train": self.stored.training_split(run, splits)}
+        return splits
+
+    def _train(self, run: Configured) -> Train:
+        experiment, model, splits = run.experiment, run.experiment.model, self._splits(run)
+        with run.blaming("model.backbone"):
+            backbone = self.inputs.backbone(model.backbone)
+        check_fit(run, backbone)
+        stops_early = experiment.train.patience or experiment.sweep.early_stopping != "none"
+        if stops_early and "validation" not in splits:
+            raise InputError(f"{run.origin('data')}: stopping early needs data.validation.")
+        data, prompt = experiment.data, prompt_for(model, backbone)
+        cut = Cut(backbone, data.max_source_tokens, prompt, even=data.truncation == "even")
+        definitions = None
+        if model.kind == "dgabs":
+            with run.blaming("model.definition_encoder"):
+                definitions = Define(self.inputs.backbone(model.definition_encoder))
+        return Train(
+            self._encode(run, cut, splits["train"]),
+            self._encode(run, cut, splits["validation"]) if "validation" in splits else None,
+            definitions,
+            essential_model(experiment, backbone),
+            essential_augmentation(experiment),
+            experiment.train,
+            experiment.seed,
+            experiment.sweep.asha if experiment.sweep.early_stopping == "asha" else None,
+            experiment.resources.scatter,
+        )
+
+    def _encode(self, run: Configured, cut: Cut, read: Read) -> Encode:
+        experiment, length = run.experiment, run.experiment.data.max_target_tokens
+        with run.blaming("graph"):
+            recipe = self.inputs.recipe(experiment)
+        if recipe is None:
+            return Encode(read, cut, length, None)
+        plain = Annotate(read, recipe.parser, cut, experiment.resources.annotate.timeout_seconds)
+        if plain.key not in self.parses:
+            revisions = plain.stored_revisions(self.stored.store) if self.stored else {}
+            self.parses[plain.key] = replace(plain, revisions=revisions)
+        parses = self.parses[plain.key]
+        frames = FindFrames(parses, recipe.frame_parser) if recipe.frame_parser else None
+        return Encode(read, cut, length, Graphing(recipe, parses, frames))
+
+    def _trial(self, run: Configured, train: Train) -> Trial:
+        def decode(read: Read) -> Decode:
+            return Decode(train, self._encode(run, train.data.cut, read), run.experiment.decode)
+
+        return Trial(run, [], train, _scored(run.experiment, self.inputs.splits(run), decode))
+
+    def _baselines(self, run: Configured) -> dict[str, dict[str, Score]]:
+        experiment, evaluate, splits = run.experiment, run.experiment.evaluate, self._splits(run)
+        words = evaluate.baseline_words or splits["train"]
+        found: dict[str, dict[str, Score]] = {
+            name: _scored(experiment, splits, partial(Baseline, name, words=words))
+            for name in evaluate.baselines
+        }
+        for other, path in evaluate.predictions.items():
+            if not Path(path).is_file():
+                raise InputError(
+                    f"{run.origin(f'evaluate.predictions.{other}')}: {path} is not a file."
+                )
+            imported = partial(Imported, path, self.inputs.checksum(path))
+            found[other] = _scored(experiment, {"test": splits["test"]}, imported)
+        return found
 
 
 def _scored(
-    experiment: Experiment, reads: dict[str, Read], predict: Callable[[Read], Predict]
+    experiment: Experiment, splits: Splits, predict: Callable[[Read], Predict]
 ) -> dict[str, Score]:
     data, metrics = experiment.data, tuple(sorted(set(experiment.evaluate.metrics)))
     tests = {"test": data.test} | {f"tests.{name}": test for name, test in data.tests.items()}
     return {
-        name: Score(predict(reads[name]), metrics, test.protocol)
+        name: Score(predict(splits[name]), metrics, test.protocol)
         for name, test in tests.items()
-        if name in reads
+        if name in splits
     }
+
+
+def _differing_in_cost(trains: Collection[Train]) -> set[str]:
+    """The keys of trainings that the study asks for in several layouts, to compare their cost."""
+    layouts = defaultdict(set)
+    for train in trains:
+        layouts[train.key].add(tuple(train.cost_settings().values()))
+    return {key for key, own in layouts.items() if len(own) > 1}
+
+
+def _unmeasured(study: Study) -> list[str]:
+    swept = {".".join(key) for key in (*study.design.grid, *study.design.random)}
+    return [
+        f"The values of {key} share one trial: it changes no result, and {work} is not timed."
+        for key, work in _UNMEASURED.items()
+        if key in swept
+    ]

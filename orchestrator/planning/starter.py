@@ -1,7 +1,6 @@
 """A first experiment file: graph, no graph and a control, sized to a corpus and a machine."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from importlib import resources
@@ -12,14 +11,13 @@ import jinja2
 import yaml
 
 from orchestrator.config.shown import flattened
-from orchestrator.config.study import RESERVED_NAMES
-from orchestrator.corpora import names
 from orchestrator.corpora.corpus import Corpus
 from orchestrator.corpora.source import DataSettings, TestSource
 from orchestrator.corpora.splits import Splits
 from orchestrator.corpora.survey import Survey, survey
 from orchestrator.corpora.tally import warnings
 from orchestrator.planning.budget import Budget, Machine, budget
+from orchestrator.planning.naming import experiment_name
 
 _REUTERS = Budget(128, 32, 16, 30, 2, {"train": 480, "validation": 64, "test": 200}, None)
 
@@ -35,7 +33,8 @@ def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
     """Without data, on Reuters headlines. Paths are written relative to `file`."""
     if data is None:
         splits = {name: {"limit": limit} for name, limit in _REUTERS.limits.items()}
-        text = _rendered(name="reuters", data={"root": "reuters://"} | splits, budget=_REUTERS)
+        name = experiment_name("reuters://", file)
+        text = _rendered(name=name, data={"root": "reuters://"} | splits, budget=_REUTERS)
         return Starter(text, _REUTERS, [])
 
     splits_of = Splits()
@@ -51,7 +50,7 @@ def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
     sized = budget(surveys, machine)
     train = surveys["train"]
     text = _rendered(
-        name=_name(data.train.path[0]),
+        name=experiment_name(data.train.path[0], file),
         data=_keys(data, corpora, sized, file.parent),
         budget=sized,
         machine=machine,
@@ -103,13 +102,6 @@ def _relative(location: str, folder: Path) -> str:
         return location
     path = os.path.relpath(location, folder)
     return os.path.abspath(location) if path.startswith("../../") else path  # noqa: PTH100
-
-
-def _name(location: str) -> str:
-    whole = location.partition("?")[0] if "://" in location else os.path.abspath(location)  # noqa: PTH100
-    name = names.bare(whole.rstrip(":/").rpartition("/")[2])
-    name = re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60]
-    return name if name and name.lower() not in RESERVED_NAMES else "corpus"
 
 
 def _rendered(**values: Any) -> str:

@@ -78,7 +78,7 @@ def check_system_names(trials: Sequence[Trial], shared: Configured) -> None:
     evaluate = shared.experiment.evaluate
     taken = {trial.name.casefold(): "a trial" for trial in trials}
     taken |= {cell.variant.casefold(): "a variant" for trial in trials for cell in trial.cells}
-    others = [(name, "baselines", "a baseline") for name in dict.fromkeys(evaluate.baselines)]
+    others = [(str(name), "baselines", "a baseline") for name in sorted(set(evaluate.baselines))]
     others += [(name, "predictions", "another system") for name in evaluate.predictions]
     for name, key, kind in others:
         if rival := taken.get(name.casefold()):

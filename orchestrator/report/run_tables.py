@@ -11,7 +11,8 @@ from orchestrator.results import Results, TrialResult
 
 # Any other count is of something that was lost, and gets a column under its own name.
 _SIZES = (
-    "source_tokens", "nodes", "edges", "sentences", "framed_sentences", "frames", "framed_tokens",
+    "source_tokens", "blocks", "nodes", "edges", "sentences", "framed_sentences", "frames",
+    "framed_tokens",
 )  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from orchestrator.analysis.empty_graphs import without_graphs
 from orchestrator.analysis.findings import ALPHA, Finding, Kind, findings
 from orchestrator.analysis.groups import Group, cells, headline_metric, shared, systems
 from orchestrator.analysis.names import (
@@ -82,6 +83,8 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
         f"Equivalent means within ±{results.margin:g}. Detectable is the smallest true "
         "difference that four such studies in five would find."
         if tested
+        else "A verdict needs graphs that are not mostly empty."
+        if any(each.involves(without_graphs(results)) for each in found)
         else "A verdict needs two seeds or more: another seed could reverse a difference."
     )
     counted = f" Ahead and behind count the {found[0].examples:,} test examples." if found else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 from orchestrator.config.schema import Pool, Resources
 from orchestrator.errors import InputError
@@ -36,6 +37,8 @@ class RayExecutor:
         neural = any(stage.neural for job in jobs for stage in job.stages)
         # One actor reads all splits, since the training split is nearly all of the work.
         pool = getattr(self.resources, phase, Pool(actors=1))
+        if any(job.alone for job in jobs):
+            pool = replace(pool, actors=1)
         share = pool_share(pool, len(jobs), nodes, neural=neural)
         # Only the driver's machine is sure to see the user's files.
         return run_jobs(jobs, beacon, share, beside_driver=phase == "read")

@@ -1,19 +1,25 @@
-"""Text to dependency parses."""
+"""Text to dependency parses.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A block on which the parser crashed or timed out is a gap. That says more of the machine than of the
+text, so every run tries it again, and whatever is built on a gap has that gap in its key.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from graphs import ANNOTATION_COLUMNS, Annotation, split_blocks
+from orchestrator.errors import StageError
 from orchestrator.parsers import ParserChoice
-from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema
+from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
 from orchestrator.stages.cut import Cut
 from orchestrator.stages.guard import Failure, guarded
 from orchestrator.stages.read import Read
-from orchestrator.stages.stage import Stage
-from orchestrator.storage.fingerprints import fingerprint
-from orchestrator.storage.store import Store
+from orchestrator.stages.stage import PoolStage, Stage, table_of
+from orchestrator.storage.fingerprints import fingerprint, memoised
+from orchestrator.storage.store import DamagedError, Entry, Store
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +29,18 @@ class Annotate(BlockStage):
     parser: ParserChoice
     cut: Cut
     timeout: float
+    # What `stored_revisions` gave when the plan was made. Later stages' keys hold it.
+    revisions: Mapping[int, str] = field(default_factory=dict)
 
     def inputs(self) -> Sequence[Stage]:
         return [self.read]
 
     def identity(self) -> Any:
         return self.parser.key, self.cut.key
+
+    @property
+    def output_key(self) -> str:
+        return fingerprint(self.key, self.revisions) if self.revisions else self.key
 
     @property
     def split(self) -> Read:
@@ -61,13 +73,102 @@ class Annotate(BlockStage):
         }
 
     def parse(self, blocks: list[str]) -> list[Row]:
-        return [
-            {"failure": parse} if isinstance(parse, str) else {"columns": parse.to_columns()}
-            for parse in guarded(self.parser, self.timeout).parse(blocks)
-        ]
+        return [_row(parse) for parse in guarded(self.parser, self.timeout).parse(blocks)]
+
+    def save_rows(self, store: Store, shard: int, rows: Mapping[Place, Row], **facts: Any) -> None:
+        super().save_rows(store, shard, rows, **facts, gaps=self._gaps_among(rows))
+
+    def done(self, store: Store) -> bool:
+        return super().done(store) and not self.gaps(store)
+
+    def gaps(self, store: Store) -> dict[int, set[Place]]:
+        """By shard, for the stored shards that have any."""
+        return {shard: gaps for shard, gaps, _ in self._stored_gaps(store) if gaps}
+
+    def stored_revisions(self, store: Store) -> dict[int, str]:
+        """A digest of the gaps of each shard whose parses are not those that `key` stands for."""
+        revisions = {shard: _revision(*own) for shard, *own in self._stored_gaps(store)}
+        return {shard: revision for shard, revision in revisions.items() if revision}
 
     def blocks(self, store: Store, shard: int) -> dict[Place, Annotation | Failure]:
+        entry = store.require(self.entry(shard))
+        if _revision(*self.gaps_of(store, entry)) != self.revisions.get(shard):
+            raise StageError("another run has changed these parses. Run the experiment again.")
         return {
             place: row["failure"] or Annotation.from_columns(row["columns"])
-            for place, row in self.rows(store, shard).items()
+            for place, row in by_place(table_of(store, entry)).items()
         }
+
+    def gaps_of(self, store: Store, entry: Entry) -> tuple[set[Place], set[Place]]:
+        """A shard's gaps, and those that its plain key stands for.
+
+        The latter are none, unless its manifest lists no gaps. Version 0.1.0 wrote such shards,
+        and stored whatever it built on their gaps under the plain key.
+        """
+
+        def scan() -> list[Place]:
+            return self._gaps_among(by_place(table_of(store, entry, ["place", "failure"])))
+
+        if "gaps" in entry.facts:
+            gaps, plain = entry.facts["gaps"], entry.facts.get("plain_gaps", [])
+        else:
+            gaps = plain = memoised(fingerprint("gaps", self.parser.name, entry.checksum), scan)
+        return set(map(tuple, gaps)), set(map(tuple, plain))
+
+    def _stored_gaps(self, store: Store) -> Iterator[tuple[int, set[Place], set[Place]]]:
+        for shard in self.shards(store) if store.entry(self.read.index) else ():
+            with suppress(DamagedError):  # it is parsed again, as a missing shard is
+                yield shard, *self.gaps_of(store, store.require(self.entry(shard)))
+
+    def _gaps_among(self, rows: Mapping[Place, Row]) -> list[Place]:
+        final = (None, "refused") if self.parser.refusals_are_final else (None,)
+        return [place for place, row in rows.items() if row["failure"] not in final]
+
+
+@dataclass(frozen=True, eq=False)
+class FillGaps(PoolStage):
+    """Another try at each gap of one split, block by block, for all of its cuts."""
+
+    phase, product = Annotate.phase, Annotate.product
+    cuts: Sequence[Annotate]  # of one family
+
+    def inputs(self) -> Sequence[Stage]:
+        return self.cuts
+
+    def identity(self) -> Any:
+        return None
+
+    @property
+    def neural(self) -> bool:
+        return self.cuts[0].neural
+
+    def shards(self, store: Store) -> range:
+        return self.cuts[0].shards(store)
+
+    def missing(self, store: Store) -> list[int]:
+        return sorted({shard for cut in self.cuts for shard in cut.gaps(store)})
+
+    def compute(self, store: Store, shard: int) -> None:
+        tried: dict[Place, Row] = {}
+        for cut in self.cuts:
+            entry = store.require(cut.entry(shard))
+            gaps, plain = cut.gaps_of(store, entry)
+            known, texts = cut.borrowed(store, shard, gaps), cut.needed(store, shard)
+            for place in sorted(gaps - tried.keys()):
+                tried[place] = known[place]
+                if known[place]["failure"]:
+                    tried[place] = _row(guarded(cut.parser, cut.timeout).parse_one(texts[place]))
+            if filled := {place: tried[place] for place in gaps if not tried[place]["failure"]}:
+                rows = by_place(table_of(store, entry)) | filled
+                parsed = entry.facts["parsed_blocks"]
+                cut.save_rows(store, shard, rows, parsed_blocks=parsed, plain_gaps=sorted(plain))
+
+
+def _row(parse: Annotation | Failure) -> Row:
+    if isinstance(parse, str):
+        return {"failure": parse}
+    return {"columns": parse.to_columns(), "failure": None}
+
+
+def _revision(gaps: set[Place], plain: set[Place]) -> str | None:
+    return None if gaps == plain else fingerprint(sorted(gaps))

@@ -1,7 +1,7 @@
 """Stages that work on the blocks of text before a cut, each block once however many cuts."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -46,20 +46,28 @@ class BlockStage(ShardStage):
         return f"{super().entry(shard)}/{self.key}"
 
     def compute(self, store: Store, shard: int) -> None:
-        needed, siblings = self.needed(store, shard), super().entry(shard)
-        rows: dict[Place, Row] = {}
-        for name in store.children(siblings):
-            if needed.keys() - rows.keys():
-                with suppress(DamagedError):
-                    rows |= _by_place(stored_table(store, f"{siblings}/{name}"))
+        needed = self.needed(store, shard)
+        rows = self.borrowed(store, shard, needed)
         if new := [place for place in needed if place not in rows]:
             rows.update(zip(new, self.parse([needed[place] for place in new]), strict=True))
-        table = pa.Table.from_pylist([rows[p] | {"place": p} for p in needed], self.schema)
-        self.save(store, shard, table, parsed_blocks=len(new))
+        self.save_rows(store, shard, {p: rows[p] for p in needed}, parsed_blocks=len(new))
 
-    def rows(self, store: Store, shard: int) -> dict[Place, Row]:
-        return _by_place(self.table(store, shard))
+    def borrowed(self, store: Store, shard: int, places: Iterable[Place]) -> dict[Place, Row]:
+        """Collect what any cut has stored for these places, and a failure only if no more."""
+        wanted, siblings = set(places), super().entry(shard)
+        rows: dict[Place, Row] = {}
+        for name in store.children(siblings):
+            if wanted:
+                with suppress(DamagedError):
+                    found = by_place(stored_table(store, f"{siblings}/{name}"))
+                    rows |= {place: found[place] for place in wanted & found.keys()}
+                    wanted -= {place for place, row in found.items() if not row["failure"]}
+        return rows
+
+    def save_rows(self, store: Store, shard: int, rows: Mapping[Place, Row], **facts: Any) -> None:
+        table = pa.Table.from_pylist([row | {"place": p} for p, row in rows.items()], self.schema)
+        self.save(store, shard, table, **facts)
 
 
-def _by_place(table: pa.Table) -> dict[Place, Row]:
+def by_place(table: pa.Table) -> dict[Place, Row]:
     return {tuple(row["place"]): row for row in table.to_pylist()}

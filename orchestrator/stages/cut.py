@@ -32,4 +32,5 @@ class Cut:
 def subwords_of(backbone: Backbone) -> "Subwords":
     from nets.subwords import Subwords
 
-    return Subwords(backbone.folder())
+    with backbone.reading() as folder:
+        return Subwords(folder)

@@ -85,6 +85,7 @@ class _ShardGraphs:
         self.frames = defaultdict[tuple[int, int], list[Frames]](list)
         frames = graphing.frames.blocks(store, shard) if graphing.frames else {}
         for (row, document, start), parse in graphing.parses.blocks(store, shard).items():
+            counts["blocks"] += 1
             counts["unparsed_blocks"] += isinstance(parse, str)
             counts["timed_out_blocks"] += parse == "timed out"
             if not isinstance(parse, str):

@@ -1,5 +1,6 @@
 """What DG-ABS needs besides dependency parses: frames, and vectors of their definitions."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from orchestrator.backbones import Backbone
 from orchestrator.frames.index import framenet
 from orchestrator.recipes import FrameChoice
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema
+from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import PoolStage, Stage
 from orchestrator.storage.fingerprints import fingerprint
@@ -46,11 +47,25 @@ class FindFrames(BlockStage):
 
     @property
     def group(self) -> str:
-        return self.parses.group
+        return self.family
 
     @property
     def neural(self) -> bool:
         return self.parser.name == "neural"
+
+    def folders(self) -> list[str]:
+        return [self.folder, self.model_copy]
+
+    @property
+    def model_copy(self) -> str:
+        """The entry that keeps a neural parser's files, for the model folders that need them."""
+        return f"cache/frame-models/{self.parser.key}"
+
+    def keep_model(self, store: Store) -> None:
+        if self.parser.model and not store.entry(self.model_copy):
+            with store.commit(self.model_copy) as draft, self.parser.reading():
+                for file in self.parser.files():
+                    shutil.copyfile(file, draft.folder / file.name)
 
     def fetch(self) -> None:
         framenet()
@@ -64,7 +79,7 @@ class FindFrames(BlockStage):
         return [{"columns": frames.to_columns()} for frames in found]
 
     def blocks(self, store: Store, shard: int) -> dict[Place, Frames]:
-        rows = self.rows(store, shard)
+        rows = by_place(self.table(store, shard))
         return {place: Frames.from_columns(row["columns"]) for place, row in rows.items()}
 
 
@@ -93,7 +108,8 @@ class Define(PoolStage):
 
         index = framenet()
         labels = np.array_split(np.arange(len(index.definitions)), DEFINITION_SHARDS)[shard]
-        vectors = definition_vectors(self.encoder.folder(), [index.definitions[n] for n in labels])
+        with self.encoder.reading() as folder:
+            vectors = definition_vectors(folder, [index.definitions[n] for n in labels])
         column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
         frames = int(np.isin(labels, index.frame_labels).sum())
         self.save(store, shard, pa.table({"vector": column}), frames=frames)

@@ -31,12 +31,16 @@ class GuardedParser:
         while batch := texts[len(parses) : len(parses) + self.batch]:
             answer = self._ask(batch)
             if isinstance(answer, str):
-                singly = [self._ask([text]) for text in batch]
+                singly = [self.parse_one(text) for text in batch]
                 if answer == "timed out" and "timed out" not in singly:  # slow, and not stuck
                     self.batch = max(self.batch // 2, 1)
-                answer = [one if isinstance(one, str) else one[0] for one in singly]
+                answer = singly
             parses += answer
         return parses
+
+    def parse_one(self, text: str) -> Annotation | Failure:
+        answer = self._ask([text])
+        return answer if isinstance(answer, str) else answer[0]
 
     def _ask(self, texts: Sequence[str]) -> list[Annotation | Failure] | Failure:
         pipe = self._pipe = self._pipe or self._start()

@@ -36,14 +36,11 @@ class Summarising:
         self.validation = StoredShards(stage.validation, store, 1) if stage.validation else None
         self.settings = completed(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
-        self.model, self.pretrained = start_model(
-            cut.backbone.folder(),
-            stage.model,
-            stage.augmentation,
-            cut.length,
-            stage.seed,
-            inventory,
-        )
+        with cut.backbone.reading() as folder:
+            self.model, self.pretrained = start_model(
+                folder, stage.model, stage.augmentation, cut.length, stage.seed, inventory
+            )
+        self.subwords = subwords_of(cut.backbone)  # now, for the folder may change in training
         if isinstance(self.model, DgAbs) and self.model.scenario:
             self.model.definitions.copy_(torch.as_tensor(vectors))
 
@@ -67,4 +64,4 @@ class Summarising:
 
     def save(self, folder: Path) -> None:
         save_model(self.model, folder)
-        subwords_of(self.stage.data.cut.backbone).save(folder)
+        self.subwords.save(folder)

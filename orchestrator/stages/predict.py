@@ -14,8 +14,8 @@ from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import Read, stored_examples
 from orchestrator.stages.stage import ShardStage, Stage
 from orchestrator.stages.train import Train
-from orchestrator.storage.fingerprints import file_hash
-from orchestrator.storage.store import Store
+from orchestrator.storage.fingerprints import file_hash, unchanged
+from orchestrator.storage.store import Entry, Store
 
 if TYPE_CHECKING:
     from nets.seq2seq import Seq2Seq
@@ -25,12 +25,11 @@ if TYPE_CHECKING:
 class Predict(ShardStage):
     phase, product = "decode", "predictions"
 
-    def save_summaries(self, store: Store, shard: int, summaries: Sequence[str]) -> None:
-        self.save(
-            store,
-            shard,
-            pa.table({"id": self.split.table(store, shard)["id"], "summary": summaries}),
-        )
+    def save_summaries(
+        self, store: Store, shard: int, summaries: Sequence[str], **facts: Any
+    ) -> None:
+        table = pa.table({"id": self.split.table(store, shard)["id"], "summary": summaries})
+        self.save(store, shard, table, **facts)
 
     def rows(self, store: Store) -> Iterator[dict[str, str]]:
         for shard in self.shards(store):
@@ -57,24 +56,29 @@ class Decode(Predict):
     def neural(self) -> bool:
         return True
 
+    def source_entry(self, shard: int) -> str:
+        return self.train.folder
+
     def compute(self, store: Store, shard: int) -> None:
         from nets.scatter import use_backend
         from nets.search import generate
 
         use_backend(self.train.scatter)
-        model, subwords = _trained(store.location, self.train.folder)
+        entry = store.require(self.train.folder)
+        model, subwords = _trained(store.location, entry)
         found = generate(model, self.data.encoded(store, shard), self.settings)
-        self.save_summaries(store, shard, [subwords.text(ids) for ids in found])
+        summaries = [subwords.text(ids) for ids in found]
+        self.save_summaries(store, shard, summaries, made_from=entry.checksum)
 
 
 @lru_cache(maxsize=1)
-def _trained(location: str, entry: str) -> tuple["Seq2Seq", "Subwords"]:
+def _trained(location: str, entry: Entry) -> tuple["Seq2Seq", "Subwords"]:
     from nets.devices import best_device
     from nets.models import load_model
     from nets.subwords import Subwords
 
     store = Store(location)
-    with store.checked_out(store.require(entry)) as folder:
+    with store.checked_out(entry) as folder:
         return load_model(folder).to(best_device()), Subwords(folder)
 
 
@@ -109,13 +113,14 @@ class Imported(Predict):
     """Another system's file. Only the driver may be able to see it, so the driver takes it in."""
 
     path: str
+    checksum: str
     read: Read
 
     def inputs(self) -> Sequence[Stage]:
         return [self.read]
 
     def identity(self) -> Any:
-        return file_hash(self.path)
+        return self.checksum
 
     @property
     def split(self) -> Read:
@@ -126,7 +131,8 @@ class Imported(Predict):
 
     def compute(self, store: Store, shard: int) -> None:
         ids = [example.id for example in stored_examples(store, self.read.folder)]
-        summaries, start = predictions_for(self.path, ids), 0
+        with unchanged(self.path, self.checksum, lambda: file_hash(self.path)):
+            summaries, start = predictions_for(self.path, ids), 0
         for index, size in enumerate(self.read.sizes(store)):
             self.save_summaries(store, index, summaries[start : start + size])
             start += size

@@ -1,6 +1,7 @@
 """A split's files to shards of examples."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,8 @@ from orchestrator.corpora.corpus import Corpus
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.tally import Tally
 from orchestrator.stages.stage import ShardStage, Stage, stored_table
-from orchestrator.storage.store import Store
+from orchestrator.storage.fingerprints import ChangedError
+from orchestrator.storage.store import DamagedError, Store
 
 # A shard is the unit of work and of loss in every later stage.
 SHARD_EXAMPLES = 128
@@ -50,16 +52,37 @@ class Read(ShardStage):
 
     def compute(self, store: Store, shard: int) -> None:
         sizes: list[int] = []
-        tally = Tally()
-        found = self.corpus.examples(tally, references=self.needs_references)
-        with store.commit(self.index) as index, (index.folder / _DIGESTS).open("wb") as digests:
-            for examples in _in_shards(found):
-                digests.writelines(map(tally.add, examples))
-                if not store.entry(self.entry(len(sizes))):
+        tally, saved = Tally(), []
+        try:
+            with (
+                store.commit(self.index) as index,
+                (index.folder / _DIGESTS).open("wb") as digests,
+                self._reading(store, tally) as found,
+            ):
+                for number, examples in enumerate(_in_shards(found)):
+                    digests.writelines(map(tally.add, examples))
                     table = pa.Table.from_pylist([vars(e) for e in examples], _SCHEMA)
-                    self.save(store, len(sizes), table)
-                sizes.append(len(examples))
-            index.facts.update(tally.facts(), sizes=sizes)
+                    if not self._holds(store, number, table):
+                        saved.append(number)
+                        self.save(store, number, table)
+                    sizes.append(len(examples))
+                index.facts.update(tally.facts(), sizes=sizes)
+        except ChangedError:
+            for number in saved:
+                store.withdraw(self.entry(number))
+            raise
+
+    @contextmanager
+    def _reading(self, store: Store, tally: Tally) -> Iterator[Iterator[Example]]:
+        with self.corpus.reading():
+            yield self.corpus.examples(tally, references=self.needs_references)
+
+    def _holds(self, store: Store, shard: int, table: pa.Table) -> bool:
+        """A shard that an interrupted read left may be of a file that was being edited."""
+        try:
+            return self.examples(store, shard) == _examples(table)
+        except DamagedError:
+            return False
 
     def facts(self, store: Store) -> dict[str, Any]:
         """The shards' `sizes`, and all that `Tally` counts."""
@@ -73,6 +96,29 @@ class Read(ShardStage):
 
     def digests(self, store: Store) -> bytes:
         return store.load(store.require(self.index), _DIGESTS)
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered(Read):
+    """A training split without the examples whose source a test set has too."""
+
+    whole: Read
+    left_out: tuple[int, ...]  # places in `whole`
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.whole]
+
+    def identity(self) -> Any:
+        return self.left_out
+
+    def fetch(self) -> None:
+        """It reads from the store alone."""
+
+    @contextmanager
+    def _reading(self, store: Store, tally: Tally) -> Iterator[Iterator[Example]]:
+        tally.skipped.update(self.whole.facts(store)["skipped"])
+        left_out, examples = set(self.left_out), stored_examples(store, self.whole.folder)
+        yield (example for place, example in enumerate(examples) if place not in left_out)
 
 
 def stored_examples(store: Store, folder: str) -> Iterator[Example]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from orchestrator.scoring.metrics import Scorer, signature
 from orchestrator.stages.predict import Predict
 from orchestrator.stages.read import Read
-from orchestrator.stages.stage import ShardStage, Stage
+from orchestrator.stages.stage import ShardStage, Stage, table_of
 from orchestrator.storage.store import Store
 
 _scorer = cache(Scorer)
@@ -38,14 +38,18 @@ class Score(ShardStage):
     def neural(self) -> bool:
         return "bertscore" in self.metrics
 
+    def source_entry(self, shard: int) -> str:
+        return self.predictions.entry(shard)
+
     def compute(self, store: Store, shard: int) -> None:
         referenced = self.split.facts(store)["references"] > 0
         metrics = tuple(name for name in self.metrics if referenced or name in _WITHOUT_REFERENCES)
-        summaries = self.predictions.table(store, shard)["summary"].to_pylist()
+        source = store.require(self.source_entry(shard))
+        summaries = table_of(store, source)["summary"].to_pylist()
         scored = _scorer(metrics, self.protocol).score(summaries, self.split.examples(store, shard))
         if not referenced:
             scored.counts.pop("empty_references", None)
-        self.save(store, shard, pa.table(scored.values), **scored.counts)
+        self.save(store, shard, pa.table(scored.values), **scored.counts, made_from=source.checksum)
 
     def values(self, store: Store) -> pa.Table:
         """A row for each example and a column for each metric."""

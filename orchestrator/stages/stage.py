@@ -12,7 +12,7 @@ from pyarrow import parquet
 
 from orchestrator.stages.phases import Phase
 from orchestrator.storage.fingerprints import fingerprint
-from orchestrator.storage.store import Store
+from orchestrator.storage.store import Entry, Store
 
 if TYPE_CHECKING:
     from orchestrator.stages.read import Read
@@ -37,8 +37,13 @@ class Stage(ABC):
 
     @cached_property
     def key(self) -> str:
-        inputs = [stage.key for stage in self.inputs()]
+        inputs = [stage.output_key for stage in self.inputs()]
         return fingerprint(self.product, self.version, inputs, self.identity())
+
+    @property
+    def output_key(self) -> str:
+        """What later stages know its result by."""
+        return self.key
 
     @property
     def folder(self) -> str:
@@ -75,7 +80,21 @@ class PoolStage(Stage):
         return f"{self.folder}/{shard:05}"
 
     def missing(self, store: Store) -> list[int]:
-        return [shard for shard in self.shards(store) if not store.entry(self.entry(shard))]
+        return [shard for shard in self.shards(store) if not self._is_current(store, shard)]
+
+    def source_entry(self, shard: int) -> str | None:
+        """The entry that a shard is made from, where making that again could give other bytes.
+
+        `compute` then saves its checksum as the fact `made_from`.
+        """
+        return None
+
+    def _is_current(self, store: Store, shard: int) -> bool:
+        if not (entry := store.entry(self.entry(shard))):
+            return False
+        recorded, name = entry.facts.get("made_from"), self.source_entry(shard)
+        source = store.manifest(name) if recorded and name else None
+        return source is None or source.checksum == recorded
 
     def done(self, store: Store) -> bool:
         return not self.missing(store)
@@ -93,7 +112,8 @@ class PoolStage(Stage):
         totals: dict[str, int] = {}
         for shard in self.shards(store):
             for name, count in store.require(self.entry(shard)).facts.items():
-                totals[name] = totals.get(name, 0) + count
+                if isinstance(count, int):
+                    totals[name] = totals.get(name, 0) + count
         return totals
 
 
@@ -111,9 +131,13 @@ class ShardStage(PoolStage):
         return bool(store.entry(self.split.index)) and super().done(store)
 
 
-def stored_table(store: Store, entry: str) -> pa.Table:
-    content = store.load(store.require(entry), _ROWS)
-    return parquet.ParquetFile(io.BytesIO(content)).read(use_threads=False)
+def stored_table(store: Store, name: str) -> pa.Table:
+    return table_of(store, store.require(name))
+
+
+def table_of(store: Store, entry: Entry, columns: list[str] | None = None) -> pa.Table:
+    content = store.load(entry, _ROWS)
+    return parquet.ParquetFile(io.BytesIO(content)).read(columns, use_threads=False)
 
 
 @dataclass(frozen=True)
@@ -122,6 +146,7 @@ class Job:
 
     stages: Sequence[PoolStage]
     shard: int
+    alone: bool = False  # nothing else of this run may work meanwhile
 
     def run(self, store: Store) -> None:
         for stage in self.stages:

@@ -25,6 +25,7 @@ class Train(Training):
     seed: int
     asha: AshaSettings | None
     scatter: ScatterBackend
+    compares_cost: bool = False  # with trainings that differ from it in `cost_settings` alone
 
     def inputs(self) -> Sequence[Stage]:
         return [stage for stage in (self.data, self.validation, self.definitions) if stage]
@@ -32,7 +33,8 @@ class Train(Training):
     def identity(self) -> Any:
         # The inputs know both pretrained models by their content, wherever they lie.
         model = asdict(self.model) | {"backbone": None, "definition_encoder": None}
-        return model, self.augmentation, self.essential_settings(), self.seed
+        learned = model, self.augmentation, self.essential_settings(), self.seed
+        return (*learned, self.cost_settings()) if self.compares_cost else learned
 
     def lesson(self, store: Store) -> Lesson:
         from orchestrator.stages.lesson import Summarising

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from nets.training import Shards
 
 # How the work is laid out, which is no part of what is learned.
-_LAYOUT = ("workers", "micro_batch_tokens", "recompute", "checkpoint_every")
+_COST = ("workers", "micro_batch_tokens", "recompute")  # these move its time and memory
+_LAYOUT = (*_COST, "checkpoint_every")
 
 
 class Lesson(Protocol):
@@ -55,6 +56,9 @@ class Training(Stage):
 
     def essential_settings(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self.settings).items() if key not in _LAYOUT}
+
+    def cost_settings(self) -> dict[str, Any]:
+        return {key: getattr(self.settings, key) for key in _COST}
 
     def done(self, store: Store) -> bool:
         return bool(store.entry(self.folder))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed as dist
 
-from nets.devices import peak_bytes
+from nets.devices import peak_bytes, reset_peak
 from nets.learner import DivergedError, Learner
 from nets.training import Progress, fit
 from orchestrator.stages.checkpoints import Checkpoints
@@ -22,6 +22,7 @@ NOTE_SECONDS = 1.0
 class Worker:
     def __init__(self, stage: Training, store: Store, device: torch.device) -> None:
         self.stage, self.store, self.device = stage, store, device
+        reset_peak(device)
         self.lesson = lesson = stage.lesson(store)
         self.learner = Learner(lesson.model, lesson.pretrained, lesson.settings, device)
         self.leads = self.learner.rank == 0
@@ -88,6 +89,7 @@ class Worker:
             "parameters": parameters,
             "peak_memory_mb": peak_bytes(self.device) / 1e6,
             "workers": self.learner.workers,
+            "cost_settings": self.stage.cost_settings(),
             "first_step": self.first_step,  # of this attempt
         }
 

@@ -1,6 +1,7 @@
 """Paths and URIs on any of pyarrow's file systems."""
 
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,8 @@ from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError
 
 MAX_DEPTH = 8  # of folders within a folder; it also ends a circle of links
+# File systems keep coarse clocks, so a second edit within this time may leave the same stamp.
+SETTLE_SECONDS = 2.0
 
 
 def file_system(location: str) -> tuple[fs.FileSystem, str]:
@@ -52,7 +55,7 @@ class Folder:
         return Folder(self.system, above, self.location.rpartition("/")[0])
 
     def file(self, name: str) -> "File":
-        return File(self, name, _stamp(self.info(name)))
+        return File(self, name, *_measures(self.info(name)))
 
     def files(self, name: str = "", depth: int = MAX_DEPTH) -> Iterator["File"]:
         """Those at most `depth` folders down, less hidden ones, in no fixed order."""
@@ -68,7 +71,7 @@ class Folder:
                 continue
             below = f"{name}/{info.base_name}" if name else info.base_name
             if info.is_file:
-                yield File(self, below, _stamp(info))
+                yield File(self, below, *_measures(info))
             elif depth and info.type == fs.FileType.Directory:
                 yield from self.files(below, depth - 1)
 
@@ -86,7 +89,8 @@ class Folder:
 class File:
     folder: Folder
     name: str  # its path within the folder
-    stamp: str | None  # changes when the content does; None where the file system cannot tell
+    size: int | None = None  # these two are None where the file system cannot tell
+    modified_ns: int | None = None
 
     def __str__(self) -> str:
         return f"{self.folder.location}/{self.name}" if self.folder.location else self.name
@@ -95,6 +99,19 @@ class File:
         """The bytes as they are stored, compressed or not."""
         return self.folder.open(self.name)
 
+    def stamp(self) -> str | None:
+        """Text that changes whenever the content does, or None if nothing but the content tells.
 
-def _stamp(info: fs.FileInfo) -> str | None:
-    return None if info.mtime_ns is None else f"{info.size} {info.mtime_ns}"
+        Tools such as `cp -p` restore a file's modification time, but none sets its change time.
+        """
+        changed, inode = self.modified_ns, None
+        if changed is not None and isinstance(self.folder.system, fs.LocalFileSystem):
+            status = Path(self.folder.inside(self.name)).stat()
+            changed, inode = status.st_ctime_ns, status.st_ino
+        if changed is None or abs(time.time() - changed / 1e9) < SETTLE_SECONDS:
+            return None
+        return f"{self.size} {self.modified_ns} {changed} {inode}"
+
+
+def _measures(info: fs.FileInfo) -> tuple[int | None, int | None]:
+    return info.size, info.mtime_ns

@@ -3,13 +3,18 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
 from orchestrator.downloads import cache_folder
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, StageError
 from orchestrator.storage.files import File, Folder
+
+
+class ChangedError(StageError):
+    """An input is no longer what the run fingerprinted."""
 
 
 def fingerprint(*parts: Any) -> str:
@@ -19,7 +24,7 @@ def fingerprint(*parts: Any) -> str:
 
 
 def file_hash(location: str) -> str:
-    """The checksum of a raw file, read again only when its size or modification time changes."""
+    """The checksum of a raw file, read again only when its stamp changes."""
     place = Folder.at(location)
     return files_hash([place.parent().file(place.path.rpartition("/")[2])])
 
@@ -33,18 +38,40 @@ def files_hash(files: Sequence[File]) -> str:
             checksums.update(_checksum(file))
         return checksums.hexdigest()
 
-    if any(file.stamp is None for file in files):
-        return contents()
     listing = hashlib.sha256()
     for file in files:
-        listing.update(ascii((file.folder.path, str(file), file.stamp)).encode())
+        if (stamp := file.stamp()) is None:
+            return contents()
+        listing.update(ascii((file.folder.path, str(file), stamp)).encode())
     return memoised(listing.hexdigest()[:24], contents)
+
+
+@contextmanager
+def unchanged(name: str, expected: str, current: Callable[[], str]) -> Iterator[None]:
+    """Guard the reading of an input: check its fingerprint before, and again after."""
+
+    def check() -> None:
+        with suppress(InputError, OSError):  # it is gone, or half written
+            if current() == expected:
+                return
+        raise ChangedError(
+            f"{name} is not as it was when this run began, so nothing was stored from it. Run the "
+            "experiment again to use it as it is now."
+        )
+
+    check()
+    try:
+        yield
+    except Exception:
+        check()  # an edit explains the error better than the reader can
+        raise
+    check()
 
 
 def memoised(key: str, compute: Callable[[], Any]) -> Any:
     """A JSON value that this machine works out once."""
     memo = cache_folder() / "memos" / key
-    if memo.exists():
+    with suppress(FileNotFoundError, ValueError):
         return json.loads(memo.read_bytes())
     value = compute()
     memo.parent.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ from orchestrator.errors import InputError
 
 ENTRY = Format(error=InputError)  # a cache entry's manifest.json
 CLAIM = Format(error=InputError)  # uses.json
+WRITTEN = Format(error=InputError)  # written.json
 RESULTS = Format(error=InputError)  # results.json
 METRICS = Format(error=InputError)  # metrics.json
 PROVENANCE = Format(error=InputError)  # in experiment.yaml and config.yaml

@@ -11,9 +11,9 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -21,11 +21,14 @@ from typing import Any
 from pyarrow import fs
 
 from orchestrator.config.shown import redacted
+from orchestrator.downloads import cache_folder
 from orchestrator.errors import StageError
 from orchestrator.storage.files import file_system
+from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.formats import ENTRY
 
 UNIQUE = re.compile(r"[0-9a-f]{12}")  # the name of an entry's folder
+PART = re.compile(r"\.[0-9a-f]{32}\.part$")  # the ending of a file that is being written
 
 
 class DamagedError(StageError):
@@ -36,8 +39,13 @@ class DamagedError(StageError):
 class Entry:
     name: str
     folder: str
-    files: dict[str, tuple[int, str]]  # size and SHA-256, by name
-    facts: dict[str, Any]
+    files: dict[str, tuple[int, str]] = field(hash=False)  # size and SHA-256, by name
+    facts: dict[str, Any] = field(hash=False)
+
+    @property
+    def checksum(self) -> str:
+        """Of all its files."""
+        return hashlib.sha256(json.dumps(self.files, sort_keys=True).encode()).hexdigest()
 
 
 @dataclass
@@ -67,6 +75,13 @@ class Store:
     def is_local(self) -> bool:
         return isinstance(self.system, fs.LocalFileSystem)
 
+    @property
+    def local_folder(self) -> Path:
+        """Where logs, locks and SQLite go, which need a disk: for a bucket, in the user's cache."""
+        if self.is_local:
+            return Path(self.path(""))
+        return cache_folder() / "tracking" / fingerprint(self.shown(""))
+
     def path(self, name: str) -> str:
         return str(PurePosixPath(self._opened[1], name))
 
@@ -79,8 +94,18 @@ class Store:
         try:
             with self.system.open_input_stream(self.path(name), compression=None) as file:
                 return file.read()
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
+
+    def checksum(self, name: str) -> str | None:
+        digest = hashlib.sha256()
+        try:
+            with self.system.open_input_stream(self.path(name), compression=None) as file:
+                while chunk := file.read(1 << 22):
+                    digest.update(chunk)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return digest.hexdigest()
 
     def write(self, name: str, content: bytes) -> None:
         with self.writing(name) as file:
@@ -102,9 +127,31 @@ class Store:
     def exists(self, name: str) -> bool:
         return self.system.get_file_info(self.path(name)).type != fs.FileType.NotFound
 
+    def existing(self, names: Sequence[str]) -> list[str]:
+        found = self.system.get_file_info([self.path(name) for name in names])
+        pairs = zip(names, found, strict=True)
+        return [name for name, info in pairs if info.type != fs.FileType.NotFound]
+
     def children(self, name: str) -> list[str]:
-        listing = self.system.get_file_info(fs.FileSelector(self.path(name), allow_not_found=True))
-        return sorted(info.base_name for info in listing)
+        return sorted(info.base_name for info in self._listing(name, recursive=False))
+
+    def files(self, name: str) -> dict[str, fs.FileInfo]:
+        """List all files below a folder, by their names in the store."""
+        listing, folder = self._listing(name, recursive=True), self.path(name)
+        return {name + info.path.removeprefix(folder): info for info in listing if info.is_file}
+
+    def remove_files(self, names: Sequence[str], root: str) -> None:
+        """Remove files in order, and then the folders below `root` that this leaves empty."""
+        for name in names:
+            with suppress(FileNotFoundError):
+                self.system.delete_file(self.path(name))
+        folders = {str(folder) for name in names for folder in PurePosixPath(name).parents}
+        for folder in sorted((f for f in folders if f.startswith(f"{root}/")), reverse=True):
+            if self.is_local:
+                with suppress(OSError):  # it is not empty
+                    Path(self.path(folder)).rmdir()
+            elif not self.children(folder):
+                self.remove(folder)
 
     def remove(self, name: str) -> None:
         path = self.path(name)
@@ -151,6 +198,10 @@ class Store:
         )
         whole = [info.size for info in found] == [size for size, _ in entry.files.values()]
         return entry if whole else None
+
+    def withdraw(self, name: str) -> None:
+        """Make an entry count as missing. Its files are left for pruning."""
+        self.remove(f"{name}/manifest.json")
 
     def require(self, name: str) -> Entry:
         if entry := self.entry(name):
@@ -202,9 +253,15 @@ class Store:
         finally:
             draft.unlink(missing_ok=True)
 
+    def _listing(self, name: str, *, recursive: bool) -> list[fs.FileInfo]:
+        with suppress(NotADirectoryError):
+            selector = fs.FileSelector(self.path(name), allow_not_found=True, recursive=recursive)
+            return self.system.get_file_info(selector)
+        return []
+
     def _compare(self, entry: Entry, file: str, checksum: str) -> None:
         if checksum != entry.files[file][1]:
-            self.remove(f"{entry.name}/manifest.json")
+            self.withdraw(entry.name)
             raise DamagedError(
                 f"{self.shown(f'{entry.folder}/{file}')} is damaged. Run the experiment again to "
                 "rebuild it."

@@ -1,66 +1,131 @@
-"""What the cache holds, which experiments use it, and what can go."""
+"""What the cache holds, which experiments use it, and what can go.
+
+A storage may be a folder with files of the user's, even under `cache/`. So a file counts as
+bassline's only if a manifest names it, or if it lies where only a stage writes.
+"""
 
 import json
+import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
-from pyarrow import fs
-
+from orchestrator.errors import InputError
 from orchestrator.storage.formats import CLAIM
-from orchestrator.storage.store import UNIQUE, Store
+from orchestrator.storage.history import HISTORY, history_of
+from orchestrator.storage.store import PART, UNIQUE, Store
 
 _CLAIM = "uses.json"
 # Files that no manifest names may be a running job's, until they are this old.
 SCRAP_SECONDS = 24 * 3600
+PRODUCTS = (
+    "annotations", "definitions", "encoded", "examples", "frame-models", "frames", "models",
+    "predictions", "scores", "taggers", "training",
+)  # fmt: skip
+_KEY = "[0-9a-f]{24}"
+_STAGE = re.compile(rf"cache/(?:{'|'.join(PRODUCTS)})/{_KEY}(?=/)")
+_NOTE = re.compile(rf"cache/training/{_KEY}/(progress\.json|stop-{_KEY})")
 
 
 @dataclass(frozen=True)
 class Holding:
     path: str
     product: str  # "scrap" for what a write that was cut off left behind
-    bytes: int
     used_by: list[str]
+    files: dict[str, int]  # the size of each
+
+    @property
+    def bytes(self) -> int:
+        return sum(self.files.values())
+
+    def to_json(self) -> dict[str, object]:
+        return {key: getattr(self, key) for key in ("path", "product", "bytes", "used_by")}
+
+    def delete(self, store: Store) -> None:
+        manifests_first = sorted(self.files, key=lambda name: not name.endswith("/manifest.json"))
+        store.remove_files(manifests_first, "cache")
 
 
-def claim(store: Store, experiment: str, folders: Iterable[str]) -> None:
-    """An experiment uses what its latest run named, for as long as its own folder is there."""
-    document = CLAIM.stamped({"folders": sorted(set(folders))})
-    store.write(f"{experiment}/{_CLAIM}", json.dumps(document, indent=2).encode())
+def claim(store: Store, experiment: str, folders: Iterable[str], *, only: bool = False) -> None:
+    """Add to what an experiment uses, for as long as its own folder is there.
+
+    With `only`, it gives up all else. That is for a run whose results have been published.
+    """
+    earlier = set() if only else _claimed(store, experiment)
+    if (now := earlier.union(folders)) != earlier:
+        document = CLAIM.stamped({"folders": sorted(now)})
+        store.write(f"{experiment}/{_CLAIM}", json.dumps(document, indent=2).encode())
+
+
+def experiments(store: Store) -> list[str]:
+    marks = [f"{name}/{mark}" for name in store.children("") for mark in (_CLAIM, HISTORY)]
+    return list(dict.fromkeys(mark.partition("/")[0] for mark in store.existing(marks)))
 
 
 def holdings(store: Store) -> list[Holding]:
-    root, sizes, scraps = store.path(""), defaultdict[str, int](int), defaultdict[str, int](int)
-    listing = fs.FileSelector(store.path("cache"), recursive=True, allow_not_found=True)
-    for file in store.system.get_file_info(listing):
-        name = file.path.removeprefix(root).lstrip("/")
-        if file.is_file and name.count("/") > 2:
-            old = time.time() - file.mtime.timestamp() > SCRAP_SECONDS
-            if old and _is_scrap(store, name):
-                scraps[name] = file.size
-            else:
-                sizes["/".join(name.split("/")[:3])] += file.size
+    stages, scraps = defaultdict[str, dict[str, int]](dict), []
+    for stage, name, size, is_scrap in _own_files(store):
+        if is_scrap:
+            scraps.append(Holding(name, "scrap", [], {name: size}))
+        else:
+            stages[stage][name] = size
     users = _users(store)  # last, so that a run that began meanwhile counts
-    kept = [Holding(name, name.split("/")[1], size, users[name]) for name, size in sizes.items()]
-    scrap = [Holding(name, "scrap", size, []) for name, size in scraps.items()]
-    return sorted(kept + scrap, key=lambda holding: holding.path)
+    kept = [Holding(path, path.split("/")[1], users[path], own) for path, own in stages.items()]
+    return sorted(kept + scraps, key=lambda holding: holding.path)
 
 
-def _is_scrap(store: Store, name: str) -> bool:
-    entry, folder, file = name.rsplit("/", 2)
-    if file.endswith(".part"):
-        return True
-    if not UNIQUE.fullmatch(folder):
-        return False
-    current = store.entry(entry)
-    return current is None or current.folder != f"{entry}/{folder}"
+def _own_files(store: Store) -> Iterator[tuple[str, str, int, bool]]:
+    """Yield the stage's folder, the name and the size of each, and whether it is scrap."""
+    manifest = cache(store.manifest)
+    for name, info in store.files("cache").items():
+        if not (stage := _STAGE.match(name)):
+            continue
+        above, folder, file = name.rsplit("/", 2)
+        if UNIQUE.fullmatch(folder):
+            entry = manifest(above)
+            current = bool(entry and entry.folder == f"{above}/{folder}")
+            ours = not (entry and current) or file in entry.files
+        elif PART.search(file):
+            ours, current = True, False
+        else:
+            is_manifest = file == "manifest.json" and manifest(f"{above}/{folder}")
+            ours = current = bool(is_manifest or _NOTE.fullmatch(name))
+        if ours:
+            old = time.time() - info.mtime.timestamp() > SCRAP_SECONDS
+            yield stage[0], name, info.size, old and not current
 
 
 def _users(store: Store) -> dict[str, list[str]]:
     users = defaultdict(list)
-    for experiment in store.children(""):
-        if store.exists(name := f"{experiment}/{_CLAIM}"):
-            for folder in CLAIM.upgraded(json.loads(store.read(name) or b""), name)["folders"]:
-                users[folder].append(experiment)
+    for experiment in experiments(store):
+        for folder in _claimed(store, experiment) | _test_set(store, experiment):
+            users[folder].append(experiment)
+        for earlier in history_of(store, experiment):
+            for folder in _test_set(store, earlier):
+                users[folder].append(earlier)
     return users
+
+
+def _claimed(store: Store, experiment: str) -> set[str]:
+    name = f"{experiment}/{_CLAIM}"
+    if not store.exists(name):
+        return set()
+    try:
+        return set(
+            CLAIM.upgraded(json.loads(store.read(name) or b""), store.shown(name))["folders"]
+        )
+    except (ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{store.shown(name)} is damaged, or not bassline's, so it is not known what "
+            f"{experiment} uses. Move it away and, if that is an experiment, run it again."
+        ) from None
+
+
+def _test_set(store: Store, folder: str) -> set[str]:
+    """Published results stand alone but for the test examples, which reports and rankings show."""
+    with suppress(ValueError, KeyError, TypeError):
+        return {json.loads(store.read(f"{folder}/results.json") or b"")["examples_folder"]}
+    return set()

@@ -17,6 +17,7 @@ CORPUS = {"sizes": (128 * 8, 6, 128 * 6), "sentences": 1}
 STEPS, INTERVAL = 200, 20
 KEYS = {
     "corpus": CORPUS,
+    "data__keep_overlap": True,  # there are only so many stories of one sentence
     "train__steps": STEPS,
     "train__checkpoint_every": INTERVAL,
     "evaluate__baselines": ["lead", "oracle"],

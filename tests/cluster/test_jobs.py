@@ -35,7 +35,7 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
         )
     assert job.wait(600) == 0, job.said()
 
-    folder = RunFolder.of(Store(BUCKET), "tiny")
+    folder = RunFolder(Store(BUCKET), "tiny")
     trials = folder.results().trials
     assert [(t.status, t.training.workers) for t in trials] == [("done", 2)] * 2
     assert len(list(folder.summaries("full"))) == 8

@@ -1,10 +1,13 @@
 """Experiments on a made-up corpus and tiny models, and ways to run them."""
 
+import json
 import subprocess
 import sys
 
 import yaml
+from typer.testing import CliRunner
 
+from orchestrator.cli.app import app
 from orchestrator.config.study import load_study
 from orchestrator.errors import InputError, StageError
 from orchestrator.pipeline.run import run_plan, run_until
@@ -57,10 +60,14 @@ class Here:
 
         from orchestrator.stages.worker import Worker
 
+        crashes = {}
         for training in trainings:
             self.done.append(training)
-            Worker(training, self.store, torch.device("cpu")).run(lambda step, loss: None)
-        return {}
+            try:
+                Worker(training, self.store, torch.device("cpu")).run(lambda step, loss: None)
+            except StageError as error:
+                crashes[training.key] = str(error)
+        return crashes
 
     def work(self):
         """The number of distinct stages computed, by product."""
@@ -92,3 +99,19 @@ def mlflow_runs(uri, name="tiny"):
     client = MlflowClient(uri if isinstance(uri, str) else f"sqlite:///{uri / 'mlflow.db'}")
     found = client.get_experiment_by_name(name)
     return client, client.search_runs([found.experiment_id]) if found else []
+
+
+def command(*arguments):
+    """What a command prints with --json, in this process."""
+    ended = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    return json.loads(ended.stdout)
+
+
+def contents(folder):
+    """The files of one set of results, without its history and its bookkeeping."""
+    files = {str(file.relative_to(folder)): file for file in folder.rglob("*") if file.is_file()}
+    return {
+        name: file.read_bytes()
+        for name, file in files.items()
+        if not name.startswith(("history/", "uses.json", "written.json", "run.log", ".lock"))
+    }

@@ -102,3 +102,16 @@ def test_wrong_input_exits_with_2_and_one_message(bassline, tmp_path, arguments,
     status, output, errors = bassline(arguments)
     assert (status, output) == (2, "")
     assert message in errors and errors.count("\n") == 1
+
+
+@pytest.mark.parametrize("kind", ["semantic", "frames"])
+def test_a_page_replaces_an_earlier_page_and_no_other_file(bassline, tmp_path, monkeypatch, kind):
+    use_framenet(tmp_path, monkeypatch)
+    for text in "b.txt", "a.txt":
+        assert bassline(f"{text} --kind {kind} --html page.html")[0] == 0
+    assert "smiled" in (tmp_path / "page.html").read_text()
+    (tmp_path / "index.html").write_text("<!doctype html><title>Mine</title>")
+    for name in "b.txt", "index.html":
+        before = (tmp_path / name).read_bytes()
+        status, _, error = bassline(f"--html {name} a.txt")
+        assert status == 2 and "is not a page" in error and (tmp_path / name).read_bytes() == before

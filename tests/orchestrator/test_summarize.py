@@ -131,3 +131,12 @@ def test_a_word_of_the_summary_lights_up_the_nodes_it_attended_to(experiment, tm
         assert "The museum" in page.locator("span.attended").all_inner_texts()
         assert re.search(r"sold \d+\.\d%", page.inner_text("#summary output"))
         browser.close()
+
+
+def test_explain_does_not_overwrite_what_was_meant_as_the_input(experiment, tmp_path):
+    model, text = f"{run_here(experiment())[0].trials[0].path}/model", tmp_path / "a.txt"
+    text.write_text("The council sold the mill.")
+    for inputs in [], [text], [tmp_path / "corpus/../a.txt"]:
+        with pytest.raises(InputError, match="--explain"):
+            summarize(model, *inputs, "--explain", text, input="Another text.")
+    assert text.read_text() == "The council sold the mill."

@@ -134,3 +134,17 @@ def test_each_test_set_has_a_verdict_of_its_own():
     add_test_set(results, "duc2004", {"full": -2, "shuffled": 0, "no-graph": 0})
     assert verdict(results).startswith("The graph helps")
     assert verdict(on_test_set(results, "duc2004")).startswith("The graph hurts")
+
+
+@pytest.mark.parametrize(
+    ("split", "lost"),
+    [("test", {"empty_graphs": 151}), ("train", {"blocks": 9000, "unparsed_blocks": 4501})],
+)
+def test_graphs_that_are_mostly_empty_give_no_verdict_even_in_stored_results(split, lost):
+    results = study({"full": 0, "other": 2, "no-graph": 0})
+    assert verdict(results).startswith("Equivalent")
+    results.trials[0].counts[split] |= lost
+    assert "full" not in verdict(results) and "other scores" in verdict(results)
+    assert any("Most graphs are empty" in text for text in cautions(results))
+    results.trials[3].counts[split] |= lost
+    assert verdict(results).startswith("No verdict: the graphs of full and other are mostly empty")

@@ -5,7 +5,7 @@ import pytest
 from orchestrator.config.study import load_study
 from orchestrator.corpora.splits import Splits
 from orchestrator.planning.given_data import given_data
-from orchestrator.planning.reads import Reads
+from orchestrator.planning.inputs import Inputs
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +59,6 @@ def reads(write, here):
 
     def reads(data, *overrides):
         study = load_study(here / write("e.yaml", f"data: {data}"), overrides)
-        return Reads().of(study.runs[0][1])
+        return Inputs(study, download=False).splits(study.runs[0][1])
 
     return reads

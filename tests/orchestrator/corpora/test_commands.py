@@ -102,3 +102,35 @@ def test_the_budget_follows_the_data_and_the_machine(here):
     )
     assert lengths == (512, 512, 1024) and seen[0] < seen[1] < seen[2]
     assert sized("short", laptop)[0] == 64
+
+
+ROWS = [{"text": f"Text {number}.", "summary": "s"} for number in range(9)]
+
+
+def name_given(*arguments):
+    file = json.loads(bassline("init", *arguments, "--json"))["path"]
+    return load_study(Path(file)).shared.experiment.name
+
+
+def test_init_gives_two_experiments_two_names(write, here):
+    corpora = [write(f"{folder}/en/train.jsonl", ROWS) for folder in "ab"]
+    first, second = (name_given(corpus, "-o", f"{corpus[0]}/e.yaml") for corpus in corpora)
+    assert first != second and first.startswith("en-")
+
+    corpora = [write(f"{folder}/news.jsonl", ROWS) for folder in "ab"]
+    assert [name_given(corpus, "-o", f"{corpus[0]}.yaml") for corpus in corpora] == [
+        "news",
+        "news-2",
+    ]
+
+    write("runs/news/experiment.yaml", f"data.root: {here / corpora[0]}")
+    names = [name_given(corpus, "-o", "c/e.yaml", "--force") for corpus in corpora]
+    assert names == ["news", "news-2"]
+
+
+def test_init_replaces_no_file_of_another_kind(write, here):
+    write("environment.yml", "name: a\nchannels: [b]\ndependencies: [{pip: [c]}]")
+    (here / "link.yaml").symlink_to(write("news.jsonl", ROWS))
+    for output in "environment.yml", "link.yaml":
+        with pytest.raises(InputError, match="is not an experiment file"):
+            bassline("init", "news.jsonl", "--force", "-o", output)

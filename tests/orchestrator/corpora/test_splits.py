@@ -4,15 +4,20 @@ import tracemalloc
 
 import pytest
 
+from orchestrator.config.typed import configure
 from orchestrator.errors import InputError
 from orchestrator.planning.given_data import inspected
-from orchestrator.stages.overlap import data_warnings
+from orchestrator.planning.overlap import DataCheck
 from orchestrator.stages.read import stored_examples
 from orchestrator.storage.store import Store
 
 
 def rows(numbers, **more):
     return [{"id": str(n), "text": f"Story number {n}.", "summary": "S", **more} for n in numbers]
+
+
+def data_warnings(found, store):
+    return DataCheck(store).warnings(configure([], "e.yaml"), found)
 
 
 def ids(found):
@@ -170,6 +175,8 @@ def test_warnings_name_duplicates_leaks_and_missing_references(write, reads):
         "data.test: the source is empty in 1 of 3 examples.",
         "data.test: it has no references, so it can be decoded but not scored.",
         "data.test: the source is also in data.train for 1 of 3 examples, first 'leak'.",
+        "data.train: 1 of 301 examples are left out of training, because a test set has their "
+        "source.",
         "No column is known to hold summaries. The columns are 'text', 'gist'. "
         "data.columns.summary can name one.",
     ]

@@ -1,21 +1,20 @@
 """What each release stored still opens whole, and in another place than where it was made."""
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 from nets import formats as net_formats
 from orchestrator import InputError, Summarizer, load_results
-from orchestrator.cli.app import app
 from orchestrator.frames import load_frame_parser
 from orchestrator.frames.index import load_index
 from orchestrator.storage import formats
 from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.formats.make_sample import UNFINISHED
-from tests.orchestrator.studies import fill_cache, mlflow_runs, plan_of
+from tests.orchestrator.studies import command, contents, fill_cache, mlflow_runs, plan_of, run_here
 
 VARIANTS = ["bass", "dgabs", "no-graph"]
 FILE = Path("sample.yaml")
@@ -41,11 +40,6 @@ def rows(file):
     return [json.loads(line) for line in Path(file).read_text().splitlines()]
 
 
-def output_of(*arguments):
-    ended = CliRunner().invoke(app, [*arguments, "--json"], catch_exceptions=False)
-    return json.loads(ended.stdout)
-
-
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_model_writes_the_summaries_that_it_wrote_then(variant):
     folder = load_results("runs/sample").loc[variant, "path"]
@@ -60,14 +54,38 @@ def test_results_give_their_scores_and_a_report_with_samples():
     for variant in VARIANTS:
         stored = json.loads(Path(f"runs/sample/trials/{variant}/metrics.json").read_text())
         assert frame.loc[variant, "rouge1"] == stored["rouge1"] > 0
-    report = Path(output_of("report", "runs/sample")["report"]).read_text()
+    report = Path(command("report", "runs/sample")["report"]).read_text()
     assert rows("corpus/test.jsonl")[0]["documents"][0] in report
 
 
 def test_the_cache_is_still_found_and_claimed():
     assert fill_cache(FILE).work() == {}
-    unused = {each["product"] for each in output_of("cache")["entries"] if not each["used_by"]}
+    unused = {each["product"] for each in command("cache")["entries"] if not each["used_by"]}
     assert unused == {"training"}
+
+
+def test_running_again_trains_nothing_and_keeps_each_model_as_it_is():
+    folder = Path("runs/sample")
+    models = {name: own for name, own in contents(folder).items() if "/model/" in name}
+    (folder / "tables/results-mine.tex").write_text("mine")
+    (folder / "tables/results.md").write_text("edited")
+    assert run_here(FILE)[1].work() == {} and not (folder / "history").exists()
+    after = contents(folder)
+    # These two name the backbone by its path, and the sample was made in another place.
+    same = {name for name in models if not name.endswith(("README.md", "summarizer.json"))}
+    assert all(after[name] == models[name] for name in same) and len(same) > 15
+    assert [name for name in after if "yours" in name] == ["tables/results.yours-1.md"]
+    assert after["tables/results-mine.tex"] == b"mine"
+    assert len(mlflow_runs(Path("runs").absolute(), "sample")[1]) == 4
+
+
+def test_stored_results_move_to_history_whole_with_a_trial_that_was_dropped_long_ago():
+    folder = Path("runs/sample")
+    shutil.copytree(folder / "trials/bass", folder / "trials/dropped")
+    before = contents(folder)
+    run_here(FILE, "decode.beam_size=1")
+    assert contents(folder / "history/1") == before
+    assert sorted(path.name for path in (folder / "trials").iterdir()) == VARIANTS
 
 
 def test_each_stage_reads_what_the_one_before_stored(tmp_path):
@@ -102,7 +120,7 @@ def test_mlflow_opens_its_runs():
 
 
 def test_filled_sheets_are_rated():
-    rated = output_of("rank", "score", "ranking")
+    rated = command("rank", "score", "ranking")
     assert {each["system"] for each in rated["systems"]} == {"bass", "lead"} and rated["rankings"]
 
 
@@ -113,7 +131,7 @@ def test_the_framenet_index_loads():
 MODEL = "runs/sample/trials/bass/model"
 READERS = {
     "runs/cache/models/*/manifest.json": (formats.ENTRY, lambda: fill_cache(FILE)),
-    "runs/sample/uses.json": (formats.CLAIM, lambda: output_of("cache")),
+    "runs/sample/uses.json": (formats.CLAIM, lambda: command("cache")),
     "runs/sample/results.json": (formats.RESULTS, lambda: load_results("runs/sample")),
     f"{MODEL}/summarizer.json": (formats.SUMMARIZER, lambda: Summarizer.load(MODEL)),
     f"{MODEL}/model.json": (net_formats.MODEL, lambda: Summarizer.load(MODEL)),
@@ -121,7 +139,7 @@ READERS = {
         net_formats.TAGGER,
         lambda: load_frame_parser("runs/frames/model"),
     ),
-    "ranking/key.json": (formats.RANKING_KEY, lambda: output_of("rank", "score", "ranking")),
+    "ranking/key.json": (formats.RANKING_KEY, lambda: command("rank", "score", "ranking")),
     "framenet.json": (formats.FRAMENET_INDEX, lambda: load_index(Path("framenet.json"))),
 }
 

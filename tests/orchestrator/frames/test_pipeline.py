@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 from nets.settings import TrainSettings
 from nets.tagger.settings import FrameTraining, TaggerSettings
@@ -9,7 +10,7 @@ from orchestrator import Summarizer
 from orchestrator.frames.stage import TrainTagger
 from orchestrator.frames.train import train_tagger
 from orchestrator.storage.store import Store
-from tests.orchestrator.studies import Here, fill_cache, mlflow_runs, run_here
+from tests.orchestrator.studies import Here, contents, fill_cache, mlflow_runs, run_here
 
 VARIANTS = {
     "dgabs": {},
@@ -46,6 +47,14 @@ def test_a_trained_tagger_parses_for_a_model_and_travels_with_it(experiment, bac
         facts = train_tagger(stage, store, "frames", None, Here(store), lambda *_: None)
     (run,) = mlflow_runs(tmp_path / "runs", "frames")[1]
     assert run.info.status == "FINISHED" and {"loss", "validation_loss"} < run.data.metrics.keys()
+
+    first = contents(tmp_path / "runs/frames")
+    other = TrainTagger.of(replace(settings, seed=2))
+    train_tagger(other, store, "frames", None, Here(store), lambda *_: None)
+    assert (
+        contents(tmp_path / "runs/frames/history/1") == first != contents(tmp_path / "runs/frames")
+    )
+    assert len({run.info.run_name for run in mlflow_runs(tmp_path / "runs", "frames")[1]}) == 2
 
     file = dgabs(
         experiment, backbones, graph={"frame_parser": "neural", "frame_model": "runs/frames/model"}

@@ -4,11 +4,9 @@ import json
 import shutil
 
 import pytest
-from typer.testing import CliRunner
 
 from orchestrator import load_results
-from orchestrator.cli.app import app
-from tests.orchestrator.studies import fill_cache, mlflow_runs, plan_of, run_here
+from tests.orchestrator.studies import command, fill_cache, mlflow_runs, plan_of, run_here
 
 VARIANTS = {"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}}
 
@@ -79,13 +77,6 @@ def test_a_test_set_without_references_is_decoded_and_not_scored(experiment, tmp
     assert len(rows(tmp_path / "runs/tiny/trials/bass/predictions.jsonl")) == 1
 
 
-def test_a_source_in_two_splits_is_warned_of(experiment):
-    results, _ = run_here(
-        experiment(), "data.test=" + str(experiment().parent / "corpus/train.jsonl")
-    )
-    assert any("data.train" in text and "data.test" in text for text in results.warnings)
-
-
 def test_secrets_reach_no_file(experiment, tmp_path, monkeypatch):
     file = experiment(sweep={"variants": {"a": {"model.dropout": "${oc.env:RATE}"}}})
     monkeypatch.setenv("RATE", "0.123456")
@@ -98,8 +89,7 @@ def test_secrets_reach_no_file(experiment, tmp_path, monkeypatch):
 
 def test_pruning_keeps_what_an_experiment_uses_and_nothing_else(experiment, tmp_path):
     def cache(*options):
-        result = CliRunner().invoke(app, ["cache", str(tmp_path / "runs"), "--json", *options])
-        return json.loads(result.stdout)
+        return command("cache", tmp_path / "runs", *options)
 
     file = experiment()
     fill_cache(file)

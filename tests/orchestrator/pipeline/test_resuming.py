@@ -59,7 +59,8 @@ def test_a_shard_that_is_cut_short_is_made_again_and_no_other(experiment, tmp_pa
 def test_a_shard_with_a_changed_byte_is_never_used(experiment, tmp_path):
     file = experiment()
     fill_cache(file)
-    shard = next(tmp_path.glob(f"runs/{plan_of(file).reads['test'].folder}/00000/*/rows.parquet"))
+    examples = plan_of(file).trials[0].scores["test"].split.folder
+    shard = next(tmp_path.glob(f"runs/{examples}/00000/*/rows.parquet"))
     shard.write_bytes(shard.read_bytes()[:-9] + b"123456789")
     (trial,) = run_here(file, "decode.beam_size=1", "evaluate.baselines=[]")[0].trials
     assert trial.status == "failed" and "damaged" in trial.error

@@ -1,0 +1,23 @@
+"""Where each file lies in a folder of results."""
+
+RESULTS_FILE = "results.json"
+REPORT_FILE = "report.html"
+EXPERIMENT_FILE = "experiment.yaml"
+SCORE_FILES = ("predictions.jsonl", "scores.jsonl", "metrics.json")
+
+
+def trial_folder(name: str) -> str:
+    return f"trials/{name}"
+
+
+def baseline_folder(name: str) -> str:
+    return f"baselines/{name}"
+
+
+def is_of_report(name: str) -> bool:
+    return name == REPORT_FILE or name.startswith(("tables/", "figures/"))
+
+
+def is_result(name: str) -> bool:
+    """Whether the file holds scores or summaries, or stands for a model's weights."""
+    return name.endswith((*SCORE_FILES, "model/manifest.json"))

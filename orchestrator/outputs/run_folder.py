@@ -1,0 +1,132 @@
+"""Opening a folder of results, the latest or one in history, to read it or to write it."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from filelock import FileLock
+
+from orchestrator.corpora.example import Example
+from orchestrator.errors import InputError
+from orchestrator.outputs.layout import (
+    REPORT_FILE,
+    RESULTS_FILE,
+    baseline_folder,
+    is_of_report,
+    trial_folder,
+)
+from orchestrator.results import Results
+from orchestrator.stages.read import stored_examples
+from orchestrator.storage.history import HISTORY, finish_move, history_of
+from orchestrator.storage.owned import Content, OwnedFolder, Record
+from orchestrator.storage.store import DamagedError, Store
+
+SAMPLES = 10
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    store: Store
+    name: str  # its path in the store
+
+    @classmethod
+    def at(cls, location: str) -> "RunFolder":
+        """Open `<storage>/<name>` or `<storage>/<name>/history/<n>`, as a folder or a URI."""
+        path, mark, query = (
+            location.partition("?")
+            if "://" in location
+            else (os.path.normpath(Path(location).expanduser().absolute()), "", "")
+        )
+
+        def split(depth: int) -> "RunFolder":
+            storage, *names = path.rstrip("/").rsplit("/", depth)
+            return cls(Store(f"{storage or '/'}{mark}{query}"), "/".join(names))
+
+        parent = split(1).store
+        above = PurePosixPath(parent.path("")).parts
+        in_history = above[2:][-1:] == (HISTORY,) and not parent.exists("cache")
+        return split(3 if in_history else 1)
+
+    def history(self) -> list["RunFolder"]:
+        return [RunFolder(self.store, name) for name in history_of(self.store, self.name)]
+
+    def stored_results(self) -> Results | None:
+        name = f"{self.name}/{RESULTS_FILE}"
+        try:
+            document = json.loads(self.store.read(name) or b"")
+            results = Results.from_json(document, self.store.shown(name))
+        except (ValueError, KeyError, TypeError):
+            return None
+        for trial in results.trials:  # the folder may have been moved
+            trial.path = self.store.shown(f"{self.name}/{trial_folder(trial.name)}")
+        return results
+
+    def results(self) -> Results:
+        try:
+            if results := self.stored_results():
+                return results
+            earlier = [self.store.shown(folder.name) for folder in self.history()]
+        except OSError as error:
+            raise InputError(f"{self.store.shown(self.name)} cannot be read: {error}") from None
+        remedy = "Give the folder that `bassline run` names at its end."
+        if earlier:
+            remedy = f"Run the experiment again. The results before it are in {earlier[-1]}."
+        raise InputError(f"{self.store.shown(self.name)} holds no readable results.json. {remedy}")
+
+    def examples(self) -> Iterator[Example]:
+        return stored_examples(self.store, self.results().examples_folder)
+
+    def summaries(self, system: str) -> Iterator[str]:
+        return self._summaries(self.results(), system)
+
+    def samples(self) -> list[tuple[Example, dict[str, str]]]:
+        """The first test examples with every system's summaries: none, if the cache is gone."""
+        results = self.results()
+        try:
+            examples = list(islice(self.examples(), SAMPLES))
+        except DamagedError:
+            return []
+        done = [trial.name for trial in results.trials if trial.status == "done"]
+        summaries = {name: self._summaries(results, name) for name in [*done, *results.baselines]}
+        return [(e, {name: next(own) for name, own in summaries.items()}) for e in examples]
+
+    def write_report(self) -> str:
+        """Returns where it is."""
+        self.results()  # so that nothing is written to a folder that holds none
+        with self.writing() as folder:
+            folder.update(self.report(), is_of_report)
+        return self.store.shown(f"{self.name}/{REPORT_FILE}")
+
+    def report(self) -> dict[str, Content]:
+        """Build the report's files. The page comes last, since it stands for them all."""
+        from orchestrator.report.build import build_report
+
+        files = build_report(self.results(), self.samples())
+        return {name: Content.of(files[name]) for name in sorted(files, key=REPORT_FILE.__eq__)}
+
+    @contextmanager
+    def writing(self) -> Iterator[OwnedFolder]:
+        """Take the folder from other runs on this machine, and mend what a killed one left."""
+        from orchestrator.outputs.migration import first_record
+
+        store, lock = self.store, self.store.local_folder / self.name / ".lock"
+        with FileLock(lock):
+            if not (record := Record.read(store, self.name)):
+                record = first_record(store, self.name, self.stored_results())
+                record.write(store, self.name)
+            folder = OwnedFolder(store, self.name, record)
+            folder.recover()
+            if record.moving:
+                finish_move(folder)
+            yield folder
+
+    def _summaries(self, results: Results, system: str) -> Iterator[str]:
+        """The results say which kind a system is, for a dropped one may have left files."""
+        folder = baseline_folder(system) if system in results.baselines else trial_folder(system)
+        if (content := self.store.read(f"{self.name}/{folder}/predictions.jsonl")) is None:
+            raise InputError(f"{self.store.shown(self.name)} holds no predictions of {system}.")
+        return (json.loads(line)["summary"] for line in content.splitlines())

@@ -1,0 +1,52 @@
+"""Whether publishing would cost a finished result, which must then move to history first."""
+
+from collections.abc import Mapping
+
+from orchestrator.outputs.layout import is_result
+from orchestrator.results import Results
+from orchestrator.storage.owned import Content, OwnedFolder
+
+
+def replaces_files(folder: OwnedFolder, wanted: Mapping[str, Content]) -> bool:
+    """A result may take another name, as when a trial's gains `seed=1`, but must stay the same."""
+    kept = {content.checksum for content in wanted.values()}
+    return any(
+        checksum != wanted[name].checksum if name in wanted else checksum not in kept
+        for name, checksum in folder.record.files.items()
+        if is_result(name)
+    )
+
+
+def replaces_input(folder: OwnedFolder, wanted: Mapping[str, Content], path: str) -> bool:
+    return any(
+        name not in wanted or wanted[name].checksum != folder.record.files[name]
+        for name in files_of(folder, path)
+    )
+
+
+def files_of(folder: OwnedFolder, path: str) -> list[str]:
+    return [name for name in folder.record.files if f"{name}/".startswith(f"{path}/")]
+
+
+def replaces_findings(earlier: Results, results: Results) -> bool:
+    """Whether a system's scores would go, or the verdict would be reached by other rules."""
+    variants = {cell.variant for trial in earlier.trials for cell in trial.cells}
+    # A variant that is added may become the reference, and that replaces nothing.
+    reference = results.reference if earlier.reference and results.reference in variants else None
+    rules = results.primary_metric, results.margin, reference or earlier.reference
+    same_rules = rules == (earlier.primary_metric, earlier.margin, earlier.reference)
+    return not _scores(earlier) <= _scores(results) or (
+        bool(earlier.comparisons) and not same_rules
+    )
+
+
+def _scores(results: Results) -> set[tuple[object, ...]]:
+    scores = [
+        (cell.variant, trial.seed, trial.metrics)
+        for trial in results.trials
+        for cell in trial.cells
+        if trial.status == "done"
+    ]
+    scores += [(name, 0, metrics) for name, metrics in results.baselines.items()]
+    # By their text, since a NaN would not equal itself.
+    return {(name, seed, repr(sorted(metrics.items()))) for name, seed, metrics in scores}

@@ -1,0 +1,46 @@
+"""The files that a study reads, each found and fingerprinted once."""
+
+from functools import cache, partial
+
+from orchestrator.backbones import find_backbone
+from orchestrator.config.schema import Experiment
+from orchestrator.config.study import Study
+from orchestrator.config.typed import Configured
+from orchestrator.corpora.splits import Splits
+from orchestrator.recipes import Recipe, recipe_for
+from orchestrator.stages.read import Read
+from orchestrator.storage.fingerprints import file_hash
+
+
+class Inputs:
+    """A run plans more than once, and each plan must mean the files as they were when it began."""
+
+    def __init__(self, study: Study, *, download: bool) -> None:
+        self.study = study
+        self.backbone = cache(partial(find_backbone, download=download))
+        self.checksum = cache(file_hash)
+        self._corpora = Splits()
+        self._splits: dict[str, dict[str, Read]] = {}
+        self._reads: dict[str, Read] = {}
+        self._recipes: dict[str, Recipe | None] = {}
+        for _, run in study.runs:  # a missing file is told before any download
+            self.splits(run)
+
+    def splits(self, run: Configured) -> dict[str, Read]:
+        """By key under `data`. There is always a `train` and a `test`."""
+        data = run.experiment.data
+        if (key := repr(data)) not in self._splits:
+            reads = {
+                name: Read(corpus, name in ("train", "validation"))
+                for name, corpus in self._corpora.of(data, run.blaming).items()
+            }
+            self._splits[key] = {
+                name: self._reads.setdefault(read.key, read) for name, read in reads.items()
+            }
+        return self._splits[key]
+
+    def recipe(self, experiment: Experiment) -> Recipe | None:
+        settings = experiment.model.kind, experiment.graph
+        if (key := repr(settings)) not in self._recipes:
+            self._recipes[key] = recipe_for(*settings)
+        return self._recipes[key]

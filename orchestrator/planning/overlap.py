@@ -1,0 +1,81 @@
+"""Keeping test sources out of training, and what else is amiss in an experiment's data."""
+
+from bisect import bisect_right
+from functools import cache, partial
+from itertools import accumulate
+
+import numpy as np
+
+from orchestrator.config.typed import Configured
+from orchestrator.corpora.survey import survey
+from orchestrator.corpora.tally import Counted, warnings
+from orchestrator.errors import InputError
+from orchestrator.stages.read import Filtered, Read
+from orchestrator.storage.store import Store
+
+PREVIEW_BYTES = 20_000_000  # of a split that `plan` reads through, where the store lacks it
+Splits = dict[str, Read]  # by key under `data`
+
+
+class DataCheck:
+    """Looks at each distinct split once. That takes 16 bytes for each example."""
+
+    def __init__(self, store: Store, *, preview: bool = False) -> None:
+        """Only splits in the store are checked, and with `preview` small local ones too."""
+        self.store, self.preview = store, preview
+        self._counted = cache(self._count)
+        self._overlap = cache(self._find_overlap)
+
+    def training_split(self, run: Configured, splits: Splits) -> Read:
+        """The training split, without the examples whose source is in a test set."""
+        whole = splits["train"]
+        if not (places := self._left_out(run, splits)):
+            return whole
+        return Filtered(whole.corpus, whole.needs_references, whole, places)
+
+    def warnings(self, run: Configured, splits: Splits) -> list[str]:
+        known = {f"data.{name}": own for name, s in splits.items() if (own := self._counted(s))}
+        found = warnings(known)
+        if places := self._left_out(run, splits):
+            found.append(
+                f"data.train: {len(places):,} of {known['data.train'].facts['examples']:,} "
+                "examples are left out of training, because a test set has their source."
+            )
+        found += [note for split in splits.values() for note in split.corpus.notes]
+        found += [note for split in known.values() for note in split.facts["notes"]]
+        return list(dict.fromkeys(found))
+
+    def _left_out(self, run: Configured, splits: Splits) -> tuple[int, ...]:
+        train = self._counted(splits["train"])
+        if run.experiment.data.keep_overlap or not train:
+            return ()
+        tests = [split for name, split in splits.items() if name.startswith("test")]
+        places = self._overlap(splits["train"], *tests)
+        if len(places) == train.facts["examples"]:
+            raise InputError(
+                f"{run.origin('data.train')}: every source of data.train "
+                f"({splits['train'].corpus.name}) is also in a test set, so nothing is left to "
+                "train on. Give other training data or, to see how well a model fits what it "
+                "has learned from, set data.keep_overlap to true."
+            )
+        return places
+
+    def _find_overlap(self, train: Read, *tests: Read) -> tuple[int, ...]:
+        own, others = self._counted(train), filter(None, map(self._counted, tests))
+        assert own
+        shared = [own.shared_with(other) for other in others]
+        return tuple(np.unique(np.concatenate(shared)).tolist()) if shared else ()
+
+    def _count(self, read: Read) -> Counted | None:
+        store, size = self.store, read.corpus.size
+        if read.done(store):
+            return Counted(read.facts(store), read.digests(store), partial(_id, read, store))
+        if self.preview and size is not None and size <= PREVIEW_BYTES:
+            return survey(read.corpus, references=read.needs_references).counted()
+        return None
+
+
+def _id(read: Read, store: Store, place: int) -> str:
+    starts = [0, *accumulate(read.sizes(store))]
+    shard = bisect_right(starts, place) - 1
+    return read.table(store, shard)["id"][place - starts[shard]].as_py()

@@ -1,0 +1,54 @@
+"""Ending a run between any two of its changes to the store, as a kill would."""
+
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from orchestrator.storage.store import Store
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def killed_after(changes, *, within=""):
+    """Let so many writes and removals of names that start with `within` through, and no more.
+
+    Yields a record whose `struck` says whether the work got that far.
+    """
+    kill = SimpleNamespace(left=changes, struck=False)
+    replacing, remove, remove_files = Store._replacing, Store.remove, Store.remove_files
+
+    def change(name):
+        kill.left -= name.startswith(within)
+        if kill.left < 0:
+            kill.struck = True
+            raise Killed
+
+    def replacing_or_die(store, name):
+        if kill.left == 0 and name.startswith(within) and store.is_local:
+            part = Path(f"{store.path(name)}.{uuid.uuid4().hex}.part")
+            part.parent.mkdir(parents=True, exist_ok=True)
+            part.write_text("half")
+        change(name)
+        return replacing(store, name)
+
+    def remove_or_die(store, name):
+        change(name)
+        remove(store, name)
+
+    def remove_files_or_die(store, names, root):
+        for name in names:
+            change(name)
+            remove_files(store, [name], name)  # which leaves the folders
+        remove_files(store, names, root)
+
+    with pytest.MonkeyPatch.context() as patch, suppress(Killed):
+        patch.setattr(Store, "_replacing", replacing_or_die)
+        patch.setattr(Store, "remove", remove_or_die)
+        patch.setattr(Store, "remove_files", remove_files_or_die)
+        yield kill

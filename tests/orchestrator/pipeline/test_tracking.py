@@ -1,0 +1,84 @@
+"""MLflow after the experiment has changed, and after its storage has moved."""
+
+import os
+import shutil
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+from typer.testing import CliRunner
+
+from orchestrator.cli.app import app
+from tests.orchestrator.studies import contents, mlflow_runs, run_here
+
+VARIANTS = {"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}}
+
+
+def families(storage):
+    """The names of each parent's children."""
+    _, runs = mlflow_runs(storage)
+    assert len({run.info.run_name for run in runs}) == len(runs)
+    assert "RUNNING" not in {run.info.status for run in runs}
+    parents = {run.info.run_name: run.data.tags.get("mlflow.parentRunId") for run in runs}
+    return {
+        run.info.run_name: sorted(name for name, own in parents.items() if own == run.info.run_id)
+        for run in runs
+        if not parents[run.info.run_name]
+    }
+
+
+def test_earlier_runs_are_told_apart_from_the_latest(experiment, tmp_path):
+    file, storage = experiment(sweep=VARIANTS), tmp_path / "runs"
+    run_here(file)
+    run_here(file, "model.omega=0.5")
+    assert families(storage) == {
+        "tiny": ["full", "no-graph"],
+        "tiny (history/1)": ["full (history/1)"],
+    }
+    renamed = ["model.omega=0.5", "sweep.variants.full=null", "sweep.variants.mine={}"]
+    for _ in range(2):
+        run_here(file, *renamed)
+        assert families(storage) == {
+            "tiny": ["mine", "no-graph"],
+            "tiny (history/1)": ["full (history/1)"],
+            "tiny (history/2)": ["full (history/2)"],
+        }
+    client, runs = mlflow_runs(storage)
+    latest = client.search_runs([runs[0].info.experiment_id], "tags.bassline.results = 'latest'")
+    assert {run.data.params.get("variant") for run in latest} == {None, "mine", "no-graph"}
+    first = next(run for run in runs if run.info.run_name == "tiny (history/1)")
+    sent = Path(client.download_artifacts(first.info.run_id, "results.json", tmp_path))
+    assert sent.read_bytes() == (storage / "tiny/history/1/results.json").read_bytes()
+
+    run_here(file)
+    assert families(storage)["tiny"] == ["full", "no-graph"] and len(mlflow_runs(storage)[1]) == 8
+
+
+def test_a_trial_that_no_results_hold_leaves_the_latest_parent(experiment, tmp_path):
+    file = experiment()
+    run_here(file, "train.new.learning_rate=1e30", "train.pretrained.learning_rate=1e30")
+    run_here(file)
+    found = families(tmp_path / "runs")
+    assert found["tiny"] == ["bass"] and found["tiny (earlier)"][0].startswith("bass (earlier ")
+
+
+def artifacts(storage):
+    _, runs = mlflow_runs(storage)
+    assert all(run.info.artifact_uri.startswith(storage.as_uri()) for run in runs)
+    return [len([*Path(unquote(urlparse(run.info.artifact_uri).path)).iterdir()]) for run in runs]
+
+
+def test_a_run_in_a_copy_leaves_the_original_alone(experiment, tmp_path):
+    file, original = experiment(), tmp_path / "runs"
+    run_here(file)
+    copy, before = shutil.copytree(original, tmp_path / "my copy"), contents(original)
+    run_here(file, f"storage={copy}", "sweep.seeds=[1,2]")
+    assert contents(original) == before and artifacts(copy) == [3] * 3
+    assert not (copy / "tiny/history").exists()
+
+
+def test_the_dashboard_of_a_moved_storage_has_its_artifacts(experiment, tmp_path, monkeypatch):
+    run_here(experiment())
+    moved = (tmp_path / "runs").rename(tmp_path / "moved")
+    monkeypatch.setattr(os, "execve", lambda *_: None)  # the server itself is not started
+    CliRunner().invoke(app, ["ui", str(moved)], catch_exceptions=False)
+    assert artifacts(moved) == [3, 3]

@@ -1,0 +1,65 @@
+"""`cache --prune` deletes only what bassline wrote."""
+
+import os
+import shutil
+
+import pytest
+
+from orchestrator.errors import InputError
+from orchestrator.stages.stage import Stage
+from orchestrator.storage import usage
+from tests.orchestrator.studies import command, contents, fill_cache, plan_of
+
+KEY = "0123456789abcdef01234567"
+THEIRS = [
+    "cache/notes.txt",
+    "cache/models/bert/weights.bin",
+    "cache/models/bert/upload.part",
+    f"cache/models/{KEY}/weights.bin",
+    f"cache/models/{KEY}/manifest.json",
+    f"cache/thumbnails/{KEY}/{KEY[:12]}/a.png",
+]
+
+
+def write_old(folder, names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("{}")
+        os.utime(folder / name, (0, 0))
+
+
+def test_a_project_with_a_cache_of_its_own(tmp_path):
+    write_old(tmp_path, THEIRS)
+    with pytest.raises(InputError, match="has no cache of bassline's"):
+        command("cache", tmp_path, "--prune")
+    assert sorted(contents(tmp_path)) == sorted(THEIRS)
+
+
+def test_a_cache_that_is_shared_with_the_user(experiment, tmp_path):
+    file, runs = experiment(), tmp_path / "runs"
+    fill_cache(file)
+    plan = plan_of(file)
+    model = plan.store.entry(plan.trials[0].train.folder)
+    theirs = [*THEIRS, f"{model.name}/notes.txt", f"{model.folder}/notes.txt"]
+    scraps = [f"{model.name}/{KEY[:12]}/a.bin", f"{model.name}/manifest.json.{'0' * 32}.part"]
+    write_old(runs, theirs + scraps)
+    assert [entry["path"] for entry in command("cache", runs, "--prune")["pruned"]] == scraps
+    shutil.rmtree(runs / "tiny")
+    command("cache", runs, "--prune")
+    assert sorted(contents(runs)) == sorted([*theirs, "mlflow.db"])
+
+
+def test_nothing_is_pruned_while_a_claim_cannot_be_read(experiment, tmp_path):
+    fill_cache(experiment(), until="read")
+    (tmp_path / "runs/tiny/uses.json").write_text('{"format_version": 1, "fol')
+    with pytest.raises(InputError, match="not known what tiny uses"):
+        command("cache", tmp_path / "runs", "--prune")
+
+
+def test_every_stages_product_can_be_pruned():
+    import orchestrator.frames.stage  # noqa: F401
+
+    def products(kind):
+        return {getattr(kind, "product", None)}.union(*map(products, kind.__subclasses__()))
+
+    assert products(Stage) - {None} == set(usage.PRODUCTS) - {"training", "frame-models"}
