@@ -43,9 +43,15 @@ class Setting:
         return ".".join(self.key)
 
 
-def read_file(path: Path) -> list[Setting]:
-    """The settings of a file, after those of the files that it extends."""
-    return _read(path, (), {})
+def read_file(path: Path) -> tuple[list[Setting], dict[str, Path]]:
+    """The settings of a file, after those of the files that it extends, and those files by name."""
+    bases: dict[Path, list[Setting]] = {}
+    settings = _read(path, (), bases)
+    return settings, {name_in(own) or base.stem: base for base, own in bases.items()}
+
+
+def name_in(settings: list[Setting]) -> str | None:
+    return next((str(s.value) for s in reversed(settings) if s.key == ("name",)), None)
 
 
 def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]) -> list[Setting]:
@@ -64,9 +70,9 @@ def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]
                 base = Path(os.path.normpath(path.parent / Path(str(name)).expanduser()))
                 _check_base(base, chain, setting.origin)
                 if (place := base.parent.resolve() / base.name) not in known:
-                    # A name is not inherited, or two experiments would share a folder.
-                    known[place] = [s for s in _read(base, chain, known) if s.key != ("name",)]
-                inherited += known[place]
+                    known[place] = _read(base, chain, known)
+                # A name is not inherited, or two experiments would share a folder.
+                inherited += [s for s in known[place] if s.key != ("name",)]
                 if len(inherited) > MAX_VALUES:
                     raise InputError(
                         f"{setting.origin}: extends brings in over {MAX_VALUES:,} values."

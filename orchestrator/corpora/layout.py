@@ -85,7 +85,7 @@ def _by_split(files: list[File], source: Source) -> Layout:
     # One `blood-test.json` among a thousand files does not make a test set, but `test.json` does.
     few = 2 * len(named) < len(units) and len({label.split for label in named}) < 2
     notes = []
-    if not named or (few and all(label.extra > 1 for label in named)):
+    if not named or (few and not any((own.split, own.extra) == ("test", 1) for own in named)):
         splits = {WHOLE: units}
     else:
         splits, plainest = {}, _plainest(named, source)

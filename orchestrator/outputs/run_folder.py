@@ -81,7 +81,9 @@ class RunFolder:
         return stored_examples(self.store, self.results().examples_folder)
 
     def summaries(self, system: str) -> Iterator[str]:
-        return self._summaries(self.results(), system)
+        if not self.store.exists(file := self._predictions(self.results(), system)):
+            raise InputError(f"{self.store.shown(self.name)} holds no predictions of {system}.")
+        return self._summaries(file)
 
     def samples(self) -> list[tuple[Example, dict[str, str]]]:
         """The first test examples with every system's summaries: none, if the cache is gone."""
@@ -91,7 +93,9 @@ class RunFolder:
         except DamagedError:
             return []
         done = [trial.name for trial in results.trials if trial.status == "done"]
-        summaries = {name: self._summaries(results, name) for name in [*done, *results.baselines]}
+        files = {name: self._predictions(results, name) for name in [*done, *results.baselines]}
+        there = set(self.store.existing(list(files.values())))  # the user may have deleted some
+        summaries = {name: self._summaries(file) for name, file in files.items() if file in there}
         return [(e, {name: next(own) for name, own in summaries.items()}) for e in examples]
 
     def write_report(self) -> str:
@@ -116,7 +120,8 @@ class RunFolder:
         store, lock = self.store, self.store.local_folder / self.name / ".lock"
         with FileLock(lock):
             if not (record := Record.read(store, self.name)):
-                record = first_record(store, self.name, self.stored_results())
+                results = self.stored_results()
+                record = first_record(store, self.name, results, self.report() if results else {})
                 record.write(store, self.name)
             folder = OwnedFolder(store, self.name, record)
             folder.recover()
@@ -124,9 +129,10 @@ class RunFolder:
                 finish_move(folder)
             yield folder
 
-    def _summaries(self, results: Results, system: str) -> Iterator[str]:
+    def _predictions(self, results: Results, system: str) -> str:
         """The results say which kind a system is, for a dropped one may have left files."""
         folder = baseline_folder(system) if system in results.baselines else trial_folder(system)
-        if (content := self.store.read(f"{self.name}/{folder}/predictions.jsonl")) is None:
-            raise InputError(f"{self.store.shown(self.name)} holds no predictions of {system}.")
-        return (json.loads(line)["summary"] for line in content.splitlines())
+        return f"{self.name}/{folder}/predictions.jsonl"
+
+    def _summaries(self, file: str) -> Iterator[str]:
+        return (json.loads(line)["summary"] for line in (self.store.read(file) or b"").splitlines())

@@ -26,7 +26,7 @@ from orchestrator.results import Metrics, Results
 from orchestrator.scoring.metrics import signature
 from orchestrator.stages.score import Score
 from orchestrator.storage.formats import METRICS, PROVENANCE
-from orchestrator.storage.history import move_to_history
+from orchestrator.storage.history import move_to_history, moved_inputs
 from orchestrator.storage.owned import Content, OwnedFolder
 from orchestrator.storage.store import Store
 
@@ -34,6 +34,7 @@ from orchestrator.storage.store import Store
 def publish(plan: Plan, results: Results) -> None:
     run = RunFolder(plan.store, plan.experiment.name)
     with run.writing() as folder:
+        _redirect(plan, results, moved_inputs(plan.store, run.name))  # since the plan was made
         wanted = _files(plan, results)
         if _make_room(folder, run.stored_results(), plan, results, wanted):
             wanted = _files(plan, results)
@@ -41,8 +42,7 @@ def publish(plan: Plan, results: Results) -> None:
         wanted |= {EXPERIMENT_FILE: _yaml(study), RESULTS_FILE: _json(results.to_json())}
         if plan.store.checksum(folder.path(RESULTS_FILE)) != wanted[RESULTS_FILE].checksum:
             folder.update({}, is_of_report)  # it must never stand beside other results than its own
-            if not folder.is_as_written(RESULTS_FILE):
-                folder.record.files.pop(RESULTS_FILE, None)
+            folder.disown_if_edited(RESULTS_FILE)
         folder.update(wanted, lambda name: not is_of_report(name))
         _forget_unused_inputs(folder, plan)
         if REPORT_FILE not in folder.record.files:
@@ -62,14 +62,22 @@ def _make_room(
     inputs = [path for path in own_inputs(plan.study) if replacing.files_of(folder, path)]
     replaced = [path for path in inputs if replacing.replaces_input(folder, wanted, path)]
     earlier = earlier if RESULTS_FILE in record.files else None
-    findings = earlier and replacing.replaces_findings(earlier, results)
-    if replaced or findings or replacing.replaces_files(folder, wanted):
-        move_to_history(folder, inputs)  # the others too are missing until they are written again
-    if replaced:
-        redirect(plan.study, {path: record.inputs[path] for path in replaced})
+    named = plan.experiment.evaluate.reference
+    findings = earlier and replacing.replaces_findings(earlier, results, named)
+    if not (replaced or findings or replacing.replaces_files(folder, wanted)):
+        return False
+    for name in [name for name in record.files if name.endswith(".yaml")]:
+        folder.disown_if_edited(name)  # or history would give settings that are not its own
+    move_to_history(folder, inputs)  # the others too are missing until they are written again
+    _redirect(plan, results, {path: record.inputs[path] for path in replaced})
+    return bool(replaced)
+
+
+def _redirect(plan: Plan, results: Results, moved: dict[str, str]) -> None:
+    if moved:
+        redirect(plan.study, moved)
         for trial, result in zip(plan.trials, results.trials, strict=True):
             result.params = trial.params()
-    return bool(replaced)
 
 
 def _forget_unused_inputs(folder: OwnedFolder, plan: Plan) -> None:

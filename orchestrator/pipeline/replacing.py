@@ -28,15 +28,22 @@ def files_of(folder: OwnedFolder, path: str) -> list[str]:
     return [name for name in folder.record.files if f"{name}/".startswith(f"{path}/")]
 
 
-def replaces_findings(earlier: Results, results: Results) -> bool:
+def replaces_findings(earlier: Results, results: Results, named_reference: str | None) -> bool:
     """Whether a system's scores would go, or the verdict would be reached by other rules."""
+    if not _scores(earlier) <= _scores(results) or earlier.signatures.keys() - results.signatures:
+        return True
     variants = {cell.variant for trial in earlier.trials for cell in trial.cells}
-    # A variant that is added may become the reference, and that replaces nothing.
-    reference = results.reference if earlier.reference and results.reference in variants else None
-    rules = results.primary_metric, results.margin, reference or earlier.reference
-    same_rules = rules == (earlier.primary_metric, earlier.margin, earlier.reference)
-    return not _scores(earlier) <= _scores(results) or (
-        bool(earlier.comparisons) and not same_rules
+    # A variant that is added may become the reference by default, and that replaces nothing.
+    chosen = earlier.reference and results.reference in {*variants, named_reference}
+    rules = (
+        results.primary_metric,
+        results.margin,
+        results.reference if chosen else earlier.reference,
+    )
+    return bool(earlier.comparisons) and rules != (
+        earlier.primary_metric,
+        earlier.margin,
+        earlier.reference,
     )
 
 

@@ -1,7 +1,6 @@
 """The distinct trials of a study, and every stage that they need."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
 from orchestrator.config.typed import Configured
 from orchestrator.errors import InputError
+from orchestrator.planning.costs import unmeasured, with_own_costs
 from orchestrator.planning.essentials import essential_augmentation, essential_model, prompt_for
 from orchestrator.planning.fit import check_fit
 from orchestrator.planning.inputs import Inputs
@@ -26,9 +26,6 @@ from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.train import Train
 from orchestrator.storage.store import Store
-
-# Neither the results nor the measured cost of training depend on these.
-_UNMEASURED = {"decode.batch_tokens": "decoding", "train.checkpoint_every": "saving checkpoints"}
 
 
 @dataclass(frozen=True)
@@ -83,7 +80,7 @@ class Plan:
                 seen.add(data)
                 for text in check.warnings(run, splits):
                     found.setdefault(text, label + text)
-        return [*found.values(), *_unmeasured(self.study)]
+        return [*found.values(), *unmeasured(self.study)]
 
 
 def make_plan(study: Study, *, download: bool) -> Plan:
@@ -95,17 +92,15 @@ def make_plan(study: Study, *, download: bool) -> Plan:
 class _Planner:
     def __init__(self, inputs: Inputs, stored: DataCheck | None) -> None:
         self.inputs, self.stored = inputs, stored
-        self.parses: dict[str, Annotate] = {}
+        self.encodings: dict[str, Encode] = {}
 
     def plan(self) -> Plan:
         study = self.inputs.study
         trains = [self._train(run) for _, run in study.runs]
-        timed = _differing_in_cost(trains)
+        trains = with_own_costs(trains, self.stored.store if self.stored else None)
         trials: dict[str, Trial] = {}
         for (cell, run), train in zip(study.runs, trains, strict=True):
-            trial = self._trial(
-                run, replace(train, compares_cost=True) if train.key in timed else train
-            )
+            trial = self._trial(run, train)
             cells = trials.setdefault(trial.key, trial).cells
             if cell not in cells:
                 cells.append(cell)
@@ -159,13 +154,21 @@ class _Planner:
             recipe = self.inputs.recipe(experiment)
         if recipe is None:
             return Encode(read, cut, length, None)
-        plain = Annotate(read, recipe.parser, cut, experiment.resources.annotate.timeout_seconds)
-        if plain.key not in self.parses:
-            revisions = plain.stored_revisions(self.stored.store) if self.stored else {}
-            self.parses[plain.key] = replace(plain, revisions=revisions)
-        parses = self.parses[plain.key]
-        frames = FindFrames(parses, recipe.frame_parser) if recipe.frame_parser else None
-        return Encode(read, cut, length, Graphing(recipe, parses, frames))
+
+        def encoding(parses: Annotate) -> Encode:
+            frames = FindFrames(parses, recipe.frame_parser) if recipe.frame_parser else None
+            return Encode(read, cut, length, Graphing(recipe, parses, frames))
+
+        parses = Annotate(read, recipe.parser, cut, experiment.resources.annotate.timeout_seconds)
+        plain = encoding(parses)
+        if self.stored and plain.key not in self.encodings:
+            store = self.stored.store
+            # If the parses were deleted and made again, only the encoded shards know of old gaps.
+            revisions = parses.stored_revisions(store) or parses.revisions_since(
+                store, plain.unkeyed_gaps(store)
+            )
+            self.encodings[plain.key] = encoding(replace(parses, revisions=revisions))
+        return self.encodings.get(plain.key, plain)
 
     def _trial(self, run: Configured, train: Train) -> Trial:
         def decode(read: Read) -> Decode:
@@ -200,20 +203,3 @@ def _scored(
         for name, test in tests.items()
         if name in splits
     }
-
-
-def _differing_in_cost(trains: Collection[Train]) -> set[str]:
-    """The keys of trainings that the study asks for in several layouts, to compare their cost."""
-    layouts = defaultdict(set)
-    for train in trains:
-        layouts[train.key].add(tuple(train.cost_settings().values()))
-    return {key for key, own in layouts.items() if len(own) > 1}
-
-
-def _unmeasured(study: Study) -> list[str]:
-    swept = {".".join(key) for key in (*study.design.grid, *study.design.random)}
-    return [
-        f"The values of {key} share one trial: it changes no result, and {work} is not timed."
-        for key, work in _UNMEASURED.items()
-        if key in swept
-    ]

@@ -87,12 +87,24 @@ class Annotate(BlockStage):
 
     def stored_revisions(self, store: Store) -> dict[int, str]:
         """A digest of the gaps of each shard whose parses are not those that `key` stands for."""
-        revisions = {shard: _revision(*own) for shard, *own in self._stored_gaps(store)}
-        return {shard: revision for shard, revision in revisions.items() if revision}
+        stored = self._stored_gaps(store)
+        return {shard: _digest(gaps) for shard, gaps, plain in stored if gaps != plain}
+
+    def revisions_since(self, store: Store, unparsed: Mapping[int, int]) -> dict[int, str]:
+        """Like `stored_revisions`, for the shards that no longer have so many unparsed blocks."""
+        revisions = {}
+        for shard, count in unparsed.items():
+            with suppress(DamagedError):
+                entry = store.require(self.entry(shard))
+                failures = table_of(store, entry, ["failure"])["failure"]
+                if len(failures) - failures.null_count != count:
+                    revisions[shard] = _digest(self.gaps_of(store, entry)[0])
+        return revisions
 
     def blocks(self, store: Store, shard: int) -> dict[Place, Annotation | Failure]:
         entry = store.require(self.entry(shard))
-        if _revision(*self.gaps_of(store, entry)) != self.revisions.get(shard):
+        gaps, plain = self.gaps_of(store, entry)
+        if self.revisions.get(shard, _digest(plain)) != _digest(gaps):
             raise StageError("another run has changed these parses. Run the experiment again.")
         return {
             place: row["failure"] or Annotation.from_columns(row["columns"])
@@ -170,5 +182,5 @@ def _row(parse: Annotation | Failure) -> Row:
     return {"columns": parse.to_columns(), "failure": None}
 
 
-def _revision(gaps: set[Place], plain: set[Place]) -> str | None:
-    return None if gaps == plain else fingerprint(sorted(gaps))
+def _digest(gaps: set[Place]) -> str:
+    return fingerprint(sorted(gaps))

@@ -70,6 +70,13 @@ class Encode(ShardStage):
             rows.append(arrays)
         self.save(store, shard, pa.Table.from_pylist(rows), **counts)
 
+    def unkeyed_gaps(self, store: Store) -> dict[int, int]:
+        """The unparsed blocks of each shard that version 0.1.0 stored, whose keys held no gaps."""
+        shards = self.shards(store) if store.entry(self.read.index) else ()
+        entries = {shard: store.manifest(self.entry(shard)) for shard in shards}
+        facts = {n: own.facts for n, own in entries.items() if own and "blocks" not in own.facts}
+        return {n: own["unparsed_blocks"] for n, own in facts.items() if own.get("unparsed_blocks")}
+
     def encoded(self, store: Store, shard: int) -> list[Encoded]:
         table = self.table(store, shard)
         rows = zip(*(column.to_numpy() for column in table.columns), strict=True)

@@ -59,7 +59,9 @@ def finish_move(folder: OwnedFolder) -> None:
         others = {name.removeprefix(f"{folder.root}/") for name in within} - record.files.keys()
         folder.remove_parts(f"{target}/{name}" for name in [*others, *names, RECORD])
         for name in [*others, *names]:
-            store.copy(folder.path(name), folder.path(f"{target}/{name}"), link=name not in others)
+            # History shares no bytes with the cache, and so none with later results.
+            moves = name not in others and not store.is_linked(folder.path(name))
+            store.copy(folder.path(name), folder.path(f"{target}/{name}"), link=moves)
         Record(record.files).write(store, folder.path(target))
     store.remove_files([folder.path(name) for name in reversed(names)], folder.root)
     record.files, record.moving = {}, False

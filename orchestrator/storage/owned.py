@@ -10,7 +10,6 @@ import json
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from itertools import count
 from pathlib import PurePosixPath
 from typing import Self
@@ -49,11 +48,13 @@ class Content:
     @classmethod
     def cached(cls, entry: Entry, file: str) -> Self:
         size, checksum = entry.files[file]
-        return cls(checksum, partial(_copy, f"{entry.folder}/{file}", size > _LINKED_BYTES))
 
+        def write(store: Store, name: str) -> None:
+            if store.is_local:  # where a write to a linked copy may have changed it
+                store.verify_file(entry, file)
+            store.copy(f"{entry.folder}/{file}", name, link=size > _LINKED_BYTES)
 
-def _copy(source: str, link: bool, store: Store, name: str) -> None:
-    store.copy(source, name, link=link)
+        return cls(checksum, write)
 
 
 @dataclass
@@ -100,6 +101,11 @@ class OwnedFolder:
     def is_as_written(self, name: str) -> bool:
         written = self.record.files.get(name)
         return bool(written) and self.store.checksum(self.path(name)) == written
+
+    def disown_if_edited(self, name: str) -> None:
+        """Let an edited file count as the user's, so that it never passes for bassline's."""
+        if not self.is_as_written(name):
+            self.record.files.pop(name, None)
 
     def update(self, wanted: Mapping[str, Content], scope: Callable[[str], bool]) -> None:
         """Write `wanted` in order, and then remove bassline's other files within `scope`.

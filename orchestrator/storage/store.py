@@ -127,6 +127,9 @@ class Store:
     def exists(self, name: str) -> bool:
         return self.system.get_file_info(self.path(name)).type != fs.FileType.NotFound
 
+    def modified(self, name: str) -> int:
+        return self.system.get_file_info(self.path(name)).mtime_ns
+
     def existing(self, names: Sequence[str]) -> list[str]:
         found = self.system.get_file_info([self.path(name) for name in names])
         pairs = zip(names, found, strict=True)
@@ -230,6 +233,13 @@ class Store:
     def verify(self, entry: Entry) -> None:
         with self.checked_out(entry):
             pass
+
+    def verify_file(self, entry: Entry, file: str) -> None:
+        self._compare(entry, file, self.checksum(f"{entry.folder}/{file}") or "")
+
+    def is_linked(self, name: str) -> bool:
+        """Whether a write to the file would change another too."""
+        return self.is_local and Path(self.path(name)).stat().st_nlink > 1
 
     def copy(self, source: str, target: str, *, link: bool = False) -> None:
         """With `link`, a local store keeps one copy on disk, where its file system can."""

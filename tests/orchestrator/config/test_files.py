@@ -59,6 +59,9 @@ def test_a_value_on_the_command_line_pins_its_axis(load):
 def test_a_name_is_not_inherited(load):
     study = load("extends: base.yaml", base="name: first\nseed: 5")
     assert (study.shared.experiment.name, study.shared.experiment.seed) == ("exp", 5)
+    with pytest.raises(InputError, match=r"would share the name exp.*Give it a `name`"):
+        load("extends: base.yaml", base="name: exp")
+    assert load("extends: base.yaml", "name=own").shared.experiment.name == "own"
 
 
 def variants(study):

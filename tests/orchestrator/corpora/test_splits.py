@@ -48,6 +48,15 @@ def test_a_folder_of_splits_needs_only_its_name(write, reads):
     ]
 
 
+def test_among_topics_only_a_plain_test_file_makes_a_split(write, splits):
+    for number, name in enumerate(["bus", "car", "plane", "train"]):
+        write(f"topics/{name}.jsonl", rows([number]))
+    assert {name: len(own) for name, own in splits("topics").items()} == {"": 4}
+    for number, name in enumerate(["bus", "car", "plane", "test"]):
+        write(f"other/{name}.jsonl", rows([number]))
+    assert {name: len(own) for name, own in splits("other").items()} == {"train": 3, "test": 1}
+
+
 def test_a_list_of_corpora_keeps_their_splits_apart(write, reads):
     files = {"a/train": [1, 2], "a/dev": [3], "a/test": [4], "b/train": [5], "b/test": [6]}
     for name, numbers in (files | {"c/more": [7], "d/more": [8]}).items():

@@ -2,7 +2,8 @@
 
     python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v2.tar.xz
 
-Add an archive whenever a `format_version` rises. Never replace one: it stands for users' files.
+Add an archive whenever a `format_version` rises or a format is added.
+Never replace one: it stands for users' files.
 """
 
 import contextlib
@@ -28,7 +29,7 @@ from orchestrator.storage.store import Store
 from tests import tiny
 from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.analysis.test_ranking import filled, save
-from tests.orchestrator.studies import Here, plan_of, run_here
+from tests.orchestrator.studies import Here, command, plan_of, run_here
 
 EXPERIMENT = {
     "name": "sample",
@@ -45,6 +46,8 @@ EXPERIMENT = {
     },
 }
 UNFINISHED = ["name=unfinished", "sweep=null", "seed=2"]  # it stops after its first checkpoint
+CHANGED = ["name=changed", "sweep=null"]
+FURTHER = [*CHANGED, "train.steps=2", "model.backbone=runs/changed/trials/bass/model"]
 
 
 def store_everything():
@@ -58,6 +61,9 @@ def store_everything():
     file = Path("sample.yaml")
     file.write_text(yaml.safe_dump(EXPERIMENT, sort_keys=False))
     run_here(file)
+    for overrides in CHANGED, FURTHER:
+        run_here(file, *overrides)
+    command("cache", "runs", "--prune")
 
     def interrupt(step, loss):
         if step > 30:
@@ -88,8 +94,9 @@ def main(archive):
         use_framenet(Path(nltk), monkeypatch)
         store_everything()
         shutil.copy(next(Path(nltk).glob("cache/framenet*.json")), "framenet.json")
-        shutil.rmtree("runs/sample/figures")
-        Path("runs/sample/report.html").unlink()
+        for report in list(Path("runs").glob("[sc]*/**/report.html")):
+            shutil.rmtree(report.with_name("figures"))
+            report.unlink()
         with tarfile.open(archive, "x:xz") as tar:
             tar.add(".", filter=anonymous)
 

@@ -1,6 +1,7 @@
 """What each release stored still opens whole, and in another place than where it was made."""
 
 import json
+import os
 import shutil
 import tarfile
 from pathlib import Path
@@ -13,7 +14,7 @@ from orchestrator.frames import load_frame_parser
 from orchestrator.frames.index import load_index
 from orchestrator.storage import formats
 from tests.graphs.frames.tiny_framenet import use_framenet
-from tests.orchestrator.formats.make_sample import UNFINISHED
+from tests.orchestrator.formats.make_sample import FURTHER, UNFINISHED
 from tests.orchestrator.studies import command, contents, fill_cache, mlflow_runs, plan_of, run_here
 
 VARIANTS = ["bass", "dgabs", "no-graph"]
@@ -81,11 +82,33 @@ def test_running_again_trains_nothing_and_keeps_each_model_as_it_is():
 
 def test_stored_results_move_to_history_whole_with_a_trial_that_was_dropped_long_ago():
     folder = Path("runs/sample")
+    (folder / "written.json").unlink(missing_ok=True)  # the first release kept none
     shutil.copytree(folder / "trials/bass", folder / "trials/dropped")
     before = contents(folder)
     run_here(FILE, "decode.beam_size=1")
     assert contents(folder / "history/1") == before
     assert sorted(path.name for path in (folder / "trials").iterdir()) == VARIANTS
+
+
+def test_a_stored_table_that_would_now_be_built_otherwise_is_replaced():
+    table = Path("runs/sample/tables/against-reference.md")
+    Path("runs/sample/written.json").unlink(missing_ok=True)
+    built, before = table.read_text(), table.stat()
+    table.write_text("a verdict that an earlier version gave")
+    os.utime(table, ns=(before.st_atime_ns, before.st_mtime_ns))
+    command("report", "runs/sample")
+    assert table.read_text() == built and not list(table.parent.glob("*yours*"))
+
+
+def test_history_opens_and_still_serves_as_an_input():
+    if not (earlier := Path("runs/changed/history/1")).exists():
+        pytest.skip("this version kept no history")
+    stored = json.loads((earlier / "trials/bass/metrics.json").read_text())
+    assert load_results(earlier).loc["bass", "rouge1"] == stored["rouge1"]
+    report = Path(command("report", earlier)["report"]).read_text()
+    assert rows("corpus/test.jsonl")[0]["documents"][0] in report
+    assert run_here(FILE, *FURTHER)[1].work() == {}
+    assert [each["path"] for each in command("cache")["history"]] == ["changed/history/1"]
 
 
 def test_each_stage_reads_what_the_one_before_stored(tmp_path):
@@ -138,6 +161,10 @@ READERS = {
     "runs/frames/model/tagger.json": (
         net_formats.TAGGER,
         lambda: load_frame_parser("runs/frames/model"),
+    ),
+    "runs/sample/written.json": (
+        formats.WRITTEN,
+        lambda: [command("report", "runs/sample") for _ in range(2)],  # the first may write it
     ),
     "ranking/key.json": (formats.RANKING_KEY, lambda: command("rank", "score", "ranking")),
     "framenet.json": (formats.FRAMENET_INDEX, lambda: load_index(Path("framenet.json"))),

@@ -21,8 +21,19 @@ def test_each_point_of_a_sweep_over_the_layout_is_trained(experiment):
     run_here(file)
     results, executor = run_here(file, "sweep.grid.train.micro_batch_tokens=[1,4096]")
     assert executor.work()["models"] == 2
+    more = "sweep.grid.train.micro_batch_tokens=[1,2048,4096]"
+    assert run_here(file, more)[1].work() == {}  # the first run was at 2,048
     assert [trial.params["train.micro_batch_tokens"] for trial in results.trials] == [1, 4096]
     assert len({trial.training.seconds for trial in results.trials}) == 2
+
+
+def test_adding_a_layout_trains_only_that_one(experiment, tmp_path):
+    file = experiment(model__kind="seq2seq")
+    for values in "[4096]", "[1,4096]", "[64,1,4096]":
+        results, executor = run_here(file, f"sweep.grid.train.micro_batch_tokens={values}")
+        assert executor.work()["models"] == 1
+    assert not (tmp_path / "runs/tiny/history").exists()
+    assert not any("stored already" in text for trial in results.trials for text in trial.warnings)
 
 
 def test_a_layout_that_nothing_is_compared_with_trains_nothing_and_says_so(experiment):

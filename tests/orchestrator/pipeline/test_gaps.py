@@ -81,16 +81,22 @@ def test_frames_and_other_experiments_follow_a_gap_that_is_filled(
     assert unparsed(results) == 0 and executor.work() == REBUILT | {"frames": 1}
 
 
-def test_a_gap_that_the_first_release_stored(experiment, busy):
+@pytest.mark.parametrize("parses_deleted", [False, True])
+def test_a_gap_that_the_first_release_stored(experiment, busy, tmp_path, parses_deleted):
     """Its manifests list no gaps, and what it built on them is under the plain keys."""
     file = with_a_zebra(experiment())
     busy("zebra")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Annotate, "save_rows", BlockStage.save_rows)
         fill_cache(file)
+    for manifest in tmp_path.glob("runs/cache/encoded/*/*/manifest.json"):
+        manifest.write_text(manifest.read_text().replace('"blocks"', '"other"'))
     plan = plan_of(file)
     assert plan.trials[0].train.done(plan.store)
-    assert fill_cache(file).work() == {"annotations": 1}
+    if parses_deleted:
+        plan.store.remove(plan.trials[0].train.data.graph.parses.folder)
+    else:
+        assert fill_cache(file).work() == {"annotations": 1}
     busy()
     results, executor = run_here(file)
     assert unparsed(results) == 0 and executor.work() == REBUILT and fill_cache(file).work() == {}

@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from orchestrator import InputError, Summarizer, load_results
+from orchestrator import InputError, StageError, Summarizer, load_results
+from tests.orchestrator.kills import killed_after
 from tests.orchestrator.studies import command, contents, fill_cache, plan_of, run_here
 
 VARIANTS = {"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}}
@@ -94,8 +95,9 @@ def test_resuming_and_adding_make_no_history(experiment, folder, tmp_path):
         (["sweep.variants.full=null", "sweep.variants.mine={}"], ["mine", "no-graph"]),
         (["evaluate.margin=2"], ["full", "no-graph"]),
         (["evaluate.baselines=[]"], ["full", "no-graph"]),
+        (["sweep.variants.same={}", "evaluate.reference=same"], ["full", "no-graph"]),
     ],
-    ids=["dropped", "renamed", "another margin", "no baseline"],
+    ids=["dropped", "renamed", "another margin", "no baseline", "another reference"],
 )
 def test_the_folder_holds_the_latest_only(experiment, folder, changes, trials):
     file = experiment(sweep=VARIANTS)
@@ -174,6 +176,50 @@ def test_training_further_from_the_experiments_own_model(
     run_here(file, "seed=2")  # after which the path means the folder again
     latest = plan_of(file, *further).trials[0].train.data.cut.backbone.name
     assert latest == str(folder / "trials/bass/model")
+
+
+def test_a_kill_while_the_own_model_moves_does_not_change_what_the_command_means(
+    experiment, folder
+):
+    file, further = (
+        experiment(model__kind="seq2seq"),
+        f"model.backbone={folder}/trials/seq2seq/model",
+    )
+    run_here(file)
+    with killed_after(3, within="tiny/history") as kill:
+        run_here(file, further)
+    assert kill.struck and [run_here(file, further)[1].work() for _ in range(2)] == [{}, {}]
+    assert names(folder / "history") == ["1"]
+
+
+def test_writing_over_the_latest_weights_harms_no_other_result(experiment, folder, monkeypatch):
+    monkeypatch.setattr("orchestrator.storage.owned._LINKED_BYTES", 0)  # as a real model's are
+    file, name = experiment(model__kind="seq2seq"), "model/model.safetensors"
+    run_here(file)
+    weights = (folder / "trials/seq2seq" / name).read_bytes()
+    run_here(file, "decode.beam_size=1")
+    (folder / "trials/seq2seq" / name).write_bytes(weights[:-4] + b"mine")
+    assert (folder / "history/1/trials/seq2seq" / name).read_bytes() == weights
+    with pytest.raises(StageError, match="is damaged"):
+        run_here(file, "decode.beam_size=1", "sweep.seeds=[1]")
+    run_here(file, "decode.beam_size=1", "sweep.seeds=[1]")
+    assert (folder / "trials/seq2seq,seed=1" / name).read_bytes() == weights
+
+
+def test_history_never_gives_edited_settings_for_its_own(experiment, folder):
+    run_here(experiment(model__kind="seq2seq"))
+    stored = folder / "experiment.yaml"
+    stored.write_text(edited := stored.read_text().replace("  steps: 4", "  steps: 2\n  # short"))
+    run_here(stored)
+    assert not any(b"  steps: 2\n" in own for own in contents(folder / "history/1").values())
+    assert (folder / "experiment.yours-1.yaml").read_text() == edited
+
+
+def test_a_renamed_test_set_makes_history(experiment, folder, tmp_path):
+    file = experiment(model__kind="seq2seq")
+    for name in "ab":
+        run_here(file, f"data.tests.{name}={tmp_path}/corpus/validation.jsonl")
+    assert names(folder / "history/1/trials/seq2seq/tests") == ["a"]
 
 
 def test_the_experiments_own_predictions_as_another_system(experiment, folder):

@@ -155,6 +155,7 @@ def test_nothing_is_lost_and_nothing_is_stale(experiment, empty_database, tmp_pa
         lambda: story.kill(("train.steps=3",), 60, "tiny"),
         lambda: story.copy(move=False),
         story.run,
+        lambda: story.changed_run(("data.test.limit=3",)),
         lambda: story.refused_run(("sweep.seeds=[1,2]",)),
         lambda: story.until(("decode.beam_size=1",), phase=True),
         story.prune,
@@ -163,7 +164,7 @@ def test_nothing_is_lost_and_nothing_is_stale(experiment, empty_database, tmp_pa
         step()
         story.all_that_ever_finished_can_be_read()
         story.the_latest_results_are_those_of_an_empty_storage()
-    assert story.struck and story.pruned and len(story.history()) == 2
+    assert story.struck and story.pruned and len(story.history()) == 3
 
     quick = settings(
         max_examples=5,
