@@ -162,10 +162,7 @@ READERS = {
         net_formats.TAGGER,
         lambda: load_frame_parser("runs/frames/model"),
     ),
-    "runs/sample/written.json": (
-        formats.WRITTEN,
-        lambda: [command("report", "runs/sample") for _ in range(2)],  # the first may write it
-    ),
+    "runs/sample/written.json": (formats.WRITTEN, lambda: command("report", "runs/sample")),
     "ranking/key.json": (formats.RANKING_KEY, lambda: command("rank", "score", "ranking")),
     "framenet.json": (formats.FRAMENET_INDEX, lambda: load_index(Path("framenet.json"))),
 }
@@ -174,6 +171,7 @@ READERS = {
 @pytest.mark.parametrize("pattern", READERS)
 def test_a_reader_migrates_an_older_version_and_refuses_a_newer(pattern, monkeypatch):
     (format, read), migrated = READERS[pattern], []
+    read()  # which writes the record of a folder that has none
     migrations = (*format.migrations, lambda fields: migrated.append(fields) or fields)
     monkeypatch.setitem(vars(format), "migrations", migrations)
     read()
