@@ -7,7 +7,7 @@ name or a switch, and `1e-4` a number.
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -78,8 +78,26 @@ def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]
                         f"{setting.origin}: extends brings in over {MAX_VALUES:,} values."
                     )
     # `provenance` is what a run adds to its copy of the file, which can be run again as it is.
-    own = [setting for setting in own if setting.key[0] not in ("extends", "provenance")]
+    own = [s for s in _with_present_storage(path, own) if s.key[0] not in ("extends", "provenance")]
     return _first_and_last(inherited) + own
+
+
+def _with_present_storage(path: Path, settings: list[Setting]) -> list[Setting]:
+    """A run's copy of the file means the storage that it lies in, which may have been copied.
+
+    That is, unless its `storage` has been edited since.
+    """
+    values = {setting.key: setting.value for setting in settings}
+    storage = values.get(("storage",))
+    as_stored = ("provenance", "format_version") in values and storage == values.get(
+        ("provenance", "storage"), storage
+    )
+    homes = (f.parent for f in path.resolve().parents if (f / "uses.json").exists())
+    if not as_stored or not Path(str(storage)).is_absolute() or not (home := next(homes, None)):
+        return settings
+    if not (home / "cache").is_dir():  # the folder of results has been taken out of its storage
+        return settings
+    return [replace(s, value=str(home)) if s.key == ("storage",) else s for s in settings]
 
 
 def _check_base(base: Path, chain: tuple[Path, ...], origin: str) -> None:

@@ -38,8 +38,10 @@ def publish(plan: Plan, results: Results) -> None:
         wanted = _files(plan, results)
         if _make_room(folder, run.stored_results(), plan, results, wanted):
             wanted = _files(plan, results)
-        study = plan.study.written() | {"provenance": _provenance(folder, wanted)}
-        wanted |= {EXPERIMENT_FILE: _yaml(study), RESULTS_FILE: _json(results.to_json())}
+        wanted[EXPERIMENT_FILE] = _experiment_file(
+            plan.study.written(), _provenance(folder, wanted)
+        )
+        wanted[RESULTS_FILE] = _json(results.to_json())
         if plan.store.checksum(folder.path(RESULTS_FILE)) != wanted[RESULTS_FILE].checksum:
             folder.update({}, is_of_report)  # it must never stand beside other results than its own
             folder.disown_if_edited(RESULTS_FILE)
@@ -91,7 +93,7 @@ def _files(plan: Plan, results: Results) -> dict[str, Content]:
     store, files = plan.store, {}
     for trial, result in zip(plan.trials, results.trials, strict=True):
         folder = trial_folder(trial.name)
-        files[f"{folder}/config.yaml"] = _yaml(_alone(trial))
+        files[f"{folder}/config.yaml"] = _experiment_file(_alone(trial), PROVENANCE.stamped({}))
         model = model_files(store, trial, result, results)
         files |= {f"{folder}/model/{name}": content for name, content in model.items()}
         scored = {f"tests.{name}": own for name, own in result.tests.items()}
@@ -110,7 +112,7 @@ def _alone(trial: Trial) -> dict[str, Any]:
     document = shown(trial.configured)
     del document["sweep"]
     document["evaluate"]["reference"] = None
-    return document | {"name": f"{document['name']}-alone", "provenance": PROVENANCE.stamped({})}
+    return document | {"name": f"{document['name']}-alone"}
 
 
 def _scores(
@@ -146,7 +148,7 @@ def _provenance(folder: OwnedFolder, wanted: dict[str, Content]) -> dict[str, An
     if all(content.checksum in known for name, content in wanted.items() if is_result(name)):
         with suppress(yaml.YAMLError, KeyError, TypeError):
             earlier = folder.store.read(folder.path(EXPERIMENT_FILE)) or b""
-            return yaml.safe_load(earlier)["provenance"]
+            return {**yaml.safe_load(earlier)["provenance"]}
     return provenance()
 
 
@@ -158,5 +160,7 @@ def _json(document: Any) -> Content:
     return Content.of(json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n")
 
 
-def _yaml(document: dict[str, Any]) -> Content:
+def _experiment_file(settings: dict[str, Any], versions: dict[str, Any]) -> Content:
+    """The storage is repeated, so that a reader can tell whether the user has changed it."""
+    document = settings | {"provenance": versions | {"storage": settings["storage"]}}
     return Content.of(yaml.safe_dump(document, sort_keys=False, allow_unicode=True).encode())

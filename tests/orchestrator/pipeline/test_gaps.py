@@ -112,3 +112,16 @@ def test_a_timeout_that_was_too_short_gives_no_verdict_and_does_not_last(experim
     results, _ = run_here(file)
     assert results.trials[0].counts["test"]["empty_graphs"] == 0
     assert all(each["verdict"] for each in results.comparisons)
+
+
+@pytest.mark.parametrize(("parser", "is_gap"), [("corenlp", True), ("conllu", False)])
+def test_only_a_servers_refusal_is_tried_again(experiment, parser, is_gap):
+    """A treebank will never hold a text that it lacks, but a server may have been busy."""
+    file = experiment()
+    model = "http://127.0.0.1:9000" if parser == "corenlp" else file
+    fill_cache(file, until="read")
+    plan = plan_of(file, f"graph.parser={parser}", f"graph.parser_model={model}")
+    parses = plan.trials[0].train.data.graph.parses
+    parses.save_rows(plan.store, 0, {(0, 0, 0): {"failure": "refused"}})
+    assert bool(parses.gaps(plan.store)) == is_gap
+    assert (plan.as_stored().trials[0].key != plan.trials[0].key) == is_gap

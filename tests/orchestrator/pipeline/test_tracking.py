@@ -5,10 +5,11 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
+import pytest
 from typer.testing import CliRunner
 
 from orchestrator.cli.app import app
-from tests.orchestrator.studies import contents, mlflow_runs, run_here
+from tests.orchestrator.studies import contents, mlflow_runs, plan_of, run_here
 
 VARIANTS = {"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}}
 
@@ -74,6 +75,16 @@ def test_a_run_in_a_copy_leaves_the_original_alone(experiment, tmp_path):
     run_here(file, f"storage={copy}", "sweep.seeds=[1,2]")
     assert contents(original) == before and artifacts(copy) == [3] * 3
     assert not (copy / "tiny/history").exists()
+
+
+@pytest.mark.parametrize("stored", ["experiment.yaml", "trials/bass/config.yaml"])
+def test_a_stored_file_runs_in_the_storage_that_it_lies_in(experiment, tmp_path, stored):
+    run_here(experiment())
+    file = shutil.copytree(tmp_path / "runs", tmp_path / "copy") / "tiny" / stored
+    assert plan_of(file).store.location == str(tmp_path / "copy")
+    assert plan_of(Path(shutil.copy(file, tmp_path))).store.location == str(tmp_path / "runs")
+    file.write_text(file.read_text().replace(f"\nstorage: {tmp_path}/runs", "\nstorage: /mine"))
+    assert plan_of(file).store.location == "/mine"
 
 
 def test_the_dashboard_of_a_moved_storage_has_its_artifacts(experiment, tmp_path, monkeypatch):
