@@ -10,7 +10,8 @@ from orchestrator.errors import InputError
 from orchestrator.pipeline.ports import Display, Executor
 from orchestrator.pipeline.repeating import every
 from orchestrator.results import Status
-from orchestrator.stages.annotate import Annotate, FillGaps
+from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.gaps import FillGaps
 from orchestrator.stages.phases import PHASES, Phase
 from orchestrator.stages.predict import Imported
 from orchestrator.stages.stage import Job, PoolStage, Stage

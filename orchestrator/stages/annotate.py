@@ -17,7 +17,7 @@ from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_
 from orchestrator.stages.cut import Cut
 from orchestrator.stages.guard import Failure, guarded
 from orchestrator.stages.read import Read
-from orchestrator.stages.stage import PoolStage, Stage, table_of
+from orchestrator.stages.stage import Stage, table_of
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import DamagedError, Entry, Store
 
@@ -73,7 +73,7 @@ class Annotate(BlockStage):
         }
 
     def parse(self, blocks: list[str]) -> list[Row]:
-        return [_row(parse) for parse in guarded(self.parser, self.timeout).parse(blocks)]
+        return [row_of(parse) for parse in guarded(self.parser, self.timeout).parse(blocks)]
 
     def save_rows(self, store: Store, shard: int, rows: Mapping[Place, Row], **facts: Any) -> None:
         super().save_rows(store, shard, rows, **facts, gaps=self._gaps_among(rows))
@@ -137,46 +137,7 @@ class Annotate(BlockStage):
         return [place for place, row in rows.items() if row["failure"] not in final]
 
 
-@dataclass(frozen=True, eq=False)
-class FillGaps(PoolStage):
-    """Another try at each gap of one split, block by block, for all of its cuts."""
-
-    phase, product = Annotate.phase, Annotate.product
-    cuts: Sequence[Annotate]  # of one family
-
-    def inputs(self) -> Sequence[Stage]:
-        return self.cuts
-
-    def identity(self) -> Any:
-        return None
-
-    @property
-    def neural(self) -> bool:
-        return self.cuts[0].neural
-
-    def shards(self, store: Store) -> range:
-        return self.cuts[0].shards(store)
-
-    def missing(self, store: Store) -> list[int]:
-        return sorted({shard for cut in self.cuts for shard in cut.gaps(store)})
-
-    def compute(self, store: Store, shard: int) -> None:
-        tried: dict[Place, Row] = {}
-        for cut in self.cuts:
-            entry = store.require(cut.entry(shard))
-            gaps, plain = cut.gaps_of(store, entry)
-            known, texts = cut.borrowed(store, shard, gaps), cut.needed(store, shard)
-            for place in sorted(gaps - tried.keys()):
-                tried[place] = known[place]
-                if known[place]["failure"]:
-                    tried[place] = _row(guarded(cut.parser, cut.timeout).parse_one(texts[place]))
-            if filled := {place: tried[place] for place in gaps if not tried[place]["failure"]}:
-                rows = by_place(table_of(store, entry)) | filled
-                parsed = entry.facts["parsed_blocks"]
-                cut.save_rows(store, shard, rows, parsed_blocks=parsed, plain_gaps=sorted(plain))
-
-
-def _row(parse: Annotation | Failure) -> Row:
+def row_of(parse: Annotation | Failure) -> Row:
     if isinstance(parse, str):
         return {"failure": parse}
     return {"columns": parse.to_columns(), "failure": None}

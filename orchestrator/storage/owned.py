@@ -15,8 +15,9 @@ from pathlib import PurePosixPath
 from typing import Self
 
 from orchestrator.errors import InputError
+from orchestrator.storage.file_store import PART
 from orchestrator.storage.formats import WRITTEN
-from orchestrator.storage.store import PART, Entry, Store
+from orchestrator.storage.store import Entry, Store
 
 RECORD = "written.json"
 _LINKED_BYTES = 50e6  # smaller files are copied, so that editing one cannot touch the cache

@@ -6,29 +6,23 @@ checksums. The manifest is written last: no readable manifest means no result.
 
 import hashlib
 import json
-import os
 import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from pyarrow import fs
 
-from orchestrator.config.shown import redacted
-from orchestrator.downloads import cache_folder
 from orchestrator.errors import StageError
-from orchestrator.storage.files import file_system
-from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.storage.file_store import FileStore
 from orchestrator.storage.formats import ENTRY
 
 UNIQUE = re.compile(r"[0-9a-f]{12}")  # the name of an entry's folder
-PART = re.compile(r"\.[0-9a-f]{32}\.part$")  # the ending of a file that is being written
 
 
 class DamagedError(StageError):
@@ -56,111 +50,11 @@ class Draft:
     facts: dict[str, Any]
 
 
-class Store:
-    def __init__(self, location: str) -> None:
-        self.location = location
-
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return Store, (self.location,)
-
-    @cached_property
-    def _opened(self) -> tuple[fs.FileSystem, str]:
-        return file_system(self.location)
-
-    @property
-    def system(self) -> fs.FileSystem:
-        return self._opened[0]
-
-    @property
-    def is_local(self) -> bool:
-        return isinstance(self.system, fs.LocalFileSystem)
-
-    @property
-    def local_folder(self) -> Path:
-        """Where logs, locks and SQLite go, which need a disk: for a bucket, in the user's cache."""
-        if self.is_local:
-            return Path(self.path(""))
-        return cache_folder() / "tracking" / fingerprint(self.shown(""))
-
-    def path(self, name: str) -> str:
-        return str(PurePosixPath(self._opened[1], name))
-
-    def shown(self, name: str) -> str:
-        """Where a user finds `name`."""
-        base = redacted(self.location).partition("?")[0].rstrip("/")
-        return self.path(name) if self.is_local else f"{base}/{name}"
-
-    def read(self, name: str) -> bytes | None:
-        try:
-            with self.system.open_input_stream(self.path(name), compression=None) as file:
-                return file.read()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-
-    def checksum(self, name: str) -> str | None:
-        digest = hashlib.sha256()
-        try:
-            with self.system.open_input_stream(self.path(name), compression=None) as file:
-                while chunk := file.read(1 << 22):
-                    digest.update(chunk)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        return digest.hexdigest()
-
-    def write(self, name: str, content: bytes) -> None:
-        with self.writing(name) as file:
-            file.write(content)
-
-    @contextmanager
-    def writing(self, name: str) -> Iterator[Any]:
-        with (
-            self._replacing(name) as draft,
-            self.system.open_output_stream(draft, compression=None) as file,
-        ):
-            yield file
-
+class Store(FileStore):
     def check_writable(self) -> None:
         probe = f"cache/probe-{uuid.uuid4().hex}"
         self.write(probe, b"")
         self.remove(probe)
-
-    def exists(self, name: str) -> bool:
-        return self.system.get_file_info(self.path(name)).type != fs.FileType.NotFound
-
-    def modified(self, name: str) -> int:
-        return self.system.get_file_info(self.path(name)).mtime_ns
-
-    def existing(self, names: Sequence[str]) -> list[str]:
-        found = self.system.get_file_info([self.path(name) for name in names])
-        pairs = zip(names, found, strict=True)
-        return [name for name, info in pairs if info.type != fs.FileType.NotFound]
-
-    def children(self, name: str) -> list[str]:
-        return sorted(info.base_name for info in self._listing(name, recursive=False))
-
-    def files(self, name: str) -> dict[str, fs.FileInfo]:
-        """List all files below a folder, by their names in the store."""
-        listing, folder = self._listing(name, recursive=True), self.path(name)
-        return {name + info.path.removeprefix(folder): info for info in listing if info.is_file}
-
-    def remove_files(self, names: Sequence[str], root: str) -> None:
-        """Remove files in order, and then the folders below `root` that this leaves empty."""
-        for name in names:
-            with suppress(FileNotFoundError):
-                self.system.delete_file(self.path(name))
-        folders = {str(folder) for name in names for folder in PurePosixPath(name).parents}
-        for folder in sorted((f for f in folders if f.startswith(f"{root}/")), reverse=True):
-            if self.is_local:
-                with suppress(OSError):  # it is not empty
-                    Path(self.path(folder)).rmdir()
-            elif not self.children(folder):
-                self.remove(folder)
-
-    def remove(self, name: str) -> None:
-        path = self.path(name)
-        with suppress(FileNotFoundError):
-            is_file = self.system.get_file_info(path).is_file
-            (self.system.delete_file if is_file else self.system.delete_dir)(path)
 
     @contextmanager
     def commit(self, name: str) -> Iterator[Draft]:
@@ -236,38 +130,6 @@ class Store:
 
     def verify_file(self, entry: Entry, file: str) -> None:
         self._compare(entry, file, self.checksum(f"{entry.folder}/{file}") or "")
-
-    def is_linked(self, name: str) -> bool:
-        """Whether a write to the file would change another too."""
-        return self.is_local and Path(self.path(name)).stat().st_nlink > 1
-
-    def copy(self, source: str, target: str, *, link: bool = False) -> None:
-        """With `link`, a local store keeps one copy on disk, where its file system can."""
-        with self._replacing(target) as draft:
-            with suppress(OSError):
-                if link and self.is_local:
-                    return os.link(self.path(source), draft)
-            return self.system.copy_file(self.path(source), draft)
-
-    @contextmanager
-    def _replacing(self, name: str) -> Iterator[str]:
-        """Readers see the old file or the new one, never a part. Buckets do that by themselves."""
-        if not self.is_local:
-            yield self.path(name)
-            return
-        draft = Path(f"{self.path(name)}.{uuid.uuid4().hex}.part")
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield str(draft)
-            draft.replace(self.path(name))
-        finally:
-            draft.unlink(missing_ok=True)
-
-    def _listing(self, name: str, *, recursive: bool) -> list[fs.FileInfo]:
-        with suppress(NotADirectoryError):
-            selector = fs.FileSelector(self.path(name), allow_not_found=True, recursive=recursive)
-            return self.system.get_file_info(selector)
-        return []
 
     def _compare(self, entry: Entry, file: str, checksum: str) -> None:
         if checksum != entry.files[file][1]:

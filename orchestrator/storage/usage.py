@@ -14,9 +14,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from orchestrator.errors import InputError
+from orchestrator.storage.file_store import PART
 from orchestrator.storage.formats import CLAIM
 from orchestrator.storage.history import HISTORY, history_of
-from orchestrator.storage.store import PART, UNIQUE, Store
+from orchestrator.storage.store import UNIQUE, Store
 
 _CLAIM = "uses.json"
 # Files that no manifest names may be a running job's, until they are this old.
