@@ -43,15 +43,16 @@ class Setting:
         return ".".join(self.key)
 
 
-def read_file(path: Path) -> tuple[list[Setting], dict[str, Path]]:
-    """The settings of a file, after those of the files that it extends, and those files by name."""
+def read_file(path: Path) -> list[Setting]:
+    """The settings of a file, after its default name and those of the files that it extends."""
     bases: dict[Path, list[Setting]] = {}
-    settings = _read(path, (), bases)
-    return settings, {name_in(own) or base.stem: base for base, own in bases.items()}
-
-
-def name_in(settings: list[Setting]) -> str | None:
-    return next((str(s.value) for s in reversed(settings) if s.key == ("name",)), None)
+    settings, name = _read(path, (), bases), path.stem
+    taken = [
+        next((s.value for s in own if s.key == ("name",)), base.stem) for base, own in bases.items()
+    ]
+    if name in taken:  # as when `long/study.yaml` extends `study.yaml`
+        name = re.sub(r"[^\w.-]+", "-", f"{path.resolve().parent.name}-{name}").strip(".-")
+    return [Setting(("name",), name, str(path), path.parent), *settings]
 
 
 def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]) -> list[Setting]:

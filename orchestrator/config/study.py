@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.paths import anchor_paths, anchored, change_paths
-from orchestrator.config.reading import COMMAND_LINE, Setting, name_in, read_file, read_override
+from orchestrator.config.reading import COMMAND_LINE, Setting, read_file, read_override
 from orchestrator.config.shown import shown
 from orchestrator.config.sweep import MAX_TRIALS, Design, separate
 from orchestrator.config.typed import Configured, configure
@@ -51,14 +51,8 @@ class Study:
 
 
 def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
-    settings, bases = read_file(path.expanduser())
+    settings = read_file(path.expanduser())
     settings += [setting for override in overrides for setting in read_override(override)]
-    if path.stem in bases and not name_in(settings):
-        raise InputError(
-            f"{path}: it would share the name {path.stem}, and so its results' folder, with "
-            f"{bases[path.stem]}, which it extends. Give it a `name`."
-        )
-    settings.insert(0, Setting(("name",), path.stem, str(path), path.parent))
     common, design = separate(settings)
 
     def configured(own: list[Setting]) -> Configured:

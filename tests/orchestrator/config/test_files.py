@@ -56,12 +56,11 @@ def test_a_value_on_the_command_line_pins_its_axis(load):
     assert (run.experiment.model.omega, run.experiment.seed) == (0.7, 4)
 
 
-def test_a_name_is_not_inherited(load):
+def test_a_name_is_not_inherited(load, tmp_path):
     study = load("extends: base.yaml", base="name: first\nseed: 5")
     assert (study.shared.experiment.name, study.shared.experiment.seed) == ("exp", 5)
-    with pytest.raises(InputError, match=r"would share the name exp.*Give it a `name`"):
-        load("extends: base.yaml", base="name: exp")
-    assert load("extends: base.yaml", "name=own").shared.experiment.name == "own"
+    same = load("extends: base.yaml", base="name: exp").shared.experiment.name
+    assert same == f"{tmp_path.name}-exp"
 
 
 def variants(study):
