@@ -1,6 +1,7 @@
 """One training on Ray Train."""
 
 import tempfile
+import time
 import uuid
 from dataclasses import dataclass
 from datetime import timedelta
@@ -23,6 +24,7 @@ from orchestrator.runtime.sharing import Beacon
 from orchestrator.stages.training import Training
 
 RETRIES = 2
+RESTART_SECONDS = 3.0
 
 
 def run_training(stage: Training, beacon: Beacon, share: Share) -> None:
@@ -69,12 +71,26 @@ class LeanTrainer(TorchTrainer):
     def _create_default_callbacks(self) -> list[Any]:
         idle = (DatasetsCallback, PlacementGroupCleanerCallback)
         kept = [c for c in super()._create_default_callbacks() if not isinstance(c, idle)]
-        return [*kept, _NoDatasets()]
+        return [*kept, _NoDatasets(), _PauseBeforeRestart()]
 
 
 class _NoDatasets(WorkerGroupCallback):
     def before_init_train_context(self, workers: list[Any]) -> dict[str, list[None]]:
         return {"dataset_shard_provider": [None] * len(workers)}
+
+
+class _PauseBeforeRestart(WorkerGroupCallback):
+    """Lets Ray end the controller first, if the workers died because the driver was killed.
+
+    Ray never frees a placement group that is asked for just after its job has ended.
+    """
+
+    started = False
+
+    def before_worker_group_start(self, worker_group_context: Any) -> None:
+        if self.started:
+            time.sleep(RESTART_SECONDS)
+        self.started = True
 
 
 @dataclass

@@ -96,12 +96,7 @@ def test_the_driver_is_killed_in_each_stage(cluster, experiment, tmp_path, unbro
         driver = cluster.run(file)
         if product == "models":
             worker = frozen_in_a_checkpoint(cluster, driver, runs)
-            # A controller that sees its worker die asks for a new placement group, and Ray never
-            # frees one that is asked for just after its job has ended.
-            assert cluster.processes("TrainController")
-            driver.kill()
-            until(lambda: not cluster.processes("TrainController"), "its controller to end")
-            kill([worker])
+            kill([driver, worker])
             before, last = checkpoints(runs)[-2:]
             halve(next(runs.glob(f"cache/training/*/step-{last}/*/model.safetensors")))
         else:
