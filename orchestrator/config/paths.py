@@ -10,6 +10,7 @@ from orchestrator.config.schema import Experiment
 from orchestrator.config.typed import Configured
 
 _NAME_OR_PATH = [("model", "backbone"), ("model", "definition_encoder"), ("graph", "parser_model")]
+_OF_MODELS = [*_NAME_OR_PATH, ("graph", "frame_model")]
 
 
 def anchor_paths(configured: Configured) -> None:
@@ -36,7 +37,7 @@ def is_path(key: Key) -> bool:
     """Whether a key takes the path of an input, or may take one in place of a name."""
     of_split = key[0] == "data" and key[-1] in ("root", "path", "references")
     named = key[:-1] == ("evaluate", "predictions")
-    return of_split or named or key in [*_NAME_OR_PATH, ("graph", "frame_model")]
+    return of_split or named or key in _OF_MODELS
 
 
 def change_paths(experiment: Experiment, change: Callable[[str, Key], str]) -> None:
@@ -51,7 +52,7 @@ def change_paths(experiment: Experiment, change: Callable[[str, Key], str]) -> N
         name: change(path, ("evaluate", "predictions", name))
         for name, path in experiment.evaluate.predictions.items()
     }
-    for section, name in [*_NAME_OR_PATH, ("graph", "frame_model")]:
+    for section, name in _OF_MODELS:
         if path := getattr(holder := getattr(experiment, section), name):
             setattr(holder, name, change(path, (section, name)))
 

@@ -51,9 +51,6 @@ class RunFolder:
         in_history = above[2:][-1:] == (HISTORY,) and not parent.exists("cache")
         return split(3 if in_history else 1)
 
-    def history(self) -> list["RunFolder"]:
-        return [RunFolder(self.store, name) for name in history_of(self.store, self.name)]
-
     def stored_results(self) -> Results | None:
         name = f"{self.name}/{RESULTS_FILE}"
         try:
@@ -69,7 +66,7 @@ class RunFolder:
         try:
             if results := self.stored_results():
                 return results
-            earlier = [self.store.shown(folder.name) for folder in self.history()]
+            earlier = [self.store.shown(name) for name in history_of(self.store, self.name)]
         except OSError as error:
             raise InputError(f"{self.store.shown(self.name)} cannot be read: {error}") from None
         remedy = "Give the folder that `bassline run` names at its end."

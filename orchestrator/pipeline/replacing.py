@@ -35,15 +35,10 @@ def replaces_findings(earlier: Results, results: Results, named_reference: str |
     variants = {cell.variant for trial in earlier.trials for cell in trial.cells}
     # A variant that is added may become the reference by default, and that replaces nothing.
     chosen = earlier.reference and results.reference in {*variants, named_reference}
-    rules = (
-        results.primary_metric,
-        results.margin,
-        results.reference if chosen else earlier.reference,
-    )
-    return bool(earlier.comparisons) and rules != (
-        earlier.primary_metric,
-        earlier.margin,
-        earlier.reference,
+    return bool(earlier.comparisons) and (
+        results.primary_metric != earlier.primary_metric
+        or results.margin != earlier.margin
+        or (bool(chosen) and results.reference != earlier.reference)
     )
 
 

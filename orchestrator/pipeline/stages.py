@@ -67,7 +67,7 @@ class StageRunner:
         stages = [FillGaps(cuts) for cuts in families.values()]
         jobs = [Job([s], shard, alone=True) for s in stages for shard in s.missing(self.store)]
         # If this fails too, the gaps stay, and the run goes on as it would have without it.
-        for _, error in self._jobs("annotate", jobs, "shards with unparsed blocks") if jobs else ():
+        for _, error in self._jobs("annotate", jobs, "shards with unparsed blocks"):
             if error:
                 warning = redacted(f"Unparsed blocks could not be tried again: {error}")
                 logging.getLogger("bassline").warning(warning)
@@ -90,7 +90,7 @@ class StageRunner:
             self.display(phase, 1, 1, "cached")
         self.shown.add(phase)
         unit = "splits" if phase == "read" else "shards"
-        for job, error in self._jobs(phase, jobs, unit) if jobs else ():
+        for job, error in self._jobs(phase, jobs, unit):
             if isinstance(error, InputError):
                 raise error
             if error:
@@ -100,6 +100,8 @@ class StageRunner:
     def _jobs(
         self, phase: Phase, jobs: list[Job], unit: str
     ) -> Iterator[tuple[Job, Exception | None]]:
+        if not jobs:  # the executor would start Ray
+            return
         self.display(phase, 0, len(jobs), f"0/{len(jobs)} {unit}")
         for done, outcome in enumerate(self.executor.run(phase, jobs), start=1):
             yield outcome

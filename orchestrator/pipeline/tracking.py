@@ -8,6 +8,7 @@ by the next.
 from typing import Any
 
 from orchestrator.outputs import RunFolder, trial_folder
+from orchestrator.outputs.layout import EXPERIMENT_FILE, REPORT_FILE, RESULTS_FILE
 from orchestrator.pipeline.ledger import PARENT, Ledger, Outcome, Run
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
@@ -15,7 +16,7 @@ from orchestrator.results import Results, TrialResult
 from orchestrator.storage.history import HISTORY, last_number
 
 _TRIAL_FILES = ("config.yaml", "metrics.json", "predictions.jsonl")
-_PARENT_FILES = ("experiment.yaml", "results.json", "report.html")
+_PARENT_FILES = (EXPERIMENT_FILE, RESULTS_FILE, REPORT_FILE)
 _EARLIER = "earlier"  # the label of a run that no folder of results holds
 
 

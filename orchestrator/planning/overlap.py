@@ -14,7 +14,7 @@ from orchestrator.stages.read import Filtered, Read
 from orchestrator.storage.store import Store
 
 PREVIEW_BYTES = 20_000_000  # of a split that `plan` reads through, where the store lacks it
-Splits = dict[str, Read]  # by key under `data`
+Reads = dict[str, Read]  # by key under `data`
 
 
 class DataCheck:
@@ -26,14 +26,14 @@ class DataCheck:
         self._counted = cache(self._count)
         self._overlap = cache(self._find_overlap)
 
-    def training_split(self, run: Configured, splits: Splits) -> Read:
+    def training_split(self, run: Configured, splits: Reads) -> Read:
         """The training split, without the examples whose source is in a test set."""
         whole = splits["train"]
         if not (places := self._left_out(run, splits)):
             return whole
         return Filtered(whole.corpus, whole.needs_references, whole, places)
 
-    def warnings(self, run: Configured, splits: Splits) -> list[str]:
+    def warnings(self, run: Configured, splits: Reads) -> list[str]:
         known = {f"data.{name}": own for name, s in splits.items() if (own := self._counted(s))}
         found = warnings(known)
         if places := self._left_out(run, splits):
@@ -45,7 +45,7 @@ class DataCheck:
         found += [note for split in known.values() for note in split.facts["notes"]]
         return list(dict.fromkeys(found))
 
-    def _left_out(self, run: Configured, splits: Splits) -> tuple[int, ...]:
+    def _left_out(self, run: Configured, splits: Reads) -> tuple[int, ...]:
         train = self._counted(splits["train"])
         if run.experiment.data.keep_overlap or not train:
             return ()

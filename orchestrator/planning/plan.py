@@ -13,7 +13,7 @@ from orchestrator.planning.costs import unmeasured, with_own_costs
 from orchestrator.planning.essentials import essential_augmentation, essential_model, prompt_for
 from orchestrator.planning.fit import check_fit
 from orchestrator.planning.inputs import Inputs
-from orchestrator.planning.overlap import DataCheck, Splits
+from orchestrator.planning.overlap import DataCheck, Reads
 from orchestrator.planning.own_inputs import follow_moved_inputs
 from orchestrator.planning.trials import Trial, check_system_names, name_trials
 from orchestrator.stages.annotate import Annotate
@@ -116,7 +116,7 @@ class _Planner:
             )
         return Plan(self.inputs, distinct, self._baselines(study.runs[0][1]))
 
-    def _splits(self, run: Configured) -> Splits:
+    def _splits(self, run: Configured) -> Reads:
         splits = self.inputs.splits(run)
         if self.stored:
             return splits | {"train": self.stored.training_split(run, splits)}
@@ -194,7 +194,7 @@ class _Planner:
 
 
 def _scored(
-    experiment: Experiment, splits: Splits, predict: Callable[[Read], Predict]
+    experiment: Experiment, splits: Reads, predict: Callable[[Read], Predict]
 ) -> dict[str, Score]:
     data, metrics = experiment.data, tuple(sorted(set(experiment.evaluate.metrics)))
     tests = {"test": data.test} | {f"tests.{name}": test for name, test in data.tests.items()}

@@ -76,6 +76,7 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
         }
         for each in found
     ]
+    lacking = without_graphs(results)
     tested = sum(each.verdict is not None for each in found)
     correction = f", widened for {tested} comparisons" if tested > 1 else ""
     note = (
@@ -84,7 +85,7 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
         "difference that four such studies in five would find."
         if tested
         else "A verdict needs graphs that are not mostly empty."
-        if any(each.involves(without_graphs(results)) for each in found)
+        if any(each.involves(lacking) for each in found)
         else "A verdict needs two seeds or more: another seed could reverse a difference."
     )
     counted = f" Ahead and behind count the {found[0].examples:,} test examples." if found else ""

@@ -51,10 +51,6 @@ class Annotate(BlockStage):
         return fingerprint(self.version, self.read.key, self.parser.key)
 
     @property
-    def group(self) -> str:
-        return self.family
-
-    @property
     def neural(self) -> bool:
         return self.parser.name == "stanza"
 

@@ -39,6 +39,10 @@ class BlockStage(ShardStage):
     def parse(self, blocks: list[Any]) -> list[Row]: ...
 
     @property
+    def group(self) -> str:
+        return self.family
+
+    @property
     def folder(self) -> str:
         return f"cache/{self.product}/{self.family}"
 

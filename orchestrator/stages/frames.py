@@ -46,10 +46,6 @@ class FindFrames(BlockStage):
         return fingerprint(self.version, self.parses.family, self.parser.key)
 
     @property
-    def group(self) -> str:
-        return self.family
-
-    @property
     def neural(self) -> bool:
         return self.parser.name == "neural"
 

@@ -39,6 +39,8 @@ class FillGaps(PoolStage):
         for cut in self.cuts:
             entry = store.require(cut.entry(shard))
             gaps, plain = cut.gaps_of(store, entry)
+            if not gaps:
+                continue
             known, texts = cut.borrowed(store, shard, gaps), cut.needed(store, shard)
             for place in sorted(gaps - tried.keys()):
                 tried[place] = known[place]
