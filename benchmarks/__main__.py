@@ -19,6 +19,8 @@ ON_ONE_CORE = {
     "graph-speed": "graph_speed:measure",
     "intervals": "intervals:measure",
     "rouge": "rouge:measure",
+    "wikisum": "wikisum:measure",
+    "word-pieces": "word_pieces:measure",
 }
 OF_NETS = {
     "graph-cost": "speed.steps:graph_cost",
@@ -43,7 +45,7 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     arguments = parser.parse_args()
     name = arguments.name
-    if not arguments.data and name not in (*OF_NETS, "intervals"):
+    if not arguments.data and name not in (*OF_NETS, "intervals", "wikisum"):
         parser.error(f"{name} needs --data")
     if name in ON_ONE_CORE:
         os.environ.setdefault("OMP_NUM_THREADS", "1")

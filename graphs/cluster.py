@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphs.annotation import Annotation, ChainSpan
+from graphs.markup import plain
 from graphs.tree import Word, link
 
 
@@ -41,7 +42,7 @@ def _append_block(cluster: Cluster, number: int, offset: int, block: Annotation,
             first + i,
             start := offset + block.starts[i],
             end := offset + block.ends[i],
-            text[start:end],
+            plain(text[start:end]),
             block.lemmas[i],
             block.tags[i],
             block.features[i],

@@ -13,6 +13,7 @@ from graphs.copulas import raise_copulas
 from graphs.coref import Chain, find_chains, relative_pronouns
 from graphs.groups import Groups
 from graphs.lexicon import DEMONSTRATIVES, PRONOUNS
+from graphs.markup import plain
 from graphs.phrases import Run, attach_negations, find_phrases
 from graphs.tree import NOUN_TAGS, VERB_TAGS, Word, top_down
 
@@ -26,6 +27,11 @@ class Phrase(NamedTuple):
     end: int
     sentence: int  # counted through the cluster
     text: str  # the document's characters start:end
+
+    @property
+    def wording(self) -> str:
+        """Its words on one line, without markup."""
+        return " ".join(plain(self.text).split())
 
 
 @dataclass(frozen=True)
@@ -117,7 +123,7 @@ def _merge(runs: list[Run], phrases: list[Phrase], chains: list[list[Word]]) -> 
     first_with_text: dict[str, int] = {}
     for number, (run, phrase) in enumerate(zip(runs, phrases, strict=True)):
         if not _is_pronoun(run.head):
-            text = " ".join(phrase.text.casefold().split())
+            text = phrase.wording.casefold()
             groups.join(first_with_text.setdefault(text, number), number)
     return groups.all()
 
@@ -167,7 +173,7 @@ def _type(head: Word) -> str:
 def _node(heads: list[Word], phrases: list[Phrase]) -> Node:
     """Labelled by its first name, else by its first phrase that is no pronoun."""
     if len(heads) == 1:
-        return Node(_type(heads[0]), " ".join(phrases[0].text.split()), tuple(phrases))
+        return Node(_type(heads[0]), phrases[0].wording, tuple(phrases))
     best = min(range(len(heads)), key=lambda i: (heads[i].tag != "PROPN", _is_pronoun(heads[i])))
     [(commonest_type, _)] = Counter(map(_type, heads)).most_common(1)
-    return Node(commonest_type, " ".join(phrases[best].text.split()), tuple(phrases))
+    return Node(commonest_type, phrases[best].wording, tuple(phrases))

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import torch
 from torch import nn
 from transformers import AutoConfig, PretrainedConfig, PreTrainedModel
 
@@ -131,6 +132,18 @@ def decoder_config(config: PretrainedConfig, settings: ModelSettings, tied: bool
                 positions="sinusoidal",
                 embedding_scale=math.sqrt(width),
             )
+
+
+def with_vocabulary(model: PreTrainedModel, size: int) -> PreTrainedModel:
+    """Give each token that was added to the tokenizer alone the mean of the other embeddings."""
+    if (known := model.config.vocab_size) < size:
+        model.resize_token_embeddings(size, mean_resizing=False)
+        with torch.no_grad():
+            for table in filter(
+                None, [model.get_input_embeddings(), model.get_output_embeddings()]
+            ):
+                table.weight[known:] = table.weight[:known].mean(dim=0)
+    return model
 
 
 def special_tokens(config: PretrainedConfig, opening: int | None, closing: int) -> SpecialTokens:

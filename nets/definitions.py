@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from nets.backbones import with_vocabulary
 from nets.devices import best_device, has_bf16
 from nets.padding import within_budget
 
@@ -19,6 +20,7 @@ def definition_vectors(encoder: Path, definitions: Sequence[str]) -> np.ndarray:
     """[definitions, width]: the last layer's state of each text's first token, BERT's [CLS]."""
     device = best_device()
     tokenizer, model = AutoTokenizer.from_pretrained(encoder), AutoModel.from_pretrained(encoder)
+    model = with_vocabulary(model, len(tokenizer))
     model, longest = model.to(device), min(MAX_TOKENS, model.config.max_position_embeddings - 2)
     texts, places = np.unique(np.array(definitions, dtype=object), return_inverse=True)
     ids = tokenizer(texts.tolist(), truncation=True, max_length=longest)["input_ids"]

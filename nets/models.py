@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
 from transformers.initialization import no_init_weights
 
-from nets.backbones import decoder_config, encoder_config, special_tokens
+from nets.backbones import decoder_config, encoder_config, special_tokens, with_vocabulary
 from nets.bass import Bass
 from nets.decoder import DecoderConfig
 from nets.dgabs import DgAbs
@@ -49,7 +49,8 @@ def start_model(
     else:
         config, subwords = AutoConfig.from_pretrained(backbone), Subwords(backbone)
         tokens = special_tokens(config, subwords.opening, subwords.closing)
-        theirs, tied = _backbone_weights(backbone) if settings.pretrained else ({}, True)
+        config.vocab_size = size = max(config.vocab_size, subwords.size)
+        theirs, tied = _backbone_weights(backbone, size) if settings.pretrained else ({}, True)
         decoder, inherits = decoder_config(config, settings, tied), config.is_encoder_decoder
     encoder, inherits = encoder_config(config, settings, length), inherits and settings.pretrained
     architecture = Architecture(
@@ -103,10 +104,10 @@ def _blank(architecture: Architecture) -> Seq2Seq:
         return KINDS[architecture.settings.kind](architecture)
 
 
-def _backbone_weights(backbone: Path) -> tuple[Weights, bool]:
+def _backbone_weights(backbone: Path, vocabulary: int) -> tuple[Weights, bool]:
     """Also says whether the output layer is the embeddings, which T5's configuration does not."""
     if not AutoConfig.from_pretrained(backbone).is_encoder_decoder:
-        return AutoModel.from_pretrained(backbone).state_dict(), True
+        return with_vocabulary(AutoModel.from_pretrained(backbone), vocabulary).state_dict(), True
     model = AutoModelForSeq2SeqLM.from_pretrained(backbone)
     tied = torch.equal(model.get_output_embeddings().weight, model.get_input_embeddings().weight)
-    return model.state_dict(), tied
+    return with_vocabulary(model, vocabulary).state_dict(), tied

@@ -14,7 +14,7 @@ from nets.cpu_kernels import training_kernels
 from nets.decoder import Decoder, DecoderConfig, Fusion
 from nets.examples import Encoded, Inventory, SpecialTokens
 from nets.padding import Padded
-from nets.settings import Augmentation, ModelSettings
+from nets.settings import OVERFLOW_IN_FP16, Augmentation, ModelSettings
 from nets.trainable import Trainable
 
 
@@ -39,7 +39,7 @@ class Seq2Seq(Trainable):
         self.encoder, embedding = build_encoder(architecture.encoder)
         self.decoder = Decoder(architecture.decoder, embedding, fusion)
         # These two were pretrained in wider ranges, and their activations overflow.
-        self.fits_fp16 = architecture.encoder["model_type"] not in ("t5", "pegasus")
+        self.fits_fp16 = architecture.encoder["model_type"] not in OVERFLOW_IN_FP16
 
     @property
     def longest_summary(self) -> int | None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+OVERFLOW_IN_FP16 = ("pegasus", "t5")
 ENCODERS = ("bert", "roberta")
 ENCODER_DECODERS = ("bart", "pegasus", "t5")
 ScatterBackend = Literal["torch", "torch_scatter"]

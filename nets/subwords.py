@@ -1,20 +1,15 @@
 """Text to a backbone's subwords and back, remembering which characters each one covers."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from transformers import AutoTokenizer
 
-# WordPiece cuts Gigaword's `<unk>` and `#,###.#` at every sign, and may lower-case `UNK`.
-_PLACEHOLDERS = {
-    r"< unk >": "<unk>",
-    r"(?<!\S)unk(?!\S)": "UNK",
-    r"(?<=#) ?([.,:-]?) ?(?=#)": r"\1",
-}
+from nets.word_pieces import joined
 
 
 @dataclass(frozen=True)
@@ -37,6 +32,7 @@ class Subwords:
         around = tokenizer("")["input_ids"]
         self.opening: int | None = around[0] if len(around) > 1 else None
         self.closing: int = around[-1]
+        self.unknown: int = tokenizer.unk_token_id
         self._structural = [*around, tokenizer.pad_token_id]
         self._word_pieces = type(tokenizer.backend_tokenizer.model).__name__ == "WordPiece"
 
@@ -75,10 +71,24 @@ class Subwords:
 
     def text(self, ids: Sequence[int]) -> str:
         words = [token for token in ids if token not in self._structural]
-        text = self.tokenizer.decode(words, clean_up_tokenization_spaces=False).strip()
-        for pieces, whole in _PLACEHOLDERS.items() if self._word_pieces else ():
-            text = re.sub(pieces, whole, text)
-        return text
+        if self._word_pieces:
+            return joined(self.tokenizer.convert_ids_to_tokens(words))
+        return self.tokenizer.decode(words, clean_up_tokenization_spaces=False).strip()
+
+    def summary(self, ids: Sequence[int]) -> str:
+        """What a model wrote, less the unknown token, which stands for no word."""
+        if self.unknown not in ids:
+            return self.text(ids)
+        runs = groupby(ids, lambda token: token == self.unknown)
+        texts = [self.text(list(run)) for unknown, run in runs if not unknown]
+        return " ".join(filter(None, texts))
+
+    @property
+    def size(self) -> int:
+        """The rows of embeddings that it needs. Special tokens are never made of a text."""
+        added = self.tokenizer.added_tokens_decoder
+        ordinary = [number for number, token in added.items() if not token.special]
+        return max(*ordinary, *self._structural) + 1
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder)
@@ -89,7 +99,7 @@ class Subwords:
         )
         ids = np.array(encoded["input_ids"], dtype=np.int32)
         # SentencePiece vocabularies match their own special tokens even as plain text.
-        ids[np.isin(ids, self._structural)] = self.tokenizer.unk_token_id
+        ids[np.isin(ids, self._structural)] = self.unknown
         return ids, np.array(encoded["offset_mapping"], dtype=np.int32).reshape(-1, 2)
 
 

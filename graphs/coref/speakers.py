@@ -6,6 +6,7 @@ from graphs import lexicon
 from graphs.coref.candidates import Candidate, Form, by_head
 from graphs.coref.entities import Entities, Links
 from graphs.lexicon import Kind
+from graphs.markup import ROLE
 from graphs.tree import Word
 
 LONGEST_QUOTATION = 150  # words; a longer one has lost its closing mark
@@ -87,6 +88,7 @@ def _turn_labels(words: list[Word]) -> dict[int, str]:
         opening = [other.form for other in words[word.index : word.index + LONGEST_LABEL + 1]]
         if ":" in opening[1:]:
             name = opening[: opening.index(":", 1)]
-            label = " ".join(name) if all(part[:1].isupper() for part in name) else label
+            if all(part[:1].isupper() for part in name) or ROLE.fullmatch(" ".join(name)):
+                label = " ".join(name)
         labels[word.sentence] = label
     return labels

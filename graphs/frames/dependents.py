@@ -7,6 +7,7 @@ from typing import NamedTuple
 from graphs.annotation import Annotation
 from graphs.frames.interface import Spans
 from graphs.lexicon import word_set
+from graphs.markup import plain as without_markup
 from graphs.tree import NOUN_TAGS, SUBJECTS, VERB_TAGS, Word, link, top_down
 
 # A longer sentence is read in pieces: the tagger scores every span for every target.
@@ -170,7 +171,7 @@ def read_trees(text: str, parse: Annotation) -> list[Tree]:
                     i - first,
                     parse.starts[i],
                     parse.ends[i],
-                    text[parse.starts[i] : parse.ends[i]],
+                    without_markup(text[parse.starts[i] : parse.ends[i]]),
                     parse.lemmas[i],
                     parse.tags[i],
                     parse.features[i],

@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from graphs.blocks import paragraph_starts
+from graphs.markup import replacements as markup_in
 
 PARAGRAPH_BREAK = "\n\n"
 
@@ -28,10 +29,25 @@ class CleanText:
     """Words parted by one space, paragraphs by one blank line, and quotation marks straight."""
 
     text: str
-    origins: list[int]  # where each character begins in the block, then the block's length
+    starts: list[int]  # the span in the block that each character stands for
+    ends: list[int]
 
     def source_span(self, start: int, end: int) -> tuple[int, int]:
-        return self.origins[start], self.origins[end]
+        return self.starts[start], self.ends[end - 1]
+
+    def replaced(self, replacements: Iterable[tuple[int, int, str]]) -> "CleanText":
+        """With another text for each of these spans."""
+        pieces: list[str] = []
+        starts: list[int] = []
+        ends: list[int] = []
+        done = 0
+        for start, end, piece in replacements:
+            pieces += self.text[done:start], piece
+            starts += self.starts[done:start] + [self.starts[start]] * len(piece)
+            ends += self.ends[done:start] + [self.ends[end - 1]] * len(piece)
+            done = end
+        text = "".join(pieces) + self.text[done:]
+        return CleanText(text, starts + self.starts[done:], ends + self.ends[done:])
 
     def chain_label(self, number: int) -> str:
         """A label that no chain of another block has."""
@@ -39,11 +55,15 @@ class CleanText:
 
 
 def clean(block: str) -> CleanText:
-    paragraphs = paragraph_starts(block)
-    pieces: list[str] = []
-    origins: list[int] = []
-    done = 0
-    for match in _IRREGULAR.finditer(block):
+    found = CleanText(block, list(range(len(block))), list(range(1, len(block) + 1)))
+    found = found.replaced(markup_in(block))
+    found = found.replaced(_regular(found.text))
+    return replace(found, text=found.text.rstrip().translate(_STRAIGHT_QUOTES))
+
+
+def _regular(text: str) -> Iterator[tuple[int, int, str]]:
+    paragraphs = paragraph_starts(text)
+    for match in _IRREGULAR.finditer(text):
         start, end = match.span()
         piece = _TREEBANK_ESCAPES.get(match[0].lower(), " ")
         while piece.isspace() and paragraphs and paragraphs[0] <= end:
@@ -51,12 +71,8 @@ def clean(block: str) -> CleanText:
             del paragraphs[0]
         if piece.isspace() and start == 0:
             piece = ""
-        pieces += block[done:start], piece
-        origins += [*range(done, start), *[start] * len(piece)]
-        done = end
-    origins += range(done, len(block) + 1)
-    text = "".join(pieces) + block[done:]
-    return CleanText(text.rstrip().translate(_STRAIGHT_QUOTES), origins)
+        if piece != match[0]:
+            yield start, end, piece
 
 
 def word_spans(token: str, start: int, forms: Sequence[str]) -> list[tuple[int, int]]:

@@ -115,16 +115,16 @@ class CoreNlpParser:
 
 def _annotation(document: Document, block: CleanText) -> Annotation:
     # CoreNLP counts UTF-16 units, two for each character past U+FFFF.
-    origins = [
-        origin
-        for origin, character in zip(block.origins, block.text + " ", strict=False)
+    spans = [
+        block.source_span(place, place + 1)
+        for place, character in enumerate(block.text)
         for _ in range(2 if character > "\uffff" else 1)
     ]
     words: list[Word] = []
     for number, sentence in enumerate(document.sentence):
-        words += _words(sentence, number, origins)
+        words += _words(sentence, number, spans)
     firsts = [0, *accumulate(len(sentence.token) for sentence in document.sentence)]
-    spans = [
+    mentions = [
         ChainSpan(
             firsts[mention.sentenceIndex] + mention.beginIndex,
             firsts[mention.sentenceIndex] + mention.endIndex,
@@ -133,10 +133,10 @@ def _annotation(document: Document, block: CleanText) -> Annotation:
         for chain in document.corefChain
         for mention in chain.mention
     ]
-    return Annotation.from_words(words, spans)
+    return Annotation.from_words(words, mentions)
 
 
-def _words(sentence: Sentence, number: int, origins: list[int]) -> list[Word]:
+def _words(sentence: Sentence, number: int, spans: list[tuple[int, int]]) -> list[Word]:
     arcs = {
         edge.target - 1: (edge.source - 1, edge.dep) for edge in sentence.basicDependencies.edge
     }
@@ -148,8 +148,8 @@ def _words(sentence: Sentence, number: int, origins: list[int]) -> list[Word]:
         words.append(
             Word(
                 index=index,
-                start=origins[token.beginChar],
-                end=origins[token.endChar],
+                start=spans[token.beginChar][0],
+                end=spans[token.endChar - 1][1],
                 form=token.word,
                 lemma=token.lemma,
                 tag=tag,

@@ -40,7 +40,7 @@ def frame_listing(graph: FrameGraph) -> str:
     lines, width = [], len(str(len(graph.nodes)))
     column = max((len(node.name) for node in graph.nodes), default=0) + 2
     for sentence in _sentences(graph):
-        lines.append(" ".join(sentence.phrase.text.split()))
+        lines.append(sentence.phrase.wording)
         for number, node in sentence.nodes.items():
             name = f"  {node.name}" if node.type == "element" else node.name
             words = "(root, joined to each frame)" if node.type == "root" else _words(node)
@@ -54,7 +54,9 @@ def frame_listing(graph: FrameGraph) -> str:
     return printable([*lines, _summary(graph)])
 
 
-def frame_page(graph: FrameGraph, titles: Sequence[str], attention: Attention = ()) -> str:
+def frame_page(
+    graph: FrameGraph, titles: Sequence[str], attention: Attention = (), notice: str = ""
+) -> str:
     """One HTML file that needs no network. `titles` are the documents' headings."""
     return template("frames.html").render(
         sentences=_sentences(graph),
@@ -62,6 +64,7 @@ def frame_page(graph: FrameGraph, titles: Sequence[str], attention: Attention = 
         summary=_summary(graph),
         words=_words,
         attention=attention,
+        notice=notice,
     )
 
 
@@ -75,7 +78,7 @@ def _sentences(graph: FrameGraph) -> list[_Sentence]:
 
 
 def _words(node: FrameNode) -> str:
-    return " … ".join(" ".join(phrase.text.split()) for phrase in node.phrases) or node.name
+    return " … ".join(phrase.wording for phrase in node.phrases) or node.name
 
 
 def _summary(graph: FrameGraph) -> str:

@@ -30,5 +30,5 @@ def printable(lines: Iterable[str]) -> str:
 
 
 def _wordings(node: Node) -> str:
-    counts = Counter(" ".join(phrase.text.split()) for phrase in node.phrases)
+    counts = Counter(phrase.wording for phrase in node.phrases)
     return " | ".join(text if count == 1 else f"{text} ×{count}" for text, count in counts.items())

@@ -11,14 +11,23 @@ Attention = Sequence[tuple[str, list[tuple[int, str, float]]]]
 
 
 def page(
-    graph: SemanticGraph, texts: Sequence[str], titles: Sequence[str], attention: Attention = ()
+    graph: SemanticGraph,
+    texts: Sequence[str],
+    titles: Sequence[str],
+    attention: Attention = (),
+    notice: str = "",
 ) -> str:
-    """`texts` are the documents that the graph was built from, and `titles` their headings."""
+    """`texts` are the documents that the graph was built from, and `titles` their headings.
+
+    `notice` stands under the summary of `attention`.
+    """
     documents = [
         (title, list(_pieces(graph, number, text)))
         for number, (title, text) in enumerate(zip(titles, texts, strict=True))
     ]
-    return template("page.html").render(graph=graph, documents=documents, attention=attention)
+    return template("page.html").render(
+        graph=graph, documents=documents, attention=attention, notice=notice
+    )
 
 
 def template(name: str) -> Template:

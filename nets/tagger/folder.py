@@ -8,6 +8,7 @@ import torch
 from transformers import AutoConfig, AutoModel
 from transformers.initialization import no_init_weights
 
+from nets.backbones import with_vocabulary
 from nets.formats import TAGGER
 from nets.subwords import Subwords
 from nets.tagger.model import Tagger, TaggerArchitecture
@@ -20,13 +21,14 @@ def start_tagger(
     backbone: Path, settings: TaggerSettings, inventory: Inventory, seed: int
 ) -> tuple[Tagger, set[str]]:
     """A tagger on a BERT or RoBERTa, and the names of its pretrained weights."""
-    config = AutoConfig.from_pretrained(backbone).to_dict()
+    theirs = AutoModel.from_pretrained(backbone, add_pooling_layer=False)
+    size = with_vocabulary(theirs, Subwords(backbone).size).config.vocab_size
+    config = AutoConfig.from_pretrained(backbone, vocab_size=size).to_dict()
     encoder = {key: value for key, value in config.items() if not key.startswith("_")} | {
         "num_hidden_layers": min(settings.layers, config["num_hidden_layers"]),
         "hidden_dropout_prob": settings.dropout,
         "attention_probs_dropout_prob": 0.0,  # it would rule out fused attention on CPU
     }
-    theirs = AutoModel.from_pretrained(backbone, add_pooling_layer=False)
     torch.manual_seed(seed)
     model = Tagger(TaggerArchitecture(settings, inventory, seed, encoder, Thresholds()))
     model.encoder.embeddings.load_state_dict(theirs.embeddings.state_dict())

@@ -47,3 +47,23 @@ def test_an_even_cut_shares_the_room_and_passes_on_what_is_left(subwords):
     assert len(source.ids) == 40 and abs(first - last) <= 1 and first > 40 / 3
     assert short == len(subwords.target("a bridge")) and source.truncated
     assert len(subwords.source(documents * 20, 40, even=True).ids) <= 40
+
+
+@pytest.mark.parametrize("family", ["t5", "bert"])
+def test_a_summary_has_no_unknown_token(backbones, family):
+    subwords = Subwords(backbones(family))
+    ids = subwords.target("a bridge ☃ two ferries").tolist()
+    assert subwords.unknown in ids and subwords.summary(ids) == "a bridge two ferries"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Prices rose 3.5% to $1,200.50 at 10:30, in 2010. 5 shops shut in 2011, 200 in all.",
+        "The mayor's well-known aides don't say (yet) why; O'Neill asked: and/or?",
+        "The U.S. firm said \"no way\" to the workers' union, and 'maybe' to example.com.",
+    ],
+)
+def test_word_pieces_are_joined_as_they_were_written(backbones, text):
+    subwords = Subwords(backbones("bert"))
+    assert subwords.text(subwords.target(text).tolist()) == text

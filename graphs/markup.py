@@ -1,0 +1,70 @@
+"""What is no part of a text's words: HTML left by a crawler, and the signs around a speaker."""
+
+import html
+import re
+from collections.abc import Iterator
+
+_BLOCK_TAGS = "blockquote|br|dd|div|dl|dt|h[1-6]|hr|li|ol|p|pre|table|tbody|td|th|tr|ul"
+_INLINE_TAGS = "a|b|code|em|font|i|img|small|span|strong|sub|sup|u"
+_ATTRIBUTES = r"""(?:\s++[\w-]++=(?:"[^"<>]{0,2000}+"|'[^'<>]{0,2000}+'|[^\s<>"']++))*+\s*+/?>"""
+_NAME = r"\w[\w .'-]{0,30}"
+_MARKUP = re.compile(
+    rf"(?P<block>(?:</?(?i:{_BLOCK_TAGS}){_ATTRIBUTES}[ \t]*+)++)"
+    rf"|</?(?i:{_INLINE_TAGS}){_ATTRIBUTES}"
+    # Text that was escaped twice has `&amp;quot;`.
+    r"|&(?:amp;)?(?P<entity>[A-Za-z][A-Za-z0-9]{1,7};|#\d{1,6};|#[xX][0-9a-fA-F]{1,5};)"
+    # DialogSum's `#Person1#`. Each sign is matched alone, for a phrase may hold only one of them.
+    r"|#(?:(?=Person\d)|(?<=Person\d#)|(?<=Person\d\d#))"
+    rf"|^(?:[\[<](?P<bracketed>{_NAME})[\]>](?=:)|\*\*(?P<bold>{_NAME}:?)\*\*(?:(?=:)|(?<=:\*\*)))",
+    re.MULTILINE,
+)
+_SIGN = re.compile(r"[<&#\[*]")  # with which all markup starts; it is far quicker to find
+_TYPE_PARAMETER = re.compile(r"(?<=\w)<[A-Z]>")
+_ROLES = "agent|assistant|customer|doctor|patient|person|speaker|user"
+# A speaker's label that is no name: `user`, `speaker_1`, `Speaker 1`.
+ROLE = re.compile(rf"(?:{_ROLES})_?\d*|(?i:{_ROLES}) \d+")
+_ROLE_LABEL = re.compile(rf"\s*(?:{ROLE.pattern}) ?:")
+
+
+def replacements(text: str) -> Iterator[tuple[int, int, str]]:
+    """The span of each piece of markup, and the text that it stands for."""
+    end = 0
+    for start in (sign.start() for sign in _SIGN.finditer(text)):
+        found = (
+            start >= end and not _TYPE_PARAMETER.match(text, start) and _MARKUP.match(text, start)
+        )
+        if not found:
+            continue
+        end = found.end()
+        if found["block"]:  # one tag before a word in lower case only wraps a line
+            wraps = found["block"].count("<") == 1 and text[end : end + 1].islower()
+            yield start, end, " " if wraps else "\n\n"
+        elif entity := found["entity"]:
+            if (character := html.unescape(f"&{entity}"))[-1:] != ";" or len(character) == 1:
+                yield start, end, character
+            elif found[0].startswith("&amp;"):
+                yield start, start + len("&amp;"), "&"
+        elif found.lastgroup:
+            name_start, name_end = found.span(found.lastgroup)
+            yield start, name_start, ""
+            yield name_end, end, ""
+        else:
+            yield start, end, ""
+
+
+def plain(text: str) -> str:
+    """The text without its markup."""
+    if not _SIGN.search(text):
+        return text
+    pieces: list[str] = []
+    done = 0
+    for start, end, replacement in replacements(text):
+        pieces += text[done:start], replacement
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def is_marked_up(text: str) -> bool:
+    """Whether it has markup, or a speaker's label that is not a name, such as `Speaker 1:`."""
+    labelled = any(map(_ROLE_LABEL.match, text.splitlines()))
+    return labelled or next(replacements(text), None) is not None

@@ -1,0 +1,89 @@
+"""A graph from the JSON that its `to_json` gave, to be shown again."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from graphs.frames import EDGE_TYPES, FrameGraph
+from graphs.frames.graph import FrameNode
+from graphs.semantic import Node, Phrase, SemanticGraph
+
+_FRAME_TYPES = ("root", "frame", "element")
+
+
+def from_json(document: dict[str, Any], limit: int) -> tuple[SemanticGraph | FrameGraph, list[str]]:
+    """The graph, and its documents with nothing but the nodes' phrases in them.
+
+    Raises ValueError for what is no graph, or one of over `limit` characters.
+    """
+    try:
+        nodes = document["nodes"]
+        phrases = [_phrases(node) for node in nodes]
+        texts = _texts([phrase for own in phrases for phrase in own], limit)
+        edges = [
+            (_index(one, len(nodes)), _index(two, len(nodes))) for one, two in document["edges"]
+        ]
+        if "edge_types" in document:
+            return _frame_graph(document, phrases, edges, texts, limit), texts
+        found = [
+            Node(str(node.get("type", "O")), str(node.get("label", number)), own)
+            for number, (node, own) in enumerate(zip(nodes, phrases, strict=True))
+        ]
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError(f"a node or an edge is not as it should be ({error!r})") from None
+    return SemanticGraph(found, edges), texts
+
+
+def _index(value: Any, count: int) -> int:
+    if type(value) is not int or not 0 <= value < count:
+        raise ValueError(f"{value!r} is not a whole number below {count:,}")
+    return value
+
+
+def _phrases(node: dict[str, Any]) -> tuple[Phrase, ...]:
+    spans = node["spans"]
+    texts = node.get("phrases") or [""] * len(spans)
+    return tuple(
+        Phrase(document, start, end, node.get("sentence", 0), str(text))
+        for (document, start, end), text in zip(spans, texts, strict=True)
+    )
+
+
+def _texts(phrases: Sequence[Phrase], limit: int) -> list[str]:
+    lengths: dict[int, int] = defaultdict(int)
+    for phrase in phrases:
+        _index(phrase.start, _index(phrase.end, limit + 1) + 1)
+        lengths[_index(phrase.document, limit)] = max(lengths[phrase.document], phrase.end)
+    _index(sum(lengths.values()), limit + 1)
+    characters = [[" "] * lengths[number] for number in range(max(lengths, default=0) + 1)]
+    for document, start, end, _, text in phrases:
+        characters[document][start : start + len(text[: end - start])] = text[: end - start]
+    return ["".join(own) for own in characters]
+
+
+def _frame_graph(
+    document: dict[str, Any],
+    phrases: list[tuple[Phrase, ...]],
+    edges: list[tuple[int, int]],
+    texts: list[str],
+    limit: int,
+) -> FrameGraph:
+    count = _index(document["sentences"], limit)
+    nodes, inside = [], defaultdict[int, list[Phrase]](list)
+    for node, own in zip(document["nodes"], phrases, strict=True):
+        kind, sentence = _FRAME_TYPES[_FRAME_TYPES.index(node["type"])], node["sentence"]
+        nodes.append(FrameNode(kind, 0, str(node["label"]), _index(sentence, count), own))
+        inside[sentence] += own
+    if any(nodes[one].sentence != nodes[two].sentence for one, two in edges):
+        raise ValueError("an edge joins two sentences")
+    sentences = []
+    for number in range(count):
+        parts = inside[number] or [Phrase(0, 0, 0, number, "")]
+        place, start, end = (
+            parts[0].document,
+            min(p.start for p in parts),
+            max(p.end for p in parts),
+        )
+        sentences.append(Phrase(place, start, end, number, texts[place][start:end]))
+    kinds = [EDGE_TYPES.index(kind) for kind, _ in zip(document["edge_types"], edges, strict=True)]
+    return FrameGraph(nodes, edges, kinds, sentences)
