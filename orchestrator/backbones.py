@@ -32,6 +32,11 @@ class Backbone:
         return bool(self.trained) or self.model_type in ENCODER_DECODERS
 
     @property
+    def lacks_characters(self) -> bool:
+        """Whether its tokenizer has an unknown token, where BART's and RoBERTa's have bytes."""
+        return self.model_type in ("bert", "pegasus", "t5")
+
+    @property
     def key(self) -> str:
         return self.version or self.name
 

@@ -20,6 +20,7 @@ from orchestrator.errors import InputError
 from orchestrator.recipes import aligned, recipe_for
 from orchestrator.stages.read import SHARD_EXAMPLES
 from orchestrator.storage.formats import SUMMARIZER
+from orchestrator.truncation import Truncation, truncation_of
 
 if TYPE_CHECKING:
     from nets.seq2seq import Seq2Seq
@@ -94,7 +95,7 @@ class Summarizer:
         while shard := list(islice(clusters, SHARD_EXAMPLES)):
             examples = [self._encoded(cluster)[0] for cluster in shard]
             found = generate(self._model, examples, self._settings.decode)
-            summaries += map(self._subwords.text, found)
+            summaries += map(self._subwords.summary, found)
         return summaries
 
     def explain(self, texts: str | Sequence[str]) -> tuple[str, str]:
@@ -108,18 +109,24 @@ class Summarizer:
         if graph is None:
             raise InputError("This model has no graph, so there are no nodes to show.")
         (ids,) = generate(self._model, [example], self._settings.decode)
-        growing = [self._subwords.text(ids[:end]) for end in range(1, len(ids) + 1)]
+        growing = [self._subwords.summary(ids[:end]) for end in range(1, len(ids) + 1)]
         attention = node_attention(self._model, example, ids)
         page = explanation_page(graph, documents, source, growing, attention)
-        return self._subwords.text(ids), page
+        return self._subwords.summary(ids), page
+
+    def truncation(self, texts: str | Sequence[str]) -> Truncation | None:
+        """How much of a text or cluster the model reads, if that is not all."""
+        documents = _cluster(texts)
+        return truncation_of(documents, self._source(documents))
+
+    def _source(self, texts: Sequence[str]) -> "Source":
+        settings, even = self._settings, self._settings.truncation == "even"
+        return self._subwords.source(texts, settings.max_source_tokens, settings.prompt, even=even)
 
     def _encoded(
         self, texts: Sequence[str]
     ) -> tuple[Encoded, "Source", SemanticGraph | FrameGraph | None]:
-        settings, even = self._settings, self._settings.truncation == "even"
-        source = self._subwords.source(
-            texts, settings.max_source_tokens, settings.prompt, even=even
-        )
+        source = self._source(texts)
         graph = self._recipe.parse_and_build(texts, source.cuts) if self._recipe else None
         arrays = aligned(graph, source) if graph else None
         return Encoded(source.ids, source.ids[:0], arrays), source, graph

@@ -11,21 +11,22 @@ import typer
 
 from orchestrator.cli.options import AsJson
 from orchestrator.cli.pages import PageFile
+from orchestrator.cli.piped import as_files
 from orchestrator.config.schema import Coref, ParserName
 from orchestrator.errors import InputError, StageError
 
 if TYPE_CHECKING:
-    from graphs import Document
+    from graphs import Document, SemanticGraph
     from graphs.frames import FrameGraph
-
-MOST_CHARACTERS = 500_000
 
 
 def graph(
     files: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(
-            help="Plain text or .conllu; several files are one cluster.", metavar="FILE"
+            help="Plain text, .conllu, a corpus, or what --json printed; several files are one "
+            "cluster. After them, settings for reading, as in columns.source=body.",
+            metavar="FILE",
         ),
     ],
     kind: Annotated[
@@ -44,36 +45,62 @@ def graph(
     frame_model: Annotated[
         str, typer.Option(help="A trained frame tagger's folder, in place of the lexicon parser.")
     ] = "",
+    example: Annotated[
+        str | None,
+        typer.Option(help="The id of a corpus's example, if not the first.", metavar="ID"),
+    ] = None,
     html: Annotated[
         Path | None, typer.Option(help="Also write a page to this file.", metavar="OUT")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
-    from graphs import build_graph, viewer
+    from graphs import build_graph
+    from orchestrator.cli import graph_inputs
+    from orchestrator.planning.given_data import given_data
 
     if frame_model and kind != "frames":
         raise InputError("--frame-model is for frame graphs. Add --kind frames.")
-    if out := html and PageFile(html, "--html"):
+    if out := PageFile(html, "--html") if html else None:
         out.check(files)
-    if all(map(_is_treebank, files)):
-        titles, documents = _read_treebanks(files, coref)
+    data = given_data(files)
+    source = data.train.completed_by(data)
+    with as_files(source.path) as source.path:
+        if graph_inputs.are_treebanks(source.path):
+            titles, documents = graph_inputs.read_treebanks(source.path)
+            if coref == "parser" and not any(own.spans for d in documents for _, own in d.blocks):
+                raise InputError(f"{files[0]} has no Entity= coreference. Use --coref sieve.")
+        elif printed := graph_inputs.printed_graph(source):
+            titles = [f"Document {number}" for number in range(1, len(printed[1]) + 1)]
+            return _show(*printed, titles, out, as_json=as_json)
+        else:
+            titles, texts = graph_inputs.read_texts(source, example)
+            documents = _parse(titles, texts, parser, parser_model, coref)
+    built = (
+        _frame_graph(documents, frame_model)
+        if kind == "frames"
+        else build_graph(documents, coref=coref, merge_phrases=merge_phrases)
+    )
+    return _show(built, [document.text for document in documents], titles, out, as_json=as_json)
+
+
+def _show(
+    built: "SemanticGraph | FrameGraph",
+    texts: list[str],
+    titles: list[str],
+    out: PageFile | None,
+    *,
+    as_json: bool,
+) -> None:
+    from graphs import SemanticGraph, viewer
+
+    if isinstance(built, SemanticGraph):
+        page, listing = partial(viewer.page, built, texts), partial(viewer.listing, built)
     else:
-        titles, documents = (
-            [file.name for file in files],
-            _parse(files, parser, parser_model, coref),
-        )
-    if kind == "frames":
-        frames = _frame_graph(documents, frame_model)
-        show = frames.to_json if as_json else partial(viewer.frame_listing, frames)
-        page = partial(viewer.frame_page, frames, titles)
-    else:
-        built = build_graph(documents, coref=coref, merge_phrases=merge_phrases)
-        show = built.to_json if as_json else partial(viewer.listing, built)
-        page = partial(viewer.page, built, [document.text for document in documents], titles)
+        page, listing = partial(viewer.frame_page, built), partial(viewer.frame_listing, built)
     if out:
-        out.write(page())
-    print(json.dumps(show()) if as_json else show())
+        out.write(page(titles))
+    print(json.dumps(built.to_json()) if as_json else listing())
 
 
 def _frame_graph(documents: list["Document"], model: str) -> "FrameGraph":
@@ -84,66 +111,21 @@ def _frame_graph(documents: list["Document"], model: str) -> "FrameGraph":
     return build_frame_graph(documents, frames_of(documents, load_frame_parser(model)), framenet())
 
 
-def _is_treebank(file: Path) -> bool:
-    return file.name.lower().endswith((".conllu", ".conllu.gz"))
-
-
-def _read_treebanks(files: list[Path], coref: Coref) -> tuple[list[str], list["Document"]]:
-    from graphs import Document, ParserError
-    from graphs.parsers.treebank import read_treebank
-
-    titles, documents, length = [], [], 0
-    for file in files:
-        try:
-            for number, read in enumerate(read_treebank(file), 1):
-                _check_length(file, length := length + len(read.text))
-                titles.append(f"{file.name}, document {number}")
-                documents.append(Document(read.text, [(0, read.annotation)], len(read.text)))
-        except ParserError as error:
-            raise InputError(str(error)) from error
-    if coref == "parser" and not any(block.spans for d in documents for _, block in d.blocks):
-        raise InputError(f"{files[0]} has no Entity= coreference. Use --coref sieve.")
-    return titles, documents
-
-
-def _read_texts(files: list[Path]) -> list[str]:
-    texts, length = [], 0
-    for file in files:
-        if _is_treebank(file):
-            raise InputError(f"{file} is CoNLL-U among plain texts. Give files of one kind.")
-        try:
-            with file.open(encoding="utf-8-sig") as opened:
-                texts.append(opened.read(MOST_CHARACTERS + 1))
-        except OSError as error:
-            raise InputError(f"{file}: {error.strerror}. Give a plain text file.") from error
-        except UnicodeDecodeError as error:
-            raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
-        _check_length(file, length := length + len(texts[-1]))
-    return texts
-
-
-def _check_length(file: Path, length: int) -> None:
-    if length > MOST_CHARACTERS:
-        raise InputError(
-            f"{file} takes the input past {MOST_CHARACTERS:,} characters. Give one document or "
-            "one cluster; `bassline run` builds the graphs of a corpus."
-        )
-
-
-def _parse(files: list[Path], name: ParserName, model: str, coref: Coref) -> list["Document"]:
+def _parse(
+    titles: list[str], texts: list[str], name: ParserName, model: str, coref: Coref
+) -> list["Document"]:
     from graphs import ParserError, parse_documents, split_blocks
     from orchestrator.parsers import open_parser
 
-    texts = _read_texts(files)
     with closing(open_parser(name, model, coref == "parser")) as parser:
         try:
             documents = parse_documents(parser, texts)
         except ParserError as error:
             raise StageError(str(error)) from error
-    for file, document in zip(files, documents, strict=True):
+    for title, document in zip(titles, documents, strict=True):
         blocks = len(split_blocks(document.text))
         if failed := blocks - len(document.blocks):
-            problem = f"{file}: {name} gave no parse for {failed} of {blocks} blocks"
+            problem = f"{title}: {name} gave no parse for {failed} of {blocks} blocks"
             if failed == blocks:
                 raise StageError(f"{problem}.")
             print(f"warning: {problem}, which have no nodes.", file=sys.stderr)

@@ -3,60 +3,113 @@
 import json
 import sys
 from collections import Counter
-from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestrator.analysis.names import QUALITY
+from orchestrator.analysis.names import SCORES, printable
 from orchestrator.cli.options import AsJson
-from orchestrator.corpora.example import Example
+from orchestrator.cli.piped import as_files
 from orchestrator.errors import InputError
 from orchestrator.scoring.metrics import PROTOCOLS, Scorer, signature, warnings
+
+if TYPE_CHECKING:
+    from orchestrator.corpora.predictions import Paired
+    from orchestrator.corpora.summaries import Summaries
 
 
 def score(
     predictions: Annotated[
-        Path, typer.Argument(help="One summary per line, or JSON Lines.", metavar="PREDICTIONS")
-    ],
-    references: Annotated[
-        list[Path],
+        str,
         typer.Argument(
-            help="The same; several files give several references.", metavar="REFERENCE"
+            help="A system's summaries: lines, a table, JSON, a toolkit's log or a folder.",
+            metavar="PREDICTIONS",
         ),
     ],
+    references: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="The same, or any corpus; several give several references, and with none they "
+            "stand beside the predictions. After them, settings for reading, as in "
+            "columns.summary=gold or predictions.column=output.",
+            metavar="REFERENCE",
+        ),
+    ] = None,
     protocol: Annotated[
         str, typer.Option(help=f"How ROUGE is computed: {', '.join(PROTOCOLS)}.")
     ] = "default",
     metric: Annotated[
-        list[str] | None, typer.Option(help="A metric to compute beside ROUGE: bertscore.")
+        list[str] | None,
+        typer.Option(help="A metric to compute beside ROUGE: bertscore or novel_ngrams."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a file of summaries against references."""
-    from orchestrator.scoring.files import read_pairs
-
+    """Score a system's summaries against references."""
     metrics = ["rouge", *(metric or [])]
-    if "novel_ngrams" in metrics:
-        raise InputError(
-            "novel_ngrams needs the sources, which `score` does not read. "
-            "Ask for it under evaluate.metrics in an experiment file."
-        )
     scorer = Scorer(metrics, protocol)
-    pairs = read_pairs(predictions, references)
-    summaries = [summary for summary, _ in pairs]
-    scored = scorer.score(summaries, [Example("", [], texts) for _, texts in pairs])
+    paired = _paired([predictions, *(references or [])], protocol, "novel_ngrams" in metrics)
+    scored = scorer.score(paired.summaries, paired.examples)
     means = {name: fmean(values) for name, values in scored.values.items()}
-    doubts = warnings(scored.counts, len(pairs), max(Counter(summaries).values()))
+    count = len(paired.examples)
+    doubts = warnings(scored.counts, count, max(Counter(paired.summaries).values()))
+    pairs = zip(paired.summaries, paired.examples, strict=True)
+    if 2 * (copies := sum(summary in own.summaries for summary, own in pairs)) > count:
+        doubts.append(f"{copies:,} of {count:,} examples have their reference as their summary.")
     for doubt in doubts:
         print(f"warning: {doubt}", file=sys.stderr)
 
-    settings = signature(metrics, protocol)
+    facts: dict[str, Any] = {
+        "examples": count,
+        "signature": signature(metrics, protocol),
+        "warnings": doubts,
+        "predictions": _described(paired.predictions),
+        "references": list(map(_described, paired.references)),
+        "pairing": paired.pairing,
+    }
     if as_json:
-        facts = {"examples": len(pairs), "signature": settings, "warnings": doubts}
         print(json.dumps(means | facts, indent=2))
         return
-    for name, mean in means.items():
-        print(f"{QUALITY.get(name, 'Words'):<12}{mean:6.2f}")
-    print(f"{'Examples':<12}{len(pairs):6,}\n{'Signature':<12}{settings}")
+    lines = [(_title(name), f"{mean:6.2f}") for name, mean in means.items()]
+    lines += [("Examples", f"{count:6,}"), ("Signature", facts["signature"])]
+    sides = [
+        ("Predictions", facts["predictions"]),
+        *(("References", r) for r in facts["references"]),
+    ]
+    for side, own in sides:
+        columns = f", column {', '.join(own['columns'])}" * bool(own["columns"])
+        lines += [(side, printable(own["path"] + columns))]
+        lines += [("", printable(note)) for note in own["notes"]]
+    width = max(len(title) for title, _ in lines) + 1
+    for title, text in [*lines, ("Paired", printable(paired.pairing))]:
+        print(f"{title:<{width}}{text}")
+
+
+def _paired(arguments: list[str], protocol: str, needs_sources: bool) -> "Paired":
+    from orchestrator.corpora.predictions import pair_with_references
+    from orchestrator.corpora.summaries import read_references
+    from orchestrator.planning.given_data import PREDICTIONS, given_to_score
+
+    with as_files(arguments) as files:
+        predictions, sources = given_to_score(files)
+        references = [read_references(source, sources=needs_sources) for source in sources]
+        paired = pair_with_references(predictions, references, protocol, PREDICTIONS)
+    first = paired.predictions.rows[0]
+    if sources[0].path[0] not in files[1:] and first.choice is None and first in references[0].rows:
+        raise InputError(
+            f"{arguments[0]} holds one text for each example. Give the references too."
+        )
+    if needs_sources and not any(example.documents for example in paired.examples):
+        raise InputError(
+            "novel_ngrams needs the sources. Give the corpus as the references and, if its source "
+            "could be in several columns, set data.columns.source."
+        )
+    return paired
+
+
+def _described(read: "Summaries") -> dict[str, Any]:
+    return {"path": read.name, "columns": read.columns, "notes": read.tally.told()}
+
+
+def _title(metric: str) -> str:
+    return SCORES.get(metric) or metric.replace("_", " ").replace("grams", "-grams").capitalize()

@@ -1,15 +1,17 @@
 """`summarize`."""
 
-import io
 import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from orchestrator.analysis.names import printable
 from orchestrator.cli.options import AsJson
 from orchestrator.cli.pages import PageFile
+from orchestrator.cli.piped import STANDARD_INPUT, as_files
 from orchestrator.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +19,11 @@ if TYPE_CHECKING:
 
 Files = Annotated[
     list[str] | None,
-    typer.Argument(help="Texts or corpora; standard input if there are none.", metavar="FILE"),
+    typer.Argument(
+        help="Texts or corpora; standard input if there are none. After them, settings for "
+        "reading, as in columns.source=body.",
+        metavar="FILE",
+    ),
 ]
 
 
@@ -37,7 +43,7 @@ def summarize(
 
     if out := explain and PageFile(explain, "--explain"):
         out.check(files or [])
-    examples = _examples(files or ["-"])
+    examples = _examples(files or [])
     if cluster:
         examples = [Example("cluster", [text for e in examples for text in e.documents], [])]
     if explain and len(examples) > 1:
@@ -49,23 +55,32 @@ def summarize(
         summaries = [summary]
     else:
         summaries = summarizer.summarize(example.documents for example in examples)
+    cuts = [summarizer.truncation(example.documents) for example in examples]
+    if shortened := [(own.id, cut) for own, cut in zip(examples, cuts, strict=True) if cut]:
+        (name, cut), count = (
+            shortened[0],
+            f"{len(shortened):,} of {len(examples):,} sources are cut",
+        )
+        first = f"{count}, first {name!r}. " * (len(examples) > 1)
+        print(f"warning: {first}{cut}", file=sys.stderr)
     if as_json:
-        rows = [{"id": e.id, "summary": s} for e, s in zip(examples, summaries, strict=True)]
+        rows = [
+            {"id": example.id, "summary": summary} | ({"truncated": asdict(cut)} if cut else {})
+            for example, summary, cut in zip(examples, summaries, cuts, strict=True)
+        ]
         print(json.dumps({"summaries": rows}, indent=2))
     else:
         print("\n".join(" ".join(summary.split()) for summary in summaries))
 
 
-def _examples(files: list[str]) -> list["Example"]:
-    from orchestrator.corpora.example import Example
+def _examples(arguments: list[str]) -> list["Example"]:
     from orchestrator.corpora.inputs import read_inputs
+    from orchestrator.corpora.tally import Tally, skipped_rows
+    from orchestrator.planning.given_data import given_source
 
-    if files != ["-"]:
-        return list(read_inputs(files))
-    try:
-        text = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig").read().strip()
-    except UnicodeDecodeError as error:
-        raise InputError(f"standard input: byte {error.start} is not UTF-8.") from None
-    if not text:
-        raise InputError("standard input is empty. Give a FILE, or pipe a text in.")
-    return [Example("-", [text], [])]
+    source, tally = given_source(arguments), Tally()
+    with as_files(source.path or [STANDARD_INPUT]) as source.path:
+        examples = list(read_inputs(source, tally))
+    for note in [*tally.told(), *skipped_rows(tally.facts())]:
+        print(f"warning: {printable(note)}", file=sys.stderr)
+    return examples

@@ -36,7 +36,7 @@ def anchored(path: str, key: Key, setting: Setting | None, root: str | None) -> 
 def is_path(key: Key) -> bool:
     """Whether a key takes the path of an input, or may take one in place of a name."""
     of_split = key[0] == "data" and key[-1] in ("root", "path", "references")
-    named = key[:-1] == ("evaluate", "predictions")
+    named = key[:2] == ("evaluate", "predictions") and key[3:] == ("path",)
     return of_split or named or key in _OF_MODELS
 
 
@@ -48,10 +48,8 @@ def change_paths(experiment: Experiment, change: Callable[[str, Key], str]) -> N
         key = ("data", *name.split(".", 1))
         source.path = [change(path, (*key, "path")) for path in source.path]
         source.references = [change(path, (*key, "references")) for path in source.references]
-    experiment.evaluate.predictions = {
-        name: change(path, ("evaluate", "predictions", name))
-        for name, path in experiment.evaluate.predictions.items()
-    }
+    for name, own in experiment.evaluate.predictions.items():
+        own.path = own.path and change(own.path, ("evaluate", "predictions", name, "path"))
     for section, name in _OF_MODELS:
         if path := getattr(holder := getattr(experiment, section), name):
             setattr(holder, name, change(path, (section, name)))

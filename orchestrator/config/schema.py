@@ -11,7 +11,7 @@ from nets.settings import (
     TrainSettings,
     bounded,
 )
-from orchestrator.corpora.source import DataSettings
+from orchestrator.corpora.source import DataSettings, Predictions
 from orchestrator.scoring.metrics import Metric
 
 ParserName = Literal["spacy", "stanza", "corenlp", "conllu"]
@@ -33,7 +33,7 @@ class EvaluateSettings:
     metrics: list[Metric] = field(default_factory=lambda: ["rouge"])
     baselines: list[Literal["lead", "lexrank", "oracle"]] = field(default_factory=lambda: ["lead"])
     baseline_words: int | None = bounded(None, at_least=1)
-    predictions: dict[str, str] = field(default_factory=dict)
+    predictions: dict[str, Predictions] = field(default_factory=dict)
     published: dict[str, dict[str, float]] = field(default_factory=dict)
     reference: str | None = None
     primary_metric: Literal["rouge1", "rouge2", "rougeL", "rougeLsum", "bertscore"] = "rouge2"

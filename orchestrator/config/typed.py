@@ -15,7 +15,7 @@ from orchestrator.config.interpolation import interpolated
 from orchestrator.config.keys import Key, Slot, slot_at
 from orchestrator.config.reading import NAMED, Setting
 from orchestrator.config.schema import Experiment
-from orchestrator.corpora.source import Source
+from orchestrator.corpora.source import Predictions, Source
 from orchestrator.errors import InputError
 
 _NODES = {
@@ -87,7 +87,11 @@ def configure(settings: Iterable[Setting], file: str) -> Configured:
 def spelled_out(setting: Setting) -> Setting:
     """`data.train: FILE` is short for `data.train.path: FILE`."""
     kind = slot_at(setting.key, setting.origin).type
-    if isinstance(kind, type) and issubclass(kind, Source) and setting.value not in (None, {}):
+    if (
+        isinstance(kind, type)
+        and issubclass(kind, Source | Predictions)
+        and setting.value not in (None, {})
+    ):
         return replace(setting, key=(*setting.key, "path"))
     return setting
 

@@ -1,104 +1,154 @@
 """Which of a record's columns hold its id, its source and its summaries."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 
-from orchestrator.corpora.records import BadRow
+from orchestrator.corpora import column_names as known
+from orchestrator.corpora.column_names import family, listed, plain
+from orchestrator.corpora.records import BadRow, Purpose
 from orchestrator.corpora.source import Columns
 
-SOURCES = {
-    "article", "articles", "articletext", "body", "content", "description", "dialogue", "document",
-    "documents", "input", "report", "sentences", "source", "sources", "sourcetext", "src", "story",
-    "text", "texts", "transcript",
-}  # fmt: skip
-SUMMARIES = {
-    "abstract", "abstracttext", "headline", "highlights", "output", "reference", "references",
-    "summaries", "summary", "summarytext", "target", "targets", "targettext", "tgt", "tldr",
-}  # fmt: skip
-# Among several candidates, one such pair decides: `source` beside `text` names a newspaper.
-_PAIRS = {
-    ("article", "abstract"), ("article", "highlights"), ("article", "summary"),
-    ("articletext", "abstracttext"), ("description", "abstract"), ("dialogue", "summary"),
-    ("document", "summary"), ("documents", "summaries"), ("source", "target"), ("src", "tgt"),
-    ("text", "summary"),
-}  # fmt: skip
-_IDS = ("id", "exampleid", "docid", "documentid", "articleid", "paperid", "publicationnumber")
 _BOTH = "data.columns.source and data.columns.summary"
-_SHOWN = 30
+_PROSE_WORDS = 4
 
 
 @dataclass(frozen=True)
 class Choice:
     """Columns as the file spells them."""
 
-    id: str | None
-    source: list[str]
-    summary: list[str]
-    split: str | None
+    header: list[str] = field(default_factory=list)
+    id: str | None = None
+    source: list[str] = field(default_factory=list)
+    summary: list[str] = field(default_factory=list)
+    split: str | None = None
+    keys: list[str] = field(default_factory=list)  # all by which its row could be paired
+    doubtful: bool = False  # the predictions' column may be a corpus's references
 
     @property
     def names(self) -> list[str]:
-        named = [self.id, *self.source, *self.summary, self.split]
+        named = [*self.keys, *self.source, *self.summary, self.split]
         return list(dict.fromkeys(name for name in named if name is not None))
 
 
-def plain(name: str) -> str:
-    """`Article Text`, `article_text` and `articleText` are one name."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+def choose(fields: Collection[str], columns: Columns, place: str, purpose: Purpose) -> Choice:
+    """`fields` is a header, or a record, whose values then help to tell predictions."""
+    header = _Header(list(fields), place, purpose)
+    source = [header.named(name, "source") for name in columns.source]
+    # A test set need not have the references that the other splits have.
+    wanted = [
+        name for name in columns.summary if purpose != "corpus" or header.among([plain(name)])
+    ]
+    summary = [header.named(name, "summary") for name in wanted]
+    header.free = [name for name in header.names if name not in source + summary]
+    doubtful = False
+    if purpose == "corpus":
+        source, summary = _of_corpus(header, source, summary, named=bool(columns.summary))
+    elif purpose == "references":
+        summary = summary or _references(header)
+        source = source or _source_beside(header, summary)
+    elif not summary:
+        summary, doubtful = _predictions(header, fields if isinstance(fields, Mapping) else {})
+
+    ids = [header.named(columns.id, "id")] if columns.id else header.among(known.IDS)
+    splits = [header.named(columns.split, "split")] if columns.split else header.among(["split"])
+    keys = ids if columns.id else ids + header.among(known.POSITIONS)
+    name, split = next(iter(ids), None), next(iter(splits), None)
+    return Choice(header.names, name, source, summary, split, keys, doubtful)
 
 
-def family(name: str) -> str:
-    """`summary_1` and `summary_2` are one family."""
-    return plain(name).rstrip("0123456789")
+class _Header:
+    def __init__(self, names: list[str], place: str, purpose: Purpose) -> None:
+        self.names, self.place, self.purpose = names, place, purpose
+        self.free = names  # those that no setting names
 
+    def refusal(self, problem: str, remedy: str) -> BadRow:
+        message = f"{self.place}: {problem}. {listed(self.names)} Set {remedy}."
+        return BadRow(message, "unknown columns")
 
-def choose(names: Sequence[str], columns: Columns, place: str) -> Choice:
-    def refusal(problem: str, keys: str) -> BadRow:
-        return BadRow(f"{place}: {problem}. {listed(names)} Set {keys}.", "unknown columns")
-
-    def named(wanted: str, key: str) -> str:
-        found = [n for n in names if n == wanted] or [n for n in names if plain(n) == plain(wanted)]
+    def named(self, wanted: str, key: str) -> str:
+        found = [name for name in self.names if name == wanted] or self.among([plain(wanted)])
         if len(found) != 1:
             problem = f"{'several columns are' if found else 'no column is'} named {wanted}"
-            raise refusal(problem, f"data.columns.{key} to one of them")
+            raise self.refusal(problem, f"data.columns.{key} to one of them")
         return found[0]
 
-    def optional(wanted: str | None, usual: Sequence[str]) -> str | None:
-        candidates = [plain(wanted)] if wanted else usual
-        return next((n for candidate in candidates for n in names if plain(n) == candidate), None)
+    def among(self, usual: Iterable[str]) -> list[str]:
+        plains = list(map(plain, self.names))
+        return [n for u in usual for n, own in zip(self.names, plains, strict=True) if own == u]
 
-    source = [named(name, "source") for name in columns.source]
-    # A test set need not have the references that the other splits have.
-    summary = [named(name, "summary") for name in columns.summary if optional(name, ())]
-    free = [name for name in names if name not in source + summary]
-    sources = {family(name) for name in source} or {family(name) for name in free} & SOURCES
-    summaries = {family(name) for name in summary}
-    if not columns.summary:
-        summaries = {family(name) for name in free} & SUMMARIES
-    if not sources:
-        raise refusal("no column is known to hold the source", _BOTH)
-    if (len(sources) > 1 and not source) or (len(summaries) > 1 and not summary):
-        pairs = [pair for pair in _PAIRS if pair[0] in sources and pair[1] in summaries]
-        if len(pairs) != 1:
-            role, rivals = ("source", sources) if len(sources) > 1 else ("summary", summaries)
-            raise refusal(f"the {role} could be {' or '.join(sorted(rivals))}", _BOTH)
-        sources, summaries = {pairs[0][0]}, {pairs[0][1]}
+    def families(self, *tiers: set[str]) -> set[str]:
+        """Those of the free columns, from the first tier that has any."""
+        present = set(map(family, self.free))
+        return next((present & tier for tier in tiers if present & tier), set())
 
-    def members(families: set[str]) -> list[str]:
-        found = [name for name in free if family(name) in families]
-        if len({plain(name) for name in found}) < len(found):
-            raise refusal(f"several columns are named {found[0]}", _BOTH + ", or rename one")
+    def members(self, families: set[str]) -> list[str]:
+        found = [name for name in self.free if family(name) in families]
+        if len(set(map(plain, found))) < len(found):
+            remedy = _BOTH if self.purpose == "corpus" else "data.columns.summary"
+            raise self.refusal(f"several columns are named {found[0]}", f"{remedy}, or rename one")
         return found
 
-    return Choice(
-        named(columns.id, "id") if columns.id else optional(None, _IDS),
-        source or members(sources),
-        summary or members(summaries),
-        named(columns.split, "split") if columns.split else optional(None, ["split"]),
-    )
+
+def _of_corpus(
+    header: _Header, source: list[str], summary: list[str], *, named: bool
+) -> tuple[list[str], list[str]]:
+    sources = set(map(family, source)) or header.families(known.SOURCES, known.RARER_SOURCES)
+    summaries = set(map(family, summary))
+    if not named:
+        summaries = header.families(known.SUMMARIES, known.RARER_SUMMARIES)
+    if not sources:
+        raise header.refusal("no column is known to hold the source", _BOTH)
+    if (len(sources) > 1 and not source) or (len(summaries) > 1 and not summary):
+        if not (pair := _pair(sources, summaries)):
+            role, rivals = ("source", sources) if len(sources) > 1 else ("summary", summaries)
+            raise header.refusal(f"the {role} could be {' or '.join(sorted(rivals))}", _BOTH)
+        sources, summaries = {pair[0]}, {pair[1]}
+    return source or header.members(sources), summary or header.members(summaries)
 
 
-def listed(names: Sequence[str]) -> str:
-    shown = [repr(name if len(name) <= 40 else name[:40] + "…") for name in names[:_SHOWN]]
-    return f"The columns are {', '.join(shown) or 'none'}{', …' * (len(names) > _SHOWN)}."
+def _pair(sources: set[str], summaries: set[str]) -> tuple[str, str] | None:
+    pairs = [pair for pair in known.PAIRS if pair[0] in sources and pair[1] in summaries]
+    return pairs[0] if len(pairs) == 1 else None
+
+
+def _references(header: _Header) -> list[str]:
+    """Beside `reference`, a column `summary` is a system's."""
+    rarer = known.RARER_SUMMARIES - known.OF_EITHER
+    found = header.families(known.REFERENCES, known.SUMMARIES, rarer, known.LABELS, known.OF_EITHER)
+    if len(found) > 1 and (pair := _pair(header.families(known.SOURCES), found)):
+        found = {pair[1]}
+    if len(found) != 1:
+        rivals = " or ".join(header.members(found))
+        problem = f"could be {rivals}" if found else "are in no column of a known name"
+        raise header.refusal(f"the references {problem}", "data.columns.summary to theirs")
+    return header.members(found)
+
+
+def _source_beside(header: _Header, summary: list[str]) -> list[str]:
+    """The source's columns if they are clear, for most metrics do without them."""
+    found = header.families(known.SOURCES, known.RARER_SOURCES)
+    if len(found) > 1:
+        pair = _pair(found, set(map(family, summary)))
+        found = {pair[0]} if pair else set()
+    return [name for name in header.free if family(name) in found]
+
+
+def _predictions(header: _Header, values: Mapping[str, object]) -> tuple[list[str], bool]:
+    """The column, and whether it could be the references of the corpus that the file copies."""
+    found = header.members(header.families(known.PREDICTIONS, known.OF_EITHER))
+    doubtful = False
+    if found and family(found[0]) in known.OF_EITHER:
+        keys = header.among([*known.IDS, *known.POSITIONS])
+        others = {name: value for name, value in values.items() if name not in found + keys}
+        doubtful = any(isinstance(value, str | list) for value in others.values())
+        usual = known.SOURCES | known.RARER_SOURCES | known.OF_CONTEXT | known.OF_ANY_SUMMARY
+        found += [n for n, value in others.items() if family(n) not in usual and _is_prose(value)]
+    if len(found) != 1:
+        problem = f"could be {' or '.join(found)}" if found else "are in no column of a known name"
+        raise header.refusal(f"the predictions {problem}", "data.columns.summary to theirs")
+    return found, doubtful
+
+
+def _is_prose(value: object) -> bool:
+    texts = value if isinstance(value, list) else [value]
+    return any(isinstance(text, str) and len(text.split()) >= _PROSE_WORDS for text in texts)

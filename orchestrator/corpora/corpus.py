@@ -1,25 +1,25 @@
 """One split of a corpus: where it lies, what it is known by, and its examples."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from orchestrator.config.shown import redacted
 from orchestrator.corpora import names, reuters
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.holdout import Part
 from orchestrator.corpora.hub import HubFolder
-from orchestrator.corpora.layout import WHOLE, Layout, lay_out
+from orchestrator.corpora.layout import ONE_EXAMPLE, WHOLE, Layout, lay_out
 from orchestrator.corpora.records import Unit
-from orchestrator.corpora.rows import WITH_COLUMNS, Rows, Wanted, split_named
+from orchestrator.corpora.rows import WITH_COLUMNS, Row, Rows, Wanted, split_named
 from orchestrator.corpora.source import Source
 from orchestrator.corpora.tally import Tally
 from orchestrator.downloads import nltk_corpus
 from orchestrator.errors import InputError
 from orchestrator.storage.fingerprints import files_hash, fingerprint, memoised, unchanged
 
-# Raise this whenever the same files could be read as other examples.
+# Raising this trains every stored model again. `planning.corrections` trains only some.
 VERSION = 2
 _MAX_SPLITS = 50
 
@@ -39,7 +39,9 @@ class Corpus:
 
     def fingerprint(self) -> str:
         """Of the content and of how it is read, and not of where it lies."""
-        reading = replace(self.source.reading(), format=None)
+        reading = asdict(replace(self.source.reading(), format=None))
+        if reading["markers"] != "keep":  # the default enters no key
+            del reading["markers"]
         choice = self.label, self.part, self.source.limit
         return fingerprint(VERSION, self.content, self.format, reading, choice)
 
@@ -66,6 +68,9 @@ class Corpus:
         self, tally: Tally | None = None, *, references: bool = False
     ) -> Iterator[Example]:
         """At least one. With `references`, a row that has none is a bad row."""
+        return (row.example for row in self.rows(tally, references=references))
+
+    def rows(self, tally: Tally | None = None, *, references: bool = False) -> Iterator[Row]:
         tally = tally or Tally()
         found = itertools.islice(self._chosen(tally, references), self.source.limit)
         if (first := next(found, None)) is None:
@@ -74,27 +79,27 @@ class Corpus:
         yield first
         yield from found
 
-    def _chosen(self, tally: Tally, references: bool) -> Iterator[Example]:
+    def _chosen(self, tally: Tally, references: bool) -> Iterator[Row]:
         corpora = [] if self.format == "reuters" else lay_out(self.source).by_corpus(self.files)
         # All parts must take the same rows for bad, or they would not agree where to cut.
         wanted = Wanted(references or bool(self.part), self.label)
 
-        def rows(tally: Tally) -> Iterator[Example]:
+        def rows(tally: Tally) -> Iterator[Row]:
             if self.format == "reuters":
-                return reuters.read(self.files)
+                return (Row(own, own.id, {"id": own.id}) for own in reuters.read(self.files))
             # Joined corpora take turns, so that a limit takes from each.
-            turns = itertools.zip_longest(*map(Rows(self.source, wanted, tally).examples, corpora))
-            return (row[0] for turn in turns for row in turn if row)
+            turns = itertools.zip_longest(*map(Rows(self.source, wanted, tally).read, corpora))
+            return (row for turn in turns for row in turn if row)
 
         if not (part := self.part):
             yield from rows(tally)
         elif next(rows(trial := Tally()), None) is None:
             tally.skipped, tally.first_skipped = trial.skipped, trial.first_skipped
         else:
-            low, high = part.span(rows(Tally()), self.name)
+            low, high = part.span((row.example for row in rows(Tally())), self.name)
             # A bad row belongs to no part, so it is counted once, with the training data.
             own = tally if part.name == "train" else Tally()
-            yield from (example for example in rows(own) if low <= part.draw(example) < high)
+            yield from (row for row in rows(own) if low <= part.draw(row.example) < high)
 
 
 def splits_of(source: Source) -> dict[str, Corpus]:
@@ -114,14 +119,20 @@ def splits_of(source: Source) -> dict[str, Corpus]:
 
 
 def pick(splits: dict[str, Corpus], asked: str | None, usual: str) -> Corpus:
+    return splits[split_among(splits, asked, usual, next(iter(splits.values())).name)]
+
+
+def split_among(splits: Collection[str], asked: str | None, usual: str, corpus: str) -> str:
     """The split that was asked for by name, or else the only one or the usual one."""
-    first = next(iter(splits.values()))
     if not asked and len(splits) == 1:
-        return first
+        return next(iter(splits))
     if (name := split_named(asked or usual)) not in splits:
-        has = "names no splits" if WHOLE in splits else f"has only {', '.join(splits)}"
-        raise InputError(f"{first.name} has no split {name}: it {has}. Check `split`.")
-    return splits[name]
+        if WHOLE in splits:
+            raise InputError(f"{corpus} has no split {name}: it names no splits. Remove `split`.")
+        raise InputError(
+            f"{corpus} has no split {name}: it has only {', '.join(splits)}. Set `split` to one."
+        )
+    return name
 
 
 def _corpus(source: Source, layout: Layout, name: str) -> Corpus:
@@ -143,8 +154,7 @@ def _content(layout: Layout, name: str) -> str:
     ]
     # Where each file is an example, its name is the example's id.
     shape = [
-        (u.format, len(u.companions), u.file.name if u.format in ("text", "stories") else "")
-        for u in units
+        (u.format, len(u.companions), u.file.name if u.format in ONE_EXAMPLE else "") for u in units
     ]
     content = fingerprint(files_hash(local), pinned, shape)
     if len(corpora := layout.by_corpus(name)) > 1:  # the same files as a list come in another order
@@ -156,13 +166,13 @@ def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
     """The values of the split column, if there is one. Reading them all is done once."""
 
     def scan() -> list[str]:
-        next(Rows(corpus.source, Wanted(), Tally()).examples(units), None)  # tells wrong columns
+        next(Rows(corpus.source, Wanted(), Tally()).read(units), None)  # tells wrong columns
         lenient = replace(corpus.source, skip_bad_rows=True)
         found: dict[str, None] = {}
-        for _, label in Rows(lenient, Wanted(), Tally()).examples(units):
-            if label is None and not found:
+        for row in Rows(lenient, Wanted(), Tally()).read(units):
+            if row.split is None and not found:
                 break
-            found[label or "unnamed"] = None
+            found[row.split or "unnamed"] = None
             if len(found) > _MAX_SPLITS:
                 return []
         # A column of that name may be about something else.

@@ -1,6 +1,5 @@
 """A data set on huggingface.co as a folder. Its files are downloaded when they are opened."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +12,6 @@ from orchestrator.storage.files import MAX_DEPTH, File, Folder
 from orchestrator.storage.fingerprints import fingerprint, memoised
 
 SCHEME = "hf://"
-_NAME = re.compile(r"hf://(?:datasets/)?([\w.-]+/[\w.-]+)(?:@([^/]+))?/?(.*?)/?")
 # Where a data set is a loading script, which we never run, the hub keeps a Parquet copy here.
 _CONVERTED = "refs/convert/parquet"
 
@@ -62,9 +60,16 @@ class HubFolder(Folder):
 
 def hub_folder(location: str) -> HubFolder:
     """The commit that a name stands for is looked up once, so a rerun needs no network."""
-    if not (parts := _NAME.fullmatch(location)):
-        raise InputError(f"{location} is not of the form hf://OWNER/NAME[@REVISION][/FOLDER].")
-    repository, revision, path = parts.groups()
+    from huggingface_hub import parse_hf_uri
+
+    name = location.removeprefix(SCHEME).removeprefix("datasets/").rstrip("/")
+    try:
+        uri = parse_hf_uri(f"{SCHEME}datasets/{name}")
+    except ValueError:
+        raise InputError(
+            f"{location} is not of the form hf://OWNER/NAME[@REVISION][/FOLDER]."
+        ) from None
+    repository, revision, path = uri.id, uri.revision, uri.path_in_repo
 
     def look_up(revision: str | None = revision) -> tuple[str, list[str]]:
         from huggingface_hub import dataset_info

@@ -1,35 +1,48 @@
-"""Files to be summarised: any corpus, whether or not it has references."""
+"""Texts to summarise or to build a graph of: any corpus, whether or not it has references."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
+from orchestrator.corpora import reuters
+from orchestrator.corpora.corpus import pick, splits_of
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.layout import lay_out
 from orchestrator.corpora.rows import Rows, Wanted
-from orchestrator.corpora.source import Reading, Source
+from orchestrator.corpora.source import Source
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 
 
-def read_inputs(
-    locations: Sequence[str], reading: Reading | None = None, tally: Tally | None = None
-) -> Iterator[Example]:
-    """All examples of each file, glob, folder or URI in turn, without their summaries.
+def read_inputs(source: Source, tally: Tally) -> Iterator[Example]:
+    """All examples of each path in turn, or those of the split that is named, without summaries.
 
     A text file is one example, with the file's name as its id. Rows without an id are numbered
-    from 1, across all locations. `tally` hears of skipped rows and of what was assumed.
+    from 1, across all paths. `tally` hears of skipped rows and of what was assumed.
     """
-    # Summaries are dropped, so what a list of them means need not be asked.
-    source = Source(summary_list="references").completed_by(reading or Reading())
-    rows = Rows(source, Wanted(), tally or Tally())
-    for location in locations:
+    return (replace(own, summaries=[]) for own in islice(_examples(source, tally), source.limit))
+
+
+def _examples(source: Source, tally: Tally) -> Iterator[Example]:
+    rows = Rows(source, Wanted(summaries=False), tally)
+    for path in source.path:
+        own = replace(source, path=[path])
+        if source.split or path.startswith(reuters.SCHEME):
+            # Summaries are dropped, so what a list of them means need not be asked.
+            corpus = pick(splits_of(replace(own, summary_list="references")), source.split, "test")
+            tally.notes |= dict.fromkeys(corpus.notes)
+            yield from corpus.examples(tally)
+            continue
+        layout = lay_out(own)
         units = [
             unit if unit.format == "wikisum" else replace(unit, companions=())
-            for split in lay_out(replace(source, path=[location])).splits.values()
+            for split in layout.splits.values()
             for unit in split
         ]
-        example = None
-        for example, _ in rows.examples(units):
-            yield replace(example, summaries=[])
-        if example is None:
-            raise InputError(f"{units[0].file} is empty: it holds nothing to summarise.")
+        if len(units) > 1:
+            tally.notes |= dict.fromkeys(layout.notes)
+        row = None
+        for row in rows.read(units):
+            yield row.example
+        if row is None:
+            raise InputError(f"{units[0].file} is empty: it holds no text.")

@@ -1,6 +1,5 @@
 """A source's files, by the split that each belongs to."""
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,17 +7,20 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from orchestrator.corpora import names
-from orchestrator.corpora.finding import find
+from orchestrator.corpora.finding import Listing, find
 from orchestrator.corpora.records import Unit
 from orchestrator.corpora.source import Source
-from orchestrator.corpora.streams import Lines
+from orchestrator.corpora.split_lists import by_lists
 from orchestrator.corpora.units import candidates, of_files, of_folder, one_format, referenced
 from orchestrator.errors import InputError
 from orchestrator.storage.files import File
 
 WHOLE = ""  # the one split of a corpus that names none
-_ONE_EXAMPLE = ("text", "stories")
-_URL_LIST = re.compile(r"(?:.*/)?all_(train|val|test)\.txt")
+NAMED_TEST = "test_"  # how the names of several test sets start
+ONE_EXAMPLE = ("text", "stories", "xsum")
+_MOST_TESTS = 8  # more files than this, each with words of its own, are the parts of one set
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_SHOWN_FILES = 10
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Layout:
     splits: dict[str, list[Unit]]
     notes: list[str] = field(default_factory=list)
     joined: list["Layout"] = field(default_factory=list)  # the corpora that it was made of
+    lists: list[File] = field(default_factory=list)  # the files that say what is in each split
 
     def by_corpus(self, split: str) -> list[list[Unit]]:
         return [own.splits[split] for own in self.joined or [self] if split in own.splits]
@@ -33,6 +36,16 @@ class Layout:
 
 def lay_out(source: Source) -> Layout:
     listings = [find(path) for path in source.path]
+    layout = _lay_out(listings, source)
+    units = [unit for own in layout.splits.values() for unit in own]
+    used = {*layout.lists, *(file for unit in units for file in (unit.file, *unit.companions))}
+    if left := [f for own in listings if own.is_folder for f in own.files if f not in used]:
+        why = "no part of the corpus" if WHOLE in layout.splits else "part of no split"
+        layout.notes.append(f"Not read, as {why}: {some(left)}.")
+    return layout
+
+
+def _lay_out(listings: list[Listing], source: Source) -> Layout:
     if source.references:
         return Layout({WHOLE: referenced(listings, source)})
     folders = {
@@ -69,36 +82,37 @@ def _joined(folders: dict[str, Layout], source: Source) -> Layout:
             splits[name] += units
     notes = [note for own in folders.values() for note in own.notes]
     checked = {name: one_format(units, source) for name, units in splits.items()}
-    return Layout(checked, notes, list(folders.values()))
+    lists = [file for own in folders.values() for file in own.lists]
+    return Layout(checked, notes, list(folders.values()), lists)
 
 
 def _by_split(files: list[File], source: Source) -> Layout:
     units = candidates(files, source)
-    if official := _by_url_lists(files, units, source):
-        return Layout(official)
-    left = []
+    official, lists = by_lists(files, units, source.encoding)
+    if official:
+        return Layout(official, lists=lists)
     if any(unit.format == "lines" and unit.companions for unit in units):
-        left = [unit for unit in units if unit.format == "text"]  # vocabularies and the like
-        units = [unit for unit in units if unit.format != "text"]
-    labels = [names.label(u.file.name, by_folder_only=u.format in _ONE_EXAMPLE) for u in units]
+        units = [unit for unit in units if unit.format != "text"]  # vocabularies and the like
+    labels = [names.label(u.file.name, by_folder_only=u.format in ONE_EXAMPLE) for u in units]
     named = [label for label in labels if label]
     # One `blood-test.json` among a thousand files does not make a test set, but `test.json` does.
     few = 2 * len(named) < len(units) and len({label.split for label in named}) < 2
     notes = []
-    if not named or (few and not any((own.split, own.extra) == ("test", 1) for own in named)):
+    if not named or (few and not any((own.split, own.others) == ("test", ()) for own in named)):
         splits = {WHOLE: units}
     else:
         splits, plainest = {}, _plainest(named, source)
         for unit, label in zip(units, labels, strict=True):
-            if label and label.extra == plainest[label.split]:
+            if label and len(label.others) == plainest[label.split]:
                 splits.setdefault(label.split, []).append(unit)
         unnamed = [unit for unit, label in zip(units, labels, strict=True) if not label]
         if "train" not in splits and (rest := _training_files(unnamed, splits)):
             splits["train"] = rest
-            notes.append(f"Read as the training data, since no file is named so: {_some(rest)}.")
-        used = {unit.file for own in splits.values() for unit in own}
-        left += [unit for unit in units if unit.file not in used]
-    notes += [f"Not read, as part of no split: {_some(left)}."] if left else []
+            shown = some([unit.file for unit in rest])
+            notes.append(f"Read as the training data, since no file is named so: {shown}.")
+        if len(tests := _test_sets(splits.get("test", []), splits.get("train", []))) > 1:
+            del splits["test"]
+            splits |= tests
     return Layout({name: one_format(own, source) for name, own in splits.items()}, notes)
 
 
@@ -120,26 +134,29 @@ def _plainest(labels: list[names.Label], source: Source) -> dict[str, int]:
                 f"{source.path[0]} holds several corpora: {', '.join(homes[:12])}. Add the one "
                 "that you mean to the path."
             )
-    return {split: min(label.extra for label in own) for split, own in by_split.items()}
+    return {split: min(len(label.others) for label in own) for split, own in by_split.items()}
 
 
-def _by_url_lists(files: list[File], units: list[Unit], source: Source) -> dict[str, list[Unit]]:
-    """CNN/DailyMail's splits are lists of addresses, and a story is named by its address's hash."""
-    lists = {match[1]: file for file in files if (match := _URL_LIST.fullmatch(file.name))}
-    stories = {
-        names.bare(unit.file.name).rpartition("/")[2]: unit
-        for unit in units
-        if lists and unit.format == "stories"
-    }
-    splits = {}
-    for split, file in lists.items() if stories else ():
-        urls = (line.strip().encode(errors="replace") for line in Lines(file, source.encoding))
-        keys = (hashlib.sha1(url, usedforsecurity=False).hexdigest() for url in urls)
-        if found := [stories[key] for key in keys if key in stories]:
-            splits[names.SPLITS[split]] = found
-    return splits
+def _test_sets(tests: list[Unit], training: list[Unit]) -> dict[str, list[Unit]]:
+    """`us_test` and `ca_test` are two. First is the one whose words the training data has."""
+
+    def words(unit: Unit) -> list[str]:
+        label = names.label(unit.file.name, by_folder_only=unit.format in ONE_EXAMPLE)
+        years = [] if unit.format in ONE_EXAMPLE else _YEAR.findall(unit.file.name)
+        return [*label.others, *years] if label else []
+
+    own = list(map(words, tests))
+    shared = set.intersection(*map(set, own)) if own else set()
+    sets: dict[tuple[str, ...], list[Unit]] = defaultdict(list)
+    for unit, found in zip(tests, own, strict=True):
+        sets[tuple(word for word in found if word not in shared)].append(unit)
+    if () in sets or len(sets) > _MOST_TESTS:
+        return {}
+    trained = {word for unit in training[:_MOST_TESTS] for word in words(unit)}
+    order = sorted(sets, key=lambda name: not trained.issuperset(name))
+    return {NAMED_TEST + "_".join(name): sets[name] for name in order}
 
 
-def _some(units: Sequence[Unit]) -> str:
-    more = f" and {len(units) - 3:,} more" if len(units) > 3 else ""
-    return ", ".join(unit.file.name for unit in units[:3]) + more
+def some(files: Sequence[File]) -> str:
+    more = f" and {len(files) - _SHOWN_FILES:,} more" if len(files) > _SHOWN_FILES else ""
+    return ", ".join(file.name for file in files[:_SHOWN_FILES]) + more

@@ -31,6 +31,13 @@ _TARGET_WORDS = {
 }  # fmt: skip
 _ROLE_WORDS = _SOURCE_WORDS | _TARGET_WORDS
 _IDLE_WORDS = {*TEXT_SUFFIXES, "cleaned"}
+# What was done to one file of a pair and not to the other, as in OpenNMT's `test.txt.tgt.tagged`.
+_PROCESSING_WORDS = {"bpe", "lower", "tagged", "tok", "tokenised", "tokenized", "truncated"}
+_OUTPUT_WORDS = {
+    "candidate", "dec", "decoded", "gen", "generated", "hyp", "hypo", "out", "output", "pred",
+    "prediction", "system",
+}  # fmt: skip
+_SHARD = re.compile(r"[0-9a-f]{16,}|(?<![a-z])(?:part|shard|chunk)[\W_]*[a-z]{0,2}(?![a-z])")
 _NOT_DATA = re.compile(
     r"(?i:readme|licen[cs]e)(\.\w+)?|(\w+_)?(LICENSE|README|COPYING|NOTICE|CHANGELOG).*"
     # `datasets` leaves these beside a data set, the last with copies of its rows.
@@ -46,7 +53,7 @@ class Label:
 
     split: str
     above: str  # the folders before the one, or the file, that names it
-    extra: int  # other words beside that name: `test_ood` has one, and `test-00001` has none
+    others: tuple[str, ...]  # words beside that name: `test_ood` has one, and `test-00001` none
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,12 +93,14 @@ def label(name: str, *, by_folder_only: bool) -> Label | None:
     parts = name.split("/")
     for depth in reversed(range(len(parts) - by_folder_only)):
         part = bare(parts[depth]).lower()
-        words = [word.rstrip("0123456789") for word in re.split(r"[\W_]+", part)]
+        words = [word.rstrip("0123456789") for word in re.split(r"[\W_]+", _SHARD.sub("", part))]
         splits = {SPLITS[word] for word in words if word in SPLITS}
         if len(splits) == 1 or part in _SPLIT_FOLDERS:
-            extra = [word for word in words if word.isalpha() and word != "of" and len(word) < 16]
+            others = [word for word in words if word.isalpha() and word not in (*SPLITS, "of")]
             above = [p for p in parts[:depth] if p.lower() not in SPLITS]
-            return Label(_SPLIT_FOLDERS.get(part) or splits.pop(), "/".join(above), len(extra))
+            if part in _SPLIT_FOLDERS:
+                return Label(_SPLIT_FOLDERS[part], "/".join(above), ())
+            return Label(splits.pop(), "/".join(above), tuple(others))
     return None
 
 
@@ -107,3 +116,18 @@ def role(name: str) -> Role:
     deciding = (in_folders or own or [""])[-1]
     key = "/".join([*kept, " ".join(rest)])
     return Role(key, deciding in _TARGET_WORDS, bool(own) and not in_folders)
+
+
+def unprocessed(key: str) -> str:
+    """A role's key without the words that say how the file was prepared."""
+    return _without(key, _PROCESSING_WORDS)
+
+
+def pairing_name(name: str) -> str:
+    """What `decoded/007_decoded.txt`, `7.ref` and `articles/7.txt` have in common."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", _without(role(name).key, _OUTPUT_WORDS))
+
+
+def _without(key: str, words: set[str]) -> str:
+    folder, slash, last = key.rpartition("/")
+    return folder + slash + " ".join(word for word in last.split() if word not in words)

@@ -27,6 +27,12 @@ def paired(files: Sequence[File], format: str | None) -> tuple[list[Unit], list[
             key = role.key if role.key in sources else _LAST_NUMBER.sub("", role.key)
             (references[key] if key in sources else strays).append(file)
 
+    bare_sources = {names.unprocessed(key): key for key in sources.keys() - references.keys()}
+    unpaired, strays = strays, []
+    for file in unpaired:
+        partner = bare_sources.pop(names.unprocessed(names.role(file.name).key), None)
+        (strays if partner is None else references[partner]).append(file)
+
     found = [(f, role) for f, role in zip(files, roles, strict=True) if not role.is_target]
     if clash := next((key for key in references if sources[key] > 1), None):
         rivals = " and ".join(str(file) for file, role in found if role.key == clash)

@@ -1,7 +1,7 @@
 """What a reader finds in a file: records, rows that are not records, and things worth telling."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from orchestrator.errors import InputError
 from orchestrator.storage.files import File
@@ -9,6 +9,9 @@ from orchestrator.storage.files import File
 # A long novel has 3 million characters, and the largest published cluster under 10,000 documents.
 MAX_RECORD_CHARACTERS = 20_000_000
 MAX_DOCUMENTS = 100_000
+
+# What is wanted of a file: sources with any references, references alone, or a system's summaries.
+Purpose = Literal["corpus", "references", "predictions"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +21,7 @@ class Unit:
     format: str
     file: File
     companions: tuple[File, ...] = ()  # its references, or WikiSum's vocabulary
+    purpose: Purpose = "corpus"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +48,8 @@ class BadRow(InputError):
 Found = Record | BadRow | Note
 
 
-def too_long(place: str) -> InputError:
+def too_long(place: str, limit: int = MAX_RECORD_CHARACTERS) -> InputError:
     return InputError(
-        f"{place}: this record is over the limit of {MAX_RECORD_CHARACTERS:,} characters. "
+        f"{place}: this record is over the limit of {limit:,} characters. "
         "Check the file's format, or shorten the record."
     )

@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from orchestrator.corpora import names
-from orchestrator.corpora.columns import Choice, choose, listed
+from orchestrator.corpora.column_names import listed
+from orchestrator.corpora.columns import Choice, choose
 from orchestrator.corpora.example import Example
+from orchestrator.corpora.nested import flattened
 from orchestrator.corpora.readers import READERS
 from orchestrator.corpora.records import BadRow, Note, Record, Unit
 from orchestrator.corpora.source import Columns, Reading
 from orchestrator.corpora.tally import Tally
-from orchestrator.corpora.values import Values
+from orchestrator.corpora.values import Values, name_of
 from orchestrator.errors import InputError
 
-WITH_COLUMNS = ("arrow", "conllu", "csv", "json", "parquet")
+WITH_COLUMNS = ("arrow", "columns", "conllu", "csv", "json", "parquet")
 _MAX_NOTES = 20
 
 
@@ -22,6 +24,17 @@ _MAX_NOTES = 20
 class Wanted:
     references: bool = False  # whether a row without one is bad
     split: str | None = None  # what its split column must say
+    sources: bool = True
+    summaries: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    example: Example
+    place: str
+    keys: dict[str, str]  # the ids that its file gives it, by column
+    split: str | None = None  # what its split column says, if there is one
+    choice: Choice | None = None  # where the file has columns
 
 
 class Rows:
@@ -29,36 +42,50 @@ class Rows:
         self.reading, self.wanted, self.tally = reading, wanted, tally
         self.numbers = count(1)  # of bad rows too, so that a repair changes no other row's id
 
-    def examples(self, units: Iterable[Unit]) -> Iterator[tuple[Example, str | None]]:
-        """Each with what its split column says, if there is one."""
+    def read(self, units: Iterable[Unit]) -> Iterator[Row]:
         for unit in units:
-            reading = self.reading
-            if unit.format not in WITH_COLUMNS:  # the reader names its own fields
-                reading = replace(reading, columns=Columns(), source_list=None, summary_list=None)
-            values = Values(reading, self.tally.notes, lines=unit.format == "lines")
-            keys, choice = None, None
-            for found in READERS[unit.format](unit, reading):
-                if isinstance(found, Note):
-                    self._note(found.text)
-                    continue
-                number, split = next(self.numbers), None
-                try:
-                    if isinstance(found, BadRow):
-                        raise found
-                    if choice is None or found.fields.keys() != keys:
-                        choice = choose(list(found.fields), reading.columns, found.place)
-                        keys = found.fields.keys()
-                    split = _split(found, choice)
-                    if self.wanted.split in (None, split):
-                        example = values.example(found, choice, number)
-                        self._check(example, found, choice)
-                        yield example, split
-                except BadRow as row:
-                    # A row too bad to name its split is counted once, with the training data.
-                    self._skip(row, number, bool(split) or self.wanted.split in (None, "train"))
+            yield from self._of_unit(unit)
+
+    def _of_unit(self, unit: Unit) -> Iterator[Row]:
+        reading, has_columns = self.reading, unit.format in WITH_COLUMNS
+        if not has_columns:  # the reader names its own fields
+            reading = replace(reading, columns=Columns(), source_list=None, summary_list=None)
+        values = Values(reading, self.tally, unit)
+        names, choice = None, Choice()
+        for record in READERS[unit.format](unit, reading):
+            if isinstance(record, Note):
+                self._note(record.text)
+                continue
+            number, split = next(self.numbers), None
+            try:
+                if isinstance(record, BadRow):
+                    raise record
+                record = Record(record.place, flattened(record.fields))
+                if record.fields.keys() != names:
+                    choice, names = self._choose(record, reading, unit), record.fields.keys()
+                split = _split(record, choice)
+                if self.wanted.split in (None, split):
+                    example = values.example(record, choice, number)
+                    self._check(example, record, choice)
+                    keys = _keys(record, choice)
+                    yield Row(example, record.place, keys, split, choice if has_columns else None)
+            except BadRow as row:
+                if not reading.skip_bad_rows:
+                    raise _refusal(row, number, unit) from None
+                # A row too bad to name its split is counted once, with the training data.
+                if split or self.wanted.split in (None, "train"):
+                    self.tally.skip(row)
+
+    def _choose(self, record: Record, reading: Reading, unit: Unit) -> Choice:
+        choice = choose(record.fields, reading.columns, record.place, unit.purpose)
+        return replace(
+            choice,
+            source=choice.source if self.wanted.sources else [],
+            summary=choice.summary if self.wanted.summaries else [],
+        )
 
     def _check(self, example: Example, record: Record, choice: Choice) -> None:
-        if example.summaries:
+        if example.summaries or not self.wanted.summaries:
             return
         remedy = ""
         if not choice.summary:
@@ -69,14 +96,6 @@ class Rows:
         if remedy and len(record.fields) > len(choice.names):
             self._note(f"No column is known to hold summaries.{remedy}")
 
-    def _skip(self, row: BadRow, number: int, counts: bool) -> None:
-        if not self.reading.skip_bad_rows:
-            of_all_rows = number == 1 and "data.columns" in str(row)
-            hint = "" if of_all_rows else " To leave such rows out, set data.skip_bad_rows to true."
-            raise InputError(f"{row}{hint}") from None
-        if counts:
-            self.tally.skip(row)
-
     def _note(self, text: str) -> None:
         if len(self.tally.notes) < _MAX_NOTES:
             self.tally.notes[text] = None
@@ -84,6 +103,19 @@ class Rows:
 
 def split_named(name: str) -> str:
     return names.SPLITS.get(name.strip().lower(), name.strip().lower())
+
+
+def _refusal(row: BadRow, number: int, unit: Unit) -> InputError:
+    """Skipping is no remedy where all rows are alike, nor where each has a partner elsewhere."""
+    if unit.purpose != "corpus" or (number == 1 and "data.columns" in str(row)):
+        return InputError(row)
+    return InputError(f"{row} To leave such rows out, set data.skip_bad_rows to true.")
+
+
+def _keys(record: Record, choice: Choice) -> dict[str, str]:
+    values = {name: record.fields[name] for name in choice.keys}
+    scalars = {name: own for name, own in values.items() if not isinstance(own, dict | list)}
+    return {name: key for name, own in scalars.items() if (key := name_of(own, record.place))}
 
 
 def _split(record: Record, choice: Choice) -> str | None:

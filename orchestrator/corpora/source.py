@@ -6,9 +6,10 @@ from typing import Literal, Self
 from nets.settings import bounded
 
 Protocol = Literal["default", "gigaword", "duc2004"]
+Markers = Literal["remove", "keep"]
 Format = Literal[
     "json", "jsonl", "csv", "tsv", "parquet", "arrow", "lines", "text", "stories", "wikisum",
-    "conllu",
+    "conllu", "columns", "xsum",
 ]  # fmt: skip
 
 
@@ -31,6 +32,7 @@ class Reading:
     separator: str | None = None
     encoding: str | None = None
     skip_bad_rows: bool | None = None
+    markers: Markers | None = None
 
     def reading(self) -> "Reading":
         return Reading(**{key.name: getattr(self, key.name) for key in fields(Reading)})
@@ -52,6 +54,19 @@ class Source(Reading):
 @dataclass
 class TestSource(Source):
     protocol: Protocol = "default"
+
+
+@dataclass
+class Predictions:
+    """Where another system's summaries are, and how to read them."""
+
+    path: str = ""
+    column: str | None = None
+    id: str | None = None  # `none` pairs the rows by their order
+    list: Literal["sentences", "first"] | None = None
+    format: Format | None = None
+    encoding: str | None = None
+    markers: Markers | None = None
 
 
 @dataclass

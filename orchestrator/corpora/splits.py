@@ -7,6 +7,7 @@ from pathlib import Path
 
 from orchestrator.corpora.corpus import Corpus, pick, splits_of
 from orchestrator.corpora.holdout import Part
+from orchestrator.corpora.layout import NAMED_TEST
 from orchestrator.corpora.names import label
 from orchestrator.corpora.source import DataSettings, Source
 from orchestrator.errors import InputError
@@ -36,7 +37,11 @@ class Splits:
                 found |= self._implied(data, found)
 
         usual_splits = {"train": data.train, "validation": data.validation, "test": data.test}
-        settings = usual_splits | given
+        settings = (
+            usual_splits
+            | dict.fromkeys([n for n in found if n not in usual_splits], data.test)
+            | given
+        )
         return {
             name: _limited(found[name], source.limit, data.limit)
             for name, source in settings.items()
@@ -65,6 +70,8 @@ class Splits:
             beside = self.within(source)
             if own.split or (name in beside and len(beside) > 1):
                 found[name] = pick(beside, own.split, name)
+            elif name == "test" and (tests := _named_tests(beside)):
+                found |= {key: corpus for key, corpus in tests.items() if key not in given}
             else:
                 lacking.append(name)
         if "test" in lacking:
@@ -76,6 +83,15 @@ class Splits:
             for name in ("train", "validation", "test") if share else ("train", "test"):
                 found[name] = replace(whole, part=Part(name, holdout))
         return found
+
+
+def _named_tests(splits: dict[str, Corpus]) -> dict[str, Corpus]:
+    """The first of a folder's several test sets is data.test, and the others join data.tests."""
+    named = {n: own for n, own in splits.items() if own.files.startswith(NAMED_TEST)}
+    keys = ["test", *(f"tests.{name.removeprefix(NAMED_TEST)}" for name in list(named)[1:])]
+    pairs = list(zip(keys, named, strict=False))
+    note = f"The test sets are {', '.join(f'{name} as data.{key}' for key, name in pairs)}."
+    return {key: replace(named[name], notes=(*named[name].notes, note)) for key, name in pairs}
 
 
 def _limited(corpus: Corpus, *limits: int | None) -> Corpus:

@@ -1,10 +1,10 @@
 """A file's bytes and lines, decompressed as they are read, with each fault put in its place."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,13 +13,11 @@ from typing import IO, Any, TextIO
 
 import pyarrow as pa
 
-from orchestrator.corpora.records import MAX_RECORD_CHARACTERS, BadRow, too_long
+from orchestrator.corpora.records import MAX_RECORD_CHARACTERS, too_long
 from orchestrator.errors import InputError
 from orchestrator.storage.files import File
 
-_UNDECODED = re.compile("[\ud800-\udfff]")
-DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
-_REMEDY = "Save the file as UTF-8, or set data.encoding, as in cp1252 or utf-16."
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
 def _only_member(stream: Any) -> IO[bytes]:
@@ -43,7 +41,7 @@ DECOMPRESSORS: dict[str, Any] = {
 def damage_told(file: File, stream: "Lines | None" = None) -> Iterator[None]:
     try:
         yield
-    except DAMAGE as error:
+    except _DAMAGE as error:
         place = f"{file}, after line {stream.number:,}" if stream and stream.number else file
         raise InputError(
             f"{place}: the file is cut off, damaged or unreadable ({str(error).rstrip('.')}). "
@@ -60,38 +58,39 @@ def open_bytes(file: File) -> Iterator[Any]:
 
 @contextmanager
 def open_text(file: File, encoding: str | None, newline: str | None = None) -> Iterator[TextIO]:
-    """Bytes that are not text stay in it as surrogates, so that `undecodable` can name the line."""
-    encoding = "utf-8-sig" if encoding in (None, "utf-8", "utf8", "UTF-8") else encoding
-    with open_bytes(file) as stream:
-        try:
-            text = io.TextIOWrapper(stream, encoding, "surrogateescape", newline)
-        except LookupError:
-            raise InputError(f"data.encoding: {encoding} is not a text encoding.") from None
-        try:
-            yield text
-        except UnicodeError as error:
-            raise InputError(f"{file} is not {encoding}: {error}. Check data.encoding.") from None
+    with open_bytes(file) as stream, decoding(file, encoding) as codec:
+        yield io.TextIOWrapper(stream, codec, newline=newline)
+
+
+@contextmanager
+def decoding(file: object, encoding: str | None) -> Iterator[str]:
+    """Yield the codec for data.encoding, and blame the file for bytes that it cannot decode."""
+    try:
+        codec = codecs.lookup(encoding or "utf-8").name
+        "a".encode(codec)
+    except LookupError:
+        raise InputError(f"data.encoding: {encoding} is not a text encoding.") from None
+    try:
+        yield "utf-8-sig" if codec == "utf-8" else codec
+    except UnicodeError as error:
+        where = ""
+        if isinstance(error, UnicodeDecodeError):
+            where = f" at {error.object[max(error.start - 20, 0) : error.end + 20]!r}"
+        raise InputError(
+            f"{file} is not {encoding or 'UTF-8'} text{where}. Save this file as UTF-8. Set "
+            "data.encoding only if every file that is read with it has that one encoding."
+        ) from None
 
 
 def head(file: File, encoding: str | None, size: int = 1 << 14) -> str:
     with open_text(file, encoding) as stream:
-        return checked_start(file, stream.read(size))
+        return stream.read(size)
 
 
-def checked_start(file: File, text: str) -> str:
-    """UTF-16 passes for UTF-8 with a zero after each letter, and no later check would see that."""
-    if "\0" in text[:8] or text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-        raise InputError(f"{file}:1: this is not UTF-8 text; it may be UTF-16. {_REMEDY}")
+def whole(file: File, encoding: str | None) -> str:
+    if len(text := head(file, encoding, MAX_RECORD_CHARACTERS + 1)) > MAX_RECORD_CHARACTERS:
+        raise too_long(str(file))
     return text
-
-
-def undecodable(file: File, line: int, text: str) -> BadRow | None:
-    """`text` starts on that line of the file."""
-    if text.isascii() or not (found := _UNDECODED.search(text)):
-        return None
-    line += text.count("\n", 0, found.start())
-    byte = ord(found[0]) & 0xFF
-    return BadRow(f"{file}:{line}: the byte 0x{byte:02X} is not UTF-8. {_REMEDY}", "not UTF-8")
 
 
 class Lines:
@@ -110,8 +109,15 @@ class Lines:
                 self.number += 1
                 if len(line) > MAX_RECORD_CHARACTERS:
                     raise too_long(self.place)
-                yield checked_start(self.file, line) if self.number == 1 else line
+                yield line
 
     @property
     def place(self) -> str:
         return f"{self.file}:{self.number}"
+
+
+def text_lines(file: File, encoding: str | None) -> Lines:
+    """A carriage return may stray into a line, so it ends lines only where nothing else does."""
+    lines = Lines(file, encoding, "\n")
+    first = next(iter(lines), "")
+    return lines if "\n" in first or "\n" not in head(file, encoding) else Lines(file, encoding)

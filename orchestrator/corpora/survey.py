@@ -103,7 +103,7 @@ def described(
             for later, earlier, places in overlaps(counted)
         ],
         "warnings": warnings(counted),
-        "notes": list({note: None for own in surveys.values() for note in own.tally.notes}),
+        "notes": list({note: None for own in surveys.values() for note in own.tally.told()}),
     }
 
 

@@ -21,6 +21,7 @@ class Tally:
     first_skipped: str = ""
     notes: dict[str, None] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
+    markers: Counter[str] = field(default_factory=Counter)  # removed from the summaries
 
     def skip(self, row: BadRow) -> None:
         self.skipped[row.reason] += 1
@@ -38,12 +39,17 @@ class Tally:
         source = source_digest(example) if characters else _EMPTY
         return digest(example.id.encode()).to_bytes(8) + source.to_bytes(8)
 
+    def told(self) -> list[str]:
+        """The notes, with one on the markers."""
+        markers = ", ".join(f"{tag} ×{count:,}" for tag, count in self.markers.most_common(12))
+        return [*self.notes, *[f"Markers removed from the summaries: {markers}."] * bool(markers)]
+
     def facts(self) -> dict[str, Any]:
         return dict(self.counts) | {
             "skipped_rows": self.skipped.total(),
             "skipped": dict(self.skipped),
             "first_skipped": self.first_skipped,
-            "notes": list(self.notes),
+            "notes": self.told(),
         }
 
 
@@ -87,12 +93,16 @@ def warnings(splits: Mapping[str, Counted]) -> list[str]:
     return found
 
 
-def _doubts(split: Counted) -> Iterator[str]:
-    facts = split.facts
+def skipped_rows(facts: dict[str, Any]) -> Iterator[str]:
     if skipped := facts["skipped_rows"]:
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in facts["skipped"].items())
         rows = "1 bad row was" if skipped == 1 else f"{skipped:,} bad rows were"
         yield f"{rows} skipped ({reasons}). The first: {facts['first_skipped']}"
+
+
+def _doubts(split: Counted) -> Iterator[str]:
+    facts = split.facts
+    yield from skipped_rows(facts)
     if len(places := split.repeated_ids()):
         first = split.id_at(int(places[0]))
         yield f"the id is a duplicate in {_share(len(places), split)}, first {first!r}."

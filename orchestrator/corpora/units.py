@@ -7,7 +7,8 @@ from orchestrator.corpora import names
 from orchestrator.corpora.finding import Listing, find, in_order
 from orchestrator.corpora.pairs import paired, with_references
 from orchestrator.corpora.readers.delimited import find_header
-from orchestrator.corpora.records import Unit
+from orchestrator.corpora.readers.documents import XSUM_HEADING
+from orchestrator.corpora.records import Purpose, Unit
 from orchestrator.corpora.source import Source
 from orchestrator.corpora.streams import head
 from orchestrator.errors import InputError
@@ -17,6 +18,8 @@ _LOOKS = 100  # of more .txt files than this, none is opened to see whether it i
 _PLAIN = ("lines", "text")
 _SAME_READER = {"jsonl": "json", "tsv": "csv"}
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_JSON_TEXTS = re.compile(r'\s*(\[\s*){1,2}(\{\s*"|"([^"\\]|\\.)*+"\s*[,\]])')
+_XSUM_SUFFIXES = ("summary", "data")
 _REFUSED = {
     **dict.fromkeys(names.ARCHIVES, "an archive. Unpack it, and give the folder"),
     **dict.fromkeys(["ods", "xls", "xlsx"], "a workbook. Save the sheet as CSV UTF-8"),
@@ -38,11 +41,10 @@ def referenced(listings: list[Listing], source: Source) -> list[Unit]:
 
 def of_files(files: list[File], source: Source) -> list[Unit]:
     """Files that were asked for by name: all are read, and their references lie beside them."""
-    if refused := next((f for f in files if names.suffix(f.name) in _REFUSED), None):
-        raise InputError(f"{refused} is {_REFUSED[names.suffix(refused.name)]}.")
     look = len(files) <= _LOOKS
     formats = {
-        file: _format(file, source, look=look or not names.suffix(file.name)) or "text"
+        file: format_of(file, source, look=look or names.suffix(file.name) in ("", *_XSUM_SUFFIXES))
+        or "text"
         for file in files
     }
     plain = [file for file in files if formats[file] in _PLAIN]
@@ -75,6 +77,12 @@ def candidates(files: list[File], source: Source) -> list[Unit]:
     for file in files:
         ending = names.suffix(file.name)
         format = names.FORMATS.get(ending)
+        if format == "json" and wanted == "columns":
+            format = wanted
+        if ending in _XSUM_SUFFIXES:
+            if (kind := (ending, "")) not in looks:
+                looks[kind] = format_of(file, source, look=True)
+            format = "xsum" if looks[kind] == "xsum" else None
         if not format:
             stem = names.bare(file.name).rpartition("/")[2].lower()
             of_lines = ending not in ("", *names.TEXT_SUFFIXES) and names.role(stem).in_name
@@ -83,7 +91,7 @@ def candidates(files: list[File], source: Source) -> list[Unit]:
             # BIGPATENT's `data1.gz` and arXiv's `train.txt` are JSON. One file stands for its kind.
             kind = ending, stem if stem in names.SPLITS else ""
             if kind not in looks:
-                looks[kind] = _format(file, source, look=not ending or stem in names.SPLITS)
+                looks[kind] = format_of(file, source, look=not ending or stem in names.SPLITS)
             format = looks[kind] or "text"
         if format in _PLAIN and wanted in (None, *_PLAIN):
             plain.append(file)
@@ -95,16 +103,23 @@ def candidates(files: list[File], source: Source) -> list[Unit]:
     return _with_vocabulary(units) + pairs
 
 
-def _format(file: File, source: Source, *, look: bool) -> str | None:
+def format_of(
+    file: File, source: Source, *, look: bool = True, purpose: Purpose = "corpus"
+) -> str | None:
+    """The reader that the settings, the name or the first lines ask for. None for plain text."""
+    if refusal := _REFUSED.get(names.suffix(file.name)):
+        raise InputError(f"{file} is {refusal}.")
     if source.format:
         return _SAME_READER.get(source.format, source.format)
     if (known := names.FORMATS.get(names.suffix(file.name))) or not look:
         return known
     start = head(file, source.encoding)
-    if _JSON.match(start):
+    if _JSON.match(start) or (purpose != "corpus" and _JSON_TEXTS.match(start)):
         return "json"
-    header = find_header(start.split("\n")[:5], source.columns)
-    return "csv" if header and header.has_summary else None
+    if XSUM_HEADING.match(start):
+        return "xsum"
+    header = find_header(start.split("\n")[:5], source.columns, purpose)
+    return "csv" if header and header.certain else None
 
 
 def _unit(format: str, file: File) -> Unit:

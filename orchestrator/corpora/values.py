@@ -5,16 +5,21 @@ import re
 from typing import Any
 from unicodedata import normalize
 
-from orchestrator.corpora.columns import Choice, plain
+from orchestrator.corpora.column_names import plain
+from orchestrator.corpora.columns import Choice
 from orchestrator.corpora.example import Example
+from orchestrator.corpora.markers import unmarked
 from orchestrator.corpora.records import (
     MAX_DOCUMENTS,
     MAX_RECORD_CHARACTERS,
     BadRow,
     Record,
+    Unit,
     too_long,
 )
 from orchestrator.corpora.source import Reading
+from orchestrator.corpora.streams import decoding
+from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 
 _MULTI_NEWS = ("|||||", "story_separator_special_tag")
@@ -27,6 +32,8 @@ _SENTENCE_TAGS = re.compile(r"</?S>")  # around the abstracts of arXiv and PubMe
 _MEANINGS = {
     "articles": "documents", "documents": "documents", "sources": "documents", "texts": "documents",
     "references": "references", "summaries": "references", "targets": "references",
+    "abstracts": "references", "headlines": "references", "refs": "references",
+    "tldrs": "references", "referencesummaries": "references", "goldsummaries": "references",
     "abstracttext": "sentences", "articletext": "sentences", "highlights": "sentences",
     "sentences": "sentences",
 }  # fmt: skip
@@ -35,16 +42,19 @@ _CHOICES = {"source": ("documents", "sentences"), "summary": ("references", "sen
 
 
 class Values:
-    """Makes examples, and notes each separator that it assumes."""
+    """Makes examples, and notes each separator that it assumes and each marker that it removes."""
 
-    def __init__(self, reading: Reading, notes: dict[str, None], *, lines: bool) -> None:
-        self.reading, self.notes = reading, notes
-        self.separators: tuple[str, ...] = _LINE_SEPARATORS if lines else _SEPARATORS
+    def __init__(self, reading: Reading, tally: Tally, unit: Unit) -> None:
+        self.reading, self.tally = reading, tally
+        self.lines = unit.format == "lines"
+        self.separators: tuple[str, ...] = _LINE_SEPARATORS if self.lines else _SEPARATORS
+        # Summaries that are read for a score lose their markers later, all together.
+        self.unmarks = reading.markers != "keep" and unit.purpose == "corpus"
         if reading.separator:
             self.separators = () if reading.separator.lower() == "none" else (reading.separator,)
 
     def example(self, record: Record, choice: Choice, number: int) -> Example:
-        if all(_missing(record.fields[name]) for name in choice.source):
+        if choice.source and all(_missing(record.fields[name]) for name in choice.source):
             raise BadRow(f"{record.place}: {choice.source[0]} has no value.", "no source")
         sources = [text for name in choice.source for text in self._texts(record, name, "source")]
         summaries = [t for name in choice.summary for t in self._texts(record, name, "summary")]
@@ -60,7 +70,11 @@ class Values:
                 f"{record.place}: a cluster may have {MAX_DOCUMENTS:,} documents at most.",
                 "too large",
             )
-        name = _name(record.fields[choice.id], record.place) if choice.id else ""
+        if self.unmarks:
+            summaries = [
+                unmarked(own.strip(), self.tally.markers, one_line=self.lines) for own in summaries
+            ]
+        name = name_of(record.fields[choice.id], record.place) if choice.id else ""
         example = Example(name or str(number), _filled(sources) or [""], _filled(summaries))
         try:
             for text in (example.id, *example.documents, *example.summaries):
@@ -68,7 +82,7 @@ class Values:
         except UnicodeEncodeError as error:
             half = ascii(error.object[error.start])
             raise BadRow(
-                f"{record.place}: {half} is not a whole UTF-8 character. Remove it.", "not UTF-8"
+                f"{record.place}: {half} is not a whole UTF-8 character. Remove it.", "broken JSON"
             ) from None
         return example
 
@@ -76,12 +90,12 @@ class Values:
         value = record.fields[column]
         place = f"{record.place}: {column}"
         if not isinstance(value, list):
-            return [_text(value, place)]
+            return [self._text(value, place)]
         # A list within the list is a text's sentences: there is nothing else for it to be.
         items = [
-            " ".join(_filled([_text(part, place) for part in item]))
+            " ".join(_filled([self._text(part, place) for part in item]))
             if isinstance(item, list)
-            else _text(item, place)
+            else self._text(item, place)
             for item in value
         ]
         usual = _SCITLDR if "source_labels" in record.fields else _MEANINGS
@@ -93,8 +107,27 @@ class Values:
                 f"Set data.{role}_list to {whole} or to {parts}."
             )
         if meaning == "sentences":
-            return [" ".join(_filled([_SENTENCE_TAGS.sub("", item) for item in items]))]
+            sentences = _filled([_SENTENCE_TAGS.sub("", item) for item in items])
+            if role == "source":
+                return [" ".join(sentences)]
+            self.tally.markers.update(_SENTENCE_TAGS.findall("".join(items)))
+            # A line break keeps the end of a sentence that has no full stop, for ROUGE-Lsum.
+            return ["".join(own + (" " if own[-1] in ".!?" else "\n") for own in sentences)]
         return items
+
+    def _text(self, value: Any, place: str) -> str:
+        if isinstance(value, dict) and isinstance(value.get("text"), str):  # as WCEP's articles
+            value = value["text"]
+        if isinstance(value, str):
+            return value
+        if isinstance(value, bytes):
+            with decoding(place, self.reading.encoding) as codec:
+                return value.decode(codec)
+        if _missing(value):
+            return ""
+        kinds = {"dict": "an object", "list": "nested too deeply"}
+        kind = kinds.get(type(value).__name__, repr(value))
+        raise BadRow(f"{place} is {kind}, not text. Check data.columns.", "not text")
 
     def _separated(self, text: str) -> list[str]:
         if self.reading.separator:
@@ -104,7 +137,7 @@ class Values:
                 parts = re.split(rf"(?<![^\s]){re.escape(separator)}(?![^\s])", text)
                 if len(parts) > 1:
                     note = f"Documents are told apart by {separator}; data.separator changes that."
-                    self.notes[note] = None
+                    self.tally.notes[note] = None
                     return parts
         return [text]
 
@@ -113,18 +146,7 @@ def _missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def _text(value: Any, place: str) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, bytes):
-        return value.decode(errors="surrogateescape")
-    if _missing(value):
-        return ""
-    kind = {"dict": "an object", "list": "nested too deeply"}.get(type(value).__name__, repr(value))
-    raise BadRow(f"{place} is {kind}, not text. Check data.columns.", "not text")
-
-
-def _name(value: Any, place: str) -> str:
+def name_of(value: Any, place: str) -> str:
     if isinstance(value, dict | list):
         raise BadRow(f"{place}: the id is not text or a number. Set data.columns.id.", "not text")
     if isinstance(value, float) and value.is_integer():

@@ -12,9 +12,11 @@ from orchestrator.outputs import trial_folder
 from orchestrator.pipeline.stages import Setbacks
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
+from orchestrator.planning.vocabulary import lacking, shares_unknown
 from orchestrator.results import Metrics, Results, Training, TrialResult
 from orchestrator.scoring.metrics import signature, warnings
 from orchestrator.stages.encode import Encode
+from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Decode
 from orchestrator.stages.read import Filtered
 from orchestrator.stages.score import Score
@@ -42,7 +44,9 @@ def collect(plan: Plan, setbacks: Setbacks) -> Results:
                 )
             elif split == "test":
                 results.baselines[name] = _means(score, store)
-                results.warnings += [f"{name}: {text}" for text in _warnings(score, store)]
+                own = score.predictions
+                notes = own.notes(store) if isinstance(own, Imported) else []
+                results.warnings += [f"{name}: {text}" for text in notes + _warnings(score, store)]
             else:
                 results.test_baselines.setdefault(_short(split), {})[name] = _means(score, store)
 
@@ -95,6 +99,8 @@ def _trial(plan: Plan, trial: Trial, setbacks: Setbacks) -> TrialResult:
         result.warnings.append(
             f"Blocks of text that are unparsed, and have no nodes: {unparsed:,}."
         )
+    if "target_tokens" in (counts := result.counts.get("train", {})):
+        result.warnings += lacking(trial.train.data.cut.backbone.name, shares_unknown(counts))
     if record := trial.train.record(store):
         result.training = _training(record)
         result.warnings += _other_layout(record, trial.train.cost_settings())

@@ -1,9 +1,11 @@
 """Whether publishing would cost a finished result, which must then move to history first."""
 
+import re
 from collections.abc import Mapping
 
 from orchestrator.outputs.layout import is_result
 from orchestrator.results import Results
+from orchestrator.scoring.metrics import VERSION
 from orchestrator.storage.owned import Content, OwnedFolder
 
 
@@ -13,8 +15,17 @@ def replaces_files(folder: OwnedFolder, wanted: Mapping[str, Content]) -> bool:
     return any(
         checksum != wanted[name].checksum if name in wanted else checksum not in kept
         for name, checksum in folder.record.files.items()
-        if is_result(name)
+        if is_result(name) and not _only_signed_anew(folder, name, wanted)
     )
+
+
+def _only_signed_anew(folder: OwnedFolder, name: str, wanted: Mapping[str, Content]) -> bool:
+    """Whether these are the same scores, which a later version of the metrics leaves alone."""
+    if not name.endswith("metrics.json") or name not in wanted:
+        return False
+    stored = folder.store.read(folder.path(name)) or b""
+    signed = re.sub(rb'version:\d+"', b'version:%d"' % VERSION, stored)
+    return Content.of(signed).checksum == wanted[name].checksum
 
 
 def replaces_input(folder: OwnedFolder, wanted: Mapping[str, Content], path: str) -> bool:

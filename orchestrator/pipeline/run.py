@@ -63,9 +63,12 @@ def log_file(store: Store, name: str) -> Path:
 
 def _read(plan: Plan, runner: StageRunner) -> tuple[Plan, list[str]]:
     """Read the splits, and say what is amiss in them before any time goes into training."""
-    runner.run(plan.stages(), "read")
     plan = plan.as_stored()
-    runner.run(plan.stages(), "read")
+    # What is read can change the plan: first the whole splits, and then training without overlap.
+    while any(s.phase == "read" and s.key not in runner.attempted for s in plan.stages()):
+        stored = all(s.done(plan.store) for s in plan.stages() if s.phase == "read")
+        runner.run(plan.stages(), "read")
+        plan = plan if stored else plan.as_stored()
     runner.import_predictions(plan.stages())
     warnings = plan.warnings()
     for warning in warnings:

@@ -12,8 +12,8 @@ from orchestrator.pipeline.repeating import every
 from orchestrator.results import Status
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.gaps import FillGaps
+from orchestrator.stages.imported import Imported
 from orchestrator.stages.phases import PHASES, Phase
-from orchestrator.stages.predict import Imported
 from orchestrator.stages.stage import Job, PoolStage, Stage
 from orchestrator.stages.training import Training
 from orchestrator.storage.store import Store

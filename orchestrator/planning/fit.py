@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from nets.settings import OVERFLOW_IN_FP16
 from orchestrator.backbones import Backbone
 from orchestrator.config.schema import Experiment
 from orchestrator.config.typed import Configured
@@ -29,6 +30,9 @@ def _faults(experiment: Experiment, backbone: Backbone) -> Iterator[tuple[str, s
     for key, length in lengths.items():
         if (longest := backbone.longest_summary) and length > longest:
             yield key, f"is {length}, but {backbone.name} writes {longest} tokens at most."
+    if experiment.train.precision == "fp16" and backbone.model_type in OVERFLOW_IN_FP16:
+        why = f"in which a {backbone.model_type} model such as {backbone.name} overflows"
+        yield "train.precision", f"is fp16, {why}. Use bf16, fp32 or auto."
     if trained := backbone.trained:
         ours = asdict(experiment.model)
         for name in _FIXED[trained["kind"]]:

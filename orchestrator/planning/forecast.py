@@ -4,6 +4,7 @@ from typing import Any
 
 from nets.schedule import completed
 from orchestrator.planning.plan import Plan
+from orchestrator.planning.vocabulary import lacking, unknown_tokens
 from orchestrator.stages.phases import PHASES
 from orchestrator.stages.train import Train
 from orchestrator.storage.store import Store
@@ -15,6 +16,7 @@ def forecast(plan: Plan) -> dict[str, Any]:
     done = {stage.key for stage in stages if stage.done(store)}
     trainings = [stage for stage in stages if isinstance(stage, Train) and stage.key not in done]
     workers: list[Any] = [trial.train.settings.workers for trial in plan.trials]
+    unknown = unknown_tokens(plan)
     return {
         "name": plan.experiment.name,
         "trials": [
@@ -41,7 +43,9 @@ def forecast(plan: Plan) -> dict[str, Any]:
             "concurrent_trials": resources.concurrent_trials,
         },
         "training_seconds": _training_seconds(trainings, store),
-        "warnings": plan.warnings(preview=True),
+        "unknown_tokens": unknown,
+        "warnings": plan.warnings(preview=True)
+        + [text for own in unknown for text in lacking(own["backbone"], own)],
     }
 
 

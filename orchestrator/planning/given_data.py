@@ -1,39 +1,84 @@
-"""The corpus that `init` and `inspect` are given on the command line."""
+"""The files that a command is given, and the settings for reading them."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from orchestrator.config.reading import COMMAND_LINE, read_override
+from orchestrator.config.schema import Experiment
 from orchestrator.config.study import load_study
 from orchestrator.config.typed import configure
 from orchestrator.corpora.corpus import pick
-from orchestrator.corpora.source import DataSettings, Reading
+from orchestrator.corpora.source import DataSettings, Predictions, Reading, Source
 from orchestrator.corpora.splits import Splits
 from orchestrator.corpora.survey import described, survey
 from orchestrator.errors import InputError
 
+PREDICTIONS = "predictions"  # the section of `score`'s settings for its first file
 _OF_ALL_SPLITS = [key.name for key in fields(Reading)]
 _OF_ONE_SPLIT = ["references", "split", "limit"]
 
 
 def given_data(arguments: Sequence[str]) -> DataSettings:
+    return _with_path(_given(arguments, scoring=False)).data
+
+
+def given_source(arguments: Sequence[str]) -> Source:
+    """It may have no path."""
+    data = _given(arguments, scoring=False).data
+    return data.train.completed_by(data)
+
+
+def given_to_score(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
+    """The first path holds the predictions and, if there is no other, the references too."""
+    experiment = _with_path(_given(arguments, scoring=True))
+    source = experiment.data.train.completed_by(experiment.data)
+    predictions = experiment.evaluate.predictions.get(PREDICTIONS, Predictions())
+    predictions.path, *others = source.path
+    if not others or predictions.path in others:
+        predictions.format = predictions.format or source.format
+        predictions.encoding = predictions.encoding or source.encoding
+    if not others:
+        source.format, source.encoding = predictions.format, predictions.encoding
+    predictions.markers = predictions.markers or source.markers
+    return predictions, [replace(source, path=[path]) for path in others or [predictions.path]]
+
+
+def _with_path(experiment: Experiment) -> Experiment:
+    if not experiment.data.train.path:
+        raise InputError(f"{COMMAND_LINE}: there are only settings. Give a file before them.")
+    return experiment
+
+
+def _given(arguments: Sequence[str], *, scoring: bool) -> Experiment:
     """Paths, and `key=value` for how to read them. The keys may leave out `data.`."""
     paths, settings = [], []
+    keys = _OF_ALL_SPLITS + _OF_ONE_SPLIT + [PREDICTIONS] * scoring
     for number, argument in enumerate(arguments):
-        if not number or "=" not in argument or Path(argument).exists():
-            paths.append(argument)
-            continue
         override = argument.removeprefix("data.").removeprefix("train.")
-        key = override.partition("=")[0].partition(".")[0].strip()
-        if key not in _OF_ALL_SPLITS + _OF_ONE_SPLIT:
-            keys = ", ".join(_OF_ALL_SPLITS + _OF_ONE_SPLIT)
-            raise InputError(f"{COMMAND_LINE}: {argument} is not about reading. Set one of {keys}.")
-        settings += read_override(f"data.{'train.' * (key in _OF_ONE_SPLIT)}{override}")
-    data = configure(settings, COMMAND_LINE).experiment.data
-    data.train.path = paths
-    return data
+        name, equals, _ = override.partition("=")
+        key = name.partition(".")[0].strip()
+        if (
+            not equals
+            or "/" in name
+            or os.path.lexists(argument)
+            or (not number and key not in keys)
+        ):
+            paths.append(argument)
+        elif key not in keys:
+            known = ", ".join(keys)
+            raise InputError(
+                f"{COMMAND_LINE}: {argument} is not about reading. Set one of {known}."
+            )
+        elif key == PREDICTIONS:
+            settings += read_override(f"evaluate.predictions.{override}")
+        else:
+            settings += read_override(f"data.{'train.' * (key in _OF_ONE_SPLIT)}{override}")
+    experiment = configure(settings, COMMAND_LINE).experiment
+    experiment.data.train.path = paths
+    return experiment
 
 
 def inspected(arguments: Sequence[str]) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from orchestrator.config.study import Study
 from orchestrator.config.typed import Configured
 from orchestrator.corpora.splits import Splits
 from orchestrator.recipes import Recipe, recipe_for
+from orchestrator.stages.imported import checksum_of
 from orchestrator.stages.read import Read
-from orchestrator.storage.fingerprints import file_hash
 
 
 class Inputs:
@@ -18,7 +18,7 @@ class Inputs:
     def __init__(self, study: Study, *, download: bool) -> None:
         self.study = study
         self.backbone = cache(partial(find_backbone, download=download))
-        self.checksum = cache(file_hash)
+        self.checksum = cache(checksum_of)
         self._corpora = Splits()
         self._splits: dict[str, dict[str, Read]] = {}
         self._reads: dict[str, Read] = {}

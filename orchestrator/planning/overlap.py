@@ -10,6 +10,7 @@ from orchestrator.config.typed import Configured
 from orchestrator.corpora.survey import survey
 from orchestrator.corpora.tally import Counted, warnings
 from orchestrator.errors import InputError
+from orchestrator.planning.corrections import as_read_now, holds_markup
 from orchestrator.stages.read import Filtered, Read
 from orchestrator.storage.store import Store
 
@@ -23,8 +24,13 @@ class DataCheck:
     def __init__(self, store: Store, *, preview: bool = False) -> None:
         """Only splits in the store are checked, and with `preview` small local ones too."""
         self.store, self.preview = store, preview
+        self._current = cache(partial(as_read_now, store=store))
+        self.has_markup = cache(partial(holds_markup, store=store))
         self._counted = cache(self._count)
         self._overlap = cache(self._find_overlap)
+
+    def corrected(self, splits: Reads) -> Reads:
+        return {name: self._current(read) for name, read in splits.items()}
 
     def training_split(self, run: Configured, splits: Reads) -> Read:
         """The training split, without the examples whose source is in a test set."""

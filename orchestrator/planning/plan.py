@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
@@ -20,7 +19,8 @@ from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.cut import Cut
 from orchestrator.stages.encode import Encode, Graphing
 from orchestrator.stages.frames import Define, FindFrames
-from orchestrator.stages.predict import Baseline, Decode, Imported, Predict
+from orchestrator.stages.imported import Imported
+from orchestrator.stages.predict import Baseline, Decode, Predict
 from orchestrator.stages.read import Read
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage
@@ -62,10 +62,11 @@ class Plan:
         return list(found.values())
 
     def as_stored(self) -> "Plan":
-        """Plan again, with the two things in a key that only stored stages can tell.
+        """Plan again, with the things in a key that only stored stages can tell.
 
-        They are the training examples that a test set has too, and the gaps in the parses. A plan
-        that is made before those stages have run assumes that there are none.
+        They are the training examples that a test set has too, markup in the sources, the gaps in
+        the parses, and what an earlier version misread. A plan that is made before those stages
+        have run assumes that there are none.
         """
         return _Planner(self.inputs, DataCheck(self.store)).plan()
 
@@ -74,7 +75,7 @@ class Plan:
         check, seen = DataCheck(self.store, preview=preview), set[tuple]()
         found: dict[str, str] = {}
         for trial in self.trials:
-            run, splits = trial.configured, self.inputs.splits(trial.configured)
+            run, splits = trial.configured, check.corrected(self.inputs.splits(trial.configured))
             label = f"{trial.name}: " if seen else ""
             if (data := (*splits.values(), run.experiment.data.keep_overlap)) not in seen:
                 seen.add(data)
@@ -119,6 +120,7 @@ class _Planner:
     def _splits(self, run: Configured) -> Reads:
         splits = self.inputs.splits(run)
         if self.stored:
+            splits = self.stored.corrected(splits)
             return splits | {"train": self.stored.training_split(run, splits)}
         return splits
 
@@ -160,6 +162,7 @@ class _Planner:
             return Encode(read, cut, length, Graphing(recipe, parses, frames))
 
         parses = Annotate(read, recipe.parser, cut, experiment.resources.annotate.timeout_seconds)
+        parses = replace(parses, markup=bool(self.stored and self.stored.has_markup(read)))
         plain = encoding(parses)
         if self.stored and plain.key not in self.encodings:
             store = self.stored.store
@@ -174,7 +177,7 @@ class _Planner:
         def decode(read: Read) -> Decode:
             return Decode(train, self._encode(run, train.data.cut, read), run.experiment.decode)
 
-        return Trial(run, [], train, _scored(run.experiment, self.inputs.splits(run), decode))
+        return Trial(run, [], train, _scored(run.experiment, self._splits(run), decode))
 
     def _baselines(self, run: Configured) -> dict[str, dict[str, Score]]:
         experiment, evaluate, splits = run.experiment, run.experiment.evaluate, self._splits(run)
@@ -183,12 +186,12 @@ class _Planner:
             name: _scored(experiment, splits, partial(Baseline, name, words=words))
             for name in evaluate.baselines
         }
-        for other, path in evaluate.predictions.items():
-            if not Path(path).is_file():
-                raise InputError(
-                    f"{run.origin(f'evaluate.predictions.{other}')}: {path} is not a file."
-                )
-            imported = partial(Imported, path, self.inputs.checksum(path))
+        for other, settings in evaluate.predictions.items():
+            with run.blaming(f"evaluate.predictions.{other}"):
+                if not settings.path:
+                    raise InputError("its path is missing.")
+                checksum = self.inputs.checksum(settings.path)
+            imported = partial(Imported, other, settings, checksum, experiment.data.test.protocol)
             found[other] = _scored(experiment, {"test": splits["test"]}, imported)
         return found
 
@@ -197,9 +200,9 @@ def _scored(
     experiment: Experiment, splits: Reads, predict: Callable[[Read], Predict]
 ) -> dict[str, Score]:
     data, metrics = experiment.data, tuple(sorted(set(experiment.evaluate.metrics)))
-    tests = {"test": data.test} | {f"tests.{name}": test for name, test in data.tests.items()}
+    protocols = {f"tests.{name}": test.protocol for name, test in data.tests.items()}
     return {
-        name: Score(predict(splits[name]), metrics, test.protocol)
-        for name, test in tests.items()
-        if name in splits
+        name: Score(predict(read), metrics, protocols.get(name, data.test.protocol))
+        for name, read in splits.items()
+        if name.startswith("test")
     }

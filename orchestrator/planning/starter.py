@@ -61,7 +61,7 @@ def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
         summaries_cut=train.summaries.over(sized.target_tokens),
         clusters=max(train.documents) > 1,
     )
-    notes = {note: None for own in surveys.values() for note in own.tally.notes}
+    notes = {note: None for own in surveys.values() for note in own.tally.told()}
     doubts = warnings({name: own.counted() for name, own in surveys.items()})
     return Starter(text, sized, [*doubts, *notes])
 
@@ -75,7 +75,12 @@ def _keys(
     if rooted := bool(train.files) and not data.train.split:
         keys["root"] = _relative(data.train.path[0], folder)
     for name in corpora:
-        source = data.tests[name.removeprefix("tests.")] if "." in name else getattr(data, name)
+        implied = TestSource(path=data.train.path, split=corpora[name].files)
+        source = (
+            data.tests.get(name.removeprefix("tests."), implied)
+            if "." in name
+            else getattr(data, name)
+        )
         own = {
             "path": ["." if rooted else _relative(path, folder) for path in source.path],
             "references": [_relative(path, folder) for path in source.references],

@@ -88,6 +88,7 @@ def _contents(results: Results) -> Iterator[Section]:
         run_tables.graph_sizes(results),
         run_tables.frame_coverage(results),
         run_tables.losses_of_text(results),
+        run_tables.unknown_tokens(results),
     ]
     yield Section("inputs", "Inputs", [*run_figures.graph_sizes(results), *inputs])
     training = [*run_figures.validation(results), *run_figures.costs(results)]

@@ -12,7 +12,7 @@ from orchestrator.results import Results, TrialResult
 # Any other count is of something that was lost, and gets a column under its own name.
 _SIZES = (
     "source_tokens", "blocks", "nodes", "edges", "sentences", "framed_sentences", "frames",
-    "framed_tokens",
+    "framed_tokens", "target_tokens", "unknown_source_tokens", "unknown_target_tokens",
 )  # fmt: skip
 
 
@@ -85,6 +85,18 @@ def frame_coverage(results: Results) -> Table:
     framed = [each for each in inputs(results) if "framed_sentences" in each.counts]
     note = "A token is covered when it evokes a frame or fills one of a frame's elements."
     return Table("frame-coverage", "Frame coverage", *_by_reader(framed, cells), note=note)
+
+
+def unknown_tokens(results: Results) -> Table:
+    def cells(each: Input) -> dict[str, Value]:
+        shares = {s: each.ratio(f"unknown_{s}_tokens", f"{s}_tokens") for s in ("source", "target")}
+        return {f"{s.capitalize()} tokens (%)": Number(100 * own, 2) for s, own in shares.items()}
+
+    counted = [each for each in inputs(results) if "target_tokens" in each.counts]
+    note = "A model reads these as its unknown token, which is left out of its summaries."
+    return Table(
+        "unknown-tokens", "What the vocabulary lacks", *_by_reader(counted, cells), note=note
+    )
 
 
 def losses_of_text(results: Results) -> Table:

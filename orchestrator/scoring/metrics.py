@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 Metric = Literal["rouge", "bertscore", "novel_ngrams"]
 METRICS: tuple[str, ...] = get_args(Metric)
 PROTOCOLS = tuple(protocols.BY_NAME)
-# Raise this whenever a score can change: it is part of every signature and cache key.
-VERSION = 1
+# Raise this whenever a score can change, and `stages.score.Score.revision` with it.
+VERSION = 2
 
 _TROUBLES = {
     "empty_summaries": "have an empty summary, which scores 0.",
@@ -92,7 +92,7 @@ class Scorer:
         return BertScore()
 
 
-def signature(metrics: Sequence[str], protocol: str) -> str:
+def signature(metrics: Sequence[str], protocol: str, version: int = VERSION) -> str:
     """The settings behind a score. Scores are comparable when their signatures agree."""
     parts = []
     if "rouge" in metrics:
@@ -103,7 +103,7 @@ def signature(metrics: Sequence[str], protocol: str) -> str:
         parts.append("bertscore:roberta-large_L17_no-idf_rescaled")
     if "novel_ngrams" in metrics:
         parts.append("novel:distinct")
-    return "|".join([*parts, f"version:{VERSION}"])
+    return "|".join([*parts, f"version:{version}"])
 
 
 def read_signature(text: str) -> dict[str, str]:

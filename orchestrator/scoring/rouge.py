@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from orchestrator.scoring.overlap import lcs_length, ngrams, union_lcs_length
 from orchestrator.scoring.protocols import Protocol
+from orchestrator.scoring.sentences import lsum_sentences
 from orchestrator.scoring.stemming import nltk_stem, perl_stem
 
 _TOKEN = re.compile(r"[a-z0-9]+")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s")
 _STEMMERS = {"nltk": nltk_stem, "rouge155": perl_stem}
 
 
@@ -35,7 +35,7 @@ class _Text:
             text = (
                 text.strip().encode(errors="replace")[: protocol.byte_limit].decode(errors="ignore")
             )
-        self.sentences = [stems(part, protocol.stemmer) for part in _SENTENCE_END.split(text)]
+        self.sentences = [stems(part, protocol.stemmer) for part in lsum_sentences(text)]
         self.tokens = list(chain.from_iterable(self.sentences))
         self.unigrams = Counter(ngrams(self.tokens, 1))
         self.bigrams = Counter(ngrams(self.tokens, 2))

@@ -31,12 +31,13 @@ class Annotate(BlockStage):
     timeout: float
     # What `stored_revisions` gave when the plan was made. Later stages' keys hold it.
     revisions: Mapping[int, str] = field(default_factory=dict)
+    markup: bool = False  # in its split; version 0.1.0 parsed that as words, under the plain key
 
     def inputs(self) -> Sequence[Stage]:
         return [self.read]
 
     def identity(self) -> Any:
-        return self.parser.key, self.cut.key
+        return self.parser.key, self.cut.key, *self._cleaning
 
     @property
     def output_key(self) -> str:
@@ -48,7 +49,11 @@ class Annotate(BlockStage):
 
     @cached_property
     def family(self) -> str:
-        return fingerprint(self.version, self.read.key, self.parser.key)
+        return fingerprint(self.version, self.read.key, self.parser.key, *self._cleaning)
+
+    @property
+    def _cleaning(self) -> list[str]:
+        return ["without markup"] if self.markup else []
 
     @property
     def neural(self) -> bool:

@@ -55,20 +55,32 @@ class Encode(ShardStage):
         rows, counts = [], Counter[str]()
         graphs = self.graph and _ShardGraphs(self.graph, store, shard, counts)
         for row, example in enumerate(self.read.examples(store, shard)):
-            source = self.cut.source(example)
-            target = subwords_of(self.cut.backbone).target("".join(example.summaries[:1]))
-            counts.update(
-                examples=1,
-                source_tokens=len(source.ids),
-                truncated_sources=int(source.truncated),
-                truncated_targets=int(len(target) > self.target_length),
-            )
-            arrays = {"source": source.ids, "target": target[: self.target_length]}
+            source, target = self.tokenized(example, counts)
+            arrays = {"source": source.ids, "target": target}
             if graphs:
                 graph = vars(graphs.of(row, example, source))
                 arrays |= {k: v.ravel() for k, v in graph.items() if isinstance(v, np.ndarray)}
             rows.append(arrays)
         self.save(store, shard, pa.Table.from_pylist(rows), **counts)
+
+    def tokenized(self, example: Example, counts: Counter[str]) -> tuple["Source", np.ndarray]:
+        """The source and the target as the model gets them. `counts` hears of what is lost."""
+        subwords, source = subwords_of(self.cut.backbone), self.cut.source(example)
+        whole = subwords.target("".join(example.summaries[:1]))
+        target = whole[: self.target_length]
+        counts.update(
+            examples=1,
+            source_tokens=len(source.ids),
+            truncated_sources=int(source.truncated),
+            truncated_targets=int(len(whole) > len(target)),
+        )
+        if self.cut.backbone.lacks_characters:
+            counts.update(
+                target_tokens=len(target),
+                unknown_source_tokens=int(np.sum(source.ids == subwords.unknown)),
+                unknown_target_tokens=int(np.sum(target == subwords.unknown)),
+            )
+        return source, target
 
     def unkeyed_gaps(self, store: Store) -> dict[int, int]:
         """The unparsed blocks of each shard that version 0.1.0 stored, whose keys held no gaps."""

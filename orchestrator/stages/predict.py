@@ -1,4 +1,4 @@
-"""A summary for every test example: from a model, from a baseline, or from a user's file."""
+"""A summary for every test example: from a model, or from a baseline."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from nets.settings import DecodeSettings
 from orchestrator.scoring import baselines
-from orchestrator.scoring.files import predictions_for
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.read import Read, stored_examples
-from orchestrator.stages.stage import ShardStage, Stage
+from orchestrator.stages.read import Read
+from orchestrator.stages.stage import ShardStage, Stage, table_of
 from orchestrator.stages.train import Train
-from orchestrator.storage.fingerprints import file_hash, unchanged
+from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Entry, Store
 
 if TYPE_CHECKING:
@@ -38,6 +37,7 @@ class Predict(ShardStage):
 
 @dataclass(frozen=True, eq=False)
 class Decode(Predict):
+    revision = 1  # word pieces are joined as text is written, and unknown tokens are left out
     train: Train
     data: Encode
     settings: DecodeSettings
@@ -59,6 +59,16 @@ class Decode(Predict):
     def source_entry(self, shard: int) -> str:
         return self.train.folder
 
+    def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
+        def has_unknown_tokens() -> bool:
+            return any("<unk>" in text for text in table_of(store, entry)["summary"].to_pylist())
+
+        backbone = self.data.cut.backbone
+        return backbone.model_type == "bert" or (
+            backbone.lacks_characters
+            and memoised(fingerprint("unknown tokens", entry.checksum), has_unknown_tokens)
+        )
+
     def compute(self, store: Store, shard: int) -> None:
         from nets.scatter import use_backend
         from nets.search import generate
@@ -67,7 +77,7 @@ class Decode(Predict):
         entry = store.require(self.train.folder)
         model, subwords = _trained(store.location, entry)
         found = generate(model, self.data.encoded(store, shard), self.settings)
-        summaries = [subwords.text(ids) for ids in found]
+        summaries = [subwords.summary(ids) for ids in found]
         self.save_summaries(store, shard, summaries, made_from=entry.checksum)
 
 
@@ -106,33 +116,3 @@ class Baseline(Predict):
         self.save_summaries(
             store, shard, [baselines.summarize(self.name, e, words) for e in examples]
         )
-
-
-@dataclass(frozen=True, eq=False)
-class Imported(Predict):
-    """Another system's file. Only the driver may be able to see it, so the driver takes it in."""
-
-    path: str
-    checksum: str
-    read: Read
-
-    def inputs(self) -> Sequence[Stage]:
-        return [self.read]
-
-    def identity(self) -> Any:
-        return self.checksum
-
-    @property
-    def split(self) -> Read:
-        return self.read
-
-    def missing(self, store: Store) -> list[int]:
-        return [0] if super().missing(store) else []
-
-    def compute(self, store: Store, shard: int) -> None:
-        ids = [example.id for example in stored_examples(store, self.read.folder)]
-        with unchanged(self.path, self.checksum, lambda: file_hash(self.path)):
-            summaries, start = predictions_for(self.path, ids), 0
-        for index, size in enumerate(self.read.sizes(store)):
-            self.save_summaries(store, index, summaries[start : start + size])
-            start += size

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
+from graphs.markup import is_marked_up
 from orchestrator.corpora.corpus import Corpus
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.tally import Tally
@@ -29,12 +30,14 @@ class Read(ShardStage):
     phase, product = "read", "examples"
     corpus: Corpus
     needs_references: bool
+    # The store has this split as version 0.1.0 misread it, so nothing built on that may serve.
+    reread: bool = field(default=False, kw_only=True)
 
     def inputs(self) -> Sequence[Stage]:
         return []
 
     def identity(self) -> Any:
-        return self.corpus.fingerprint(), self.needs_references
+        return self.corpus.fingerprint(), self.needs_references, *["reread"] * self.reread
 
     @property
     def split(self) -> "Read":
@@ -52,7 +55,7 @@ class Read(ShardStage):
 
     def compute(self, store: Store, shard: int) -> None:
         sizes: list[int] = []
-        tally, saved = Tally(), []
+        tally, saved, markup = Tally(), [], False
         try:
             with (
                 store.commit(self.index) as index,
@@ -65,8 +68,9 @@ class Read(ShardStage):
                     if not self._holds(store, number, table):
                         saved.append(number)
                         self.save(store, number, table)
+                    markup = markup or has_markup(examples)
                     sizes.append(len(examples))
-                index.facts.update(tally.facts(), sizes=sizes)
+                index.facts.update(tally.facts(), sizes=sizes, markup=markup)
         except ChangedError:
             for number in saved:
                 store.withdraw(self.entry(number))
@@ -85,7 +89,7 @@ class Read(ShardStage):
             return False
 
     def facts(self, store: Store) -> dict[str, Any]:
-        """The shards' `sizes`, and all that `Tally` counts."""
+        """The shards' `sizes`, whether a source has `markup`, and all that `Tally` counts."""
         return store.require(self.index).facts
 
     def sizes(self, store: Store) -> list[int]:
@@ -125,6 +129,10 @@ def stored_examples(store: Store, folder: str) -> Iterator[Example]:
     """All examples of the split whose `Read` had this folder."""
     for shard in range(len(store.require(f"{folder}/index").facts["sizes"])):
         yield from _examples(stored_table(store, f"{folder}/{shard:05}"))
+
+
+def has_markup(examples: Iterable[Example]) -> bool:
+    return any(is_marked_up(text) for example in examples for text in example.documents)
 
 
 def _examples(table: pa.Table) -> list[Example]:

@@ -11,7 +11,8 @@ from orchestrator.scoring.metrics import Scorer, signature
 from orchestrator.stages.predict import Predict
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import ShardStage, Stage, table_of
-from orchestrator.storage.store import Store
+from orchestrator.storage.fingerprints import fingerprint, memoised
+from orchestrator.storage.store import Entry, Store
 
 _scorer = cache(Scorer)
 _WITHOUT_REFERENCES = ("novel_ngrams",)
@@ -20,6 +21,7 @@ _WITHOUT_REFERENCES = ("novel_ngrams",)
 @dataclass(frozen=True, eq=False)
 class Score(ShardStage):
     phase, product = "score", "scores"
+    revision = 1  # a line break ends a sentence
     predictions: Predict
     metrics: tuple[str, ...]
     protocol: str
@@ -28,7 +30,7 @@ class Score(ShardStage):
         return [self.predictions]
 
     def identity(self) -> Any:
-        return signature(self.metrics, self.protocol)
+        return signature(self.metrics, self.protocol, version=1)
 
     @property
     def split(self) -> Read:
@@ -40,6 +42,18 @@ class Score(ShardStage):
 
     def source_entry(self, shard: int) -> str:
         return self.predictions.entry(shard)
+
+    def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
+        source = store.require(self.source_entry(shard))
+
+        def has_line_breaks() -> bool:
+            texts = table_of(store, source)["summary"].to_pylist()
+            texts += [text for own in self.split.examples(store, shard) for text in own.summaries]
+            return any("\n" in text for text in texts)
+
+        if "revision" in source.facts and "made_from" not in entry.facts:  # it was made again
+            return True
+        return memoised(fingerprint("line breaks", self.key, source.checksum), has_line_breaks)
 
     def compute(self, store: Store, shard: int) -> None:
         referenced = self.split.facts(store)["references"] > 0

@@ -12,7 +12,7 @@ from pyarrow import parquet
 
 from orchestrator.stages.phases import Phase
 from orchestrator.storage.fingerprints import fingerprint
-from orchestrator.storage.store import Entry, Store
+from orchestrator.storage.store import DamagedError, Entry, Store
 
 if TYPE_CHECKING:
     from orchestrator.stages.read import Read
@@ -57,6 +57,9 @@ class Stage(ABC):
 class PoolStage(Stage):
     """Has a table for each of its shards, which a pool of actors computes."""
 
+    # Raised, in place of `version`, by a correction that leaves most results as they were.
+    revision: ClassVar[int] = 0
+
     @abstractmethod
     def shards(self, store: Store) -> range: ...
 
@@ -89,9 +92,19 @@ class PoolStage(Stage):
         """
         return None
 
+    def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
+        """Whether a shard that an earlier revision stored could come out differently now."""
+        return True
+
     def _is_current(self, store: Store, shard: int) -> bool:
         if not (entry := store.entry(self.entry(shard))):
             return False
+        if entry.facts.get("revision", 0) < self.revision:
+            try:
+                if self.is_corrected(store, shard, entry):
+                    return False
+            except DamagedError:
+                return False
         recorded, name = entry.facts.get("made_from"), self.source_entry(shard)
         source = store.manifest(name) if recorded and name else None
         return source is None or source.checksum == recorded
@@ -102,7 +115,7 @@ class PoolStage(Stage):
     def save(self, store: Store, shard: int, table: pa.Table, **facts: Any) -> None:
         with store.commit(self.entry(shard)) as draft:
             parquet.write_table(table, draft.folder / _ROWS, compression="zstd")
-            draft.facts.update(facts)
+            draft.facts.update(facts, **{"revision": self.revision} if self.revision else {})
 
     def table(self, store: Store, shard: int) -> pa.Table:
         return stored_table(store, self.entry(shard))

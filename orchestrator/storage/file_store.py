@@ -62,14 +62,11 @@ class FileStore:
             return None
 
     def checksum(self, name: str) -> str | None:
-        digest = hashlib.sha256()
         try:
             with self.system.open_input_stream(self.path(name), compression=None) as file:
-                while chunk := file.read(1 << 22):
-                    digest.update(chunk)
+                return hashlib.file_digest(file, "sha256").hexdigest()
         except (FileNotFoundError, NotADirectoryError):
             return None
-        return digest.hexdigest()
 
     def write(self, name: str, content: bytes) -> None:
         with self.writing(name) as file:

@@ -82,11 +82,8 @@ def memoised(key: str, compute: Callable[[], Any]) -> Any:
 
 
 def _checksum(file: File) -> bytes:
-    digest = hashlib.sha256()
     try:
         with file.open() as stream:
-            while chunk := stream.read(1 << 18):
-                digest.update(chunk)
+            return hashlib.file_digest(stream, "sha256").digest()
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error}") from None
-    return digest.digest()

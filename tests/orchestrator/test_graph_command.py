@@ -80,7 +80,7 @@ def test_a_text_without_any_parse_fails(bassline, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("absent.txt", "absent.txt: No such file"),
+        ("absent.txt", "absent.txt does not exist"),
         ("latin.txt", "latin.txt is not UTF-8"),
         ("a.txt long.txt", "long.txt takes the input past 500,000 characters"),
         ("absent.conllu", "absent.conllu: No such file"),
@@ -115,3 +115,34 @@ def test_a_page_replaces_an_earlier_page_and_no_other_file(bassline, tmp_path, m
         before = (tmp_path / name).read_bytes()
         status, _, error = bassline(f"--html {name} a.txt")
         assert status == 2 and "is not a page" in error and (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize("kind", ["semantic", "frames"])
+def test_its_own_json_is_shown_again(bassline, tmp_path, monkeypatch, kind):
+    use_framenet(tmp_path, monkeypatch)
+    (tmp_path / "c.txt").write_text("We sold a bridge.")
+    printed = bassline(f"a.txt c.txt --kind {kind} --json")[1]
+    (tmp_path / "g.json").write_text(printed)
+    assert bassline("g.json --json --html g.html")[1] == printed
+    assert "a bridge" in bassline("g.json")[1] and "a bridge" in (tmp_path / "g.html").read_text()
+    for broken in {"edges": [[0, 99]]}, {"nodes": [{"spans": [[0, 0, 10**12]]}]}, {"nodes": [7]}:
+        (tmp_path / "g.json").write_text(json.dumps(json.loads(printed) | broken))
+        status, _, error = bassline("g.json")
+        assert status == 2 and "is not a graph" in error
+
+
+def test_an_example_of_a_corpus_has_the_graph_of_its_text(bassline, tmp_path):
+    text = (tmp_path / "a.txt").read_text()
+    (tmp_path / "c.csv").write_bytes(f"id;story text\nx;Café.\ny;{text}\n".encode("cp1252"))
+    assert "data.encoding" in bassline("c.csv")[2]
+    assert "data.columns.source" in bassline("c.csv encoding=cp1252")[2]
+    corpus = "c.csv encoding=cp1252 columns.source=story_text"
+    assert bassline(f"{corpus} --example y --json")[1] == bassline("a.txt --json")[1]
+    _, output, error = bassline(corpus)
+    assert "Café" in output and "--example" in error
+
+
+def test_spans_count_the_characters_of_the_file(bassline, tmp_path):
+    (tmp_path / "summary.txt").write_text(text := "\n  Ada won.   \n\nShe left.")
+    for node in json.loads(bassline("summary.txt --json")[1])["nodes"]:
+        assert [text[start:end] for _, start, end in node["spans"]] == node["phrases"]

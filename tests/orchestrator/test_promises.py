@@ -11,7 +11,7 @@ FLAGS = {
     "inspect": "--json",
     "init": "--output -o --force --json",
     "graph": "--kind --parser --parser-model --coref --merge-phrases --no-merge-phrases "
-    "--frame-model --html --json",
+    "--frame-model --example --html --json",
     "plan": "--json",
     "run": "--until --json",
     "report": "--json",

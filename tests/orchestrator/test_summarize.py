@@ -10,12 +10,13 @@ from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from nets.models import load_model
+from nets.subwords import Subwords
 from orchestrator import InputError, Summarizer
 from orchestrator.backbones import find_backbone
 from orchestrator.cli.app import app
 from tests.nets.samples import random_examples
 from tests.orchestrator.report.test_browser import OFFLINE
-from tests.orchestrator.studies import plan_of, run_here
+from tests.orchestrator.studies import command, plan_of, run_here
 
 LEARNING = {
     "train__steps": 40,
@@ -50,7 +51,12 @@ def test_it_reproduces_the_trials_predictions(experiment, tmp_path, family, keys
     folder, predictions = taken_home(file, tmp_path)
     assert len({row["summary"] for row in predictions}) > 1
     printed = summarize(folder, tmp_path / "corpus/test.jsonl", "--json")
-    assert json.loads(printed) == {"summaries": predictions}
+    rows = json.loads(printed)["summaries"]
+    assert [{"id": row["id"], "summary": row["summary"]} for row in rows] == predictions
+    (tmp_path / "printed.json").write_text(printed)
+    scored = command("score", tmp_path / "printed.json", tmp_path / "corpus")
+    assert scored["pairing"] == "by id"
+    assert f"{scored['rouge1']:.2f}" in (folder / "README.md").read_text()
     assert "rouge1" in (folder / "README.md").read_text()
 
     first = json.loads((tmp_path / "corpus/test.jsonl").read_text().splitlines()[0])["documents"]
@@ -140,3 +146,23 @@ def test_explain_does_not_overwrite_what_was_meant_as_the_input(experiment, tmp_
         with pytest.raises(InputError, match="--explain"):
             summarize(model, *inputs, "--explain", text, input="Another text.")
     assert text.read_text() == "The council sold the mill."
+
+
+def test_it_says_how_much_it_read_and_takes_the_settings_of_a_corpus(experiment, tmp_path):
+    model = f"{run_here(experiment('t5', train__steps=0))[0].trials[0].path}/model"
+    short, long = "The museum sold a garden", " ".join(["museum"] * 200)
+    rows = [{"body": "Not this.", "content": text, "summary": "s"} for text in (short, long, None)]
+    (corpus := tmp_path / "posts.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    with pytest.raises(InputError, match=r"Set data\.columns\.source"):
+        summarize(model, corpus)
+    settings = ["data.columns.source=content", "skip_bad_rows=true", "--json"]
+    ended = CliRunner().invoke(app, ["summarize", model, str(corpus), *settings])
+    whole, cut = json.loads(ended.stdout)["summaries"]
+    room = 48 - len(Subwords(model).source([""], 48, "summarize: ").ids)
+    assert "truncated" not in whole
+    assert cut["truncated"] == {"tokens_read": 48, "words_read": room, "words": 200}
+    assert "1 of 2 sources are cut" in ended.stderr and "1 bad row was skipped" in ended.stderr
+
+    for text, is_cut in (short, False), (long, True):
+        summarize(model, "--explain", tmp_path / "page.html", input=text)
+        assert (f"read {room} of its 200 words" in (tmp_path / "page.html").read_text()) == is_cut

@@ -5,21 +5,26 @@ from collections.abc import Callable, Iterator
 from orchestrator.corpora.readers.arrow import read_arrow, read_parquet
 from orchestrator.corpora.readers.conllu import read_conllu
 from orchestrator.corpora.readers.delimited import read_delimited
-from orchestrator.corpora.readers.documents import read_story, read_text
+from orchestrator.corpora.readers.documents import read_story, read_summary, read_text, read_xsum
 from orchestrator.corpora.readers.json import read_json
 from orchestrator.corpora.readers.lines import read_lines
+from orchestrator.corpora.readers.outputs import read_outputs
 from orchestrator.corpora.readers.wikisum import read_wikisum
 from orchestrator.corpora.records import Found, Unit
 from orchestrator.corpora.source import Reading
 
 READERS: dict[str, Callable[[Unit, Reading], Iterator[Found]]] = {
     "arrow": read_arrow,
+    "columns": read_json,
     "conllu": read_conllu,
     "csv": read_delimited,
     "json": read_json,
     "lines": read_lines,
+    "outputs": read_outputs,
     "parquet": read_parquet,
     "stories": read_story,
+    "summaries": read_summary,
     "text": read_text,
     "wikisum": read_wikisum,
+    "xsum": read_xsum,
 }

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyarrow import ipc, parquet
 
 from orchestrator.corpora.columns import choose
+from orchestrator.corpora.nested import is_nested
 from orchestrator.corpora.records import Found, Record, Unit
 from orchestrator.corpora.source import Reading
 from orchestrator.corpora.streams import DECOMPRESSORS, damage_told, open_bytes
@@ -44,8 +45,11 @@ def read_arrow(unit: Unit, reading: Reading) -> Iterator[Found]:
 
 
 def _used(names: list[str], unit: Unit, reading: Reading) -> list[str]:
+    """The columns to load: all, where only their values tell which are meant."""
+    if unit.purpose == "predictions" or is_nested(names):
+        return names
     try:
-        return choose(names, reading.columns, str(unit.file)).names
+        return choose(dict.fromkeys(names), reading.columns, str(unit.file), unit.purpose).names
     except InputError as error:  # it holds for every row, so skipping rows is no remedy
         raise InputError(error) from None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from orchestrator.corpora.records import MAX_RECORD_CHARACTERS, Found, Record, Unit, too_long
 from orchestrator.corpora.source import Reading
-from orchestrator.corpora.streams import Lines, undecodable
+from orchestrator.corpora.streams import Lines
 from orchestrator.errors import InputError
 
 _WRITER = re.compile(r"^\([^()]*\)\s*")  # "(human1) "
@@ -22,8 +22,6 @@ def read_conllu(unit: Unit, reading: Reading) -> Iterator[Found]:
                 raise InputError(f"{lines.place}: this sentence has no `# text = …` line. Add it.")
             spelled &= bool(line.strip())
             continue
-        if fault := undecodable(unit.file, lines.number, line):
-            raise InputError(fault)
         key, _, value = (part.strip() for part in line[1:].partition("="))
         if key in ("newdoc", "newdoc id"):
             if pieces:

@@ -10,18 +10,21 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from orchestrator.corpora.columns import SOURCES, SUMMARIES, choose, family
+from orchestrator.corpora import column_names as known
+from orchestrator.corpora.column_names import family
+from orchestrator.corpora.columns import choose
 from orchestrator.corpora.records import (
     MAX_RECORD_CHARACTERS,
     BadRow,
     Found,
     Note,
+    Purpose,
     Record,
     Unit,
     too_long,
 )
 from orchestrator.corpora.source import Columns, Reading
-from orchestrator.corpora.streams import Lines, undecodable
+from orchestrator.corpora.streams import Lines
 from orchestrator.errors import InputError
 
 _DELIMITERS = ",;\t|"
@@ -36,7 +39,7 @@ _LIST = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)++\]")
 class Header:
     index: int  # of its line
     delimiter: str
-    has_summary: bool = False
+    certain: bool = False  # it has two known names, as no line of prose has
 
 
 def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
@@ -48,42 +51,49 @@ def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
         if any(line.strip() for line in rest):
             raise InputError(f"{unit.file} needs its header within {_HEADER_WITHIN} lines.")
         return
-    found = find_header(first, reading.columns) or _first_row(first)
+    found = find_header(first, reading.columns, unit.purpose) or _first_row(first)
     above, delimiter = found.index, found.delimiter
     header = _cells(first[above], delimiter)
-    if fault := undecodable(unit.file, above + 1, first[above]):
-        raise InputError(fault)
+    names = [header[0] or known.PANDAS_INDEX, *header[1:]]
     try:
-        choice = choose(header, reading.columns, f"{unit.file}:{above + 1}")
+        choice = choose(names, reading.columns, f"{unit.file}:{above + 1}", unit.purpose)
     except BadRow as error:
         raise InputError(error) from None
     if any(any(_cells(line, delimiter)) for line in first[:above]):
         yield Note(f"{unit.file}: the header is on line {above + 1}; what is above it is not read.")
 
     width = max(index for index, name in enumerate(header, start=1) if name)
-    needed = max(header.index(name) for name in choice.source + choice.summary) + 1
+    needed = max(names.index(name) for name in choice.source + choice.summary) + 1
     rows = _rows(chain(first[above + 1 :], rest), str(unit.file), above + 2, delimiter, len(header))
     for line, text, row in rows:
         place = f"{unit.file}:{line}"
         if isinstance(row, BadRow):
             yield row
-        elif not any(cells := [cell.strip() for cell in row]) or cells == header:
+        elif (cells := [cell.strip() for cell in row]) == header:
             continue
+        elif not any(cells):
+            # That is how a table of one column writes an empty text.
+            if unit.purpose != "corpus" and text.strip() == '""':
+                yield Record(place, dict.fromkeys(names, ""))
         elif len(cells) < needed or any(cells[width:]):
             yield BadRow(
                 f"{place}: the header has {width} columns, but this row has {len(cells)}. Put "
                 f"double quotes around a text that holds {delimiter!r} or a line break."
             )
         else:
-            fields: dict[str, Any] = dict(zip(header, cells + [""] * len(header), strict=False))
+            fields: dict[str, Any] = dict(zip(names, cells + [""] * len(header), strict=False))
             fields |= {name: _listed(fields[name]) for name in choice.source + choice.summary}
-            yield undecodable(unit.file, line, text) or Record(place, fields)
+            yield Record(place, fields)
 
 
-def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
+def find_header(lines: Sequence[str], columns: Columns, purpose: Purpose) -> Header | None:
     """The line that names the columns best, and the delimiter with which it does."""
-    sources = {family(name) for name in columns.source} or SOURCES
-    summaries = {family(name) for name in columns.summary} or SUMMARIES
+    sources = set(map(family, columns.source)) or known.SOURCES | known.RARER_SOURCES
+    summaries = set(map(family, columns.summary)) or known.SUMMARIES | known.RARER_SUMMARIES
+    needed, further = sources, summaries
+    if purpose != "corpus":
+        needed = set(map(family, columns.summary)) or known.OF_ANY_SUMMARY
+        further = needed | sources | known.OF_ANY_SUMMARY | {*known.IDS, *known.POSITIONS}
     candidates = []
     for delimiter in _DELIMITERS:
         titles_only = True
@@ -91,11 +101,11 @@ def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
             cells = [cell for cell in _cells(line, delimiter) if cell]
             if cells and max(map(len, cells)) <= _NAME_LENGTH:
                 names = set(map(family, cells))
-                both = bool(names & summaries)
-                if names & sources and (both or titles_only):
-                    candidates.append(
-                        ((not both, len(cells) < 2, index), Header(index, delimiter, both))
-                    )
+                certain = bool(names & further) and len(names & (needed | further)) > 1
+                if names & needed and (certain or titles_only):
+                    # Of a title "Summary" and the name below it, the lower is the header.
+                    rank = not certain, len(cells) < 2, index if len(cells) > 1 else -index
+                    candidates.append((rank, Header(index, delimiter, certain)))
             # A title is one cell. Below a wider row, a lone "article" is a value and not a name.
             titles_only &= len(cells) < 2 and len(line) <= _NAME_LENGTH
     return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None

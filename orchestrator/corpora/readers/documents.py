@@ -1,44 +1,70 @@
-"""One example in each file: plain text, or a CNN/DailyMail story."""
+"""One example in each file: plain text, a CNN/DailyMail story, or a page of XSum."""
 
 import re
 from collections.abc import Iterator
 
-from orchestrator.corpora.names import bare
-from orchestrator.corpora.records import MAX_RECORD_CHARACTERS, Found, Record, Unit, too_long
+from orchestrator.corpora.names import bare, pairing_name
+from orchestrator.corpora.records import BadRow, Found, Note, Record, Unit
 from orchestrator.corpora.source import Reading
-from orchestrator.corpora.streams import checked_start, open_text, undecodable
+from orchestrator.corpora.streams import whole
 from orchestrator.storage.files import File
 
+XSUM_HEADING = re.compile(r"^\[(?:SN|XSUM)\]([A-Z-]+)\[(?:SN|XSUM)\]$", re.MULTILINE)
+# The BBC's buttons, which were crawled with its articles.
+_XSUM_BUTTONS = {
+    "", "Copy this link", "Email", "Facebook", "LinkedIn", "Linkedin", "Messenger", "Pinterest",
+    "Share this with", "These are external links and will open in a new window", "Twitter",
+    "WhatsApp",
+}  # fmt: skip
 _HIGHLIGHT = re.compile(r"^[ \t]*@highlight[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _SENTENCE_END = tuple(".!?'\"`’”)")
 
 
 def read_text(unit: Unit, reading: Reading) -> Iterator[Found]:
-    files = (unit.file, *unit.companions)
-    texts = [_whole(file, reading) for file in files]
-    faults = (undecodable(file, 1, text) for file, text in zip(files, texts, strict=True))
-    fields = {"id": bare(unit.file.name), "source": texts[0], "summaries": texts[1:]}
-    if any(text.strip() for text in texts):
-        yield next(filter(None, faults), None) or Record(str(unit.file), fields)
+    source, *summaries = (_trimmed(file, reading) for file in (unit.file, *unit.companions))
+    if "".join([source, *summaries]).strip():
+        fields = {"source": source, "summaries": summaries}
+        yield Record(str(unit.file), _named(unit.file) | fields)
+    else:
+        yield _empty(unit.file)
+
+
+def read_summary(unit: Unit, reading: Reading) -> Iterator[Found]:
+    yield Record(str(unit.file), _named(unit.file) | {"summary": _trimmed(unit.file, reading)})
 
 
 def read_story(unit: Unit, reading: Reading) -> Iterator[Found]:
     """Highlights have no full stops. Like See et al. (2017) we add them, for ROUGE-Lsum."""
-    text = _whole(unit.file, reading)
+    text = _trimmed(unit.file, reading)
     article, *blocks = _HIGHLIGHT.split(text)
     highlights = filter(None, (" ".join(block.split()) for block in blocks))
     summary = " ".join(h if h.endswith(_SENTENCE_END) else f"{h}." for h in highlights)
     fields = {"id": bare(unit.file.name).rpartition("/")[2], "source": article, "summary": summary}
-    if text.strip():
-        yield undecodable(unit.file, 1, text) or Record(str(unit.file), fields)
+    yield Record(str(unit.file), fields) if text.strip() else _empty(unit.file)
 
 
-def _whole(file: File, reading: Reading) -> str:
-    with open_text(file, reading.encoding) as stream:
-        parts: list[str] = []
-        while part := stream.read(1 << 16):
-            parts.append(part)
-            if len(parts) << 16 > MAX_RECORD_CHARACTERS + (1 << 16):
-                raise too_long(str(file))
-    lines = checked_start(file, "".join(parts)).split("\n")
-    return "\n".join(line.rstrip() for line in lines)
+def read_xsum(unit: Unit, reading: Reading) -> Iterator[Found]:
+    _, *parts = XSUM_HEADING.split(_trimmed(unit.file, reading))
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    if "RESTBODY" not in sections:
+        yield BadRow(f"{unit.file} lacks XSum's section RESTBODY. Copy or download it again.")
+        return
+    body = [line for line in sections["RESTBODY"].split("\n") if line not in _XSUM_BUTTONS]
+    fields = {
+        "id": unit.file.name.rpartition("/")[2].partition(".")[0],
+        "source": "\n".join(body),
+        "summary": sections.get("FIRST-SENTENCE") or sections.get("INTRODUCTION"),
+    }
+    yield Record(str(unit.file), fields)
+
+
+def _named(file: File) -> dict[str, str]:
+    return {"id": bare(file.name), "filename": pairing_name(file.name)}
+
+
+def _empty(file: File) -> Note:
+    return Note(f"{file} is empty, so it is no example.")
+
+
+def _trimmed(file: File, reading: Reading) -> str:
+    return "\n".join(line.rstrip() for line in whole(file, reading.encoding).split("\n"))

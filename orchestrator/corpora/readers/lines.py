@@ -5,28 +5,19 @@ from itertools import chain, repeat
 
 from orchestrator.corpora.records import Found, Record, Unit
 from orchestrator.corpora.source import Reading
-from orchestrator.corpora.streams import Lines, head, undecodable
+from orchestrator.corpora.streams import Lines, text_lines
 from orchestrator.errors import InputError
-from orchestrator.storage.files import File
 
 
 def read_lines(unit: Unit, reading: Reading) -> Iterator[Found]:
-    files = [_lines(file, reading.encoding) for file in (unit.file, *unit.companions)]
+    files = [text_lines(file, reading.encoding) for file in (unit.file, *unit.companions)]
     if unit.companions:  # beforehand, for a limit would stop short of the place where they differ
         _compare_lengths(files)
     others = (chain(lines, repeat("")) for lines in files[1:])
     for number, texts in enumerate(zip(files[0], *others, strict=False), start=1):
         if any(text.strip() for text in texts):
-            faults = (undecodable(f.file, number, t) for f, t in zip(files, texts, strict=True))
             fields = {"source": texts[0], "summaries": list(texts[1:])}
-            yield next(filter(None, faults), None) or Record(f"{unit.file}:{number}", fields)
-
-
-def _lines(file: File, encoding: str | None) -> Lines:
-    """A carriage return may stray into a line, so it ends lines only where nothing else does."""
-    lines = Lines(file, encoding, "\n")
-    first = next(iter(lines), "")
-    return lines if "\n" in first or "\n" not in head(file, encoding) else Lines(file, encoding)
+            yield Record(f"{unit.file}:{number}", fields)
 
 
 def _compare_lengths(files: list[Lines]) -> None:

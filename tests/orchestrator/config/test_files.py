@@ -99,12 +99,12 @@ def test_the_last_base_wins_also_with_what_it_inherits(load):
 
 def doubling(first):
     """Each key refers to the one below it twice."""
-    lines = [f"  p{n}: ${{.p{n - 1}}}${{.p{n - 1}}}" for n in range(60, 0, -1)]
+    lines = [f"  p{n}: ${{..p{n - 1}.path}}${{..p{n - 1}.path}}" for n in range(60, 0, -1)]
     return "\n".join(["evaluate.predictions:", *lines, f"  p0: '{first}'"])
 
 
 def test_an_interpolation_is_worked_out_once_however_often_it_is_named(load):
-    study = load(doubling("") + "\nname: a${evaluate.predictions.p60}b")
+    study = load(doubling("") + "\nname: a${evaluate.predictions.p60.path}b")
     assert study.shared.experiment.name == "ab"
 
 

@@ -91,3 +91,9 @@ def test_a_name_must_say_which_data_set(reads, asked):
         reads("{root: 'hf://lab/news'}")
     with pytest.raises(InputError, match="hf://lab/none could not be fetched"):
         reads("{root: 'hf://lab/none'}")
+
+
+@pytest.mark.parametrize("revision", ["refs/convert/parquet", "refs%2Fconvert%2Fparquet"])
+def test_a_revision_may_have_slashes(splits, asked, revision):
+    (examples,) = splits(f"hf://datasets/lab/old@{revision}/default/train").values()
+    assert examples[0].documents == ["default/train/0000.parquet"]

@@ -4,12 +4,15 @@ import gzip
 import hashlib
 import io
 import json
+import os
 
 import pyarrow as pa
 import pytest
 
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.inputs import read_inputs
+from orchestrator.corpora.source import Source
+from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 
 STORY = "A mill shut.\n\nIt was old.\n\n@highlight\n\nMill shuts\n\n@highlight\n\nWas it old?\n"
@@ -59,7 +62,7 @@ def test_unequal_files_are_refused_even_under_a_limit(write, reads):
 def test_bad_bytes_are_blamed_on_the_file_that_has_them(write, read):
     write("a.source", "a\nb\n")
     write("a.target", b"s\nt\x92\n")
-    with pytest.raises(InputError, match=r"a\.target:2: the byte 0x92"):
+    with pytest.raises(InputError, match=r"a\.target is not UTF-8"):
         read("a.source")
 
 
@@ -128,9 +131,23 @@ def test_ranked_wikisum(write, splits, here):
     one = (paragraphs, ["a mill . it is old ."])
     assert texts(splits("wiki")) == {"train": [one, one], "validation": [one], "test": [one]}
 
-    torch.save([record | {"tgt": Example("", [], [])}], "wiki/WIKI.test.0.pt")
-    with pytest.raises(InputError, match="not a whole shard"):  # no object is ever unpickled
-        splits("wiki/WIKI.test.0.pt")
+    for own in record, record | {"src": list(map(torch.tensor, ids))}:
+        torch.save([own], "wiki/WIKI.test.0.pt")
+        assert texts(splits("wiki/WIKI.test.0.pt")) == {"": [one]}
+
+    class Planted:
+        def __reduce__(self):
+            return os.mkdir, ("planted",)
+
+    for zipped in True, False:
+        torch.save(
+            [record | {"tgt": Planted()}],
+            "wiki/WIKI.test.0.pt",
+            _use_new_zipfile_serialization=zipped,
+        )
+        with pytest.raises(InputError, match="not a whole shard"):
+            splits("wiki/WIKI.test.0.pt")
+    assert not (here / "planted").exists()
 
 
 def test_stories_follow_the_lists_of_addresses(write, splits):
@@ -227,7 +244,7 @@ def test_inputs_to_summarise_need_no_references(write):
     write("a.source", "x\ny\n")
     write("a.target", "too short\n")
     write("t.jsonl", [{"text": "z", "summary": ["a", "list"]}])
-    assert list(read_inputs(["report.txt", "a.source", "t.jsonl"])) == [
+    assert list(read_inputs(Source(path=["report.txt", "a.source", "t.jsonl"]), Tally())) == [
         Example("report", ["Story, by a clerk\nof the mill."], []),
         Example("2", ["x"], []),
         Example("3", ["y"], []),

@@ -162,7 +162,7 @@ def test_keys_follow_content_and_not_place(write, reads):
 def test_bad_rows_stop_a_run_unless_they_are_skipped_and_counted(write, reads, here):
     write("all.jsonl", [*rows(range(200)), {"text": "No summary."}])
     with (here / "all.jsonl").open("ab") as file:
-        file.write(b'{"text": \n{"text": "\xff", "summary": "s"}\n')
+        file.write(b'{"text": \n{"text": "\\ud83d", "summary": "s"}\n')
     with pytest.raises(InputError, match=r"all.jsonl:201: .*no summary.*data\.skip_bad_rows"):
         stored(reads("{train: all.jsonl}"))
     found = reads("{train: all.jsonl, skip_bad_rows: yes}")
@@ -170,7 +170,7 @@ def test_bad_rows_stop_a_run_unless_they_are_skipped_and_counted(write, reads, h
     assert [read.facts(store)["skipped_rows"] for read in found.values()] == [3, 0, 0]
     assert sum(len(list(stored_examples(store, read.folder))) for read in found.values()) == 200
     (warning,) = data_warnings(found, store)
-    assert "3 bad rows were skipped (no summary: 1, broken JSON: 1, not UTF-8: 1)" in warning
+    assert "3 bad rows were skipped (no summary: 1, broken JSON: 2)" in warning
 
 
 def test_warnings_name_duplicates_leaks_and_missing_references(write, reads):

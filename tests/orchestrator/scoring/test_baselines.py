@@ -6,10 +6,11 @@ import pytest
 
 from orchestrator.corpora.example import Example
 from orchestrator.scoring import lexrank
-from orchestrator.scoring.baselines import BASELINES, split_sentences, summarize
+from orchestrator.scoring.baselines import BASELINES, summarize
 from orchestrator.scoring.oracle import oracle
 from orchestrator.scoring.overlap import ngrams
 from orchestrator.scoring.rouge import ngram_overlap, stems
+from orchestrator.scoring.sentences import split_sentences
 
 SENTENCES = [
     "Tickets cost little.",

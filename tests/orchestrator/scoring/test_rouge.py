@@ -90,3 +90,30 @@ def test_rouge_lsum_forgives_the_order_of_sentences():
         "A mill burned. Ferries run.", ["Ferries run. A mill burned."], BY_NAME["default"]
     )
     assert (scores["rougeL"], scores["rougeLsum"]) == (60, 100)
+
+
+@pytest.mark.parametrize(
+    ("summary", "reference"),
+    [
+        ("the mill shut\nflats will come", "flats will come soon\nthe old mill shut"),
+        (
+            "Mr. Ames sold it to U.S. buyers.\nIt shut.",
+            "It shut.\nU.S. buyers paid Mr. Ames for it.",
+        ),
+        ("a u.s. firm left .\n\nprices fell .", "prices fell .\nfirm left a u.s. town ."),
+    ],
+)
+def test_a_sentence_on_each_line_is_split_as_rouge_score_splits_it(summary, reference):
+    theirs = RougeScorer(["rougeLsum"], use_stemmer=True).score(reference, summary)
+    ours = rouge(summary, [reference], BY_NAME["default"])
+    assert ours["rougeLsum"] == pytest.approx(100 * theirs["rougeLsum"].fmeasure)
+    assert ours["rougeLsum"] > ours["rougeL"]
+
+
+def test_paragraphs_are_still_split_into_their_sentences():
+    summary, sentences = (
+        "It shut. Flats come. Prices fell.",
+        ["Prices fell.", "Flats come.", "It shut."],
+    )
+    reference = f"{sentences[0]} {sentences[1]}\n{sentences[2]}"
+    assert rouge(summary, [reference], BY_NAME["default"])["rougeLsum"] == 100

@@ -1,4 +1,6 @@
 import json
+import os
+from threading import Thread
 
 import pytest
 from typer.testing import CliRunner
@@ -38,3 +40,32 @@ def test_warnings_leave_standard_output_as_json(score):
 def test_novelty_is_refused_for_want_of_sources(score):
     with pytest.raises(InputError, match="needs the sources"):
         score(["a\n", "a\n"], "--metric", "novel_ngrams")
+
+
+def test_a_corpus_brings_its_sources_and_the_output_says_what_was_read(score):
+    rows = [{"id": n, "text": "a b c", "summary": "a b"} for n in "xy"]
+    ours = [{"uid": "y", "pred": "a z<q>b"}, {"uid": "x", "pred": "a b<q>c"}]
+    texts = ["\n".join(map(json.dumps, own)) for own in (ours, rows)]
+    found = json.loads(score(texts, "--metric", "novel_ngrams", "--json").stdout)
+    assert found["novel_1grams"] == pytest.approx(100 / 6)
+    shown = score(texts).stdout
+    assert all(own in shown for own in ["column pred", "column summary", "<q> ×2", "by uid and id"])
+
+
+def test_one_file_of_lines_is_not_scored_against_itself(score):
+    with pytest.raises(InputError, match="Give the references too"):
+        score(["a b\n"])
+    assert "have their reference as their summary" in score(["a b\n", "a b\n"]).stderr
+
+
+@pytest.mark.parametrize(("protocol", "rouge1"), [("default", 100), ("gigaword", 80)])
+def test_an_unknown_token_is_a_word_only_to_the_perl_scripts_protocols(score, protocol, rouge1):
+    ended = score(["a <unk> b\n", "a b\n"], "--protocol", protocol, "--json")
+    assert json.loads(ended.stdout)["rouge1"] == rouge1
+
+
+def test_either_side_may_be_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    Thread(target=pipe.write_text, args=["a b\n"], daemon=True).start()
+    ended = CliRunner().invoke(app, ["score", "-", str(pipe), "--json"], input='["a c"]')
+    assert json.loads(ended.stdout)["rouge1"] == 50

@@ -1,0 +1,95 @@
+"""The names that corpora and scripts give to their columns."""
+
+import re
+from collections.abc import Iterable
+from itertools import product
+
+SOURCES = {
+    "article", "articles", "articletext", "body", "content", "description", "dialogue", "document",
+    "documents", "input", "report", "sentences", "source", "sources", "sourcetext", "src", "story",
+    "text", "texts", "transcript",
+}  # fmt: skip
+SUMMARIES = {
+    "abstract", "abstracttext", "headline", "highlights", "output", "reference", "references",
+    "summaries", "summary", "summarytext", "target", "targets", "targettext", "tgt", "tldr",
+}  # fmt: skip
+# Among several candidates, one such pair decides: `source` beside `text` names a newspaper.
+PAIRS = {
+    ("article", "abstract"), ("article", "highlights"), ("article", "summary"),
+    ("articletext", "abstracttext"), ("description", "abstract"), ("dialogue", "summary"),
+    ("document", "summary"), ("documents", "summaries"), ("source", "target"), ("src", "tgt"),
+    ("text", "summary"),
+}  # fmt: skip
+
+
+def _qualified(*qualifiers: str) -> set[str]:
+    """`gold`, `gold_summary`, `summary_gold` and the like."""
+    nouns = ("", "summary", "summaries", "text", "texts", "output", "outputs", "headline")
+    return {
+        name for word, noun in product(qualifiers, nouns) for name in (word + noun, noun + word)
+    }
+
+
+# These say that a person wrote the summary, and the next that a system did.
+REFERENCES = _qualified(
+    "gold", "groundtruth", "ref", "reference", "references", "refs", "target", "targets", "tgt"
+) | (_qualified("actual", "expected", "human", "true") - {"human", "true"})
+PREDICTIONS = (
+    _qualified(
+        "candidate", "candidates", "decoded", "generated", "generation", "generations", "hyp",
+        "hypo", "hypotheses", "hypothesis", "hyps", "pred", "predict", "predicted", "prediction",
+        "predictions", "preds",
+    )
+    | (_qualified("gen", "model", "sys", "system") - {"gen", "model", "sys", "system"})
+    | {"filteredresps", "translation"}
+)  # fmt: skip
+# Whoever wrote it, a summary goes by these.
+OF_EITHER = {
+    "assistant", "completion", "output", "outputs", "response", "summaries", "summary",
+    "summarytext",
+}  # fmt: skip
+LABELS = {"label", "labels"}  # the references beside predictions, and classes in a corpus
+# These count only where no column has one of the usual names.
+RARER_SOURCES = {
+    "conversation",
+    "dialog",
+    "doc",
+    "inputs",
+    "inputtext",
+    "prompt",
+    "reports",
+    "user",
+}
+RARER_SUMMARIES = (REFERENCES | OF_EITHER | {"abstracts", "headlines", "highlight", "tldrs"}) - {
+    *SUMMARIES
+}
+OF_ANY_SUMMARY = SUMMARIES | RARER_SUMMARIES | PREDICTIONS | LABELS
+# Beside a summary, these may hold many words and are no second summary.
+OF_CONTEXT = {"instruction", "query", "question", "system", "title", "topic"}
+
+IDS = (
+    "id", "exampleid", "docid", "documentid", "articleid", "paperid", "publicationnumber",
+    "billid", "clusterid", "customid", "dialogueid", "externalid", "filename", "fname", "gemid",
+    "guid", "ids", "qid", "reportid", "sampleid", "storyid", "uid", "uuid",
+)  # fmt: skip
+PANDAS_INDEX = "Unnamed: 0"
+# These may be ids, or may only count the rows of their own file.
+POSITIONS = ("idx", "index", "key", "sentenceid", "unnamed0")
+
+_SHOWN = 30
+
+
+def plain(name: str) -> str:
+    """`Article Text`, `article_text` and `articleText` are one name."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def family(name: str) -> str:
+    """`summary_1` and `summary_2` are one family."""
+    return plain(name).rstrip("0123456789")
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = [repr(name if len(name) <= 40 else name[:40] + "…") for name in names]
+    more = ", …" * (len(shown) > _SHOWN)
+    return f"The columns are {', '.join(shown[:_SHOWN]) or 'none'}{more}."

@@ -1,0 +1,177 @@
+"""Which row of one file goes with which row of another: by id if both have one, else by order."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+from orchestrator.corpora.column_names import IDS, POSITIONS, plain
+from orchestrator.corpora.rows import Row
+from orchestrator.corpora.summaries import Summaries
+from orchestrator.errors import InputError
+
+Keys = dict[str, list[str]]  # the ids of all rows, by column
+_NAMED_POSITIONS = ("idx", "index")
+_CLEARLY = 1.5  # times the shared words, for one order of rows to be better than another
+
+
+def without_blanks(files: Sequence[Summaries]) -> list[Summaries]:
+    """Drop the blank lines that are an editor's, and keep those that are empty summaries."""
+    lengths = {_used_length(own) for own in files}
+    files = [_single_spaced(own, lengths) for own in files]
+    count = max(1, *map(_used_length, files))
+    files = [replace(own, rows=own.rows[:count]) for own in files]
+    if all(own.format == "outputs" and len(own.rows) == count for own in files):
+        filled = [any(own.rows[n].example.summaries for own in files) for n in range(count)]
+        if any(filled):
+            return [_only(own, filled) for own in files]
+    return files
+
+
+def arranged(
+    own: Summaries, leader: Summaries, key: str | None = None, named_id: str | None = None
+) -> tuple[list[Row], str]:
+    """The rows in the leader's order, and how they were paired.
+
+    `key` is where a user sets how these rows are read, and `named_id` the id that is set there.
+    """
+    mine, theirs = keys_of(own), keys_of(leader)
+    if named_id and not theirs:  # the user says that these ids are the other's row numbers
+        first = int("0" not in next(iter(mine.values()), ()))
+        theirs = {"row number": [str(first + n) for n in range(len(leader.rows))]}
+    if not (pair := _id_columns(mine, theirs, named=bool(named_id))):
+        _check_lengths(own, leader)
+        _check_order(own, leader, mine, key)
+        return own.rows, "by order"
+    how = f"by {pair[0]}" if plain(pair[0]) == plain(pair[1]) else f"by {pair[0]} and {pair[1]}"
+    ids, wanted = mine[pair[0]], theirs[pair[1]]
+    if ids == wanted:
+        return own.rows, how
+    remedy = f"set {key}.id to none" if key else "remove the ids"
+    remedy = f"Give each example's id once or, to pair the rows by order, {remedy}."
+    by_id: dict[str, Row] = {}
+    known = set(wanted)
+    for name, row in zip(ids, own.rows, strict=True):
+        if name in by_id or name not in known:
+            fault = "occurs twice" if name in by_id else f"is not in {leader.name}"
+            raise InputError(f"{row.place}: the id {name!r} {fault}. {remedy}")
+        by_id[name] = row
+    if missing := [name for name in wanted if name not in by_id]:
+        raise InputError(
+            f"{own.name} lacks {len(missing):,} of the examples in {leader.name}, first "
+            f"{missing[0]!r}. Add them; a summary may be empty."
+        )
+    if len(known) < len(wanted):
+        raise InputError(f"{leader.name} has an id twice, so ids cannot pair its rows. {remedy}")
+    return [by_id[name] for name in wanted], how
+
+
+def keys_of(own: Summaries) -> Keys:
+    """The columns that give every row an id."""
+    by_name = [{plain(name): key for name, key in row.keys.items()} for row in own.rows]
+    spelled = {plain(name): name for row in own.rows for name in row.keys}
+    keys = {
+        spelled[name]: [row[name] for row in by_name]
+        for name in spelled
+        if all(name in row for row in by_name)
+    }
+    if not keys and (name := next((name for name in spelled if name not in POSITIONS), None)):
+        pairs = zip(own.rows, by_name, strict=True)
+        odd = next(row for row, found in pairs if (name in found) != (name in by_name[0]))
+        raise InputError(
+            f"{odd.place}: some records have an id and some have none. Give one to all of them, "
+            "or to none."
+        )
+    return keys
+
+
+def _id_columns(mine: Keys, theirs: Keys, *, named: bool) -> tuple[str, str] | None:
+    """Two columns with the same ids or, failing that, the two that should have had them."""
+
+    def are_ids(one: str, other: str) -> bool:
+        if named or (plain(one) == plain(other) and plain(one) in _NAMED_POSITIONS):
+            return True
+        sides = [(one, mine[one]), (other, theirs[other])]
+        positions = [ids for name, ids in sides if plain(name) in POSITIONS]
+        shared = not set(mine[one]).isdisjoint(theirs[other])
+        return not positions or (shared and not any(map(_counts_rows, positions)))
+
+    def rank(pair: tuple[str, str]) -> tuple[bool, ...]:
+        ids, wanted = mine[pair[0]], theirs[pair[1]]
+        one, other = map(plain, pair)
+        return sorted(ids) != sorted(wanted), one not in IDS, one != other, len(set(ids)) < len(ids)
+
+    return min((pair for pair in product(mine, theirs) if are_ids(*pair)), key=rank, default=None)
+
+
+def _counts_rows(ids: list[str]) -> bool:
+    return any(ids == [str(first + n) for n in range(len(ids))] for first in (0, 1))
+
+
+def _check_lengths(own: Summaries, leader: Summaries) -> None:
+    have, wanted = len(own.rows), len(leader.rows)
+    if have == wanted:
+        return
+    longer = own if have > wanted else leader
+    blanks = [row for row in longer.rows if _is_blank(longer, row)]
+    if len(blanks) >= abs(have - wanted):
+        cause = f"Remove the blank lines that stand for no example; the first is {blanks[0].place}."
+    elif have > wanted and have % wanted == 0 and wanted > 1:
+        cause = f"If it lists {have // wanted} candidates for each example, keep the first of each."
+    elif own.format != "outputs":
+        cause = "Give one row for each example, in the same order."
+    elif have > wanted:
+        cause = (
+            "Remove any title or header. If a summary has a line break in it, which makes it two "
+            "lines, save the summaries as JSON Lines."
+        )
+    elif have == wanted - 1:
+        cause = (
+            "If the last summary is empty, joining the lines with line breaks has lost it: add a "
+            "line break at the end. Otherwise give one line for each example."
+        )
+    else:
+        cause = "Give one line for each example, in the same order."
+    raise InputError(f"{own.name} has {have:,} examples, but {leader.name} has {wanted:,}. {cause}")
+
+
+def _check_order(own: Summaries, leader: Summaries, keys: Keys, key: str | None) -> None:
+    """Refuse rows that are numbered out of order, if the texts show that the numbers are right."""
+    for name, ids in keys.items():
+        order = sorted(range(len(ids)), key=lambda n: (len(ids[n]), ids[n]))
+        if _counts_rows(ids) or not _counts_rows([ids[n] for n in order]):
+            continue
+        as_given = _shared_words(own.rows, leader.rows)
+        if _shared_words([own.rows[n] for n in order], leader.rows) > _CLEARLY * as_given:
+            remedy = f"Set {key}.id to {name}" if key else "Sort them"
+            raise InputError(
+                f"{own.name} has its rows out of the order of {name}, and they fit {leader.name} "
+                f"far better in that order. {remedy} to pair them so."
+            )
+
+
+def _shared_words(rows: list[Row], others: list[Row]) -> int:
+    def words(row: Row) -> set[str]:
+        return {word for word in " ".join(row.example.summaries).lower().split() if len(word) > 3}
+
+    return sum(len(words(one) & words(other)) for one, other in zip(rows, others, strict=True))
+
+
+def _is_blank(own: Summaries, row: Row) -> bool:
+    return own.format == "outputs" and not row.example.summaries
+
+
+def _used_length(own: Summaries) -> int:
+    """The number of rows before any run of blank lines at the end."""
+    return max((n for n, row in enumerate(own.rows, 1) if not _is_blank(own, row)), default=0)
+
+
+def _single_spaced(own: Summaries, lengths: set[int]) -> Summaries:
+    """Without a blank line after each summary, if that gives the length of another file."""
+    used = _used_length(own)
+    filled = [not _is_blank(own, row) for row in own.rows]
+    spaced = used > 1 and filled[:used] == [n % 2 == 0 for n in range(used)]
+    return _only(own, filled) if spaced and lengths - {used} == {sum(filled)} else own
+
+
+def _only(own: Summaries, kept: list[bool]) -> Summaries:
+    return replace(own, rows=[row for row, keep in zip(own.rows, kept, strict=True) if keep])

@@ -1,0 +1,118 @@
+"""Another system's summaries, each with the example that it summarises."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from orchestrator.corpora.column_names import listed
+from orchestrator.corpora.corpus import Corpus
+from orchestrator.corpora.example import Example
+from orchestrator.corpora.markers import without_placeholders
+from orchestrator.corpora.pairing import arranged, keys_of, without_blanks
+from orchestrator.corpora.rows import Row
+from orchestrator.corpora.source import Predictions
+from orchestrator.corpora.summaries import BY_ORDER, Summaries, read_predictions
+from orchestrator.errors import InputError
+
+_LETTERS = re.compile(r"[\W_]+")
+
+
+@dataclass(frozen=True)
+class Paired:
+    summaries: list[str]
+    examples: list[Example]
+    predictions: Summaries  # as read
+    references: list[Summaries]
+    pairing: str
+
+
+def pair_with_references(
+    settings: Predictions, references: Sequence[Summaries], protocol: str, key: str
+) -> Paired:
+    """Several files give several references. `key` is where a user sets `settings`."""
+    found = read_predictions(settings, key)
+    found, *files = without_blanks([found, *(_tested(own, found) for own in references)])
+    # The first references with ids give the order, which files without ids are taken to share.
+    leader = next((own for own in files if own.rows[0].keys), files[0])
+    columns = [own.rows if own is leader else arranged(own, leader)[0] for own in files]
+    examples = []
+    for rows in zip(*columns, strict=True):
+        if not (texts := [text for row in rows for text in row.example.summaries]):
+            raise InputError(
+                f"{rows[0].place}: the reference is empty. Give every example a reference, or "
+                "remove this one from every file."
+            )
+        documents: list[str] = next(
+            (row.example.documents for row in rows if any(row.example.documents)), []
+        )
+        examples.append(Example(rows[0].example.id, documents, texts))
+    summaries, how = _summaries(found, settings, leader, examples, protocol, key)
+    return Paired(summaries, examples, found, files, how)
+
+
+def pair_with_test_set(settings: Predictions, corpus: Corpus, protocol: str, key: str) -> Paired:
+    found = read_predictions(settings, key)
+    test = Summaries("the test set", list(corpus.rows()), corpus.format)
+    examples = [row.example for row in test.rows]
+    # bassline numbers the rows of a corpus without ids, and its own outputs carry those numbers.
+    numbers = sorted(example.id for example in examples)
+    if numbers in map(sorted, keys_of(found).values()):
+        test = replace(test, rows=[replace(r, keys={"id": r.example.id}) for r in test.rows])
+    found, test = without_blanks([found, test])
+    summaries, how = _summaries(found, settings, test, examples, protocol, key)
+    return Paired(summaries, examples, found, [test], how)
+
+
+def _tested(references: Summaries, predictions: Summaries) -> Summaries:
+    """The rows whose split is `test`, unless there is a prediction for every row."""
+    tests = [row for row in references.rows if row.split == "test"]
+    if len(predictions.rows) >= len(references.rows) or len(tests) in (0, len(references.rows)):
+        return references
+    return replace(references, name=f"{references.name} (test)", rows=tests)
+
+
+def _summaries(
+    found: Summaries,
+    settings: Predictions,
+    leader: Summaries,
+    examples: list[Example],
+    protocol: str,
+    key: str,
+) -> tuple[list[str], str]:
+    by_order = (settings.id or "").lower() == BY_ORDER
+    if by_order:
+        found = replace(found, rows=[replace(row, keys={}) for row in found.rows])
+    rows, how = arranged(found, leader, key, None if by_order else settings.id)
+    if not settings.column:
+        _check_not_references(found, rows, leader, examples, key)
+    summaries = ["".join(row.example.summaries) for row in rows]
+    # ROUGE-1.5.5, which the other protocols match, counts Gigaword's placeholders as words.
+    if settings.markers != "keep" and protocol == "default":
+        references = "\n".join(text for example in examples for text in example.summaries)
+        summaries = without_placeholders(summaries, references, found.tally.markers)
+    return summaries, how
+
+
+def _check_not_references(
+    found: Summaries, rows: list[Row], leader: Summaries, examples: list[Example], key: str
+) -> None:
+    """Refuse a column of references: those that are scored against, or a copy of them."""
+    if not (choice := rows[0].choice):
+        return
+    same = rows[0].place == leader.rows[0].place and choice.summary[0] in leader.columns
+    if same or (choice.doubtful and 2 * sum(map(_is_copy, rows, examples)) > len(rows)):
+        raise InputError(
+            f"{found.name}: {choice.summary[0]} holds the references, and no other column is known "
+            f"to hold predictions. {listed(choice.header)} Set {key}.column to theirs."
+        )
+
+
+def _is_copy(row: Row, example: Example) -> bool:
+    """A script may have tokenised the reference, or cut it."""
+    own, *references = (
+        _LETTERS.sub("", text).casefold()
+        for text in ("".join(row.example.summaries), *example.summaries)
+    )
+    return bool(own) and any(
+        text.startswith(own) and 2 * len(own) > len(text) for text in references
+    )

@@ -1,0 +1,49 @@
+"""Finding the splits that version 0.1.0 read or parsed wrongly.
+
+Those get new keys, and so does all that is built on them. Every other stored model still serves.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, zip_longest
+
+from orchestrator.stages.read import Read, has_markup, stored_examples
+from orchestrator.storage.fingerprints import fingerprint, memoised
+from orchestrator.storage.store import DamagedError, Entry, Store
+
+_COMPARED = 1000  # examples; markers and column names show at a corpus's start
+
+
+def as_read_now(read: Read, store: Store) -> Read:
+    """The stage itself, or one that reads again what the store holds misread."""
+    again = replace(read, reread=True)
+    if store.manifest(again.index):
+        return again
+    index = store.entry(read.index)
+    if index and "markup" not in index.facts and read.corpus.format != "reuters":
+        with suppress(DamagedError):
+            key = fingerprint("misread", read.key, index.checksum, index.facts)
+            return again if memoised(key, lambda: _differs(read, store, index)) else read
+    return read
+
+
+def holds_markup(read: Read, store: Store) -> bool:
+    """False until the split is stored."""
+    if not (index := store.entry(read.index)):
+        return False
+    if "markup" in index.facts:
+        return index.facts["markup"]
+    with suppress(DamagedError):
+        key = fingerprint("markup", read.key, index.checksum)
+        return memoised(key, lambda: has_markup(stored_examples(store, read.folder)))
+    return False
+
+
+def _differs(read: Read, store: Store, index: Entry) -> bool:
+    """Ids are left aside, since no model or score depends on them."""
+    if index.facts["skipped"].get("not UTF-8"):
+        return True
+    with read.corpus.reading():
+        now = read.corpus.examples(references=read.needs_references)
+        pairs = islice(zip_longest(stored_examples(store, read.folder), now), _COMPARED)
+        return any(not (old and new) or old != replace(new, id=old.id) for old, new in pairs)

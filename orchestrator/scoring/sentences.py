@@ -1,0 +1,44 @@
+"""Where sentences end: in a source for the baselines, and in a summary for ROUGE-Lsum."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+_ABBREVIATION = re.compile(r"\W*(?:(?:[^\W\d]\.)+|(?:Mrs?|Ms|Dr|Prof|St|Sen|Rep|Gov|Gen|vs)\.)")
+_LAST_WORD = re.compile(r"[.!?][\"'”’)]*$")
+_AFTER_STOP = re.compile(r"(?<=[.!?])\s|\n")
+
+
+def split_sentences(documents: Sequence[str]) -> list[str]:
+    """A sentence ends at its mark or at a blank line, so hard-wrapped text stays whole."""
+    sentences = []
+    for paragraph in re.split(r"\n\s*\n", "\n\n".join(documents)):
+        words, start = paragraph.split(), 0
+        for end, word in enumerate(words, 1):
+            if _ends_sentence(word) or end == len(words):
+                sentences.append(" ".join(words[start:end]))
+                start = end
+    return sentences
+
+
+def lsum_sentences(text: str) -> list[str]:
+    """A text with a sentence on each line is split there alone, as rouge-score splits it.
+
+    Any other is split at its line breaks, and after each `.`, `!` and `?`.
+    """
+    lines = text.strip().split("\n")
+    if len(lines) > 1 and not any(map(_has_several_sentences, lines)):
+        return lines
+    return _AFTER_STOP.split(text)
+
+
+def _has_several_sentences(line: str) -> bool:
+    """In tokenised text a stop stands alone, and elsewhere a capital follows it."""
+    return any(
+        (word in ".!?" and after[0].isalnum()) or (after[0].isupper() and _ends_sentence(word))
+        for word, after in pairwise(line.split())
+    )
+
+
+def _ends_sentence(word: str) -> bool:
+    return bool(_LAST_WORD.search(word)) and not _ABBREVIATION.fullmatch(word)

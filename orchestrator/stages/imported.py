@@ -1,0 +1,61 @@
+"""Another system's summaries, taken from its files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any
+
+from orchestrator.corpora.finding import find
+from orchestrator.corpora.predictions import pair_with_test_set
+from orchestrator.corpora.source import Predictions
+from orchestrator.stages.predict import Predict
+from orchestrator.stages.read import Read
+from orchestrator.stages.stage import Stage
+from orchestrator.storage.fingerprints import files_hash, fingerprint, unchanged
+from orchestrator.storage.store import Store
+
+
+@dataclass(frozen=True, eq=False)
+class Imported(Predict):
+    """Only the driver may be able to see the files, so the driver takes them in."""
+
+    revision = 1  # they are read as corpora are
+    name: str
+    settings: Predictions
+    checksum: str
+    protocol: str
+    read: Read
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.read]
+
+    def identity(self) -> Any:
+        reading = replace(self.settings, path=""), self.protocol
+        return self.checksum if reading == (Predictions(), "default") else (self.checksum, reading)
+
+    @property
+    def split(self) -> Read:
+        return self.read
+
+    def missing(self, store: Store) -> list[int]:
+        return [0] if super().missing(store) else []
+
+    def compute(self, store: Store, shard: int) -> None:
+        path, corpus = self.settings.path, self.read.corpus
+        with unchanged(path, self.checksum, lambda: checksum_of(path)), corpus.reading():
+            key = f"evaluate.predictions.{self.name}"
+            paired = pair_with_test_set(self.settings, corpus, self.protocol, key)
+        sizes, notes = self.read.sizes(store), paired.predictions.tally.told()
+        for index, (size, end) in enumerate(zip(sizes, accumulate(sizes), strict=True)):
+            self.save_summaries(store, index, paired.summaries[end - size : end], notes=notes)
+
+    def notes(self, store: Store) -> list[str]:
+        """What was removed from the summaries, or assumed about them."""
+        return store.require(self.entry(0)).facts["notes"]
+
+
+def checksum_of(path: str) -> str:
+    """Where each file is a summary, its name is the summary's id."""
+    files = find(path).files
+    content = files_hash(files)
+    return content if len(files) == 1 else fingerprint(content, [file.name for file in files])
