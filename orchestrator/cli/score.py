@@ -93,7 +93,9 @@ def _paired(arguments: list[str], protocol: str, needs_sources: bool) -> "Paired
     with as_files(arguments) as files:
         predictions, sources = given_to_score(files)
         references = [read_references(source, sources=needs_sources) for source in sources]
-        paired = pair_with_references(predictions, references, protocol, PREDICTIONS)
+        paired = pair_with_references(
+            predictions, references, protocol, PREDICTIONS, sources[0].limit
+        )
     first = paired.predictions.rows[0]
     if sources[0].path[0] not in files[1:] and first.choice is None and first in references[0].rows:
         raise InputError(

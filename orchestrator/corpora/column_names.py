@@ -51,7 +51,10 @@ OF_EITHER = {
 LABELS = {"label", "labels"}  # the references beside predictions, and classes in a corpus
 # These count only where no column has one of the usual names.
 RARER_SOURCES = {
+    "chat",
     "conversation",
+    "conversations",
+    "messages",
     "dialog",
     "doc",
     "inputs",
@@ -69,12 +72,12 @@ OF_CONTEXT = {"instruction", "query", "question", "system", "title", "topic"}
 
 IDS = (
     "id", "exampleid", "docid", "documentid", "articleid", "paperid", "publicationnumber",
-    "billid", "clusterid", "customid", "dialogueid", "externalid", "filename", "fname", "gemid",
-    "guid", "ids", "qid", "reportid", "sampleid", "storyid", "uid", "uuid",
+    "billid", "clusterid", "customid", "dialogueid", "externalid", "fname", "gemid",
+    "guid", "qid", "reportid", "sampleid", "storyid", "uid", "uuid",
 )  # fmt: skip
 PANDAS_INDEX = "Unnamed: 0"
-# These may be ids, or may only count the rows of their own file.
-POSITIONS = ("idx", "index", "key", "sentenceid", "unnamed0")
+# These may be ids, or may mean nothing outside their own file. So may any other name in "id".
+POSITIONS = ("filename", "ids", "idx", "index", "key", "unnamed0", "url")
 
 _SHOWN = 30
 

@@ -51,7 +51,8 @@ def choose(fields: Collection[str], columns: Columns, place: str, purpose: Purpo
 
     ids = [header.named(columns.id, "id")] if columns.id else header.among(known.IDS)
     splits = [header.named(columns.split, "split")] if columns.split else header.among(["split"])
-    keys = ids if columns.id else ids + header.among(known.POSITIONS)
+    further = [n for n in header.free if plain(n) in known.POSITIONS or plain(n).endswith("id")]
+    keys = ids if columns.id else list(dict.fromkeys(ids + further))
     name, split = next(iter(ids), None), next(iter(splits), None)
     return Choice(header.names, name, source, summary, split, keys, doubtful)
 
@@ -112,11 +113,18 @@ def _pair(sources: set[str], summaries: set[str]) -> tuple[str, str] | None:
 
 
 def _references(header: _Header) -> list[str]:
-    """Beside `reference`, a column `summary` is a system's."""
-    rarer = known.RARER_SUMMARIES - known.OF_EITHER
-    found = header.families(known.REFERENCES, known.SUMMARIES, rarer, known.LABELS, known.OF_EITHER)
-    if len(found) > 1 and (pair := _pair(header.families(known.SOURCES), found)):
+    """A corpus's own, unless that is `summary`, which beside `reference` is a system's."""
+    sources = header.families(known.SOURCES)
+    stated = header.families(known.REFERENCES - {"ref", "refs"})
+    usual = header.families(known.SUMMARIES)
+    pair = _pair(sources, usual)
+    if pair and (pair[1] != "summary" or not stated):
         found = {pair[1]}
+    elif pair and stated == {"references"}:  # which may be a paper's bibliography
+        found = {"summary", *stated}
+    else:
+        tiers = known.RARER_SUMMARIES - known.OF_EITHER, known.LABELS, known.OF_EITHER
+        found = stated or usual - {"output"} or header.families(*tiers)
     if len(found) != 1:
         rivals = " or ".join(header.members(found))
         problem = f"could be {rivals}" if found else "are in no column of a known name"

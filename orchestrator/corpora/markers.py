@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 _UNMISTAKABLE = re.compile(
-    r"\[X_SEP\]|<S_SEP>|\[unused\d+\]|<\|\w+\|>|<end_of_turn>|NEWLINE_CHAR|\b[se]ostok\b"
+    r"\[X_SEP\]|<S_SEP>|\[unused\d+\]|<\|\w+\|>|<end_of_turn>|NEWLINE_CHAR|\b(?:[se]ostok|en_XX)\b"
 )
 _TAG = re.compile(
-    rf"</?[tsS]>|<[qQn]>|\\n|<extra_id_\d+>|_START_|_END_|{_UNMISTAKABLE.pattern}"
+    rf"</?[tsS]>|<[qQn]>|<extra_id_\d+>|_START_|_END_|{_UNMISTAKABLE.pattern}"
+    r"|\\n(?!(?:abla|e|eg|eq|ewline|ot|otin|u)\b)"  # those are LaTeX's
     r"|(?i:<(?:pad|bos|eos|sos|start|end|cls|sep)>|\[(?:pad|bos|eos|start|stop|cls|sep)\])"
 )
 _SIGNS = ("<", "[", "\\", "_", "ostok")  # of which each tag has one, and most texts none
@@ -26,12 +27,12 @@ _NEAR = 20  # characters on each side that are looked at
 _AFTER_STOP = re.compile(r"[.!?][\"'”’)]*\s*$")
 _AS_OBJECT = re.compile(r"(?i:\b(?:an?|and|as|by|for|in|is|of|or|the|to|uses?|with)\s+|[`(])$")
 _AS_SUBJECT = re.compile(
-    r"[`,)]|\s+(?:and|are|is|or|(?:begin|close|element|end|mark|marker|mean|open|start|symbol|tag"
-    r"|token)s?)\b"
+    r"[`,)]|\s+(?:and|are|is|or|begins|closes|ends|marks|means|opens|starts"
+    r"|(?:element|marker|symbol|tag|token)s?)\b"
 )
 _BPE = re.compile(r"(?<=\S)@@(?: |$)")
 _WORD_PIECE = re.compile(r"(?<=\w) ##(?=[a-z0-9])")
-_UNKNOWN = re.compile(r"<+unk>+|<UNK>|\[UNK\]|\[unk\]")
+_UNKNOWN = re.compile(r"<<unk>>|<unk>|<UNK>|\[UNK\]|\[unk\]")
 
 
 @dataclass
@@ -57,6 +58,9 @@ class _Run:
     def is_object(self) -> bool:
         return bool(_AS_OBJECT.search(self.before))
 
+    def could_be_marker(self, tag: str) -> bool:
+        return (self.at_edge or tag in _BETWEEN) and not self.is_subject and not self.is_object
+
     def closes(self, other: "_Run") -> bool:
         return any(other.tags == [tag] and self.tags == [f"</{tag[1:]}"] for tag in _OPENING)
 
@@ -69,12 +73,12 @@ def unmarked(
     Tags among `usual` need no evidence but their place. A text that had to fit on `one_line` may
     have its line breaks written as a backslash and `n`.
     """
-    if text.startswith("▁"):
+    if text.startswith("▁") or " ▁" in text:
         removed["▁"] += text.count("▁")
         text = text.replace(" ", "").replace("▁", " ").strip()
     if "@@" in text:
         text = _without(_BPE, "@@", text, removed)
-    escapes = one_line or _ESCAPE in usual
+    escapes = one_line and text.count("\\") == text.count(_ESCAPE)
     if not (runs := [run for run in _runs(text) if escapes or _ESCAPE not in run.tags]):
         return text
     _judge(runs, set(usual), has_quotation="</q>" in text.lower())
@@ -87,13 +91,17 @@ def unmarked(
     return "\n".join(filter(None, [*sentences, text[done:].strip()]))
 
 
+def has_tags(text: str) -> bool:
+    return next(_runs(text), None) is not None
+
+
 def usual_tags(texts: Iterable[str]) -> set[str]:
     """The tags that most of a file's texts have in a place where a toolkit would put them."""
     filled = [text for text in texts if text]
     counts = Counter(
         tag
         for text in filled
-        for tag in {t for run in _runs(text) for t in run.tags if run.at_edge or t in _BETWEEN}
+        for tag in {t for run in _runs(text) for t in run.tags if run.could_be_marker(t)}
     )
     return {tag for tag, count in counts.items() if count > max(len(filled) / 2, 1)}
 
@@ -152,6 +160,8 @@ def _parts_sentences(run: _Run, usual: set[str], *, opened: bool) -> bool:
         return not (tag in _OPENING and further == [tag.replace("<", "</")]) and (
             opened or not run.is_object
         )
+    if tag in _BETWEEN and (tag in usual or _AFTER_STOP.search(run.before)):
+        return True
     if tag in _OPENING:
         return opened and not run.is_subject and bool(_AFTER_STOP.search(run.before))
     joined = not run.before[-1].isspace() and run.after[0].isalnum()
@@ -159,18 +169,18 @@ def _parts_sentences(run: _Run, usual: set[str], *, opened: bool) -> bool:
         return run.before[-1] not in "`("
     if _AFTER_STOP.search(run.before):
         return not run.is_subject or bool(_UNMISTAKABLE.match(tag))
-    likely = tag in ("<q>", *usual.intersection(_BETWEEN)) or _UNMISTAKABLE.match(tag)
+    likely = tag == "<q>" or _UNMISTAKABLE.match(tag)
     return bool(likely) and not run.is_object and not run.is_subject
 
 
 def _opens(run: _Run, usual: set[str]) -> bool:
-    if len(run.tags) > 1 or not run.after or run.after[0].isalnum():
+    if len(run.tags) > 1 or run.tags[0] in usual or not run.after or run.after[0].isalnum():
         return True
-    likely = run.tags[0] in usual or _UNMISTAKABLE.match(run.tags[0])
+    likely = _UNMISTAKABLE.match(run.tags[0])
     return not run.is_subject and bool(likely or run.after.lstrip()[:1].isupper())
 
 
 def _ends(run: _Run, usual: set[str]) -> bool:
     if len(run.tags) > 1 or not run.before[-1:].isspace() or _AFTER_STOP.search(run.before):
         return True
-    return not run.is_object and bool(run.tags[0] in usual or _UNMISTAKABLE.match(run.tags[0]))
+    return run.tags[0] in usual or (not run.is_object and bool(_UNMISTAKABLE.match(run.tags[0])))

@@ -41,8 +41,8 @@ def _of_chat(name: str, turns: list[Turn], others: dict[str, Any]) -> dict[str, 
         return {name: turns[-1][1]}
     has_summary = any(family(other) in known.SUMMARIES for other in others)
     if has_summary or any(speaker.lower() not in _ROLES for speaker, _ in turns):
-        dialogue = "\n".join(f"{speaker}: {text}" for speaker, text in turns)
-        return {"dialogue" if plain(name) in _CHATS else name: dialogue}
+        said = turns[:-1] if turns[-1][1] in others.values() else turns  # without the summary
+        return {name: "\n".join(f"{speaker}: {text}" for speaker, text in said)}
     exchange: dict[str, str] = {}
     for speaker, text in turns:  # earlier exchanges are examples for the last
         role = _ROLES[speaker.lower()]
@@ -79,7 +79,10 @@ def _reply(value: Any) -> Any:
 
 def _is_sections(value: Any) -> bool:
     sections = value if isinstance(value, list) else [value]
-    return all(isinstance(section, dict) and "paragraphs" in section for section in sections)
+    return all(
+        isinstance(section, dict) and isinstance(section.get("paragraphs"), list)
+        for section in sections
+    )
 
 
 def _report(value: Any, *, titles: bool) -> str:
@@ -91,7 +94,7 @@ def _report(value: Any, *, titles: bool) -> str:
             section = waiting.pop()
             if (title := section.get("section_title")) not in ("Letter", "What GAO Recommends"):
                 yield title if titles else None
-                yield from section["paragraphs"] or ()
+                yield from section["paragraphs"]
             if _is_sections(below := section.get("subsections") or []):
                 waiting += reversed(below)
 

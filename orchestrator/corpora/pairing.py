@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from orchestrator.corpora.column_names import IDS, POSITIONS, plain
+from orchestrator.corpora.column_names import IDS, plain
 from orchestrator.corpora.rows import Row
 from orchestrator.corpora.summaries import Summaries
 from orchestrator.errors import InputError
 
 Keys = dict[str, list[str]]  # the ids of all rows, by column
-_NAMED_POSITIONS = ("idx", "index")
 _CLEARLY = 1.5  # times the shared words, for one order of rows to be better than another
 
 
@@ -34,20 +33,23 @@ def arranged(
 
     `key` is where a user sets how these rows are read, and `named_id` the id that is set there.
     """
-    mine, theirs = keys_of(own), keys_of(leader)
+    mine = keys_of(own)
+    theirs = keys_of(leader) if mine else {}
     if named_id and not theirs:  # the user says that these ids are the other's row numbers
         first = int("0" not in next(iter(mine.values()), ()))
         theirs = {"row number": [str(first + n) for n in range(len(leader.rows))]}
     if not (pair := _id_columns(mine, theirs, named=bool(named_id))):
         _check_lengths(own, leader)
         _check_order(own, leader, mine, key)
+        _check_order(leader, own, _full_keys(leader), None)
         return own.rows, "by order"
     how = f"by {pair[0]}" if plain(pair[0]) == plain(pair[1]) else f"by {pair[0]} and {pair[1]}"
     ids, wanted = mine[pair[0]], theirs[pair[1]]
     if ids == wanted:
         return own.rows, how
     remedy = f"set {key}.id to none" if key else "remove the ids"
-    remedy = f"Give each example's id once or, to pair the rows by order, {remedy}."
+    by_order = f"pair the rows by order, {remedy}."
+    remedy = f"Give each id once, and name the other side's with data.columns.id. To {by_order}"
     by_id: dict[str, Row] = {}
     known = set(wanted)
     for name, row in zip(ids, own.rows, strict=True):
@@ -62,45 +64,66 @@ def arranged(
         )
     if len(known) < len(wanted):
         raise InputError(f"{leader.name} has an id twice, so ids cannot pair its rows. {remedy}")
-    return [by_id[name] for name in wanted], how
+    rows = [by_id[name] for name in wanted]
+    doubtful = not named_id and (_counts_rows(ids) or _counts_rows(wanted))
+    if doubtful and _fits_better(own.rows, rows, leader):
+        raise InputError(
+            f"{own.name} fits {leader.name} far better in its own order than {how}, which may only "
+            f"count rows. To {by_order}"
+        )
+    return rows, how
 
 
 def keys_of(own: Summaries) -> Keys:
     """The columns that give every row an id."""
-    by_name = [{plain(name): key for name, key in row.keys.items()} for row in own.rows]
-    spelled = {plain(name): name for row in own.rows for name in row.keys}
-    keys = {
-        spelled[name]: [row[name] for row in by_name]
-        for name in spelled
-        if all(name in row for row in by_name)
-    }
-    if not keys and (name := next((name for name in spelled if name not in POSITIONS), None)):
-        pairs = zip(own.rows, by_name, strict=True)
-        odd = next(row for row, found in pairs if (name in found) != (name in by_name[0]))
+    keys = _full_keys(own)
+    named = [any(plain(name) in IDS for name in row.keys) for row in own.rows]
+    if not keys and any(named) and not all(named):
         raise InputError(
-            f"{odd.place}: some records have an id and some have none. Give one to all of them, "
-            "or to none."
+            f"{own.rows[named.index(not named[0])].place}: some records have an id and some have "
+            "none. Give one to all of them, or to none."
         )
     return keys
+
+
+def _full_keys(own: Summaries) -> Keys:
+    spelled = {name: plain(name) for row in own.rows for name in row.keys}
+    rows = [{spelled[name]: key for name, key in row.keys.items()} for row in own.rows]
+    names = {same: name for name, same in spelled.items()}
+    complete = [same for same in names if all(same in row for row in rows)]
+    return {names[same]: [row[same] for row in rows] for same in complete}
 
 
 def _id_columns(mine: Keys, theirs: Keys, *, named: bool) -> tuple[str, str] | None:
     """Two columns with the same ids or, failing that, the two that should have had them."""
 
-    def are_ids(one: str, other: str) -> bool:
-        if named or (plain(one) == plain(other) and plain(one) in _NAMED_POSITIONS):
-            return True
-        sides = [(one, mine[one]), (other, theirs[other])]
-        positions = [ids for name, ids in sides if plain(name) in POSITIONS]
-        shared = not set(mine[one]).isdisjoint(theirs[other])
-        return not positions or (shared and not any(map(_counts_rows, positions)))
+    def is_sure(pair: tuple[str, str]) -> bool:
+        return named or all(plain(name) in IDS for name in pair)
+
+    def counting(pair: tuple[str, str]) -> int:
+        return _counts_rows(mine[pair[0]]) + _counts_rows(theirs[pair[1]])
+
+    def could_be(pair: tuple[str, str]) -> bool:
+        ids, wanted = set(mine[pair[0]]), set(theirs[pair[1]])
+        if len(ids) < len(mine[pair[0]]) or len(wanted) < len(theirs[pair[1]]):
+            return False
+        return (
+            ids == wanted and counting(pair) < 2 if counting(pair) else not ids.isdisjoint(wanted)
+        )
 
     def rank(pair: tuple[str, str]) -> tuple[bool, ...]:
         ids, wanted = mine[pair[0]], theirs[pair[1]]
-        one, other = map(plain, pair)
-        return sorted(ids) != sorted(wanted), one not in IDS, one != other, len(set(ids)) < len(ids)
+        # Any two files of one length have the same row numbers, which says nothing against ids.
+        agree = sorted(ids) == sorted(wanted) and (is_sure(pair) or not counting(pair))
+        return (
+            not agree,
+            not is_sure(pair),
+            plain(pair[0]) != plain(pair[1]),
+            len(set(ids)) < len(ids),
+        )
 
-    return min((pair for pair in product(mine, theirs) if are_ids(*pair)), key=rank, default=None)
+    pairs = [pair for pair in product(mine, theirs) if is_sure(pair) or could_be(pair)]
+    return min(pairs, key=rank, default=None)
 
 
 def _counts_rows(ids: list[str]) -> bool:
@@ -115,6 +138,10 @@ def _check_lengths(own: Summaries, leader: Summaries) -> None:
     blanks = [row for row in longer.rows if _is_blank(longer, row)]
     if len(blanks) >= abs(have - wanted):
         cause = f"Remove the blank lines that stand for no example; the first is {blanks[0].place}."
+    elif "summaries" in (own.format, leader.format):
+        cause = (
+            "In a folder or a quoted glob, each file is one summary. Name a file of lines alone."
+        )
     elif have > wanted and have % wanted == 0 and wanted > 1:
         cause = f"If it lists {have // wanted} candidates for each example, keep the first of each."
     elif own.format != "outputs":
@@ -140,13 +167,16 @@ def _check_order(own: Summaries, leader: Summaries, keys: Keys, key: str | None)
         order = sorted(range(len(ids)), key=lambda n: (len(ids[n]), ids[n]))
         if _counts_rows(ids) or not _counts_rows([ids[n] for n in order]):
             continue
-        as_given = _shared_words(own.rows, leader.rows)
-        if _shared_words([own.rows[n] for n in order], leader.rows) > _CLEARLY * as_given:
+        if _fits_better([own.rows[n] for n in order], own.rows, leader):
             remedy = f"Set {key}.id to {name}" if key else "Sort them"
             raise InputError(
                 f"{own.name} has its rows out of the order of {name}, and they fit {leader.name} "
                 f"far better in that order. {remedy} to pair them so."
             )
+
+
+def _fits_better(rows: list[Row], than: list[Row], leader: Summaries) -> bool:
+    return _shared_words(rows, leader.rows) > _CLEARLY * _shared_words(than, leader.rows)
 
 
 def _shared_words(rows: list[Row], others: list[Row]) -> int:

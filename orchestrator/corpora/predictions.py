@@ -27,32 +27,40 @@ class Paired:
 
 
 def pair_with_references(
-    settings: Predictions, references: Sequence[Summaries], protocol: str, key: str
+    settings: Predictions,
+    references: Sequence[Summaries],
+    protocol: str,
+    key: str,
+    limit: int | None = None,
 ) -> Paired:
     """Several files give several references. `key` is where a user sets `settings`."""
-    found = read_predictions(settings, key)
-    found, *files = without_blanks([found, *(_tested(own, found) for own in references)])
+    found = _read_beside(references[0], settings, key)
+    references = [_tested(own, found) for own in references]
+    splits = {row.split for row in references[0].rows}
+    rows = [row for row in found.rows if None in (row.split, *splits) or row.split in splits]
+    found = replace(found, rows=(rows or found.rows)[:limit])
+    found, *files = without_blanks([found, *references])
     # The first references with ids give the order, which files without ids are taken to share.
     leader = next((own for own in files if own.rows[0].keys), files[0])
     columns = [own.rows if own is leader else arranged(own, leader)[0] for own in files]
     examples = []
-    for rows in zip(*columns, strict=True):
-        if not (texts := [text for row in rows for text in row.example.summaries]):
+    for same in zip(*columns, strict=True):
+        if not (texts := [text for row in same for text in row.example.summaries]):
             raise InputError(
-                f"{rows[0].place}: the reference is empty. Give every example a reference, or "
+                f"{same[0].place}: the reference is empty. Give every example a reference, or "
                 "remove this one from every file."
             )
         documents: list[str] = next(
-            (row.example.documents for row in rows if any(row.example.documents)), []
+            (row.example.documents for row in same if any(row.example.documents)), []
         )
-        examples.append(Example(rows[0].example.id, documents, texts))
+        examples.append(Example(same[0].example.id, documents, texts))
     summaries, how = _summaries(found, settings, leader, examples, protocol, key)
     return Paired(summaries, examples, found, files, how)
 
 
 def pair_with_test_set(settings: Predictions, corpus: Corpus, protocol: str, key: str) -> Paired:
-    found = read_predictions(settings, key)
     test = Summaries("the test set", list(corpus.rows()), corpus.format)
+    found = _read_beside(test, settings, key)
     examples = [row.example for row in test.rows]
     # bassline numbers the rows of a corpus without ids, and its own outputs carry those numbers.
     numbers = sorted(example.id for example in examples)
@@ -61,6 +69,15 @@ def pair_with_test_set(settings: Predictions, corpus: Corpus, protocol: str, key
     found, test = without_blanks([found, test])
     summaries, how = _summaries(found, settings, test, examples, protocol, key)
     return Paired(summaries, examples, found, [test], how)
+
+
+def _read_beside(references: Summaries, settings: Predictions, key: str) -> Summaries:
+    """An id's column that is named for the references serves the predictions, if they have it."""
+    found = read_predictions(settings, key)
+    own, theirs = found.rows[0].choice, references.rows[0].choice
+    if own and theirs and not settings.id and theirs.id in set(own.header) - set(own.keys):
+        return read_predictions(replace(settings, id=theirs.id), key)
+    return found
 
 
 def _tested(references: Summaries, predictions: Summaries) -> Summaries:
@@ -83,8 +100,7 @@ def _summaries(
     if by_order:
         found = replace(found, rows=[replace(row, keys={}) for row in found.rows])
     rows, how = arranged(found, leader, key, None if by_order else settings.id)
-    if not settings.column:
-        _check_not_references(found, rows, leader, examples, key)
+    _check_not_references(found, rows, leader, examples, key)
     summaries = ["".join(row.example.summaries) for row in rows]
     # ROUGE-1.5.5, which the other protocols match, counts Gigaword's placeholders as words.
     if settings.markers != "keep" and protocol == "default":
@@ -99,8 +115,13 @@ def _check_not_references(
     """Refuse a column of references: those that are scored against, or a copy of them."""
     if not (choice := rows[0].choice):
         return
-    same = rows[0].place == leader.rows[0].place and choice.summary[0] in leader.columns
-    if same or (choice.doubtful and 2 * sum(map(_is_copy, rows, examples)) > len(rows)):
+    if rows[0].place == leader.rows[0].place and choice.summary[0] in leader.columns:
+        raise InputError(
+            f"{found.name}: {choice.summary[0]} holds the references, so it cannot hold the "
+            f"predictions too. {listed(choice.header)} Set {key}.column to the predictions', or "
+            "data.columns.summary to the references'."
+        )
+    if choice.doubtful and 2 * sum(map(_is_copy, rows, examples)) > len(rows):
         raise InputError(
             f"{found.name}: {choice.summary[0]} holds the references, and no other column is known "
             f"to hold predictions. {listed(choice.header)} Set {key}.column to theirs."

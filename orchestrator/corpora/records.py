@@ -22,6 +22,7 @@ class Unit:
     file: File
     companions: tuple[File, ...] = ()  # its references, or WikiSum's vocabulary
     purpose: Purpose = "corpus"
+    alone: bool = True  # whether it is the only file of its split
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,15 @@
 """Units to examples, with bad rows refused or, if the user chose so, counted and skipped."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from functools import cache, partial
+from itertools import count, islice
 
 from orchestrator.corpora import names
 from orchestrator.corpora.column_names import listed
 from orchestrator.corpora.columns import Choice, choose
 from orchestrator.corpora.example import Example
+from orchestrator.corpora.markers import usual_tags
 from orchestrator.corpora.nested import flattened
 from orchestrator.corpora.readers import READERS
 from orchestrator.corpora.records import BadRow, Note, Record, Unit
@@ -18,6 +20,7 @@ from orchestrator.errors import InputError
 
 WITH_COLUMNS = ("arrow", "columns", "conllu", "csv", "json", "parquet")
 _MAX_NOTES = 20
+_SAMPLE = 200  # rows of a file, which show the markers that it uses
 
 
 @dataclass(frozen=True)
@@ -42,15 +45,20 @@ class Rows:
         self.reading, self.wanted, self.tally = reading, wanted, tally
         self.numbers = count(1)  # of bad rows too, so that a repair changes no other row's id
 
-    def read(self, units: Iterable[Unit]) -> Iterator[Row]:
+    def read(self, units: Sequence[Unit]) -> Iterator[Row]:
         for unit in units:
-            yield from self._of_unit(unit)
+            yield from self._of_unit(replace(unit, alone=len(units) == 1))
+
+    def _usual_tags(self, unit: Unit) -> set[str]:
+        lenient = replace(self.reading, markers="keep", skip_bad_rows=True)
+        rows = Rows(lenient, Wanted(sources=False), Tally())._of_unit(unit)
+        return usual_tags(text for row in islice(rows, _SAMPLE) for text in row.example.summaries)
 
     def _of_unit(self, unit: Unit) -> Iterator[Row]:
         reading, has_columns = self.reading, unit.format in WITH_COLUMNS
         if not has_columns:  # the reader names its own fields
             reading = replace(reading, columns=Columns(), source_list=None, summary_list=None)
-        values = Values(reading, self.tally, unit)
+        values = Values(reading, self.tally, unit, cache(partial(self._usual_tags, unit)))
         names, choice = None, Choice()
         for record in READERS[unit.format](unit, reading):
             if isinstance(record, Note):
@@ -107,6 +115,10 @@ def split_named(name: str) -> str:
 
 def _refusal(row: BadRow, number: int, unit: Unit) -> InputError:
     """Skipping is no remedy where all rows are alike, nor where each has a partner elsewhere."""
+    guessed = unit.format in WITH_COLUMNS and names.suffix(unit.file.name) in names.TEXT_SUFFIXES
+    if guessed and number == 1:
+        plain = "text" if unit.purpose == "corpus" else "lines"
+        return InputError(f"{row} If the file is plain text, set data.format to {plain}.")
     if unit.purpose != "corpus" or (number == 1 and "data.columns" in str(row)):
         return InputError(row)
     return InputError(f"{row} To leave such rows out, set data.skip_bad_rows to true.")

@@ -68,7 +68,7 @@ def decoding(file: object, encoding: str | None) -> Iterator[str]:
     try:
         codec = codecs.lookup(encoding or "utf-8").name
         "a".encode(codec)
-    except LookupError:
+    except (LookupError, ValueError):
         raise InputError(f"data.encoding: {encoding} is not a text encoding.") from None
     try:
         yield "utf-8-sig" if codec == "utf-8" else codec

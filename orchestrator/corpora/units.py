@@ -17,7 +17,7 @@ from orchestrator.storage.files import File
 _LOOKS = 100  # of more .txt files than this, none is opened to see whether it is a table
 _PLAIN = ("lines", "text")
 _SAME_READER = {"jsonl": "json", "tsv": "csv"}
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 _JSON_TEXTS = re.compile(r'\s*(\[\s*){1,2}(\{\s*"|"([^"\\]|\\.)*+"\s*[,\]])')
 _XSUM_SUFFIXES = ("summary", "data")
 _REFUSED = {

@@ -2,13 +2,14 @@
 
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 from unicodedata import normalize
 
 from orchestrator.corpora.column_names import plain
 from orchestrator.corpora.columns import Choice
 from orchestrator.corpora.example import Example
-from orchestrator.corpora.markers import unmarked
+from orchestrator.corpora.markers import has_tags, unmarked
 from orchestrator.corpora.records import (
     MAX_DOCUMENTS,
     MAX_RECORD_CHARACTERS,
@@ -44,7 +45,10 @@ _CHOICES = {"source": ("documents", "sentences"), "summary": ("references", "sen
 class Values:
     """Makes examples, and notes each separator that it assumes and each marker that it removes."""
 
-    def __init__(self, reading: Reading, tally: Tally, unit: Unit) -> None:
+    def __init__(
+        self, reading: Reading, tally: Tally, unit: Unit, usual_tags: Callable[[], set[str]]
+    ) -> None:
+        self.usual_tags = usual_tags
         self.reading, self.tally = reading, tally
         self.lines = unit.format == "lines"
         self.separators: tuple[str, ...] = _LINE_SEPARATORS if self.lines else _SEPARATORS
@@ -71,9 +75,7 @@ class Values:
                 "too large",
             )
         if self.unmarks:
-            summaries = [
-                unmarked(own.strip(), self.tally.markers, one_line=self.lines) for own in summaries
-            ]
+            summaries = [self._unmarked(own.strip()) for own in summaries]
         name = name_of(record.fields[choice.id], record.place) if choice.id else ""
         example = Example(name or str(number), _filled(sources) or [""], _filled(summaries))
         try:
@@ -85,6 +87,10 @@ class Values:
                 f"{record.place}: {half} is not a whole UTF-8 character. Remove it.", "broken JSON"
             ) from None
         return example
+
+    def _unmarked(self, text: str) -> str:
+        usual = self.usual_tags() if has_tags(text) else ()
+        return unmarked(text, self.tally.markers, usual, one_line=self.lines)
 
     def _texts(self, record: Record, column: str, role: str) -> list[str]:
         value = record.fields[column]

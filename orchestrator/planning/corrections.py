@@ -7,11 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, zip_longest
 
+from orchestrator.corpora.example import Example
 from orchestrator.stages.read import Read, has_markup, stored_examples
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import DamagedError, Entry, Store
 
-_COMPARED = 1000  # examples; markers and column names show at a corpus's start
+_COMPARED = 1000  # training examples; markers and column names show at a corpus's start
 
 
 def as_read_now(read: Read, store: Store) -> Read:
@@ -40,10 +41,21 @@ def holds_markup(read: Read, store: Store) -> bool:
 
 
 def _differs(read: Read, store: Store, index: Entry) -> bool:
-    """Ids are left aside, since no model or score depends on them."""
+    """A test set is compared whole. Ids are left aside, and in training data white space too."""
     if index.facts["skipped"].get("not UTF-8"):
         return True
     with read.corpus.reading():
         now = read.corpus.examples(references=read.needs_references)
-        pairs = islice(zip_longest(stored_examples(store, read.folder), now), _COMPARED)
-        return any(not (old and new) or old != replace(new, id=old.id) for old, new in pairs)
+        pairs = zip_longest(stored_examples(store, read.folder), now)
+        training = read.needs_references
+        return any(
+            _texts(old, by_words=training) != _texts(new, by_words=training)
+            for old, new in islice(pairs, _COMPARED if training else None)
+        )
+
+
+def _texts(example: Example | None, *, by_words: bool) -> object:
+    return example and (
+        example.documents,
+        [text.split() for text in example.summaries] if by_words else example.summaries,
+    )

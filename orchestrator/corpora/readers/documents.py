@@ -59,7 +59,7 @@ def read_xsum(unit: Unit, reading: Reading) -> Iterator[Found]:
 
 
 def _named(file: File) -> dict[str, str]:
-    return {"id": bare(file.name), "filename": pairing_name(file.name)}
+    return {"id": bare(file.name), "fname": pairing_name(file.name)}
 
 
 def _empty(file: File) -> Note:

@@ -187,7 +187,7 @@ def _record(place: str, value: Any, purpose: Purpose) -> Found:
         if isinstance(value, list) and value and isinstance(value[0], dict):
             value = value[0]  # transformers' pipeline gives each input a list, the best first
         elif isinstance(value, str | list):
-            value = {"summaries" if purpose == "references" else "prediction": value}
+            value = {"reference" if purpose == "references" else "prediction": value}
     if not isinstance(value, dict):
         example = '{"text": "…", "summary": "…"}'
         return BadRow(f"{place}: a record must be a JSON object, such as {example}.")

@@ -23,13 +23,13 @@ def rows_of(table: dict[str, Any], unit: Unit, reading: Reading) -> list[Any] | 
     if unit.purpose == "corpus":
         wanted |= known.SOURCES | known.RARER_SOURCES
     named = {n: own for n, own in table.items() if family(n) in wanted or plain(n) in known.IDS}
-    if unit.format != "columns" and any(isinstance(value, str) for value in named.values()):
+    if unit.format != "columns" and any(isinstance(own, str | int) for own in named.values()):
         return None
     values = list(table.values())
     if table.keys() - {"index"} == {"columns", "data"} and _all(table["data"], list):
         return _of_split_orientation(table, unit)
     for name, value in table.items():
-        if name.lower() in WRAPPERS and _all(value, dict):
+        if name.lower() in WRAPPERS and _all(value, dict) and named.keys() <= {name}:
             return value
     if all(name.lower() in SPLITS and _all(value, dict) for name, value in table.items()):
         return [row | {"split": name} for name, rows in table.items() for row in rows] or None
@@ -40,7 +40,7 @@ def rows_of(table: dict[str, Any], unit: Unit, reading: Reading) -> list[Any] | 
     if named or unit.format == "columns":
         return _of_columns(table, named, unit, reading)
     if unit.purpose != "corpus" and _all(values, str | list):
-        name = "prediction" if unit.purpose == "predictions" else "summaries"
+        name = "prediction" if unit.purpose == "predictions" else "reference"
         return [{"key" if key.isdigit() else "id": key, name: own} for key, own in table.items()]
     return None
 
@@ -77,8 +77,10 @@ def _of_columns(
             raise InputError(f"{unit.file} needs lists of one length to be read as columns.")
         return None
     (length,) = lengths
-    if not asked and unit.purpose == "corpus" and not any(plain(n) in known.IDS for n in columns):
-        if len(named) < 2 or length < 2 or reading.source_list or reading.summary_list:
+    if not asked and not any(plain(name) in known.IDS for name in columns):
+        if not unit.alone or reading.source_list or reading.summary_list:
+            return None
+        if unit.purpose == "corpus" and (len(named) < 2 or length < 2):
             return None
         if parts := next((name for name in named if plain(name) in _OF_ONE_SOURCE), None):
             raise InputError(

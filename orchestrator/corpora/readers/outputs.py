@@ -22,6 +22,7 @@ class _Log:
     name: str
     predictions: tuple[str, ...]
     references: tuple[str, ...] = ()
+    first: int = 0  # the number of the first example, at most
     every_line: bool = False  # the pattern is too plain to be trusted unless all lines have it
 
 
@@ -36,11 +37,13 @@ _LOGS = (
         "OpenNMT",
         (r"(?:\[.*? INFO\] *)?PRED (\d+):(.*)",),
         (r"(?:\[.*? INFO\] *)?GOLD (\d+):(.*)",),
+        first=1,
     ),
-    _Log("an n-best list", (rf"(\d+) \|\|\| (.*?)\|\|\|.* {_SCORE}\s*",), every_line=True),
-    _Log("numbered lines", (rf"(\d+)\t(?:{_SCORE}\t)?(.*)",), every_line=True),
+    _Log("an n-best list", (rf"(\d+) \|\|\| (?>(.*?)\|\|\|).* {_SCORE}\s*",), every_line=True),
 )
-_SCORED = re.compile(rf"{_SCORE}\t(.*)", re.DOTALL)
+_PREFIXED = re.compile(
+    rf"(?=\S+\t)(?:(?!{_SCORE}\t)(?P<key>\S+)\t)?(?:{_SCORE}\t)?(?P<summary>.*)", re.DOTALL
+)
 _PEGASUS = re.compile(r"-----:(\d+)\s*")
 
 
@@ -55,25 +58,25 @@ def read_outputs(unit: Unit, reading: Reading) -> Iterator[Found]:
             wanted = log.references if unit.purpose == "references" else ()
             for pattern in (re.compile(own, re.DOTALL) for own in wanted or log.predictions):
                 if (all if log.every_line else any)(map(pattern.fullmatch, start)):
-                    return _of_log(lines, log.name, pattern)
-        if all(map(_SCORED.fullmatch, start)):
-            return _of_lines(lines, scored=True)
-    return _of_lines(lines, scored=False)
+                    return _of_log(lines, log, pattern)
+        if all(map(_PREFIXED.fullmatch, start)):
+            return _of_lines(lines, prefixed=True)
+    return _of_lines(lines, prefixed=False)
 
 
-def _of_lines(lines: Lines, *, scored: bool) -> Iterator[Found]:
-    if scored:
-        yield Note(f"{lines.file}: the score before each summary is removed.")
+def _of_lines(lines: Lines, *, prefixed: bool) -> Iterator[Found]:
+    if prefixed:
+        yield Note(f"{lines.file}: the id or score before each summary is no part of it.")
     for line in lines:
         name = line.strip()
         if lines.number == 1 and family(name) in OF_ANY_SUMMARY:
             yield Note(f"{lines.place}: {name!r} is read as a header.")
         else:
-            parts = scored and _SCORED.fullmatch(line)
-            yield Record(lines.place, {"summary": parts[1] if parts else line})
+            parts = prefixed and _PREFIXED.fullmatch(line)
+            yield Record(lines.place, parts.groupdict() if parts else {"summary": line})
 
 
-def _of_log(lines: Lines, name: str, pattern: re.Pattern[str]) -> Iterator[Found]:
+def _of_log(lines: Lines, log: _Log, pattern: re.Pattern[str]) -> Iterator[Found]:
     found: dict[int, Record] = {}
     previous, rivals = None, False
     for line in lines:
@@ -87,7 +90,7 @@ def _of_log(lines: Lines, name: str, pattern: re.Pattern[str]) -> Iterator[Found
                     "output of one run."
                 )
             previous, rivals = number, rivals or number == previous
-    first = min(min(found), 1)
+    first = min(*found, log.first)
     if (gap := next((n for n in range(first, max(found)) if n not in found), None)) is not None:
         raise InputError(
             f"{lines.file}: example {gap} is missing, as when a toolkit skips a long source or "
@@ -99,7 +102,7 @@ def _of_log(lines: Lines, name: str, pattern: re.Pattern[str]) -> Iterator[Found
         raise InputError(f"{lines.file} holds the numbers of subwords. Decode them to text first.")
     best = ", and of several candidates the first is taken" * rivals
     yield Note(
-        f"{lines.file} is read as {name}: prefixes are removed, lines sorted by number{best}."
+        f"{lines.file} is read as {log.name}: prefixes are removed, lines sorted by number{best}."
     )
     yield from (found[number] for number in sorted(found))
 

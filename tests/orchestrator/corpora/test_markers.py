@@ -19,6 +19,7 @@ ONE, TWO = "the ferry sank", "nobody was hurt"
         f"</s><s>{ONE}\n{TWO}</s><pad><pad>",
         f"<pad> {ONE}\n{TWO}</s>",
         f"[CLS] {ONE} [SEP] [CLS] {TWO} [SEP] [PAD]",
+        "<s> ▁the ▁fer ry ▁sank </s> <s> ▁nobody ▁was ▁hurt </s>",
         f"{ONE} [X_SEP] {TWO}",
         f"{ONE} <S_SEP> {TWO}",
         f"[unused0] {ONE} [unused2] {TWO} [unused1]",
@@ -56,9 +57,7 @@ def test_a_text_about_a_tag_stays_even_where_every_text_is(text):
     assert unmarked(text, removed := Counter(), usual_tags([text] * 3)) == text and not removed
 
 
-@pytest.mark.parametrize(
-    "form", ["<pad> {} {}", "{} {} </s>", "{} <n> {}", "{} [SEP] {}", r"{}\n{}"]
-)
+@pytest.mark.parametrize("form", ["<pad> {} {}", "{} {} </s>", "{} <n> {}", "{} [SEP] {}"])
 def test_a_tag_that_most_texts_have_needs_no_other_evidence(form):
     text = form.format(ONE, TWO)
     assert unmarked(text, Counter(), usual_tags([text, "plain", "plain"])) == text
@@ -66,10 +65,19 @@ def test_a_tag_that_most_texts_have_needs_no_other_evidence(form):
     assert found.split() == f"{ONE} {TWO}".split()
 
 
+@pytest.mark.parametrize("form", ["<pad> {}", "{} </s>", "he won <n> {}"])
+def test_a_usual_tag_goes_even_where_it_reads_like_a_mention(write, read, form):
+    texts = [ONE, TWO, "the mill shut", "and he is in"]
+    file = write("t.jsonl", [{"text": "a", "summary": form.format(text)} for text in texts])
+    assert not any("<" in summaries[0] for _, summaries in read(file))
+
+
 def test_an_escaped_line_break_is_one_only_in_a_text_that_had_to_fit_a_line():
     text = r'It prints "Done.\nBye"'
     assert unmarked(text, Counter()) == text
     assert unmarked(text, Counter(), one_line=True) == 'It prints "Done.\nBye"'
+    for text in r"It is small. \nu is large.", r"See D:\Data\nVidia":
+        assert unmarked(text, Counter(), one_line=True) == text
 
 
 def test_placeholders_stay_only_where_the_references_have_them_too():

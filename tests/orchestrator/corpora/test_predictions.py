@@ -69,11 +69,34 @@ def test_every_way_of_saving_gives_the_same_pairs(write, pairs, name):
         {"summary": GOLD, "predicted_summary": OURS},
         {"summary": OURS, "reference": GOLD},
         {"label": GOLD, "predict": OURS},
+        {"input": "abc", "label": GOLD, "output": OURS},
+        {
+            "article": "abc",
+            "abstract": GOLD,
+            "references": [["A book", "A paper"]] * 3,
+            "pred": OURS,
+        },
+        {"text": "abc", "summary": GOLD, "ref": "xyz", "pred": OURS},
     ],
 )
 def test_one_file_may_hold_both(write, pairs, columns):
     file = write("both.jsonl", rows(**columns))
     assert pairs(file) == pairs(file, file) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "settings"),
+    [("idx", "id", []), ("pmid", "pmid", []), ("link", "link", ["columns.id=link"])],
+)
+def test_ids_pair_rows_under_other_names_too(write, pairs, ours, theirs, settings):
+    write("p.jsonl", rows(pred=OURS, model_id="mmm", **{ours: range(3)}))
+    write("r.jsonl", rows((2, 0, 1), summary=GOLD, model_id="mmm", **{theirs: range(3)}))
+    assert sorted(pairs("p.jsonl", "r.jsonl", *settings)) == sorted(PAIRS)
+
+
+def test_no_setting_scores_a_column_against_itself(write, pairs):
+    with pytest.raises(InputError, match="cannot hold the predictions too"):
+        pairs("gold.jsonl", "predictions.column=summary")
 
 
 def test_reference_files_join_and_may_have_gaps(write, pairs):
@@ -101,6 +124,8 @@ def test_a_split_column_gives_its_test_rows(write, pairs):
     train = [{"summary": "Other", "split": "train"}]
     file = write("all.jsonl", train + rows(summary=GOLD, split=["test"] * 3))
     assert pairs(write("out.txt", LINES), file) == pairs("out.txt", file, "split=test") == PAIRS
+    both = write("both.jsonl", rows(summary=GOLD, pred=OURS, split=["test", "dev", "test"]))
+    assert pairs(both, "split=test") == PAIRS[::2]
 
 
 LOWER = [f"{text.lower()} ." for text in GOLD]
@@ -153,6 +178,16 @@ REMEDIES = {
         "target is a list",
         "data.summary_list=sentences",
     ),
+    "bare lists": (
+        {"p.txt": LINES, "r.json": json.dumps([[text, ""] for text in GOLD])},
+        "is a list",
+        "data.summary_list=sentences",
+    ),
+    "an index that only counts": (
+        {"p.jsonl": rows(index=range(3), pred=OURS), "r.jsonl": rows(id=(2, 0, 1), summary=GOLD)},
+        "far better in its own order",
+        "predictions.id=none",
+    ),
     "two references": (
         {"p.txt": LINES, "r.jsonl": rows(abstract=SOURCES, tldr=GOLD)},
         "could be abstract or tldr",
@@ -195,6 +230,7 @@ FAULTS = {
     "number.json": ('["a", 7, "c"]', r"\(record 2\): a record must be"),
     "source.jsonl": (rows(text=OURS), "no column of a known name"),
     "gap.log": ("H-0\t-0.1\ta\nH-2\t-0.1\tb\nH-3\t-0.1\tc\n", "example 1 is missing"),
+    "late.log": ("H-1\t-0.1\ta\nH-2\t-0.1\tb\nH-3\t-0.1\tc\n", "example 0 is missing"),
     "twice.log": ("H-0\t-0.1\ta\nH-1\t-0.1\tb\nH-0\t-0.1\tc\n", "twice.log:3: example 0 was also"),
     "subwords.log": ("H-0\t-0.1\t7 80\nH-1\t-0.1\t9\nH-2\t-0.1\t5\n", "numbers of subwords"),
     "some.jsonl": ([*BY_ID, {"summary": "a"}], r"some.jsonl:4: some records have an id"),

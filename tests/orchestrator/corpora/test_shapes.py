@@ -34,6 +34,15 @@ def test_lists_of_one_length_are_columns_unless_they_could_be_a_cluster(write, r
     assert read("c.json", "format=jsonl") == [(["a", "b"], ["s", "t"])]
 
 
+def test_one_of_several_files_is_one_record(write, read):
+    for n in 1, 2:
+        write(f"c/{n}.json", '{"src": ["a", "b"], "tgt": ["s", "t"]}')
+    with pytest.raises(InputError, match="src is a list"):
+        read("c")
+    record = {"id": 7, "documents": ["a", "b"], "summaries": [{"text": "s"}, {"text": "t"}]}
+    assert read(write("d.json", json.dumps(record))) == [(["a", "b"], ["s", "t"])]
+
+
 def test_arrays_beside_other_keys(write, read, splits):
     assert read(write("a.json", json.dumps({"version": 1, "data": ROWS}))) == READ
     assert read(write("b.json", json.dumps({"data": ROWS, "version": 1}))) == READ
@@ -54,6 +63,7 @@ def turns(*pairs, speaker="role", text="content"):
         {"messages": turns(("user", "x"), ("assistant", "y"), ("user", "a"), ("assistant", "s"))},
         {"messages": turns(("user", [{"type": "text", "text": "a"}]), ("assistant", "s"))},
         {"conversations": turns(("human", "a"), ("gpt", "s"), speaker="from", text="value")},
+        {"messages": turns(("user", "x")), "text": "a", "summary": "s", "ids": [1]},
         {"prompt": "a", "completion": "s"},
         {"articles": [{"title": "t", "text": "a"}], "summary": "s"},
         {"headlines": "s", "text": "a"},
@@ -63,7 +73,7 @@ def turns(*pairs, speaker="role", text="content"):
 )
 def test_chats_and_rarer_names(write, read, record):
     assert read(write("t.jsonl", [record])) == [(["a"], ["s"])]
-    pd.DataFrame([record]).map(lambda own: own).to_json("t.json", orient="records")
+    pd.DataFrame([record]).to_json("t.json", orient="records")
     assert read("t.json") == [(["a"], ["s"])]
 
 

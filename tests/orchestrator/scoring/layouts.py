@@ -123,7 +123,6 @@ PREDICTIONS = {
         "lines, n-best": lambda own: lines("p.txt", "H-{n}\t-0.1\t{}\nH-{n}\t-0.9\tworse", own),
         "lines, Marian": lambda own: lines("p.txt", "{n} ||| {} ||| F0= -3.2 ||| -1.6", own),
         "lines, OpenNMT": lambda own: lines("p.txt", "PRED {n}: {}\nPRED SCORE: -1.5", own),
-        "lines, numbered": lambda own: lines("p.txt", "{n}\t{}", own),
     },
     "id": {
         "JSON Lines": lambda own: jsonl("p.jsonl", lambda o: {"ID": o.id, "output": o.text}, own),
@@ -136,6 +135,7 @@ PREDICTIONS = {
         "Parquet": lambda own: frame(
             "p.parquet", {"doc_id": [o.id for o in own], "decoded": texts(own)}, "to_parquet"
         ),
+        "lines, with ids": lambda own: lines("p.txt", "doc-{n}\t-0.5\t{}", own),
         "folder": lambda own: folder("p", "doc-{}.txt", own),
     },
 }
