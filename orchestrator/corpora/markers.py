@@ -31,6 +31,7 @@ _AS_SUBJECT = re.compile(
     r"|(?:element|marker|symbol|tag|token)s?)\b"
 )
 _BPE = re.compile(r"(?<=\S)@@(?: |$)")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # of output that was meant for a terminal
 _WORD_PIECE = re.compile(r"(?<=\w) ##(?=[a-z0-9])")
 _UNKNOWN = re.compile(r"<<unk>>|<unk>|<UNK>|\[UNK\]|\[unk\]")
 
@@ -73,6 +74,8 @@ def unmarked(
     Tags among `usual` need no evidence but their place. A text that had to fit on `one_line` may
     have its line breaks written as a backslash and `n`.
     """
+    if "\x1b" in text:
+        text = _without(_COLOUR, "colour codes", text, removed)
     if text.startswith("▁") or " ▁" in text:
         removed["▁"] += text.count("▁")
         text = text.replace(" ", "").replace("▁", " ").strip()

@@ -65,7 +65,7 @@ def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
     width = max(index for index, name in enumerate(header, start=1) if name)
     needed = max(names.index(name) for name in choice.source + choice.summary) + 1
     rows = _rows(chain(first[above + 1 :], rest), str(unit.file), above + 2, delimiter, len(header))
-    for line, text, row in rows:
+    for number, (line, text, row) in enumerate(rows):
         place = f"{unit.file}:{line}"
         if isinstance(row, BadRow):
             yield row
@@ -75,7 +75,10 @@ def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
             # That is how a table of one column writes an empty text.
             if unit.purpose != "corpus" and text.strip() == '""':
                 yield Record(place, dict.fromkeys(names, ""))
-        elif len(cells) < needed or any(cells[width:]):
+        # Past the last name there may be pandas' row number, and anything else has spilt over.
+        elif len(cells) < needed or (
+            any(cells[width:]) and (cells[width:] != [str(number)] or len(header) == width)
+        ):
             yield BadRow(
                 f"{place}: the header has {width} columns, but this row has {len(cells)}. Put "
                 f"double quotes around a text that holds {delimiter!r} or a line break."

@@ -25,6 +25,7 @@ ONE, TWO = "the ferry sank", "nobody was hurt"
         f"[unused0] {ONE} [unused2] {TWO} [unused1]",
         f"{ONE}\n{TWO}<|im_end|>",
         f"sostok {ONE}\n{TWO} eostok",
+        f"\x1b[1;32m{ONE}\n{TWO}\x1b[0m",
         "the fer@@ ry sank\nno@@ body was hurt",
         "▁the ▁fer ry ▁sank<q>no body ▁was ▁hurt",
     ],

@@ -130,6 +130,12 @@ def test_lists_that_pandas_wrote_into_cells_are_lists(read):
     assert read("t.csv") == [(documents, ["s"])]
 
 
+def test_a_last_column_without_a_name_may_only_number_the_rows(write, read):
+    assert read(write("t.csv", "text,summary,\na,b,0\nc,d,1\n")) == [(["a"], ["b"]), (["c"], ["d"])]
+    with pytest.raises(InputError, match="the header has 2 columns, but this row has 3"):
+        read(write("spilt.csv", "text,summary,\na,It cost 3,000\n"))
+
+
 FAULTS = {
     "broken.jsonl": (LINES + '\n{"text": "a" "summary"}\n', r"broken.jsonl:4: .*not valid JSON"),
     "list.jsonl": (LINES + "[1]\n", r"list.jsonl:3: .*JSON object"),
