@@ -26,5 +26,5 @@ test: lint
 
 # Linux only. Its servers run in namespaces of their own, with no network but loopback.
 test-cluster: install
-	$(BIN)/python -c 'from orchestrator.downloads import spacy_model; spacy_model("en_core_web_sm")'
+	$(BIN)/python -c 'from orchestrator.resources.downloads import spacy_model; spacy_model("en_core_web_sm")'
 	unshare --net --mount --map-root-user $(BIN)/pytest tests/cluster

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 
 from graphs import Document, Parser, ParserSettings, load_parser
 from graphs.parsers.treebank import read_treebank
-from orchestrator.downloads import spacy_model
+from orchestrator.resources.downloads import spacy_model
 
 
 class Source(NamedTuple):

@@ -4,10 +4,10 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks import Tables
-from nets.subwords import Subwords
-from orchestrator.backbones import find_backbone
-from orchestrator.corpora.source import Source
+from nets.data.tokenizer import Subwords
+from orchestrator.config.data import Source
 from orchestrator.corpora.summaries import read_references
+from orchestrator.resources.backbones import find_backbone
 
 MODEL = "google-bert/bert-base-cased"
 CORPORA = ("neus", "scitldr")

@@ -9,12 +9,12 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Literal
 
 from nets.settings import Augmentation
+from orchestrator.components.builders import recipe_for
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError, StageError
-from orchestrator.outputs import RunFolder
-from orchestrator.recipes import recipe_for
-from orchestrator.results import Results
-from orchestrator.summarizer import Summarizer as Summarizer
+from orchestrator.inference.summarizer import Summarizer as Summarizer
+from orchestrator.results import RunFolder
+from orchestrator.results.schema import Results
 
 if TYPE_CHECKING:
     from pandas import DataFrame

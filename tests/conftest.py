@@ -1,6 +1,6 @@
 import os
 
-# Before anything imports MLflow; orchestrator.runtime does the same for Ray.
+# Before anything imports MLflow; orchestrator.execution.ray does the same for Ray.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
 # Ray's workers would otherwise give way to the tests that run beside them, and time out.

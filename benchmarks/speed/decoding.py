@@ -11,9 +11,9 @@ import torch
 from benchmarks import Row, Tables
 from benchmarks.speed.timing import alternate
 from benchmarks.speed.workloads import BART, long_examples, our_model, plain_bart
+from nets.data.examples import Encoded
 from nets.devices import best_device
-from nets.examples import Encoded
-from nets.search import generate
+from nets.generation.search import generate
 from nets.settings import DecodeSettings
 
 SOURCES, SOURCE_TOKENS, WRITTEN = 4, 1024, 64

@@ -18,11 +18,12 @@ from benchmarks.speed.workloads import (
     random_example,
     stepping,
 )
-from nets.augmentation import augment
-from nets.bass import propagate
-from nets.cpu_kernels import training_kernels
+from nets.data.augmentation import augment
 from nets.devices import best_device, number_type
-from nets.layers import Attention, LayerConfig
+from nets.models.bass import propagate
+from nets.modules.configs import LayerConfig
+from nets.modules.kernels import training_kernels
+from nets.modules.layers import Attention
 from nets.settings import Augmentation, ModelSettings
 
 SOURCE_TOKENS, QUERIES, WIDTH = 3000, 256, 768

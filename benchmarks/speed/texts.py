@@ -5,11 +5,11 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.inputs import records
-from nets.examples import Encoded
-from nets.subwords import Subwords
-from orchestrator.backbones import find_backbone
+from nets.data.examples import Encoded
+from nets.data.tokenizer import Subwords
+from orchestrator.components.builders import aligned, recipe_for
 from orchestrator.config.schema import GraphSettings
-from orchestrator.recipes import aligned, recipe_for
+from orchestrator.resources.backbones import find_backbone
 
 
 def backbone_folder(name: str) -> Path:

@@ -14,9 +14,9 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 from benchmarks import Tables
 from benchmarks.speed.timing import compared, now, seconds
 from benchmarks.speed.workloads import learner_of, our_model, plain_bart, random_example
-from nets.examples import Encoded
-from nets.learner import Learner
-from nets.seq2seq import Seq2Seq
+from nets.data.examples import Encoded
+from nets.models.seq2seq import Seq2Seq
+from nets.training.trainer import Learner
 
 BATCH, STEPS = 16, 7  # the first step only warms up
 SOURCE_TOKENS, TARGET_TOKENS = 1024, 256

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import transformers
 
-from nets.backbones import decoder_config, encoder_config, special_tokens
+from nets.backbones.configs import decoder_config, encoder_config, special_tokens
+from nets.data.examples import Encoded, Graph
 from nets.devices import best_device
-from nets.examples import Encoded, Graph
-from nets.learner import Learner
-from nets.models import KINDS, start_model
-from nets.schedule import completed
-from nets.seq2seq import Architecture, Seq2Seq
+from nets.models.folder import KINDS, start_model
+from nets.models.seq2seq import Architecture, Seq2Seq
 from nets.settings import Augmentation, ModelSettings, TrainSettings
+from nets.training.schedule import completed
+from nets.training.trainer import Learner
 
 BART, ROBERTA = "facebook/bart-base", "FacebookAI/roberta-base"
 NODES_PER_TOKEN = 579 / 3000  # in BASS's Table 1

@@ -6,7 +6,7 @@ from orchestrator.analysis.empty_graphs import lacks_graphs
 from orchestrator.analysis.findings import findings
 from orchestrator.analysis.groups import cells, headline_metric
 from orchestrator.analysis.names import listing
-from orchestrator.results import Results, TrialResult
+from orchestrator.results.schema import Results, TrialResult
 
 STILL_FALLING = 0.005  # the share by which validation loss fell over the last fifth of training
 GRAPH_UNUSED = 0.001  # the share by which validation loss rises when the graph is spoiled

@@ -12,7 +12,7 @@ from orchestrator.analysis.findings import ALPHA, Finding, Kind, judge, unjudged
 from orchestrator.analysis.groups import Group, cells, on_test_set, shared
 from orchestrator.analysis.names import LABELS, QUALITY
 from orchestrator.analysis.statistics import estimate
-from orchestrator.results import Results
+from orchestrator.results.schema import Results
 
 Scores = Mapping[str, Mapping[str, np.ndarray]]  # by trial or baseline, then by metric
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from orchestrator.results import Results, TrialResult
+from orchestrator.results.schema import Results, TrialResult
 
 
 def lacks_graphs(trial: TrialResult) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from orchestrator.analysis.empty_graphs import is_among, without_graphs
 from orchestrator.analysis.names import system_text
-from orchestrator.results import Results, TrialResult
+from orchestrator.results.schema import Results, TrialResult
 
 ALPHA = 0.05  # the chance of any false difference among the comparisons of one kind and metric
 

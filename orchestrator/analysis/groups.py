@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestrator.analysis.names import QUALITY, system_text
-from orchestrator.results import Results, TrialResult
+from orchestrator.results.schema import Results, TrialResult
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from orchestrator.analysis.groups import systems
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
-from orchestrator.results import Results
+from orchestrator.results.schema import Results
 
 MOST_SYSTEMS = 8  # more summaries than this cannot be held in mind at once
 

@@ -7,7 +7,7 @@ from orchestrator.analysis.empty_graphs import without_graphs
 from orchestrator.analysis.findings import ALPHA, Finding, findings
 from orchestrator.analysis.groups import headline_metric, shared, systems
 from orchestrator.analysis.names import QUALITY, baseline_name, listing, point_text, signed
-from orchestrator.results import Results
+from orchestrator.results.schema import Results
 from orchestrator.scoring.metrics import read_signature
 
 

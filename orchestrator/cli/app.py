@@ -20,7 +20,7 @@ from orchestrator.cli import (
     ui,
 )
 from orchestrator.errors import InputError, StageError
-from orchestrator.runtime.processes import collect_rarely
+from orchestrator.resources.processes import collect_rarely
 
 app = typer.Typer(
     help="Find out whether a semantic graph helps a summariser on your data.",

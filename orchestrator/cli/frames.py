@@ -27,7 +27,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a frame parser on FrameNet's full-text documents."""
-    from orchestrator.frames import evaluation, load_frame_parser
+    from orchestrator.resources.frames import load_frame_parser
+    from orchestrator.scoring import frame_parsers as evaluation
 
     name = "neural" if model else "lexicon"
     parser = load_frame_parser(model)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nets.tagger.settings import FrameTraining
+from nets.models.tagger.settings import FrameTraining
 from orchestrator.cli.options import AsJson
 
 _DEFAULTS = FrameTraining()
@@ -39,11 +39,11 @@ def train(
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.schema import Resources
     from orchestrator.config.study import check_name
-    from orchestrator.frames.stage import TrainTagger
-    from orchestrator.frames.train import train_tagger
-    from orchestrator.pipeline.run import log_file
-    from orchestrator.runtime.executor import RayExecutor
-    from orchestrator.runtime.sharing import check_lasting
+    from orchestrator.execution.ray.executor import RayExecutor
+    from orchestrator.execution.ray.sharing import check_lasting
+    from orchestrator.execution.run import log_file
+    from orchestrator.execution.tagger import train_tagger
+    from orchestrator.stages.tagger import TrainTagger
     from orchestrator.storage.store import Store
 
     check_name(name)

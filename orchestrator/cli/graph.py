@@ -105,8 +105,8 @@ def _show(
 
 def _frame_graph(documents: list["Document"], model: str) -> "FrameGraph":
     from graphs.frames import build_frame_graph
-    from orchestrator.frames import framenet, load_frame_parser
-    from orchestrator.recipes import frames_of
+    from orchestrator.components.builders import frames_of
+    from orchestrator.resources.frames import framenet, load_frame_parser
 
     return build_frame_graph(documents, frames_of(documents, load_frame_parser(model)), framenet())
 
@@ -115,7 +115,7 @@ def _parse(
     titles: list[str], texts: list[str], name: ParserName, model: str, coref: Coref
 ) -> list["Document"]:
     from graphs import ParserError, parse_documents, split_blocks
-    from orchestrator.parsers import open_parser
+    from orchestrator.resources.parsers import open_parser
 
     with closing(open_parser(name, model, coref == "parser")) as parser:
         try:

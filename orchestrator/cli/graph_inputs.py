@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from orchestrator.config.data import Source
 from orchestrator.corpora import names, reuters
 from orchestrator.corpora.finding import find
 from orchestrator.corpora.inputs import read_inputs
 from orchestrator.corpora.readers.json import read_json
 from orchestrator.corpora.records import Record, Unit
-from orchestrator.corpora.source import Source
 from orchestrator.corpora.streams import head
 from orchestrator.corpora.tally import Tally
 from orchestrator.corpora.units import format_of

@@ -32,12 +32,12 @@ def run(
     from orchestrator.cli.summaries import show_forecast, show_results
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.study import load_study
-    from orchestrator.outputs import RunFolder
-    from orchestrator.pipeline.run import log_file, run_plan, run_until
+    from orchestrator.execution.ray.executor import RayExecutor
+    from orchestrator.execution.ray.sharing import check_lasting
+    from orchestrator.execution.run import log_file, run_plan, run_until
     from orchestrator.planning.forecast import forecast
     from orchestrator.planning.plan import make_plan
-    from orchestrator.runtime.executor import RayExecutor
-    from orchestrator.runtime.sharing import check_lasting
+    from orchestrator.results import RunFolder
 
     plan = make_plan(load_study(file, overrides or []), download=True)
     with plan.study.shared.blaming("storage"):
@@ -80,7 +80,8 @@ def plan(file: File, overrides: Overrides = None, as_json: AsJson = False) -> No
 
 def report(folder: Results, as_json: AsJson = False) -> None:
     """Build a report, tables and figures again from stored results."""
-    from orchestrator.outputs import RunFolder
+    from orchestrator.report.folder import write_report
+    from orchestrator.results import RunFolder
 
-    path = RunFolder.at(folder).write_report()
+    path = write_report(RunFolder.at(folder))
     print(json.dumps({"report": path}) if as_json else path)

@@ -12,8 +12,8 @@ from rich.table import Column, Table
 
 from orchestrator.analysis.names import SCORES, printable
 from orchestrator.analysis.verdict import verdict
-from orchestrator.outputs import RunFolder
-from orchestrator.results import Metrics, Results
+from orchestrator.results import RunFolder
+from orchestrator.results.schema import Metrics, Results
 from orchestrator.storage.usage import Holding
 
 _SAMPLE_CHARACTERS = 300

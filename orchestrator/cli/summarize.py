@@ -39,7 +39,7 @@ def summarize(
 ) -> None:
     """Summarise texts with a trained model. Needs neither Ray nor the store."""
     from orchestrator.corpora.example import Example
-    from orchestrator.summarizer import Summarizer
+    from orchestrator.inference.summarizer import Summarizer
 
     if out := explain and PageFile(explain, "--explain"):
         out.check(files or [])

@@ -15,9 +15,9 @@ def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 5000,
 ) -> None:
     """Serve the MLflow dashboard, to this machine only."""
-    from orchestrator.pipeline.ledger import OFFLINE
-    from orchestrator.pipeline.mlflow_paths import rebase_artifacts
     from orchestrator.storage.store import Store
+    from orchestrator.tracking.mlflow_paths import rebase_artifacts
+    from orchestrator.tracking.runs import OFFLINE
 
     folder = Store(storage).local_folder
     if not (folder / "mlflow.db").exists():

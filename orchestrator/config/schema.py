@@ -11,9 +11,9 @@ from nets.settings import (
     TrainSettings,
     bounded,
 )
-from orchestrator.corpora.source import DataSettings, Predictions
-from orchestrator.scoring.metrics import Metric
+from orchestrator.config.data import DataSettings, Predictions
 
+Metric = Literal["rouge", "bertscore", "novel_ngrams"]
 ParserName = Literal["spacy", "stanza", "corenlp", "conllu"]
 Coref = Literal["sieve", "parser", "none"]
 

@@ -12,10 +12,9 @@ from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.paths import anchor_paths, anchored, change_paths
 from orchestrator.config.reading import COMMAND_LINE, Setting, read_file, read_override
 from orchestrator.config.shown import shown
-from orchestrator.config.sweep import MAX_TRIALS, Design, separate
+from orchestrator.config.sweep import MAX_TRIALS, Cell, Design, separate
 from orchestrator.config.typed import Configured, configure
 from orchestrator.errors import InputError
-from orchestrator.results import Cell
 
 _FOLDER_NAME = re.compile(r"\w[\w .,=+()-]{0,99}")
 RESERVED_NAMES = ("cache", "mlflow.db", "mlflow.lock", "mlflow-artifacts")

@@ -19,6 +19,14 @@ _SWEPT = ("seed", "data", "graph", "model", "train", "decode")
 
 
 @dataclass
+class Cell:
+    """One place in the design of a sweep: a variant at a point of the grid."""
+
+    variant: str
+    point: dict[str, Any]
+
+
+@dataclass
 class Design:
     """Each setting here has the key that it sets in a trial, without the `sweep.…` prefix."""
 

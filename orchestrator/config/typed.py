@@ -11,11 +11,11 @@ from typing import Any, Literal, get_args, get_origin
 from omegaconf import BooleanNode, FloatNode, IntegerNode, StringNode
 from omegaconf.errors import ValidationError
 
+from orchestrator.config.data import Predictions, Source
 from orchestrator.config.interpolation import interpolated
 from orchestrator.config.keys import Key, Slot, slot_at
 from orchestrator.config.reading import NAMED, Setting
 from orchestrator.config.schema import Experiment
-from orchestrator.corpora.source import Predictions, Source
 from orchestrator.errors import InputError
 
 _NODES = {

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from orchestrator.config.data import Columns
 from orchestrator.corpora import column_names as known
 from orchestrator.corpora.column_names import family, listed, plain
 from orchestrator.corpora.records import BadRow, Purpose
-from orchestrator.corpora.source import Columns
 
 _BOTH = "data.columns.source and data.columns.summary"
 _PROSE_WORDS = 4

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 
+from orchestrator.config.data import Source
 from orchestrator.config.shown import redacted
 from orchestrator.corpora import names, reuters
 from orchestrator.corpora.example import Example
@@ -13,10 +14,9 @@ from orchestrator.corpora.hub import HubFolder
 from orchestrator.corpora.layout import ONE_EXAMPLE, WHOLE, Layout, lay_out
 from orchestrator.corpora.records import Unit
 from orchestrator.corpora.rows import WITH_COLUMNS, Row, Rows, Wanted, split_named
-from orchestrator.corpora.source import Source
 from orchestrator.corpora.tally import Tally
-from orchestrator.downloads import nltk_corpus
 from orchestrator.errors import InputError
+from orchestrator.resources.downloads import nltk_corpus
 from orchestrator.storage.fingerprints import files_hash, fingerprint, memoised, unchanged
 
 # Raising this trains every stored model again. `planning.corrections` trains only some.

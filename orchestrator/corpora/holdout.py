@@ -9,8 +9,8 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from orchestrator.config.data import Holdout
 from orchestrator.corpora.example import Example
-from orchestrator.corpora.source import Holdout
 from orchestrator.errors import InputError
 
 _PARTS = ("test", "validation", "train")

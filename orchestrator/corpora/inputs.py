@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from orchestrator.config.data import Source
 from orchestrator.corpora import reuters
 from orchestrator.corpora.corpus import pick, splits_of
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.layout import lay_out
 from orchestrator.corpora.rows import Rows, Wanted
-from orchestrator.corpora.source import Source
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 

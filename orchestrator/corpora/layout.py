@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+from orchestrator.config.data import Source
 from orchestrator.corpora import names
 from orchestrator.corpora.finding import Listing, find
 from orchestrator.corpora.records import Unit
-from orchestrator.corpora.source import Source
 from orchestrator.corpora.split_lists import by_lists
 from orchestrator.corpora.units import candidates, of_files, of_folder, one_format, referenced
 from orchestrator.errors import InputError

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from orchestrator.config.data import Predictions
 from orchestrator.corpora.column_names import listed
 from orchestrator.corpora.corpus import Corpus
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.markers import without_placeholders
 from orchestrator.corpora.pairing import arranged, keys_of, without_blanks
 from orchestrator.corpora.rows import Row
-from orchestrator.corpora.source import Predictions
 from orchestrator.corpora.summaries import BY_ORDER, Summaries, read_predictions
 from orchestrator.errors import InputError
 

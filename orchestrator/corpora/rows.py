@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import count, islice
 
+from orchestrator.config.data import Columns, Reading
 from orchestrator.corpora import names
 from orchestrator.corpora.column_names import listed
 from orchestrator.corpora.columns import Choice, choose
@@ -13,7 +14,6 @@ from orchestrator.corpora.markers import usual_tags
 from orchestrator.corpora.nested import flattened
 from orchestrator.corpora.readers import READERS
 from orchestrator.corpora.records import BadRow, Note, Record, Unit
-from orchestrator.corpora.source import Columns, Reading
 from orchestrator.corpora.tally import Tally
 from orchestrator.corpora.values import Values, name_of
 from orchestrator.errors import InputError

@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from orchestrator.config.data import DataSettings, Source
 from orchestrator.corpora.corpus import Corpus, pick, splits_of
 from orchestrator.corpora.holdout import Part
 from orchestrator.corpora.layout import NAMED_TEST
 from orchestrator.corpora.names import label
-from orchestrator.corpora.source import DataSettings, Source
 from orchestrator.errors import InputError
 
 Blaming = Callable[[str], AbstractContextManager]

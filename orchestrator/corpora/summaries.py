@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 
+from orchestrator.config.data import Columns, Predictions, Source
 from orchestrator.config.shown import redacted
 from orchestrator.corpora import names, reuters
 from orchestrator.corpora.corpus import pick, split_among, splits_of
@@ -16,7 +17,6 @@ from orchestrator.corpora.layout import WHOLE, Layout, lay_out, some
 from orchestrator.corpora.markers import unmarked, usual_tags
 from orchestrator.corpora.records import Purpose, Unit
 from orchestrator.corpora.rows import Row, Rows, Wanted, split_named
-from orchestrator.corpora.source import Columns, Predictions, Source
 from orchestrator.corpora.tally import Tally
 from orchestrator.corpora.units import format_of, of_files
 from orchestrator.errors import InputError

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
+from orchestrator.config.data import Source
 from orchestrator.corpora import names
 from orchestrator.corpora.finding import Listing, find, in_order
 from orchestrator.corpora.pairs import paired, with_references
 from orchestrator.corpora.readers.delimited import find_header
 from orchestrator.corpora.readers.documents import XSUM_HEADING
 from orchestrator.corpora.records import Purpose, Unit
-from orchestrator.corpora.source import Source
 from orchestrator.corpora.streams import head
 from orchestrator.errors import InputError
 from orchestrator.storage.files import File

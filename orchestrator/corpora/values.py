@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 from unicodedata import normalize
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora.column_names import plain
 from orchestrator.corpora.columns import Choice
 from orchestrator.corpora.example import Example
@@ -18,7 +19,6 @@ from orchestrator.corpora.records import (
     Unit,
     too_long,
 )
-from orchestrator.corpora.source import Reading
 from orchestrator.corpora.streams import decoding
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError

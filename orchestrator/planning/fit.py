@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from nets.settings import OVERFLOW_IN_FP16
-from orchestrator.backbones import Backbone
 from orchestrator.config.schema import Experiment
 from orchestrator.config.typed import Configured
 from orchestrator.errors import InputError
+from orchestrator.resources.backbones import Backbone
 
 # What a trained model's weights fix, by its kind.
 _FIXED = {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nets.schedule import completed
+from nets.training.schedule import completed
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.vocabulary import lacking, unknown_tokens
 from orchestrator.stages.phases import PHASES

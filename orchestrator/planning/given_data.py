@@ -6,12 +6,12 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from orchestrator.config.data import DataSettings, Predictions, Reading, Source
 from orchestrator.config.reading import COMMAND_LINE, read_override
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import load_study
 from orchestrator.config.typed import configure
 from orchestrator.corpora.corpus import pick
-from orchestrator.corpora.source import DataSettings, Predictions, Reading, Source
 from orchestrator.corpora.splits import Splits
 from orchestrator.corpora.survey import described, survey
 from orchestrator.errors import InputError

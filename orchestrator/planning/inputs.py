@@ -2,12 +2,12 @@
 
 from functools import cache, partial
 
-from orchestrator.backbones import find_backbone
+from orchestrator.components.builders import Recipe, recipe_for
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
 from orchestrator.config.typed import Configured
 from orchestrator.corpora.splits import Splits
-from orchestrator.recipes import Recipe, recipe_for
+from orchestrator.resources.backbones import find_backbone
 from orchestrator.stages.imported import checksum_of
 from orchestrator.stages.read import Read
 

@@ -8,15 +8,14 @@ from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
 from orchestrator.config.typed import Configured
 from orchestrator.errors import InputError
+from orchestrator.planning.canonical import essential_augmentation, essential_model, prompt_for
 from orchestrator.planning.costs import unmeasured, with_own_costs
-from orchestrator.planning.essentials import essential_augmentation, essential_model, prompt_for
 from orchestrator.planning.fit import check_fit
 from orchestrator.planning.inputs import Inputs
 from orchestrator.planning.overlap import DataCheck, Reads
 from orchestrator.planning.own_inputs import follow_moved_inputs
 from orchestrator.planning.trials import Trial, check_system_names, name_trials
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.cut import Cut
 from orchestrator.stages.encode import Encode, Graphing
 from orchestrator.stages.frames import Define, FindFrames
 from orchestrator.stages.imported import Imported
@@ -25,6 +24,7 @@ from orchestrator.stages.read import Read
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.train import Train
+from orchestrator.stages.truncation import Cut
 from orchestrator.storage.store import Store
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 import yaml
 
+from orchestrator.config.data import DataSettings, TestSource
 from orchestrator.config.shown import flattened
 from orchestrator.corpora.corpus import Corpus
-from orchestrator.corpora.source import DataSettings, TestSource
 from orchestrator.corpora.splits import Splits
 from orchestrator.corpora.survey import Survey, survey
 from orchestrator.corpora.tally import warnings

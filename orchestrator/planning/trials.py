@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from orchestrator.config.shown import flattened, shown
+from orchestrator.config.sweep import Cell
 from orchestrator.config.typed import Configured
 from orchestrator.errors import InputError
-from orchestrator.planning.essentials import FOREIGN_KEYS
-from orchestrator.results import Cell, Role
+from orchestrator.planning.canonical import FOREIGN_KEYS
+from orchestrator.results.schema import Role
 from orchestrator.stages.score import Score
 from orchestrator.stages.train import Train
 from orchestrator.storage.fingerprints import fingerprint

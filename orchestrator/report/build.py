@@ -18,7 +18,7 @@ from orchestrator.report import chart, run_figures, run_tables, score_figures, s
 from orchestrator.report.chart import Chart
 from orchestrator.report.samples import sample
 from orchestrator.report.table import Number, Table
-from orchestrator.results import Results
+from orchestrator.results.schema import Results
 
 Part = Table | Chart
 _RIVALS: tuple[Kind, ...] = ("reference", "control")

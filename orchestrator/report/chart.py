@@ -13,7 +13,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from orchestrator.results import Results
+from orchestrator.results.schema import Results
 
 GREY = "#6b7280"
 WIDTH = 7.0  # inches: the text width of a two-column paper

@@ -11,7 +11,7 @@ from orchestrator.analysis.names import LENGTH
 from orchestrator.report import chart
 from orchestrator.report.chart import WIDTH, Chart
 from orchestrator.report.run_tables import graph_inputs
-from orchestrator.results import Results, Training
+from orchestrator.results.schema import Results, Training
 
 _LENGTH_LABEL = "Input length (tokens)"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from orchestrator.analysis.cautions import kept_loss
 from orchestrator.analysis.names import LENGTH, listing
 from orchestrator.report.table import Number, Row, Table, Value
-from orchestrator.results import Results, TrialResult
+from orchestrator.results.schema import Results, TrialResult
 
 # Any other count is of something that was lost, and gets a column under its own name.
 _SIZES = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from orchestrator.analysis.groups import cells
 from orchestrator.analysis.names import baseline_name
 from orchestrator.corpora.example import Example
-from orchestrator.results import Results
+from orchestrator.results.schema import Results
 
 SOURCE_CHARACTERS = 6000  # of each source: a report stays small enough to mail
 MOST_IN_VIEW = 8

@@ -23,7 +23,7 @@ from orchestrator.analysis.names import (
 from orchestrator.report import chart
 from orchestrator.report.chart import GREY, WIDTH, Chart
 from orchestrator.report.score_tables import NOVELTY
-from orchestrator.results import Results
+from orchestrator.results.schema import Results
 
 MOST_ROWS = 40  # past this a figure with one row per system says less than the table
 MOST_TICKS = 8  # a setting with more values than this was sampled, not laid out in a grid

@@ -18,7 +18,7 @@ from orchestrator.analysis.names import (
     value_text,
 )
 from orchestrator.report.table import Number, Table, Value
-from orchestrator.results import Metrics, Results
+from orchestrator.results.schema import Metrics, Results
 from orchestrator.scoring.baselines import BASELINES
 from orchestrator.scoring.metrics import read_signature
 from orchestrator.scoring.novelty import ORDERS

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, get_args
 from unicodedata import normalize
 
+from orchestrator.config.schema import Metric
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
 from orchestrator.scoring import protocols
@@ -15,7 +16,6 @@ from orchestrator.scoring.novelty import novel_ngrams
 if TYPE_CHECKING:
     from orchestrator.scoring.bertscore import BertScore
 
-Metric = Literal["rouge", "bertscore", "novel_ngrams"]
 METRICS: tuple[str, ...] = get_args(Metric)
 PROTOCOLS = tuple(protocols.BY_NAME)
 # Raise this whenever a score can change, and `stages.score.Score.revision` with it.

@@ -12,12 +12,12 @@ from typing import Any
 
 from graphs import ANNOTATION_COLUMNS, Annotation, split_blocks
 from orchestrator.errors import StageError
-from orchestrator.parsers import ParserChoice
+from orchestrator.resources.parsers import ParserChoice
 from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
-from orchestrator.stages.cut import Cut
 from orchestrator.stages.guard import Failure, guarded
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import Stage, table_of
+from orchestrator.stages.truncation import Cut
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import DamagedError, Entry, Store
 

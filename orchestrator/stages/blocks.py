@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from orchestrator.stages.stage import ShardStage, stored_table
+from orchestrator.stages.shards import ShardStage
+from orchestrator.stages.stage import stored_table
 from orchestrator.storage.store import DamagedError, Store
 
 Place = tuple[int, int, int]  # the example's row, the document, the block's first character

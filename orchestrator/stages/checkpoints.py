@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import asdict
 
-from nets.learner import Learner
-from nets.training import Progress
+from nets.training.loop import Progress
+from nets.training.trainer import Learner
 from orchestrator.storage.store import DamagedError, Store
 
 # The one before the last stands in when the last is damaged.

@@ -10,18 +10,19 @@ import pyarrow as pa
 
 from graphs import Annotation, Document
 from graphs.frames import FrameGraph, Frames
-from nets.examples import Encoded, Graph
+from nets.data.examples import Encoded, Graph
+from orchestrator.components.builders import Recipe, aligned
 from orchestrator.corpora.example import Example
-from orchestrator.recipes import Recipe, aligned
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.cut import Cut, subwords_of
 from orchestrator.stages.frames import FindFrames
 from orchestrator.stages.read import Read
-from orchestrator.stages.stage import ShardStage, Stage
+from orchestrator.stages.shards import ShardStage
+from orchestrator.stages.stage import Stage
+from orchestrator.stages.truncation import Cut, subwords_of
 from orchestrator.storage.store import Store
 
 if TYPE_CHECKING:
-    from nets.subwords import Source
+    from nets.data.tokenizer import Source
 
 
 @dataclass(frozen=True)

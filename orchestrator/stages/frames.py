@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from graphs import Annotation
 from graphs.frames import EDGE_TYPES, FRAME_COLUMNS, FRAMES_VERSION, Frames
-from nets.examples import Inventory
-from orchestrator.backbones import Backbone
-from orchestrator.frames.index import framenet
-from orchestrator.recipes import FrameChoice
+from nets.data.examples import Inventory
+from orchestrator.components.builders import FrameChoice
+from orchestrator.resources.backbones import Backbone
+from orchestrator.resources.frames.index import framenet
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
 from orchestrator.stages.read import Read
@@ -100,7 +100,7 @@ class Define(PoolStage):
         return range(DEFINITION_SHARDS)
 
     def compute(self, store: Store, shard: int) -> None:
-        from nets.definitions import definition_vectors
+        from nets.models.definitions import definition_vectors
 
         index = framenet()
         labels = np.array_split(np.arange(len(index.definitions)), DEFINITION_SHARDS)[shard]

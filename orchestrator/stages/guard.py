@@ -10,10 +10,10 @@ from multiprocessing.connection import Connection
 from typing import Literal
 
 from graphs import Annotation
-from orchestrator.downloads import SPACY_MODELS
 from orchestrator.errors import InputError, StageError
-from orchestrator.parsers import ParserChoice
-from orchestrator.runtime.processes import collect_rarely, do_without_torch
+from orchestrator.resources.downloads import SPACY_MODELS
+from orchestrator.resources.parsers import ParserChoice
+from orchestrator.resources.processes import collect_rarely, do_without_torch
 
 BATCH_BLOCKS = 32
 Failure = Literal["refused", "crashed", "timed out"]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
+from orchestrator.config.data import Predictions
 from orchestrator.corpora.finding import find
 from orchestrator.corpora.predictions import pair_with_test_set
-from orchestrator.corpora.source import Predictions
 from orchestrator.stages.predict import Predict
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import Stage

@@ -11,14 +11,15 @@ from nets.settings import DecodeSettings
 from orchestrator.scoring import baselines
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import Read
-from orchestrator.stages.stage import ShardStage, Stage, table_of
+from orchestrator.stages.shards import ShardStage
+from orchestrator.stages.stage import Stage, table_of
 from orchestrator.stages.train import Train
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Entry, Store
 
 if TYPE_CHECKING:
-    from nets.seq2seq import Seq2Seq
-    from nets.subwords import Subwords
+    from nets.data.tokenizer import Subwords
+    from nets.models.seq2seq import Seq2Seq
 
 
 class Predict(ShardStage):
@@ -70,8 +71,8 @@ class Decode(Predict):
         )
 
     def compute(self, store: Store, shard: int) -> None:
-        from nets.scatter import use_backend
-        from nets.search import generate
+        from nets.generation.search import generate
+        from nets.modules.scatter import use_backend
 
         use_backend(self.train.scatter)
         entry = store.require(self.train.folder)
@@ -83,9 +84,9 @@ class Decode(Predict):
 
 @lru_cache(maxsize=1)
 def _trained(location: str, entry: Entry) -> tuple["Seq2Seq", "Subwords"]:
+    from nets.data.tokenizer import Subwords
     from nets.devices import best_device
-    from nets.models import load_model
-    from nets.subwords import Subwords
+    from nets.models.folder import load_model
 
     store = Store(location)
     with store.checked_out(entry) as folder:

@@ -11,7 +11,7 @@ from graphs.markup import is_marked_up
 from orchestrator.corpora.corpus import Corpus
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.tally import Tally
-from orchestrator.stages.stage import ShardStage, Stage, stored_table
+from orchestrator.stages.stage import PoolStage, Stage, stored_table
 from orchestrator.storage.fingerprints import ChangedError
 from orchestrator.storage.store import DamagedError, Store
 
@@ -24,7 +24,7 @@ _DIGESTS = "digests.bin"
 
 
 @dataclass(frozen=True, eq=False)
-class Read(ShardStage):
+class Read(PoolStage):
     """Nobody knows the shards before they are read, so one job makes all, and then an index."""
 
     phase, product = "read", "examples"
@@ -39,9 +39,8 @@ class Read(ShardStage):
     def identity(self) -> Any:
         return self.corpus.fingerprint(), self.needs_references, *["reread"] * self.reread
 
-    @property
-    def split(self) -> "Read":
-        return self
+    def shards(self, store: Store) -> range:
+        return range(len(self.sizes(store)))
 
     @property
     def index(self) -> str:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from orchestrator.scoring.metrics import Scorer, signature
 from orchestrator.stages.predict import Predict
 from orchestrator.stages.read import Read
-from orchestrator.stages.stage import ShardStage, Stage, table_of
+from orchestrator.stages.shards import ShardStage
+from orchestrator.stages.stage import Stage, table_of
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Entry, Store
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -13,9 +13,6 @@ from pyarrow import parquet
 from orchestrator.stages.phases import Phase
 from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.store import DamagedError, Entry, Store
-
-if TYPE_CHECKING:
-    from orchestrator.stages.read import Read
 
 _ROWS = "rows.parquet"
 
@@ -128,20 +125,6 @@ class PoolStage(Stage):
                 if isinstance(count, int):
                     totals[name] = totals.get(name, 0) + count
         return totals
-
-
-class ShardStage(PoolStage):
-    """Its shards are those of a split."""
-
-    @property
-    @abstractmethod
-    def split(self) -> "Read": ...
-
-    def shards(self, store: Store) -> range:
-        return range(len(self.split.sizes(store)))
-
-    def done(self, store: Store) -> bool:
-        return bool(store.entry(self.split.index)) and super().done(store)
 
 
 def stored_table(store: Store, name: str) -> pa.Table:

@@ -1,16 +1,24 @@
-"""What identifies the training of a summariser."""
+"""The training of a summariser: its key, its examples and its model."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from nets.settings import Augmentation, ModelSettings, ScatterBackend, TrainSettings
+from nets.data.sampler import WINDOW
+from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
+from nets.training.schedule import completed
 from orchestrator.config.schema import AshaSettings
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frames import Define
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.training import Lesson, Training
+from orchestrator.stages.truncation import subwords_of
 from orchestrator.storage.store import Store
+
+if TYPE_CHECKING:
+    from nets.training.trainer import Learner
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +45,6 @@ class Train(Training):
         return (*learned, self.cost_settings()) if self.compares_cost else learned
 
     def lesson(self, store: Store) -> Lesson:
-        from orchestrator.stages.lesson import Summarising
-
         return Summarising(self, store)
 
     def step_tokens(self, store: Store) -> float:
@@ -47,3 +53,60 @@ class Train(Training):
             return self.settings.batch_size * self.data.cut.length
         counts = self.data.counts(store)
         return self.settings.batch_size * counts["source_tokens"] / counts["examples"]
+
+
+class StoredShards:
+    def __init__(self, stage: Encode, store: Store, held: int) -> None:
+        self.sizes = stage.read.sizes(store)
+        self.shard = lru_cache(held)(lambda index: stage.encoded(store, index))
+
+
+class Summarising:
+    def __init__(self, stage: Train, store: Store) -> None:
+        import torch
+
+        from nets.models.dgabs import DgAbs
+        from nets.models.folder import start_model
+        from nets.modules.scatter import use_backend
+
+        use_backend(stage.scatter)
+        self.stage, self.store, cut = stage, store, stage.data.cut
+        self.data = StoredShards(stage.data, store, WINDOW + 2)
+        self.validation = StoredShards(stage.validation, store, 1) if stage.validation else None
+        self.settings = completed(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
+        inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
+        with cut.backbone.reading() as folder:
+            self.model, self.pretrained = start_model(
+                folder, stage.model, stage.augmentation, cut.length, stage.seed, inventory
+            )
+        self.subwords = subwords_of(cut.backbone)  # now, for the folder may change in training
+        if isinstance(self.model, DgAbs) and self.model.scenario:
+            self.model.definitions.copy_(torch.as_tensor(vectors))
+
+    def rehearse(self, learner: "Learner") -> None:
+        from nets.generation.search import generate
+
+        generate(self.model.eval(), self.data.shard(0)[:1], DecodeSettings(max_length=2))
+
+    def appraise(self, learner: "Learner") -> dict[str, Any]:
+        from nets.training.loop import all_of
+
+        stage = self.stage
+        facts = {
+            "backbone": stage.data.cut.backbone.key,
+            "step_tokens": stage.step_tokens(self.store),
+        }
+        if self.validation and stage.data.graph and self.settings.steps:
+            facts["loss_without_graph"] = learner.validate(all_of(self.validation), graph=False)
+            if stage.augmentation.nodes != "random":
+                architecture = self.model.architecture
+                architecture.augmentation = replace(stage.augmentation, nodes="random")
+                facts["loss_with_random_nodes"] = learner.validate(all_of(self.validation))
+                architecture.augmentation = stage.augmentation
+        return facts
+
+    def save(self, folder: Path) -> None:
+        from nets.models.folder import save_model
+
+        save_model(self.model, folder)
+        self.subwords.save(folder)

@@ -13,9 +13,9 @@ from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.store import Store
 
 if TYPE_CHECKING:
-    from nets.learner import Learner
-    from nets.trainable import Trainable
-    from nets.training import Shards
+    from nets.models.trainable import Trainable
+    from nets.training.loop import Shards
+    from nets.training.trainer import Learner
 
 # How the work is laid out, which is no part of what is learned.
 _COST = ("workers", "micro_batch_tokens", "recompute")  # these move its time and memory

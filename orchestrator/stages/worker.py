@@ -9,8 +9,8 @@ import torch
 from torch import distributed as dist
 
 from nets.devices import peak_bytes, reset_peak
-from nets.learner import DivergedError, Learner
-from nets.training import Progress, fit
+from nets.training.loop import Progress, fit
+from nets.training.trainer import DivergedError, Learner
 from orchestrator.stages.checkpoints import Checkpoints
 from orchestrator.stages.training import Training
 from orchestrator.storage.store import Store

@@ -13,9 +13,8 @@ from typing import Any
 from pyarrow import fs
 
 from orchestrator.config.shown import redacted
-from orchestrator.downloads import cache_folder
 from orchestrator.storage.files import file_system
-from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.storage.fingerprints import cache_folder, fingerprint
 
 PART = re.compile(r"\.[0-9a-f]{32}\.part$")  # the ending of a file that is being written
 

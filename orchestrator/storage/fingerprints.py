@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-from orchestrator.downloads import cache_folder
+from platformdirs import user_cache_path
+
 from orchestrator.errors import InputError, StageError
 from orchestrator.storage.files import File, Folder
 
@@ -66,6 +69,10 @@ def unchanged(name: str, expected: str, current: Callable[[], str]) -> Iterator[
         check()  # an edit explains the error better than the reader can
         raise
     check()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("BASSLINE_CACHE") or user_cache_path("bassline")).expanduser()
 
 
 def memoised(key: str, compute: Callable[[], Any]) -> Any:

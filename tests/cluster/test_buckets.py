@@ -5,7 +5,10 @@ import pytest
 from orchestrator import load_results
 from orchestrator.storage.store import Store
 from tests.cluster.servers import S3_PORT
-from tests.orchestrator.pipeline.test_kills import check_every_kill, short_report  # noqa: F401
+from tests.orchestrator.execution.test_kills import (
+    check_every_kill,
+    short_report,  # noqa: F401
+)
 from tests.orchestrator.studies import command, plan_of, run_here
 
 QUERY = f"?scheme=http&endpoint_override=127.0.0.1:{S3_PORT}&region=us-east-1"

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 import torch
 
-from orchestrator.downloads import spacy_model
+from orchestrator.resources.downloads import spacy_model
 from tests.cluster.servers import MLFLOW, alive, family, kill, until
 from tests.orchestrator.studies import mlflow_runs, plan_of, run_here, write_experiment
 

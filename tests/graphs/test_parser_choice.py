@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from orchestrator.errors import InputError
-from orchestrator.parsers import choose_parser
+from orchestrator.resources.parsers import choose_parser
 from tests.graphs.treebanks import conllu
 
 

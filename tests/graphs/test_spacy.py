@@ -6,7 +6,7 @@ import spacy
 
 from graphs import ANNOTATION_COLUMNS, Annotation, ParserError, ParserSettings, load_parser
 from graphs.parsers.spacy import SpacyParser
-from orchestrator.downloads import spacy_model
+from orchestrator.resources.downloads import spacy_model
 from tests.graphs.treebanks import arcs, edges, forms, nodes
 
 UD_TREES = {

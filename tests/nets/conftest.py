@@ -1,6 +1,6 @@
 import pytest
 
-from nets.scatter import use_backend
+from nets.modules.scatter import use_backend
 
 
 @pytest.fixture(params=["torch", "torch_scatter"])

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from nets.examples import Encoded, Graph, Inventory
-from nets.models import start_model
+from nets.data.examples import Encoded, Graph, Inventory
+from nets.models.folder import start_model
 from nets.settings import Augmentation, ModelSettings
 
 CPU = torch.device("cpu")

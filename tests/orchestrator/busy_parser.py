@@ -7,7 +7,7 @@ that begins with `once`.
 import os
 from pathlib import Path
 
-from orchestrator.runtime.processes import do_without_torch
+from orchestrator.resources.processes import do_without_torch
 from orchestrator.stages.guard import _serve
 
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from orchestrator.cli.app import app
 from orchestrator.config.study import load_study
 from orchestrator.errors import InputError, StageError
-from orchestrator.pipeline.run import run_plan, run_until
+from orchestrator.execution.run import run_plan, run_until
 from orchestrator.planning.plan import make_plan
 from tests import tiny
 

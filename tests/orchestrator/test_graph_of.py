@@ -6,7 +6,7 @@ import pytest
 
 from graphs import parse_documents
 from orchestrator import InputError, graph_of
-from orchestrator.parsers import choose_parser
+from orchestrator.resources.parsers import choose_parser
 from tests.graphs.treebanks import conllu
 
 TEXT = "The council sold the mill. It had stood empty."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora.readers.arrow import read_arrow, read_parquet
 from orchestrator.corpora.readers.conllu import read_conllu
 from orchestrator.corpora.readers.delimited import read_delimited
@@ -11,7 +12,6 @@ from orchestrator.corpora.readers.lines import read_lines
 from orchestrator.corpora.readers.outputs import read_outputs
 from orchestrator.corpora.readers.wikisum import read_wikisum
 from orchestrator.corpora.records import Found, Unit
-from orchestrator.corpora.source import Reading
 
 READERS: dict[str, Callable[[Unit, Reading], Iterator[Found]]] = {
     "arrow": read_arrow,

@@ -9,10 +9,10 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import ipc, parquet
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora.columns import choose
 from orchestrator.corpora.nested import is_nested
 from orchestrator.corpora.records import Found, Record, Unit
-from orchestrator.corpora.source import Reading
 from orchestrator.corpora.streams import DECOMPRESSORS, damage_told, open_bytes
 from orchestrator.errors import InputError
 from orchestrator.storage.files import File

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora.records import MAX_RECORD_CHARACTERS, Found, Record, Unit, too_long
-from orchestrator.corpora.source import Reading
 from orchestrator.corpora.streams import Lines
 from orchestrator.errors import InputError
 

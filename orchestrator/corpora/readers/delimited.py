@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from orchestrator.config.data import Columns, Reading
 from orchestrator.corpora import column_names as known
 from orchestrator.corpora.column_names import family
 from orchestrator.corpora.columns import choose
@@ -23,7 +24,6 @@ from orchestrator.corpora.records import (
     Unit,
     too_long,
 )
-from orchestrator.corpora.source import Columns, Reading
 from orchestrator.corpora.streams import Lines
 from orchestrator.errors import InputError
 

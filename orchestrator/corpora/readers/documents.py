@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora.names import bare, pairing_name
 from orchestrator.corpora.records import BadRow, Found, Note, Record, Unit
-from orchestrator.corpora.source import Reading
 from orchestrator.corpora.streams import whole
 from orchestrator.storage.files import File
 

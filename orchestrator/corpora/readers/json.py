@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TextIO
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora.names import suffix
 from orchestrator.corpora.readers.json_tables import WRAPPERS, rows_of
 from orchestrator.corpora.records import (
@@ -17,7 +18,6 @@ from orchestrator.corpora.records import (
     Unit,
     too_long,
 )
-from orchestrator.corpora.source import Reading
 from orchestrator.corpora.streams import Lines, head, open_text
 from orchestrator.errors import InputError
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora import column_names as known
 from orchestrator.corpora.column_names import family, plain
 from orchestrator.corpora.names import SPLITS
 from orchestrator.corpora.records import Unit
-from orchestrator.corpora.source import Reading
 from orchestrator.errors import InputError
 
 # A record's own list of objects looks like a table's rows, so the name must be one that says so.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain, repeat
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora.records import Found, Record, Unit
-from orchestrator.corpora.source import Reading
 from orchestrator.corpora.streams import Lines, text_lines
 from orchestrator.errors import InputError
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora.column_names import OF_ANY_SUMMARY, family
 from orchestrator.corpora.records import Found, Note, Record, Unit
-from orchestrator.corpora.source import Reading
 from orchestrator.corpora.streams import Lines, text_lines
 from orchestrator.errors import InputError
 

@@ -8,8 +8,8 @@ import zipfile
 from collections.abc import Iterator
 from typing import NoReturn
 
+from orchestrator.config.data import Reading
 from orchestrator.corpora.records import BadRow, Found, Record, Unit
-from orchestrator.corpora.source import Reading
 from orchestrator.corpora.streams import damage_told
 from orchestrator.errors import InputError
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from orchestrator.analysis.comparisons import compare
 from orchestrator.analysis.names import LENGTH, OMEGA, PROPAGATION
-from orchestrator.results import Cell, Results, Training, TrialResult
+from orchestrator.config.sweep import Cell
+from orchestrator.results.schema import Results, Training, TrialResult
 
 ROLES = {
     "no-graph": "no-graph",

@@ -8,7 +8,7 @@ from orchestrator.analysis.comparisons import compare
 from orchestrator.analysis.findings import findings
 from orchestrator.analysis.names import LENGTH, OMEGA
 from orchestrator.analysis.statistics import estimate
-from orchestrator.results import Cell
+from orchestrator.config.sweep import Cell
 from tests.orchestrator.analysis.studies import SWEEP, simulate, study
 
 

@@ -9,9 +9,9 @@ import os
 import pyarrow as pa
 import pytest
 
+from orchestrator.config.data import Source
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.inputs import read_inputs
-from orchestrator.corpora.source import Source
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 

@@ -19,11 +19,11 @@ import torch
 import yaml
 from typer.testing import CliRunner
 
+from nets.models.tagger.settings import FrameTraining, TaggerSettings
 from nets.settings import TrainSettings
-from nets.tagger.settings import FrameTraining, TaggerSettings
 from orchestrator.cli.app import app
-from orchestrator.frames.stage import TrainTagger
-from orchestrator.frames.train import train_tagger
+from orchestrator.execution.tagger import train_tagger
+from orchestrator.stages.tagger import TrainTagger
 from orchestrator.stages.worker import Worker
 from orchestrator.storage.store import Store
 from tests import tiny

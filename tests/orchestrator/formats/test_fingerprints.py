@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from nets.tagger.settings import FrameTraining
-from orchestrator.frames.stage import TrainTagger
+from nets.models.tagger.settings import FrameTraining
+from orchestrator.stages.tagger import TrainTagger
 from tests.orchestrator.studies import plan_of
 
 PINNED = json.loads(Path(__file__).with_name("fingerprints.json").read_text())

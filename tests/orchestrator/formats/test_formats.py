@@ -10,8 +10,8 @@ import pytest
 
 from nets import formats as net_formats
 from orchestrator import InputError, Summarizer, load_results
-from orchestrator.frames import load_frame_parser
-from orchestrator.frames.index import load_index
+from orchestrator.resources.frames import load_frame_parser
+from orchestrator.resources.frames.index import load_index
 from orchestrator.storage import formats
 from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.formats.make_sample import FURTHER, UNFINISHED

@@ -10,7 +10,7 @@ from orchestrator.analysis.names import LENGTH, OMEGA, PROPAGATION, QUALITY
 from orchestrator.corpora.example import Example
 from orchestrator.report import score_figures
 from orchestrator.report.build import build_report
-from orchestrator.results import Results
+from orchestrator.results.schema import Results
 from orchestrator.scoring.metrics import signature
 from tests.orchestrator.analysis.studies import SWEEP, add_test_set, simulate, study
 

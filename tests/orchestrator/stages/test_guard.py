@@ -7,7 +7,7 @@ import pytest
 
 from graphs import Annotation
 from orchestrator.errors import InputError
-from orchestrator.parsers import choose_parser
+from orchestrator.resources.parsers import choose_parser
 from orchestrator.stages.guard import GuardedParser
 
 

@@ -1,0 +1,1 @@
+"""What differs between pretrained models, with one file for each family."""

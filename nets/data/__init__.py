@@ -1,0 +1,1 @@
+"""From text and graphs to batches."""

@@ -1,0 +1,112 @@
+"""Text to a backbone's subwords and back, remembering which characters each one covers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from transformers import AutoTokenizer
+
+from nets.data.word_pieces import joined
+
+
+@dataclass(frozen=True)
+class Source:
+    """The documents of an example, joined and cut. Those wholly past the cut are absent."""
+
+    ids: np.ndarray  # [S]
+    starts: list[int]  # where each document's subwords begin in `ids`
+    offsets: list[np.ndarray]  # each document's character spans, [subwords, 2]
+    cuts: list[int]  # the character at which each document ends for the model
+    truncated: bool
+
+
+class Subwords:
+    def __init__(self, folder: Path) -> None:
+        # A literal "</s>" in a document is text, not the end of it.
+        self.tokenizer = tokenizer = AutoTokenizer.from_pretrained(
+            folder, split_special_tokens=True
+        )
+        around = tokenizer("")["input_ids"]
+        self.opening: int | None = around[0] if len(around) > 1 else None
+        self.closing: int = around[-1]
+        self.unknown: int = tokenizer.unk_token_id
+        self._structural = [*around, tokenizer.pad_token_id]
+        self._word_pieces = type(tokenizer.backend_tokenizer.model).__name__ == "WordPiece"
+
+    def source(
+        self, documents: Sequence[str], length: int, prompt: str = "", *, even: bool = False
+    ) -> Source:
+        """At most `length` tokens in all, with the closing token after each document.
+
+        The cut keeps the head of the cluster or, if `even`, an equal share of each document.
+        """
+        ids = [] if self.opening is None else [self.opening]
+        ids += self._split(prompt.strip())[0].tolist()[: length - len(ids) - 1]
+        starts, offsets, cuts, truncated = [], [], [], False
+        split, rooms = cache(self._split), [length] * len(documents)
+        if even:
+            sizes = [len(split(text)[0]) for text in documents]
+            rooms = _even_shares(sizes, length - len(ids) - len(documents))
+        for text, share in zip(documents, rooms, strict=True):
+            room = min(length - len(ids) - 1, share)
+            if room < 0:
+                truncated = truncated or bool(text.strip())
+                continue
+            pieces, spans = split(text)
+            starts.append(len(ids))
+            offsets.append(spans[:room])
+            if len(pieces) > room:
+                truncated = True
+                cuts.append(int(spans[room - 1, 1]) if room else 0)
+            else:
+                cuts.append(len(text))
+            ids += [*pieces[:room].tolist(), self.closing]
+        return Source(np.array(ids, dtype=np.int32), starts, offsets, cuts, truncated)
+
+    def target(self, summary: str) -> np.ndarray:
+        return self._split(summary)[0]
+
+    def text(self, ids: Sequence[int]) -> str:
+        words = [token for token in ids if token not in self._structural]
+        if self._word_pieces:
+            return joined(self.tokenizer.convert_ids_to_tokens(words))
+        return self.tokenizer.decode(words, clean_up_tokenization_spaces=False).strip()
+
+    def summary(self, ids: Sequence[int]) -> str:
+        """What a model wrote, less the unknown token, which stands for no word."""
+        if self.unknown not in ids:
+            return self.text(ids)
+        runs = groupby(ids, lambda token: token == self.unknown)
+        texts = [self.text(list(run)) for unknown, run in runs if not unknown]
+        return " ".join(filter(None, texts))
+
+    @property
+    def size(self) -> int:
+        """The rows of embeddings that it needs. Special tokens are never made of a text."""
+        added = self.tokenizer.added_tokens_decoder
+        ordinary = [number for number, token in added.items() if not token.special]
+        return max(*ordinary, *self._structural) + 1
+
+    def save(self, folder: Path) -> None:
+        self.tokenizer.save_pretrained(folder)
+
+    def _split(self, text: str) -> tuple[np.ndarray, np.ndarray]:
+        encoded = self.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        ids = np.array(encoded["input_ids"], dtype=np.int32)
+        # SentencePiece vocabularies match their own special tokens even as plain text.
+        ids[np.isin(ids, self._structural)] = self.unknown
+        return ids, np.array(encoded["offset_mapping"], dtype=np.int32).reshape(-1, 2)
+
+
+def _even_shares(sizes: list[int], budget: int) -> list[int]:
+    """What a short document leaves goes to the longer ones. Each has a token, while they last."""
+    shares = [0] * len(sizes)
+    for place, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[index] = min(sizes[index], max(budget // (len(sizes) - place), 1))
+        budget -= shares[index]
+    return shares

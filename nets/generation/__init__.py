@@ -1,0 +1,1 @@
+"""Beam search, and what the decoder attended to."""

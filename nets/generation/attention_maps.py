@@ -1,0 +1,44 @@
+"""Which nodes the decoder looked at while it wrote a summary."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nets.data.examples import Encoded
+from nets.models.seq2seq import Seq2Seq
+from nets.modules.layers import Attention
+
+
+@torch.inference_mode()
+def node_attention(model: Seq2Seq, example: Encoded, summary: list[int]) -> np.ndarray:
+    """[T, nodes], the mean over layers and heads, without BASS's supernode.
+
+    DG-ABS's decoder attends to tokens alone, so a node has the mean attention of its tokens.
+    """
+    graph, on_nodes = example.graph, model.architecture.settings.kind == "bass"
+    assert graph is not None
+    maps: list[Tensor] = []
+
+    def record(attention: Attention, inputs: tuple[Tensor, ...]) -> None:
+        x, keys, _, mask = inputs
+        scores = attention.queries(x, len(keys)) @ keys.mT * attention.scale  # [1, H, T, S or N]
+        maps.append(scores.masked_fill(~mask, -torch.inf).softmax(dim=-1).mean(dim=1)[0])
+
+    name = "graph_attention" if on_nodes else "text_attention"
+    hooks = [
+        getattr(layer, name).register_forward_pre_hook(record) for layer in model.decoder.layers
+    ]
+    batch = model.collate([replace(example, target=np.array(summary))])
+    try:
+        model(batch.to(model.decoder.embedding.device))
+    finally:
+        for hook in hooks:
+            hook.remove()
+    attention = torch.stack(maps).mean(dim=0).cpu()[batch.scored[:-1]].numpy()
+    if on_nodes:
+        return attention[:, 1:]
+    pooled = np.zeros((graph.size, len(summary)))
+    np.add.at(pooled, graph.nodes, graph.weights[:, None] * attention.T[graph.tokens])
+    return pooled.T

@@ -1,0 +1,1 @@
+"""The summarisers and the frame tagger."""

@@ -1,0 +1,81 @@
+"""BASS (Wu et al., 2021): the decoder attends to a semantic graph as well as to the text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from nets.data.augmentation import GraphBatch, augment
+from nets.data.batches import Batch
+from nets.data.controls import controlled
+from nets.data.examples import Encoded
+from nets.models.graph_encoder import GraphEncoder
+from nets.models.seq2seq import Architecture, Seq2Seq
+from nets.modules.configs import LayerConfig
+from nets.modules.memory import Attended, Memory
+from nets.modules.scatter import Scatter
+
+
+class Bass(Seq2Seq):
+    def __init__(self, architecture: Architecture) -> None:
+        settings, like = architecture.settings, architecture.decoder.layer
+        super().__init__(
+            architecture, fusion="add" if architecture.inherits_decoder else "concatenate"
+        )
+        layer = LayerConfig(
+            like.width, like.heads, like.head_width, settings.feed_forward, settings.dropout
+        )
+        self.graph_encoder = GraphEncoder(layer, settings.graph_layers)
+
+    @torch.no_grad()
+    def prime(self, loaded: set[str]) -> set[str]:
+        """A pretrained decoder starts by reading the nodes as it has learned to read tokens.
+
+        Random graph attention is nearly uniform, and short training gets only a constant from it.
+        """
+        loaded = super().prime(loaded)
+        if not self.architecture.inherits_decoder or "graph_encoder.norm.weight" in loaded:
+            return loaded
+        self.graph_encoder.start_transparent()
+        copies = {name: p for name, p in self.named_parameters() if ".graph_attention." in name}
+        for name, weight in copies.items():
+            weight.copy_(self.get_parameter(name.replace(".graph_attention.", ".text_attention.")))
+        return loaded | set(copies)
+
+    def collate(self, examples: Sequence[Encoded]) -> Batch:
+        batch = super().collate(examples)
+        settings, seed = self.architecture.augmentation, self.architecture.seed
+        graphs = [controlled(example, settings, seed) for example in examples]
+        return replace(batch, graph=augment(graphs, batch.source.ids.shape[1], settings))
+
+    def encode(self, batch: Batch) -> Memory:
+        text, graph, settings = super().encode(batch), batch.graph, self.architecture.settings
+        if not isinstance(graph, GraphBatch):
+            return text
+        nodes = self.graph_encoder(text.tokens.values, graph)  # section 4.2
+        if self.architecture.inherits_decoder:
+            nodes = nodes * _typical_size(text.tokens.values, batch.source.mask)
+        keys = propagate(nodes, graph.adjacency, settings.omega, settings.propagation_steps)
+        # Softmax needs a key. An empty graph offers its masked slots, whose values are zero.
+        mask = graph.mask | ~graph.mask.any(dim=1, keepdim=True)
+        return Memory(text.tokens, Attended(keys, nodes, mask[:, None, None]))
+
+
+def _typical_size(tokens: Tensor, mask: Tensor) -> Tensor:
+    """The root mean square of each source's states, [B, 1, 1]: the scale that a decoder knows."""
+    squares = (tokens.detach().float().square().mean(dim=-1) * mask).sum(dim=1)
+    return (squares / mask.sum(dim=1)).sqrt()[:, None, None]
+
+
+def propagate(nodes: Tensor, adjacency: Scatter, omega: float, steps: int) -> Tensor:
+    """Equation 2, run on node states in place of scores.
+
+    Equation 3 is linear, β = P α, and α = (V W_K) q, so β = ((P V) W_K) q. Keys taken from
+    P V therefore turn ordinary attention into graph-propagation attention, in every layer, head
+    and decoding step, for the price of one propagation per document.
+    """
+    propagated = nodes
+    for _ in range(steps):
+        propagated = omega * adjacency(propagated) + (1 - omega) * nodes
+    return propagated

@@ -1,0 +1,67 @@
+"""DG-ABS: two FrameNet graphs enrich the token states that the decoder attends to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from nets.data.batches import Batch
+from nets.data.controls import controlled
+from nets.data.examples import Encoded
+from nets.data.frame_batches import FrameBatch, collate_frames
+from nets.models.dual_graphs import Branch, Fusion, RelationLayer
+from nets.models.seq2seq import Architecture, Seq2Seq
+from nets.modules.layers import ZeroLinear
+from nets.modules.memory import Attended, Memory
+
+
+class DgAbs(Seq2Seq):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        settings, inventory = architecture.settings, architecture.inventory
+        if inventory is None:
+            raise ValueError("DG-ABS needs the inventory of its frame graphs.")
+        width, self.inventory = architecture.decoder.layer.width, inventory
+
+        def branch(inputs: int) -> Branch:
+            layers = [
+                RelationLayer(width, inventory.edge_types, gated=settings.graph_update == "gru")
+                for _ in range(settings.graph_layers)
+            ]
+            return Branch(inputs, width, layers, settings.dropout)
+
+        self.scenario = branch(inventory.width) if settings.frame_graphs != "swrg" else None
+        self.words = branch(width) if settings.frame_graphs != "ssg" else None
+        self.fusion = Fusion(width) if settings.frame_graphs == "both" else None
+        if self.scenario:
+            vectors = torch.zeros(inventory.labels, inventory.width)
+            self.definitions = nn.Parameter(vectors, requires_grad=False)
+        # Equation 5 sums over a sentence, so without this the states grow with its length.
+        self.norm = nn.LayerNorm(width)
+        inherits = architecture.inherits_decoder
+        self.fuse = ZeroLinear(width, width) if inherits else nn.Linear(2 * width, width)
+
+    def collate(self, examples: Sequence[Encoded]) -> Batch:
+        batch, settings = super().collate(examples), self.architecture.augmentation
+        graphs = [controlled(e, settings, self.seed, self.inventory) for e in examples]
+        frames = collate_frames(graphs, batch.source.ids.shape[1], self.inventory.edge_types)
+        return replace(batch, graph=frames)
+
+    def encode(self, batch: Batch) -> Memory:
+        text, graph = super().encode(batch).tokens, batch.graph
+        x, h = text.values, torch.zeros_like(text.values)  # equation 1
+        if isinstance(graph, FrameBatch):
+            h = graph.spreading(self.nodes(x.flatten(0, 1), graph)).view_as(x)
+        inherits = self.architecture.inherits_decoder
+        c = x + self.fuse(h) if inherits else self.fuse(torch.cat([x, h], dim=-1))  # equation 9
+        return Memory(Attended(c, c, text.mask))
+
+    def nodes(self, tokens: Tensor, graph: FrameBatch) -> Tensor:
+        """[B·S, D] to [N, D]."""
+        states = []
+        if self.scenario:
+            states.append(self.scenario(self.definitions[graph.labels], graph))
+        if self.words:
+            states.append(self.words(graph.pooling(tokens), graph))  # equation 2
+        return self.norm(self.fusion(*states, graph.pairs) if self.fusion else states[0])

@@ -1,0 +1,112 @@
+"""Starting a model from a backbone, saving it and loading it again."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
+from transformers.initialization import no_init_weights
+
+from nets.backbones.configs import decoder_config, encoder_config, special_tokens, with_vocabulary
+from nets.backbones.weight_maps import Weights, fitted, mapped
+from nets.data.examples import Inventory, SpecialTokens
+from nets.data.tokenizer import Subwords
+from nets.formats import MODEL
+from nets.models.bass import Bass
+from nets.models.dgabs import DgAbs
+from nets.models.seq2seq import Architecture, Seq2Seq
+from nets.models.trainable import WEIGHTS
+from nets.modules.configs import DecoderConfig, LayerConfig
+from nets.settings import Augmentation, ModelSettings
+
+_DESCRIPTION = "model.json"
+KINDS: dict[str, type[Seq2Seq]] = {"bass": Bass, "dgabs": DgAbs, "seq2seq": Seq2Seq}
+
+
+def start_model(
+    backbone: Path,
+    settings: ModelSettings,
+    augmentation: Augmentation,
+    length: int,
+    seed: int,
+    inventory: Inventory | None = None,
+) -> tuple[Seq2Seq, set[str]]:
+    """A model for sources of up to `length` tokens, and the names of its pretrained weights.
+
+    The backbone is a folder of transformers', or one that `save_model` wrote.
+    """
+    if trained := (backbone / _DESCRIPTION).exists():
+        saved = _saved_architecture(backbone)
+        config, tokens = AutoConfig.for_model(**saved.encoder), saved.tokens
+        theirs = load_file(backbone / WEIGHTS)
+        decoder = replace(
+            saved.decoder, layer=replace(saved.decoder.layer, dropout=settings.dropout)
+        )
+        inherits = saved.inherits_decoder or saved.settings.kind == "seq2seq"
+    else:
+        config, subwords = AutoConfig.from_pretrained(backbone), Subwords(backbone)
+        tokens = special_tokens(config, subwords.opening, subwords.closing)
+        config.vocab_size = size = max(config.vocab_size, subwords.size)
+        theirs, tied = _backbone_weights(backbone, size) if settings.pretrained else ({}, True)
+        decoder, inherits = decoder_config(config, settings, tied), config.is_encoder_decoder
+    encoder, inherits = encoder_config(config, settings, length), inherits and settings.pretrained
+    architecture = Architecture(
+        settings, augmentation, seed, encoder, decoder, tokens, inventory, inherits
+    )
+    torch.manual_seed(seed)
+    if not settings.pretrained:
+        model = KINDS[settings.kind](architecture)
+        return model, model.prime(set())
+
+    model = _blank(architecture)
+    ours: Weights = dict(model.named_parameters())
+    weights = theirs if trained else mapped(config.model_type, theirs)
+    weights = fitted(config.model_type, weights, ours, copy=settings.long_input != "random")
+    model.load_state_dict(weights, strict=False)
+    for name, module in model.named_modules():
+        own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
+        if hasattr(module, "reset_parameters") and own and own.isdisjoint(weights):
+            module.reset_parameters()
+    return model, model.prime(set(weights))
+
+
+def save_model(model: Seq2Seq, folder: Path) -> None:
+    description = MODEL.stamped(asdict(model.architecture))
+    (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
+    model.save_weights(folder)
+
+
+def load_model(folder: Path) -> Seq2Seq:
+    model = _blank(_saved_architecture(folder))
+    model.load_weights(folder)
+    return model.eval()
+
+
+def _saved_architecture(folder: Path) -> Architecture:
+    fields = MODEL.upgraded(json.loads((folder / _DESCRIPTION).read_bytes()), folder)
+    layer = LayerConfig(**fields["decoder"].pop("layer"))
+    fields |= {
+        "settings": ModelSettings(**fields["settings"]),
+        "augmentation": Augmentation(**fields["augmentation"]),
+        "decoder": DecoderConfig(layer, **fields["decoder"]),
+        "tokens": SpecialTokens(**fields["tokens"]),
+        "inventory": fields["inventory"] and Inventory(**fields["inventory"]),
+    }
+    return Architecture(**fields)
+
+
+def _blank(architecture: Architecture) -> Seq2Seq:
+    """Drawing random weights that are about to be overwritten would take seconds."""
+    with no_init_weights():
+        return KINDS[architecture.settings.kind](architecture)
+
+
+def _backbone_weights(backbone: Path, vocabulary: int) -> tuple[Weights, bool]:
+    """Also says whether the output layer is the embeddings, which T5's configuration does not."""
+    if not AutoConfig.from_pretrained(backbone).is_encoder_decoder:
+        return with_vocabulary(AutoModel.from_pretrained(backbone), vocabulary).state_dict(), True
+    model = AutoModelForSeq2SeqLM.from_pretrained(backbone)
+    tied = torch.equal(model.get_output_embeddings().weight, model.get_input_embeddings().weight)
+    return with_vocabulary(model, vocabulary).state_dict(), tied

@@ -1,0 +1,46 @@
+"""BASS's graph encoder: Transformer layers in which a node attends to its neighbours only."""
+
+import torch
+from torch import Tensor, nn
+
+from nets.data.augmentation import GraphBatch
+from nets.modules.configs import LayerConfig
+from nets.modules.layers import Attention, FeedForward, make_norm
+
+
+class GraphLayer(nn.Module):
+    def __init__(self, config: LayerConfig) -> None:
+        super().__init__()
+        self.attention, self.attention_norm = Attention(config), make_norm(config)
+        self.feed_forward, self.feed_norm = FeedForward(config), make_norm(config)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, nodes: Tensor, neighbours: Tensor) -> Tensor:
+        x = self.attention_norm(nodes)
+        nodes = nodes + self.dropout(self.attention(x, *self.attention.project(x, x), neighbours))
+        return nodes + self.dropout(self.feed_forward(self.feed_norm(nodes)))
+
+
+class GraphEncoder(nn.Module):
+    def __init__(self, config: LayerConfig, layers: int) -> None:
+        super().__init__()
+        # Backbones' outputs differ in scale by an order of magnitude; new layers expect about 1.
+        self.input_norm = make_norm(config)
+        self.supernode = nn.Embedding(1, config.width)
+        self.layers = nn.ModuleList(GraphLayer(config) for _ in range(layers))
+        self.norm = make_norm(config)
+
+    def forward(self, tokens: Tensor, graph: GraphBatch) -> Tensor:
+        """[B, S, D] to [B, N, D], with zeros in masked slots."""
+        nodes = self.input_norm(graph.pooling(tokens)[:, 1:])
+        nodes = torch.cat([self.supernode.weight.expand(len(nodes), 1, -1), nodes], dim=1)
+        for layer in self.layers:
+            nodes = layer(nodes, graph.neighbours[:, None])
+        return self.norm(nodes) * graph.mask[..., None]
+
+    def start_transparent(self) -> None:
+        """Until they are trained, the layers hand each node on as it is."""
+        for layer in self.layers:
+            for last in ("attention.output", "feed_forward.down"):
+                for weight in layer.get_submodule(last).parameters():
+                    nn.init.zeros_(weight)

@@ -1,0 +1,100 @@
+"""A backbone's encoder with our decoder: the model without a graph, and the base of the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nets.backbones.configs import build_encoder
+from nets.data.batches import Batch, collate_text
+from nets.data.examples import Encoded, Inventory, SpecialTokens
+from nets.data.padding import Padded
+from nets.models.trainable import Trainable
+from nets.modules.configs import DecoderConfig
+from nets.modules.decoder import Decoder, Fusion
+from nets.modules.kernels import training_kernels
+from nets.modules.memory import Attended, Memory
+from nets.settings import OVERFLOW_IN_FP16, Augmentation, ModelSettings
+
+
+@dataclass
+class Architecture:
+    """All that is needed, besides its weights, to build a model again."""
+
+    settings: ModelSettings
+    augmentation: Augmentation
+    seed: int
+    encoder: dict[str, Any]  # the backbone's transformers configuration
+    decoder: DecoderConfig
+    tokens: SpecialTokens
+    inventory: Inventory | None = None
+    inherits_decoder: bool = False  # then the graph branch starts as a no-op
+
+
+class Seq2Seq(Trainable):
+    def __init__(self, architecture: Architecture, fusion: Fusion | None = None) -> None:
+        super().__init__()
+        self.architecture, self.seed = architecture, architecture.seed
+        self.encoder, embedding = build_encoder(architecture.encoder)
+        self.decoder = Decoder(architecture.decoder, embedding, fusion)
+        # These two were pretrained in wider ranges, and their activations overflow.
+        self.fits_fp16 = architecture.encoder["model_type"] not in OVERFLOW_IN_FP16
+
+    @property
+    def longest_summary(self) -> int | None:
+        """In tokens. Only a learned table of positions sets a limit."""
+        config, prefix = self.decoder.config, self.architecture.tokens.prefix
+        return config.position_rows - len(prefix) if config.positions == "learned" else None
+
+    @torch.no_grad()
+    def prime(self, loaded: set[str]) -> set[str]:
+        """Set those new weights that should not start at random. Returns the pretrained ones."""
+        config = self.decoder.config
+        if config.tied and config.pre_norm and "decoder.norm.weight" not in loaded:
+            # The input's embedding runs straight through to the output layer, which is the same
+            # table, so an untrained decoder is sure that each token repeats. Opposite signs cancel.
+            self.get_parameter("decoder.norm.weight")[::2] *= -1
+        return loaded
+
+    def collate(self, examples: Sequence[Encoded]) -> Batch:
+        return collate_text(examples, self.architecture.tokens, self.architecture.settings.window)
+
+    def length(self, example: Encoded) -> int:
+        return len(example.source) + len(example.target)
+
+    def label_count(self, examples: Sequence[Encoded]) -> int:
+        return sum(len(example.target) + 1 for example in examples)
+
+    def loss(self, batch: Batch, smoothing: float) -> Tensor:
+        return self.decoder.loss(self._scored_states(batch), batch.labels, smoothing)
+
+    def recompute_activations(self) -> None:
+        def passes() -> tuple[Any, ...]:  # the second must drop what the first did
+            return tuple(training_kernels(self.decoder.embedding.device) for _ in range(2))
+
+        self.encoder.activation_checkpointing_enable({"use_reentrant": False, "context_fn": passes})
+
+    def encode(self, batch: Batch) -> Memory:
+        if windows := batch.windows:
+            passes = torch.cat([self._read(each).flatten(0, 1) for each in windows.passes])
+            states = passes.index_select(0, windows.places.flatten())
+            states = states.unflatten(0, windows.places.shape)
+        else:
+            states = self._read(batch.source)  # [B, S, D]
+        return Memory(Attended(states, states, batch.source.mask[:, None, None]))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Logits for `batch.labels`, [labels, V]."""
+        return self.decoder.logits(self._scored_states(batch))
+
+    def _read(self, text: Padded) -> Tensor:
+        # Given a flat mask, transformers would wait for the device to say if it hides anything.
+        mask = text.mask[:, None, None] if text.ragged else None
+        return self.encoder(input_ids=text.ids, attention_mask=mask).last_hidden_state
+
+    def _scored_states(self, batch: Batch) -> Tensor:
+        """Padding never reaches the vocabulary."""
+        states = self.decoder(batch.target, self.decoder.project(self.encode(batch)))
+        return states.flatten(0, 1).index_select(0, batch.scored)

@@ -1,0 +1,60 @@
+"""Starting a tagger from a backbone, and the folder that holds all of a trained one."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from transformers import AutoConfig, AutoModel
+from transformers.initialization import no_init_weights
+
+from nets.backbones.configs import with_vocabulary
+from nets.data.tokenizer import Subwords
+from nets.formats import TAGGER
+from nets.models.tagger.model import Tagger, TaggerArchitecture
+from nets.models.tagger.settings import Inventory, TaggerSettings, Thresholds
+
+DESCRIPTION = "tagger.json"
+
+
+def start_tagger(
+    backbone: Path, settings: TaggerSettings, inventory: Inventory, seed: int
+) -> tuple[Tagger, set[str]]:
+    """A tagger on a BERT or RoBERTa, and the names of its pretrained weights."""
+    theirs = AutoModel.from_pretrained(backbone, add_pooling_layer=False)
+    size = with_vocabulary(theirs, Subwords(backbone).size).config.vocab_size
+    config = AutoConfig.from_pretrained(backbone, vocab_size=size).to_dict()
+    encoder = {key: value for key, value in config.items() if not key.startswith("_")} | {
+        "num_hidden_layers": min(settings.layers, config["num_hidden_layers"]),
+        "hidden_dropout_prob": settings.dropout,
+        "attention_probs_dropout_prob": 0.0,  # it would rule out fused attention on CPU
+    }
+    torch.manual_seed(seed)
+    model = Tagger(TaggerArchitecture(settings, inventory, seed, encoder, Thresholds()))
+    model.encoder.embeddings.load_state_dict(theirs.embeddings.state_dict())
+    for ours, layer in zip(model.encoder.layers, theirs.encoder.layer, strict=False):
+        ours.load_state_dict(layer.state_dict())
+    return model, {name for name, _ in model.encoder.named_parameters("encoder")}
+
+
+def save_tagger(model: Tagger, backbone: Path, folder: Path) -> None:
+    """`backbone` is any folder that has the tagger's tokenizer."""
+    description = TAGGER.stamped(asdict(model.architecture))
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
+    model.save_weights(folder)
+    Subwords(backbone).save(folder)
+
+
+def load_tagger(folder: Path) -> Tagger:
+    fields = TAGGER.upgraded(json.loads((folder / DESCRIPTION).read_bytes()), folder)
+    architecture = TaggerArchitecture(
+        TaggerSettings(**fields["settings"]),
+        Inventory(**fields["inventory"]),
+        fields["seed"],
+        fields["encoder"],
+        Thresholds(**fields["thresholds"]),
+    )
+    with no_init_weights():
+        model = Tagger(architecture)
+    model.load_weights(folder)
+    return model.eval()

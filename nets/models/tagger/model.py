@@ -1,0 +1,77 @@
+"""The frame tagger: one pass of an encoder serves all the targets of a sentence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from nets.models.tagger.batches import (
+    TaggerBatch,
+    Words,
+    collate_arguments,
+    collate_targets,
+    collate_words,
+)
+from nets.models.tagger.encoder import SentenceEncoder
+from nets.models.tagger.examples import UNKNOWN, Tagged
+from nets.models.tagger.heads import ArgumentHead, TargetHead
+from nets.models.tagger.settings import Inventory, TaggerSettings, Thresholds
+from nets.models.trainable import Trainable
+
+
+@dataclass
+class TaggerArchitecture:
+    settings: TaggerSettings
+    inventory: Inventory
+    seed: int
+    encoder: dict[str, Any]  # the backbone's configuration
+    thresholds: Thresholds
+
+
+class Tagger(Trainable):
+    def __init__(self, architecture: TaggerArchitecture) -> None:
+        super().__init__()
+        self.architecture, self.seed = architecture, architecture.seed
+        settings, inventory = architecture.settings, architecture.inventory
+        self.encoder = SentenceEncoder(architecture.encoder, settings.trained_layers)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.targets = TargetHead(self.encoder.width, settings, inventory)
+        self.arguments = ArgumentHead(self.encoder.width, settings, inventory)
+
+    def encode(self, words: Words) -> Tensor:
+        """[N, D]: each word by its first subword."""
+        return self.dropout(self.encoder(words.sentences)[words.subwords])
+
+    def forward(self, batch: TaggerBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        states, tags = self.encode(batch.words), batch.words.syntax
+        # The heads sum thousands of exponentials, which bf16 is too coarse for.
+        with torch.autocast(states.device.type, enabled=False):
+            targets = self.targets(states, tags, batch.targets)
+            return *targets, *self.arguments(states, tags, batch.arguments)
+
+    def collate(self, examples: Sequence[Tagged]) -> TaggerBatch:
+        return TaggerBatch(
+            collate_words(examples), collate_targets(examples), collate_arguments(examples)
+        )
+
+    def length(self, example: Tagged) -> int:
+        return len(example.subwords)
+
+    def label_count(self, examples: Sequence[Tagged]) -> int:
+        return sum(len(example.predicates) for example in examples)
+
+    def loss(self, batch: TaggerBatch, smoothing: float) -> Tensor:
+        """Of all three stages, each given gold input. Only the targets' answers are smoothed."""
+        odds, frames, spans, unfilled = self(batch)
+        targets, arguments = batch.targets, batch.arguments
+        asked = targets.answers != UNKNOWN
+        answers = targets.answers[asked] * (1 - smoothing) + smoothing / 2
+        return (
+            F.binary_cross_entropy_with_logits(odds[asked], answers, reduction="sum")
+            - frames[targets.frame_answers == 1].sum()
+            - spans.gather(0, arguments.answers)[arguments.filled == 1].sum()
+            - unfilled[arguments.filled == 0].sum()
+        )

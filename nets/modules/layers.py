@@ -1,0 +1,83 @@
+"""The Transformer parts that the decoder and the graph encoder share."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers.activations import get_activation
+
+from nets.modules.configs import LayerConfig
+
+
+def make_norm(config: LayerConfig) -> nn.Module:
+    norm = nn.RMSNorm if config.norm == "rms" else nn.LayerNorm
+    return norm(config.width, eps=config.norm_epsilon)
+
+
+class Attention(nn.Module):
+    """Keys and values are projected apart from queries, so that they can be cached."""
+
+    def __init__(self, config: LayerConfig, *, project_output: bool = True) -> None:
+        super().__init__()
+        width, inner = config.width, config.heads * config.head_width
+        self.heads = config.heads
+        self.scale = config.head_width**-0.5 if config.scaled_attention else 1.0
+        self.query = nn.Linear(width, inner, config.bias)
+        self.key = nn.Linear(width, inner, config.bias)
+        self.value = nn.Linear(width, inner, config.bias)
+        self.output = nn.Linear(inner, width, config.bias) if project_output else nn.Identity()
+
+    def project(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Two [B, S, D] to two [B, H, S, W]."""
+        return self._split(self.key(keys)), self._split(self.value(values))
+
+    def queries(self, x: Tensor, sources: int) -> Tensor:
+        """The K beams of a source, [B·K, T, D], ask its one copy of keys as K·T queries."""
+        return self._split(self.query(x).view(sources, -1, self.query.out_features))
+
+    def forward(
+        self,
+        x: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        mask: Tensor | None,
+        *,
+        causal: bool = False,
+        added: Tensor | None = None,
+    ) -> Tensor:
+        """`added` joins the heads' results before the output projection."""
+        queries = self.queries(x, len(keys))
+        mixed = F.scaled_dot_product_attention(
+            queries, keys, values, mask, is_causal=causal, scale=self.scale
+        )
+        mixed = mixed.transpose(1, 2).reshape(*x.shape[:2], -1)
+        return self.output(mixed if added is None else mixed + added)
+
+    def _split(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+
+class FeedForward(nn.Module):
+    def __init__(self, config: LayerConfig) -> None:
+        super().__init__()
+        self.up = nn.Linear(config.width, config.feed_forward, config.bias)
+        self.gate = (
+            nn.Linear(config.width, config.feed_forward, config.bias) if config.gated else None
+        )
+        self.down = nn.Linear(config.feed_forward, config.width, config.bias)
+        self.activation = get_activation(config.activation)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        hidden = self.activation(self.up(x))
+        if self.gate is not None:
+            hidden = hidden * self.gate(x)
+        return self.down(self.dropout(hidden))
+
+
+class ZeroLinear(nn.Linear):
+    """The last layer of a new branch on a pretrained path: it adds nothing until trained."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, bias=False)
+
+    def reset_parameters(self) -> None:
+        self.weight.data.zero_()

@@ -1,0 +1,35 @@
+"""What the decoder attends to: the encoded source, and its own past."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Attended:
+    """States before projection, [B, S or N, D], or after it, [B, H, S or N, W]."""
+
+    keys: Tensor
+    values: Tensor
+    mask: Tensor  # [B, 1, 1, S or N]
+
+    def select(self, sources: Tensor) -> "Attended":
+        return Attended(self.keys[sources], self.values[sources], self.mask[sources])
+
+
+@dataclass(frozen=True)
+class Memory:
+    tokens: Attended
+    nodes: Attended | None = None
+
+    def select(self, sources: Tensor) -> "Memory":
+        return Memory(self.tokens.select(sources), self.nodes and self.nodes.select(sources))
+
+
+class Cache(Protocol):
+    """One layer's self-attention keys and values of the `length` tokens so far."""
+
+    length: int
+
+    def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]: ...

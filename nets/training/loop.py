@@ -1,0 +1,86 @@
+"""The training loop."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Protocol
+
+from nets.data.sampler import Order
+from nets.training.trainer import DivergedError, Learner, Portion
+
+CURVE_POINTS = 1000
+
+
+class Shards(Protocol):
+    sizes: list[int]
+
+    def shard(self, index: int) -> Sequence[Any]: ...
+
+
+@dataclass
+class Progress:
+    """With the weights and the optimiser's moments, all that resuming needs."""
+
+    steps: int
+    step: int = 0
+    best_step: int = 0  # of the lowest validation loss
+    seconds: float = 0.0
+    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+
+    @property
+    def validation(self) -> list[tuple[int, float]]:
+        return self.curves.get("validation_loss", [])
+
+    def record(self, metrics: dict[str, float]) -> None:
+        for name, value in metrics.items():
+            self.curves.setdefault(name, []).append((self.step, value))
+
+    def finished(self, patience: int | None) -> bool:
+        stale = sum(step > self.best_step for step, _ in self.validation)
+        return self.step >= self.steps or (patience is not None and stale >= patience)
+
+
+def all_of(shards: Shards) -> Iterator[Sequence[Any]]:
+    return map(shards.shard, range(len(shards.sizes)))
+
+
+def fit(
+    learner: Learner, train: Shards, validation: Shards | None, progress: Progress
+) -> Iterator[None]:
+    """Carry on from `progress`, yielding after each step for the caller to save and report."""
+    settings = learner.settings
+    portions = _prefetched(learner, train, progress.step + 1)
+    while not progress.finished(settings.patience):
+        started, step = time.perf_counter(), progress.step + 1
+        metrics = learner.update(step, next(portions))
+        progress.step, last = step, step == progress.steps
+        progress.seconds += time.perf_counter() - started
+        if last or step % math.ceil(progress.steps / CURVE_POINTS) == 0:
+            progress.record(metrics)
+        if validation and (last or step % (settings.validate_every or progress.steps) == 0):
+            loss = learner.validate(all_of(validation))
+            if not math.isfinite(loss):
+                raise DivergedError(
+                    f"The validation loss at step {step} is {loss}. Lower the learning rates."
+                )
+            if all(loss < earlier for _, earlier in progress.validation):
+                progress.best_step = step
+            progress.record({"validation_loss": loss})
+        yield
+
+
+def _prefetched(learner: Learner, train: Shards, first_step: int) -> Iterator[Portion]:
+    """While one step is computed, a thread reads and collates the next."""
+    order = Order(train.sizes, learner.settings.batch_size, learner.model.seed)
+
+    def portion(step: int) -> Portion:
+        return learner.portion([train.shard(shard)[row] for shard, row in order.batch(step)])
+
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(portion, first_step)
+        for step in count(first_step + 1):
+            ready, coming = coming, thread.submit(portion, step)
+            yield ready.result()

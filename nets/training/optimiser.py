@@ -1,0 +1,85 @@
+"""Adam with clipping and loss scaling, which decides on the device whether to take a step."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from nets.settings import TrainSettings
+from nets.training.schedule import learning_rate
+
+FIRST_SCALE = 2.0**16
+DOUBLE_EVERY = 2000  # steps
+_FILE, _SCALE = "optimiser.safetensors", "loss_scale"
+
+
+class Optimiser:
+    def __init__(
+        self,
+        weights: dict[str, nn.Parameter],
+        pretrained: set[str],
+        settings: TrainSettings,
+        *,
+        scaled: bool,
+    ) -> None:
+        self.weights, self.settings, self.scaled = weights, settings, scaled
+        self.loss_scale = FIRST_SCALE if scaled else 1.0  # keeps fp16's small gradients above 0
+        # Adam treats each weight by itself, so two groups are the paper's two optimisers.
+        groups = {
+            "pretrained": [weight for name, weight in weights.items() if name in pretrained],
+            "new": [weight for name, weight in weights.items() if name not in pretrained],
+        }
+        self.adam = torch.optim.Adam(
+            [{"name": name, "params": own} for name, own in groups.items() if own],
+            betas=(settings.beta1, settings.beta2),
+            fused=True,
+        )
+
+    def step(self, step: int, loss: Tensor) -> Tensor:
+        """Returns the gradient's norm. If that or the loss is not finite, nothing changes."""
+        gradients = [weight.grad for weight in self.weights.values() if weight.grad is not None]
+        norm = nn.utils.get_total_norm(gradients, foreach=True) / self.loss_scale
+        for group in self.adam.param_groups:
+            group["lr"] = learning_rate(self.settings, getattr(self.settings, group["name"]), step)
+        # The fused kernel divides by the one and skips on the other, as it does for GradScaler.
+        excess = (norm / self.settings.clip_norm).clamp(min=1)
+        vars(self.adam).update(
+            grad_scale=excess * self.loss_scale, found_inf=(~(loss + norm).isfinite()).float()
+        )
+        self.adam.step()
+        self.adam.zero_grad()
+        return norm
+
+    def advance(self, step: int) -> None:
+        """Before a step. Now and then the scale tries to grow, and backs off if it must."""
+        if self.scaled and step % DOUBLE_EVERY == 0:
+            self.loss_scale *= 2
+
+    def back_off(self) -> bool:
+        """After a gradient that was not finite. False if the scale cannot be to blame."""
+        if self.loss_scale == 1:
+            return False
+        self.loss_scale /= 2
+        return True
+
+    def rates(self) -> dict[str, float]:
+        return {f"learning_rate/{group['name']}": group["lr"] for group in self.adam.param_groups}
+
+    def save(self, folder: Path) -> None:
+        state = {
+            f"{name}/{key}": value
+            for name, weight in self.weights.items()
+            for key, value in self.adam.state[weight].items()
+        }
+        save_file(state | {_SCALE: torch.tensor(self.loss_scale)}, folder / _FILE)
+
+    def restore(self, folder: Path) -> None:
+        state = load_file(folder / _FILE)
+        saved_scale = state.pop(_SCALE).item()
+        if self.scaled and saved_scale > 1:  # `precision: auto` may resume on other hardware
+            self.loss_scale = saved_scale
+        for path, value in state.items():
+            name, key = path.split("/")
+            weight = self.weights[name]
+            self.adam.state[weight][key] = value.to(weight.device, copy=True)

@@ -1,0 +1,145 @@
+"""One worker's part in an update, a validation and a checkpoint."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch import distributed as dist
+from torch.nn.parallel import DistributedDataParallel
+
+from nets.data.padding import within_budget
+from nets.devices import number_type
+from nets.models.trainable import Trainable
+from nets.modules.kernels import training_kernels
+from nets.settings import TrainSettings
+from nets.training.optimiser import Optimiser
+
+
+class DivergedError(ArithmeticError):
+    """The loss or its gradient is not finite. The weights are those of the step before."""
+
+
+@dataclass(frozen=True)
+class Portion:
+    """One worker's micro-batches of a global batch, and the labels in all of that batch."""
+
+    batches: list[Any]
+    labels: int
+
+
+class Learner:
+    """Every worker is handed the whole global batch, and takes its own portion."""
+
+    def __init__(
+        self, model: Trainable, pretrained: set[str], settings: TrainSettings, device: torch.device
+    ) -> None:
+        self.model, self.settings, self.device = model.to(device), settings, device
+        together = dist.is_initialized()
+        self.rank, self.workers = (dist.get_rank(), dist.get_world_size()) if together else (0, 1)
+        if settings.recompute:
+            model.recompute_activations()
+        numbers = number_type(settings.precision, device, fits_fp16=model.fits_fp16)
+        self.objective = _Objective(model, numbers, device)
+        self.shared = None
+        if self.workers > 1:
+            self.shared = DistributedDataParallel(
+                self.objective, gradient_as_bucket_view=True, broadcast_buffers=False
+            )
+        self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        scaled = numbers == torch.float16
+        self.optimiser = Optimiser(self.trained, pretrained, settings, scaled=scaled)
+
+    def portion(self, examples: Sequence[Any]) -> Portion:
+        """The host's part of a step, which another thread can do ahead of time."""
+        batches = [batch.pinned_for(self.device) for batch in self._batches(examples)]
+        return Portion(batches, self.model.label_count(examples))
+
+    def update(self, step: int, portion: Portion) -> dict[str, float]:
+        """A step that overflows in fp16 is taken again at a lower scale, so no batch is lost."""
+        self.optimiser.advance(step)
+        while True:
+            seeds = np.random.SeedSequence([self.model.seed, step, self.rank])
+            torch.manual_seed(int(seeds.generate_state(1)[0]))
+            total = self.accumulate(portion)
+            # The host waits for the device only here, when the whole step has been queued.
+            loss, norm = torch.stack([total, self.optimiser.step(step, total)]).tolist()
+            if math.isfinite(loss + norm):
+                return {"loss": loss, "gradient_norm": norm} | self.optimiser.rates()
+            if not (math.isfinite(loss) and self.optimiser.back_off()):
+                raise DivergedError(
+                    f"Training diverged at step {step}: the loss is {loss:.4g} and the gradient "
+                    f"norm {norm:.4g}. The update was not applied. Lower "
+                    "train.pretrained.learning_rate or train.new.learning_rate."
+                )
+
+    def accumulate(self, portion: Portion) -> Tensor:
+        """Leave the gradient of the global batch's loss per target token, and return that loss."""
+        self.model.train()
+        objective, total = self.shared or self.objective, torch.zeros((), device=self.device)
+        factor = self.workers * self.optimiser.loss_scale  # DDP averages, and portions must add up
+        for batch in portion.batches:
+            last = batch is portion.batches[-1]
+            with self.shared.no_sync() if self.shared and not last else nullcontext():
+                loss = objective(batch, self.settings.label_smoothing) / portion.labels
+                (loss * factor).backward()
+            total += loss.detach()
+        return self._sum(total)
+
+    @torch.no_grad()
+    def validate(self, shards: Iterable[Sequence[Any]], *, graph: bool = True) -> float:
+        """Cross-entropy per target token, without label smoothing."""
+        self.model.eval()
+        total, labels = torch.zeros((), dtype=torch.float64, device=self.device), 0
+        for examples in shards:
+            labels += self.model.label_count(examples)
+            for batch in self._batches(examples):
+                total += self.objective(batch if graph else replace(batch, graph=None), 0.0)
+        return self._sum(total).item() / labels
+
+    def check_agreement(self) -> None:
+        """Workers whose weights differ mean a fault in their hardware or in the network."""
+        if self.workers > 1:
+            sums = [p.detach().view(torch.int32).sum() for p in self.trained.values()]
+            lowest, highest = torch.stack(sums), torch.stack(sums)
+            dist.all_reduce(lowest, dist.ReduceOp.MIN)
+            dist.all_reduce(highest, dist.ReduceOp.MAX)
+            if not torch.equal(lowest, highest):
+                raise RuntimeError(f"The weights of the {self.workers} workers differ.")
+
+    def save(self, folder: Path) -> None:
+        self.model.save_weights(folder)
+        self.optimiser.save(folder)
+
+    def restore(self, folder: Path) -> None:
+        self.model.load_weights(folder)
+        self.optimiser.restore(folder)
+
+    def _batches(self, examples: Sequence[Any]) -> Iterator[Any]:
+        mine = sorted(examples, key=self.model.length, reverse=True)[self.rank :: self.workers]
+        lengths = [self.model.length(example) for example in mine]
+        for group in within_budget(lengths, self.settings.micro_batch_tokens):
+            yield self.model.collate([mine[index] for index in group])
+
+    def _sum(self, value: Tensor) -> Tensor:
+        if self.workers > 1:
+            dist.all_reduce(value)
+        return value
+
+
+class _Objective(nn.Module):
+    """A model's loss as a module, which is what DDP wraps."""
+
+    def __init__(self, model: Trainable, numbers: torch.dtype, device: torch.device) -> None:
+        super().__init__()
+        self.model, self.numbers, self.device = model, numbers, device
+
+    def forward(self, batch: Any, smoothing: float) -> Tensor:
+        narrow = self.numbers != torch.float32
+        with torch.autocast(self.device.type, self.numbers, narrow), training_kernels(self.device):
+            return self.model.loss(batch.to(self.device), smoothing)

@@ -1,0 +1,1 @@
+"""The built-in and the users' graph builders, models and metrics."""

@@ -1,0 +1,155 @@
+"""From the stages' stored results to the results of the experiment."""
+
+import json
+from collections import Counter
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from orchestrator.analysis.comparisons import compare
+from orchestrator.execution.runner import Setbacks
+from orchestrator.planning.plan import Plan
+from orchestrator.planning.trials import Trial
+from orchestrator.planning.vocabulary import lacking, shares_unknown
+from orchestrator.results import trial_folder
+from orchestrator.results.schema import Metrics, Results, Training, TrialResult
+from orchestrator.scoring.metrics import signature, warnings
+from orchestrator.stages.encode import Encode
+from orchestrator.stages.imported import Imported
+from orchestrator.stages.predict import Decode
+from orchestrator.stages.read import Filtered
+from orchestrator.stages.score import Score
+from orchestrator.storage.store import Store
+
+
+def collect(plan: Plan, setbacks: Setbacks) -> Results:
+    store, evaluate, tests = plan.store, plan.experiment.evaluate, plan.trials[0].scores
+    results = Results(
+        plan.experiment.name,
+        trials=[_trial(plan, trial, setbacks) for trial in plan.trials],
+        baselines={},
+        published=evaluate.published,
+        signatures={_short(split): signature(s.metrics, s.protocol) for split, s in tests.items()},
+        reference=_reference(plan),
+        primary_metric=evaluate.primary_metric,
+        margin=evaluate.margin,
+        examples_folder=tests["test"].split.folder,
+    )
+    for name, scores in plan.baselines.items():
+        for split, score in scores.items():
+            if score.key in setbacks:
+                results.warnings.append(
+                    f"{name} has no scores on data.{split}. {setbacks[score.key][1]}"
+                )
+            elif split == "test":
+                results.baselines[name] = _means(score, store)
+                own = score.predictions
+                notes = own.notes(store) if isinstance(own, Imported) else []
+                results.warnings += [f"{name}: {text}" for text in notes + _warnings(score, store)]
+            else:
+                results.test_baselines.setdefault(_short(split), {})[name] = _means(score, store)
+
+    systems = {trial.name: trial.scores for trial in plan.trials} | plan.baselines
+    for split in tests:
+        scored = {name: own[split] for name, own in systems.items() if split in own}
+        arrays = {name: _arrays(s, store) for name, s in scored.items() if s.key not in setbacks}
+        results.comparisons += compare(results, arrays, None if split == "test" else _short(split))
+    return results
+
+
+def _trial(plan: Plan, trial: Trial, setbacks: Setbacks) -> TrialResult:
+    store, path = plan.store, f"{plan.experiment.name}/{trial_folder(trial.name)}"
+    result = TrialResult(
+        trial.name,
+        trial.params(),
+        "done",
+        {},
+        store.shown(path),
+        trial.train.seed,
+        trial.cells,
+        trial.role,
+    )
+    encoded: dict[str, Encode | None] = {
+        "train": trial.train.data,
+        "validation": trial.train.validation,
+    }
+    for split, score in trial.scores.items():
+        assert isinstance(score.predictions, Decode)
+        encoded[split] = score.predictions.data
+        if score.key in setbacks:
+            result.status, result.error = setbacks[score.key]
+        elif split == "test":
+            result.metrics = _means(score, store)
+            result.warnings += _warnings(score, store)
+        else:
+            result.tests[_short(split)] = _means(score, store)
+            result.warnings += [f"{_short(split)}: {text}" for text in _warnings(score, store)]
+    result.counts = {
+        split: stage.counts(store)
+        for split, stage in encoded.items()
+        if stage and stage.key not in setbacks
+    }
+    for split, stage in encoded.items():
+        if stage and split in result.counts:
+            result.counts[split]["skipped_rows"] = stage.read.facts(store)["skipped_rows"]
+            if isinstance(stage.read, Filtered):
+                result.counts[split]["overlapping_rows"] = len(stage.read.left_out)
+    if unparsed := sum(counts.get("unparsed_blocks", 0) for counts in result.counts.values()):
+        result.warnings.append(
+            f"Blocks of text that are unparsed, and have no nodes: {unparsed:,}."
+        )
+    if "target_tokens" in (counts := result.counts.get("train", {})):
+        result.warnings += lacking(trial.train.data.cut.backbone.name, shares_unknown(counts))
+    if record := trial.train.record(store):
+        result.training = _training(record)
+        result.warnings += _other_layout(record, trial.train.cost_settings())
+    return result
+
+
+def _training(record: dict[str, Any]) -> Training:
+    validation = [(step, loss) for step, loss in record["curves"].get("validation_loss", [])]
+    known: dict[str, Any] = record | {
+        "steps": record["step"],
+        "best_step": record["best_step"] or record["step"],
+        "validation": validation,
+    }
+    return Training(
+        **{field.name: known[field.name] for field in fields(Training) if field.name in known}
+    )
+
+
+def _other_layout(record: dict[str, Any], asked: dict[str, Any]) -> list[str]:
+    """A stored model serves every layout of its training, but its cost is that of one."""
+    used = record.get("cost_settings", asked)
+    other = [f"train.{key}={json.dumps(used[key])}" for key in asked if used[key] != asked[key]]
+    text = f"Its model was stored already, so its time and memory are those of {', '.join(other)}."
+    return [text] if other else []
+
+
+def _reference(plan: Plan) -> str | None:
+    """The variant that was named, or else the first without a graph, or else the first."""
+    roles = {cell.variant: trial.role for trial in plan.trials for cell in trial.cells}
+    if (named := plan.experiment.evaluate.reference) in roles:
+        return named
+    if len(roles) == 1 and not plan.experiment.evaluate.predictions:
+        return None
+    return min(roles, key=lambda variant: roles[variant] != "no-graph")
+
+
+def _arrays(score: Score, store: Store) -> dict[str, np.ndarray]:
+    table = score.values(store)
+    return {name: table[name].to_numpy() for name in table.column_names}
+
+
+def _means(score: Score, store: Store) -> Metrics:
+    return {name: float(values.mean()) for name, values in _arrays(score, store).items()}
+
+
+def _warnings(score: Score, store: Store) -> list[str]:
+    summaries = Counter(hash(row["summary"]) for row in score.predictions.rows(store))
+    return warnings(score.counts(store), summaries.total(), max(summaries.values()))
+
+
+def _short(split: str) -> str:
+    return split.removeprefix("tests.")

@@ -1,0 +1,101 @@
+"""Shards through Ray Data: a data set of the missing ones, and a pool of actors to commit them."""
+
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import ray
+import ray.data
+from ray.exceptions import RayError
+
+from orchestrator.config.shown import redacted
+from orchestrator.errors import InputError, StageError
+from orchestrator.execution.allocation import Share
+from orchestrator.execution.ray.sharing import Beacon
+from orchestrator.resources.processes import ALLOCATOR, do_without_torch
+from orchestrator.stages.stage import Job
+
+RETRIES = 2
+
+
+class Actor:
+    def __init__(self, jobs: Sequence[Job], beacon: Beacon, threads: int) -> None:
+        self.jobs, self.beacon = jobs, beacon
+        os.environ["OMP_NUM_THREADS"] = str(threads)
+        os.environ["TOKENIZERS_PARALLELISM"] = "false"
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(threads)
+        stages = (stage for job in jobs for stage in job.stages)
+        if all(stage.phase in ("annotate", "encode") and not stage.neural for stage in stages):
+            do_without_torch()
+
+    def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "job": batch["item"],
+            "error": [pickle.dumps(self._attempt(self.jobs[i])) for i in batch["item"]],
+        }
+
+    def _attempt(self, job: Job) -> Exception | None:
+        try:
+            self.beacon.check()
+            job.run(self.beacon.store)
+        except (InputError, StageError) as error:
+            return error
+        except Exception as error:  # noqa: BLE001  (it fails the trials that need this shard)
+            print(redacted(traceback.format_exc()), file=sys.stderr)
+            return StageError(f"shard {job.shard}: {type(error).__name__}: {error}")
+        return None
+
+
+def run_jobs(
+    jobs: Sequence[Job], beacon: Beacon, share: Share, *, beside_driver: bool
+) -> Iterator[tuple[Job, Exception | None]]:
+    """A pool that breaks is followed by a new one, for as long as that gets shards done.
+
+    Ray's own retries are not enough: they are spent before it notices that a node has gone.
+    """
+    waiting, fruitless = dict(enumerate(jobs)), 0
+    while waiting:
+        numbers = list(waiting)
+        try:
+            for index, outcome in _pool(list(waiting.values()), beacon, share, beside_driver):
+                fruitless = 0
+                yield waiting.pop(numbers[index]), outcome
+        except RayError as error:
+            if (fruitless := fruitless + 1) > RETRIES:
+                lost = StageError(f"its actors kept dying: {str(error).splitlines()[0]}")
+                yield from ((waiting.pop(number), lost) for number in list(waiting))
+
+
+def _pool(
+    jobs: Sequence[Job], beacon: Beacon, share: Share, beside_driver: bool
+) -> Iterator[tuple[int, Exception | None]]:
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    context.wait_for_min_actors_s = -1  # work begins with the first actor that is up
+    place = {"ray.io/node-id": ray.get_runtime_context().get_node_id()} if beside_driver else None
+    outcomes = ray.data.from_items(
+        list(range(len(jobs))), override_num_blocks=len(jobs)
+    ).map_batches(
+        Actor,
+        fn_constructor_args=(jobs, beacon, share.threads),
+        batch_size=1,
+        compute=ray.data.ActorPoolStrategy(
+            min_size=1,
+            initial_size=share.count,
+            max_size=share.count,
+            max_tasks_in_flight_per_actor=1,
+        ),
+        num_cpus=0 if beside_driver else share.cpus,  # a head node often offers none
+        num_gpus=share.gpus,
+        memory=share.memory or None,
+        max_restarts=RETRIES,
+        max_task_retries=RETRIES,
+        label_selector=place,
+        runtime_env={"env_vars": ALLOCATOR},
+    )
+    for batch in outcomes.iter_batches(batch_size=None, prefetch_batches=0):
+        yield from zip(batch["job"], map(pickle.loads, batch["error"]), strict=True)

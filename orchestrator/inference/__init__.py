@@ -1,0 +1,1 @@
+"""A trained model at work, with no Ray and no store."""

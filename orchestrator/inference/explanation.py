@@ -1,0 +1,42 @@
+"""The graph page of a source, with the nodes that each word of its summary attended to."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphs import SemanticGraph
+from graphs.alignment import link_subwords
+from graphs.frames import FrameGraph
+from graphs.viewer import frame_page, page
+from nets.data.tokenizer import Source
+from orchestrator.inference.truncation import truncation_of
+
+SHOWN_NODES = 6
+
+
+def explanation_page(
+    graph: SemanticGraph | FrameGraph,
+    documents: Sequence[str],
+    source: Source,
+    growing: Sequence[str],
+    attention: np.ndarray,
+) -> str:
+    """`growing` is the summary after each subword, and `attention` is [subwords, model's nodes]."""
+    labels = [node["label"] for node in graph.to_json()["nodes"]]
+    ids = list(range(len(labels)))
+    if isinstance(graph, SemanticGraph):  # the model has no node that lacks subwords
+        phrases = [node.phrases for node in graph.nodes]
+        ids = np.unique(link_subwords(phrases, source.offsets, source.starts).nodes).tolist()
+
+    owners, words = np.array([len(text.split()) for text in growing]), []
+    for number, word in enumerate("".join(growing[-1:]).split(), start=1):
+        own = attention[owners == number]
+        shares = own.sum(axis=0) / max(len(own), 1)
+        best = np.argsort(-shares, kind="stable")[:SHOWN_NODES]
+        words.append((word, [(ids[n], labels[ids[n]], float(shares[n])) for n in best]))
+
+    titles = [f"Document {number}" for number in range(1, len(documents) + 1)]
+    notice = str(truncation_of(documents, source) or "")
+    if isinstance(graph, FrameGraph):
+        return frame_page(graph, titles, words, notice)
+    return page(graph, documents, titles, words, notice)

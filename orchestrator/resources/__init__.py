@@ -1,0 +1,1 @@
+"""What a machine must have: downloads, backbones, parsers and FrameNet."""

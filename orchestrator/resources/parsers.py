@@ -1,0 +1,107 @@
+"""From `graph.parser` and `graph.parser_model` to a running parser."""
+
+import atexit
+import os
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from graphs import ANNOTATION_VERSION, Parser, ParserError, ParserSettings, load_parser
+from orchestrator.errors import InputError
+from orchestrator.resources import downloads
+from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
+
+DEFAULT_SPACY_MODEL = "en_core_web_sm"
+
+
+@dataclass(frozen=True)
+class ParserChoice:
+    name: str
+    model: str
+    coreference: bool
+    key: str  # changes whenever the annotations could
+
+    @property
+    def refusals_are_final(self) -> bool:
+        """A server also gives no parse when it is busy or out of memory."""
+        return self.name != "corenlp"
+
+    def fetch(self) -> str:
+        """The model as the parser takes it."""
+        return _fetch(self.name, self.model)
+
+    def load(self) -> Parser:
+        """One for each process, on the GPU if Ray has assigned it one."""
+        return _load(self)
+
+
+def choose_parser(name: str, model: str | None, coreference: bool) -> ParserChoice:
+    """Imports no parser and downloads nothing. A path must be absolute."""
+    model = model or _default_model(name)
+    return ParserChoice(name, model, coreference, _key(name, model, coreference))
+
+
+def open_parser(name: str, model: str | None, coreference: bool, *, gpu: bool = False) -> Parser:
+    """A parser that the caller closes."""
+    model = _fetch(name, model or _default_model(name))
+    try:
+        return load_parser(ParserSettings(name, model, coreference, gpu))
+    except ParserError as error:
+        raise InputError(str(error)) from None
+
+
+def has_assigned_gpu() -> bool:
+    """Whether Ray, or the user, has given this process a GPU."""
+    return os.environ.get("CUDA_VISIBLE_DEVICES", "") not in ("", "-1")
+
+
+def _default_model(name: str) -> str:
+    if name != "corenlp":
+        return DEFAULT_SPACY_MODEL if name == "spacy" else ""
+    if not (home := os.environ.get("CORENLP_HOME")):
+        raise InputError(
+            "corenlp needs a server's URL or a CoreNLP folder as its model, or CORENLP_HOME."
+        )
+    return str(Path(home).expanduser().absolute())
+
+
+def _fetch(name: str, model: str) -> str:
+    return downloads.spacy_model(model) if name == "spacy" else model
+
+
+def _key(name: str, model: str, coreference: bool) -> str:
+    return fingerprint(ANNOTATION_VERSION, name, _identity(name, model), coreference)
+
+
+def _identity(name: str, model: str) -> str:
+    """A file or folder by its content, a package by its version, and a server by its URL."""
+    if name == "stanza" and not model:
+        return version("stanza")  # each release has its own models
+    if name == "corenlp" and model.startswith(("http://", "https://")):
+        return model
+    path = Path(model)
+    if name == "spacy" and not path.is_absolute():
+        return f"{model} {_spacy_version(model)}"
+    if not path.is_absolute() or not path.exists():
+        raise InputError(f"{model} does not exist. Give the path of {name}'s files.")
+    files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    return fingerprint([file_hash(str(file)) for file in files])
+
+
+def _spacy_version(model: str) -> str:
+    if model in downloads.SPACY_MODELS:
+        return downloads.SPACY_VERSION
+    try:
+        return version(downloads.spacy_model(model))
+    except PackageNotFoundError:
+        raise InputError(f"{model} is no spaCy model. Use {DEFAULT_SPACY_MODEL}.") from None
+
+
+@cache
+def _load(choice: ParserChoice) -> Parser:
+    settings = choice.name, choice.model, choice.coreference
+    with unchanged(choice.model or choice.name, choice.key, lambda: _key(*settings)):
+        parser = open_parser(*settings, gpu=has_assigned_gpu())
+        atexit.register(parser.close)
+    return parser

@@ -1,0 +1,80 @@
+"""What an experiment found: the content of `results.json`."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
+
+from orchestrator.config.sweep import Cell
+from orchestrator.storage.formats import RESULTS
+
+Metrics = dict[str, float]
+Role = Literal["graph", "control", "no-graph"]
+Status = Literal["done", "failed", "stopped"]
+
+
+@dataclass
+class Training:
+    steps: int
+    best_step: int
+    seconds: float
+    peak_memory_mb: float
+    parameters: int
+    validation: list[tuple[int, float]]  # (step, loss per target token)
+    # Validation loss of the kept weights when the graph is taken away, and when its nodes cover
+    # random words. A branch that has learned only a constant misses the first and not the second.
+    loss_without_graph: float | None = None
+    loss_with_random_nodes: float | None = None
+    workers: int = 1
+
+
+@dataclass
+class TrialResult:
+    name: str
+    params: dict[str, Any]  # every setting that bears on the trial, by dotted key
+    status: Status
+    metrics: Metrics  # on data.test
+    path: str
+    seed: int
+    # A trial fills several cells when they differ only in settings that mean nothing to it.
+    cells: list[Cell]
+    role: Role
+    tests: dict[str, Metrics] = field(default_factory=dict)  # on each of data.tests
+    training: Training | None = None
+    # By split, what was read, cut, skipped and built. docs/results-files.md lists the names.
+    counts: dict[str, dict[str, int]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+@dataclass
+class Results:
+    name: str
+    trials: list[TrialResult]
+    baselines: dict[str, Metrics]  # Lead, LexRank, the oracle and others' prediction files
+    comparisons: list[dict[str, Any]] = field(default_factory=list)
+    # Baselines' metrics on each of data.tests: test set, then baseline.
+    test_baselines: dict[str, dict[str, Metrics]] = field(default_factory=dict)
+    published: dict[str, Metrics] = field(default_factory=dict)  # quoted, not measured
+    signatures: dict[str, str] = field(default_factory=dict)  # by test set, "test" included
+    reference: str | None = None  # the variant that the others are compared with
+    primary_metric: str = "rouge2"  # the one that the report's verdict speaks of
+    margin: float = 0.5  # differences within this many points count as equivalent
+    warnings: list[str] = field(default_factory=list)
+    examples_folder: str = ""  # where data.test is kept, relative to the storage
+    format_version: int = RESULTS.version
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any], place: str = "results.json") -> Self:
+        fields = RESULTS.upgraded(document, place)
+        fields["trials"] = [_trial(trial) for trial in fields["trials"]]
+        return cls(**fields)
+
+
+def _trial(document: dict[str, Any]) -> TrialResult:
+    trial = TrialResult(**{**document, "cells": [Cell(**cell) for cell in document["cells"]]})
+    if training := document["training"]:
+        validation = [(step, loss) for step, loss in training["validation"]]
+        trial.training = Training(**{**training, "validation": validation})
+    return trial

@@ -1,0 +1,85 @@
+"""The neural frame parser's training as a stage: its key, its examples and its model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from graphs import ANNOTATION_VERSION
+from graphs.frames import FRAMES_VERSION
+from nets.models.tagger.settings import FrameTraining, TaggerSettings
+from nets.settings import ENCODERS, TrainSettings
+from nets.training.schedule import completed
+from orchestrator.errors import InputError
+from orchestrator.resources.backbones import Backbone, find_backbone
+from orchestrator.resources.frames.index import framenet
+from orchestrator.stages.stage import Stage
+from orchestrator.stages.training import Lesson, Training
+from orchestrator.storage.store import Store
+
+if TYPE_CHECKING:
+    from nets.training.trainer import Learner
+
+
+@dataclass(frozen=True, eq=False)
+class TrainTagger(Training):
+    product, asha = "taggers", None
+    backbone: Backbone
+    model: TaggerSettings
+    settings: TrainSettings
+    seed: int
+
+    @classmethod
+    def of(cls, settings: FrameTraining) -> "TrainTagger":
+        backbone = find_backbone(settings.backbone, download=True)
+        if backbone.model_type not in ENCODERS or backbone.trained:
+            raise InputError(f"{backbone.name} cannot tag. Use a {' or '.join(ENCODERS)} model.")
+        return cls(backbone, settings.model, settings.train, settings.seed)
+
+    def inputs(self) -> Sequence[Stage]:
+        return []
+
+    def identity(self) -> Any:
+        versions = FRAMES_VERSION, ANNOTATION_VERSION, self.backbone.key
+        return versions, self.model, self.essential_settings(), self.seed
+
+    def lesson(self, store: Store) -> Lesson:
+        return _Tagging(self)
+
+
+class _OneShard:
+    def __init__(self, examples: Sequence[Any]) -> None:
+        self.examples, self.sizes = examples, [len(examples)]
+
+    def shard(self, index: int) -> Sequence[Any]:
+        return self.examples
+
+
+class _Tagging:
+    # The last weights are kept. A tagger is judged by its F1, which its loss need not follow.
+    validation = None
+
+    def __init__(self, stage: TrainTagger) -> None:
+        from nets.models.tagger.folder import start_tagger
+        from orchestrator.resources.frames.examples import inventory, tagger_examples
+
+        self.backbone = stage.backbone
+        with self.backbone.reading() as folder:
+            self.data = _OneShard(tagger_examples("train", folder))
+            self.held_out = tagger_examples("validation", folder)
+            self.model, self.pretrained = start_tagger(
+                folder, stage.model, inventory(framenet()), stage.seed
+            )
+        self.settings = completed(stage.settings, stage.backbone.model_type, self.data.sizes[0])
+
+    def rehearse(self, learner: "Learner") -> None:
+        learner.validate([self.held_out[: learner.workers]])
+
+    def appraise(self, learner: "Learner") -> dict[str, Any]:
+        return {"validation_loss": learner.validate([self.held_out])}
+
+    def save(self, folder: Path) -> None:
+        from nets.models.tagger.folder import save_tagger
+
+        with self.backbone.reading() as backbone:
+            save_tagger(self.model, backbone, folder)

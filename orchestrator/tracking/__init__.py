@@ -1,0 +1,1 @@
+"""Mirroring the store into MLflow."""

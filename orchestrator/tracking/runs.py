@@ -1,0 +1,200 @@
+"""The runs of one MLflow experiment. Writing the same thing twice adds nothing."""
+
+import os
+import re
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from orchestrator.results.schema import Status
+from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.storage.store import Store
+from orchestrator.tracking.mlflow_paths import ARTIFACTS, rebase_artifacts
+
+OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+_STATUS = {"done": "FINISHED", "failed": "FAILED", "stopped": "KILLED"}
+_IDENTITY, _MIRRORED, _ERROR = "bassline.identity", "bassline.mirrored", "bassline.error"
+_LAST_STEP = "bassline.last_step"
+_RESULTS, _LATEST = "bassline.results", "latest"  # the tag that says whose results a run holds
+PARENT = "mlflow.parentRunId"
+# Without this the dashboard opens on its view of language-model traces.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
+
+
+def tracking_errors() -> tuple[type[Exception], ...]:
+    """What a server that is down, or a database that cannot be written, raises."""
+    from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import SQLAlchemyError
+
+    return MlflowException, SQLAlchemyError, sqlite3.Error, OSError
+
+
+@dataclass
+class Outcome:
+    """How a run ends."""
+
+    status: Status
+    metrics: dict[str, float]
+    files: list[str] = field(default_factory=list)  # in the store
+    error: str | None = None
+    content: Any = None  # whatever else, if it changes, calls for sending the files again
+
+
+class Ledger:
+    def __init__(self, store: Store, name: str, server: str | None) -> None:
+        os.environ.update(OFFLINE)
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+        from mlflow import MlflowClient
+
+        self.store, folder = store, store.local_folder
+        folder.mkdir(parents=True, exist_ok=True)
+        # Two processes must not both create the database, or both create a run.
+        self.lock = FileLock(folder / "mlflow.lock")
+        with self.lock:
+            self.client = MlflowClient(server or f"sqlite:///{folder / 'mlflow.db'}")
+            if not server:
+                rebase_artifacts(folder)
+            found = self.client.get_experiment_by_name(name)
+            if found and found.lifecycle_stage == "deleted":
+                self.client.restore_experiment(found.experiment_id)
+            artifacts = None if server else (folder / ARTIFACTS / name).as_uri()
+            self.experiment = (
+                found.experiment_id
+                if found
+                else self.client.create_experiment(name, artifacts, _KIND)
+            )
+        self.runs: dict[str, Run] = {}
+
+    def run(
+        self,
+        identity: str,
+        name: str,
+        tags: Mapping[str, str],
+        params: Mapping[str, Any],
+        results: str = _LATEST,
+    ) -> "Run":
+        """The one run with this identity and variant, which is made if there is none."""
+        if identity not in self.runs:
+            labels = {**tags, _IDENTITY: identity, _RESULTS: results}
+            with self.lock:
+                # The variant is a parameter too, and parameters cannot change.
+                found = [
+                    run
+                    for run in self._search(f"tags.`{_IDENTITY}` = '{identity}'")
+                    if run.data.tags.get("variant") == tags.get("variant")
+                ] or [self.client.create_run(self.experiment, tags=labels, run_name=name)]
+            run = Run(self, found[0])
+            run.describe(name, labels, params)
+            self.runs[identity] = run
+        return self.runs[identity]
+
+    def others(self) -> list["Run"]:
+        """List bassline's runs that have not been asked for, newest first."""
+        asked = {run.id for run in self.runs.values()}
+        found = self._search(f"tags.`{_IDENTITY}` LIKE '%'")
+        return [Run(self, run) for run in found if run.info.run_id not in asked]
+
+    def _search(self, query: str) -> Iterator[Any]:
+        page = self.client.search_runs([self.experiment], query)
+        yield from page
+        while page.token:
+            page = self.client.search_runs([self.experiment], query, page_token=page.token)
+            yield from page
+
+    def close(self) -> None:
+        for run in self.runs.values():
+            if run.status == "RUNNING":
+                self.client.set_terminated(run.id, "KILLED")
+
+
+class Run:
+    def __init__(self, ledger: Ledger, found: Any) -> None:
+        self.client, self.store, self.found = ledger.client, ledger.store, found
+        self.id, self.status = found.info.run_id, found.info.status
+        self.lock, tags = ledger.lock, found.data.tags
+        self.identity, self.parent = tags[_IDENTITY], tags.get(PARENT)
+        self.mirrored = tags.get(_MIRRORED)
+        label = tags.get(_RESULTS, _LATEST)
+        self.is_latest = label == _LATEST
+        self.name = found.info.run_name.removesuffix(_suffix(label))
+
+    def describe(self, name: str, tags: Mapping[str, str], params: Mapping[str, Any]) -> None:
+        from mlflow.entities import Param
+
+        if self.found.info.run_name != name:
+            self.client.update_run(self.id, name=name)
+        for key, value in tags.items() - self.found.data.tags.items():
+            self.client.set_tag(self.id, key, value)
+        # A parameter cannot change, and the same work may be reached by other paths.
+        new = {_name(k): v for k, v in params.items() if _name(k) not in self.found.data.params}
+        self.client.log_batch(self.id, params=[Param(k, str(v)[:6000]) for k, v in new.items()])
+
+    def retire(self, label: str, parent: str | None = None) -> None:
+        """Mark it as not of the latest results, and end it if a killed driver left it running."""
+        tags = {_RESULTS: label} | ({PARENT: parent} if parent else {})
+        self.describe(self.name + _suffix(label), tags, {})
+        if self.status == "RUNNING":
+            self.client.set_terminated(self.id, "KILLED")
+
+    def open(self) -> None:
+        if self.status != "RUNNING":
+            self.client.update_run(self.id, status="RUNNING")
+            self.status = "RUNNING"
+
+    def extend(self, curves: Mapping[str, list[tuple[int, float]]]) -> None:
+        """The run itself says how far its curves go, since another driver may be adding to them."""
+        from mlflow.entities import RunTag
+
+        with self.lock:
+            last = int(self.client.get_run(self.id).data.tags.get(_LAST_STEP, 0))
+            new = [(name, y, x) for name, points in curves.items() for x, y in points if x > last]
+            if new:
+                self._log(new, [RunTag(_LAST_STEP, str(max(step for _, _, step in new)))])
+
+    def has_ended(self, outcome: Outcome) -> bool:
+        return (self.status, self.mirrored) == (_STATUS[outcome.status], fingerprint(outcome))
+
+    def end(self, outcome: Outcome) -> None:
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        if self.has_ended(outcome):
+            return
+        with self.lock:
+            known = self.client.get_run(self.id).data.metrics
+            self._log((k, v, 0) for k, v in outcome.metrics.items() if known.get(_name(k)) != v)
+        with tempfile.TemporaryDirectory() as scratch:
+            for file in outcome.files:
+                if (content := self.store.read(file)) is not None:
+                    Path(scratch, Path(file).name).write_bytes(content)
+            # The client would keep using the location that the run had when this process first
+            # saw it, and a copy of a storage has the same runs in another.
+            uri, tracking = self.found.info.artifact_uri, self.client.tracking_uri
+            get_artifact_repository(uri, tracking).log_artifacts(scratch)
+        if outcome.error or _ERROR in self.found.data.tags:
+            self.client.set_tag(self.id, _ERROR, outcome.error or "")
+        self.client.set_terminated(self.id, _STATUS[outcome.status])
+        self.status, self.mirrored = _STATUS[outcome.status], fingerprint(outcome)
+        self.client.set_tag(self.id, _MIRRORED, self.mirrored)
+
+    def _log(self, points: Iterable[tuple[str, float, int]], tags: Iterable[Any] = ()) -> None:
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        metrics = [Metric(_name(k), v, now, step) for k, v, step in points]
+        self.client.log_batch(self.id, metrics, tags=list(tags))
+
+
+def _suffix(label: str) -> str:
+    return f" ({label})"
+
+
+def _name(text: str) -> str:
+    """MLflow allows few characters in the name of a metric or parameter."""
+    return re.sub(r"[^\w ./-]", "_", text)

@@ -1,0 +1,102 @@
+"""Mirroring the store into MLflow: a parent run for the latest results, and a child per trial.
+
+When results move to history, their parent is renamed after that folder, and keeps the trials that
+the new results lack. The store is the source of truth, so a run that missed MLflow is made good
+by the next.
+"""
+
+from typing import Any
+
+from orchestrator.planning.plan import Plan
+from orchestrator.planning.trials import Trial
+from orchestrator.results import RunFolder, trial_folder
+from orchestrator.results.layout import EXPERIMENT_FILE, REPORT_FILE, RESULTS_FILE
+from orchestrator.results.schema import Results, TrialResult
+from orchestrator.storage.history import HISTORY, last_number
+from orchestrator.tracking.runs import PARENT, Ledger, Outcome, Run
+
+_TRIAL_FILES = ("config.yaml", "metrics.json", "predictions.jsonl")
+_PARENT_FILES = (EXPERIMENT_FILE, RESULTS_FILE, REPORT_FILE)
+_EARLIER = "earlier"  # the label of a run that no folder of results holds
+
+
+def follow(plan: Plan, ledger: Ledger) -> None:
+    """Send the curves of the trainings that are under way."""
+    store, parent = plan.store, _parent(plan, ledger)
+    parent.open()
+    for trial in plan.trials:
+        if record := trial.train.record(store):
+            run = _child(ledger, parent, trial)
+            if not (run.mirrored and trial.train.done(store)):
+                run.open()
+                run.extend(record["curves"])
+
+
+def conclude(plan: Plan, results: Results, ledger: Ledger) -> None:
+    ledger.runs.clear()  # publishing may have called for a new parent
+    root, parent = results.name, _parent(plan, ledger)
+    for trial, result in zip(plan.trials, results.trials, strict=True):
+        files = [f"{root}/{trial_folder(trial.name)}/{file}" for file in _TRIAL_FILES]
+        outcome = Outcome(result.status, _metrics(result), files, result.error, result)
+        if not (run := _child(ledger, parent, trial)).has_ended(outcome):
+            run.extend((trial.train.record(plan.store) or {}).get("curves", {}))
+            run.end(outcome)
+    parent.end(_outcome(root, results))
+    _retire_others(plan, ledger, parent)
+
+
+def _retire_others(plan: Plan, ledger: Ledger, parent: Run) -> None:
+    """Label each run that is not of the latest results, and take it from under their parent."""
+    name, others = plan.experiment.name, ledger.others()
+    folders: dict[str, str] = {}  # of each earlier parent
+    for run in others:
+        if run.identity.startswith("parent"):
+            folder = f"{HISTORY}/{int(run.identity.partition('/')[2] or 0) + 1}"
+            if results := RunFolder(plan.store, f"{name}/{folder}").stored_results():
+                folders[run.id] = folder
+                if run.is_latest:
+                    run.end(_outcome(f"{name}/{folder}", results))
+    labelled = set()
+    for run in others:  # newest first, so of namesakes the one that was published comes first
+        if run.is_latest or run.parent == parent.id:
+            place = run.parent, run.name
+            published = run.mirrored and place not in labelled
+            if published and (home := folders.get(run.parent or run.id)):
+                labelled.add(place)
+                run.retire(home)
+            else:
+                strays = run.parent and ledger.run(
+                    _EARLIER, f"{name} ({_EARLIER})", {}, {}, _EARLIER
+                )
+                run.retire(f"{_EARLIER} {run.id[:6]}", strays.id if strays else None)
+    if strays := ledger.runs.get(_EARLIER):
+        strays.end(Outcome("done", {}))
+
+
+def _outcome(folder: str, results: Results) -> Outcome:
+    failed = any(trial.status == "failed" for trial in results.trials)
+    files = [f"{folder}/{file}" for file in _PARENT_FILES]
+    return Outcome("failed" if failed else "done", _flat(results.baselines), files, content=results)
+
+
+def _parent(plan: Plan, ledger: Ledger) -> Run:
+    number = last_number(plan.store, plan.experiment.name)
+    return ledger.run(f"parent/{number}" if number else "parent", plan.experiment.name, {}, {})
+
+
+def _child(ledger: Ledger, parent: Run, trial: Trial) -> Run:
+    tags = {"variant": trial.cells[0].variant, "role": trial.role, PARENT: parent.id}
+    return ledger.runs.get(trial.key) or ledger.run(trial.key, trial.name, tags, trial.params())
+
+
+def _metrics(result: TrialResult) -> dict[str, float]:
+    groups: dict[str, Any] = {f"tests/{name}": own for name, own in result.tests.items()}
+    groups |= {f"data/{split}": counts for split, counts in result.counts.items()}
+    if result.training:
+        costs = vars(result.training).items()
+        groups["training"] = {k: v for k, v in costs if isinstance(v, int | float)}
+    return result.metrics | _flat(groups)
+
+
+def _flat(groups: dict[str, dict[str, float]]) -> dict[str, float]:
+    return {f"{group}/{k}": v for group, own in groups.items() for k, v in own.items()}

@@ -1,0 +1,230 @@
+"""Each short cut, against the plain way."""
+
+import pytest
+import torch
+from torch.nn import functional as F
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from nets.modules.kernels import attention, packed_linears, training_kernels
+from nets.modules.loss import cross_entropy
+from nets.settings import Rate, TrainSettings
+from nets.training.schedule import completed
+from nets.training.trainer import DivergedError, Learner
+from tests.nets.samples import (
+    CPU,
+    random_examples,
+    random_frames,
+    tiny_model,
+    with_open_graph_branch,
+)
+
+EXAMPLES = random_examples()
+
+
+def learner_for(folder, device=CPU, model=None, **settings):
+    defaults = {"steps": 4, "precision": "fp32", "pretrained": Rate(1e-2), "new": Rate(1e-2)}
+    settings = completed(TrainSettings(**defaults | settings), "bart", len(EXAMPLES))
+    net, pretrained = tiny_model(folder, **model or {})
+    return Learner(with_open_graph_branch(net), pretrained, settings, device)
+
+
+def gradients(learner):
+    torch.manual_seed(0)
+    learner.accumulate(learner.portion(EXAMPLES))
+    return {name: p.grad / learner.optimiser.loss_scale for name, p in learner.trained.items()}
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize("biased", [True, False])
+def test_the_chunked_loss_equals_torchs_in_value_and_gradients(biased, smoothing):
+    torch.manual_seed(0)
+    shapes = [(1100, 8), (30, 8), (30,)][: 2 + biased]
+    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    labels = torch.randint(30, (1100,))
+    fast = cross_entropy(*[*inputs, None][:3], labels, smoothing)
+    plain = F.cross_entropy(F.linear(*inputs), labels, reduction="sum", label_smoothing=smoothing)
+    torch.testing.assert_close(fast, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(0.3 * loss, inputs) for loss in (fast, plain)))
+
+
+@pytest.mark.parametrize("clip_norm", [0.05, 1000.0])
+def test_updates_equal_torchs_clipping_and_plain_adam(backbones, clip_norm):
+    learner, twin = (learner_for(backbones("bart"), clip_norm=clip_norm) for _ in range(2))
+    model = twin.model.train()
+    # Adam's first step is the gradient's sign, which would magnify rounding in zero gradients.
+    adam = torch.optim.Adam(model.parameters(), betas=(0.9, 0.998), eps=1e-4, foreach=False)
+    for group in learner.optimiser.adam.param_groups:
+        group["eps"] = 1e-4
+    for step in 1, 2, 3:
+        metrics, batch = learner.update(step, learner.portion(EXAMPLES)), model.collate(EXAMPLES)
+        loss = F.cross_entropy(model(batch), batch.labels, label_smoothing=0.1)
+        loss.backward()
+        norm = torch.nn.utils.clip_grad_norm_(model.parameters(), clip_norm)
+        adam.param_groups[0]["lr"] = metrics["learning_rate/new"]
+        adam.step()
+        adam.zero_grad()
+        expected = pytest.approx((loss.item(), norm.item()), rel=1e-4)
+        assert (metrics["loss"], metrics["gradient_norm"]) == expected
+    torch.testing.assert_close(learner.model.state_dict(), model.state_dict(), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["bart", "t5", "roberta"])
+def test_recomputing_activations_keeps_fewer_and_changes_no_gradient(backbones, family):
+    found, kept = [], []
+    for recompute in False, True:
+        learner, saved = (
+            learner_for(backbones(family), CPU, {"dropout": 0.1}, recompute=recompute),
+            [],
+        )
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda t, s=saved: s.append(1) or t, lambda t: t
+        ):
+            found.append(gradients(learner))
+        kept.append(len(saved))
+    torch.testing.assert_close(*found)
+    assert kept[1] < kept[0]
+
+
+def test_an_fp16_step_that_overflows_is_taken_again_and_the_scale_is_saved(backbones, tmp_path):
+    half, full, later = (
+        learner_for(backbones("bart"), precision=p) for p in ("fp16", "fp32", "fp16")
+    )
+    half.optimiser.loss_scale = 2.0**24
+    found, expected = (each.update(1, each.portion(EXAMPLES)) for each in (half, full))
+    assert found == pytest.approx(expected, rel=0.02)
+    assert 1 < half.optimiser.loss_scale < 2.0**24
+    assert {state["step"].item() for state in half.optimiser.adam.state.values()} == {1}
+    half.save(tmp_path)
+    later.restore(tmp_path)
+    assert later.optimiser.loss_scale == half.optimiser.loss_scale
+
+
+def test_fp16_gives_up_when_no_scale_helps(backbones):
+    learner = learner_for(backbones("bart"), precision="fp16")
+    learner.model.decoder.bias.register_hook(lambda gradient: gradient * torch.inf)
+    with pytest.raises(DivergedError, match="gradient norm"):
+        learner.update(1, learner.portion(EXAMPLES))
+
+
+@pytest.mark.parametrize("p", [0.1, 0.5])
+def test_quick_dropout_drops_and_scales_as_torchs_does(p):
+    x, layer = torch.ones(301, 333, requires_grad=True), torch.nn.Dropout(p)
+
+    def drawn(seed):
+        torch.manual_seed(seed)
+        with training_kernels(CPU):
+            return layer(x), layer(x)
+
+    first, second = drawn(0)
+    torch.testing.assert_close(first.unique(), layer(x).unique(), atol=1e-4, rtol=0)
+    assert (first == 0).float().mean() == pytest.approx(p, abs=0.005)
+    for other in second, drawn(1)[0], first.roll(1, 1):
+        assert ((first == 0) & (other == 0)).float().mean() == pytest.approx(p * p, abs=0.005)
+    assert torch.equal(torch.autograd.grad(first.sum(), x)[0], first)
+    assert torch.equal(drawn(0)[0], first)
+    layer.eval()
+    assert drawn(0)[0] is x
+
+
+@pytest.mark.parametrize("kept", [10_000, 200])
+@pytest.mark.parametrize("masked", ["not", "causal", "keys", "pairs", "by a learned bias"])
+def test_attention_equals_torchs_whole_and_in_blocks(masked, kept, monkeypatch):
+    monkeypatch.setattr("nets.cpu_kernels.SCORES_KEPT", kept)
+    torch.manual_seed(0)
+    shapes = [(2, 3, 11, 4)] * 3 + [(1, 3, 11, 11)] * (masked == "by a learned bias")
+    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    options = {
+        "causal": {"is_causal": True},
+        "keys": {"attn_mask": torch.arange(11) < torch.tensor([11, 4]).view(2, 1, 1, 1)},
+        "pairs": {"attn_mask": (torch.rand(2, 1, 11, 11) < 0.3) | torch.eye(11, dtype=torch.bool)},
+        "by a learned bias": {"scale": 1.0},
+    }.get(masked, {})
+    outputs = [each(*inputs, **options) for each in (attention, F.scaled_dot_product_attention)]
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in outputs))
+
+
+@pytest.mark.parametrize("recompute", [False, True])
+@pytest.mark.parametrize("family", ["bart", "t5", "roberta"])
+def test_bf16_gradients_are_as_exact_as_with_torchs_attention(
+    backbones, family, recompute, monkeypatch
+):
+    def flat(precision, amx):
+        monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+        learner = learner_for(backbones(family), precision=precision, recompute=recompute)
+        return torch.cat([part.flatten() for part in gradients(learner).values()])
+
+    monkeypatch.setattr("nets.cpu_kernels.SCORES_KEPT", 4000)
+    exact, ours, theirs = flat("fp32", False), flat("bf16", False), flat("bf16", True)
+    assert not torch.equal(ours, theirs)
+    assert (ours - exact).norm() < 1.5 * (theirs - exact).norm()
+
+
+@pytest.mark.parametrize("biased", [True, False])
+@torch.inference_mode()
+def test_packed_linears_equal_plain_ones_for_any_number_of_rows(biased):
+    layer, packed = torch.nn.Linear(40, 70, biased), packed_linears(CPU)
+    for x in torch.randn(4, 5, 40), torch.randn(1, 40), torch.randn(40, 300).T:
+        with packed:
+            found = layer(x)
+        torch.testing.assert_close(found, layer(x))
+
+
+class Waits(TorchDispatchMode):
+    """Records the operations whose result, or its shape, a GPU's host would have to wait for."""
+
+    def __init__(self):
+        super().__init__()
+        self.found = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        waits = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+        if operation is torch.ops.aten.index.Tensor:
+            self.found += [operation] * any(
+                i is not None and i.dtype == torch.bool for i in args[1]
+            )
+        elif waits & set(operation.tags):
+            self.found.append(operation)
+        return operation(*args, **kwargs or {})
+
+
+CASES = [
+    ("bart", {}),
+    ("t5", {"long_input": "windows", "window_tokens": 12}),
+    ("roberta", {}),
+    ("bert", {"kind": "dgabs"}),
+]
+
+
+def queue_a_step(learner, portion):
+    learner.optimiser.step(1, learner.accumulate(portion))
+
+
+def portion_for(learner):
+    frames = learner.model.architecture.settings.kind == "dgabs"
+    return learner.portion(random_examples(graph=random_frames) if frames else EXAMPLES)
+
+
+@pytest.mark.parametrize(("family", "model"), CASES)
+def test_no_operation_of_a_step_asks_for_a_value(backbones, family, model):
+    learner = learner_for(backbones(family), CPU, model | {"dropout": 0.1}, micro_batch_tokens=90)
+    portion = portion_for(learner)
+    with Waits() as waits:
+        queue_a_step(learner, portion)
+        in_the_step = len(waits.found)
+        torch.ones(()).item()
+    assert (in_the_step, len(waits.found)) == (0, 1), waits.found
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(("family", "model"), CASES)
+def test_a_step_on_a_gpu_never_waits_for_it(backbones, family, model):
+    learner = learner_for(backbones(family), torch.device("cuda"), model, precision="auto")
+    portion = portion_for(learner)
+    assert all(batch.labels.is_pinned() for batch in portion.batches)
+    queue_a_step(learner, portion)  # makes Adam's moments
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        queue_a_step(learner, portion)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")

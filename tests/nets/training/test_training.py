@@ -1,0 +1,180 @@
+import multiprocessing
+import os
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import distributed as dist
+
+from nets.data.sampler import WINDOW, Order
+from nets.generation.search import generate
+from nets.models.folder import load_model, save_model
+from nets.settings import DecodeSettings, Rate, TrainSettings
+from nets.training.loop import Progress, fit
+from nets.training.schedule import completed, learning_rate
+from nets.training.trainer import DivergedError, Learner
+from tests.nets.samples import CPU, OneShard, random_examples, tiny_model, with_open_graph_branch
+
+EXAMPLES = random_examples([21, 9, 14, 30, 50])
+
+
+def learner_for(folder, dropout=0.0, device=CPU, **settings):
+    defaults = {
+        "steps": 6,
+        "batch_size": 5,
+        "precision": "fp32",
+        "pretrained": Rate(1e-2),
+        "new": Rate(1e-2),
+    }
+    settings = completed(TrainSettings(**defaults | settings), "bart", len(EXAMPLES))
+    return Learner(*tiny_model(folder, dropout=dropout), settings, device)
+
+
+def train(learner, progress=None, validation=None):
+    progress = progress or Progress(learner.settings.steps)
+    for _ in fit(learner, OneShard(EXAMPLES), validation, progress):
+        pass
+    return progress
+
+
+@pytest.mark.parametrize(
+    ("family", "precision"), [("bart", "fp32"), ("t5", "fp32"), ("roberta", "bf16")]
+)
+def test_a_tiny_model_overfits_saves_and_reloads(backbones, family, precision, tmp_path):
+    learner = learner_for(backbones(family), steps=120, precision=precision)
+    train(learner)
+    save_model(learner.model, tmp_path)
+    found = generate(load_model(tmp_path), EXAMPLES, DecodeSettings(beam_size=2, max_length=40))
+    assert found == [example.target.tolist() for example in EXAMPLES]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_tiny_model_overfits_on_a_gpu(backbones):
+    learner = learner_for(
+        backbones("bart"), device=torch.device("cuda"), steps=120, precision="auto"
+    )
+    train(learner)
+    found = generate(learner.model.eval(), EXAMPLES, DecodeSettings(beam_size=2, max_length=40))
+    assert found == [example.target.tolist() for example in EXAMPLES]
+
+
+@pytest.mark.parametrize("family", ["bart", "t5"])
+def test_the_graph_changes_the_logits_after_training_and_not_before(backbones, family):
+    learner = learner_for(backbones(family))
+
+    def effect():
+        batch = learner.model.eval().collate(EXAMPLES)
+        return (learner.model(batch) - learner.model(replace(batch, graph=None))).abs().max()
+
+    assert effect() == 0
+    train(learner)
+    assert effect() > 0.01
+
+
+def one_update(folder, budget):
+    learner = learner_for(folder, micro_batch_tokens=budget)
+    with_open_graph_branch(learner.model)
+    learner.accumulate(learner.portion(EXAMPLES))
+    gradients = {name: p.grad.clone() for name, p in learner.trained.items()}
+    learner.optimiser.adam.zero_grad()
+    # Adam's first step is the gradient's sign, which would magnify rounding in zero gradients.
+    for group in learner.optimiser.adam.param_groups:
+        group["eps"] = 1e-4
+    metrics = learner.update(1, learner.portion(EXAMPLES))
+    return (
+        gradients,
+        learner.model.state_dict(),
+        metrics,
+        learner.validate([EXAMPLES, EXAMPLES[:1]]),
+    )
+
+
+def as_one_of_two(rank, folder, scratch):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    dist.init_process_group("gloo", f"file://{scratch}/meeting", rank=rank, world_size=2)
+    torch.save(one_update(folder, 80), scratch / f"{rank}.pt")
+    dist.destroy_process_group()
+
+
+def test_two_workers_make_the_same_update_as_one(backbones, tmp_path):
+    """The first worker has three examples in two micro-batches, the second has two in one."""
+    spawn = multiprocessing.get_context("spawn").Process
+    workers = [
+        spawn(target=as_one_of_two, args=(r, backbones("bart"), tmp_path), daemon=True)
+        for r in (0, 1)
+    ]
+    for worker in workers:
+        worker.start()
+    alone = one_update(backbones("bart"), 10_000)
+    for rank, worker in enumerate(workers):
+        worker.join(180)
+        torch.testing.assert_close(torch.load(tmp_path / f"{rank}.pt"), alone, atol=2e-5, rtol=1e-4)
+
+
+def test_micro_batches_do_not_change_the_update(backbones):
+    whole, split = (one_update(backbones("t5"), budget) for budget in (10_000, 1))
+    torch.testing.assert_close(split, whole, atol=2e-5, rtol=1e-4)
+
+
+def test_resuming_gives_the_same_weights_bit_for_bit(backbones, tmp_path):
+    unbroken, first, second = (learner_for(backbones("bart"), 0.1, batch_size=2) for _ in range(3))
+    train(unbroken)
+    progress = Progress(6)
+    for _ in fit(first, OneShard(EXAMPLES), None, progress):
+        if progress.step == 3:
+            first.save(tmp_path)
+            break
+    second.restore(tmp_path)
+    train(second, progress)
+    torch.testing.assert_close(
+        second.model.state_dict(), unbroken.model.state_dict(), atol=0, rtol=0
+    )
+
+
+def test_a_non_finite_loss_never_reaches_the_weights(backbones):
+    learner = learner_for(backbones("bart"))
+    learner.model.decoder.bias.data[7] = torch.inf
+    before = {name: weight.clone() for name, weight in learner.model.state_dict().items()}
+    with pytest.raises(DivergedError, match="at step 1"):
+        train(learner)
+    torch.testing.assert_close(learner.model.state_dict(), before, atol=0, rtol=0)
+
+
+def test_training_stops_when_validation_stops_improving(backbones):
+    learner = learner_for(backbones("bart"), steps=200, validate_every=2, patience=2)
+    progress = train(learner, validation=OneShard(random_examples(seed=9)))
+    assert progress.step == progress.best_step + 4 < 200
+    assert progress.best_step == min(progress.validation, key=lambda point: point[1])[0]
+
+
+def test_each_optimiser_has_its_own_weights(backbones):
+    learner = learner_for(backbones("roberta"), pretrained=Rate(0.0))
+    before = {name: weight.clone() for name, weight in learner.trained.items()}
+    train(learner)
+    moved = {
+        name for name, weight in learner.trained.items() if not torch.equal(weight, before[name])
+    }
+    assert moved == {name for name in before if not name.startswith("encoder.")}
+
+
+def test_the_schedules():
+    noam = TrainSettings(steps=300_000, schedule="noam")
+    rates = [learning_rate(noam, Rate(0.1, 10_000), step) for step in (5_000, 10_000, 40_000)]
+    assert rates == pytest.approx([5e-4, 1e-3, 5e-4])
+    rates = [learning_rate(TrainSettings(steps=5), Rate(1.0, 2), step) for step in range(1, 6)]
+    assert rates == pytest.approx([0.5, 1, 0.75, 0.5, 0.25])
+    assert completed(TrainSettings(epochs=1.5, batch_size=4), "bart", 10).steps == 4
+
+
+def test_each_epoch_holds_every_example_once_and_any_step_can_be_asked_first():
+    sizes = [3, 1, 4] * WINDOW
+    steps = sum(sizes) // 4
+    order = Order(sizes, 4, seed=1)
+    epochs = [
+        [p for s in range(e * steps, (e + 1) * steps) for p in order.batch(s + 1)] for e in (0, 1)
+    ]
+    everything = [(shard, row) for shard, size in enumerate(sizes) for row in range(size)]
+    assert sorted(epochs[0]) == sorted(epochs[1]) == everything
+    assert epochs[0] != epochs[1]
+    assert Order(sizes, 4, seed=1).batch(steps + 2) == epochs[1][4:8]
+    assert Order(sizes, 4, seed=2).batch(1) != epochs[0][:4]

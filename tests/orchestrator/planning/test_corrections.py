@@ -1,0 +1,75 @@
+"""What version 0.1.0 got wrong is computed again, and nothing else is."""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from nets.data.tokenizer import Subwords
+from orchestrator.corpora import values
+from orchestrator.scoring import rouge
+from orchestrator.stages import read
+from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
+
+
+@contextmanager
+def as_the_release(tmp_path):
+    """Store results with the release's faults, and without the facts that it did not record."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(values, "unmarked", lambda text, *_, **__: text)
+        patch.setattr(read, "has_markup", lambda _: False)
+        patch.setattr(rouge, "lsum_sentences", lambda text: [text])
+        patch.setattr(Subwords, "summary", lambda *_: "the <unk> mill")
+        yield
+    for file in (tmp_path / "runs/cache").rglob("manifest.json"):
+        manifest = json.loads(file.read_text())
+        for name in "markup", "revision", "made_from":
+            manifest["facts"].pop(name, None)
+        file.write_text(json.dumps(manifest))
+
+
+def edit(tmp_path, split, old, new):
+    file = tmp_path / f"corpus/{split}.jsonl"
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_a_split_with_markers_is_read_and_trained_on_again_once(experiment, tmp_path):
+    file = experiment(model__kind="seq2seq", train__steps=1)
+    edit(tmp_path, "train", '"summaries": ["', '"summaries": ["<s>')
+    with as_the_release(tmp_path):
+        fill_cache(file)
+    work = run_here(file)[1].work()
+    assert (work["examples"], work["encoded"], work["models"]) == (1, 1, 1)
+    command("cache", tmp_path / "runs", "--prune")
+    assert fill_cache(file).work() == {}
+
+
+def test_only_a_split_with_markup_is_parsed_again(experiment, tmp_path):
+    file = experiment(train__steps=1)
+    edit(tmp_path, "test", ". It", ".<br />It")
+    with as_the_release(tmp_path):
+        fill_cache(file)
+    assert fill_cache(file).work() == dict.fromkeys(
+        ["annotations", "encoded", "predictions", "scores"], 1
+    )
+
+
+def test_only_texts_with_line_breaks_are_scored_again(experiment, tmp_path):
+    file = experiment(
+        model__kind="seq2seq", train__steps=1, data__tests__other="corpus/validation.jsonl"
+    )
+    edit(tmp_path, "test", '"summaries": ["', '"summaries": ["It also\\n')
+    with as_the_release(tmp_path):
+        fill_cache(file)
+    assert fill_cache(file).work() == {"scores": 2}  # the model's and Lead's, on one test set
+    assert fill_cache(file).work() == {}
+
+
+@pytest.mark.parametrize("family", ["t5", "bert"])
+def test_unknown_tokens_and_word_pieces_are_decoded_again(experiment, tmp_path, family):
+    file = experiment(family, model__kind="seq2seq", train__steps=1)
+    with as_the_release(tmp_path):
+        fill_cache(file)
+    assert fill_cache(file).work() == {"predictions": 1, "scores": 1}
+    plan = plan_of(file)
+    assert "<unk>" not in str(list(plan.trials[0].scores["test"].predictions.rows(plan.store)))
