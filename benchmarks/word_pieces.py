@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks import Tables
-from nets.data.tokenizer import Subwords
+from nets.data.tokenizer import Tokenizer
 from orchestrator.config.data import Source
 from orchestrator.corpora.summaries import read_references
 from orchestrator.resources.backbones import find_backbone
@@ -15,7 +15,7 @@ CORPORA = ("neus", "scitldr")
 
 def measure(data: Path) -> Tables:
     with find_backbone(MODEL, download=True).reading() as folder:
-        subwords = Subwords(folder)
+        subwords = Tokenizer(folder)
     rows = {}
     for corpus in CORPORA:
         found = read_references(Source(path=[str(data / corpus)])).rows

@@ -76,7 +76,7 @@ def has_bf16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def number_type(precision: str, device: torch.device, *, fits_fp16: bool) -> torch.dtype:
+def compute_dtype(precision: str, device: torch.device, *, fits_fp16: bool) -> torch.dtype:
     if precision == "auto":
         older_gpu = device.type == "cuda" and fits_fp16
         precision = "bf16" if has_bf16(device) else "fp16" if older_gpu else "fp32"

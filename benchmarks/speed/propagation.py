@@ -12,14 +12,14 @@ from benchmarks import Row, Tables
 from benchmarks.speed.timing import Work, alternate
 from benchmarks.speed.workloads import (
     ROBERTA,
-    learner_of,
     long_examples,
     our_model,
     random_example,
     stepping,
+    trainer_of,
 )
 from nets.data.augmentation import augment
-from nets.devices import best_device, number_type
+from nets.devices import best_device, compute_dtype
 from nets.models.bass import propagate
 from nets.modules.configs import LayerConfig
 from nets.modules.kernels import training_kernels
@@ -36,7 +36,7 @@ def propagation(data: Path | None) -> Tables:
     torch.testing.assert_close(layers.ours(8), layers.literal(8), atol=1e-4, rtol=1e-4)
 
     model = our_model(data, SOURCE_TOKENS, backbone=ROBERTA)
-    step = stepping(learner_of(model), long_examples(data, SOURCE_TOKENS, 1))
+    step = stepping(trainer_of(model), long_examples(data, SOURCE_TOKENS, 1))
 
     def step_with(p: int) -> None:
         model.architecture.settings.propagation_steps = p
@@ -94,7 +94,7 @@ class _Layers:
 
 def _as_in_training(forward: Callable[[int], Tensor], p: int) -> Work:
     device = best_device()
-    numbers = number_type("auto", device, fits_fp16=True)
+    numbers = compute_dtype("auto", device, fits_fp16=True)
 
     def both_passes() -> None:
         narrow = torch.autocast(device.type, numbers, numbers != torch.float32)

@@ -7,10 +7,10 @@ from benchmarks.speed.timing import alternate
 from benchmarks.speed.workloads import (
     BART,
     ROBERTA,
-    learner_of,
     long_examples,
     our_model,
     stepping,
+    trainer_of,
 )
 
 LENGTHS = (800, 1600, 3000)
@@ -21,21 +21,21 @@ def graph_cost(data: Path | None) -> Tables:
 
 
 def _graph_cost(data: Path | None, backbone: str) -> dict[str, Row]:
-    learners = [
-        learner_of(our_model(data, max(LENGTHS), kind=kind, backbone=backbone))
+    trainers = [
+        trainer_of(our_model(data, max(LENGTHS), kind=kind, backbone=backbone))
         for kind in ("bass", "seq2seq")
     ]
     rows = {}
     for tokens in LENGTHS:
         (example,) = examples = long_examples(data, tokens, 1)
         assert example.graph
-        ours, theirs = (stepping(learner, examples) for learner in learners)
+        ours, theirs = (stepping(trainer, examples) for trainer in trainers)
         row = alternate(ours, theirs) | {"nodes": example.graph.size}
         rows[f"{Path(backbone).name}, {tokens} tokens"] = row
     return rows
 
 
 def length(data: Path | None) -> Tables:
-    learner = learner_of(our_model(data, 16_000, long_input="windows"))
-    long, short = (stepping(learner, long_examples(data, n, 1)) for n in (16_000, 1600))
+    trainer = trainer_of(our_model(data, 16_000, long_input="windows"))
+    long, short = (stepping(trainer, long_examples(data, n, 1)) for n in (16_000, 1600))
     return {"windowed step": {"16,000 over 1,600 tokens": alternate(long, short, rounds=3)}}

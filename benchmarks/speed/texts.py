@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.inputs import records
 from nets.data.examples import Encoded
-from nets.data.tokenizer import Subwords
+from nets.data.tokenizer import Tokenizer
 from orchestrator.components.builders import aligned, recipe_for
 from orchestrator.config.schema import GraphSettings
 from orchestrator.resources.backbones import find_backbone
@@ -18,9 +18,9 @@ def backbone_folder(name: str) -> Path:
 
 
 @cache
-def subwords() -> Subwords:
+def subwords() -> Tokenizer:
     """BART's, which are RoBERTa's too."""
-    return Subwords(backbone_folder("facebook/bart-base"))
+    return Tokenizer(backbone_folder("facebook/bart-base"))
 
 
 def encoded(documents: Sequence[str], summary: str, length: int, target: int) -> Encoded:

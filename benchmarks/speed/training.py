@@ -13,10 +13,10 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from benchmarks import Tables
 from benchmarks.speed.timing import compared, now, seconds
-from benchmarks.speed.workloads import learner_of, our_model, plain_bart, random_example
+from benchmarks.speed.workloads import our_model, plain_bart, random_example, trainer_of
 from nets.data.examples import Encoded
 from nets.models.seq2seq import Seq2Seq
-from nets.training.trainer import Learner
+from nets.training.trainer import Trainer
 
 BATCH, STEPS = 16, 7  # the first step only warms up
 SOURCE_TOKENS, TARGET_TOKENS = 1024, 256
@@ -30,9 +30,9 @@ def training(data: Path | None) -> Tables:
         [e[i : i + BATCH] for i in range(0, len(e), BATCH)] for e in (shuffled, grouped)
     )
     model = our_model(data, SOURCE_TOKENS)
-    learner = learner_of(model)
-    turns = _Turns(learner, ours)
-    _train_peer(data, grouped, learner, turns)
+    trainer = trainer_of(model)
+    turns = _Turns(trainer, ours)
+    _train_peer(data, grouped, trainer, turns)
 
     steps = list(zip(turns.ours, ours, turns.theirs, theirs, strict=True))[1:]
     row = compared([(a / _tokens(x), b / _tokens(y)) for a, x, b, y in steps])
@@ -40,7 +40,7 @@ def training(data: Path | None) -> Tables:
         1 / row.pop(key) for key in ("seconds", "peer_seconds")
     )
     rate = median(_operations(model, batch) / time for time, batch, _, _ in steps) / 1e9
-    peak = _peak_rate(learner) / 1e9
+    peak = _peak_rate(trainer) / 1e9
     return {
         "time for a real token": {"over Seq2SeqTrainer's": row},
         "matrix products": {"GFLOP/s": {"training": rate, "peak": peak, "share": rate / peak}},
@@ -50,8 +50,8 @@ def training(data: Path | None) -> Tables:
 class _Turns(transformers.TrainerCallback):
     """Times each of the peer's steps, and takes one of ours after it."""
 
-    def __init__(self, learner: Learner, batches: Sequence[Sequence[Encoded]]) -> None:
-        self.learner, self.batches = learner, batches
+    def __init__(self, trainer: Trainer, batches: Sequence[Sequence[Encoded]]) -> None:
+        self.trainer, self.batches = trainer, batches
         self.ours, self.theirs, self.started = list[float](), list[float](), 0.0
 
     def on_step_begin(self, *_: object, **__: object) -> None:
@@ -59,12 +59,12 @@ class _Turns(transformers.TrainerCallback):
 
     def on_step_end(self, *_: object, **__: object) -> None:
         self.theirs.append(now() - self.started)
-        learner, step = self.learner, len(self.theirs)
+        trainer, step = self.trainer, len(self.theirs)
         batch = self.batches[step - 1]
-        self.ours.append(seconds(lambda: learner.update(step, learner.portion(batch))))
+        self.ours.append(seconds(lambda: trainer.update(step, trainer.micro_batches(batch))))
 
 
-def _train_peer(data: Path | None, examples: list[Encoded], like: Learner, turns: _Turns) -> None:
+def _train_peer(data: Path | None, examples: list[Encoded], like: Trainer, turns: _Turns) -> None:
     def collate(batch: list[Encoded]) -> dict[str, torch.Tensor]:
         ids = pad_sequence([torch.as_tensor(e.source).long() for e in batch], True, 1)
         labels = pad_sequence([torch.tensor([0, *e.target.tolist(), 2]) for e in batch], True, -100)
@@ -131,7 +131,7 @@ def _operations(model: Seq2Seq, batch: Sequence[Encoded]) -> int:
     return 6 * uses
 
 
-def _peak_rate(learner: Learner) -> float:
-    size = 2048 if learner.device.type == "cpu" else 8192
-    matrix = torch.randn(size, size, dtype=learner.objective.numbers, device=learner.device)
+def _peak_rate(trainer: Trainer) -> float:
+    size = 2048 if trainer.device.type == "cpu" else 8192
+    matrix = torch.randn(size, size, dtype=trainer.objective.numbers, device=trainer.device)
     return 2 * size**3 / min(seconds(lambda: matrix @ matrix) for _ in range(10))

@@ -14,8 +14,8 @@ from nets.devices import best_device
 from nets.models.folder import KINDS, start_model
 from nets.models.seq2seq import Architecture, Seq2Seq
 from nets.settings import Augmentation, ModelSettings, TrainSettings
-from nets.training.schedule import completed
-from nets.training.trainer import Learner
+from nets.training.schedule import with_defaults
+from nets.training.trainer import Trainer
 
 BART, ROBERTA = "facebook/bart-base", "FacebookAI/roberta-base"
 NODES_PER_TOKEN = 579 / 3000  # in BASS's Table 1
@@ -56,15 +56,15 @@ def plain_bart(data: Path | None) -> Any:
     return auto.from_config(transformers.AutoConfig.for_model(**_CONFIGS[BART])).to(best_device())
 
 
-def learner_of(model: Seq2Seq) -> Learner:
-    settings = completed(TrainSettings(), "bart", 0)
-    return Learner(model, set(), settings, best_device())
+def trainer_of(model: Seq2Seq) -> Trainer:
+    settings = with_defaults(TrainSettings(), "bart", 0)
+    return Trainer(model, set(), settings, best_device())
 
 
-def stepping(learner: Learner, examples: Sequence[Encoded]) -> Callable[[], object]:
+def stepping(trainer: Trainer, examples: Sequence[Encoded]) -> Callable[[], object]:
     """A whole training step, from collating to the update."""
     steps = count(1)
-    return lambda: learner.update(next(steps), learner.portion(examples))
+    return lambda: trainer.update(next(steps), trainer.micro_batches(examples))
 
 
 def long_examples(data: Path | None, length: int, number: int) -> list[Encoded]:

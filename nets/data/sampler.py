@@ -8,7 +8,7 @@ import numpy as np
 WINDOW = 16
 
 
-class Order:
+class Sampler:
     """An endless stream of epochs, each a new shuffle of the shards and of their rows."""
 
     def __init__(self, shard_sizes: Sequence[int], batch_size: int, seed: int) -> None:

@@ -23,7 +23,7 @@ class Source:
     truncated: bool
 
 
-class Subwords:
+class Tokenizer:
     def __init__(self, folder: Path) -> None:
         # A literal "</s>" in a document is text, not the end of it.
         self.tokenizer = tokenizer = AutoTokenizer.from_pretrained(

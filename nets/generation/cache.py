@@ -9,7 +9,7 @@ from nets.modules.memory import Memory
 _ROOM = 8  # tokens by which the past grows at a time
 
 
-class Past:
+class KVCache:
     """One layer's self-attention keys and values so far, [B·K, H, T, W] each.
 
     They have room to spare, so that a step copies them once, to reorder, and not again to extend.
@@ -32,21 +32,21 @@ class Past:
         self.states = tuple(state.index_select(0, rows) for state in self.states)
 
 
-class Decoding:
+class CachedDecoder:
     """A decoder part-way through a batch of summaries: all that beam search sees of a model."""
 
     def __init__(self, decoder: Decoder, memory: Memory) -> None:
         self.decoder, self.memories = decoder, decoder.project(memory)
-        self.pasts = [Past() for _ in decoder.layers]
+        self.caches = [KVCache() for _ in decoder.layers]
 
     def step(self, tokens: Tensor) -> Tensor:
         """The newest tokens, [B, K], to the log-probabilities of the next, [B, K, V]."""
-        states = self.decoder(tokens.reshape(-1, 1), self.memories, self.pasts)
+        states = self.decoder(tokens.reshape(-1, 1), self.memories, self.caches)
         return self.decoder.logits(states.view(*tokens.shape, -1)).float().log_softmax(-1)
 
     def reorder(self, rows: Tensor, sources: Tensor | None) -> None:
         """Continue from these rows of B·K; `sources` are those that remain, if any have left."""
-        for past in self.pasts:
-            past.reorder(rows)
+        for cache in self.caches:
+            cache.reorder(rows)
         if sources is not None:
             self.memories = [memory.select(sources) for memory in self.memories]

@@ -8,13 +8,13 @@ from torch import Tensor
 
 from nets.data.examples import Encoded, SpecialTokens
 from nets.data.padding import within_budget
-from nets.generation.cache import Decoding
+from nets.generation.cache import CachedDecoder
 from nets.models.seq2seq import Seq2Seq
 from nets.modules.kernels import packed_linears
 from nets.settings import DecodeSettings
 
 
-class Steps(Protocol):
+class StepDecoder(Protocol):
     def step(self, tokens: Tensor) -> Tensor: ...
     def reorder(self, rows: Tensor, sources: Tensor | None) -> None: ...
 
@@ -29,14 +29,18 @@ def generate(
     for group in within_budget([len(e.source) for e in examples], settings.batch_tokens):
         batch = model.collate([examples[index] for index in group]).to(device)
         with packed:
-            decoding = Decoding(model.decoder, model.encode(batch))
+            decoding = CachedDecoder(model.decoder, model.encode(batch))
             best = beam_search(decoding, len(group), model.architecture.tokens, settings, device)
         found.update(zip(group, best, strict=True))
     return [found[index] for index in range(len(examples))]
 
 
 def beam_search(
-    model: Steps, count: int, tokens: SpecialTokens, settings: DecodeSettings, device: torch.device
+    model: StepDecoder,
+    count: int,
+    tokens: SpecialTokens,
+    settings: DecodeSettings,
+    device: torch.device,
 ) -> list[list[int]]:
     """A source leaves the batch once K finished summaries all outscore its best open one."""
     beams = settings.beam_size

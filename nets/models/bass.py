@@ -13,7 +13,7 @@ from nets.data.examples import Encoded
 from nets.models.graph_encoder import GraphEncoder
 from nets.models.seq2seq import Architecture, Seq2Seq
 from nets.modules.configs import LayerConfig
-from nets.modules.memory import Attended, Memory
+from nets.modules.memory import KeysValues, Memory
 from nets.modules.scatter import Scatter
 
 
@@ -29,12 +29,12 @@ class Bass(Seq2Seq):
         self.graph_encoder = GraphEncoder(layer, settings.graph_layers)
 
     @torch.no_grad()
-    def prime(self, loaded: set[str]) -> set[str]:
+    def init_weights(self, loaded: set[str]) -> set[str]:
         """A pretrained decoder starts by reading the nodes as it has learned to read tokens.
 
         Random graph attention is nearly uniform, and short training gets only a constant from it.
         """
-        loaded = super().prime(loaded)
+        loaded = super().init_weights(loaded)
         if not self.architecture.inherits_decoder or "graph_encoder.norm.weight" in loaded:
             return loaded
         self.graph_encoder.start_transparent()
@@ -59,7 +59,7 @@ class Bass(Seq2Seq):
         keys = propagate(nodes, graph.adjacency, settings.omega, settings.propagation_steps)
         # Softmax needs a key. An empty graph offers its masked slots, whose values are zero.
         mask = graph.mask | ~graph.mask.any(dim=1, keepdim=True)
-        return Memory(text.tokens, Attended(keys, nodes, mask[:, None, None]))
+        return Memory(text.tokens, KeysValues(keys, nodes, mask[:, None, None]))
 
 
 def _typical_size(tokens: Tensor, mask: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from nets.data.frame_batches import FrameBatch, collate_frames
 from nets.models.dual_graphs import Branch, Fusion, RelationLayer
 from nets.models.seq2seq import Architecture, Seq2Seq
 from nets.modules.layers import ZeroLinear
-from nets.modules.memory import Attended, Memory
+from nets.modules.memory import KeysValues, Memory
 
 
 class DgAbs(Seq2Seq):
@@ -55,7 +55,7 @@ class DgAbs(Seq2Seq):
             h = graph.spreading(self.nodes(x.flatten(0, 1), graph)).view_as(x)
         inherits = self.architecture.inherits_decoder
         c = x + self.fuse(h) if inherits else self.fuse(torch.cat([x, h], dim=-1))  # equation 9
-        return Memory(Attended(c, c, text.mask))
+        return Memory(KeysValues(c, c, text.mask))
 
     def nodes(self, tokens: Tensor, graph: FrameBatch) -> Tensor:
         """[B·S, D] to [N, D]."""

@@ -12,7 +12,7 @@ from transformers.initialization import no_init_weights
 from nets.backbones.configs import decoder_config, encoder_config, special_tokens, with_vocabulary
 from nets.backbones.weight_maps import Weights, fitted, mapped
 from nets.data.examples import Inventory, SpecialTokens
-from nets.data.tokenizer import Subwords
+from nets.data.tokenizer import Tokenizer
 from nets.formats import MODEL
 from nets.models.bass import Bass
 from nets.models.dgabs import DgAbs
@@ -46,9 +46,9 @@ def start_model(
         )
         inherits = saved.inherits_decoder or saved.settings.kind == "seq2seq"
     else:
-        config, subwords = AutoConfig.from_pretrained(backbone), Subwords(backbone)
-        tokens = special_tokens(config, subwords.opening, subwords.closing)
-        config.vocab_size = size = max(config.vocab_size, subwords.size)
+        config, tokenizer = AutoConfig.from_pretrained(backbone), Tokenizer(backbone)
+        tokens = special_tokens(config, tokenizer.opening, tokenizer.closing)
+        config.vocab_size = size = max(config.vocab_size, tokenizer.size)
         theirs, tied = _backbone_weights(backbone, size) if settings.pretrained else ({}, True)
         decoder, inherits = decoder_config(config, settings, tied), config.is_encoder_decoder
     encoder, inherits = encoder_config(config, settings, length), inherits and settings.pretrained
@@ -58,9 +58,9 @@ def start_model(
     torch.manual_seed(seed)
     if not settings.pretrained:
         model = KINDS[settings.kind](architecture)
-        return model, model.prime(set())
+        return model, model.init_weights(set())
 
-    model = _blank(architecture)
+    model = _uninitialised(architecture)
     ours: Weights = dict(model.named_parameters())
     weights = theirs if trained else mapped(config.model_type, theirs)
     weights = fitted(config.model_type, weights, ours, copy=settings.long_input != "random")
@@ -69,7 +69,7 @@ def start_model(
         own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
         if hasattr(module, "reset_parameters") and own and own.isdisjoint(weights):
             module.reset_parameters()
-    return model, model.prime(set(weights))
+    return model, model.init_weights(set(weights))
 
 
 def save_model(model: Seq2Seq, folder: Path) -> None:
@@ -79,7 +79,7 @@ def save_model(model: Seq2Seq, folder: Path) -> None:
 
 
 def load_model(folder: Path) -> Seq2Seq:
-    model = _blank(_saved_architecture(folder))
+    model = _uninitialised(_saved_architecture(folder))
     model.load_weights(folder)
     return model.eval()
 
@@ -97,7 +97,7 @@ def _saved_architecture(folder: Path) -> Architecture:
     return Architecture(**fields)
 
 
-def _blank(architecture: Architecture) -> Seq2Seq:
+def _uninitialised(architecture: Architecture) -> Seq2Seq:
     """Drawing random weights that are about to be overwritten would take seconds."""
     with no_init_weights():
         return KINDS[architecture.settings.kind](architecture)

@@ -15,7 +15,7 @@ from nets.models.trainable import Trainable
 from nets.modules.configs import DecoderConfig
 from nets.modules.decoder import Decoder, Fusion
 from nets.modules.kernels import training_kernels
-from nets.modules.memory import Attended, Memory
+from nets.modules.memory import KeysValues, Memory
 from nets.settings import OVERFLOW_IN_FP16, Augmentation, ModelSettings
 
 
@@ -49,7 +49,7 @@ class Seq2Seq(Trainable):
         return config.position_rows - len(prefix) if config.positions == "learned" else None
 
     @torch.no_grad()
-    def prime(self, loaded: set[str]) -> set[str]:
+    def init_weights(self, loaded: set[str]) -> set[str]:
         """Set those new weights that should not start at random. Returns the pretrained ones."""
         config = self.decoder.config
         if config.tied and config.pre_norm and "decoder.norm.weight" not in loaded:
@@ -83,7 +83,7 @@ class Seq2Seq(Trainable):
             states = states.unflatten(0, windows.places.shape)
         else:
             states = self._read(batch.source)  # [B, S, D]
-        return Memory(Attended(states, states, batch.source.mask[:, None, None]))
+        return Memory(KeysValues(states, states, batch.source.mask[:, None, None]))
 
     def forward(self, batch: Batch) -> Tensor:
         """Logits for `batch.labels`, [labels, V]."""

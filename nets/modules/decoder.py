@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from nets.modules.configs import DecoderConfig, LayerConfig
 from nets.modules.layers import Attention, FeedForward, ZeroLinear, make_norm
 from nets.modules.loss import cross_entropy
-from nets.modules.memory import Attended, Cache, Memory
+from nets.modules.memory import Cache, KeysValues, Memory
 from nets.modules.positions import relative_buckets, sinusoids
 
 # How the graph vector g joins the text vector c: W_d [g; c], or c + W_o W_g g, in which W_g is
@@ -39,23 +39,25 @@ class DecoderLayer(nn.Module):
             )
 
     def project(self, memory: Memory) -> Memory:
-        def by(attention: Attention, states: Attended) -> Attended:
+        def by(attention: Attention, states: KeysValues) -> KeysValues:
             keys, values = attention.project(states.keys, states.values)
-            return Attended(keys.contiguous(), values.contiguous(), states.mask)
+            return KeysValues(keys.contiguous(), values.contiguous(), states.mask)
 
         nodes = memory.nodes and by(self.graph_attention, memory.nodes)
         return Memory(by(self.text_attention, memory.tokens), nodes)
 
-    def forward(self, y: Tensor, memory: Memory, bias: Tensor | None, past: Cache | None) -> Tensor:
-        y = self._residual(y, self.self_norm, lambda x: self._look_back(x, bias, past))
+    def forward(
+        self, y: Tensor, memory: Memory, bias: Tensor | None, cache: Cache | None
+    ) -> Tensor:
+        y = self._residual(y, self.self_norm, lambda x: self._look_back(x, bias, cache))
         y = self._residual(y, self.text_norm, lambda x: self._read(x, memory))
         return self._residual(y, self.feed_norm, self.feed_forward)
 
-    def _look_back(self, x: Tensor, bias: Tensor | None, past: Cache | None) -> Tensor:
+    def _look_back(self, x: Tensor, bias: Tensor | None, cache: Cache | None) -> Tensor:
         keys, values = self.self_attention.project(x, x)
-        if past is not None:
-            keys, values = past.extend(keys, values)
-        return self.self_attention(x, keys, values, bias, causal=bias is None and past is None)
+        if cache is not None:
+            keys, values = cache.extend(keys, values)
+        return self.self_attention(x, keys, values, bias, causal=bias is None and cache is None)
 
     def _read(self, x: Tensor, memory: Memory) -> Tensor:
         tokens, nodes = memory.tokens, memory.nodes
@@ -100,10 +102,10 @@ class Decoder(nn.Module):
         self,
         tokens: Tensor,
         memories: Sequence[Memory],
-        pasts: Sequence[Cache] | None = None,
+        caches: Sequence[Cache] | None = None,
     ) -> Tensor:
-        """[B·K, T] to [B·K, T, D]. With `pasts`, T is 1."""
-        config, start = self.config, pasts[0].length if pasts else 0
+        """[B·K, T] to [B·K, T, D]. With `caches`, T is 1."""
+        config, start = self.config, caches[0].length if caches else 0
         positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)
         y, bias = F.embedding(tokens, self.embedding) * config.embedding_scale, None
         if config.positions == "learned":
@@ -114,7 +116,7 @@ class Decoder(nn.Module):
             bias = self._relative_bias(positions, start + tokens.shape[1])
         y = self.dropout(y if config.pre_norm else self.norm(y))
         for index, layer in enumerate(self.layers):
-            y = layer(y, memories[index], bias, pasts and pasts[index])
+            y = layer(y, memories[index], bias, caches and caches[index])
         return self.dropout(self.norm(y)) if config.pre_norm else y
 
     def logits(self, states: Tensor) -> Tensor:

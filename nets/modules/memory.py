@@ -7,21 +7,21 @@ from torch import Tensor
 
 
 @dataclass(frozen=True)
-class Attended:
+class KeysValues:
     """States before projection, [B, S or N, D], or after it, [B, H, S or N, W]."""
 
     keys: Tensor
     values: Tensor
     mask: Tensor  # [B, 1, 1, S or N]
 
-    def select(self, sources: Tensor) -> "Attended":
-        return Attended(self.keys[sources], self.values[sources], self.mask[sources])
+    def select(self, sources: Tensor) -> "KeysValues":
+        return KeysValues(self.keys[sources], self.values[sources], self.mask[sources])
 
 
 @dataclass(frozen=True)
 class Memory:
-    tokens: Attended
-    nodes: Attended | None = None
+    tokens: KeysValues
+    nodes: KeysValues | None = None
 
     def select(self, sources: Tensor) -> "Memory":
         return Memory(self.tokens.select(sources), self.nodes and self.nodes.select(sources))

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Protocol
 
-from nets.data.sampler import Order
-from nets.training.trainer import DivergedError, Learner, Portion
+from nets.data.sampler import Sampler
+from nets.training.trainer import DivergedError, MicroBatches, Trainer
 
 CURVE_POINTS = 1000
 
@@ -43,25 +43,25 @@ class Progress:
         return self.step >= self.steps or (patience is not None and stale >= patience)
 
 
-def all_of(shards: Shards) -> Iterator[Sequence[Any]]:
+def iter_shards(shards: Shards) -> Iterator[Sequence[Any]]:
     return map(shards.shard, range(len(shards.sizes)))
 
 
 def fit(
-    learner: Learner, train: Shards, validation: Shards | None, progress: Progress
+    trainer: Trainer, train: Shards, validation: Shards | None, progress: Progress
 ) -> Iterator[None]:
     """Carry on from `progress`, yielding after each step for the caller to save and report."""
-    settings = learner.settings
-    portions = _prefetched(learner, train, progress.step + 1)
+    settings = trainer.settings
+    prefetched = _prefetched(trainer, train, progress.step + 1)
     while not progress.finished(settings.patience):
         started, step = time.perf_counter(), progress.step + 1
-        metrics = learner.update(step, next(portions))
+        metrics = trainer.update(step, next(prefetched))
         progress.step, last = step, step == progress.steps
         progress.seconds += time.perf_counter() - started
         if last or step % math.ceil(progress.steps / CURVE_POINTS) == 0:
             progress.record(metrics)
         if validation and (last or step % (settings.validate_every or progress.steps) == 0):
-            loss = learner.validate(all_of(validation))
+            loss = trainer.validate(iter_shards(validation))
             if not math.isfinite(loss):
                 raise DivergedError(
                     f"The validation loss at step {step} is {loss}. Lower the learning rates."
@@ -72,15 +72,17 @@ def fit(
         yield
 
 
-def _prefetched(learner: Learner, train: Shards, first_step: int) -> Iterator[Portion]:
+def _prefetched(trainer: Trainer, train: Shards, first_step: int) -> Iterator[MicroBatches]:
     """While one step is computed, a thread reads and collates the next."""
-    order = Order(train.sizes, learner.settings.batch_size, learner.model.seed)
+    sampler = Sampler(train.sizes, trainer.settings.batch_size, trainer.model.seed)
 
-    def portion(step: int) -> Portion:
-        return learner.portion([train.shard(shard)[row] for shard, row in order.batch(step)])
+    def micro_batches(step: int) -> MicroBatches:
+        return trainer.micro_batches(
+            [train.shard(shard)[row] for shard, row in sampler.batch(step)]
+        )
 
     with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(portion, first_step)
+        coming = thread.submit(micro_batches, first_step)
         for step in count(first_step + 1):
-            ready, coming = coming, thread.submit(portion, step)
+            ready, coming = coming, thread.submit(micro_batches, step)
             yield ready.result()

@@ -11,7 +11,7 @@ PRETRAINED_RATE = 5e-5
 T5_RATE = 5e-4  # T5's weights are an order of magnitude larger than the others'
 
 
-def completed(settings: TrainSettings, model_type: str, examples: int) -> TrainSettings:
+def with_defaults(settings: TrainSettings, model_type: str, examples: int) -> TrainSettings:
     """The settings with everything that was left open filled in."""
     steps = DEFAULT_STEPS if settings.steps is None else settings.steps
     if settings.epochs is not None:

@@ -14,7 +14,7 @@ from torch import distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
 from nets.data.padding import within_budget
-from nets.devices import number_type
+from nets.devices import compute_dtype
 from nets.models.trainable import Trainable
 from nets.modules.kernels import training_kernels
 from nets.settings import TrainSettings
@@ -26,15 +26,15 @@ class DivergedError(ArithmeticError):
 
 
 @dataclass(frozen=True)
-class Portion:
+class MicroBatches:
     """One worker's micro-batches of a global batch, and the labels in all of that batch."""
 
     batches: list[Any]
     labels: int
 
 
-class Learner:
-    """Every worker is handed the whole global batch, and takes its own portion."""
+class Trainer:
+    """Every worker is handed the whole global batch, and takes its own part."""
 
     def __init__(
         self, model: Trainable, pretrained: set[str], settings: TrainSettings, device: torch.device
@@ -44,7 +44,7 @@ class Learner:
         self.rank, self.workers = (dist.get_rank(), dist.get_world_size()) if together else (0, 1)
         if settings.recompute:
             model.recompute_activations()
-        numbers = number_type(settings.precision, device, fits_fp16=model.fits_fp16)
+        numbers = compute_dtype(settings.precision, device, fits_fp16=model.fits_fp16)
         self.objective = _Objective(model, numbers, device)
         self.shared = None
         if self.workers > 1:
@@ -55,18 +55,18 @@ class Learner:
         scaled = numbers == torch.float16
         self.optimiser = Optimiser(self.trained, pretrained, settings, scaled=scaled)
 
-    def portion(self, examples: Sequence[Any]) -> Portion:
+    def micro_batches(self, examples: Sequence[Any]) -> MicroBatches:
         """The host's part of a step, which another thread can do ahead of time."""
         batches = [batch.pinned_for(self.device) for batch in self._batches(examples)]
-        return Portion(batches, self.model.label_count(examples))
+        return MicroBatches(batches, self.model.label_count(examples))
 
-    def update(self, step: int, portion: Portion) -> dict[str, float]:
+    def update(self, step: int, micro_batches: MicroBatches) -> dict[str, float]:
         """A step that overflows in fp16 is taken again at a lower scale, so no batch is lost."""
         self.optimiser.advance(step)
         while True:
             seeds = np.random.SeedSequence([self.model.seed, step, self.rank])
             torch.manual_seed(int(seeds.generate_state(1)[0]))
-            total = self.accumulate(portion)
+            total = self.accumulate(micro_batches)
             # The host waits for the device only here, when the whole step has been queued.
             loss, norm = torch.stack([total, self.optimiser.step(step, total)]).tolist()
             if math.isfinite(loss + norm):
@@ -78,15 +78,15 @@ class Learner:
                     "train.pretrained.learning_rate or train.new.learning_rate."
                 )
 
-    def accumulate(self, portion: Portion) -> Tensor:
+    def accumulate(self, micro_batches: MicroBatches) -> Tensor:
         """Leave the gradient of the global batch's loss per target token, and return that loss."""
         self.model.train()
         objective, total = self.shared or self.objective, torch.zeros((), device=self.device)
-        factor = self.workers * self.optimiser.loss_scale  # DDP averages, and portions must add up
-        for batch in portion.batches:
-            last = batch is portion.batches[-1]
+        factor = self.workers * self.optimiser.loss_scale  # DDP averages, and the parts must add up
+        for batch in micro_batches.batches:
+            last = batch is micro_batches.batches[-1]
             with self.shared.no_sync() if self.shared and not last else nullcontext():
-                loss = objective(batch, self.settings.label_smoothing) / portion.labels
+                loss = objective(batch, self.settings.label_smoothing) / micro_batches.labels
                 (loss * factor).backward()
             total += loss.detach()
         return self._sum(total)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from orchestrator.analysis.findings import ALPHA, Finding, Kind, judge, unjudged_without_graphs
+from orchestrator.analysis.findings import ALPHA, Comparison, Kind, judge, unjudged_without_graphs
 from orchestrator.analysis.groups import Group, cells, on_test_set, shared
 from orchestrator.analysis.names import LABELS, QUALITY
 from orchestrator.analysis.statistics import estimate
@@ -91,14 +91,14 @@ def _distinct(pairs: Iterator[_Pair]) -> list[_Pair]:
     return list(merged.values())
 
 
-def _find(pair: _Pair, metric: str, scores: Scores, alpha: float, margin: float) -> Finding:
+def _find(pair: _Pair, metric: str, scores: Scores, alpha: float, margin: float) -> Comparison:
     ours, theirs = (
         np.array([scores[name][metric] for name in side], dtype=float)
         for side in zip(*pair.runs, strict=True)
     )
     differences = ours - theirs  # [seeds, examples]
     by_example = differences.mean(axis=0).round(9)
-    finding = Finding(
+    finding = Comparison(
         kind=pair.kind,
         variant=pair.group.variant,
         against=pair.against,

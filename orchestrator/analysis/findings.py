@@ -15,7 +15,7 @@ Verdict = Literal["helps", "hurts", "equivalent", "inconclusive"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Comparison:
     """The difference `variant` − `against` on one metric, over the seeds that both finished."""
 
     kind: Kind  # what `against` is
@@ -72,14 +72,14 @@ class Finding:
         )
 
 
-def findings(results: Results, metric: str | None) -> list[Finding]:
+def findings(results: Results, metric: str | None) -> list[Comparison]:
     """Those on data.test. `on_test_set` puts another test set in its place."""
-    found = (Finding(**entry) for entry in results.comparisons)
+    found = (Comparison(**entry) for entry in results.comparisons)
     own = [each for each in found if each.metric == metric and each.test_set is None]
     return unjudged_without_graphs(own, results)
 
 
-def unjudged_without_graphs(found: Iterable[Finding], results: Results) -> list[Finding]:
+def unjudged_without_graphs(found: Iterable[Comparison], results: Results) -> list[Comparison]:
     """Take the interval and the verdict from findings on a system that lacked its graphs."""
     lacking = without_graphs(results)
     return [

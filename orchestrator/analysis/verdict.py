@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import fmean, median
 
 from orchestrator.analysis.empty_graphs import without_graphs
-from orchestrator.analysis.findings import ALPHA, Finding, findings
+from orchestrator.analysis.findings import ALPHA, Comparison, findings
 from orchestrator.analysis.groups import headline_metric, shared, systems
 from orchestrator.analysis.names import QUALITY, baseline_name, listing, point_text, signed
 from orchestrator.results.schema import Results
@@ -62,7 +62,7 @@ def _without_comparison(results: Results, metric: str) -> str:
     return f"{scores}{beside}; no two variants were compared, so there is no verdict."
 
 
-def _without_interval(main: list[Finding], results: Results) -> str:
+def _without_interval(main: list[Comparison], results: Results) -> str:
     first, name = main[0], QUALITY[main[0].metric]
     scores = (
         f"{first.label} scores {first.score:.2f} {name} and {first.against} "
@@ -82,7 +82,7 @@ def _beside_baselines(results: Results, metric: str) -> str:
     return f", against {listing(rivals)}" if rivals else ""
 
 
-def _one(finding: Finding, controls: list[Finding], margin: float) -> str:
+def _one(finding: Comparison, controls: list[Comparison], margin: float) -> str:
     assert finding.low is not None and finding.high is not None
     gap = (
         f"{finding.label} scores {abs(finding.difference):.2f} {QUALITY[finding.metric]} "
@@ -111,7 +111,7 @@ def _one(finding: Finding, controls: list[Finding], margin: float) -> str:
     return f"{gap}, but {reason}, so the gain may come from the extra parameters, not the graph."
 
 
-def _others(main: Finding, found: list[Finding]) -> str:
+def _others(main: Comparison, found: list[Comparison]) -> str:
     """A sentence on the variants that the first leaves out."""
     others = [
         each
@@ -135,8 +135,8 @@ def _others(main: Finding, found: list[Finding]) -> str:
     return f" Compared with {others[0].against}, {'; '.join(clauses)}." if clauses else ""
 
 
-def _many(main: list[Finding], controls: list[Finding], margin: float) -> str:
-    outcomes: dict[str | None, list[Finding]] = defaultdict(list)
+def _many(main: list[Comparison], controls: list[Comparison], margin: float) -> str:
+    outcomes: dict[str | None, list[Comparison]] = defaultdict(list)
     for each in main:
         met = _controls_of(each, controls)
         if each.tests_graph and each.verdict == "helps" and not _beaten(met):
@@ -164,7 +164,7 @@ def _many(main: list[Finding], controls: list[Finding], margin: float) -> str:
     )
 
 
-def _which(some: list[Finding], main: list[Finding]) -> str:
+def _which(some: list[Comparison], main: list[Comparison]) -> str:
     """How many, where if that is short to say, and by how much."""
     if len(some) == len(main):
         return f"{'both' if len(main) == 2 else 'all'} ({_range(some)})"
@@ -174,16 +174,16 @@ def _which(some: list[Finding], main: list[Finding]) -> str:
     return f"{len(some)} ({listing(places) + ': ' if brief else ''}{_range(some)})"
 
 
-def _range(some: list[Finding]) -> str:
+def _range(some: list[Comparison]) -> str:
     gaps = sorted(each.difference for each in some)
     return " to ".join(dict.fromkeys(map(signed, (gaps[0], gaps[-1]))))
 
 
-def _beaten(controls: list[Finding]) -> list[str]:
+def _beaten(controls: list[Comparison]) -> list[str]:
     return [each.against for each in controls if each.verdict == "helps"]
 
 
-def _controls_of(finding: Finding, controls: list[Finding]) -> list[Finding]:
+def _controls_of(finding: Comparison, controls: list[Comparison]) -> list[Comparison]:
     """A point leaves out the settings that mean nothing to its trials: the rest must agree."""
     return [
         control
@@ -193,5 +193,5 @@ def _controls_of(finding: Finding, controls: list[Finding]) -> list[Finding]:
     ]
 
 
-def _opponents(main: list[Finding]) -> str:
+def _opponents(main: list[Comparison]) -> str:
     return listing(list(dict.fromkeys(each.against for each in main)))

@@ -20,7 +20,7 @@ from orchestrator.cli import (
     ui,
 )
 from orchestrator.errors import InputError, StageError
-from orchestrator.resources.processes import collect_rarely
+from orchestrator.resources.processes import reduce_gc
 
 app = typer.Typer(
     help="Find out whether a semantic graph helps a summariser on your data.",
@@ -45,7 +45,7 @@ app.add_typer(rank.app, name="rank")
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
-    collect_rarely()
+    reduce_gc()
     notices = logging.getLogger("bassline")  # such as that a download has begun
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)

@@ -15,13 +15,13 @@ def cache(
     as_json: AsJson = False,
 ) -> None:
     """List what the cache and history hold, and which experiments use it."""
-    from orchestrator.cli.summaries import show_history, show_holdings
+    from orchestrator.cli.summaries import show_cache, show_history
     from orchestrator.storage.history import described, history_of
     from orchestrator.storage.store import Store
-    from orchestrator.storage.usage import experiments, holdings
+    from orchestrator.storage.usage import cache_entries, experiments
 
     store = Store(storage)
-    found = holdings(store)
+    found = cache_entries(store)
     history = [
         described(store, folder)
         for name in experiments(store)
@@ -31,14 +31,14 @@ def cache(
         raise InputError(
             f"{store.shown('')} has no cache of bassline's. Give the `storage` of an experiment."
         )
-    pruned = [holding for holding in found if prune and not holding.used_by]
-    kept = [holding for holding in found if holding.used_by or not prune]
-    for holding in pruned:
-        holding.delete(store)
+    pruned = [cached for cached in found if prune and not cached.used_by]
+    kept = [cached for cached in found if cached.used_by or not prune]
+    for cached in pruned:
+        cached.delete(store)
     if as_json:
         entries = {"entries": [h.to_json() for h in kept], "pruned": [h.to_json() for h in pruned]}
         print(json.dumps(entries | {"history": history}))
         return
-    show_holdings(kept, pruned)
+    show_cache(kept, pruned)
     if history:
         show_history(history)

@@ -40,7 +40,7 @@ def train(
     from orchestrator.config.schema import Resources
     from orchestrator.config.study import check_name
     from orchestrator.execution.ray.executor import RayExecutor
-    from orchestrator.execution.ray.sharing import check_lasting
+    from orchestrator.execution.ray.sharing import check_persistent
     from orchestrator.execution.run import log_file
     from orchestrator.execution.tagger import train_tagger
     from orchestrator.stages.tagger import TrainTagger
@@ -53,7 +53,7 @@ def train(
     settings.train.epochs, settings.train.workers = epochs, workers
     stage = TrainTagger.of(settings)
     store = Store(storage if "://" in storage else str(Path(storage).expanduser().absolute()))
-    check_lasting(store)
+    check_persistent(store)
     executor = RayExecutor(store, Resources(), [stage])
     with quiet_terminal(log_file(store, name)) as bars, closing(executor):
         facts = train_tagger(stage, store, name, tracking_uri, executor, bars)

@@ -33,15 +33,15 @@ def run(
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.study import load_study
     from orchestrator.execution.ray.executor import RayExecutor
-    from orchestrator.execution.ray.sharing import check_lasting
+    from orchestrator.execution.ray.sharing import check_persistent
     from orchestrator.execution.run import log_file, run_plan, run_until
     from orchestrator.planning.forecast import forecast
     from orchestrator.planning.plan import make_plan
     from orchestrator.results import RunFolder
 
     plan = make_plan(load_study(file, overrides or []), download=True)
-    with plan.study.shared.blaming("storage"):
-        check_lasting(plan.store)
+    with plan.study.shared.error_context("storage"):
+        check_persistent(plan.store)
         log, results = log_file(plan.store, plan.experiment.name), None
     stages = [s for s in plan.as_stored().stages() if PHASES.index(s.phase) <= PHASES.index(until)]
     executor = RayExecutor(plan.store, plan.experiment.resources, stages)

@@ -14,7 +14,7 @@ from orchestrator.analysis.names import SCORES, printable
 from orchestrator.analysis.verdict import verdict
 from orchestrator.results import RunFolder
 from orchestrator.results.schema import Metrics, Results
-from orchestrator.storage.usage import Holding
+from orchestrator.storage.usage import CacheEntry
 
 _SAMPLE_CHARACTERS = 300
 
@@ -96,18 +96,18 @@ def _need(phase: str, resources: dict[str, Any]) -> str:
     return f"{'workers' if phase == 'train' else 'actors'}: {count}, each {each or unsized}"
 
 
-def show_holdings(kept: list[Holding], pruned: list[Holding]) -> None:
+def show_cache(kept: list[CacheEntry], pruned: list[CacheEntry]) -> None:
     console, groups = Console(markup=False, highlight=False, emoji=False), defaultdict(list)
-    for holding in kept:
-        groups[holding.product, ", ".join(holding.used_by)].append(holding.bytes)
+    for cached in kept:
+        groups[cached.product, ", ".join(cached.used_by)].append(cached.bytes)
     numbers = (Column(name, justify="right") for name in ("Entries", "Size"))
     table = Table("Holds", *numbers, "Used by", box=box.SIMPLE_HEAD)
     for (product, users), sizes in sorted(groups.items()):
         table.add_row(product, str(len(sizes)), decimal(sum(sizes)), users or "nothing")
     console.print(table)
     if pruned:
-        console.print(f"Deleted {decimal(sum(holding.bytes for holding in pruned))}.")
-    elif unused := [holding.bytes for holding in kept if not holding.used_by]:
+        console.print(f"Deleted {decimal(sum(cached.bytes for cached in pruned))}.")
+    elif unused := [cached.bytes for cached in kept if not cached.used_by]:
         console.print(f"No experiment uses {decimal(sum(unused))}. --prune deletes it.")
 
 

@@ -16,7 +16,7 @@ from orchestrator.stages.phases import Phase
 PLAIN_LINE_SECONDS = 30
 
 
-class Bars:
+class ProgressBars:
     """Where there is no terminal, as in a job's log, a line now and then stands for each bar."""
 
     def __init__(self, progress: Progress) -> None:
@@ -34,7 +34,7 @@ class Bars:
 
 
 @contextmanager
-def quiet_terminal(log: Path) -> Iterator[Bars]:
+def quiet_terminal(log: Path) -> Iterator[ProgressBars]:
     """Redirects the descriptors themselves, since Ray's daemons and C++ code write to those."""
     log.parent.mkdir(parents=True, exist_ok=True)
     out, err = os.dup(1), os.dup(2)
@@ -62,7 +62,7 @@ def quiet_terminal(log: Path) -> Iterator[Bars]:
         _point(file.fileno(), file.fileno())
         try:
             with progress:
-                yield Bars(progress)
+                yield ProgressBars(progress)
         finally:
             logger.removeHandler(handler)
             _point(out, err)

@@ -20,7 +20,7 @@ from nets.data.examples import Graph
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
 from orchestrator.resources.frames.index import framenet
-from orchestrator.resources.parsers import ParserChoice, choose_parser
+from orchestrator.resources.parsers import ParserSpec, parser_spec
 from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class FrameChoice:
+class FrameParserSpec:
     name: str
     model: str | None
     key: str
@@ -49,8 +49,8 @@ class FrameChoice:
 class Recipe:
     """With a frame parser it makes DG-ABS's graphs, and without one BASS's."""
 
-    parser: ParserChoice
-    frame_parser: FrameChoice | None = None
+    parser: ParserSpec
+    frame_parser: FrameParserSpec | None = None
     coref: str = "none"
     merge_phrases: bool = True
 
@@ -77,7 +77,7 @@ def recipe_for(kind: str, settings: GraphSettings) -> Recipe | None:
     if kind == "seq2seq":
         return None
     coreference = kind == "bass" and settings.coref == "parser"
-    parser = choose_parser(settings.parser, settings.parser_model, coreference)
+    parser = parser_spec(settings.parser, settings.parser_model, coreference)
     if kind == "bass":
         return Recipe(parser, None, settings.coref, settings.merge_phrases)
     model = settings.frame_model if settings.frame_parser == "neural" else None
@@ -100,11 +100,11 @@ def aligned(graph: SemanticGraph | FrameGraph, source: "Source") -> Graph:
     return Graph(**vars(align(graph, source.offsets, source.starts)))
 
 
-def _frame_choice(name: str, model: str | None) -> FrameChoice:
+def _frame_choice(name: str, model: str | None) -> FrameParserSpec:
     if model and not Path(model).is_dir():
         raise InputError(f"{model} is not a folder. `bassline frames train` makes a frame model.")
     hashes = [file_hash(str(file)) for file in _frame_files(model)]
-    return FrameChoice(name, model, fingerprint(FRAMES_VERSION, name, hashes))
+    return FrameParserSpec(name, model, fingerprint(FRAMES_VERSION, name, hashes))
 
 
 def _frame_files(model: str | None) -> list[Path]:
@@ -112,7 +112,7 @@ def _frame_files(model: str | None) -> list[Path]:
 
 
 @cache
-def _frame_parser(choice: FrameChoice) -> FrameParser:
+def _frame_parser(choice: FrameParserSpec) -> FrameParser:
     from orchestrator.resources.frames.parsers import load_frame_parser
 
     with choice.reading():

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from orchestrator.config.schema import Experiment
-from orchestrator.config.typed import Configured
+from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 
 
-def check_conflicts(run: Configured) -> None:
+def check_conflicts(run: ResolvedConfig) -> None:
     if run.experiment.graph.frame_model and ("graph", "frame_parser") not in run.given:
         raise InputError(
             f"{run.origin('graph.frame_model')}: graph.frame_model is for the neural frame parser. "

@@ -7,13 +7,13 @@ from pathlib import Path
 from orchestrator.config.keys import Key
 from orchestrator.config.reading import COMMAND_LINE, Setting
 from orchestrator.config.schema import Experiment
-from orchestrator.config.typed import Configured
+from orchestrator.config.typed import ResolvedConfig
 
 _NAME_OR_PATH = [("model", "backbone"), ("model", "definition_encoder"), ("graph", "parser_model")]
 _OF_MODELS = [*_NAME_OR_PATH, ("graph", "frame_model")]
 
 
-def anchor_paths(configured: Configured) -> None:
+def anchor_paths(configured: ResolvedConfig) -> None:
     experiment = configured.experiment
     experiment.storage = _joined(str(Path.cwd()), experiment.storage)
     change_paths(

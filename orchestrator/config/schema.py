@@ -59,7 +59,7 @@ class SweepSettings:
 
 
 @dataclass
-class Need:
+class ResourceRequest:
     """What one worker or actor reserves. What is left open is sized to the cluster."""
 
     cpus: float | None = bounded(None, above=0)
@@ -68,7 +68,7 @@ class Need:
 
 
 @dataclass
-class Pool(Need):
+class Pool(ResourceRequest):
     actors: int | None = bounded(None, at_least=1)
 
 
@@ -81,7 +81,7 @@ class ParserPool(Pool):
 class Resources:
     annotate: ParserPool = field(default_factory=ParserPool)
     encode: Pool = field(default_factory=Pool)
-    train: Need = field(default_factory=Need)
+    train: ResourceRequest = field(default_factory=ResourceRequest)
     decode: Pool = field(default_factory=Pool)
     score: Pool = field(default_factory=Pool)
     concurrent_trials: int | None = bounded(None, at_least=1)

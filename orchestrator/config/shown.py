@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict
 from typing import Any
 
-from orchestrator.config.typed import Configured
+from orchestrator.config.typed import ResolvedConfig
 
 # A URI's user and password, slashes included, and the values of its secret parameters.
 _SECRETS = re.compile(
@@ -17,7 +17,7 @@ def redacted(text: str) -> str:
     return _SECRETS.sub("", text)
 
 
-def shown(configured: Configured) -> dict[str, Any]:
+def shown(configured: ResolvedConfig) -> dict[str, Any]:
     document = asdict(configured.experiment)
     # Any interpolation may lead to an environment variable, once the experiment uses one.
     private = any("${oc.env" in str(setting.value) for setting in configured.given.values())

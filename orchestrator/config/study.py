@@ -13,7 +13,7 @@ from orchestrator.config.paths import anchor_paths, anchored, change_paths
 from orchestrator.config.reading import COMMAND_LINE, Setting, read_file, read_override
 from orchestrator.config.shown import shown
 from orchestrator.config.sweep import MAX_TRIALS, Cell, Design, separate
-from orchestrator.config.typed import Configured, configure
+from orchestrator.config.typed import ResolvedConfig, configure
 from orchestrator.errors import InputError
 
 _FOLDER_NAME = re.compile(r"\w[\w .,=+()-]{0,99}")
@@ -22,9 +22,9 @@ RESERVED_NAMES = ("cache", "mlflow.db", "mlflow.lock", "mlflow-artifacts")
 
 @dataclass(frozen=True)
 class Study:
-    shared: Configured
+    shared: ResolvedConfig
     design: Design
-    runs: list[tuple[Cell, Configured]]
+    runs: list[tuple[Cell, ResolvedConfig]]
 
     def written(self) -> dict[str, Any]:
         """The whole experiment with its defaults, as a file that can be run again."""
@@ -54,7 +54,7 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
     settings += [setting for override in overrides for setting in read_override(override)]
     common, design = separate(settings)
 
-    def configured(own: list[Setting]) -> Configured:
+    def configured(own: list[Setting]) -> ResolvedConfig:
         result = configure([*common, *own], str(path))
         anchor_paths(result)
         return result
@@ -97,7 +97,7 @@ def check_name(name: str) -> None:
         )
 
 
-def _values(configured: Configured, point: list[Setting]) -> dict[str, Any]:
+def _values(configured: ResolvedConfig, point: list[Setting]) -> dict[str, Any]:
     values, document = {}, shown(configured)
     for setting in point:
         value: Any = document
@@ -107,13 +107,13 @@ def _values(configured: Configured, point: list[Setting]) -> dict[str, Any]:
     return values
 
 
-def _check_shared(shared: Configured, design: Design) -> None:
+def _check_shared(shared: ResolvedConfig, design: Design) -> None:
     experiment, evaluate = shared.experiment, shared.experiment.evaluate
     folders = [("name", experiment.name)]
     folders += [("data.tests", name) for name in experiment.data.tests]
     folders += [("evaluate.predictions", name) for name in evaluate.predictions]
     for key, name in folders:
-        with shared.blaming(key):
+        with shared.error_context(key):
             check_name(name)
     if len({name.casefold() for name in experiment.data.tests}) < len(experiment.data.tests):
         raise InputError(

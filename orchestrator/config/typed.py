@@ -38,7 +38,7 @@ _RIVALS: dict[Key, Key] = {
 
 
 @dataclass(frozen=True)
-class Configured:
+class ResolvedConfig:
     experiment: Experiment
     given: dict[Key, Setting]
     file: str
@@ -49,7 +49,7 @@ class Configured:
         return places[-1] if places else self.file
 
     @contextmanager
-    def blaming(self, name: str) -> Iterator[None]:
+    def error_context(self, name: str) -> Iterator[None]:
         """An input error from within is told as this key's."""
         try:
             yield
@@ -57,7 +57,7 @@ class Configured:
             raise InputError(f"{self.origin(name)}: {name}: {error}") from None
 
 
-def configure(settings: Iterable[Setting], file: str) -> Configured:
+def configure(settings: Iterable[Setting], file: str) -> ResolvedConfig:
     given: dict[Key, Setting] = {}
     for setting in map(spelled_out, settings):
         is_section = slot_at(setting.key, setting.origin).is_section
@@ -81,7 +81,7 @@ def configure(settings: Iterable[Setting], file: str) -> Configured:
         _assign(experiment, setting, converted(setting))
     if len(plain) < len(given):
         _interpolate(experiment, [s for s in given.values() if "${" in str(s.value)])
-    return Configured(experiment, given, file)
+    return ResolvedConfig(experiment, given, file)
 
 
 def spelled_out(setting: Setting) -> Setting:

@@ -21,19 +21,19 @@ class Splits:
     def __init__(self) -> None:
         self.known: dict[str, dict[str, Corpus]] = {}
 
-    def of(self, data: DataSettings, blaming: Blaming = nullcontext) -> dict[str, Corpus]:
+    def of(self, data: DataSettings, error_context: Blaming = nullcontext) -> dict[str, Corpus]:
         """By key under `data`, always with `train` and `test`."""
         given = {name: source.completed_by(data) for name, source in data.sources().items()}
         found = {}
         for name, source in given.items():
-            with blaming(f"data.{name}"):
+            with error_context(f"data.{name}"):
                 if not source.path:
                     raise InputError("its path is missing.")
                 usual = name if name in ("train", "validation") else "test"
                 found[name] = pick(self.within(source), source.split, usual)
         if "train" not in found or "test" not in found:
             key = "data.train" if "train" in found else "data.root" if data.root else "data"
-            with blaming(key):
+            with error_context(key):
                 found |= self._implied(data, found)
 
         usual_splits = {"train": data.train, "validation": data.validation, "test": data.test}

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from orchestrator.config.schema import Need, Pool
+from orchestrator.config.schema import Pool, ResourceRequest
 
 GB = 1e9
 # Unless told otherwise, a pool is no larger than leaves each actor this much memory.
@@ -20,7 +20,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Share:
+class Allocation:
     """`count` processes, each of which reserves the rest."""
 
     count: int
@@ -53,18 +53,18 @@ def described(nodes: list[Node]) -> str:
     sizes = Counter(
         (n.cpus, n.gpus, round(n.memory, -9) if n.memory < math.inf else 0) for n in nodes
     )
-    return " and ".join(str(Share(count, *size)) for size, count in sizes.items())
+    return " and ".join(str(Allocation(count, *size)) for size, count in sizes.items())
 
 
-def pool_share(pool: Pool, jobs: int, nodes: list[Node], *, neural: bool) -> Share:
+def pool_allocation(pool: Pool, jobs: int, nodes: list[Node], *, neural: bool) -> Allocation:
     """A `neural` stage takes GPUs where there are any, and else all the cores as threads."""
     gpus = float(neural and any(node.gpus for node in nodes)) if pool.gpus is None else pool.gpus
     memory = (pool.memory_gb or 0) * GB
-    room = Share(1, pool.cpus or 1, gpus, memory or ACTOR_MEMORY).room_on(nodes)
-    most = Share(1, pool.cpus or 1, gpus, memory).room_on(nodes)
+    room = Allocation(1, pool.cpus or 1, gpus, memory or ACTOR_MEMORY).room_on(nodes)
+    most = Allocation(1, pool.cpus or 1, gpus, memory).room_on(nodes)
     count = max(min(pool.actors or room, most, jobs), 1)
     cpus = pool.cpus or (_cpus_each(count, nodes) if neural and not gpus else 1)
-    return Share(count, cpus, gpus, memory)
+    return Allocation(count, cpus, gpus, memory)
 
 
 def worker_count(asked: int | None, batch_size: int, nodes: list[Node]) -> int:
@@ -73,16 +73,18 @@ def worker_count(asked: int | None, batch_size: int, nodes: list[Node]) -> int:
     return asked or min(int(gpus) or max(machines, 2), batch_size)
 
 
-def worker_share(need: Need, workers: int, concurrent: int, nodes: list[Node]) -> Share:
-    gpus = float(any(node.gpus for node in nodes)) if need.gpus is None else need.gpus
-    if need.cpus:
-        cpus = need.cpus
+def worker_allocation(
+    request: ResourceRequest, workers: int, concurrent: int, nodes: list[Node]
+) -> Allocation:
+    gpus = float(any(node.gpus for node in nodes)) if request.gpus is None else request.gpus
+    if request.cpus:
+        cpus = request.cpus
     elif gpus:
         spare = [node.cpus * gpus / node.gpus for node in nodes if node.gpus]
         cpus = _reservable(min([GPU_WORKER_CPUS, *spare])) if spare else 1
     else:
         cpus = _cpus_each(workers * concurrent, nodes)
-    return Share(workers, cpus, gpus, (need.memory_gb or 0) * GB)
+    return Allocation(workers, cpus, gpus, (request.memory_gb or 0) * GB)
 
 
 def _cpus_each(processes: int, nodes: list[Node]) -> float:
@@ -90,7 +92,8 @@ def _cpus_each(processes: int, nodes: list[Node]) -> float:
     kinds = {node.cpus for node in nodes}
     sizes = {_reservable(cpus / parts) for cpus in kinds for parts in range(1, processes + 1)}
     return max(
-        (size for size in sizes if size and Share(1, size).room_on(nodes) >= processes), default=1
+        (size for size in sizes if size and Allocation(1, size).room_on(nodes) >= processes),
+        default=1,
     )
 
 

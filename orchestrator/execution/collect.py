@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from orchestrator.analysis.comparisons import compare
-from orchestrator.execution.runner import Setbacks
+from orchestrator.execution.runner import Failures
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.planning.vocabulary import lacking, shares_unknown
@@ -23,11 +23,11 @@ from orchestrator.stages.score import Score
 from orchestrator.storage.store import Store
 
 
-def collect(plan: Plan, setbacks: Setbacks) -> Results:
+def collect(plan: Plan, failures: Failures) -> Results:
     store, evaluate, tests = plan.store, plan.experiment.evaluate, plan.trials[0].scores
     results = Results(
         plan.experiment.name,
-        trials=[_trial(plan, trial, setbacks) for trial in plan.trials],
+        trials=[_trial(plan, trial, failures) for trial in plan.trials],
         baselines={},
         published=evaluate.published,
         signatures={_short(split): signature(s.metrics, s.protocol) for split, s in tests.items()},
@@ -38,9 +38,9 @@ def collect(plan: Plan, setbacks: Setbacks) -> Results:
     )
     for name, scores in plan.baselines.items():
         for split, score in scores.items():
-            if score.key in setbacks:
+            if score.key in failures:
                 results.warnings.append(
-                    f"{name} has no scores on data.{split}. {setbacks[score.key][1]}"
+                    f"{name} has no scores on data.{split}. {failures[score.key][1]}"
                 )
             elif split == "test":
                 results.baselines[name] = _means(score, store)
@@ -53,12 +53,12 @@ def collect(plan: Plan, setbacks: Setbacks) -> Results:
     systems = {trial.name: trial.scores for trial in plan.trials} | plan.baselines
     for split in tests:
         scored = {name: own[split] for name, own in systems.items() if split in own}
-        arrays = {name: _arrays(s, store) for name, s in scored.items() if s.key not in setbacks}
+        arrays = {name: _arrays(s, store) for name, s in scored.items() if s.key not in failures}
         results.comparisons += compare(results, arrays, None if split == "test" else _short(split))
     return results
 
 
-def _trial(plan: Plan, trial: Trial, setbacks: Setbacks) -> TrialResult:
+def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
     store, path = plan.store, f"{plan.experiment.name}/{trial_folder(trial.name)}"
     result = TrialResult(
         trial.name,
@@ -77,8 +77,8 @@ def _trial(plan: Plan, trial: Trial, setbacks: Setbacks) -> TrialResult:
     for split, score in trial.scores.items():
         assert isinstance(score.predictions, Decode)
         encoded[split] = score.predictions.data
-        if score.key in setbacks:
-            result.status, result.error = setbacks[score.key]
+        if score.key in failures:
+            result.status, result.error = failures[score.key]
         elif split == "test":
             result.metrics = _means(score, store)
             result.warnings += _warnings(score, store)
@@ -88,7 +88,7 @@ def _trial(plan: Plan, trial: Trial, setbacks: Setbacks) -> TrialResult:
     result.counts = {
         split: stage.counts(store)
         for split, stage in encoded.items()
-        if stage and stage.key not in setbacks
+        if stage and stage.key not in failures
     }
     for split, stage in encoded.items():
         if stage and split in result.counts:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from orchestrator.stages.phases import Phase
 from orchestrator.stages.stage import Job
-from orchestrator.stages.training import Training
+from orchestrator.stages.training import TrainStage
 
 
 class Executor(Protocol):
@@ -14,9 +14,9 @@ class Executor(Protocol):
     def run(self, phase: Phase, jobs: Sequence[Job]) -> Iterator[tuple[Job, Exception | None]]:
         """Each job as it ends, with what went wrong, if anything."""
 
-    def train(self, trainings: Sequence[Training]) -> dict[str, str]:
+    def train(self, trainings: Sequence[TrainStage]) -> dict[str, str]:
         """Returns why each training that crashed did so, by its key."""
 
 
-class Display(Protocol):
+class ProgressCallback(Protocol):
     def __call__(self, phase: Phase, done: float, total: float, note: str) -> None: ...

@@ -7,46 +7,46 @@ from pathlib import Path
 
 from orchestrator.errors import InputError, StageError
 from orchestrator.execution.collect import collect
-from orchestrator.execution.executor import Display, Executor
+from orchestrator.execution.executor import Executor, ProgressCallback
 from orchestrator.execution.publish import publish
 from orchestrator.execution.runner import StageRunner
 from orchestrator.planning.plan import Plan
 from orchestrator.results.schema import Results
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.frames import FindFrames
+from orchestrator.stages.frames import ParseFrames
 from orchestrator.stages.phases import Phase
 from orchestrator.storage.store import Store
 from orchestrator.tracking import trials as tracking
-from orchestrator.tracking.tracker import Mirror
+from orchestrator.tracking.tracker import MlflowTracker
 
 
-def run_plan(plan: Plan, executor: Executor, display: Display) -> Results:
+def run_plan(plan: Plan, executor: Executor, display: ProgressCallback) -> Results:
     store, experiment = plan.store, plan.experiment
     runner = StageRunner(store, experiment.name, executor, display)
     for stage in plan.stages():
-        if isinstance(stage, FindFrames):  # now, for the folder may change before the end
+        if isinstance(stage, ParseFrames):  # now, for the folder may change before the end
             stage.keep_model(store)
     plan, warnings = _read(plan, runner)
     plan = _parse(plan, runner)
-    with closing(Mirror(store, experiment.name, experiment.tracking_uri)) as mirror:
-        runner.on_training = partial(mirror.follow, partial(tracking.follow, plan))
+    with closing(MlflowTracker(store, experiment.name, experiment.tracking_uri)) as tracker:
+        runner.on_training = partial(tracker.follow, partial(tracking.follow, plan))
         results = collect(plan, runner.run(plan.stages()))
         results.warnings += warnings
         publish(plan, results)
         if all(trial.status != "failed" for trial in results.trials):
             runner.claim_only(plan.stages())
-        mirror.conclude(partial(tracking.conclude, plan, results))
+        tracker.conclude(partial(tracking.conclude, plan, results))
     return results
 
 
-def run_until(plan: Plan, executor: Executor, display: Display, until: Phase) -> None:
+def run_until(plan: Plan, executor: Executor, display: ProgressCallback, until: Phase) -> None:
     """Fills the cache, and publishes nothing."""
     runner = StageRunner(plan.store, plan.experiment.name, executor, display)
     plan, _ = _read(plan, runner)
     if until != "read":
         runner.run(_parse(plan, runner).stages(), until)
-    if failures := [why for status, why in runner.setbacks.values() if status == "failed"]:
-        raise StageError(failures[0])
+    if errors := [why for status, why in runner.failures.values() if status == "failed"]:
+        raise StageError(errors[0])
 
 
 def log_file(store: Store, name: str) -> Path:

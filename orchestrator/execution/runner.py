@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError
-from orchestrator.execution.executor import Display, Executor
+from orchestrator.execution.executor import Executor, ProgressCallback
 from orchestrator.execution.repeating import every
 from orchestrator.results.schema import Status
 from orchestrator.stages.annotate import Annotate
@@ -15,12 +15,12 @@ from orchestrator.stages.gaps import FillGaps
 from orchestrator.stages.imported import Imported
 from orchestrator.stages.phases import PHASES, Phase
 from orchestrator.stages.stage import Job, PoolStage, Stage
-from orchestrator.stages.training import Training
+from orchestrator.stages.training import TrainStage
 from orchestrator.storage.store import Store
 from orchestrator.storage.usage import claim
 
 WATCH_SECONDS = 1.0
-Setbacks = dict[str, tuple[Status, str]]  # the stages that have no result, by key, and why
+Failures = dict[str, tuple[Status, str]]  # the stages that have no result, by key, and why
 
 
 @dataclass
@@ -30,24 +30,24 @@ class StageRunner:
     store: Store
     name: str  # of the experiment
     executor: Executor
-    display: Display
+    display: ProgressCallback
     on_training: Callable[[], None] = lambda: None
-    setbacks: Setbacks = field(default_factory=dict)
+    failures: Failures = field(default_factory=dict)
     attempted: set[str] = field(default_factory=set)
     shown: set[Phase] = field(default_factory=set)
 
-    def run(self, stages: Sequence[Stage], until: Phase = "score") -> Setbacks:
+    def run(self, stages: Sequence[Stage], until: Phase = "score") -> Failures:
         """Run the stages that no earlier call has attempted. Each must come after its inputs."""
         claim(self.store, self.name, _folders(stages))
         for phase in PHASES[: PHASES.index(until) + 1]:
             new = [s for s in stages if s.phase == phase and s.key not in self.attempted]
             ready = [stage for stage in new if self._ready(stage)]
-            if trainings := [stage for stage in ready if isinstance(stage, Training)]:
+            if trainings := [stage for stage in ready if isinstance(stage, TrainStage)]:
                 self._train(trainings)
             elif ready:
                 self._shards(phase, [stage for stage in ready if isinstance(stage, PoolStage)])
             self.attempted |= {stage.key for stage in new}
-        return self.setbacks
+        return self.failures
 
     def claim_only(self, stages: Sequence[Stage]) -> None:
         claim(self.store, self.name, _folders(stages), only=True)
@@ -62,7 +62,7 @@ class StageRunner:
         """Try each block that the parser failed on again, with no other work under way."""
         families = defaultdict(list)
         for stage in parses:
-            if stage.key not in self.setbacks:
+            if stage.key not in self.failures:
                 families[stage.family].append(stage)
         stages = [FillGaps(cuts) for cuts in families.values()]
         jobs = [Job([s], shard, alone=True) for s in stages for shard in s.missing(self.store)]
@@ -74,9 +74,9 @@ class StageRunner:
 
     def _ready(self, stage: Stage) -> bool:
         for earlier in stage.inputs():
-            if earlier.key in self.setbacks:
-                self.setbacks[stage.key] = self.setbacks[earlier.key]
-        return stage.key not in self.setbacks
+            if earlier.key in self.failures:
+                self.failures[stage.key] = self.failures[earlier.key]
+        return stage.key not in self.failures
 
     def _shards(self, phase: Phase, stages: list[PoolStage]) -> None:
         grouped = defaultdict(list)
@@ -95,7 +95,7 @@ class StageRunner:
                 raise error
             if error:
                 why = redacted(f"{phase}: {error}")
-                self.setbacks |= {stage.key: ("failed", why) for stage in job.stages}
+                self.failures |= {stage.key: ("failed", why) for stage in job.stages}
 
     def _jobs(
         self, phase: Phase, jobs: list[Job], unit: str
@@ -107,7 +107,7 @@ class StageRunner:
             yield outcome
             self.display(phase, done, len(jobs), f"{done}/{len(jobs)} {unit}")
 
-    def _train(self, stages: list[Training]) -> None:
+    def _train(self, stages: list[TrainStage]) -> None:
         store = self.store
         missing = [stage for stage in stages if not stage.done(store) and not stage.stopped(store)]
         crashes = {}
@@ -125,12 +125,12 @@ class StageRunner:
             record = stage.record(store) or {}
             if stage.stopped(store):
                 why = f"Stopped by ASHA at step {record.get('step', 0)}."
-                self.setbacks[stage.key] = "stopped", why
+                self.failures[stage.key] = "stopped", why
             else:
                 crash = f"train: {crashes.get(stage.key, 'no model was saved')}"
-                self.setbacks[stage.key] = "failed", redacted(record.get("error") or crash)
+                self.failures[stage.key] = "failed", redacted(record.get("error") or crash)
 
-    def _watch(self, stages: list[Training]) -> None:
+    def _watch(self, stages: list[TrainStage]) -> None:
         done, note = 0.0, "starting"
         for number, stage in enumerate(stages, start=1):
             if record := stage.record(self.store):

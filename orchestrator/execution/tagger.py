@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestrator.config.shown import flattened
 from orchestrator.errors import StageError
-from orchestrator.execution.executor import Display, Executor
+from orchestrator.execution.executor import Executor, ProgressCallback
 from orchestrator.execution.model_folder import entry_files
 from orchestrator.execution.replacing import replaces_files
 from orchestrator.execution.runner import StageRunner
@@ -17,8 +17,8 @@ from orchestrator.results import RunFolder
 from orchestrator.stages.tagger import TrainTagger
 from orchestrator.storage.history import move_to_history
 from orchestrator.storage.store import Store
-from orchestrator.tracking.runs import Ledger, Outcome, Run
-from orchestrator.tracking.tracker import Mirror
+from orchestrator.tracking.runs import MlflowExperiment, Outcome, Run
+from orchestrator.tracking.tracker import MlflowTracker
 
 _FACTS = ("steps", "seconds", "peak_memory_mb", "parameters", "workers", "validation_loss")
 
@@ -29,28 +29,28 @@ def train_tagger(
     name: str,
     server: str | None,
     executor: Executor,
-    display: Display,
+    display: ProgressCallback,
 ) -> dict[str, Any]:
     """Leaves the model in `<storage>/<name>/model`, and returns what training it took."""
     params = {"backbone": stage.backbone.name, "seed": stage.seed}
     params |= flattened({"model": asdict(stage.model), "train": asdict(stage.settings)})
 
-    def curves(ledger: Ledger) -> Run:
-        run = ledger.run(stage.key, name, {}, params)
+    def curves(runs: MlflowExperiment) -> Run:
+        run = runs.run(stage.key, name, {}, params)
         run.extend((stage.record(store) or {}).get("curves", {}))
         return run
 
-    def conclude(outcome: Outcome, ledger: Ledger) -> None:
-        curves(ledger).end(outcome)
-        for run in ledger.others() if outcome.status == "done" else ():
+    def conclude(outcome: Outcome, runs: MlflowExperiment) -> None:
+        curves(runs).end(outcome)
+        for run in runs.others() if outcome.status == "done" else ():
             if run.is_latest:
                 run.retire(f"earlier {run.id[:6]}")
 
     if executor.is_local:
         framenet()  # here, so that the user sees why training has not started
-    with closing(Mirror(store, name, server)) as mirror:
+    with closing(MlflowTracker(store, name, server)) as tracker:
         runner = StageRunner(store, name, executor, display)
-        runner.on_training = lambda: mirror.follow(lambda ledger: curves(ledger).open())
+        runner.on_training = lambda: tracker.follow(lambda runs: curves(runs).open())
         error = runner.run([stage]).get(stage.key, ("", None))[1]
         record = stage.record(store) or {}
         facts = {key: record[key] for key in _FACTS if key in record}
@@ -58,7 +58,7 @@ def train_tagger(
         if not error:
             _publish(store, name, stage)
             runner.claim_only([stage])
-        mirror.conclude(partial(conclude, outcome))
+        tracker.conclude(partial(conclude, outcome))
     if error:
         raise StageError(error)
     return facts | {"model": store.shown(f"{name}/model")}

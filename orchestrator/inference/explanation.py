@@ -9,7 +9,7 @@ from graphs.alignment import link_subwords
 from graphs.frames import FrameGraph
 from graphs.viewer import frame_page, page
 from nets.data.tokenizer import Source
-from orchestrator.inference.truncation import truncation_of
+from orchestrator.inference.truncation import truncation_info
 
 SHOWN_NODES = 6
 
@@ -36,7 +36,7 @@ def explanation_page(
         words.append((word, [(ids[n], labels[ids[n]], float(shares[n])) for n in best]))
 
     titles = [f"Document {number}" for number in range(1, len(documents) + 1)]
-    notice = str(truncation_of(documents, source) or "")
+    notice = str(truncation_info(documents, source) or "")
     if isinstance(graph, FrameGraph):
         return frame_page(graph, titles, words, notice)
     return page(graph, documents, titles, words, notice)

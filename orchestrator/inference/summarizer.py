@@ -18,12 +18,12 @@ from orchestrator.components.builders import aligned, recipe_for
 from orchestrator.config.keywords import experiment_with
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
-from orchestrator.inference.truncation import Truncation, truncation_of
+from orchestrator.inference.truncation import TruncationInfo, truncation_info
 from orchestrator.stages.read import SHARD_EXAMPLES
 from orchestrator.storage.formats import SUMMARIZER
 
 if TYPE_CHECKING:
-    from nets.data.tokenizer import Source, Subwords
+    from nets.data.tokenizer import Source, Tokenizer
     from nets.models.seq2seq import Seq2Seq
 
 SETTINGS_FILE = "summarizer.json"
@@ -54,8 +54,8 @@ class SummarizerSettings:
 class Summarizer:
     """`Summarizer.load(folder).summarize(texts)`"""
 
-    def __init__(self, model: "Seq2Seq", subwords: "Subwords", settings: SummarizerSettings):
-        self._model, self._subwords, self._settings = model, subwords, settings
+    def __init__(self, model: "Seq2Seq", tokenizer: "Tokenizer", settings: SummarizerSettings):
+        self._model, self._tokenizer, self._settings = model, tokenizer, settings
         self._recipe = recipe_for(model.architecture.settings.kind, settings.graph)
 
     @classmethod
@@ -64,13 +64,13 @@ class Summarizer:
         folder = Path(path).expanduser().absolute()
         if not (folder / SETTINGS_FILE).is_file():
             raise InputError(f"{path} holds no {SETTINGS_FILE}. Give a trial's model/ folder.")
-        from nets.data.tokenizer import Subwords
+        from nets.data.tokenizer import Tokenizer
         from nets.devices import best_device
         from nets.models.folder import load_model
 
         try:
             settings = SummarizerSettings.read(folder)
-            model, subwords = load_model(folder), Subwords(folder)
+            model, tokenizer = load_model(folder), Tokenizer(folder)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise InputError(
                 f"{path} is not a whole model folder: {str(error).rstrip('.')}."
@@ -82,7 +82,7 @@ class Summarizer:
                 f"Summarizer.load: decode.max_length is {settings.decode.max_length}, but this "
                 f"model writes {longest} tokens at most."
             )
-        return cls(model.to(best_device()), subwords, settings)
+        return cls(model.to(best_device()), tokenizer, settings)
 
     def summarize(self, texts: Iterable[str | Sequence[str]]) -> list[str]:
         """One summary for each text, or for each list of texts that form a cluster."""
@@ -95,7 +95,7 @@ class Summarizer:
         while shard := list(islice(clusters, SHARD_EXAMPLES)):
             examples = [self._encoded(cluster)[0] for cluster in shard]
             found = generate(self._model, examples, self._settings.decode)
-            summaries += map(self._subwords.summary, found)
+            summaries += map(self._tokenizer.summary, found)
         return summaries
 
     def explain(self, texts: str | Sequence[str]) -> tuple[str, str]:
@@ -109,19 +109,19 @@ class Summarizer:
         if graph is None:
             raise InputError("This model has no graph, so there are no nodes to show.")
         (ids,) = generate(self._model, [example], self._settings.decode)
-        growing = [self._subwords.summary(ids[:end]) for end in range(1, len(ids) + 1)]
+        growing = [self._tokenizer.summary(ids[:end]) for end in range(1, len(ids) + 1)]
         attention = node_attention(self._model, example, ids)
         page = explanation_page(graph, documents, source, growing, attention)
-        return self._subwords.summary(ids), page
+        return self._tokenizer.summary(ids), page
 
-    def truncation(self, texts: str | Sequence[str]) -> Truncation | None:
+    def truncation(self, texts: str | Sequence[str]) -> TruncationInfo | None:
         """How much of a text or cluster the model reads, if that is not all."""
         documents = _cluster(texts)
-        return truncation_of(documents, self._source(documents))
+        return truncation_info(documents, self._source(documents))
 
     def _source(self, texts: Sequence[str]) -> "Source":
         settings, even = self._settings, self._settings.truncation == "even"
-        return self._subwords.source(texts, settings.max_source_tokens, settings.prompt, even=even)
+        return self._tokenizer.source(texts, settings.max_source_tokens, settings.prompt, even=even)
 
     def _encoded(
         self, texts: Sequence[str]

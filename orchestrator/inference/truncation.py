@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Truncation:
+class TruncationInfo:
     tokens_read: int
     words_read: int
     words: int
@@ -21,8 +21,8 @@ class Truncation:
         )
 
 
-def truncation_of(documents: Sequence[str], source: "Source") -> Truncation | None:
+def truncation_info(documents: Sequence[str], source: "Source") -> TruncationInfo | None:
     if not source.truncated:
         return None
     read = sum(len(text[:cut].split()) for text, cut in zip(documents, source.cuts, strict=False))
-    return Truncation(len(source.ids), read, sum(len(text.split()) for text in documents))
+    return TruncationInfo(len(source.ids), read, sum(len(text.split()) for text in documents))

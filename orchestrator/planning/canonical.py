@@ -15,7 +15,7 @@ _EITHER = {"model.graph_layers", "graph.parser", "graph.parser_model", "graph.no
 FOREIGN_KEYS = {"bass": _DGABS, "dgabs": _BASS, "seq2seq": _BASS | _DGABS | _EITHER}
 
 
-def essential_model(experiment: Experiment, backbone: Backbone) -> ModelSettings:
+def canonical_model(experiment: Experiment, backbone: Backbone) -> ModelSettings:
     model = experiment.model
     idle = _foreign(model.kind, "model") | {"prompt"}  # which belongs to the cut
     if model.propagation_steps == 0:
@@ -30,7 +30,7 @@ def essential_model(experiment: Experiment, backbone: Backbone) -> ModelSettings
     return replace(model, **{name: getattr(ModelSettings(), name) for name in idle})
 
 
-def essential_augmentation(experiment: Experiment) -> Augmentation:
+def canonical_augmentation(experiment: Experiment) -> Augmentation:
     idle = _foreign(experiment.model.kind, "graph")
     if experiment.graph.edges == "complete":
         idle.add("shortcut_edges")

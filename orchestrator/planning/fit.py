@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from nets.settings import OVERFLOW_IN_FP16
 from orchestrator.config.schema import Experiment
-from orchestrator.config.typed import Configured
+from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 from orchestrator.resources.backbones import Backbone
 
@@ -17,7 +17,7 @@ _FIXED = {
 }
 
 
-def check_fit(run: Configured, backbone: Backbone) -> None:
+def check_fit(run: ResolvedConfig, backbone: Backbone) -> None:
     for key, fault in _faults(run.experiment, backbone):
         raise InputError(f"{run.origin(key)}: {key} {fault}")
 

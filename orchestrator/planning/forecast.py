@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nets.training.schedule import completed
+from nets.training.schedule import with_defaults
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.vocabulary import lacking, unknown_tokens
 from orchestrator.stages.phases import PHASES
@@ -69,7 +69,7 @@ def _training_seconds(trainings: list[Train], store: Store) -> float | None:
         pace = sum(f["seconds"] for f in earlier) / sum(
             f["step"] * f["step_tokens"] for f in earlier
         )
-        steps = completed(
+        steps = with_defaults(
             train.settings, backbone.model_type, sum(read.sizes(store)) if counted else 0
         ).steps
         total += pace * (steps or 0) * train.step_tokens(store)

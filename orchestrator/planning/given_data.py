@@ -86,7 +86,7 @@ def inspected(arguments: Sequence[str]) -> dict[str, Any]:
     splits = Splits()
     if arguments[0].lower().endswith((".yaml", ".yml")):
         runs = [run for _, run in load_study(Path(arguments[0]), arguments[1:]).runs]
-        corpora = splits.of(runs[0].experiment.data, runs[0].blaming)
+        corpora = splits.of(runs[0].experiment.data, runs[0].error_context)
         surveys = {
             name: survey(corpus, references=name in ("train", "validation"))
             for name, corpus in corpora.items()

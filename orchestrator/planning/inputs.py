@@ -5,7 +5,7 @@ from functools import cache, partial
 from orchestrator.components.builders import Recipe, recipe_for
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
-from orchestrator.config.typed import Configured
+from orchestrator.config.typed import ResolvedConfig
 from orchestrator.corpora.splits import Splits
 from orchestrator.resources.backbones import find_backbone
 from orchestrator.stages.imported import checksum_of
@@ -26,13 +26,13 @@ class Inputs:
         for _, run in study.runs:  # a missing file is told before any download
             self.splits(run)
 
-    def splits(self, run: Configured) -> dict[str, Read]:
+    def splits(self, run: ResolvedConfig) -> dict[str, Read]:
         """By key under `data`. There is always a `train` and a `test`."""
         data = run.experiment.data
         if (key := repr(data)) not in self._splits:
             reads = {
                 name: Read(corpus, name in ("train", "validation"))
-                for name, corpus in self._corpora.of(data, run.blaming).items()
+                for name, corpus in self._corpora.of(data, run.error_context).items()
             }
             self._splits[key] = {
                 name: self._reads.setdefault(read.key, read) for name, read in reads.items()

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from orchestrator.config.typed import Configured
+from orchestrator.config.typed import ResolvedConfig
 from orchestrator.corpora.survey import survey
 from orchestrator.corpora.tally import Counted, warnings
 from orchestrator.errors import InputError
@@ -32,14 +32,14 @@ class DataCheck:
     def corrected(self, splits: Reads) -> Reads:
         return {name: self._current(read) for name, read in splits.items()}
 
-    def training_split(self, run: Configured, splits: Reads) -> Read:
+    def training_split(self, run: ResolvedConfig, splits: Reads) -> Read:
         """The training split, without the examples whose source is in a test set."""
         whole = splits["train"]
         if not (places := self._left_out(run, splits)):
             return whole
         return Filtered(whole.corpus, whole.needs_references, whole, places)
 
-    def warnings(self, run: Configured, splits: Reads) -> list[str]:
+    def warnings(self, run: ResolvedConfig, splits: Reads) -> list[str]:
         known = {f"data.{name}": own for name, s in splits.items() if (own := self._counted(s))}
         found = warnings(known)
         if places := self._left_out(run, splits):
@@ -51,7 +51,7 @@ class DataCheck:
         found += [note for split in known.values() for note in split.facts["notes"]]
         return list(dict.fromkeys(found))
 
-    def _left_out(self, run: Configured, splits: Reads) -> tuple[int, ...]:
+    def _left_out(self, run: ResolvedConfig, splits: Reads) -> tuple[int, ...]:
         train = self._counted(splits["train"])
         if run.experiment.data.keep_overlap or not train:
             return ()

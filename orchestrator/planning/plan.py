@@ -6,9 +6,9 @@ from functools import partial
 
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
-from orchestrator.config.typed import Configured
+from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
-from orchestrator.planning.canonical import essential_augmentation, essential_model, prompt_for
+from orchestrator.planning.canonical import canonical_augmentation, canonical_model, prompt_for
 from orchestrator.planning.costs import unmeasured, with_own_costs
 from orchestrator.planning.fit import check_fit
 from orchestrator.planning.inputs import Inputs
@@ -16,15 +16,15 @@ from orchestrator.planning.overlap import DataCheck, Reads
 from orchestrator.planning.own_inputs import follow_moved_inputs
 from orchestrator.planning.trials import Trial, check_system_names, name_trials
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.encode import Encode, Graphing
-from orchestrator.stages.frames import Define, FindFrames
+from orchestrator.stages.encode import Encode, GraphInputs
+from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
 from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Baseline, Decode, Predict
 from orchestrator.stages.read import Read
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.train import Train
-from orchestrator.stages.truncation import Cut
+from orchestrator.stages.truncation import Truncation
 from orchestrator.storage.store import Store
 
 
@@ -117,49 +117,49 @@ class _Planner:
             )
         return Plan(self.inputs, distinct, self._baselines(study.runs[0][1]))
 
-    def _splits(self, run: Configured) -> Reads:
+    def _splits(self, run: ResolvedConfig) -> Reads:
         splits = self.inputs.splits(run)
         if self.stored:
             splits = self.stored.corrected(splits)
             return splits | {"train": self.stored.training_split(run, splits)}
         return splits
 
-    def _train(self, run: Configured) -> Train:
+    def _train(self, run: ResolvedConfig) -> Train:
         experiment, model, splits = run.experiment, run.experiment.model, self._splits(run)
-        with run.blaming("model.backbone"):
+        with run.error_context("model.backbone"):
             backbone = self.inputs.backbone(model.backbone)
         check_fit(run, backbone)
         stops_early = experiment.train.patience or experiment.sweep.early_stopping != "none"
         if stops_early and "validation" not in splits:
             raise InputError(f"{run.origin('data')}: stopping early needs data.validation.")
         data, prompt = experiment.data, prompt_for(model, backbone)
-        cut = Cut(backbone, data.max_source_tokens, prompt, even=data.truncation == "even")
+        cut = Truncation(backbone, data.max_source_tokens, prompt, even=data.truncation == "even")
         definitions = None
         if model.kind == "dgabs":
-            with run.blaming("model.definition_encoder"):
-                definitions = Define(self.inputs.backbone(model.definition_encoder))
+            with run.error_context("model.definition_encoder"):
+                definitions = EncodeDefinitions(self.inputs.backbone(model.definition_encoder))
         return Train(
             self._encode(run, cut, splits["train"]),
             self._encode(run, cut, splits["validation"]) if "validation" in splits else None,
             definitions,
-            essential_model(experiment, backbone),
-            essential_augmentation(experiment),
+            canonical_model(experiment, backbone),
+            canonical_augmentation(experiment),
             experiment.train,
             experiment.seed,
             experiment.sweep.asha if experiment.sweep.early_stopping == "asha" else None,
             experiment.resources.scatter,
         )
 
-    def _encode(self, run: Configured, cut: Cut, read: Read) -> Encode:
+    def _encode(self, run: ResolvedConfig, cut: Truncation, read: Read) -> Encode:
         experiment, length = run.experiment, run.experiment.data.max_target_tokens
-        with run.blaming("graph"):
+        with run.error_context("graph"):
             recipe = self.inputs.recipe(experiment)
         if recipe is None:
             return Encode(read, cut, length, None)
 
         def encoding(parses: Annotate) -> Encode:
-            frames = FindFrames(parses, recipe.frame_parser) if recipe.frame_parser else None
-            return Encode(read, cut, length, Graphing(recipe, parses, frames))
+            frames = ParseFrames(parses, recipe.frame_parser) if recipe.frame_parser else None
+            return Encode(read, cut, length, GraphInputs(recipe, parses, frames))
 
         parses = Annotate(read, recipe.parser, cut, experiment.resources.annotate.timeout_seconds)
         parses = replace(parses, markup=bool(self.stored and self.stored.has_markup(read)))
@@ -173,13 +173,13 @@ class _Planner:
             self.encodings[plain.key] = encoding(replace(parses, revisions=revisions))
         return self.encodings.get(plain.key, plain)
 
-    def _trial(self, run: Configured, train: Train) -> Trial:
+    def _trial(self, run: ResolvedConfig, train: Train) -> Trial:
         def decode(read: Read) -> Decode:
             return Decode(train, self._encode(run, train.data.cut, read), run.experiment.decode)
 
         return Trial(run, [], train, _scored(run.experiment, self._splits(run), decode))
 
-    def _baselines(self, run: Configured) -> dict[str, dict[str, Score]]:
+    def _baselines(self, run: ResolvedConfig) -> dict[str, dict[str, Score]]:
         experiment, evaluate, splits = run.experiment, run.experiment.evaluate, self._splits(run)
         words = evaluate.baseline_words or splits["train"]
         found: dict[str, dict[str, Score]] = {
@@ -187,7 +187,7 @@ class _Planner:
             for name in evaluate.baselines
         }
         for other, settings in evaluate.predictions.items():
-            with run.blaming(f"evaluate.predictions.{other}"):
+            with run.error_context(f"evaluate.predictions.{other}"):
                 if not settings.path:
                     raise InputError("its path is missing.")
                 checksum = self.inputs.checksum(settings.path)

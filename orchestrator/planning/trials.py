@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestrator.config.shown import flattened, shown
 from orchestrator.config.sweep import Cell
-from orchestrator.config.typed import Configured
+from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 from orchestrator.planning.canonical import FOREIGN_KEYS
 from orchestrator.results.schema import Role
@@ -22,7 +22,7 @@ _NAME_LENGTH = 120
 
 @dataclass
 class Trial:
-    configured: Configured  # of its first cell
+    configured: ResolvedConfig  # of its first cell
     cells: list[Cell]
     train: Train
     scores: dict[str, Score]  # by split: "test", and "tests.NAME" for each further one
@@ -47,10 +47,10 @@ class Trial:
         return {
             key: value[0] if isinstance(value, list) and len(value) == 1 else value
             for key, value in params.items()
-            if value not in (None, []) and self.heeds(key)
+            if value not in (None, []) and self.uses(key)
         }
 
-    def heeds(self, key: str) -> bool:
+    def uses(self, key: str) -> bool:
         return key not in FOREIGN_KEYS[self.train.model.kind]
 
 
@@ -63,7 +63,7 @@ def name_trials(trials: Sequence[Trial]) -> None:
         parts = [first.variant] + [
             f"{_short(key, list(first.point))}={str(value).rpartition('/')[2]}"
             for key, value in first.point.items()
-            if trial.heeds(key) and all(point[key] == value for point in own)
+            if trial.uses(key) and all(point[key] == value for point in own)
         ]
         if trial.configured.experiment.sweep.seeds:
             parts.append(f"seed={trial.train.seed}")
@@ -74,7 +74,7 @@ def name_trials(trials: Sequence[Trial]) -> None:
         trial.name = name
 
 
-def check_system_names(trials: Sequence[Trial], shared: Configured) -> None:
+def check_system_names(trials: Sequence[Trial], shared: ResolvedConfig) -> None:
     """Refuse a name under which one system's scores could be shown as another's."""
     evaluate = shared.experiment.evaluate
     taken = {trial.name.casefold(): "a trial" for trial in trials}

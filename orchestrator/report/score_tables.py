@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.analysis.empty_graphs import without_graphs
-from orchestrator.analysis.findings import ALPHA, Finding, Kind, findings
+from orchestrator.analysis.findings import ALPHA, Comparison, Kind, findings
 from orchestrator.analysis.groups import Group, cells, headline_metric, shared, systems
 from orchestrator.analysis.names import (
     LABELS,
@@ -115,7 +115,7 @@ def ablations(results: Results) -> Table:
     )
 
 
-def _changes(finding: Finding, groups: list[Group]) -> str | None:
+def _changes(finding: Comparison, groups: list[Group]) -> str | None:
     here = {
         group.variant: group.trials[0].params
         for group in groups
@@ -164,7 +164,7 @@ def _quoted_rows(
     ]
 
 
-def _settings(point: Mapping[str, Any], among: Iterable[Group | Finding]) -> dict[str, Value]:
+def _settings(point: Mapping[str, Any], among: Iterable[Group | Comparison]) -> dict[str, Value]:
     """A cell for every swept setting, so that all rows put their columns in one order."""
     keys = dict.fromkeys(key for each in among for key in each.point)
     headings = {key: "Length" if key == LENGTH else setting_name(key) for key in keys}

@@ -16,7 +16,7 @@ DEFAULT_SPACY_MODEL = "en_core_web_sm"
 
 
 @dataclass(frozen=True)
-class ParserChoice:
+class ParserSpec:
     name: str
     model: str
     coreference: bool
@@ -36,10 +36,10 @@ class ParserChoice:
         return _load(self)
 
 
-def choose_parser(name: str, model: str | None, coreference: bool) -> ParserChoice:
+def parser_spec(name: str, model: str | None, coreference: bool) -> ParserSpec:
     """Imports no parser and downloads nothing. A path must be absolute."""
     model = model or _default_model(name)
-    return ParserChoice(name, model, coreference, _key(name, model, coreference))
+    return ParserSpec(name, model, coreference, _key(name, model, coreference))
 
 
 def open_parser(name: str, model: str | None, coreference: bool, *, gpu: bool = False) -> Parser:
@@ -99,7 +99,7 @@ def _spacy_version(model: str) -> str:
 
 
 @cache
-def _load(choice: ParserChoice) -> Parser:
+def _load(choice: ParserSpec) -> Parser:
     settings = choice.name, choice.model, choice.coreference
     with unchanged(choice.model or choice.name, choice.key, lambda: _key(*settings)):
         parser = open_parser(*settings, gpu=has_assigned_gpu())

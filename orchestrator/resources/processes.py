@@ -11,11 +11,11 @@ ALLOCATOR = {
 }
 
 
-def collect_rarely() -> None:
+def reduce_gc() -> None:
     """Importing torch and transformers otherwise spends seconds in looking for garbage."""
     gc.set_threshold(100_000, 20, 100)
 
 
-def do_without_torch() -> None:
+def block_torch_import() -> None:
     """Tokenizers and spaCy's small models take seconds to import it, only because it is there."""
     sys.modules.setdefault("torch", None)  # type: ignore[arg-type]

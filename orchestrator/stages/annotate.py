@@ -12,12 +12,12 @@ from typing import Any
 
 from graphs import ANNOTATION_COLUMNS, Annotation, split_blocks
 from orchestrator.errors import StageError
-from orchestrator.resources.parsers import ParserChoice
+from orchestrator.resources.parsers import ParserSpec
 from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
 from orchestrator.stages.guard import Failure, guarded
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import Stage, table_of
-from orchestrator.stages.truncation import Cut
+from orchestrator.stages.truncation import Truncation
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import DamagedError, Entry, Store
 
@@ -26,8 +26,8 @@ from orchestrator.storage.store import DamagedError, Entry, Store
 class Annotate(BlockStage):
     product, schema = "annotations", block_schema(ANNOTATION_COLUMNS)
     read: Read
-    parser: ParserChoice
-    cut: Cut
+    parser: ParserSpec
+    cut: Truncation
     timeout: float
     # What `stored_revisions` gave when the plan was made. Later stages' keys hold it.
     revisions: Mapping[int, str] = field(default_factory=dict)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from nets.training.loop import Progress
-from nets.training.trainer import Learner
+from nets.training.trainer import Trainer
 from orchestrator.storage.store import DamagedError, Store
 
 # The one before the last stands in when the last is damaged.
@@ -15,15 +15,15 @@ class Checkpoints:
     def __init__(self, store: Store, folder: str) -> None:
         self.store, self.folder = store, folder
 
-    def save(self, learner: Learner, progress: Progress) -> None:
+    def save(self, trainer: Trainer, progress: Progress) -> None:
         with self.store.commit(self._name("step", progress.step)) as draft:
-            learner.save(draft.folder)
+            trainer.save(draft.folder)
             draft.facts.update(asdict(progress))
         self._prune(progress)
 
-    def save_best(self, learner: Learner, progress: Progress) -> None:
+    def save_best(self, trainer: Trainer, progress: Progress) -> None:
         with self.store.commit(self._name("best", progress.step)) as draft:
-            learner.model.save_weights(draft.folder)
+            trainer.model.save_weights(draft.folder)
         self._prune(progress)
 
     def newest(self) -> int | None:
@@ -37,16 +37,16 @@ class Checkpoints:
                 return step
         return None
 
-    def restore(self, learner: Learner, step: int) -> Progress:
+    def restore(self, trainer: Trainer, step: int) -> Progress:
         entry = self.store.require(self._name("step", step))
         with self.store.checked_out(entry) as folder:
-            learner.restore(folder)
+            trainer.restore(folder)
         return Progress(**entry.facts)
 
-    def restore_best(self, learner: Learner, progress: Progress) -> None:
+    def restore_best(self, trainer: Trainer, progress: Progress) -> None:
         entry = self.store.require(self._name("best", progress.best_step))
         with self.store.checked_out(entry) as folder:
-            learner.model.load_weights(folder)
+            trainer.model.load_weights(folder)
 
     def _prune(self, progress: Progress) -> None:
         """Later steps than ours are another run's, and are left alone."""

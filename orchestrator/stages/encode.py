@@ -14,11 +14,11 @@ from nets.data.examples import Encoded, Graph
 from orchestrator.components.builders import Recipe, aligned
 from orchestrator.corpora.example import Example
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.frames import FindFrames
+from orchestrator.stages.frames import ParseFrames
 from orchestrator.stages.read import Read
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage
-from orchestrator.stages.truncation import Cut, subwords_of
+from orchestrator.stages.truncation import Truncation, tokenizer_of
 from orchestrator.storage.store import Store
 
 if TYPE_CHECKING:
@@ -26,21 +26,21 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Graphing:
+class GraphInputs:
     """A recipe, and the stages that annotate for it."""
 
     recipe: Recipe
     parses: Annotate
-    frames: FindFrames | None
+    frames: ParseFrames | None
 
 
 @dataclass(frozen=True, eq=False)
 class Encode(ShardStage):
     phase, product = "encode", "encoded"
     read: Read
-    cut: Cut
+    cut: Truncation
     target_length: int
-    graph: Graphing | None
+    graph: GraphInputs | None
 
     def inputs(self) -> Sequence[Stage]:
         return [self.read, self.graph.frames or self.graph.parses] if self.graph else [self.read]
@@ -66,8 +66,8 @@ class Encode(ShardStage):
 
     def tokenized(self, example: Example, counts: Counter[str]) -> tuple["Source", np.ndarray]:
         """The source and the target as the model gets them. `counts` hears of what is lost."""
-        subwords, source = subwords_of(self.cut.backbone), self.cut.source(example)
-        whole = subwords.target("".join(example.summaries[:1]))
+        tokenizer, source = tokenizer_of(self.cut.backbone), self.cut.source(example)
+        whole = tokenizer.target("".join(example.summaries[:1]))
         target = whole[: self.target_length]
         counts.update(
             examples=1,
@@ -78,8 +78,8 @@ class Encode(ShardStage):
         if self.cut.backbone.lacks_characters:
             counts.update(
                 target_tokens=len(target),
-                unknown_source_tokens=int(np.sum(source.ids == subwords.unknown)),
-                unknown_target_tokens=int(np.sum(target == subwords.unknown)),
+                unknown_source_tokens=int(np.sum(source.ids == tokenizer.unknown)),
+                unknown_target_tokens=int(np.sum(target == tokenizer.unknown)),
             )
         return source, target
 
@@ -99,12 +99,12 @@ class Encode(ShardStage):
 class _ShardGraphs:
     """Builds the graphs of a shard's examples, and counts what went into them."""
 
-    def __init__(self, graphing: Graphing, store: Store, shard: int, counts: Counter[str]) -> None:
-        self.recipe, self.counts = graphing.recipe, counts
+    def __init__(self, inputs: GraphInputs, store: Store, shard: int, counts: Counter[str]) -> None:
+        self.recipe, self.counts = inputs.recipe, counts
         self.parses = defaultdict[tuple[int, int], list[tuple[int, Annotation]]](list)
         self.frames = defaultdict[tuple[int, int], list[Frames]](list)
-        frames = graphing.frames.blocks(store, shard) if graphing.frames else {}
-        for (row, document, start), parse in graphing.parses.blocks(store, shard).items():
+        frames = inputs.frames.blocks(store, shard) if inputs.frames else {}
+        for (row, document, start), parse in inputs.parses.blocks(store, shard).items():
             counts["blocks"] += 1
             counts["unparsed_blocks"] += isinstance(parse, str)
             counts["timed_out_blocks"] += parse == "timed out"

@@ -12,7 +12,7 @@ import pyarrow as pa
 from graphs import Annotation
 from graphs.frames import EDGE_TYPES, FRAME_COLUMNS, FRAMES_VERSION, Frames
 from nets.data.examples import Inventory
-from orchestrator.components.builders import FrameChoice
+from orchestrator.components.builders import FrameParserSpec
 from orchestrator.resources.backbones import Backbone
 from orchestrator.resources.frames.index import framenet
 from orchestrator.stages.annotate import Annotate
@@ -26,10 +26,10 @@ DEFINITION_SHARDS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class FindFrames(BlockStage):
+class ParseFrames(BlockStage):
     product, schema = "frames", block_schema(FRAME_COLUMNS)
     parses: Annotate
-    parser: FrameChoice
+    parser: FrameParserSpec
 
     def inputs(self) -> Sequence[Stage]:
         return [self.parses]
@@ -80,7 +80,7 @@ class FindFrames(BlockStage):
 
 
 @dataclass(frozen=True, eq=False)
-class Define(PoolStage):
+class EncodeDefinitions(PoolStage):
     """A vector for each of FrameNet's labels. Experiments on any corpus share them."""
 
     phase, product = "encode", "definitions"

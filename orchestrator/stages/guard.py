@@ -12,8 +12,8 @@ from typing import Literal
 from graphs import Annotation
 from orchestrator.errors import InputError, StageError
 from orchestrator.resources.downloads import SPACY_MODELS
-from orchestrator.resources.parsers import ParserChoice
-from orchestrator.resources.processes import collect_rarely, do_without_torch
+from orchestrator.resources.parsers import ParserSpec
+from orchestrator.resources.processes import block_torch_import, reduce_gc
 
 BATCH_BLOCKS = 32
 Failure = Literal["refused", "crashed", "timed out"]
@@ -22,7 +22,7 @@ Failure = Literal["refused", "crashed", "timed out"]
 class GuardedParser:
     """A batch that fails is parsed again block by block, and only what fails alone is given up."""
 
-    def __init__(self, choice: ParserChoice, timeout: float) -> None:
+    def __init__(self, choice: ParserSpec, timeout: float) -> None:
         self.choice, self.timeout, self.batch = choice, timeout, BATCH_BLOCKS
         self._pipe: Connection | None = None
 
@@ -70,10 +70,10 @@ class GuardedParser:
 guarded = cache(GuardedParser)
 
 
-def _serve(pipe: Connection, choice: ParserChoice, timeout: float) -> None:
-    collect_rarely()
+def _serve(pipe: Connection, choice: ParserSpec, timeout: float) -> None:
+    reduce_gc()
     if choice.name == "spacy" and choice.model in SPACY_MODELS:
-        do_without_torch()
+        block_torch_import()
     try:
         parser = choice.load()
     except (InputError, StageError) as error:

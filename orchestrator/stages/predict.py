@@ -18,7 +18,7 @@ from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Entry, Store
 
 if TYPE_CHECKING:
-    from nets.data.tokenizer import Subwords
+    from nets.data.tokenizer import Tokenizer
     from nets.models.seq2seq import Seq2Seq
 
 
@@ -76,21 +76,21 @@ class Decode(Predict):
 
         use_backend(self.train.scatter)
         entry = store.require(self.train.folder)
-        model, subwords = _trained(store.location, entry)
+        model, tokenizer = _trained(store.location, entry)
         found = generate(model, self.data.encoded(store, shard), self.settings)
-        summaries = [subwords.summary(ids) for ids in found]
+        summaries = [tokenizer.summary(ids) for ids in found]
         self.save_summaries(store, shard, summaries, made_from=entry.checksum)
 
 
 @lru_cache(maxsize=1)
-def _trained(location: str, entry: Entry) -> tuple["Seq2Seq", "Subwords"]:
-    from nets.data.tokenizer import Subwords
+def _trained(location: str, entry: Entry) -> tuple["Seq2Seq", "Tokenizer"]:
+    from nets.data.tokenizer import Tokenizer
     from nets.devices import best_device
     from nets.models.folder import load_model
 
     store = Store(location)
     with store.checked_out(entry) as folder:
-        return load_model(folder).to(best_device()), Subwords(folder)
+        return load_model(folder).to(best_device()), Tokenizer(folder)
 
 
 @dataclass(frozen=True, eq=False)

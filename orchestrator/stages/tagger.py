@@ -9,20 +9,20 @@ from graphs import ANNOTATION_VERSION
 from graphs.frames import FRAMES_VERSION
 from nets.models.tagger.settings import FrameTraining, TaggerSettings
 from nets.settings import ENCODERS, TrainSettings
-from nets.training.schedule import completed
+from nets.training.schedule import with_defaults
 from orchestrator.errors import InputError
 from orchestrator.resources.backbones import Backbone, find_backbone
 from orchestrator.resources.frames.index import framenet
 from orchestrator.stages.stage import Stage
-from orchestrator.stages.training import Lesson, Training
+from orchestrator.stages.training import TrainStage, TrainTask
 from orchestrator.storage.store import Store
 
 if TYPE_CHECKING:
-    from nets.training.trainer import Learner
+    from nets.training.trainer import Trainer
 
 
 @dataclass(frozen=True, eq=False)
-class TrainTagger(Training):
+class TrainTagger(TrainStage):
     product, asha = "taggers", None
     backbone: Backbone
     model: TaggerSettings
@@ -41,10 +41,10 @@ class TrainTagger(Training):
 
     def identity(self) -> Any:
         versions = FRAMES_VERSION, ANNOTATION_VERSION, self.backbone.key
-        return versions, self.model, self.essential_settings(), self.seed
+        return versions, self.model, self.canonical_settings(), self.seed
 
-    def lesson(self, store: Store) -> Lesson:
-        return _Tagging(self)
+    def task(self, store: Store) -> TrainTask:
+        return TaggingTask(self)
 
 
 class _OneShard:
@@ -55,7 +55,7 @@ class _OneShard:
         return self.examples
 
 
-class _Tagging:
+class TaggingTask:
     # The last weights are kept. A tagger is judged by its F1, which its loss need not follow.
     validation = None
 
@@ -70,13 +70,13 @@ class _Tagging:
             self.model, self.pretrained = start_tagger(
                 folder, stage.model, inventory(framenet()), stage.seed
             )
-        self.settings = completed(stage.settings, stage.backbone.model_type, self.data.sizes[0])
+        self.settings = with_defaults(stage.settings, stage.backbone.model_type, self.data.sizes[0])
 
-    def rehearse(self, learner: "Learner") -> None:
-        learner.validate([self.held_out[: learner.workers]])
+    def dry_run(self, trainer: "Trainer") -> None:
+        trainer.validate([self.held_out[: trainer.workers]])
 
-    def appraise(self, learner: "Learner") -> dict[str, Any]:
-        return {"validation_loss": learner.validate([self.held_out])}
+    def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
+        return {"validation_loss": trainer.validate([self.held_out])}
 
     def save(self, folder: Path) -> None:
         from nets.models.tagger.folder import save_tagger

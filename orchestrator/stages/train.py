@@ -8,25 +8,25 @@ from typing import TYPE_CHECKING, Any
 
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
-from nets.training.schedule import completed
+from nets.training.schedule import with_defaults
 from orchestrator.config.schema import AshaSettings
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.frames import Define
+from orchestrator.stages.frames import EncodeDefinitions
 from orchestrator.stages.stage import Stage
-from orchestrator.stages.training import Lesson, Training
-from orchestrator.stages.truncation import subwords_of
+from orchestrator.stages.training import TrainStage, TrainTask
+from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.storage.store import Store
 
 if TYPE_CHECKING:
-    from nets.training.trainer import Learner
+    from nets.training.trainer import Trainer
 
 
 @dataclass(frozen=True, eq=False)
-class Train(Training):
+class Train(TrainStage):
     product = "models"
     data: Encode
     validation: Encode | None
-    definitions: Define | None
+    definitions: EncodeDefinitions | None
     model: ModelSettings
     augmentation: Augmentation
     settings: TrainSettings
@@ -41,11 +41,11 @@ class Train(Training):
     def identity(self) -> Any:
         # The inputs know both pretrained models by their content, wherever they lie.
         model = asdict(self.model) | {"backbone": None, "definition_encoder": None}
-        learned = model, self.augmentation, self.essential_settings(), self.seed
+        learned = model, self.augmentation, self.canonical_settings(), self.seed
         return (*learned, self.cost_settings()) if self.compares_cost else learned
 
-    def lesson(self, store: Store) -> Lesson:
-        return Summarising(self, store)
+    def task(self, store: Store) -> TrainTask:
+        return SummarizationTask(self, store)
 
     def step_tokens(self, store: Store) -> float:
         """Source tokens in a batch: their mean once they are encoded, and the most until then."""
@@ -61,7 +61,7 @@ class StoredShards:
         self.shard = lru_cache(held)(lambda index: stage.encoded(store, index))
 
 
-class Summarising:
+class SummarizationTask:
     def __init__(self, stage: Train, store: Store) -> None:
         import torch
 
@@ -73,23 +73,23 @@ class Summarising:
         self.stage, self.store, cut = stage, store, stage.data.cut
         self.data = StoredShards(stage.data, store, WINDOW + 2)
         self.validation = StoredShards(stage.validation, store, 1) if stage.validation else None
-        self.settings = completed(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
+        self.settings = with_defaults(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
         with cut.backbone.reading() as folder:
             self.model, self.pretrained = start_model(
                 folder, stage.model, stage.augmentation, cut.length, stage.seed, inventory
             )
-        self.subwords = subwords_of(cut.backbone)  # now, for the folder may change in training
+        self.tokenizer = tokenizer_of(cut.backbone)  # now, for the folder may change in training
         if isinstance(self.model, DgAbs) and self.model.scenario:
             self.model.definitions.copy_(torch.as_tensor(vectors))
 
-    def rehearse(self, learner: "Learner") -> None:
+    def dry_run(self, trainer: "Trainer") -> None:
         from nets.generation.search import generate
 
         generate(self.model.eval(), self.data.shard(0)[:1], DecodeSettings(max_length=2))
 
-    def appraise(self, learner: "Learner") -> dict[str, Any]:
-        from nets.training.loop import all_of
+    def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
+        from nets.training.loop import iter_shards
 
         stage = self.stage
         facts = {
@@ -97,11 +97,13 @@ class Summarising:
             "step_tokens": stage.step_tokens(self.store),
         }
         if self.validation and stage.data.graph and self.settings.steps:
-            facts["loss_without_graph"] = learner.validate(all_of(self.validation), graph=False)
+            facts["loss_without_graph"] = trainer.validate(
+                iter_shards(self.validation), graph=False
+            )
             if stage.augmentation.nodes != "random":
                 architecture = self.model.architecture
                 architecture.augmentation = replace(stage.augmentation, nodes="random")
-                facts["loss_with_random_nodes"] = learner.validate(all_of(self.validation))
+                facts["loss_with_random_nodes"] = trainer.validate(iter_shards(self.validation))
                 architecture.augmentation = stage.augmentation
         return facts
 
@@ -109,4 +111,4 @@ class Summarising:
         from nets.models.folder import save_model
 
         save_model(self.model, folder)
-        self.subwords.save(folder)
+        self.tokenizer.save(folder)

@@ -15,14 +15,14 @@ from orchestrator.storage.store import Store
 if TYPE_CHECKING:
     from nets.models.trainable import Trainable
     from nets.training.loop import Shards
-    from nets.training.trainer import Learner
+    from nets.training.trainer import Trainer
 
 # How the work is laid out, which is no part of what is learned.
 _COST = ("workers", "micro_batch_tokens", "recompute")  # these move its time and memory
 _LAYOUT = (*_COST, "checkpoint_every")
 
 
-class Lesson(Protocol):
+class TrainTask(Protocol):
     """A model at its first step, and what it learns from."""
 
     pretrained: set[str]  # the names of the backbone's weights
@@ -37,24 +37,24 @@ class Lesson(Protocol):
     @property
     def validation(self) -> "Shards | None": ...
 
-    def rehearse(self, learner: "Learner") -> None:
+    def dry_run(self, trainer: "Trainer") -> None:
         """Try what follows training, so that a fault shows now and not hours later."""
 
-    def appraise(self, learner: "Learner") -> dict[str, Any]:
+    def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
         """Facts to store with the trained model. All workers call this together."""
 
     def save(self, folder: Path) -> None: ...
 
 
-class Training(Stage):
+class TrainStage(Stage):
     phase = "train"
     settings: TrainSettings
     asha: AshaSettings | None
 
     @abstractmethod
-    def lesson(self, store: Store) -> Lesson: ...
+    def task(self, store: Store) -> TrainTask: ...
 
-    def essential_settings(self) -> dict[str, Any]:
+    def canonical_settings(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self.settings).items() if key not in _LAYOUT}
 
     def cost_settings(self) -> dict[str, Any]:
@@ -64,30 +64,30 @@ class Training(Stage):
         return bool(store.entry(self.folder))
 
     def folders(self) -> list[str]:
-        return [self.folder, self.workshop]
+        return [self.folder, self.checkpoint_dir]
 
     @property
-    def workshop(self) -> str:
+    def checkpoint_dir(self) -> str:
         """Holds its checkpoints and its progress, until there is a model."""
         return f"cache/training/{self.key}"
 
     @property
-    def stop_notice(self) -> str:
+    def stop_marker(self) -> str:
         """A stop holds for the rule that made it. Under another, or none, training resumes."""
-        return f"{self.workshop}/stop-{fingerprint(self.asha)}"
+        return f"{self.checkpoint_dir}/stop-{fingerprint(self.asha)}"
 
     def stopped(self, store: Store) -> bool:
-        return bool(self.asha) and store.exists(self.stop_notice)
+        return bool(self.asha) and store.exists(self.stop_marker)
 
     def record(self, store: Store) -> dict[str, Any] | None:
         """The progress so far, with what it cost and, if it diverged, the `error`."""
         if entry := store.entry(self.folder):
             return entry.facts
-        return json.loads(store.read(f"{self.workshop}/progress.json") or "null")
+        return json.loads(store.read(f"{self.checkpoint_dir}/progress.json") or "null")
 
-    def note(self, store: Store, record: dict[str, Any]) -> None:
-        store.write(f"{self.workshop}/progress.json", json.dumps(record).encode())
+    def save_progress(self, store: Store, record: dict[str, Any]) -> None:
+        store.write(f"{self.checkpoint_dir}/progress.json", json.dumps(record).encode())
 
     def forget_progress(self, store: Store) -> None:
         """An earlier attempt's record may be ahead of the checkpoint that this one starts from."""
-        store.remove(f"{self.workshop}/progress.json")
+        store.remove(f"{self.checkpoint_dir}/progress.json")

@@ -9,11 +9,11 @@ from orchestrator.resources.backbones import Backbone
 from orchestrator.storage.fingerprints import fingerprint
 
 if TYPE_CHECKING:
-    from nets.data.tokenizer import Source, Subwords
+    from nets.data.tokenizer import Source, Tokenizer
 
 
 @dataclass(frozen=True)
-class Cut:
+class Truncation:
     backbone: Backbone
     length: int
     prompt: str
@@ -24,13 +24,13 @@ class Cut:
         return fingerprint(self.backbone.key, self.length, self.prompt, self.even)
 
     def source(self, example: Example) -> "Source":
-        subwords = subwords_of(self.backbone)
-        return subwords.source(example.documents, self.length, self.prompt, even=self.even)
+        tokenizer = tokenizer_of(self.backbone)
+        return tokenizer.source(example.documents, self.length, self.prompt, even=self.even)
 
 
 @cache
-def subwords_of(backbone: Backbone) -> "Subwords":
-    from nets.data.tokenizer import Subwords
+def tokenizer_of(backbone: Backbone) -> "Tokenizer":
+    from nets.data.tokenizer import Tokenizer
 
     with backbone.reading() as folder:
-        return Subwords(folder)
+        return Tokenizer(folder)

@@ -10,33 +10,33 @@ from torch import distributed as dist
 
 from nets.devices import peak_bytes, reset_peak
 from nets.training.loop import Progress, fit
-from nets.training.trainer import DivergedError, Learner
+from nets.training.trainer import DivergedError, Trainer
 from orchestrator.stages.checkpoints import Checkpoints
-from orchestrator.stages.training import Training
+from orchestrator.stages.training import TrainStage
 from orchestrator.storage.store import Store
 
 T = TypeVar("T")
 NOTE_SECONDS = 1.0
 
 
-class Worker:
-    def __init__(self, stage: Training, store: Store, device: torch.device) -> None:
+class TrainWorker:
+    def __init__(self, stage: TrainStage, store: Store, device: torch.device) -> None:
         self.stage, self.store, self.device = stage, store, device
         reset_peak(device)
-        self.lesson = lesson = stage.lesson(store)
-        self.learner = Learner(lesson.model, lesson.pretrained, lesson.settings, device)
-        self.leads = self.learner.rank == 0
-        self.checkpoints = Checkpoints(store, stage.workshop)
-        self.progress = Progress(lesson.settings.steps or 0)
-        if saved := self._leaders(self.checkpoints.newest):
-            self.progress = self.checkpoints.restore(self.learner, saved)
+        self.task = task = stage.task(store)
+        self.trainer = Trainer(task.model, task.pretrained, task.settings, device)
+        self.is_rank_zero = self.trainer.rank == 0
+        self.checkpoints = Checkpoints(store, stage.checkpoint_dir)
+        self.progress = Progress(task.settings.steps or 0)
+        if saved := self._from_rank_zero(self.checkpoints.newest):
+            self.progress = self.checkpoints.restore(self.trainer, saved)
         self.first_step = self.progress.step + 1
 
     def run(self, report: Callable[[int, float], None]) -> None:
         """`report` hears the step and loss of each validation but the last."""
-        if self._leaders(lambda: self.stage.done(self.store)):  # by a concurrent run
+        if self._from_rank_zero(lambda: self.stage.done(self.store)):  # by a concurrent run
             return
-        self.lesson.rehearse(self.learner)
+        self.task.dry_run(self.trainer)
         try:
             if self._train(report):
                 self._finish()
@@ -46,17 +46,19 @@ class Worker:
 
     def _train(self, report: Callable[[int, float], None]) -> bool:
         """False if the sweep stops it early."""
-        progress, settings, noted = self.progress, self.learner.settings, 0.0
-        for _ in fit(self.learner, self.lesson.data, self.lesson.validation, progress):
+        progress, settings, noted = self.progress, self.trainer.settings, 0.0
+        for _ in fit(self.trainer, self.task.data, self.task.validation, progress):
             if progress.finished(settings.patience):
                 break
             if progress.validation and progress.validation[-1][0] == progress.step:
                 report(*progress.validation[-1])
-            stop = bool(self.stage.asha) and self._leaders(lambda: self.stage.stopped(self.store))
-            if self.leads and progress.best_step == progress.step:
-                self.checkpoints.save_best(self.learner, progress)
-            if self.leads and (stop or progress.step % settings.checkpoint_every == 0):
-                self.checkpoints.save(self.learner, progress)
+            stop = bool(self.stage.asha) and self._from_rank_zero(
+                lambda: self.stage.stopped(self.store)
+            )
+            if self.is_rank_zero and progress.best_step == progress.step:
+                self.checkpoints.save_best(self.trainer, progress)
+            if self.is_rank_zero and (stop or progress.step % settings.checkpoint_every == 0):
+                self.checkpoints.save(self.trainer, progress)
             if stop or time.monotonic() - noted > NOTE_SECONDS:
                 self._note()
                 noted = time.monotonic()
@@ -65,37 +67,37 @@ class Worker:
         return True
 
     def _finish(self) -> None:
-        learner, progress, stage = self.learner, self.progress, self.stage
-        if self._leaders(lambda: stage.done(self.store)):
+        trainer, progress, stage = self.trainer, self.progress, self.stage
+        if self._from_rank_zero(lambda: stage.done(self.store)):
             return
         self._note()
         if 0 < progress.best_step < progress.step:
-            self.checkpoints.restore_best(learner, progress)
-        facts = self.lesson.appraise(learner)
-        learner.check_agreement()  # after which nobody still reads the checkpoints
-        if self.leads:
+            self.checkpoints.restore_best(trainer, progress)
+        facts = self.task.final_metrics(trainer)
+        trainer.check_agreement()  # after which nobody still reads the checkpoints
+        if self.is_rank_zero:
             with self.store.commit(stage.folder) as draft:
-                self.lesson.save(draft.folder)
+                self.task.save(draft.folder)
                 draft.facts.update(self._record() | facts)
-            self.store.remove(stage.workshop)
+            self.store.remove(stage.checkpoint_dir)
 
     def _note(self, **more: Any) -> None:
-        if self.leads:
-            self.stage.note(self.store, self._record() | more)
+        if self.is_rank_zero:
+            self.stage.save_progress(self.store, self._record() | more)
 
     def _record(self) -> dict[str, Any]:
-        parameters = sum(parameter.numel() for parameter in self.learner.trained.values())
+        parameters = sum(parameter.numel() for parameter in self.trainer.trained.values())
         return asdict(self.progress) | {
             "parameters": parameters,
             "peak_memory_mb": peak_bytes(self.device) / 1e6,
-            "workers": self.learner.workers,
+            "workers": self.trainer.workers,
             "cost_settings": self.stage.cost_settings(),
             "first_step": self.first_step,  # of this attempt
         }
 
-    def _leaders(self, ask: Callable[[], T]) -> T:
+    def _from_rank_zero(self, ask: Callable[[], T]) -> T:
         """The first worker's answer, so that all act alike on a store that may change."""
-        answer: list[Any] = [ask() if self.leads else None]
-        if self.learner.workers > 1:
+        answer: list[Any] = [ask() if self.is_rank_zero else None]
+        if self.trainer.workers > 1:
             dist.broadcast_object_list(answer)
         return answer[0]

@@ -32,7 +32,7 @@ _NOTE = re.compile(rf"cache/training/{_KEY}/(progress\.json|stop-{_KEY})")
 
 
 @dataclass(frozen=True)
-class Holding:
+class CacheEntry:
     path: str
     product: str  # "scrap" for what a write that was cut off left behind
     used_by: list[str]
@@ -66,16 +66,16 @@ def experiments(store: Store) -> list[str]:
     return list(dict.fromkeys(mark.partition("/")[0] for mark in store.existing(marks)))
 
 
-def holdings(store: Store) -> list[Holding]:
+def cache_entries(store: Store) -> list[CacheEntry]:
     stages, scraps = defaultdict[str, dict[str, int]](dict), []
     for stage, name, size, is_scrap in _own_files(store):
         if is_scrap:
-            scraps.append(Holding(name, "scrap", [], {name: size}))
+            scraps.append(CacheEntry(name, "scrap", [], {name: size}))
         else:
             stages[stage][name] = size
     users = _users(store)  # last, so that a run that began meanwhile counts
-    kept = [Holding(path, path.split("/")[1], users[path], own) for path, own in stages.items()]
-    return sorted(kept + scraps, key=lambda holding: holding.path)
+    kept = [CacheEntry(path, path.split("/")[1], users[path], own) for path, own in stages.items()]
+    return sorted(kept + scraps, key=lambda cached: cached.path)
 
 
 def _own_files(store: Store) -> Iterator[tuple[str, str, int, bool]]:

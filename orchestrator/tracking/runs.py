@@ -46,7 +46,7 @@ class Outcome:
     content: Any = None  # whatever else, if it changes, calls for sending the files again
 
 
-class Ledger:
+class MlflowExperiment:
     def __init__(self, store: Store, name: str, server: str | None) -> None:
         os.environ.update(OFFLINE)
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
@@ -115,10 +115,10 @@ class Ledger:
 
 
 class Run:
-    def __init__(self, ledger: Ledger, found: Any) -> None:
-        self.client, self.store, self.found = ledger.client, ledger.store, found
+    def __init__(self, experiment: MlflowExperiment, found: Any) -> None:
+        self.client, self.store, self.found = experiment.client, experiment.store, found
         self.id, self.status = found.info.run_id, found.info.status
-        self.lock, tags = ledger.lock, found.data.tags
+        self.lock, tags = experiment.lock, found.data.tags
         self.identity, self.parent = tags[_IDENTITY], tags.get(PARENT)
         self.mirrored = tags.get(_MIRRORED)
         label = tags.get(_RESULTS, _LATEST)

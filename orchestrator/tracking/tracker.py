@@ -6,23 +6,23 @@ from collections.abc import Callable
 
 from orchestrator.config.shown import redacted
 from orchestrator.storage.store import Store
-from orchestrator.tracking.runs import Ledger, tracking_errors
+from orchestrator.tracking.runs import MlflowExperiment, tracking_errors
 
 FOLLOW_SECONDS = 10.0
 
 
-class Mirror:
+class MlflowTracker:
     def __init__(self, store: Store, name: str, server: str | None) -> None:
         self.place, self.followed = (store, name, server), time.monotonic()
-        self.ledger: Ledger | None = None
+        self.experiment: MlflowExperiment | None = None
 
-    def follow(self, action: Callable[[Ledger], None]) -> None:
+    def follow(self, action: Callable[[MlflowExperiment], None]) -> None:
         """For use during training, however often. What is missed is sent at the end."""
         if time.monotonic() - self.followed > FOLLOW_SECONDS:
             self._attempt(action)
             self.followed = time.monotonic()
 
-    def conclude(self, action: Callable[[Ledger], None]) -> None:
+    def conclude(self, action: Callable[[MlflowExperiment], None]) -> None:
         if trouble := self._attempt(action):
             logging.getLogger("bassline").warning(
                 f"MLflow is not up to date: {trouble}. The results are stored; run the same "
@@ -30,13 +30,13 @@ class Mirror:
             )
 
     def close(self) -> None:
-        if self.ledger:
-            self._attempt(Ledger.close)
+        if self.experiment:
+            self._attempt(MlflowExperiment.close)
 
-    def _attempt(self, action: Callable[[Ledger], None]) -> str | None:
+    def _attempt(self, action: Callable[[MlflowExperiment], None]) -> str | None:
         try:
-            self.ledger = self.ledger or Ledger(*self.place)
-            action(self.ledger)
+            self.experiment = self.experiment or MlflowExperiment(*self.place)
+            action(self.experiment)
         except tracking_errors() as error:
             return redacted(str(error).splitlines()[0])[:300].rstrip(".")
         return None

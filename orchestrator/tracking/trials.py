@@ -13,41 +13,41 @@ from orchestrator.results import RunFolder, trial_folder
 from orchestrator.results.layout import EXPERIMENT_FILE, REPORT_FILE, RESULTS_FILE
 from orchestrator.results.schema import Results, TrialResult
 from orchestrator.storage.history import HISTORY, last_number
-from orchestrator.tracking.runs import PARENT, Ledger, Outcome, Run
+from orchestrator.tracking.runs import PARENT, MlflowExperiment, Outcome, Run
 
 _TRIAL_FILES = ("config.yaml", "metrics.json", "predictions.jsonl")
 _PARENT_FILES = (EXPERIMENT_FILE, RESULTS_FILE, REPORT_FILE)
 _EARLIER = "earlier"  # the label of a run that no folder of results holds
 
 
-def follow(plan: Plan, ledger: Ledger) -> None:
+def follow(plan: Plan, runs: MlflowExperiment) -> None:
     """Send the curves of the trainings that are under way."""
-    store, parent = plan.store, _parent(plan, ledger)
+    store, parent = plan.store, _parent(plan, runs)
     parent.open()
     for trial in plan.trials:
         if record := trial.train.record(store):
-            run = _child(ledger, parent, trial)
+            run = _child(runs, parent, trial)
             if not (run.mirrored and trial.train.done(store)):
                 run.open()
                 run.extend(record["curves"])
 
 
-def conclude(plan: Plan, results: Results, ledger: Ledger) -> None:
-    ledger.runs.clear()  # publishing may have called for a new parent
-    root, parent = results.name, _parent(plan, ledger)
+def conclude(plan: Plan, results: Results, runs: MlflowExperiment) -> None:
+    runs.runs.clear()  # publishing may have called for a new parent
+    root, parent = results.name, _parent(plan, runs)
     for trial, result in zip(plan.trials, results.trials, strict=True):
         files = [f"{root}/{trial_folder(trial.name)}/{file}" for file in _TRIAL_FILES]
         outcome = Outcome(result.status, _metrics(result), files, result.error, result)
-        if not (run := _child(ledger, parent, trial)).has_ended(outcome):
+        if not (run := _child(runs, parent, trial)).has_ended(outcome):
             run.extend((trial.train.record(plan.store) or {}).get("curves", {}))
             run.end(outcome)
     parent.end(_outcome(root, results))
-    _retire_others(plan, ledger, parent)
+    _retire_others(plan, runs, parent)
 
 
-def _retire_others(plan: Plan, ledger: Ledger, parent: Run) -> None:
+def _retire_others(plan: Plan, runs: MlflowExperiment, parent: Run) -> None:
     """Label each run that is not of the latest results, and take it from under their parent."""
-    name, others = plan.experiment.name, ledger.others()
+    name, others = plan.experiment.name, runs.others()
     folders: dict[str, str] = {}  # of each earlier parent
     for run in others:
         if run.identity.startswith("parent"):
@@ -65,11 +65,9 @@ def _retire_others(plan: Plan, ledger: Ledger, parent: Run) -> None:
                 labelled.add(place)
                 run.retire(home)
             else:
-                strays = run.parent and ledger.run(
-                    _EARLIER, f"{name} ({_EARLIER})", {}, {}, _EARLIER
-                )
+                strays = run.parent and runs.run(_EARLIER, f"{name} ({_EARLIER})", {}, {}, _EARLIER)
                 run.retire(f"{_EARLIER} {run.id[:6]}", strays.id if strays else None)
-    if strays := ledger.runs.get(_EARLIER):
+    if strays := runs.runs.get(_EARLIER):
         strays.end(Outcome("done", {}))
 
 
@@ -79,14 +77,14 @@ def _outcome(folder: str, results: Results) -> Outcome:
     return Outcome("failed" if failed else "done", _flat(results.baselines), files, content=results)
 
 
-def _parent(plan: Plan, ledger: Ledger) -> Run:
+def _parent(plan: Plan, runs: MlflowExperiment) -> Run:
     number = last_number(plan.store, plan.experiment.name)
-    return ledger.run(f"parent/{number}" if number else "parent", plan.experiment.name, {}, {})
+    return runs.run(f"parent/{number}" if number else "parent", plan.experiment.name, {}, {})
 
 
-def _child(ledger: Ledger, parent: Run, trial: Trial) -> Run:
+def _child(runs: MlflowExperiment, parent: Run, trial: Trial) -> Run:
     tags = {"variant": trial.cells[0].variant, "role": trial.role, PARENT: parent.id}
-    return ledger.runs.get(trial.key) or ledger.run(trial.key, trial.name, tags, trial.params())
+    return runs.runs.get(trial.key) or runs.run(trial.key, trial.name, tags, trial.params())
 
 
 def _metrics(result: TrialResult) -> dict[str, float]:

@@ -80,9 +80,9 @@ def frozen_in_a_checkpoint(cluster, driver, runs):
     """Stops the worker when it has begun a checkpoint, after two others, and not finished it."""
     driver.until(lambda: len(checkpoints(runs)) == 2, "two checkpoints", pause=0.005)
     (worker,) = cluster.processes("RayTrainWorker")
-    (workshop,) = runs.glob("cache/training/*")
+    (checkpoint_dir,) = runs.glob("cache/training/*")
     while True:
-        begun = workshop / f"step-{checkpoints(runs)[-1] + INTERVAL}"
+        begun = checkpoint_dir / f"step-{checkpoints(runs)[-1] + INTERVAL}"
         driver.until(begun.exists, "a checkpoint", pause=0)
         worker.suspend()
         if not (begun / "manifest.json").exists():

@@ -5,13 +5,13 @@ import shutil
 import pytest
 
 from orchestrator.errors import InputError
-from orchestrator.resources.parsers import choose_parser
+from orchestrator.resources.parsers import parser_spec
 from tests.graphs.treebanks import conllu
 
 
 def test_the_default_model_and_its_name_share_a_key():
-    named, other = (choose_parser("spacy", f"en_core_web_{size}", False) for size in ("sm", "md"))
-    assert choose_parser("spacy", None, False).key == named.key != other.key
+    named, other = (parser_spec("spacy", f"en_core_web_{size}", False) for size in ("sm", "md"))
+    assert parser_spec("spacy", None, False).key == named.key != other.key
 
 
 def test_files_count_by_their_content(tmp_path, monkeypatch):
@@ -19,9 +19,9 @@ def test_files_count_by_their_content(tmp_path, monkeypatch):
     (tmp_path / "a").write_text(conllu("Hello/INTJ/0/root"))
     (tmp_path / "b").write_text(conllu("Hello/NOUN/0/root"))
     shutil.copy(tmp_path / "a", tmp_path / "c")
-    first, other, copy = (choose_parser("conllu", str(tmp_path / name), False) for name in "abc")
+    first, other, copy = (parser_spec("conllu", str(tmp_path / name), False) for name in "abc")
     assert first.key == copy.key != other.key
-    assert first.key != choose_parser("conllu", str(tmp_path / "a"), True).key
+    assert first.key != parser_spec("conllu", str(tmp_path / "a"), True).key
     assert other.load().parse(["Hello"])[0].tags == ["NOUN"]
 
 
@@ -37,4 +37,4 @@ def test_files_count_by_their_content(tmp_path, monkeypatch):
 )
 def test_a_missing_model_is_refused_before_anything_runs(name, model, message):
     with pytest.raises(InputError, match=message):
-        choose_parser(name, model, False)
+        parser_spec(name, model, False)

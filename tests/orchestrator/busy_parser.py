@@ -7,12 +7,12 @@ that begins with `once`.
 import os
 from pathlib import Path
 
-from orchestrator.resources.processes import do_without_torch
+from orchestrator.resources.processes import block_torch_import
 from orchestrator.stages.guard import _serve
 
 
 def serve(*arguments):
-    do_without_torch()
+    block_torch_import()
     from graphs.parsers.spacy import SpacyParser
 
     parse, file = SpacyParser.parse, Path(os.environ["BUSY"])

@@ -58,13 +58,13 @@ class Here:
     def train(self, trainings):
         import torch
 
-        from orchestrator.stages.worker import Worker
+        from orchestrator.stages.worker import TrainWorker
 
         crashes = {}
         for training in trainings:
             self.done.append(training)
             try:
-                Worker(training, self.store, torch.device("cpu")).run(lambda step, loss: None)
+                TrainWorker(training, self.store, torch.device("cpu")).run(lambda step, loss: None)
             except StageError as error:
                 crashes[training.key] = str(error)
         return crashes

@@ -6,7 +6,7 @@ import pytest
 
 from graphs import parse_documents
 from orchestrator import InputError, graph_of
-from orchestrator.resources.parsers import choose_parser
+from orchestrator.resources.parsers import parser_spec
 from tests.graphs.treebanks import conllu
 
 TEXT = "The council sold the mill. It had stood empty."
@@ -20,7 +20,7 @@ def test_a_cluster_is_any_collection_of_texts():
 
 
 def test_one_text_is_not_taken_for_a_cluster_of_letters():
-    parser = choose_parser("spacy", None, False).load()
+    parser = parser_spec("spacy", None, False).load()
     assert parse_documents(parser, TEXT) == parse_documents(parser, [TEXT])
 
 

@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModel
 from transformers.initialization import no_init_weights
 
 from nets.backbones.configs import with_vocabulary
-from nets.data.tokenizer import Subwords
+from nets.data.tokenizer import Tokenizer
 from nets.formats import TAGGER
 from nets.models.tagger.model import Tagger, TaggerArchitecture
 from nets.models.tagger.settings import Inventory, TaggerSettings, Thresholds
@@ -22,7 +22,7 @@ def start_tagger(
 ) -> tuple[Tagger, set[str]]:
     """A tagger on a BERT or RoBERTa, and the names of its pretrained weights."""
     theirs = AutoModel.from_pretrained(backbone, add_pooling_layer=False)
-    size = with_vocabulary(theirs, Subwords(backbone).size).config.vocab_size
+    size = with_vocabulary(theirs, Tokenizer(backbone).size).config.vocab_size
     config = AutoConfig.from_pretrained(backbone, vocab_size=size).to_dict()
     encoder = {key: value for key, value in config.items() if not key.startswith("_")} | {
         "num_hidden_layers": min(settings.layers, config["num_hidden_layers"]),
@@ -42,7 +42,7 @@ def save_tagger(model: Tagger, backbone: Path, folder: Path) -> None:
     description = TAGGER.stamped(asdict(model.architecture))
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
     model.save_weights(folder)
-    Subwords(backbone).save(folder)
+    Tokenizer(backbone).save(folder)
 
 
 def load_tagger(folder: Path) -> Tagger:

@@ -11,7 +11,7 @@ import ray
 from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.exceptions import RayError
 
-from orchestrator.execution.allocation import Node, Share
+from orchestrator.execution.allocation import Allocation, Node
 
 POLL_SECONDS = 5.0
 REPEAT_SECONDS = 60.0
@@ -35,26 +35,28 @@ def _node(resources: Mapping[str, float]) -> Node:
     return Node(resources.get("CPU", 0), resources.get("GPU", 0), resources.get("memory", math.inf))
 
 
-class Waits:
+class PendingRequestLogger:
     """Called every few seconds, it tells of requests that Ray has left unmet since last time."""
 
     def __init__(self) -> None:
-        self.before, self.told = Counter[Share](), -REPEAT_SECONDS
+        self.before, self.told = Counter[Allocation](), -REPEAT_SECONDS
 
     def __call__(self) -> None:
         address = ray.get_runtime_context().gcs_address
         try:
-            demands, now = get_cluster_status(address).resource_demands, Counter[Share]()
+            demands, now = get_cluster_status(address).resource_demands, Counter[Allocation]()
         except RayError:  # a busy head may not answer in time, and is asked again
             return
         for demand in [*demands.placement_group_demand, *demands.ray_task_actor_demand]:
             for request in demand.bundles_by_count:
                 cpus, gpus, memory = (request.bundle.get(k, 0) for k in ("CPU", "GPU", "memory"))
                 if cpus or gpus:
-                    now[Share(1, cpus, gpus, memory)] += request.count
+                    now[Allocation(1, cpus, gpus, memory)] += request.count
         unmet, self.before = now & self.before, now
         if unmet and time.monotonic() - self.told > REPEAT_SECONDS:
-            needs = " and ".join(str(replace(share, count=n)) for share, n in unmet.items())
+            needs = " and ".join(
+                str(replace(allocation, count=n)) for allocation, n in unmet.items()
+            )
             free = ray.available_resources()
             logging.getLogger("bassline").warning(
                 f"Work on the cluster is waiting for {needs}, with {free.get('CPU', 0):g} CPU and "

@@ -31,7 +31,7 @@ _LOOPBACK = {
     "NCCL_SOCKET_IFNAME": "lo",
     "RAY_AUTH_MODE": "token",
 }
-_WORKERS = {"worker_process_setup_hook": "orchestrator.resources.processes.collect_rarely"}
+_WORKERS = {"worker_process_setup_hook": "orchestrator.resources.processes.reduce_gc"}
 
 
 def is_local() -> bool:

@@ -13,24 +13,24 @@ from ray.exceptions import RayError
 
 from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError, StageError
-from orchestrator.execution.allocation import Share
-from orchestrator.execution.ray.sharing import Beacon
-from orchestrator.resources.processes import ALLOCATOR, do_without_torch
+from orchestrator.execution.allocation import Allocation
+from orchestrator.execution.ray.sharing import SharedStorageProbe
+from orchestrator.resources.processes import ALLOCATOR, block_torch_import
 from orchestrator.stages.stage import Job
 
 RETRIES = 2
 
 
 class Actor:
-    def __init__(self, jobs: Sequence[Job], beacon: Beacon, threads: int) -> None:
-        self.jobs, self.beacon = jobs, beacon
+    def __init__(self, jobs: Sequence[Job], probe: SharedStorageProbe, threads: int) -> None:
+        self.jobs, self.probe = jobs, probe
         os.environ["OMP_NUM_THREADS"] = str(threads)
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(threads)
         stages = (stage for job in jobs for stage in job.stages)
         if all(stage.phase in ("annotate", "encode") and not stage.neural for stage in stages):
-            do_without_torch()
+            block_torch_import()
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -40,8 +40,8 @@ class Actor:
 
     def _attempt(self, job: Job) -> Exception | None:
         try:
-            self.beacon.check()
-            job.run(self.beacon.store)
+            self.probe.check()
+            job.run(self.probe.store)
         except (InputError, StageError) as error:
             return error
         except Exception as error:  # noqa: BLE001  (it fails the trials that need this shard)
@@ -51,7 +51,7 @@ class Actor:
 
 
 def run_jobs(
-    jobs: Sequence[Job], beacon: Beacon, share: Share, *, beside_driver: bool
+    jobs: Sequence[Job], probe: SharedStorageProbe, allocation: Allocation, *, beside_driver: bool
 ) -> Iterator[tuple[Job, Exception | None]]:
     """A pool that breaks is followed by a new one, for as long as that gets shards done.
 
@@ -61,7 +61,7 @@ def run_jobs(
     while waiting:
         numbers = list(waiting)
         try:
-            for index, outcome in _pool(list(waiting.values()), beacon, share, beside_driver):
+            for index, outcome in _pool(list(waiting.values()), probe, allocation, beside_driver):
                 fruitless = 0
                 yield waiting.pop(numbers[index]), outcome
         except RayError as error:
@@ -71,7 +71,7 @@ def run_jobs(
 
 
 def _pool(
-    jobs: Sequence[Job], beacon: Beacon, share: Share, beside_driver: bool
+    jobs: Sequence[Job], probe: SharedStorageProbe, allocation: Allocation, beside_driver: bool
 ) -> Iterator[tuple[int, Exception | None]]:
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
@@ -81,17 +81,17 @@ def _pool(
         list(range(len(jobs))), override_num_blocks=len(jobs)
     ).map_batches(
         Actor,
-        fn_constructor_args=(jobs, beacon, share.threads),
+        fn_constructor_args=(jobs, probe, allocation.threads),
         batch_size=1,
         compute=ray.data.ActorPoolStrategy(
             min_size=1,
-            initial_size=share.count,
-            max_size=share.count,
+            initial_size=allocation.count,
+            max_size=allocation.count,
             max_tasks_in_flight_per_actor=1,
         ),
-        num_cpus=0 if beside_driver else share.cpus,  # a head node often offers none
-        num_gpus=share.gpus,
-        memory=share.memory or None,
+        num_cpus=0 if beside_driver else allocation.cpus,  # a head node often offers none
+        num_gpus=allocation.gpus,
+        memory=allocation.memory or None,
         max_restarts=RETRIES,
         max_task_retries=RETRIES,
         label_selector=place,

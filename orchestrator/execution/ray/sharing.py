@@ -14,7 +14,7 @@ from orchestrator.storage.store import Store
 _REMEDY = "Set storage to a folder that all nodes share, or to a URI such as s3://bucket/runs."
 
 
-def check_lasting(store: Store) -> None:
+def check_persistent(store: Store) -> None:
     folder = Path(store.path("")).resolve()
     if in_job() and store.is_local and "runtime_resources" in folder.parts:
         raise InputError(
@@ -23,7 +23,7 @@ def check_lasting(store: Store) -> None:
 
 
 @dataclass(frozen=True)
-class Beacon:
+class SharedStorageProbe:
     """A file that the driver writes. A node that cannot see it has a folder of its own."""
 
     store: Store
@@ -36,30 +36,30 @@ class Beacon:
 
 
 @contextmanager
-def lit(store: Store) -> Iterator[Beacon]:
-    beacon = Beacon(store, f"cache/beacon-{uuid.uuid4().hex}")
-    store.write(beacon.name, b"")
+def storage_probe(store: Store) -> Iterator[SharedStorageProbe]:
+    probe = SharedStorageProbe(store, f"cache/probe-{uuid.uuid4().hex}")
+    store.write(probe.name, b"")
     try:
-        yield beacon
+        yield probe
     finally:
-        store.remove(beacon.name)
+        store.remove(probe.name)
 
 
-def check_nodes(beacon: Beacon) -> None:
+def check_nodes(probe: SharedStorageProbe) -> None:
     """Those that are up. One that joins later checks for itself when it is given work."""
     import ray
 
     check = ray.remote(num_cpus=0)(_fault)
     places = [{"ray.io/node-id": node["NodeID"]} for node in ray.nodes() if node["Alive"]]
     if len(places) > 1:
-        for fault in ray.get([check.options(label_selector=p).remote(beacon) for p in places]):
+        for fault in ray.get([check.options(label_selector=p).remote(probe) for p in places]):
             if fault:
                 raise fault
 
 
-def _fault(beacon: Beacon) -> InputError | None:
+def _fault(probe: SharedStorageProbe) -> InputError | None:
     try:
-        beacon.check()
+        probe.check()
     except InputError as error:
         return error
     return None

@@ -10,19 +10,21 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
 from orchestrator.config.schema import AshaSettings
-from orchestrator.execution.allocation import Share
-from orchestrator.execution.ray.sharing import Beacon
-from orchestrator.stages.training import Training
+from orchestrator.execution.allocation import Allocation
+from orchestrator.execution.ray.sharing import SharedStorageProbe
+from orchestrator.stages.training import TrainStage
 from orchestrator.storage.store import Store
 
 
-class GentleAsha(ASHAScheduler):
+class CheckpointingAsha(ASHAScheduler):
     """Asks a training to stop, through the store, where Tune would kill it.
 
     It then saves a checkpoint and frees its workers. A killed one would keep its placement group.
     """
 
-    def __init__(self, settings: AshaSettings, trainings: Sequence[Training], store: Store) -> None:
+    def __init__(
+        self, settings: AshaSettings, trainings: Sequence[TrainStage], store: Store
+    ) -> None:
         super().__init__(
             time_attr="step",
             metric="validation_loss",
@@ -31,7 +33,7 @@ class GentleAsha(ASHAScheduler):
             grace_period=settings.grace_steps,
             reduction_factor=settings.reduction_factor,
         )
-        self.notices, self.store = [training.stop_notice for training in trainings], store
+        self.notices, self.store = [training.stop_marker for training in trainings], store
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         if super().on_trial_result(tune_controller, trial, result) == self.STOP:
@@ -40,7 +42,10 @@ class GentleAsha(ASHAScheduler):
 
 
 def run_trainings(
-    trainings: Sequence[Training], shares: Sequence[Share], beacon: Beacon, concurrent: int
+    trainings: Sequence[TrainStage],
+    allocations: Sequence[Allocation],
+    probe: SharedStorageProbe,
+    concurrent: int,
 ) -> dict[str, str]:
     asha = trainings[0].asha
     # A trial only waits for its workers: it takes no processor, and outlives their nodes.
@@ -48,14 +53,16 @@ def run_trainings(
     place = tune.PlacementGroupFactory([{"memory": 1 << 20}], bundle_label_selector=[here])
     # Ray's own run folders are scratch space: all that lasts goes through the store.
     with tempfile.TemporaryDirectory() as scratch:
-        trial = tune.with_parameters(_trial, trainings=trainings, shares=shares, beacon=beacon)
+        trial = tune.with_parameters(
+            _trial, trainings=trainings, allocations=allocations, probe=probe
+        )
         results = tune.Tuner(
             tune.with_resources(trial, place),
             param_space={"index": tune.grid_search(list(range(len(trainings))))},
             tune_config=tune.TuneConfig(
                 max_concurrent_trials=concurrent,
                 reuse_actors=True,
-                scheduler=asha and GentleAsha(asha, trainings, beacon.store),
+                scheduler=asha and CheckpointingAsha(asha, trainings, probe.store),
             ),
             run_config=tune.RunConfig(storage_path=scratch, verbose=0),
         ).fit()
@@ -68,8 +75,11 @@ def _last_line(error: Exception) -> str:
 
 
 def _trial(
-    config: dict[str, int], trainings: Sequence[Training], shares: Sequence[Share], beacon: Beacon
+    config: dict[str, int],
+    trainings: Sequence[TrainStage],
+    allocations: Sequence[Allocation],
+    probe: SharedStorageProbe,
 ) -> None:
     from orchestrator.execution.ray.trainer import run_training
 
-    run_training(trainings[config["index"]], beacon, shares[config["index"]])
+    run_training(trainings[config["index"]], probe, allocations[config["index"]])

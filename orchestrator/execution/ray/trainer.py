@@ -17,34 +17,36 @@ from ray.train.v2._internal.execution.callback import WorkerGroupCallback
 from ray.tune.integration.ray_train import TuneReportCallback
 
 from orchestrator.errors import StageError
-from orchestrator.execution.allocation import Share
+from orchestrator.execution.allocation import Allocation
 from orchestrator.execution.ray.capacity import nodes
-from orchestrator.execution.ray.sharing import Beacon
+from orchestrator.execution.ray.sharing import SharedStorageProbe
 from orchestrator.resources.processes import ALLOCATOR
-from orchestrator.stages.training import Training
+from orchestrator.stages.training import TrainStage
 
 RETRIES = 2
 RESTART_SECONDS = 3.0
 
 
-def run_training(stage: Training, beacon: Beacon, share: Share) -> None:
+def run_training(stage: TrainStage, probe: SharedStorageProbe, allocation: Allocation) -> None:
     def work() -> None:
-        from orchestrator.stages.worker import Worker
+        from orchestrator.stages.worker import TrainWorker
 
-        torch.set_num_threads(share.threads)
-        beacon.check()
-        Worker(stage, beacon.store, get_device()).run(
+        torch.set_num_threads(allocation.threads)
+        probe.check()
+        TrainWorker(stage, probe.store, get_device()).run(
             lambda step, loss: ray.train.report({"step": step, "validation_loss": loss})
         )
 
-    resources = {"CPU": share.cpus, "GPU": share.gpus, "memory": share.memory}
+    resources = {"CPU": allocation.cpus, "GPU": allocation.gpus, "memory": allocation.memory}
     with tempfile.TemporaryDirectory() as scratch:
         trainer = LeanTrainer(
             work,
-            torch_config=OneMachine(folder=scratch) if len(nodes()) == 1 else TorchConfig(),
+            torch_config=FileRendezvousConfig(folder=scratch)
+            if len(nodes()) == 1
+            else TorchConfig(),
             scaling_config=ray.train.ScalingConfig(
-                num_workers=share.count,
-                use_gpu=share.gpus > 0,
+                num_workers=allocation.count,
+                use_gpu=allocation.gpus > 0,
                 resources_per_worker={name: amount for name, amount in resources.items() if amount},
             ),
             run_config=ray.train.RunConfig(
@@ -94,7 +96,7 @@ class _PauseBeforeRestart(WorkerGroupCallback):
 
 
 @dataclass
-class OneMachine(TorchConfig):
+class FileRendezvousConfig(TorchConfig):
     """Workers meet through a file, because torch's rendezvous port listens on every interface."""
 
     folder: str = ""
@@ -105,7 +107,7 @@ class OneMachine(TorchConfig):
 
 
 class _FileBackend(_TorchBackend):
-    def on_start(self, worker_group: Any, backend_config: OneMachine) -> None:
+    def on_start(self, worker_group: Any, backend_config: FileRendezvousConfig) -> None:
         backend = "nccl" if worker_group.get_resources_per_worker().get("GPU") else "gloo"
         meeting, size = f"file://{backend_config.folder}/{uuid.uuid4().hex}", len(worker_group)
         timeout = timedelta(seconds=backend_config.timeout_s)

@@ -12,7 +12,7 @@ from graphs.frames.dependents import Tree, read_trees
 from graphs.frames.lexicon import Candidate, Lexicon, Predicate
 from graphs.frames.release import Sentence, Split
 from graphs.frames.valence import EVEN_RATES
-from nets.data.tokenizer import Subwords
+from nets.data.tokenizer import Tokenizer
 from nets.models.tagger.examples import SCALE, UNKNOWN, Tagged
 from nets.models.tagger.settings import Inventory
 from orchestrator.resources.frames.gold import (
@@ -53,14 +53,14 @@ class Tables:
     """Each method gives some of the columns of a `Tagged`."""
 
     def __init__(self, lexicon: Lexicon, tokenizer: Path) -> None:
-        self.lexicon, self._subwords = lexicon, Subwords(tokenizer)
+        self.lexicon, self._tokenizer = lexicon, Tokenizer(tokenizer)
         index = lexicon.framenet
         names = sorted({index.names[label] for label in index.element_labels})
         self._names = {name: number for number, name in enumerate(names)}
         self._pieces = lru_cache(maxsize=2**16)(self._split)
 
     def words(self, tree: Tree) -> Columns:
-        subwords = [] if self._subwords.opening is None else [self._subwords.opening]
+        subwords = [] if self._tokenizer.opening is None else [self._tokenizer.opening]
         words: list[int] = []
         for word in tree.words:
             universal = word.relation.partition(":")[0]
@@ -68,7 +68,7 @@ class Tables:
             head = word.head.index if word.head else -1
             words += len(subwords), _TAGS.get(word.tag, 0), relation, head
             subwords += self._pieces(word.form)
-        return {"subwords": [*subwords, self._subwords.closing], "words": words}
+        return {"subwords": [*subwords, self._tokenizer.closing], "words": words}
 
     def targets(
         self, candidates: Sequence[Candidate], answers: Sequence[tuple[int, int | None]] = ()
@@ -112,8 +112,8 @@ class Tables:
         return columns
 
     def _split(self, form: str) -> list[int]:
-        pieces = self._subwords.target(f" {form}")[:MAX_SUBWORDS].tolist()
-        return pieces or [self._subwords.tokenizer.unk_token_id]
+        pieces = self._tokenizer.target(f" {form}")[:MAX_SUBWORDS].tolist()
+        return pieces or [self._tokenizer.tokenizer.unk_token_id]
 
 
 def tagger_examples(split: Split, backbone_folder: Path) -> list[Tagged]:

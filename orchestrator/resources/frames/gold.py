@@ -9,12 +9,12 @@ from graphs.frames.interface import Spans
 from graphs.frames.lexicon import Predicate
 from graphs.frames.release import Annotated, Sentence
 from orchestrator.errors import StageError
-from orchestrator.resources.parsers import choose_parser
+from orchestrator.resources.parsers import parser_spec
 
 
 def dependency_parses(sentences: Sequence[Sentence]) -> list[Annotation]:
     """By the default parser, from the text alone."""
-    parses = choose_parser("spacy", None, False).load().parse([each.text for each in sentences])
+    parses = parser_spec("spacy", None, False).load().parse([each.text for each in sentences])
     if None in parses:
         raise StageError(f"spaCy gave no parse for: {sentences[parses.index(None)].text}")
     return [parse for parse in parses if parse is not None]

@@ -1,13 +1,13 @@
 import pytest
 
-from nets.data.tokenizer import Subwords
+from nets.data.tokenizer import Tokenizer
 
 FIRST, SECOND = "The council opened a bridge.", "It also sold two ferries."
 
 
 @pytest.fixture(scope="module", params=["bart", "t5", "bert"])
 def subwords(backbones, request):
-    return Subwords(backbones(request.param))
+    return Tokenizer(backbones(request.param))
 
 
 def test_one_document_is_encoded_as_its_tokenizer_would(subwords):
@@ -51,7 +51,7 @@ def test_an_even_cut_shares_the_room_and_passes_on_what_is_left(subwords):
 
 @pytest.mark.parametrize("family", ["t5", "bert"])
 def test_a_summary_has_no_unknown_token(backbones, family):
-    subwords = Subwords(backbones(family))
+    subwords = Tokenizer(backbones(family))
     ids = subwords.target("a bridge ☃ two ferries").tolist()
     assert subwords.unknown in ids and subwords.summary(ids) == "a bridge two ferries"
 
@@ -65,5 +65,5 @@ def test_a_summary_has_no_unknown_token(backbones, family):
     ],
 )
 def test_word_pieces_are_joined_as_they_were_written(backbones, text):
-    subwords = Subwords(backbones("bert"))
+    subwords = Tokenizer(backbones("bert"))
     assert subwords.text(subwords.target(text).tolist()) == text

@@ -49,7 +49,7 @@ def test_windows_are_even_and_whole_and_never_span_two_documents(opening):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_states_are_those_of_each_window_encoded_alone(backbones, family, monkeypatch):
-    monkeypatch.setattr("nets.windows.PASS_TOKENS", 40)
+    monkeypatch.setattr("nets.data.windows.PASS_TOKENS", 40)
     model, _ = tiny_model(backbones(family), **WINDOWED)
     tokens = model.architecture.tokens
     example, (long, short) = cluster(model, [39, 5])

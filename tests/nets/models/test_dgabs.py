@@ -14,8 +14,8 @@ from nets.models.folder import load_model, save_model
 from nets.models.seq2seq import Seq2Seq
 from nets.settings import Augmentation, DecodeSettings, Rate, TrainSettings
 from nets.training.loop import Progress, fit
-from nets.training.schedule import completed
-from nets.training.trainer import Learner
+from nets.training.schedule import with_defaults
+from nets.training.trainer import Trainer
 from tests.nets.samples import (
     CPU,
     INVENTORY,
@@ -160,11 +160,13 @@ def test_padding_and_batch_neighbours_change_nothing(backbones, family):
 @pytest.mark.parametrize(("family", "precision"), [("bart", "fp32"), ("bert", "bf16")])
 def test_it_overfits_saves_and_reloads(backbones, family, precision, tmp_path):
     rates = {"pretrained": Rate(1e-2), "new": Rate(1e-2)}
-    settings = completed(TrainSettings(120, batch_size=4, precision=precision, **rates), "bart", 4)
-    learner = Learner(*tiny_model(backbones(family), kind="dgabs"), settings, CPU)
-    for _ in fit(learner, OneShard(EXAMPLES), None, Progress(120)):
+    settings = with_defaults(
+        TrainSettings(120, batch_size=4, precision=precision, **rates), "bart", 4
+    )
+    trainer = Trainer(*tiny_model(backbones(family), kind="dgabs"), settings, CPU)
+    for _ in fit(trainer, OneShard(EXAMPLES), None, Progress(120)):
         pass
-    save_model(learner.model, tmp_path)
+    save_model(trainer.model, tmp_path)
     found = generate(load_model(tmp_path), EXAMPLES, DecodeSettings(beam_size=2, max_length=40))
     assert found == [example.target.tolist() for example in EXAMPLES]
 

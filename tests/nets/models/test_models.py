@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoModelForSeq2SeqLM, RobertaConfig
 from nets.backbones.configs import decoder_config, encoder_config
 from nets.data.examples import SpecialTokens
 from nets.generation.attention_maps import node_attention
-from nets.generation.cache import Decoding
+from nets.generation.cache import CachedDecoder
 from nets.models.bass import Bass
 from nets.models.folder import load_model, save_model
 from nets.models.seq2seq import Architecture
@@ -91,7 +91,7 @@ def test_cached_decoding_equals_uncached(backbones, family):
     model = with_open_graph_branch(tiny_model(backbones(family))[0])
     memory = model.encode(model.collate(EXAMPLES))
     beams = torch.randint(5, 100, (len(EXAMPLES), 3, 16))
-    decoding = Decoding(model.decoder, memory)
+    decoding = CachedDecoder(model.decoder, memory)
     cached = torch.stack([decoding.step(beams[..., t]) for t in range(16)], dim=2)
     for k in range(3):
         states = model.decoder(beams[:, k], model.decoder.project(memory))

@@ -8,8 +8,8 @@ from nets.models.tagger.examples import Tagged
 from nets.models.tagger.folder import load_tagger, save_tagger, start_tagger
 from nets.models.tagger.settings import Inventory, TaggerSettings
 from nets.settings import Rate, TrainSettings
-from nets.training.schedule import completed
-from nets.training.trainer import Learner
+from nets.training.schedule import with_defaults
+from nets.training.trainer import Trainer
 
 INVENTORY = Inventory(labels=20, frames=5, names=4, fingerprint="")
 
@@ -107,8 +107,10 @@ def test_each_role_has_one_distribution_over_the_spans_and_none(backbones):
 def test_it_overfits_and_survives_saving(backbones, tmp_path, precision):
     model, pretrained = start(backbones("roberta"))
     settings = TrainSettings(steps=50, new=Rate(2e-2), label_smoothing=0, precision=precision)
-    learner = Learner(model, pretrained, completed(settings, "roberta", 4), torch.device("cpu"))
-    losses = [learner.update(step, learner.portion(EXAMPLES))["loss"] for step in range(1, 51)]
+    trainer = Trainer(model, pretrained, with_defaults(settings, "roberta", 4), torch.device("cpu"))
+    losses = [
+        trainer.update(step, trainer.micro_batches(EXAMPLES))["loss"] for step in range(1, 51)
+    ]
     assert losses[-1] < 0.05 * losses[0]
     save_tagger(model, backbones("roberta"), tmp_path)
     assert loss(load_tagger(tmp_path), EXAMPLES) == loss(model.eval(), EXAMPLES)

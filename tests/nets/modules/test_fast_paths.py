@@ -8,8 +8,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from nets.modules.kernels import attention, packed_linears, training_kernels
 from nets.modules.loss import cross_entropy
 from nets.settings import Rate, TrainSettings
-from nets.training.schedule import completed
-from nets.training.trainer import DivergedError, Learner
+from nets.training.schedule import with_defaults
+from nets.training.trainer import DivergedError, Trainer
 from tests.nets.samples import (
     CPU,
     random_examples,
@@ -23,15 +23,15 @@ EXAMPLES = random_examples()
 
 def learner_for(folder, device=CPU, model=None, **settings):
     defaults = {"steps": 4, "precision": "fp32", "pretrained": Rate(1e-2), "new": Rate(1e-2)}
-    settings = completed(TrainSettings(**defaults | settings), "bart", len(EXAMPLES))
+    settings = with_defaults(TrainSettings(**defaults | settings), "bart", len(EXAMPLES))
     net, pretrained = tiny_model(folder, **model or {})
-    return Learner(with_open_graph_branch(net), pretrained, settings, device)
+    return Trainer(with_open_graph_branch(net), pretrained, settings, device)
 
 
-def gradients(learner):
+def gradients(trainer):
     torch.manual_seed(0)
-    learner.accumulate(learner.portion(EXAMPLES))
-    return {name: p.grad / learner.optimiser.loss_scale for name, p in learner.trained.items()}
+    trainer.accumulate(trainer.micro_batches(EXAMPLES))
+    return {name: p.grad / trainer.optimiser.loss_scale for name, p in trainer.trained.items()}
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
@@ -49,14 +49,17 @@ def test_the_chunked_loss_equals_torchs_in_value_and_gradients(biased, smoothing
 
 @pytest.mark.parametrize("clip_norm", [0.05, 1000.0])
 def test_updates_equal_torchs_clipping_and_plain_adam(backbones, clip_norm):
-    learner, twin = (learner_for(backbones("bart"), clip_norm=clip_norm) for _ in range(2))
+    trainer, twin = (learner_for(backbones("bart"), clip_norm=clip_norm) for _ in range(2))
     model = twin.model.train()
     # Adam's first step is the gradient's sign, which would magnify rounding in zero gradients.
     adam = torch.optim.Adam(model.parameters(), betas=(0.9, 0.998), eps=1e-4, foreach=False)
-    for group in learner.optimiser.adam.param_groups:
+    for group in trainer.optimiser.adam.param_groups:
         group["eps"] = 1e-4
     for step in 1, 2, 3:
-        metrics, batch = learner.update(step, learner.portion(EXAMPLES)), model.collate(EXAMPLES)
+        metrics, batch = (
+            trainer.update(step, trainer.micro_batches(EXAMPLES)),
+            model.collate(EXAMPLES),
+        )
         loss = F.cross_entropy(model(batch), batch.labels, label_smoothing=0.1)
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(model.parameters(), clip_norm)
@@ -65,21 +68,21 @@ def test_updates_equal_torchs_clipping_and_plain_adam(backbones, clip_norm):
         adam.zero_grad()
         expected = pytest.approx((loss.item(), norm.item()), rel=1e-4)
         assert (metrics["loss"], metrics["gradient_norm"]) == expected
-    torch.testing.assert_close(learner.model.state_dict(), model.state_dict(), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(trainer.model.state_dict(), model.state_dict(), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("family", ["bart", "t5", "roberta"])
 def test_recomputing_activations_keeps_fewer_and_changes_no_gradient(backbones, family):
     found, kept = [], []
     for recompute in False, True:
-        learner, saved = (
+        trainer, saved = (
             learner_for(backbones(family), CPU, {"dropout": 0.1}, recompute=recompute),
             [],
         )
         with torch.autograd.graph.saved_tensors_hooks(
             lambda t, s=saved: s.append(1) or t, lambda t: t
         ):
-            found.append(gradients(learner))
+            found.append(gradients(trainer))
         kept.append(len(saved))
     torch.testing.assert_close(*found)
     assert kept[1] < kept[0]
@@ -90,7 +93,7 @@ def test_an_fp16_step_that_overflows_is_taken_again_and_the_scale_is_saved(backb
         learner_for(backbones("bart"), precision=p) for p in ("fp16", "fp32", "fp16")
     )
     half.optimiser.loss_scale = 2.0**24
-    found, expected = (each.update(1, each.portion(EXAMPLES)) for each in (half, full))
+    found, expected = (each.update(1, each.micro_batches(EXAMPLES)) for each in (half, full))
     assert found == pytest.approx(expected, rel=0.02)
     assert 1 < half.optimiser.loss_scale < 2.0**24
     assert {state["step"].item() for state in half.optimiser.adam.state.values()} == {1}
@@ -100,10 +103,10 @@ def test_an_fp16_step_that_overflows_is_taken_again_and_the_scale_is_saved(backb
 
 
 def test_fp16_gives_up_when_no_scale_helps(backbones):
-    learner = learner_for(backbones("bart"), precision="fp16")
-    learner.model.decoder.bias.register_hook(lambda gradient: gradient * torch.inf)
+    trainer = learner_for(backbones("bart"), precision="fp16")
+    trainer.model.decoder.bias.register_hook(lambda gradient: gradient * torch.inf)
     with pytest.raises(DivergedError, match="gradient norm"):
-        learner.update(1, learner.portion(EXAMPLES))
+        trainer.update(1, trainer.micro_batches(EXAMPLES))
 
 
 @pytest.mark.parametrize("p", [0.1, 0.5])
@@ -129,7 +132,7 @@ def test_quick_dropout_drops_and_scales_as_torchs_does(p):
 @pytest.mark.parametrize("kept", [10_000, 200])
 @pytest.mark.parametrize("masked", ["not", "causal", "keys", "pairs", "by a learned bias"])
 def test_attention_equals_torchs_whole_and_in_blocks(masked, kept, monkeypatch):
-    monkeypatch.setattr("nets.cpu_kernels.SCORES_KEPT", kept)
+    monkeypatch.setattr("nets.modules.kernels.SCORES_KEPT", kept)
     torch.manual_seed(0)
     shapes = [(2, 3, 11, 4)] * 3 + [(1, 3, 11, 11)] * (masked == "by a learned bias")
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
@@ -151,10 +154,10 @@ def test_bf16_gradients_are_as_exact_as_with_torchs_attention(
 ):
     def flat(precision, amx):
         monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
-        learner = learner_for(backbones(family), precision=precision, recompute=recompute)
-        return torch.cat([part.flatten() for part in gradients(learner).values()])
+        trainer = learner_for(backbones(family), precision=precision, recompute=recompute)
+        return torch.cat([part.flatten() for part in gradients(trainer).values()])
 
-    monkeypatch.setattr("nets.cpu_kernels.SCORES_KEPT", 4000)
+    monkeypatch.setattr("nets.modules.kernels.SCORES_KEPT", 4000)
     exact, ours, theirs = flat("fp32", False), flat("bf16", False), flat("bf16", True)
     assert not torch.equal(ours, theirs)
     assert (ours - exact).norm() < 1.5 * (theirs - exact).norm()
@@ -170,7 +173,7 @@ def test_packed_linears_equal_plain_ones_for_any_number_of_rows(biased):
         torch.testing.assert_close(found, layer(x))
 
 
-class Waits(TorchDispatchMode):
+class PendingRequestLogger(TorchDispatchMode):
     """Records the operations whose result, or its shape, a GPU's host would have to wait for."""
 
     def __init__(self):
@@ -196,21 +199,21 @@ CASES = [
 ]
 
 
-def queue_a_step(learner, portion):
-    learner.optimiser.step(1, learner.accumulate(portion))
+def queue_a_step(trainer, micro_batches):
+    trainer.optimiser.step(1, trainer.accumulate(micro_batches))
 
 
-def portion_for(learner):
-    frames = learner.model.architecture.settings.kind == "dgabs"
-    return learner.portion(random_examples(graph=random_frames) if frames else EXAMPLES)
+def portion_for(trainer):
+    frames = trainer.model.architecture.settings.kind == "dgabs"
+    return trainer.micro_batches(random_examples(graph=random_frames) if frames else EXAMPLES)
 
 
 @pytest.mark.parametrize(("family", "model"), CASES)
 def test_no_operation_of_a_step_asks_for_a_value(backbones, family, model):
-    learner = learner_for(backbones(family), CPU, model | {"dropout": 0.1}, micro_batch_tokens=90)
-    portion = portion_for(learner)
-    with Waits() as waits:
-        queue_a_step(learner, portion)
+    trainer = learner_for(backbones(family), CPU, model | {"dropout": 0.1}, micro_batch_tokens=90)
+    micro_batches = portion_for(trainer)
+    with PendingRequestLogger() as waits:
+        queue_a_step(trainer, micro_batches)
         in_the_step = len(waits.found)
         torch.ones(()).item()
     assert (in_the_step, len(waits.found)) == (0, 1), waits.found
@@ -219,12 +222,12 @@ def test_no_operation_of_a_step_asks_for_a_value(backbones, family, model):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize(("family", "model"), CASES)
 def test_a_step_on_a_gpu_never_waits_for_it(backbones, family, model):
-    learner = learner_for(backbones(family), torch.device("cuda"), model, precision="auto")
-    portion = portion_for(learner)
-    assert all(batch.labels.is_pinned() for batch in portion.batches)
-    queue_a_step(learner, portion)  # makes Adam's moments
+    trainer = learner_for(backbones(family), torch.device("cuda"), model, precision="auto")
+    micro_batches = portion_for(trainer)
+    assert all(batch.labels.is_pinned() for batch in micro_batches.batches)
+    queue_a_step(trainer, micro_batches)  # makes Adam's moments
     torch.cuda.set_sync_debug_mode("error")
     try:
-        queue_a_step(learner, portion)
+        queue_a_step(trainer, micro_batches)
     finally:
         torch.cuda.set_sync_debug_mode("default")

@@ -6,13 +6,13 @@ import pytest
 import torch
 from torch import distributed as dist
 
-from nets.data.sampler import WINDOW, Order
+from nets.data.sampler import WINDOW, Sampler
 from nets.generation.search import generate
 from nets.models.folder import load_model, save_model
 from nets.settings import DecodeSettings, Rate, TrainSettings
 from nets.training.loop import Progress, fit
-from nets.training.schedule import completed, learning_rate
-from nets.training.trainer import DivergedError, Learner
+from nets.training.schedule import learning_rate, with_defaults
+from nets.training.trainer import DivergedError, Trainer
 from tests.nets.samples import CPU, OneShard, random_examples, tiny_model, with_open_graph_branch
 
 EXAMPLES = random_examples([21, 9, 14, 30, 50])
@@ -26,13 +26,13 @@ def learner_for(folder, dropout=0.0, device=CPU, **settings):
         "pretrained": Rate(1e-2),
         "new": Rate(1e-2),
     }
-    settings = completed(TrainSettings(**defaults | settings), "bart", len(EXAMPLES))
-    return Learner(*tiny_model(folder, dropout=dropout), settings, device)
+    settings = with_defaults(TrainSettings(**defaults | settings), "bart", len(EXAMPLES))
+    return Trainer(*tiny_model(folder, dropout=dropout), settings, device)
 
 
-def train(learner, progress=None, validation=None):
-    progress = progress or Progress(learner.settings.steps)
-    for _ in fit(learner, OneShard(EXAMPLES), validation, progress):
+def train(trainer, progress=None, validation=None):
+    progress = progress or Progress(trainer.settings.steps)
+    for _ in fit(trainer, OneShard(EXAMPLES), validation, progress):
         pass
     return progress
 
@@ -41,51 +41,51 @@ def train(learner, progress=None, validation=None):
     ("family", "precision"), [("bart", "fp32"), ("t5", "fp32"), ("roberta", "bf16")]
 )
 def test_a_tiny_model_overfits_saves_and_reloads(backbones, family, precision, tmp_path):
-    learner = learner_for(backbones(family), steps=120, precision=precision)
-    train(learner)
-    save_model(learner.model, tmp_path)
+    trainer = learner_for(backbones(family), steps=120, precision=precision)
+    train(trainer)
+    save_model(trainer.model, tmp_path)
     found = generate(load_model(tmp_path), EXAMPLES, DecodeSettings(beam_size=2, max_length=40))
     assert found == [example.target.tolist() for example in EXAMPLES]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_tiny_model_overfits_on_a_gpu(backbones):
-    learner = learner_for(
+    trainer = learner_for(
         backbones("bart"), device=torch.device("cuda"), steps=120, precision="auto"
     )
-    train(learner)
-    found = generate(learner.model.eval(), EXAMPLES, DecodeSettings(beam_size=2, max_length=40))
+    train(trainer)
+    found = generate(trainer.model.eval(), EXAMPLES, DecodeSettings(beam_size=2, max_length=40))
     assert found == [example.target.tolist() for example in EXAMPLES]
 
 
 @pytest.mark.parametrize("family", ["bart", "t5"])
 def test_the_graph_changes_the_logits_after_training_and_not_before(backbones, family):
-    learner = learner_for(backbones(family))
+    trainer = learner_for(backbones(family))
 
     def effect():
-        batch = learner.model.eval().collate(EXAMPLES)
-        return (learner.model(batch) - learner.model(replace(batch, graph=None))).abs().max()
+        batch = trainer.model.eval().collate(EXAMPLES)
+        return (trainer.model(batch) - trainer.model(replace(batch, graph=None))).abs().max()
 
     assert effect() == 0
-    train(learner)
+    train(trainer)
     assert effect() > 0.01
 
 
 def one_update(folder, budget):
-    learner = learner_for(folder, micro_batch_tokens=budget)
-    with_open_graph_branch(learner.model)
-    learner.accumulate(learner.portion(EXAMPLES))
-    gradients = {name: p.grad.clone() for name, p in learner.trained.items()}
-    learner.optimiser.adam.zero_grad()
+    trainer = learner_for(folder, micro_batch_tokens=budget)
+    with_open_graph_branch(trainer.model)
+    trainer.accumulate(trainer.micro_batches(EXAMPLES))
+    gradients = {name: p.grad.clone() for name, p in trainer.trained.items()}
+    trainer.optimiser.adam.zero_grad()
     # Adam's first step is the gradient's sign, which would magnify rounding in zero gradients.
-    for group in learner.optimiser.adam.param_groups:
+    for group in trainer.optimiser.adam.param_groups:
         group["eps"] = 1e-4
-    metrics = learner.update(1, learner.portion(EXAMPLES))
+    metrics = trainer.update(1, trainer.micro_batches(EXAMPLES))
     return (
         gradients,
-        learner.model.state_dict(),
+        trainer.model.state_dict(),
         metrics,
-        learner.validate([EXAMPLES, EXAMPLES[:1]]),
+        trainer.validate([EXAMPLES, EXAMPLES[:1]]),
     )
 
 
@@ -132,27 +132,27 @@ def test_resuming_gives_the_same_weights_bit_for_bit(backbones, tmp_path):
 
 
 def test_a_non_finite_loss_never_reaches_the_weights(backbones):
-    learner = learner_for(backbones("bart"))
-    learner.model.decoder.bias.data[7] = torch.inf
-    before = {name: weight.clone() for name, weight in learner.model.state_dict().items()}
+    trainer = learner_for(backbones("bart"))
+    trainer.model.decoder.bias.data[7] = torch.inf
+    before = {name: weight.clone() for name, weight in trainer.model.state_dict().items()}
     with pytest.raises(DivergedError, match="at step 1"):
-        train(learner)
-    torch.testing.assert_close(learner.model.state_dict(), before, atol=0, rtol=0)
+        train(trainer)
+    torch.testing.assert_close(trainer.model.state_dict(), before, atol=0, rtol=0)
 
 
 def test_training_stops_when_validation_stops_improving(backbones):
-    learner = learner_for(backbones("bart"), steps=200, validate_every=2, patience=2)
-    progress = train(learner, validation=OneShard(random_examples(seed=9)))
+    trainer = learner_for(backbones("bart"), steps=200, validate_every=2, patience=2)
+    progress = train(trainer, validation=OneShard(random_examples(seed=9)))
     assert progress.step == progress.best_step + 4 < 200
     assert progress.best_step == min(progress.validation, key=lambda point: point[1])[0]
 
 
 def test_each_optimiser_has_its_own_weights(backbones):
-    learner = learner_for(backbones("roberta"), pretrained=Rate(0.0))
-    before = {name: weight.clone() for name, weight in learner.trained.items()}
-    train(learner)
+    trainer = learner_for(backbones("roberta"), pretrained=Rate(0.0))
+    before = {name: weight.clone() for name, weight in trainer.trained.items()}
+    train(trainer)
     moved = {
-        name for name, weight in learner.trained.items() if not torch.equal(weight, before[name])
+        name for name, weight in trainer.trained.items() if not torch.equal(weight, before[name])
     }
     assert moved == {name for name in before if not name.startswith("encoder.")}
 
@@ -163,18 +163,18 @@ def test_the_schedules():
     assert rates == pytest.approx([5e-4, 1e-3, 5e-4])
     rates = [learning_rate(TrainSettings(steps=5), Rate(1.0, 2), step) for step in range(1, 6)]
     assert rates == pytest.approx([0.5, 1, 0.75, 0.5, 0.25])
-    assert completed(TrainSettings(epochs=1.5, batch_size=4), "bart", 10).steps == 4
+    assert with_defaults(TrainSettings(epochs=1.5, batch_size=4), "bart", 10).steps == 4
 
 
 def test_each_epoch_holds_every_example_once_and_any_step_can_be_asked_first():
     sizes = [3, 1, 4] * WINDOW
     steps = sum(sizes) // 4
-    order = Order(sizes, 4, seed=1)
+    order = Sampler(sizes, 4, seed=1)
     epochs = [
         [p for s in range(e * steps, (e + 1) * steps) for p in order.batch(s + 1)] for e in (0, 1)
     ]
     everything = [(shard, row) for shard, size in enumerate(sizes) for row in range(size)]
     assert sorted(epochs[0]) == sorted(epochs[1]) == everything
     assert epochs[0] != epochs[1]
-    assert Order(sizes, 4, seed=1).batch(steps + 2) == epochs[1][4:8]
-    assert Order(sizes, 4, seed=2).batch(1) != epochs[0][:4]
+    assert Sampler(sizes, 4, seed=1).batch(steps + 2) == epochs[1][4:8]
+    assert Sampler(sizes, 4, seed=2).batch(1) != epochs[0][:4]

@@ -3,25 +3,25 @@
 import pytest
 import torch
 
-from orchestrator.stages.worker import Worker
+from orchestrator.stages.worker import TrainWorker
 from tests.orchestrator.studies import fill_cache, plan_of, run_here
 
 KEYS = {"train__steps": 9, "train__checkpoint_every": 2, "train__validate_every": 1}
 
 
-class Cut(Exception):
+class Truncation(Exception):
     pass
 
 
 def interrupted(file, at):
     def report(step, loss):
         if step == at:
-            raise Cut
+            raise Truncation
 
     plan = plan_of(file)
     fill_cache(file, until="encode")
-    with pytest.raises(Cut):
-        Worker(plan.trials[0].train, plan.store, torch.device("cpu")).run(report)
+    with pytest.raises(Truncation):
+        TrainWorker(plan.trials[0].train, plan.store, torch.device("cpu")).run(report)
     return plan.trials[0].train, plan.store
 
 
@@ -33,13 +33,13 @@ def halve(file):
 def test_a_resumed_training_ends_with_the_same_bits(experiment, tmp_path, damaged, first_step):
     file = experiment(**KEYS)
     training, store = interrupted(file, at=8)
-    kept = [name for name in store.children(training.workshop) if name.startswith("step")]
+    kept = [name for name in store.children(training.checkpoint_dir) if name.startswith("step")]
     assert kept == ["step-4", "step-6"]
     if damaged:
-        halve(next(tmp_path.glob(f"runs/{training.workshop}/step-6/*/optimiser.safetensors")))
+        halve(next(tmp_path.glob(f"runs/{training.checkpoint_dir}/step-6/*/optimiser.safetensors")))
     fill_cache(file)
     resumed = store.entry(training.folder)
-    assert resumed.facts["first_step"] == first_step and not store.exists(training.workshop)
+    assert resumed.facts["first_step"] == first_step and not store.exists(training.checkpoint_dir)
 
     store.remove(training.folder)
     fill_cache(file)

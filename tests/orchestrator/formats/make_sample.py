@@ -24,7 +24,7 @@ from nets.settings import TrainSettings
 from orchestrator.cli.app import app
 from orchestrator.execution.tagger import train_tagger
 from orchestrator.stages.tagger import TrainTagger
-from orchestrator.stages.worker import Worker
+from orchestrator.stages.worker import TrainWorker
 from orchestrator.storage.store import Store
 from tests import tiny
 from tests.graphs.frames.tiny_framenet import use_framenet
@@ -70,7 +70,7 @@ def store_everything():
             raise KeyboardInterrupt
 
     with contextlib.suppress(KeyboardInterrupt):
-        Worker(plan_of(file, *UNFINISHED).trials[0].train, store, torch.device("cpu")).run(
+        TrainWorker(plan_of(file, *UNFINISHED).trials[0].train, store, torch.device("cpu")).run(
             interrupt
         )
 

@@ -9,7 +9,7 @@ import torch
 from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
-from nets.data.tokenizer import Subwords
+from nets.data.tokenizer import Tokenizer
 from nets.models.folder import load_model
 from orchestrator import InputError, Summarizer
 from orchestrator.cli.app import app
@@ -158,7 +158,7 @@ def test_it_says_how_much_it_read_and_takes_the_settings_of_a_corpus(experiment,
     settings = ["data.columns.source=content", "skip_bad_rows=true", "--json"]
     ended = CliRunner().invoke(app, ["summarize", model, str(corpus), *settings])
     whole, cut = json.loads(ended.stdout)["summaries"]
-    room = 48 - len(Subwords(model).source([""], 48, "summarize: ").ids)
+    room = 48 - len(Tokenizer(model).source([""], 48, "summarize: ").ids)
     assert "truncated" not in whole
     assert cut["truncated"] == {"tokens_read": 48, "words_read": room, "words": 200}
     assert "1 of 2 sources are cut" in ended.stderr and "1 bad row was skipped" in ended.stderr

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from nets.data.tokenizer import Subwords
+from nets.data.tokenizer import Tokenizer
 from orchestrator.corpora import values
 from orchestrator.scoring import rouge
 from orchestrator.stages import read
@@ -19,7 +19,7 @@ def as_the_release(tmp_path):
         patch.setattr(values, "unmarked", lambda text, *_, **__: text)
         patch.setattr(read, "has_markup", lambda _: False)
         patch.setattr(rouge, "lsum_sentences", lambda text: [text])
-        patch.setattr(Subwords, "summary", lambda *_: "the <unk> mill")
+        patch.setattr(Tokenizer, "summary", lambda *_: "the <unk> mill")
         yield
     for file in (tmp_path / "runs/cache").rglob("manifest.json"):
         manifest = json.loads(file.read_text())

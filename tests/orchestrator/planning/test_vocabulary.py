@@ -6,7 +6,7 @@ import shutil
 import pytest
 from transformers import AutoTokenizer
 
-from nets.data.tokenizer import Subwords
+from nets.data.tokenizer import Tokenizer
 from orchestrator import InputError, Summarizer
 from tests.orchestrator.studies import command, plan_of, run_here
 
@@ -35,7 +35,7 @@ def test_the_embeddings_grow_for_an_added_token(experiment, backbones, tmp_path,
     tokenizer = AutoTokenizer.from_pretrained(folder)
     tokenizer.add_tokens(["zeppelin"])
     tokenizer.save_pretrained(folder)
-    assert Subwords(folder).target("zeppelin").tolist() == [len(tokenizer) - 1]
+    assert Tokenizer(folder).target("zeppelin").tolist() == [len(tokenizer) - 1]
     rates = {f"train__{part}__learning_rate": 0.02 for part in ("pretrained", "new")}
     file = experiment(
         family,

@@ -7,7 +7,7 @@ import pytest
 
 from graphs import Annotation
 from orchestrator.errors import InputError
-from orchestrator.resources.parsers import choose_parser
+from orchestrator.resources.parsers import parser_spec
 from orchestrator.stages.guard import GuardedParser
 
 
@@ -43,4 +43,4 @@ def test_only_the_blocks_that_fail_alone_are_given_up():
 def test_a_parser_that_cannot_start_is_an_error_and_not_a_failed_block(tmp_path):
     (tmp_path / "a.conllu").write_text("not a treebank\n")
     with pytest.raises(InputError, match=r"a\.conllu"):
-        GuardedParser(choose_parser("conllu", str(tmp_path / "a.conllu"), False), 60).parse(["a"])
+        GuardedParser(parser_spec("conllu", str(tmp_path / "a.conllu"), False), 60).parse(["a"])

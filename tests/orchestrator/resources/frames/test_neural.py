@@ -8,7 +8,7 @@ from nets.models.tagger.folder import save_tagger, start_tagger
 from nets.models.tagger.settings import TaggerSettings
 from nets.settings import Rate, TrainSettings
 from nets.training.schedule import completed
-from nets.training.trainer import Learner
+from nets.training.trainer import Trainer
 from orchestrator.errors import InputError
 from orchestrator.resources.frames import examples as examples_module
 from orchestrator.resources.frames import framenet, load_frame_parser
@@ -29,9 +29,9 @@ def folder(examples, backbones, tmp_path_factory):
     backbone, saved = backbones("roberta"), tmp_path_factory.mktemp("tagger")
     model, pretrained = start_tagger(backbone, TaggerSettings(width=16), inventory(framenet()), 1)
     settings = completed(TrainSettings(steps=25, new=Rate(2e-2)), "roberta", len(examples))
-    learner = Learner(model, pretrained, settings, torch.device("cpu"))
+    trainer = Trainer(model, pretrained, settings, torch.device("cpu"))
     for step in range(1, 26):
-        learner.update(step, learner.portion(examples))
+        trainer.update(step, trainer.micro_batches(examples))
     save_tagger(model, backbone, saved)
     return saved
 
