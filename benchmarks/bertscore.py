@@ -5,13 +5,14 @@ import os
 import subprocess
 import sys
 import tempfile
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import Tables
 from benchmarks.summary_pairs import install, lead_pairs
-from orchestrator.scoring.bertscore import BASELINES, LAYER, MODEL, BertScore
+from orchestrator.components.metrics.bertscore import BASELINES, LAYER, MODEL, BertScore
 
 EXAMPLES = 50
 TRANSFORMERS_4 = ("transformers==4.57.6", "tokenizers==0.22.2", "huggingface-hub==0.36.2")
@@ -31,8 +32,10 @@ def measure(data: Path) -> Tables:
     summaries, examples = lead_pairs(data / "scitldr")
     summaries = summaries[:EXAMPLES]
     references = [example.summaries for example in examples[:EXAMPLES]]
-    ours = np.array(BertScore().score(summaries, references))
-    job = json.dumps([MODEL, LAYER, BASELINES, summaries, references])
+    ours = np.array(
+        BertScore().score(summaries, examples[:EXAMPLES], "default").values["bertscore"]
+    )
+    job = json.dumps([MODEL, LAYER, str(files("bert_score") / BASELINES), summaries, references])
     with tempfile.TemporaryDirectory() as scratch:
         install(Path(scratch), *TRANSFORMERS_4)
         old = plain_bertscore(job, {"PYTHONPATH": scratch})

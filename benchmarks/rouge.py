@@ -17,8 +17,8 @@ from rouge_score.rouge_scorer import RougeScorer
 
 from benchmarks import Tables
 from benchmarks.summary_pairs import install, lead_pairs
+from orchestrator.components.metrics import Rouge
 from orchestrator.corpora.example import Example
-from orchestrator.scoring.metrics import Scorer
 from orchestrator.scoring.stemming import nltk_stem
 
 NAMES = {"1": "rouge1", "2": "rouge2", "L": "rougeL"}
@@ -41,7 +41,7 @@ def measure(data: Path) -> Tables:
 def _against_perl(
     release: Path, summaries: list[str], examples: list[Example], protocol: str
 ) -> dict[str, dict[str, float]]:
-    ours = Scorer(["rouge"], protocol).score(summaries, examples).values
+    ours = Rouge().score(summaries, examples, protocol).values
     printed, each = perl_rouge(release, summaries, examples, protocol, wordnet=False)
     return {
         "bassline": {name: fmean(ours[name]) for name in each},
@@ -93,7 +93,7 @@ def _against_rouge_score(
     google = RougeScorer(names, use_stemmer=True)
     nltk_stem.cache_clear()
     start = time.process_time()
-    ours = Scorer(["rouge"], "default").score(summaries, examples).values
+    ours = Rouge().score(summaries, examples, "default").values
     middle = time.process_time()
     theirs = [
         google.score_multi([*map(lines, example.summaries)], lines(summary))

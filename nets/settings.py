@@ -3,9 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-OVERFLOW_IN_FP16 = ("pegasus", "t5")
-ENCODERS = ("bert", "roberta")
-ENCODER_DECODERS = ("bart", "pegasus", "t5")
 ScatterBackend = Literal["torch", "torch_scatter"]
 
 
@@ -22,6 +19,11 @@ def bounded(
     return field(default=default, metadata={k: v for k, v in limits.items() if v is not None})
 
 
+def component(default: str | None) -> Any:
+    """Declare a field that names a built-in component, in any letter case."""
+    return field(default=default, metadata={"component": True})
+
+
 @dataclass
 class Augmentation:
     """What is done to a stored graph when a batch is collated."""
@@ -34,7 +36,7 @@ class Augmentation:
 
 @dataclass
 class ModelSettings:
-    kind: Literal["bass", "dgabs", "seq2seq"] = "bass"
+    kind: str = component("bass")
     backbone: str = "facebook/bart-base"
     pretrained: bool = True
     prompt: str | None = None

@@ -9,7 +9,8 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Literal
 
 from nets.settings import Augmentation
-from orchestrator.components.builders import recipe_for
+from orchestrator.components.builders import BUILDERS, find_builder
+from orchestrator.components.names import built_in
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError, StageError
 from orchestrator.inference.summarizer import Summarizer as Summarizer
@@ -18,8 +19,6 @@ from orchestrator.results.schema import Results
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-_MODEL_OF = {"semantic": "bass", "frames": "dgabs"}
 
 
 def run_experiment(file: str | PathLike[str], *overrides: str) -> "DataFrame":
@@ -58,18 +57,15 @@ def graph_of(
 
     `settings` are an experiment's `graph` keys, such as `parser="stanza"`.
     """
-    if kind not in _MODEL_OF:
-        raise InputError(f"graph_of: kind must be semantic or frames, but is {kind!r}.")
+    built_in(BUILDERS, kind, "graph_of: kind")
     if late := settings.keys() & vars(Augmentation()):
         raise InputError(
             f"graph_of: {min(late)} is applied in training, after the graph that this gives is "
             "built. Leave it out."
         )
-    experiment = experiment_with("graph_of", model={"kind": _MODEL_OF[kind]}, graph=settings)
-    recipe = recipe_for(experiment.model.kind, experiment.graph)
-    assert recipe
+    builder = find_builder(kind, experiment_with("graph_of", graph=settings).graph)
     texts = [text] if isinstance(text, str) else list(text)
-    return recipe.parse_and_build(texts, [len(text) for text in texts]).to_json()
+    return builder.graph_of(builder.parse(texts, [len(text) for text in texts])).to_json()
 
 
 def _frame(results: Results) -> "DataFrame":

@@ -5,5 +5,13 @@ class InputError(Exception):
     """The user's input is wrong (status 2). The message names the place and the remedy."""
 
 
+class SettingError(InputError):
+    """An input error that one key of the experiment file is to blame for."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
 class StageError(Exception):
     """The input was accepted, but a stage or a trial could not finish (status 1)."""

@@ -7,7 +7,8 @@ from pathlib import Path
 from benchmarks.inputs import records
 from nets.data.examples import Encoded
 from nets.data.tokenizer import Tokenizer
-from orchestrator.components.builders import aligned, recipe_for
+from orchestrator.components.builders import SemanticBuilder
+from orchestrator.components.builders.alignment import aligned
 from orchestrator.config.schema import GraphSettings
 from orchestrator.resources.backbones import find_backbone
 
@@ -18,16 +19,15 @@ def backbone_folder(name: str) -> Path:
 
 
 @cache
-def subwords() -> Tokenizer:
+def tokenizer() -> Tokenizer:
     """BART's, which are RoBERTa's too."""
     return Tokenizer(backbone_folder("facebook/bart-base"))
 
 
 def encoded(documents: Sequence[str], summary: str, length: int, target: int) -> Encoded:
-    source, recipe = subwords().source(documents, length), recipe_for("bass", GraphSettings())
-    assert recipe
-    graph = aligned(recipe.parse_and_build(documents, source.cuts), source)
-    return Encoded(source.ids, subwords().target(summary)[:target], graph)
+    source, builder = tokenizer().source(documents, length), SemanticBuilder(GraphSettings())
+    graph = aligned(builder.graph_of(builder.parse(documents, source.cuts)), source)
+    return Encoded(source.ids, tokenizer().target(summary)[:target], graph)
 
 
 def proposals(data: Path, length: int, number: int, target: int) -> list[Encoded]:
@@ -35,8 +35,8 @@ def proposals(data: Path, length: int, number: int, target: int) -> list[Encoded
     found: list[Encoded] = []
     for record in records(data, "peps", "train"):
         documents, summary = record["documents"], record["summaries"][0]
-        fills = subwords().source(documents, max(length, 3000)).truncated
-        if fills and len(subwords().target(summary)) >= target:
+        fills = tokenizer().source(documents, max(length, 3000)).truncated
+        if fills and len(tokenizer().target(summary)) >= target:
             found.append(encoded(documents, summary, length, target))
         if len(found) == number:
             return found

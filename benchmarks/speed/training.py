@@ -105,10 +105,10 @@ def _grouped_examples(data: Path | None) -> list[Encoded]:
         sizes = rng.integers((150, 40), (400, 130), (2000, 2)).tolist()
         return [random_example(rng, *sizes[i]) for i in chosen([source for source, _ in sizes])]
     from benchmarks.inputs import records
-    from benchmarks.speed.texts import encoded, subwords
+    from benchmarks.speed.texts import encoded, tokenizer
 
     rows = [(row["documents"], row["summaries"][0]) for row in records(data, "neus", "train")]
-    lengths = [len(subwords().source(documents, SOURCE_TOKENS).ids) for documents, _ in rows]
+    lengths = [len(tokenizer().source(documents, SOURCE_TOKENS).ids) for documents, _ in rows]
     return [encoded(*rows[index], SOURCE_TOKENS, TARGET_TOKENS) for index in chosen(lengths)]
 
 

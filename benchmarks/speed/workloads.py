@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import transformers
 
-from nets.backbones.configs import decoder_config, encoder_config, special_tokens
+from nets.backbones import FAMILIES
 from nets.data.examples import Encoded, Graph
 from nets.devices import best_device
-from nets.models.folder import KINDS, start_model
+from nets.models.folder import start_model
+from nets.models.pretrained import encoder_config, special_tokens
 from nets.models.seq2seq import Architecture, Seq2Seq
+from nets.models.specs import MODELS
 from nets.settings import Augmentation, ModelSettings, TrainSettings
 from nets.training.schedule import with_defaults
 from nets.training.trainer import Trainer
@@ -42,10 +44,11 @@ def our_model(data: Path | None, length: int, **keys: Any) -> Seq2Seq:
         )
     else:
         config = transformers.AutoConfig.for_model(**_CONFIGS[settings.backbone])
-        parts = encoder_config(config, settings, length), decoder_config(config, settings, True)
+        decoder = FAMILIES[config.model_type].decoder_config(config, settings, True)
+        parts = encoder_config(config, settings, length), decoder
         tokens, inherits = special_tokens(config, 0, 2), config.is_encoder_decoder
         architecture = Architecture(settings, Augmentation(), 1, *parts, tokens, None, inherits)
-        model = KINDS[settings.kind](architecture)
+        model = MODELS[settings.kind].load()(architecture)
     return model.to(best_device())
 
 

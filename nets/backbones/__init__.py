@@ -1,1 +1,15 @@
-"""What differs between pretrained models, with one file for each family."""
+"""What differs between pretrained models. Importing this needs no torch."""
+
+from nets.backbones.bart import Bart, Pegasus
+from nets.backbones.bert import Bert, Roberta
+from nets.backbones.family import BackboneFamily
+from nets.backbones.t5 import T5
+
+# By the `model_type` of transformers' config.json.
+FAMILIES: dict[str, BackboneFamily] = {
+    "bart": Bart(),
+    "pegasus": Pegasus(),
+    "t5": T5(),
+    "bert": Bert(),
+    "roberta": Roberta(),
+}

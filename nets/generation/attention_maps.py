@@ -17,7 +17,7 @@ def node_attention(model: Seq2Seq, example: Encoded, summary: list[int]) -> np.n
 
     DG-ABS's decoder attends to tokens alone, so a node has the mean attention of its tokens.
     """
-    graph, on_nodes = example.graph, model.architecture.settings.kind == "bass"
+    graph, on_nodes = example.graph, bool(model.decoder.layers[0].fusion)
     assert graph is not None
     maps: list[Tensor] = []
 

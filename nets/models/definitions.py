@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from nets.backbones.configs import with_vocabulary
 from nets.data.padding import within_budget
 from nets.devices import best_device, has_bf16
+from nets.models.pretrained import with_vocabulary
 
 MAX_TOKENS = 128
 BATCH_TOKENS = 4096

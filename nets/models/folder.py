@@ -6,23 +6,27 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
-from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM
+from transformers import AutoConfig
 from transformers.initialization import no_init_weights
 
-from nets.backbones.configs import decoder_config, encoder_config, special_tokens, with_vocabulary
-from nets.backbones.weight_maps import Weights, fitted, mapped
+from nets.backbones import FAMILIES
 from nets.data.examples import Inventory, SpecialTokens
 from nets.data.tokenizer import Tokenizer
 from nets.formats import MODEL
-from nets.models.bass import Bass
-from nets.models.dgabs import DgAbs
+from nets.models.pretrained import (
+    Weights,
+    encoder_config,
+    fitted,
+    pretrained_weights,
+    special_tokens,
+)
 from nets.models.seq2seq import Architecture, Seq2Seq
+from nets.models.specs import MODELS
 from nets.models.trainable import WEIGHTS
 from nets.modules.configs import DecoderConfig, LayerConfig
 from nets.settings import Augmentation, ModelSettings
 
 _DESCRIPTION = "model.json"
-KINDS: dict[str, type[Seq2Seq]] = {"bass": Bass, "dgabs": DgAbs, "seq2seq": Seq2Seq}
 
 
 def start_model(
@@ -37,33 +41,35 @@ def start_model(
 
     The backbone is a folder of transformers', or one that `save_model` wrote.
     """
-    if trained := (backbone / _DESCRIPTION).exists():
+    if (backbone / _DESCRIPTION).exists():
         saved = _saved_architecture(backbone)
         config, tokens = AutoConfig.for_model(**saved.encoder), saved.tokens
         theirs = load_file(backbone / WEIGHTS)
         decoder = replace(
             saved.decoder, layer=replace(saved.decoder.layer, dropout=settings.dropout)
         )
-        inherits = saved.inherits_decoder or saved.settings.kind == "seq2seq"
+        inherits = saved.inherits_decoder or not MODELS[saved.settings.kind].builder
     else:
         config, tokenizer = AutoConfig.from_pretrained(backbone), Tokenizer(backbone)
         tokens = special_tokens(config, tokenizer.opening, tokenizer.closing)
         config.vocab_size = size = max(config.vocab_size, tokenizer.size)
-        theirs, tied = _backbone_weights(backbone, size) if settings.pretrained else ({}, True)
-        decoder, inherits = decoder_config(config, settings, tied), config.is_encoder_decoder
+        theirs, tied = pretrained_weights(backbone, size) if settings.pretrained else ({}, True)
+        family = FAMILIES[config.model_type]
+        decoder, inherits = family.decoder_config(config, settings, tied), family.has_decoder
     encoder, inherits = encoder_config(config, settings, length), inherits and settings.pretrained
     architecture = Architecture(
         settings, augmentation, seed, encoder, decoder, tokens, inventory, inherits
     )
     torch.manual_seed(seed)
     if not settings.pretrained:
-        model = KINDS[settings.kind](architecture)
+        model = MODELS[settings.kind].load()(architecture)
         return model, model.init_weights(set())
 
     model = _uninitialised(architecture)
     ours: Weights = dict(model.named_parameters())
-    weights = theirs if trained else mapped(config.model_type, theirs)
-    weights = fitted(config.model_type, weights, ours, copy=settings.long_input != "random")
+    weights = fitted(
+        FAMILIES[config.model_type], theirs, ours, copy=settings.long_input != "random"
+    )
     model.load_state_dict(weights, strict=False)
     for name, module in model.named_modules():
         own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
@@ -100,13 +106,4 @@ def _saved_architecture(folder: Path) -> Architecture:
 def _uninitialised(architecture: Architecture) -> Seq2Seq:
     """Drawing random weights that are about to be overwritten would take seconds."""
     with no_init_weights():
-        return KINDS[architecture.settings.kind](architecture)
-
-
-def _backbone_weights(backbone: Path, vocabulary: int) -> tuple[Weights, bool]:
-    """Also says whether the output layer is the embeddings, which T5's configuration does not."""
-    if not AutoConfig.from_pretrained(backbone).is_encoder_decoder:
-        return with_vocabulary(AutoModel.from_pretrained(backbone), vocabulary).state_dict(), True
-    model = AutoModelForSeq2SeqLM.from_pretrained(backbone)
-    tied = torch.equal(model.get_output_embeddings().weight, model.get_input_embeddings().weight)
-    return with_vocabulary(model, vocabulary).state_dict(), tied
+        return MODELS[architecture.settings.kind].load()(architecture)

@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import AutoConfig
 
-from nets.backbones.configs import build_encoder
+from nets.backbones import FAMILIES
 from nets.data.batches import Batch, collate_text
 from nets.data.examples import Encoded, Inventory, SpecialTokens
 from nets.data.padding import Padded
@@ -16,7 +17,7 @@ from nets.modules.configs import DecoderConfig
 from nets.modules.decoder import Decoder, Fusion
 from nets.modules.kernels import training_kernels
 from nets.modules.memory import KeysValues, Memory
-from nets.settings import OVERFLOW_IN_FP16, Augmentation, ModelSettings
+from nets.settings import Augmentation, ModelSettings
 
 
 @dataclass
@@ -37,10 +38,11 @@ class Seq2Seq(Trainable):
     def __init__(self, architecture: Architecture, fusion: Fusion | None = None) -> None:
         super().__init__()
         self.architecture, self.seed = architecture, architecture.seed
-        self.encoder, embedding = build_encoder(architecture.encoder)
+        family = FAMILIES[architecture.encoder["model_type"]]
+        config = AutoConfig.for_model(**architecture.encoder, attn_implementation="sdpa")
+        self.encoder, self.fits_fp16 = family.build_encoder(config), family.fits_fp16
+        embedding = self.encoder.get_input_embeddings().weight
         self.decoder = Decoder(architecture.decoder, embedding, fusion)
-        # These two were pretrained in wider ranges, and their activations overflow.
-        self.fits_fp16 = architecture.encoder["model_type"] not in OVERFLOW_IN_FP16
 
     @property
     def longest_summary(self) -> int | None:

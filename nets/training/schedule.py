@@ -3,12 +3,11 @@
 import math
 from dataclasses import replace
 
+from nets.backbones import FAMILIES
 from nets.settings import Rate, TrainSettings
 
 DEFAULT_STEPS = 2000
 NEW_RATE = 5e-4
-PRETRAINED_RATE = 5e-5
-T5_RATE = 5e-4  # T5's weights are an order of magnitude larger than the others'
 
 
 def with_defaults(settings: TrainSettings, model_type: str, examples: int) -> TrainSettings:
@@ -28,7 +27,7 @@ def with_defaults(settings: TrainSettings, model_type: str, examples: int) -> Tr
         steps=steps,
         epochs=None,
         validate_every=settings.validate_every or min(max(math.ceil(steps / 4), 1), 1000),
-        pretrained=filled(settings.pretrained, T5_RATE if model_type == "t5" else PRETRAINED_RATE),
+        pretrained=filled(settings.pretrained, FAMILIES[model_type].learning_rate),
         new=filled(settings.new, NEW_RATE),
     )
 

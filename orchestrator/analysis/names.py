@@ -3,19 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from orchestrator.components.metrics import COLUMNS
+
 LENGTH = "data.max_source_tokens"
 OMEGA = "model.omega"
 PROPAGATION = "model.propagation_steps"
 LABELS = ("variant", "seed")  # parameters that tell trials apart, and describe no system
 
-# The metrics on which more is better, and so the ones that get a verdict.
-QUALITY = {
-    "rouge1": "ROUGE-1",
-    "rouge2": "ROUGE-2",
-    "rougeL": "ROUGE-L",
-    "rougeLsum": "ROUGE-Lsum",
-    "bertscore": "BERTScore",
-}
+# The metrics that get a verdict.
+QUALITY = {name: column.title for name, column in COLUMNS.items() if column.better}
 SCORES = QUALITY | {"summary_words": "Words"}  # the columns of a table of results
 _SETTINGS = {LENGTH: "length", OMEGA: "ω", PROPAGATION: "p"}
 _BASELINES = {"lead": "Lead", "lexrank": "LexRank", "oracle": "Oracle"}

@@ -8,7 +8,6 @@ from orchestrator.analysis.findings import ALPHA, Comparison, findings
 from orchestrator.analysis.groups import headline_metric, shared, systems
 from orchestrator.analysis.names import QUALITY, baseline_name, listing, point_text, signed
 from orchestrator.results.schema import Results
-from orchestrator.scoring.metrics import read_signature
 
 
 def verdict(results: Results) -> str:
@@ -16,9 +15,7 @@ def verdict(results: Results) -> str:
     if not systems(results):
         return "No verdict: no trial finished."
     if metric is None:
-        if read_signature(results.signatures.get("test", "")).keys() & {"rouge", "bertscore"}:
-            return "No verdict: the test set has no references to score the summaries against."
-        return "No verdict: that needs rouge or bertscore in evaluate.metrics."
+        return "No verdict: the test set has no references to score the summaries against."
     found = [each for each in findings(results, metric) if each.kind != "baseline"]
     # Whichever variant is the reference, the question is whether the graph helps.
     from_graph = [each if each.role == "graph" else each.reversed() for each in found]

@@ -2,8 +2,6 @@
 
 import json
 import sys
-from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -16,8 +14,8 @@ from orchestrator.config.schema import Coref, ParserName
 from orchestrator.errors import InputError, StageError
 
 if TYPE_CHECKING:
-    from graphs import Document, SemanticGraph
-    from graphs.frames import FrameGraph
+    from graphs import Document
+    from orchestrator.components.builders import AnyGraph, GraphBuilder
 
 
 def graph(
@@ -55,77 +53,68 @@ def graph(
     as_json: AsJson = False,
 ) -> None:
     """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
-    from graphs import build_graph
     from orchestrator.cli import graph_inputs
+    from orchestrator.components.builders import find_builder
+    from orchestrator.config.keywords import experiment_with
     from orchestrator.planning.given_data import given_data
 
     if frame_model and kind != "frames":
         raise InputError("--frame-model is for frame graphs. Add --kind frames.")
     if out := PageFile(html, "--html") if html else None:
         out.check(files)
-    data = given_data(files)
+    keys: dict[str, object] = {
+        "parser": parser,
+        "parser_model": parser_model or None,
+        "coref": coref,
+        "merge_phrases": merge_phrases,
+    }
+    keys |= {"frame_parser": "neural", "frame_model": frame_model} if frame_model else {}
+    data, documents = given_data(files), None
     source = data.train.completed_by(data)
     with as_files(source.path) as source.path:
         if graph_inputs.are_treebanks(source.path):
             titles, documents = graph_inputs.read_treebanks(source.path)
             if coref == "parser" and not any(own.spans for d in documents for _, own in d.blocks):
                 raise InputError(f"{files[0]} has no Entity= coreference. Use --coref sieve.")
+            texts = [document.text for document in documents]
+            keys |= {"parser": "conllu", "parser_model": Path(source.path[0]).absolute()}
         elif printed := graph_inputs.printed_graph(source):
-            titles = [f"Document {number}" for number in range(1, len(printed[1]) + 1)]
-            return _show(*printed, titles, out, as_json=as_json)
+            return _show(*printed, None, out, as_json=as_json)
         else:
             titles, texts = graph_inputs.read_texts(source, example)
-            documents = _parse(titles, texts, parser, parser_model, coref)
-    built = (
-        _frame_graph(documents, frame_model)
-        if kind == "frames"
-        else build_graph(documents, coref=coref, merge_phrases=merge_phrases)
-    )
-    return _show(built, [document.text for document in documents], titles, out, as_json=as_json)
+        builder = find_builder(kind, experiment_with("command line", graph=keys).graph)
+    built = builder.graph_of(documents or _parse(builder, titles, texts))
+    return _show(built, texts, titles, out, as_json=as_json)
 
 
 def _show(
-    built: "SemanticGraph | FrameGraph",
+    built: "AnyGraph",
     texts: list[str],
-    titles: list[str],
+    titles: list[str] | None,
     out: PageFile | None,
     *,
     as_json: bool,
 ) -> None:
-    from graphs import SemanticGraph, viewer
+    from graphs import viewer
 
-    if isinstance(built, SemanticGraph):
-        page, listing = partial(viewer.page, built, texts), partial(viewer.listing, built)
-    else:
-        page, listing = partial(viewer.frame_page, built), partial(viewer.frame_listing, built)
     if out:
-        out.write(page(titles))
-    print(json.dumps(built.to_json()) if as_json else listing())
+        out.write(viewer.any_page(built, texts, titles))
+    print(json.dumps(built.to_json()) if as_json else viewer.any_listing(built))
 
 
-def _frame_graph(documents: list["Document"], model: str) -> "FrameGraph":
-    from graphs.frames import build_frame_graph
-    from orchestrator.components.builders import frames_of
-    from orchestrator.resources.frames import framenet, load_frame_parser
+def _parse(builder: "GraphBuilder", titles: list[str], texts: list[str]) -> list["Document"]:
+    from graphs import ParserError, split_blocks
 
-    return build_frame_graph(documents, frames_of(documents, load_frame_parser(model)), framenet())
-
-
-def _parse(
-    titles: list[str], texts: list[str], name: ParserName, model: str, coref: Coref
-) -> list["Document"]:
-    from graphs import ParserError, parse_documents, split_blocks
-    from orchestrator.resources.parsers import open_parser
-
-    with closing(open_parser(name, model, coref == "parser")) as parser:
-        try:
-            documents = parse_documents(parser, texts)
-        except ParserError as error:
-            raise StageError(str(error)) from error
+    try:
+        documents = builder.parse(texts, [len(text) for text in texts])
+    except ParserError as error:
+        raise StageError(str(error)) from error
     for title, document in zip(titles, documents, strict=True):
         blocks = len(split_blocks(document.text))
-        if failed := blocks - len(document.blocks):
-            problem = f"{title}: {name} gave no parse for {failed} of {blocks} blocks"
+        if builder.parser and (failed := blocks - len(document.blocks)):
+            problem = (
+                f"{title}: {builder.parser.name} gave no parse for {failed} of {blocks} blocks"
+            )
             if failed == blocks:
                 raise StageError(f"{problem}.")
             print(f"warning: {problem}, which have no nodes.", file=sys.stderr)

@@ -11,8 +11,11 @@ import typer
 from orchestrator.analysis.names import SCORES, printable
 from orchestrator.cli.options import AsJson
 from orchestrator.cli.piped import as_files
+from orchestrator.components.metrics import COLUMNS, METRICS, find_metrics
+from orchestrator.components.metrics.scorer import score_all, signature, warnings
+from orchestrator.components.names import built_in
 from orchestrator.errors import InputError
-from orchestrator.scoring.metrics import PROTOCOLS, Scorer, signature, warnings
+from orchestrator.scoring.protocols import BY_NAME as PROTOCOLS
 
 if TYPE_CHECKING:
     from orchestrator.corpora.predictions import Paired
@@ -41,15 +44,16 @@ def score(
     ] = "default",
     metric: Annotated[
         list[str] | None,
-        typer.Option(help="A metric to compute beside ROUGE: bertscore or novel_ngrams."),
+        typer.Option(help=f"A metric to compute beside ROUGE: {', '.join([*METRICS][1:])}."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a system's summaries against references."""
-    metrics = ["rouge", *(metric or [])]
-    scorer = Scorer(metrics, protocol)
-    paired = _paired([predictions, *(references or [])], protocol, "novel_ngrams" in metrics)
-    scored = scorer.score(paired.summaries, paired.examples)
+    metrics = find_metrics(["rouge", *(metric or [])], "--metric")
+    built_in(PROTOCOLS, protocol, "--protocol")
+    needs_sources = any(own.needs_sources for own in metrics)
+    paired = _paired([predictions, *(references or [])], protocol, needs_sources)
+    scored = score_all(metrics, paired.summaries, paired.examples, protocol)
     means = {name: fmean(values) for name, values in scored.values.items()}
     count = len(paired.examples)
     doubts = warnings(scored.counts, count, max(Counter(paired.summaries).values()))
@@ -70,7 +74,8 @@ def score(
     if as_json:
         print(json.dumps(means | facts, indent=2))
         return
-    lines = [(_title(name), f"{mean:6.2f}") for name, mean in means.items()]
+    titles = {name: column.title for name, column in COLUMNS.items()} | SCORES
+    lines = [(titles[name], f"{mean:6.2f}") for name, mean in means.items()]
     lines += [("Examples", f"{count:6,}"), ("Signature", facts["signature"])]
     sides = [
         ("Predictions", facts["predictions"]),
@@ -103,7 +108,7 @@ def _paired(arguments: list[str], protocol: str, needs_sources: bool) -> "Paired
         )
     if needs_sources and not any(example.documents for example in paired.examples):
         raise InputError(
-            "novel_ngrams needs the sources. Give the corpus as the references and, if its source "
+            "--metric needs the sources. Give the corpus as the references and, if its source "
             "could be in several columns, set data.columns.source."
         )
     return paired
@@ -111,7 +116,3 @@ def _paired(arguments: list[str], protocol: str, needs_sources: bool) -> "Paired
 
 def _described(read: "Summaries") -> dict[str, Any]:
     return {"path": read.name, "columns": read.columns, "notes": read.tally.told()}
-
-
-def _title(metric: str) -> str:
-    return SCORES.get(metric) or metric.replace("_", " ").replace("grams", "-grams").capitalize()

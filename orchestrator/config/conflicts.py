@@ -19,7 +19,7 @@ def check_conflicts(run: ResolvedConfig) -> None:
 
 def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
     """Each with the key to blame."""
-    graph, train, decode = experiment.graph, experiment.train, experiment.decode
+    train, decode = experiment.train, experiment.decode
     if (train.workers or 1) > train.batch_size:
         sizes = f"{train.workers}, more than the {train.batch_size} examples"
         yield "train.workers", f"train.workers is {sizes} of train.batch_size."
@@ -30,16 +30,3 @@ def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
     if decode.min_length > decode.max_length:
         lengths = f"{decode.min_length}, more than decode.max_length, {decode.max_length}"
         yield "decode.min_length", f"decode.min_length is {lengths}."
-    if experiment.model.kind == "seq2seq":
-        return
-    if experiment.model.kind == "dgabs":
-        if graph.frame_parser == "neural" and not graph.frame_model:
-            remedy = "the folder that `bassline frames train` makes"
-            yield (
-                "graph.frame_parser",
-                f"the neural frame parser needs graph.frame_model, {remedy}.",
-            )
-    elif graph.coref == "parser" and graph.parser == "spacy":
-        yield "graph.coref", "spaCy resolves no coreference. Use the sieve, or another parser."
-    if graph.parser == "conllu" and not graph.parser_model:
-        yield "graph.parser", "conllu needs graph.parser_model, the CoNLL-U file or folder."

@@ -13,7 +13,6 @@ from nets.settings import (
 )
 from orchestrator.config.data import DataSettings, Predictions
 
-Metric = Literal["rouge", "bertscore", "novel_ngrams"]
 ParserName = Literal["spacy", "stanza", "corenlp", "conllu"]
 Coref = Literal["sieve", "parser", "none"]
 
@@ -30,13 +29,13 @@ class GraphSettings(Augmentation):
 
 @dataclass
 class EvaluateSettings:
-    metrics: list[Metric] = field(default_factory=lambda: ["rouge"])
+    metrics: list[str] = field(default_factory=lambda: ["rouge"], metadata={"component": True})
     baselines: list[Literal["lead", "lexrank", "oracle"]] = field(default_factory=lambda: ["lead"])
     baseline_words: int | None = bounded(None, at_least=1)
     predictions: dict[str, Predictions] = field(default_factory=dict)
     published: dict[str, dict[str, float]] = field(default_factory=dict)
     reference: str | None = None
-    primary_metric: Literal["rouge1", "rouge2", "rougeL", "rougeLsum", "bertscore"] = "rouge2"
+    primary_metric: str = "rouge2"
     margin: float = bounded(0.5, above=0)
 
 

@@ -138,9 +138,3 @@ def _check_shared(shared: ResolvedConfig, design: Design) -> None:
             f"{shared.origin('resources.scatter')}: torch-scatter is not installed. Install it "
             "with `pip install --no-build-isolation torch-scatter`, or remove resources.scatter."
         )
-    needed = "bertscore" if evaluate.primary_metric == "bertscore" else "rouge"
-    if needed not in evaluate.metrics:
-        raise InputError(
-            f"{shared.origin('evaluate.metrics')}: evaluate.metrics must include {needed}, because "
-            f"evaluate.primary_metric is {evaluate.primary_metric}."
-        )

@@ -16,7 +16,7 @@ from orchestrator.config.interpolation import interpolated
 from orchestrator.config.keys import Key, Slot, slot_at
 from orchestrator.config.reading import NAMED, Setting
 from orchestrator.config.schema import Experiment
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, SettingError
 
 _NODES = {
     int: (IntegerNode, "a whole number"),
@@ -53,6 +53,8 @@ class ResolvedConfig:
         """An input error from within is told as this key's."""
         try:
             yield
+        except SettingError as error:
+            raise InputError(f"{self.origin(error.key)}: {error}") from None
         except InputError as error:
             raise InputError(f"{self.origin(name)}: {name}: {error}") from None
 
@@ -121,6 +123,8 @@ def _item(value: Any, slot: Slot, setting: Setting) -> Any:
         typed = _convert(node, value)
     except ValidationError:
         raise refusal(wanted) from None
+    if "component" in slot.limits:
+        return typed.lower()
     if isinstance(typed, float) and not math.isfinite(typed):
         raise refusal("a finite number")
     if not all(_LIMITS[word](typed, limit) for word, limit in slot.limits.items()):

@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
-from orchestrator.config.data import Source
+from orchestrator.config.data import Markers, Source
 from orchestrator.config.shown import redacted
 from orchestrator.corpora import names, reuters
 from orchestrator.corpora.example import Example
@@ -39,9 +39,8 @@ class Corpus:
 
     def fingerprint(self) -> str:
         """Of the content and of how it is read, and not of where it lies."""
-        reading = asdict(replace(self.source.reading(), format=None))
-        if reading["markers"] != "keep":  # the default enters no key
-            del reading["markers"]
+        markers: Markers | None = "keep" if self.source.markers == "keep" else None
+        reading = replace(self.source.reading(), format=None, markers=markers)
         choice = self.label, self.part, self.source.limit
         return fingerprint(VERSION, self.content, self.format, reading, choice)
 

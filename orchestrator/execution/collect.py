@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from orchestrator.analysis.comparisons import compare
+from orchestrator.components.metrics.scorer import signature, warnings
 from orchestrator.execution.runner import Failures
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.planning.vocabulary import lacking, shares_unknown
 from orchestrator.results import trial_folder
 from orchestrator.results.schema import Metrics, Results, Training, TrialResult
-from orchestrator.scoring.metrics import signature, warnings
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Decode

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from orchestrator.components.metrics.scorer import signature
 from orchestrator.config.shown import shown
 from orchestrator.execution import replacing
 from orchestrator.execution.model_folder import model_files
@@ -24,7 +25,6 @@ from orchestrator.results.layout import (
     is_result,
 )
 from orchestrator.results.schema import Metrics, Results
-from orchestrator.scoring.metrics import signature
 from orchestrator.stages.score import Score
 from orchestrator.storage.formats import METRICS, PROVENANCE
 from orchestrator.storage.history import move_to_history, moved_inputs

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from orchestrator.components.metrics.scorer import VERSION
 from orchestrator.results.layout import is_result
 from orchestrator.results.schema import Results
-from orchestrator.scoring.metrics import VERSION
 from orchestrator.storage.owned import Content, OwnedFolder
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from graphs import SemanticGraph
 from graphs.alignment import link_subwords
 from graphs.frames import FrameGraph
-from graphs.viewer import frame_page, page
+from graphs.viewer import any_page
 from nets.data.tokenizer import Source
 from orchestrator.inference.truncation import truncation_info
 
@@ -35,8 +35,4 @@ def explanation_page(
         best = np.argsort(-shares, kind="stable")[:SHOWN_NODES]
         words.append((word, [(ids[n], labels[ids[n]], float(shares[n])) for n in best]))
 
-    titles = [f"Document {number}" for number in range(1, len(documents) + 1)]
-    notice = str(truncation_info(documents, source) or "")
-    if isinstance(graph, FrameGraph):
-        return frame_page(graph, titles, words, notice)
-    return page(graph, documents, titles, words, notice)
+    return any_page(graph, documents, None, words, str(truncation_info(documents, source) or ""))

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Self
 
 from safetensors import SafetensorError
 
-from graphs import SemanticGraph
-from graphs.frames import FrameGraph
 from nets.data.examples import Encoded
 from nets.settings import DecodeSettings
-from orchestrator.components.builders import aligned, recipe_for
+from orchestrator.components.builders import AnyGraph
+from orchestrator.components.builders.alignment import aligned
+from orchestrator.components.system import find_system
 from orchestrator.config.keywords import experiment_with
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
@@ -56,7 +56,7 @@ class Summarizer:
 
     def __init__(self, model: "Seq2Seq", tokenizer: "Tokenizer", settings: SummarizerSettings):
         self._model, self._tokenizer, self._settings = model, tokenizer, settings
-        self._recipe = recipe_for(model.architecture.settings.kind, settings.graph)
+        self._builder = find_system(model.architecture.settings, settings.graph).builder
 
     @classmethod
     def load(cls, path: str | PathLike[str], **decode: float) -> Self:
@@ -123,11 +123,10 @@ class Summarizer:
         settings, even = self._settings, self._settings.truncation == "even"
         return self._tokenizer.source(texts, settings.max_source_tokens, settings.prompt, even=even)
 
-    def _encoded(
-        self, texts: Sequence[str]
-    ) -> tuple[Encoded, "Source", SemanticGraph | FrameGraph | None]:
+    def _encoded(self, texts: Sequence[str]) -> tuple[Encoded, "Source", AnyGraph | None]:
         source = self._source(texts)
-        graph = self._recipe.parse_and_build(texts, source.cuts) if self._recipe else None
+        builder = self._builder
+        graph = builder.graph_of(builder.parse(texts, source.cuts)) if builder else None
         arrays = aligned(graph, source) if graph else None
         return Encoded(source.ids, source.ids[:0], arrays), source, graph
 

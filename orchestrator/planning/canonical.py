@@ -1,49 +1,29 @@
 """Setting aside whatever means nothing to a trial, so that the same work has the same key."""
 
-from dataclasses import fields, replace
-
+from nets.models.specs import OF_NEW_DECODERS, SHARED, ModelSpec
 from nets.settings import Augmentation, ModelSettings
-from orchestrator.config.schema import Experiment
 from orchestrator.resources.backbones import Backbone
 
-_BASS = {"model.omega", "model.propagation_steps", "graph.coref", "graph.merge_phrases"}
-_BASS |= {"graph.shortcut_edges", "graph.supernode"}
-_DGABS = {"model.frame_graphs", "model.graph_update", "model.definition_encoder"}
-_DGABS |= {"graph.frame_parser", "graph.frame_model"}
-_EITHER = {"model.graph_layers", "graph.parser", "graph.parser_model", "graph.nodes", "graph.edges"}
-# The keys that each kind of model pays no heed to.
-FOREIGN_KEYS = {"bass": _DGABS, "dgabs": _BASS, "seq2seq": _BASS | _DGABS | _EITHER}
 
-
-def canonical_model(experiment: Experiment, backbone: Backbone) -> ModelSettings:
-    model = experiment.model
-    idle = _foreign(model.kind, "model") | {"prompt"}  # which belongs to the cut
-    if model.propagation_steps == 0:
-        idle.add("omega")
-    if backbone.has_decoder:
-        idle |= {"decoder_layers"} if model.kind == "bass" else {"decoder_layers", "feed_forward"}
-    fits = backbone.positions is None or experiment.data.max_source_tokens <= backbone.positions
+def canonical_model(
+    model: ModelSettings, spec: ModelSpec, backbone: Backbone, length: int
+) -> ModelSettings:
+    used = {*SHARED.split(), *spec.settings.split()} - {"prompt", *spec.idle(model).split()}
+    if not backbone.has_decoder:
+        used |= {*OF_NEW_DECODERS.split()}
     if not model.window:
-        idle |= (
+        fits = backbone.positions is None or length <= backbone.positions
+        used -= (
             {"window_tokens", "long_input"} if fits or not model.pretrained else {"window_tokens"}
         )
-    return replace(model, **{name: getattr(ModelSettings(), name) for name in idle})
+    return ModelSettings(**{name: getattr(model, name) for name in used})
 
 
-def canonical_augmentation(experiment: Experiment) -> Augmentation:
-    idle = _foreign(experiment.model.kind, "graph")
-    if experiment.graph.edges == "complete":
-        idle.add("shortcut_edges")
-    heeded = [field.name for field in fields(Augmentation) if field.name not in idle]
-    return Augmentation(**{name: getattr(experiment.graph, name) for name in heeded})
+def canonical_augmentation(graph: Augmentation, spec: ModelSpec) -> Augmentation:
+    idle = {"shortcut_edges"} if graph.edges == "complete" else set()
+    return Augmentation(**{key: getattr(graph, key) for key in {*spec.augmentation.split()} - idle})
 
 
 def prompt_for(model: ModelSettings, backbone: Backbone) -> str:
-    if model.prompt is not None:
-        return model.prompt
-    return "summarize:" if backbone.model_type == "t5" and model.pretrained else ""
-
-
-def _foreign(kind: str, section: str) -> set[str]:
-    parts = (key.split(".") for key in FOREIGN_KEYS[kind])
-    return {name for own, name in parts if own == section}
+    """Find the prompt, which belongs to the truncation's key and not to the model's."""
+    return backbone.family.prompt * model.pretrained if model.prompt is None else model.prompt

@@ -3,18 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from nets.settings import OVERFLOW_IN_FP16
+from nets.models.specs import MODELS
 from orchestrator.config.schema import Experiment
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 from orchestrator.resources.backbones import Backbone
-
-# What a trained model's weights fix, by its kind.
-_FIXED = {
-    "seq2seq": ["encoder_layers"],
-    "bass": ["kind", "encoder_layers", "graph_layers", "feed_forward"],
-    "dgabs": ["kind", "encoder_layers", "graph_layers", "frame_graphs", "graph_update"],
-}
 
 
 def check_fit(run: ResolvedConfig, backbone: Backbone) -> None:
@@ -30,12 +23,12 @@ def _faults(experiment: Experiment, backbone: Backbone) -> Iterator[tuple[str, s
     for key, length in lengths.items():
         if (longest := backbone.longest_summary) and length > longest:
             yield key, f"is {length}, but {backbone.name} writes {longest} tokens at most."
-    if experiment.train.precision == "fp16" and backbone.model_type in OVERFLOW_IN_FP16:
+    if experiment.train.precision == "fp16" and not backbone.family.fits_fp16:
         why = f"in which a {backbone.model_type} model such as {backbone.name} overflows"
         yield "train.precision", f"is fp16, {why}. Use bf16, fp32 or auto."
     if trained := backbone.trained:
         ours = asdict(experiment.model)
-        for name in _FIXED[trained["kind"]]:
+        for name in MODELS[trained["kind"]].fixed.split():
             if ours[name] != trained[name]:
                 theirs = f"{backbone.name} was trained with {trained[name]}"
                 yield f"model.{name}", f"is {ours[name]}, but {theirs}. Use the same."

@@ -2,11 +2,11 @@
 
 from functools import cache, partial
 
-from orchestrator.components.builders import Recipe, recipe_for
-from orchestrator.config.schema import Experiment
+from orchestrator.components.system import System, find_system
 from orchestrator.config.study import Study
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.corpora.splits import Splits
+from orchestrator.planning.metrics import planned_metrics
 from orchestrator.resources.backbones import find_backbone
 from orchestrator.stages.imported import checksum_of
 from orchestrator.stages.read import Read
@@ -22,8 +22,10 @@ class Inputs:
         self._corpora = Splits()
         self._splits: dict[str, dict[str, Read]] = {}
         self._reads: dict[str, Read] = {}
-        self._recipes: dict[str, Recipe | None] = {}
+        self._systems: dict[str, System] = {}
+        self.metrics = planned_metrics(study.shared)
         for _, run in study.runs:  # a missing file is told before any download
+            self.system(run)
             self.splits(run)
 
     def splits(self, run: ResolvedConfig) -> dict[str, Read]:
@@ -39,8 +41,9 @@ class Inputs:
             }
         return self._splits[key]
 
-    def recipe(self, experiment: Experiment) -> Recipe | None:
-        settings = experiment.model.kind, experiment.graph
-        if (key := repr(settings)) not in self._recipes:
-            self._recipes[key] = recipe_for(*settings)
-        return self._recipes[key]
+    def system(self, run: ResolvedConfig) -> System:
+        settings = run.experiment.model, run.experiment.graph
+        if (key := repr(settings)) not in self._systems:
+            with run.error_context("graph"):
+                self._systems[key] = find_system(*settings)
+        return self._systems[key]

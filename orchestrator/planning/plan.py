@@ -134,16 +134,16 @@ class _Planner:
             raise InputError(f"{run.origin('data')}: stopping early needs data.validation.")
         data, prompt = experiment.data, prompt_for(model, backbone)
         cut = Truncation(backbone, data.max_source_tokens, prompt, even=data.truncation == "even")
-        definitions = None
-        if model.kind == "dgabs":
+        system, definitions = self.inputs.system(run), None
+        if system.uses("model.definition_encoder"):
             with run.error_context("model.definition_encoder"):
                 definitions = EncodeDefinitions(self.inputs.backbone(model.definition_encoder))
         return Train(
             self._encode(run, cut, splits["train"]),
             self._encode(run, cut, splits["validation"]) if "validation" in splits else None,
             definitions,
-            canonical_model(experiment, backbone),
-            canonical_augmentation(experiment),
+            canonical_model(model, system.spec, backbone, cut.length),
+            canonical_augmentation(experiment.graph, system.spec),
             experiment.train,
             experiment.seed,
             experiment.sweep.asha if experiment.sweep.early_stopping == "asha" else None,
@@ -152,16 +152,15 @@ class _Planner:
 
     def _encode(self, run: ResolvedConfig, cut: Truncation, read: Read) -> Encode:
         experiment, length = run.experiment, run.experiment.data.max_target_tokens
-        with run.error_context("graph"):
-            recipe = self.inputs.recipe(experiment)
-        if recipe is None:
+        builder = self.inputs.system(run).builder
+        if builder is None or builder.parser is None:
             return Encode(read, cut, length, None)
 
         def encoding(parses: Annotate) -> Encode:
-            frames = ParseFrames(parses, recipe.frame_parser) if recipe.frame_parser else None
-            return Encode(read, cut, length, GraphInputs(recipe, parses, frames))
+            frames = ParseFrames(parses, builder.frame_parser) if builder.frame_parser else None
+            return Encode(read, cut, length, GraphInputs(builder, parses, frames))
 
-        parses = Annotate(read, recipe.parser, cut, experiment.resources.annotate.timeout_seconds)
+        parses = Annotate(read, builder.parser, cut, experiment.resources.annotate.timeout_seconds)
         parses = replace(parses, markup=bool(self.stored and self.stored.has_markup(read)))
         plain = encoding(parses)
         if self.stored and plain.key not in self.encodings:
@@ -177,13 +176,19 @@ class _Planner:
         def decode(read: Read) -> Decode:
             return Decode(train, self._encode(run, train.data.cut, read), run.experiment.decode)
 
-        return Trial(run, [], train, _scored(run.experiment, self._splits(run), decode))
+        return Trial(
+            run,
+            self.inputs.system(run),
+            [],
+            train,
+            self._scored(run.experiment, self._splits(run), decode),
+        )
 
     def _baselines(self, run: ResolvedConfig) -> dict[str, dict[str, Score]]:
         experiment, evaluate, splits = run.experiment, run.experiment.evaluate, self._splits(run)
         words = evaluate.baseline_words or splits["train"]
         found: dict[str, dict[str, Score]] = {
-            name: _scored(experiment, splits, partial(Baseline, name, words=words))
+            name: self._scored(experiment, splits, partial(Baseline, name, words=words))
             for name in evaluate.baselines
         }
         for other, settings in evaluate.predictions.items():
@@ -192,17 +197,18 @@ class _Planner:
                     raise InputError("its path is missing.")
                 checksum = self.inputs.checksum(settings.path)
             imported = partial(Imported, other, settings, checksum, experiment.data.test.protocol)
-            found[other] = _scored(experiment, {"test": splits["test"]}, imported)
+            found[other] = self._scored(experiment, {"test": splits["test"]}, imported)
         return found
 
-
-def _scored(
-    experiment: Experiment, splits: Reads, predict: Callable[[Read], Predict]
-) -> dict[str, Score]:
-    data, metrics = experiment.data, tuple(sorted(set(experiment.evaluate.metrics)))
-    protocols = {f"tests.{name}": test.protocol for name, test in data.tests.items()}
-    return {
-        name: Score(predict(read), metrics, protocols.get(name, data.test.protocol))
-        for name, read in splits.items()
-        if name.startswith("test")
-    }
+    def _scored(
+        self, experiment: Experiment, splits: Reads, predict: Callable[[Read], Predict]
+    ) -> dict[str, Score]:
+        tests = {
+            "test": experiment.data.test,
+            **{f"tests.{k}": v for k, v in experiment.data.tests.items()},
+        }
+        return {
+            name: Score(predict(read), self.inputs.metrics, tests.get(name, tests["test"]).protocol)
+            for name, read in splits.items()
+            if name.startswith("test")
+        }

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from orchestrator.components.system import System
 from orchestrator.config.shown import flattened, shown
 from orchestrator.config.sweep import Cell
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
-from orchestrator.planning.canonical import FOREIGN_KEYS
 from orchestrator.results.schema import Role
 from orchestrator.stages.score import Score
 from orchestrator.stages.train import Train
@@ -23,6 +23,7 @@ _NAME_LENGTH = 120
 @dataclass
 class Trial:
     configured: ResolvedConfig  # of its first cell
+    system: System
     cells: list[Cell]
     train: Train
     scores: dict[str, Score]  # by split: "test", and "tests.NAME" for each further one
@@ -47,11 +48,8 @@ class Trial:
         return {
             key: value[0] if isinstance(value, list) and len(value) == 1 else value
             for key, value in params.items()
-            if value not in (None, []) and self.uses(key)
+            if value not in (None, []) and self.system.uses(key)
         }
-
-    def uses(self, key: str) -> bool:
-        return key not in FOREIGN_KEYS[self.train.model.kind]
 
 
 def name_trials(trials: Sequence[Trial]) -> None:
@@ -63,7 +61,7 @@ def name_trials(trials: Sequence[Trial]) -> None:
         parts = [first.variant] + [
             f"{_short(key, list(first.point))}={str(value).rpartition('/')[2]}"
             for key, value in first.point.items()
-            if trial.uses(key) and all(point[key] == value for point in own)
+            if trial.system.uses(key) and all(point[key] == value for point in own)
         ]
         if trial.configured.experiment.sweep.seeds:
             parts.append(f"seed={trial.train.seed}")

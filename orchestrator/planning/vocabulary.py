@@ -52,7 +52,7 @@ def _of_training(plan: Plan) -> Iterable[Encode]:
     for trial in plan.trials:
         own = trial.train.data
         at_hand = own.read.corpus.size is not None or plan.store.entry(own.read.index)
-        if own.cut.backbone.lacks_characters and at_hand:
+        if own.cut.backbone.family.has_unknown_token and at_hand:
             yield own
 
 

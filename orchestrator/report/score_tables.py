@@ -17,13 +17,13 @@ from orchestrator.analysis.names import (
     setting_name,
     value_text,
 )
+from orchestrator.components.metrics import NovelNgrams
+from orchestrator.components.metrics.scorer import read_signature
 from orchestrator.report.table import Number, Table, Value
 from orchestrator.results.schema import Metrics, Results
 from orchestrator.scoring.baselines import BASELINES
-from orchestrator.scoring.metrics import read_signature
-from orchestrator.scoring.novelty import ORDERS
 
-NOVELTY = {f"novel_{n}grams": f"{n}-grams" for n in ORDERS}
+NOVELTY = {name: own.title.removeprefix("Novel ") for name, own in NovelNgrams.columns.items()}
 
 _MARKS = {"helps": " ↑", "hurts": " ↓", "equivalent": " ≈"}
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from nets.backbones import FAMILIES, BackboneFamily, Roberta
 from nets.formats import MODEL
-from nets.settings import ENCODER_DECODERS, ENCODERS
 from orchestrator.errors import InputError
 from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
 
@@ -28,13 +28,13 @@ class Backbone:
     trained: dict[str, Any] | None = field(default=None, compare=False)
 
     @property
-    def has_decoder(self) -> bool:
-        return bool(self.trained) or self.model_type in ENCODER_DECODERS
+    def family(self) -> BackboneFamily:
+        """Until a backbone is known, it is planned as an encoder that asks for nothing special."""
+        return FAMILIES.get(self.model_type, Roberta())
 
     @property
-    def lacks_characters(self) -> bool:
-        """Whether its tokenizer has an unknown token, where BART's and RoBERTa's have bytes."""
-        return self.model_type in ("bert", "pegasus", "t5")
+    def has_decoder(self) -> bool:
+        return bool(self.trained) or self.family.has_decoder
 
     @property
     def key(self) -> str:
@@ -68,14 +68,12 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
         return Backbone(name, "")
     saved = _saved(folder / "model.json") if (folder / "model.json").exists() else None
     config = saved["encoder"] if saved else _supported_config(name, folder)
-    learned = config["model_type"] in ("bart", "bert", "roberta")
-    reserved = 2 if config["model_type"] == "roberta" else 0
-    positions = config["max_position_embeddings"] - reserved if learned else None
-    longest = None
-    if config["model_type"] == "bart":  # its decoder reads two tokens before the summary
-        longest = (
-            saved["decoder"]["position_rows"] if saved else config["max_position_embeddings"]
-        ) - 2
+    family, rows = FAMILIES[config["model_type"]], config.get("max_position_embeddings", 0)
+    learned = family.position_table and family.learned_positions
+    positions = rows - family.counted_rows if learned else None
+    longest = family.longest_prefix and (
+        (saved["decoder"]["position_rows"] if saved else rows) - family.longest_prefix
+    )
     return Backbone(
         name, version, config["model_type"], positions, longest, saved and saved["settings"]
     )
@@ -99,10 +97,10 @@ def _saved(file: Path) -> dict[str, Any]:
 
 def _supported_config(name: str, folder: Path) -> dict[str, Any]:
     config = _json(folder / "config.json")
-    if config.get("model_type") not in ENCODERS + ENCODER_DECODERS:
+    if config.get("model_type") not in FAMILIES:
         raise InputError(
             f"{name} is a {config.get('model_type')} model, which is not supported. Use a backbone "
-            f"of type {', '.join(ENCODER_DECODERS + ENCODERS)}."
+            f"of type {', '.join(FAMILIES)}."
         )
     return config
 

@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from graphs import ANNOTATION_VERSION, Parser, ParserError, ParserSettings, load_parser
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, SettingError
 from orchestrator.resources import downloads
 from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
 
@@ -29,7 +29,7 @@ class ParserSpec:
 
     def fetch(self) -> str:
         """The model as the parser takes it."""
-        return _fetch(self.name, self.model)
+        return downloads.spacy_model(self.model) if self.name == "spacy" else self.model
 
     def load(self) -> Parser:
         """One for each process, on the GPU if Ray has assigned it one."""
@@ -38,17 +38,14 @@ class ParserSpec:
 
 def parser_spec(name: str, model: str | None, coreference: bool) -> ParserSpec:
     """Imports no parser and downloads nothing. A path must be absolute."""
+    if coreference and name == "spacy":
+        message = "spaCy resolves no coreference. Use the sieve, or another parser."
+        raise SettingError(message, "graph.coref")
+    if name == "conllu" and not model:
+        message = "conllu needs graph.parser_model, the CoNLL-U file or folder."
+        raise SettingError(message, "graph.parser")
     model = model or _default_model(name)
     return ParserSpec(name, model, coreference, _key(name, model, coreference))
-
-
-def open_parser(name: str, model: str | None, coreference: bool, *, gpu: bool = False) -> Parser:
-    """A parser that the caller closes."""
-    model = _fetch(name, model or _default_model(name))
-    try:
-        return load_parser(ParserSettings(name, model, coreference, gpu))
-    except ParserError as error:
-        raise InputError(str(error)) from None
 
 
 def has_assigned_gpu() -> bool:
@@ -64,10 +61,6 @@ def _default_model(name: str) -> str:
             "corenlp needs a server's URL or a CoreNLP folder as its model, or CORENLP_HOME."
         )
     return str(Path(home).expanduser().absolute())
-
-
-def _fetch(name: str, model: str) -> str:
-    return downloads.spacy_model(model) if name == "spacy" else model
 
 
 def _key(name: str, model: str, coreference: bool) -> str:
@@ -102,6 +95,11 @@ def _spacy_version(model: str) -> str:
 def _load(choice: ParserSpec) -> Parser:
     settings = choice.name, choice.model, choice.coreference
     with unchanged(choice.model or choice.name, choice.key, lambda: _key(*settings)):
-        parser = open_parser(*settings, gpu=has_assigned_gpu())
+        try:
+            parser = load_parser(
+                ParserSettings(choice.name, choice.fetch(), choice.coreference, has_assigned_gpu())
+            )
+        except ParserError as error:
+            raise InputError(str(error)) from None
         atexit.register(parser.close)
     return parser

@@ -11,7 +11,8 @@ import pyarrow as pa
 from graphs import Annotation, Document
 from graphs.frames import FrameGraph, Frames
 from nets.data.examples import Encoded, Graph
-from orchestrator.components.builders import Recipe, aligned
+from orchestrator.components.builders import GraphBuilder
+from orchestrator.components.builders.alignment import aligned
 from orchestrator.corpora.example import Example
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.frames import ParseFrames
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class GraphInputs:
-    """A recipe, and the stages that annotate for it."""
+    """A builder, and the stages that annotate for it."""
 
-    recipe: Recipe
+    builder: GraphBuilder
     parses: Annotate
     frames: ParseFrames | None
 
@@ -46,7 +47,7 @@ class Encode(ShardStage):
         return [self.read, self.graph.frames or self.graph.parses] if self.graph else [self.read]
 
     def identity(self) -> Any:
-        return self.cut.key, self.target_length, self.graph and self.graph.recipe.identity()
+        return self.cut.key, self.target_length, self.graph and self.graph.builder.identity()
 
     @property
     def split(self) -> Read:
@@ -75,7 +76,7 @@ class Encode(ShardStage):
             truncated_sources=int(source.truncated),
             truncated_targets=int(len(whole) > len(target)),
         )
-        if self.cut.backbone.lacks_characters:
+        if self.cut.backbone.family.has_unknown_token:
             counts.update(
                 target_tokens=len(target),
                 unknown_source_tokens=int(np.sum(source.ids == tokenizer.unknown)),
@@ -100,7 +101,7 @@ class _ShardGraphs:
     """Builds the graphs of a shard's examples, and counts what went into them."""
 
     def __init__(self, inputs: GraphInputs, store: Store, shard: int, counts: Counter[str]) -> None:
-        self.recipe, self.counts = inputs.recipe, counts
+        self.builder, self.counts = inputs.builder, counts
         self.parses = defaultdict[tuple[int, int], list[tuple[int, Annotation]]](list)
         self.frames = defaultdict[tuple[int, int], list[Frames]](list)
         frames = inputs.frames.blocks(store, shard) if inputs.frames else {}
@@ -118,7 +119,7 @@ class _ShardGraphs:
             Document(example.documents[d], self.parses[row, d], cut)
             for d, cut in enumerate(source.cuts)
         ]
-        built = self.recipe.build(documents, [self.frames[row, d] for d in range(len(documents))])
+        built = self.builder.build(documents, [self.frames[row, d] for d in range(len(documents))])
         graph = aligned(built, source)
         self.counts.update(
             nodes=graph.size, edges=len(graph.edges), empty_graphs=int(not graph.size)

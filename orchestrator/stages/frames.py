@@ -12,9 +12,9 @@ import pyarrow as pa
 from graphs import Annotation
 from graphs.frames import EDGE_TYPES, FRAME_COLUMNS, FRAMES_VERSION, Frames
 from nets.data.examples import Inventory
-from orchestrator.components.builders import FrameParserSpec
 from orchestrator.resources.backbones import Backbone
 from orchestrator.resources.frames.index import framenet
+from orchestrator.resources.frames.parsers import FrameParserSpec
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
 from orchestrator.stages.read import Read

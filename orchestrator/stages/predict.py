@@ -1,13 +1,14 @@
 """A summary for every test example: from a model, or from a baseline."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from nets.settings import DecodeSettings
+from orchestrator.config.keyed import keyed
 from orchestrator.scoring import baselines
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import Read
@@ -47,7 +48,7 @@ class Decode(Predict):
         return [self.train, self.data]
 
     def identity(self) -> Any:
-        return {key: value for key, value in asdict(self.settings).items() if key != "batch_tokens"}
+        return keyed(self.settings, "batch_tokens")
 
     @property
     def split(self) -> Read:
@@ -65,8 +66,8 @@ class Decode(Predict):
             return any("<unk>" in text for text in table_of(store, entry)["summary"].to_pylist())
 
         backbone = self.data.cut.backbone
-        return backbone.model_type == "bert" or (
-            backbone.lacks_characters
+        return backbone.family.word_pieces or (
+            backbone.family.has_unknown_token
             and memoised(fingerprint("unknown tokens", entry.checksum), has_unknown_tokens)
         )
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import pyarrow as pa
 
-from orchestrator.scoring.metrics import Scorer, signature
+from orchestrator.components.metrics import Metric
+from orchestrator.components.metrics.scorer import score_all, signature
 from orchestrator.stages.predict import Predict
 from orchestrator.stages.read import Read
 from orchestrator.stages.shards import ShardStage
@@ -15,16 +15,13 @@ from orchestrator.stages.stage import Stage, table_of
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Entry, Store
 
-_scorer = cache(Scorer)
-_WITHOUT_REFERENCES = ("novel_ngrams",)
-
 
 @dataclass(frozen=True, eq=False)
 class Score(ShardStage):
     phase, product = "score", "scores"
     revision = 1  # a line break ends a sentence
     predictions: Predict
-    metrics: tuple[str, ...]
+    metrics: tuple[Metric, ...]
     protocol: str
 
     def inputs(self) -> Sequence[Stage]:
@@ -39,7 +36,7 @@ class Score(ShardStage):
 
     @property
     def neural(self) -> bool:
-        return "bertscore" in self.metrics
+        return any(metric.neural for metric in self.metrics)
 
     def source_entry(self, shard: int) -> str:
         return self.predictions.entry(shard)
@@ -58,10 +55,10 @@ class Score(ShardStage):
 
     def compute(self, store: Store, shard: int) -> None:
         referenced = self.split.facts(store)["references"] > 0
-        metrics = tuple(name for name in self.metrics if referenced or name in _WITHOUT_REFERENCES)
+        metrics = [metric for metric in self.metrics if referenced or not metric.needs_references]
         source = store.require(self.source_entry(shard))
         summaries = table_of(store, source)["summary"].to_pylist()
-        scored = _scorer(metrics, self.protocol).score(summaries, self.split.examples(store, shard))
+        scored = score_all(metrics, summaries, self.split.examples(store, shard), self.protocol)
         if not referenced:
             scored.counts.pop("empty_references", None)
         self.save(store, shard, pa.table(scored.values), **scored.counts, made_from=source.checksum)

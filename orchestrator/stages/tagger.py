@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from graphs import ANNOTATION_VERSION
 from graphs.frames import FRAMES_VERSION
 from nets.models.tagger.settings import FrameTraining, TaggerSettings
-from nets.settings import ENCODERS, TrainSettings
+from nets.settings import TrainSettings
 from nets.training.schedule import with_defaults
 from orchestrator.errors import InputError
 from orchestrator.resources.backbones import Backbone, find_backbone
@@ -32,8 +32,8 @@ class TrainTagger(TrainStage):
     @classmethod
     def of(cls, settings: FrameTraining) -> "TrainTagger":
         backbone = find_backbone(settings.backbone, download=True)
-        if backbone.model_type not in ENCODERS or backbone.trained:
-            raise InputError(f"{backbone.name} cannot tag. Use a {' or '.join(ENCODERS)} model.")
+        if backbone.has_decoder:
+            raise InputError(f"{backbone.name} cannot tag. Use an encoder alone, such as RoBERTa.")
         return cls(backbone, settings.model, settings.train, settings.seed)
 
     def inputs(self) -> Sequence[Stage]:

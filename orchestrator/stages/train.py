@@ -1,7 +1,7 @@
 """The training of a summariser: its key, its examples and its model."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
 from nets.training.schedule import with_defaults
+from orchestrator.config.keyed import keyed
 from orchestrator.config.schema import AshaSettings
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frames import EncodeDefinitions
@@ -40,7 +41,7 @@ class Train(TrainStage):
 
     def identity(self) -> Any:
         # The inputs know both pretrained models by their content, wherever they lie.
-        model = asdict(self.model) | {"backbone": None, "definition_encoder": None}
+        model = keyed(self.model) | {"backbone": None, "definition_encoder": None}
         learned = model, self.augmentation, self.canonical_settings(), self.seed
         return (*learned, self.cost_settings()) if self.compares_cost else learned
 
@@ -65,7 +66,6 @@ class SummarizationTask:
     def __init__(self, stage: Train, store: Store) -> None:
         import torch
 
-        from nets.models.dgabs import DgAbs
         from nets.models.folder import start_model
         from nets.modules.scatter import use_backend
 
@@ -80,8 +80,8 @@ class SummarizationTask:
                 folder, stage.model, stage.augmentation, cut.length, stage.seed, inventory
             )
         self.tokenizer = tokenizer_of(cut.backbone)  # now, for the folder may change in training
-        if isinstance(self.model, DgAbs) and self.model.scenario:
-            self.model.definitions.copy_(torch.as_tensor(vectors))
+        if stage.definitions and "definitions" in self.model.state_dict():
+            self.model.get_parameter("definitions").copy_(torch.as_tensor(vectors))
 
     def dry_run(self, trainer: "Trainer") -> None:
         from nets.generation.search import generate

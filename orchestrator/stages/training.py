@@ -2,11 +2,11 @@
 
 import json
 from abc import abstractmethod
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from nets.settings import TrainSettings
+from orchestrator.config.keyed import keyed
 from orchestrator.config.schema import AshaSettings
 from orchestrator.stages.stage import Stage
 from orchestrator.storage.fingerprints import fingerprint
@@ -55,7 +55,7 @@ class TrainStage(Stage):
     def task(self, store: Store) -> TrainTask: ...
 
     def canonical_settings(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self.settings).items() if key not in _LAYOUT}
+        return keyed(self.settings, *_LAYOUT)
 
     def cost_settings(self) -> dict[str, Any]:
         return {key: getattr(self.settings, key) for key in _COST}

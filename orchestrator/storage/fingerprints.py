@@ -6,12 +6,12 @@ import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
 
+from orchestrator.config.keyed import keyed
 from orchestrator.errors import InputError, StageError
 from orchestrator.storage.files import File, Folder
 
@@ -22,7 +22,7 @@ class ChangedError(StageError):
 
 def fingerprint(*parts: Any) -> str:
     """Of JSON values and dataclasses."""
-    text = json.dumps(parts, sort_keys=True, default=asdict)
+    text = json.dumps(parts, sort_keys=True, default=keyed)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel
+from transformers import AutoConfig
+
+from nets.backbones import FAMILIES
 
 ROW = 512  # subwords; attention costs the square of a row's length
 
@@ -17,13 +19,13 @@ class SentenceEncoder(nn.Module):
     def __init__(self, fields: dict[str, Any], trained_layers: int) -> None:
         super().__init__()
         config = AutoConfig.for_model(**fields, attn_implementation="sdpa")
-        backbone = AutoModel.from_config(config, add_pooling_layer=False, dtype="float32")
+        backbone = FAMILIES[config.model_type].build_encoder(config)
         self.embeddings, self.layers = backbone.embeddings, backbone.encoder.layer
         self.frozen = max(len(self.layers) - trained_layers, 0)
         self.embeddings.requires_grad_(False)
         self.layers[: self.frozen].requires_grad_(False)
         self.width = 2 * config.hidden_size
-        self.first_position = config.pad_token_id + 1 if config.model_type == "roberta" else 0
+        self.first_position = FAMILIES[config.model_type].reserved_rows
         self.last_position = config.max_position_embeddings - 1
         # The frozen layers read each training sentence once, however many epochs there are.
         self._remembered: dict[bytes, Tensor] = {}

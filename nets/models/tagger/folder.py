@@ -8,11 +8,12 @@ import torch
 from transformers import AutoConfig, AutoModel
 from transformers.initialization import no_init_weights
 
-from nets.backbones.configs import with_vocabulary
 from nets.data.tokenizer import Tokenizer
 from nets.formats import TAGGER
+from nets.models.pretrained import encoder_config, with_vocabulary
 from nets.models.tagger.model import Tagger, TaggerArchitecture
 from nets.models.tagger.settings import Inventory, TaggerSettings, Thresholds
+from nets.settings import ModelSettings
 
 DESCRIPTION = "tagger.json"
 
@@ -23,12 +24,11 @@ def start_tagger(
     """A tagger on a BERT or RoBERTa, and the names of its pretrained weights."""
     theirs = AutoModel.from_pretrained(backbone, add_pooling_layer=False)
     size = with_vocabulary(theirs, Tokenizer(backbone).size).config.vocab_size
-    config = AutoConfig.from_pretrained(backbone, vocab_size=size).to_dict()
-    encoder = {key: value for key, value in config.items() if not key.startswith("_")} | {
-        "num_hidden_layers": min(settings.layers, config["num_hidden_layers"]),
-        "hidden_dropout_prob": settings.dropout,
-        "attention_probs_dropout_prob": 0.0,  # it would rule out fused attention on CPU
-    }
+    config = AutoConfig.from_pretrained(backbone, vocab_size=size)
+    layers = min(settings.layers, config.num_hidden_layers)
+    encoder = encoder_config(
+        config, ModelSettings(encoder_layers=layers, dropout=settings.dropout), 0
+    )
     torch.manual_seed(seed)
     model = Tagger(TaggerArchitecture(settings, inventory, seed, encoder, Thresholds()))
     model.encoder.embeddings.load_state_dict(theirs.embeddings.state_dict())

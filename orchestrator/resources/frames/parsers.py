@@ -1,13 +1,51 @@
 """From `graph.frame_model` to a running frame parser."""
 
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Self
 
+from graphs.frames import FRAMES_VERSION
 from graphs.frames.parser import LexiconParser
 from orchestrator.errors import InputError
 from orchestrator.resources.frames.index import framenet
 from orchestrator.resources.parsers import has_assigned_gpu
+from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
 
 _REMEDY = "Give the folder that `bassline frames train` wrote."
+
+
+@dataclass(frozen=True)
+class FrameParserSpec:
+    name: str
+    model: str | None
+    key: str
+
+    @classmethod
+    def of(cls, name: str, model: str | None) -> Self:
+        if model and not Path(model).is_dir():
+            raise InputError(f"{model} is not a folder. {_REMEDY}")
+        hashes = [file_hash(str(file)) for file in cls(name, model, "").files()]
+        return cls(name, model, fingerprint(FRAMES_VERSION, name, hashes))
+
+    def load(self) -> LexiconParser:
+        """Load the parser, once in each process."""
+        return _loaded(self)
+
+    def files(self) -> list[Path]:
+        return sorted(Path(self.model).glob("*.*")) if self.model else []
+
+    def reading(self) -> AbstractContextManager[None]:
+        """Check that the model's folder holds what `key` was made from."""
+        name = self.model or self.name
+        return unchanged(name, self.key, lambda: self.of(self.name, self.model).key)
+
+
+@cache
+def _loaded(spec: FrameParserSpec) -> LexiconParser:
+    with spec.reading():
+        return load_frame_parser(spec.model)
 
 
 def load_frame_parser(model: str | None = None) -> LexiconParser:

@@ -5,12 +5,13 @@ import torch
 from torch.nn.functional import layer_norm
 from transformers import AutoModel, AutoModelForSeq2SeqLM, RobertaConfig
 
-from nets.backbones.configs import decoder_config, encoder_config
+from nets.backbones.bert import Roberta
 from nets.data.examples import SpecialTokens
 from nets.generation.attention_maps import node_attention
 from nets.generation.cache import CachedDecoder
 from nets.models.bass import Bass
 from nets.models.folder import load_model, save_model
+from nets.models.pretrained import encoder_config
 from nets.models.seq2seq import Architecture
 from nets.settings import Augmentation, ModelSettings
 from tests.nets.samples import random_examples, tiny_model, with_open_graph_branch
@@ -138,7 +139,10 @@ def test_removing_the_graph_is_the_same_as_an_empty_one(backbones):
 def test_the_papers_configuration_has_its_201_million_parameters():
     roberta = RobertaConfig(vocab_size=50265, max_position_embeddings=514, type_vocab_size=1)
     settings = ModelSettings()
-    parts = encoder_config(roberta, settings, 1024), decoder_config(roberta, settings, tied=True)
+    parts = (
+        encoder_config(roberta, settings, 1024),
+        Roberta().decoder_config(roberta, settings, True),
+    )
     with torch.device("meta"):
         model = Bass(Architecture(settings, Augmentation(), 1, *parts, SpecialTokens(1, 2, [0])))
     assert sum(p.numel() for p in model.parameters()) == pytest.approx(201e6, rel=0.02)

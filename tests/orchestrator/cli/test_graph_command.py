@@ -88,10 +88,10 @@ def test_a_text_without_any_parse_fails(bassline, tmp_path):
         ("bare.conllu --coref parser", "no Entity="),
         ("a.txt --parser corenlp", "CORENLP_HOME"),
         ("a.txt --html ./a.txt", "also an input"),
-        ("a.txt --coref parser", "spaCy has no coreference"),
+        ("a.txt --coref parser", "spaCy resolves no coreference"),
         ("a.txt --parser-model no_such_model", "spacy download"),
         ("a.txt --frame-model tagger", "--kind frames"),
-        ("a.txt --kind frames --frame-model absent", "has no tagger.json"),
+        ("a.txt --kind frames --frame-model absent", "is not a folder"),
         ("a.txt --html absent/graph.html", "--html"),
     ],
 )

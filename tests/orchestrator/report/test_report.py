@@ -7,11 +7,12 @@ import pytest
 
 from orchestrator.analysis.comparisons import compare
 from orchestrator.analysis.names import LENGTH, OMEGA, PROPAGATION, QUALITY
+from orchestrator.components.metrics import find_metrics
+from orchestrator.components.metrics.scorer import signature
 from orchestrator.corpora.example import Example
 from orchestrator.report import score_figures
 from orchestrator.report.build import build_report
 from orchestrator.results.schema import Results
-from orchestrator.scoring.metrics import signature
 from tests.orchestrator.analysis.studies import SWEEP, add_test_set, simulate, study
 
 
@@ -144,7 +145,7 @@ def test_further_test_sets_have_tables_with_safe_names_and_stored_results_rebuil
 def test_a_further_test_set_has_its_own_comparisons(undrawn):
     results = study({"full": 2, "no-graph": 0})
     add_test_set(results, "duc2004", {"full": -2, "no-graph": 0})
-    results.signatures = {"duc2004": signature(["rouge"], "duc2004")}
+    results.signatures = {"duc2004": signature(find_metrics(["rouge"]), "duc2004")}
     files = build_report(results, [])
     assert b"ROUGE is recall under the duc2004 protocol" in files["tables/results-duc2004.tex"]
     assert [row["Verdict"] for row in table(files, "against-reference")] == ["helps"]
@@ -174,7 +175,7 @@ def test_a_test_set_without_references_has_lengths_and_no_verdict(undrawn):
     ):
         for name in QUALITY:
             metrics.pop(name, None)
-    results.signatures = {"test": signature(["rouge", "novel_ngrams"], "default")}
+    results.signatures = {"test": signature(find_metrics(["rouge", "novel_ngrams"]), "default")}
     results.comparisons = compare(results, scores)
     files = build_report(results, [(Example("1", ["source"], []), {"lead": "source"})])
     assert b"the test set has no references" in files["report.html"]

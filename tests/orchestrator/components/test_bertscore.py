@@ -6,11 +6,11 @@ import pytest
 import torch
 from transformers import RobertaConfig, RobertaModel
 
+from orchestrator.components.metrics import bertscore
+from orchestrator.components.metrics.bertscore import BertScore
+from orchestrator.components.metrics.scorer import score_all
 from orchestrator.corpora.example import Example
 from orchestrator.errors import StageError
-from orchestrator.scoring import bertscore
-from orchestrator.scoring.bertscore import BertScore
-from orchestrator.scoring.metrics import Scorer
 
 SUMMARIES = ["ferries run again", "the mill was sold", "a bridge opened " * 9]
 REFERENCES = [["the ferries are back"], ["a mill burned", "the old mill is sold"], ["new bridge"]]
@@ -45,24 +45,28 @@ def scorer(tmp_path_factory):
     return BertScore(str(folder), layer=1)
 
 
+def scores(metric):
+    examples = [Example("", [], texts) for texts in REFERENCES]
+    return metric.score(SUMMARIES, examples, "default").values["bertscore"]
+
+
 def test_scores_are_those_of_transformers_4(scorer):
-    assert np.divide(scorer.score(SUMMARIES, REFERENCES), 100) == pytest.approx(
-        TRANSFORMERS_4, abs=1e-4
-    )
+    assert np.divide(scores(scorer), 100) == pytest.approx(TRANSFORMERS_4, abs=1e-4)
 
 
 def test_scoring_in_chunks_changes_nothing(scorer, monkeypatch):
-    together = scorer.score(SUMMARIES, REFERENCES)
+    together = scores(scorer)
     monkeypatch.setattr(bertscore, "_EXAMPLES_PER_CALL", 2)
-    assert scorer.score(SUMMARIES, REFERENCES) == pytest.approx(together, abs=1e-3)
+    assert scores(scorer) == pytest.approx(together, abs=1e-3)
 
 
 def test_empty_texts_score_zero_and_cut_ones_are_counted(scorer):
-    metrics = Scorer(["bertscore"], "default")
-    metrics._bertscore = scorer
     references = [["a mill"], [" "], ["", "a mill"], REFERENCES[2]]
-    scored = metrics.score(
-        [" ", "a mill", "a mill", SUMMARIES[2]], [Example("", [], texts) for texts in references]
+    scored = score_all(
+        [scorer],
+        [" ", "a mill", "a mill", SUMMARIES[2]],
+        [Example("", [], texts) for texts in references],
+        "default",
     )
     assert scored.values["bertscore"] == pytest.approx(
         [0, 0, 100, 100 * TRANSFORMERS_4[2]], abs=0.01
@@ -73,4 +77,4 @@ def test_empty_texts_score_zero_and_cut_ones_are_counted(scorer):
 def test_a_model_that_cannot_be_loaded_is_named(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "roberta"}')
     with pytest.raises(StageError, match="BERTScore needs the model"):
-        BertScore(str(tmp_path), layer=1)
+        scores(BertScore(str(tmp_path), layer=1))

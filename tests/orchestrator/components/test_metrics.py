@@ -3,13 +3,17 @@ import sys
 
 import pytest
 
+from orchestrator.components.metrics import METRICS, find_metrics
+from orchestrator.components.metrics.scorer import score_all, signature, warnings
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
-from orchestrator.scoring.metrics import METRICS, PROTOCOLS, Scorer, signature, warnings
+from orchestrator.scoring.protocols import BY_NAME
 
 
 def score(summary, reference="the mill", documents=(), metrics=("rouge",)):
-    return Scorer(metrics, "default").score([summary], [Example("1", [*documents], [reference])])
+    return score_all(
+        find_metrics(metrics), [summary], [Example("1", [*documents], [reference])], "default"
+    )
 
 
 def test_novel_ngrams_do_not_cross_documents():
@@ -55,20 +59,20 @@ def test_a_system_that_repeats_itself_is_reported():
 
 
 def test_signatures_tell_settings_apart():
-    found = {signature(METRICS[:n], protocol) for n in (1, 2, 3) for protocol in PROTOCOLS}
+    found = {
+        signature([*METRICS.values()][:n], protocol) for n in (1, 2, 3) for protocol in BY_NAME
+    }
     assert len(found) == 9
 
 
 def test_an_unknown_name_is_refused_with_the_choices():
-    with pytest.raises(InputError, match=r"'duc'.*duc2004"):
-        Scorer(["rouge"], "duc")
-    with pytest.raises(InputError, match=r"'bleu'.*bertscore"):
-        Scorer(["bleu"], "default")
+    with pytest.raises(InputError, match=r"bertscore.*'bleu'"):
+        find_metrics(["bleu"])
 
 
 def test_what_planning_imports_is_light():
     program = (
-        "import sys, orchestrator.scoring.metrics, orchestrator.scoring.baselines;"
+        "import sys, orchestrator.components.metrics, orchestrator.scoring.baselines;"
         "import orchestrator.analysis.verdict, orchestrator.cli.score, orchestrator.cli.rank;"
         "print(*{'torch', 'transformers', 'ray', 'nltk', 'scipy', 'numpy'} & sys.modules.keys())"
     )

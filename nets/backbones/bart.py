@@ -1,0 +1,72 @@
+"""BART, and PEGASUS, which differs from it in its norms and positions."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from nets.backbones.family import BackboneFamily
+from nets.modules.configs import DecoderConfig, LayerConfig
+from nets.settings import ModelSettings
+
+
+class Bart(BackboneFamily):
+    has_decoder, depth_key, has_unknown_token = True, "encoder_layers", False
+    position_table, reserved_rows = "encoder.embed_positions.weight", 2
+    longest_prefix: int | None = 2
+    weight_names = (
+        (r"^model\.", ""),
+        (r"^lm_head\.", "decoder.head."),
+        (r"^final_logits_bias", "decoder.bias"),
+        (r"^decoder\.embed_positions\.", "decoder.positions."),
+        (r"^decoder\.(layernorm_embedding|layer_norm)\.", "decoder.norm."),
+    )
+    decoder_layer_names = (
+        (r"\.self_attn_layer_norm\.", ".self_norm."),
+        (r"\.encoder_attn_layer_norm\.", ".text_norm."),
+        (r"\.final_layer_norm\.", ".feed_norm."),
+        (r"\.self_attn\.", ".self_attention."),
+        (r"\.encoder_attn\.", ".text_attention."),
+        (r"\.q_proj\.", ".query."),
+        (r"\.k_proj\.", ".key."),
+        (r"\.v_proj\.", ".value."),
+        (r"\.out_proj\.", ".output."),
+        (r"\.fc1\.", ".feed_forward.up."),
+        (r"\.fc2\.", ".feed_forward.down."),
+    )
+
+    def dropout_config(self, dropout: float) -> dict[str, Any]:
+        off = {"attention_dropout": 0.0, "encoder_layerdrop": 0.0}
+        return {"dropout": dropout, "activation_dropout": dropout} | off
+
+    def build_encoder(self, config: Any) -> Any:
+        from transformers.models.bart.modeling_bart import BartEncoder
+
+        return BartEncoder(config)
+
+    def decoder_config(self, config: Any, settings: ModelSettings, tied: bool) -> DecoderConfig:
+        width, heads = config.d_model, config.decoder_attention_heads
+        sizes = width, heads, width // heads, config.decoder_ffn_dim
+        return DecoderConfig(
+            LayerConfig(*sizes, settings.dropout, config.activation_function),
+            config.decoder_layers,
+            config.vocab_size,
+            pre_norm=False,
+            positions="learned",
+            position_rows=config.max_position_embeddings,
+            embedding_scale=math.sqrt(width) if config.scale_embedding else 1.0,
+            tied=tied,
+        )
+
+
+class Pegasus(Bart):
+    learned_positions, reserved_rows, longest_prefix = False, 0, None
+    has_unknown_token, fits_fp16 = True, False
+
+    def build_encoder(self, config: Any) -> Any:
+        from transformers.models.pegasus.modeling_pegasus import PegasusEncoder
+
+        return PegasusEncoder(config)
+
+    def decoder_config(self, config: Any, settings: ModelSettings, tied: bool) -> DecoderConfig:
+        like_bart = super().decoder_config(config, settings, tied)
+        return replace(like_bart, pre_norm=True, positions="sinusoidal", position_rows=0)

@@ -1,0 +1,32 @@
+"""BERT and RoBERTa: encoders alone, which get the papers' new decoder."""
+
+import math
+from typing import Any
+
+from nets.backbones.family import BackboneFamily
+from nets.modules.configs import DecoderConfig, LayerConfig
+from nets.settings import ModelSettings
+
+
+class Bert(BackboneFamily):
+    has_decoder, depth_key, word_pieces = False, "num_hidden_layers", True
+    position_table = "encoder.embeddings.position_embeddings.weight"
+    weight_names = (("^", "encoder."),)
+
+    def dropout_config(self, dropout: float) -> dict[str, Any]:
+        return {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": 0.0}
+
+    def build_encoder(self, config: Any) -> Any:
+        from transformers import AutoModel
+
+        return AutoModel.from_config(config, add_pooling_layer=False, dtype="float32")
+
+    def decoder_config(self, config: Any, settings: ModelSettings, tied: bool) -> DecoderConfig:
+        width, heads = config.hidden_size, config.num_attention_heads
+        layer = LayerConfig(width, heads, width // heads, settings.feed_forward, settings.dropout)
+        sizes = settings.decoder_layers, config.vocab_size
+        return DecoderConfig(layer, *sizes, True, "sinusoidal", embedding_scale=math.sqrt(width))
+
+
+class Roberta(Bert):
+    reserved_rows, counted_rows, has_unknown_token, word_pieces = 2, 2, False, False

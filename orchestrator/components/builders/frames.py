@@ -1,0 +1,34 @@
+"""DG-ABS's two FrameNet graphs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphs import Document
+from graphs.frames import FRAMES_VERSION, FrameGraph, Frames, build_frame_graph
+from orchestrator.components.builders.protocol import GraphBuilder
+from orchestrator.config.schema import GraphSettings
+from orchestrator.errors import SettingError
+from orchestrator.resources.frames.index import framenet
+from orchestrator.resources.frames.parsers import FrameParserSpec
+from orchestrator.resources.parsers import parser_spec
+
+
+class FrameBuilder(GraphBuilder):
+    keys = "parser parser_model frame_parser frame_model"
+
+    def __init__(self, settings: GraphSettings) -> None:
+        if (neural := settings.frame_parser == "neural") and not settings.frame_model:
+            raise SettingError(
+                "the neural frame parser needs graph.frame_model, the folder that "
+                "`bassline frames train` makes.",
+                "graph.frame_parser",
+            )
+        self.parser = parser_spec(settings.parser, settings.parser_model, False)
+        model = settings.frame_model if neural else None
+        self.frame_parser = FrameParserSpec.of(settings.frame_parser, model)
+
+    def identity(self) -> Any:
+        return FRAMES_VERSION
+
+    def build(self, documents: list[Document], frames: Sequence[Sequence[Frames]]) -> FrameGraph:
+        return build_frame_graph(documents, frames, framenet())

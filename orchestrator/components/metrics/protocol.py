@@ -1,0 +1,38 @@
+"""All that planning, scoring and the report need to know of a metric."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from orchestrator.corpora.example import Example
+
+Better = Literal["higher", "lower"]
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    better: Better | None = "higher"  # with none it describes a summary, and gets no verdict
+
+
+@dataclass
+class Scored:
+    values: dict[str, list[float]]  # by column, one per example; a corpus scores their mean
+    counts: dict[str, int] = field(default_factory=dict)  # examples with each kind of trouble
+
+
+class Metric(Protocol):
+    """Making one imports and loads nothing. What `score` loads, it keeps for later calls."""
+
+    columns: Mapping[str, Column]  # by their field in the results
+    troubles: Mapping[str, str] = {}  # for each of its counts, what "3 of 9 examples" have
+    needs_references: bool = True
+    needs_sources: bool = False
+    neural: bool = False  # whether it gains from a GPU
+
+    def signature(self, protocol: str) -> str:
+        """Name all settings that can change a score."""
+
+    def score(
+        self, summaries: Sequence[str], examples: Sequence[Example], protocol: str
+    ) -> Scored: ...

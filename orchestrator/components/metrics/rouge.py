@@ -1,0 +1,29 @@
+"""ROUGE-1, -2, -L and -Lsum, which `scoring` computes."""
+
+from collections.abc import Sequence
+
+from orchestrator.components.metrics.protocol import Column, Metric, Scored
+from orchestrator.corpora.example import Example
+from orchestrator.scoring.protocols import BY_NAME
+
+
+class Rouge(Metric):
+    columns = {f"rouge{kind}": Column(f"ROUGE-{kind}") for kind in ("1", "2", "L", "Lsum")}
+    troubles = {
+        "unread_by_rouge": "a summary or reference with many letters outside a-z. ROUGE drops "
+        "such letters, so it says little or nothing about these examples."
+    }
+
+    def signature(self, protocol: str) -> str:
+        rule = BY_NAME[protocol]
+        counting = f"measure:{rule.measure}|refs:{rule.references}|stem:{rule.stemmer}"
+        return f"rouge:{protocol}|{counting}|bytes:{rule.byte_limit or 'all'}"
+
+    def score(self, summaries: Sequence[str], examples: Sequence[Example], protocol: str) -> Scored:
+        from orchestrator.scoring.rouge import mostly_unread, rouge
+
+        pairs = [(text, own.summaries) for text, own in zip(summaries, examples, strict=True)]
+        rows = [rouge(text, references or [""], BY_NAME[protocol]) for text, references in pairs]
+        unread = sum(any(map(mostly_unread, [text, *references])) for text, references in pairs)
+        values = {name: [row[name] for row in rows] for name in self.columns}
+        return Scored(values, {"unread_by_rouge": unread})

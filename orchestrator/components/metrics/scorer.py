@@ -1,0 +1,59 @@
+"""Per-example scores of summaries, with a count of whatever makes them doubtful."""
+
+from collections.abc import Mapping, Sequence
+from unicodedata import normalize
+
+from orchestrator.components.metrics import METRICS, Metric, Scored
+from orchestrator.corpora.example import Example
+
+# Raise this whenever a score can change, and `stages.score.Score.revision` with it.
+VERSION = 2
+_TROUBLES = {
+    "empty_summaries": "an empty summary, which scores 0.",
+    "empty_references": "no reference text, and score 0.",
+} | {name: text for metric in METRICS.values() for name, text in metric.troubles.items()}
+
+
+def score_all(
+    metrics: Sequence[Metric], summaries: Sequence[str], examples: Sequence[Example], protocol: str
+) -> Scored:
+    summaries = _composed(summaries)
+    examples = [Example(e.id, _composed(e.documents), _composed(e.summaries)) for e in examples]
+    total = Scored({}, {"empty_summaries": sum(not text.strip() for text in summaries)})
+    total.counts["empty_references"] = sum(not "".join(e.summaries).strip() for e in examples)
+    for metric in metrics:
+        scored = metric.score(summaries, examples, protocol)
+        total.values |= scored.values
+        total.counts |= scored.counts
+    total.values["summary_words"] = [float(len(text.split())) for text in summaries]
+    return total
+
+
+def signature(metrics: Sequence[Metric], protocol: str, version: int = VERSION) -> str:
+    """Name the settings behind a score. Scores are comparable when their signatures agree."""
+    return "|".join([*(metric.signature(protocol) for metric in metrics), f"version:{version}"])
+
+
+def read_signature(text: str) -> dict[str, str]:
+    return dict(part.partition(":")[::2] for part in text.split("|"))
+
+
+def warnings(counts: Mapping[str, int], examples: int, commonest_summary: int) -> list[str]:
+    """`commonest_summary` is how often the most frequent summary occurs."""
+    found = [
+        f"{counts[name]:,} of {examples:,} examples have {trouble}"
+        for name, trouble in _TROUBLES.items()
+        if counts.get(name)
+    ]
+    repeated = commonest_summary > max(1, examples / 2, counts.get("empty_summaries", 0))
+    if repeated:
+        found.append(
+            f"{commonest_summary:,} of {examples:,} examples have the same summary: "
+            "the system seems to ignore its input."
+        )
+    return found
+
+
+def _composed(texts: Sequence[str]) -> list[str]:
+    """An accent may be stored with its letter or after it: both are the same word."""
+    return [normalize("NFC", text) for text in texts]

@@ -1,0 +1,14 @@
+"""Looking a component up by its name."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from orchestrator.errors import SettingError
+
+T = TypeVar("T")
+
+
+def built_in(table: Mapping[str, T], name: str, key: str) -> T:
+    if name not in table:
+        raise SettingError(f"{key} must be one of {', '.join(table)}, but is {name!r}.", key)
+    return table[name]
