@@ -32,19 +32,22 @@ def align(
     position of the first of them in the model's input.
     """
     links = link_subwords([node.phrases for node in graph.nodes], offsets, starts)
-    kept, first_link, nodes = np.unique(links.nodes, return_index=True, return_inverse=True)
+    kept = kept_nodes(graph, links)
     renumbered = np.full(len(graph.nodes), -1, np.int32)
     renumbered[kept] = np.arange(len(kept))
     edges = renumbered[np.array(graph.edges, np.int64).reshape(-1, 2)]
     edges = edges[(edges >= 0).all(axis=1)]
+    sentences = -1 - np.arange(len(graph.nodes), dtype=np.int32)  # one without words is alone
+    linked, first_link = np.unique(links.nodes, return_index=True)
+    sentences[linked] = links.sentences[first_link]
     return AlignedGraph(
         size=len(kept),
-        nodes=nodes.astype(np.int32),
+        nodes=renumbered[links.nodes],
         tokens=links.tokens,
         weights=links.weights,
         edges=edges,
         edge_types=np.zeros(len(edges), np.int32),
-        sentences=links.sentences[first_link],
+        sentences=sentences[kept],
     )
 
 
@@ -53,6 +56,12 @@ class Links(NamedTuple):
     tokens: NDArray[np.int32]
     weights: NDArray[np.float32]
     sentences: NDArray[np.int32]
+
+
+def kept_nodes(graph: SemanticGraph, links: Links) -> np.ndarray:
+    """List the nodes that a model gets: those with subwords, and those that never had words."""
+    wordless = [number for number, node in enumerate(graph.nodes) if not node.phrases]
+    return np.union1d(links.nodes, np.array(wordless, np.int32))
 
 
 def link_subwords(

@@ -33,6 +33,11 @@ def read_cluster(documents: Sequence[Document]) -> Cluster:
     return cluster
 
 
+def words_of(documents: Sequence[Document]) -> list[Word]:
+    """List a cluster's parsed words, as far as the model reads."""
+    return read_cluster(documents).words
+
+
 def _append_block(cluster: Cluster, number: int, offset: int, block: Annotation, cut: int) -> None:
     kept = bisect_right(block.ends, cut - offset)
     text, first = cluster.texts[number], len(cluster.words)

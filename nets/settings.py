@@ -20,7 +20,7 @@ def bounded(
 
 
 def component(default: str | None) -> Any:
-    """Declare a field that names a built-in component, in any letter case."""
+    """Declare a field that names a built-in, in any letter case, or a user's `file.py:Name`."""
     return field(default=default, metadata={"component": True})
 
 
@@ -52,6 +52,7 @@ class ModelSettings:
     decoder_layers: int = bounded(6, at_least=1)
     feed_forward: int = bounded(2048, at_least=1)
     dropout: float = bounded(0.1, at_least=0, below=1)
+    options: dict[str, Any] = field(default_factory=dict)  # the keywords of a user's class
 
     @property
     def window(self) -> int | None:

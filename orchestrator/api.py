@@ -6,22 +6,24 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from nets.settings import Augmentation
-from orchestrator.components.builders import BUILDERS, find_builder
+from orchestrator.components.builders import BUILDERS, lone_builder
 from orchestrator.components.names import built_in
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError, StageError
 from orchestrator.inference.summarizer import Summarizer as Summarizer
-from orchestrator.results import RunFolder
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Results
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def run_experiment(file: str | PathLike[str], *overrides: str) -> "DataFrame":
+def run_experiment(
+    file: str | PathLike[str], *overrides: str, trust_code: bool = False
+) -> "DataFrame":
     """As `bassline run FILE KEY=VALUE…`. Returns what `load_results` would, failed trials too."""
     # In a process of its own, since Ray takes its settings once, when it is first imported.
     command = [
@@ -30,6 +32,7 @@ def run_experiment(file: str | PathLike[str], *overrides: str) -> "DataFrame":
         "orchestrator",
         "run",
         "--json",
+        *["--trust-code"] * trust_code,
         "--",
         fspath(file),
         *overrides,
@@ -50,22 +53,20 @@ def load_results(folder: str | PathLike[str]) -> "DataFrame":
     return _frame(RunFolder.at(fspath(folder)).results())
 
 
-def graph_of(
-    text: str | Iterable[str], kind: Literal["semantic", "frames"] = "semantic", **settings: Any
-) -> dict[str, Any]:
+def graph_of(text: str | Iterable[str], kind: str = "semantic", **settings: Any) -> dict[str, Any]:
     """The graph of a text or a cluster, as `bassline graph --json` gives it.
 
     `settings` are an experiment's `graph` keys, such as `parser="stanza"`.
     """
-    built_in(BUILDERS, kind, "graph_of: kind")
+    built_in(BUILDERS, kind, "graph_of: kind", or_code=False)
     if late := settings.keys() & vars(Augmentation()):
         raise InputError(
             f"graph_of: {min(late)} is applied in training, after the graph that this gives is "
             "built. Leave it out."
         )
-    builder = find_builder(kind, experiment_with("graph_of", graph=settings).graph)
+    builder = lone_builder(kind, experiment_with("graph_of", graph=settings).graph)
     texts = [text] if isinstance(text, str) else list(text)
-    return builder.graph_of(builder.parse(texts, [len(text) for text in texts])).to_json()
+    return builder.graph_of(builder.parse(texts, [len(text) for text in texts]), "1").to_json()
 
 
 def _frame(results: Results) -> "DataFrame":

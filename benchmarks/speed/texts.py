@@ -26,7 +26,7 @@ def tokenizer() -> Tokenizer:
 
 def encoded(documents: Sequence[str], summary: str, length: int, target: int) -> Encoded:
     source, builder = tokenizer().source(documents, length), SemanticBuilder(GraphSettings())
-    graph = aligned(builder.graph_of(builder.parse(documents, source.cuts)), source)
+    graph = aligned(builder.graph_of(builder.parse(documents, source.cuts), ""), source)
     return Encoded(source.ids, tokenizer().target(summary)[:target], graph)
 
 

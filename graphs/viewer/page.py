@@ -1,6 +1,7 @@
 """A graph beside its text, as one HTML file that needs no network."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
@@ -36,16 +37,14 @@ def template(name: str) -> Template:
 
 
 def _pieces(graph: SemanticGraph, document: int, text: str) -> Iterator[tuple[str, int | None]]:
-    """The whole text in order, each piece with its node if it is a phrase."""
-    phrases = sorted(
-        (phrase.start, phrase.end, number)
-        for number, node in enumerate(graph.nodes)
-        for phrase in node.phrases
-        if phrase.document == document
-    )
+    """Yield the whole text in order, each piece with the innermost node that covers it."""
+    owners: list[tuple[int, int] | None] = [None] * len(text)
+    spans = [
+        (p, n) for n, node in enumerate(graph.nodes) for p in node.phrases if p.document == document
+    ]
+    for phrase, number in sorted(spans, key=lambda span: span[0].start - span[0].end):
+        owners[phrase.start : phrase.end] = [(number, phrase.start)] * (phrase.end - phrase.start)
     done = 0
-    for start, end, number in phrases:
-        yield text[done:start], None
-        yield text[max(start, done) : end], number  # the words of "cannot" may share characters
-        done = max(done, end)
-    yield text[done:], None
+    for owner, run in groupby(owners):
+        start, done = done, done + len(list(run))
+        yield text[start:done], owner[0] if owner else None

@@ -6,7 +6,8 @@ from typing import Any
 
 from graphs.frames import EDGE_TYPES, FrameGraph
 from graphs.frames.graph import FrameNode
-from graphs.semantic import Node, Phrase, SemanticGraph
+from graphs.given import read_graph
+from graphs.semantic import Phrase, SemanticGraph
 
 _FRAME_TYPES = ("root", "frame", "element")
 
@@ -20,18 +21,13 @@ def from_json(document: dict[str, Any], limit: int) -> tuple[SemanticGraph | Fra
         nodes = document["nodes"]
         phrases = [_phrases(node) for node in nodes]
         texts = _texts([phrase for own in phrases for phrase in own], limit)
-        edges = [
-            (_index(one, len(nodes)), _index(two, len(nodes))) for one, two in document["edges"]
-        ]
+        graph = read_graph(document, texts)
         if "edge_types" in document:
+            edges = [(one, two) for one, two in document["edges"]]
             return _frame_graph(document, phrases, edges, texts, limit), texts
-        found = [
-            Node(str(node.get("type", "O")), str(node.get("label", number)), own)
-            for number, (node, own) in enumerate(zip(nodes, phrases, strict=True))
-        ]
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"a node or an edge is not as it should be ({error!r})") from None
-    return SemanticGraph(found, edges), texts
+    return graph, texts
 
 
 def _index(value: Any, count: int) -> int:

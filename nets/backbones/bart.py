@@ -60,7 +60,7 @@ class Bart(BackboneFamily):
 
 class Pegasus(Bart):
     learned_positions, reserved_rows, longest_prefix = False, 0, None
-    has_unknown_token, fits_fp16 = True, False
+    has_unknown_token, fits_fp16, encodes_alone = True, False, False
 
     def build_encoder(self, config: Any) -> Any:
         from transformers.models.pegasus.modeling_pegasus import PegasusEncoder

@@ -22,6 +22,7 @@ class BackboneFamily(Protocol):
     counted_rows: int = 0  # those of them that `max_position_embeddings` includes
     longest_prefix: int | None = None  # read before a summary, by a decoder of learned positions
     has_unknown_token: bool = True  # a byte-level vocabulary has none
+    encodes_alone: bool = True  # transformers' AutoModel runs on a text, with no summary
     word_pieces: bool = False
     fits_fp16: bool = True
     learning_rate: float = 5e-5

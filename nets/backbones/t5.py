@@ -9,6 +9,7 @@ from nets.settings import ModelSettings
 
 class T5(BackboneFamily):
     has_decoder, depth_key, fits_fp16, prompt = True, "num_layers", False, "summarize:"
+    encodes_alone = False
     learning_rate = 5e-4  # its weights are an order of magnitude larger than the others'
     weight_names = (
         (r"^lm_head\.", "decoder.head."),

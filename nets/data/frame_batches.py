@@ -36,15 +36,19 @@ def collate_frames(graphs: Sequence[Graph], source_length: int, edge_types: int)
     types = np.concatenate([graph.edge_types for graph in graphs])
     types = np.r_[types, types + edge_types, np.full(size, 2 * edge_types)]
 
-    labels = [graph.labels for graph in graphs if graph.labels is not None]
+    labels = [
+        np.zeros(graph.size, int) if graph.labels is None else graph.labels for graph in graphs
+    ]
     sentence_sizes = [np.unique(graph.sentences, return_counts=True)[1] for graph in graphs]
+    by_sentence = [first + np.argsort(graph.sentences, kind="stable") for graph, first in placed]
+    pairs = np.concatenate([[0], *by_sentence])[_pairs(np.concatenate([[1], *sentence_sizes]))]
     return FrameBatch(
         torch.as_tensor(np.concatenate([[0], *labels])),
         Scatter.of(nodes, tokens, weights, size),
         Scatter.of(tokens, nodes, 1 / np.bincount(tokens)[tokens], len(graphs) * source_length),
         torch.as_tensor(edges[:, np.argsort(types, kind="stable")]),
         np.bincount(types).tolist(),
-        torch.as_tensor(_pairs(np.concatenate([[1], *sentence_sizes]))),
+        torch.as_tensor(pairs),
     )
 
 

@@ -50,16 +50,21 @@ class Bass(Seq2Seq):
         return replace(batch, graph=augment(graphs, batch.source.ids.shape[1], settings))
 
     def encode(self, batch: Batch) -> Memory:
-        text, graph, settings = super().encode(batch), batch.graph, self.architecture.settings
+        text, graph = super().encode(batch), batch.graph
         if not isinstance(graph, GraphBatch):
             return text
         nodes = self.graph_encoder(text.tokens.values, graph)  # section 4.2
         if self.architecture.inherits_decoder:
             nodes = nodes * _typical_size(text.tokens.values, batch.source.mask)
-        keys = propagate(nodes, graph.adjacency, settings.omega, settings.propagation_steps)
+        keys = self.propagate(nodes, graph)
         # Softmax needs a key. An empty graph offers its masked slots, whose values are zero.
         mask = graph.mask | ~graph.mask.any(dim=1, keepdim=True)
         return Memory(text.tokens, KeysValues(keys, nodes, mask[:, None, None]))
+
+    def propagate(self, nodes: Tensor, graph: GraphBatch) -> Tensor:
+        """Turn node states, [B, N, D], into the states from which their keys are taken."""
+        settings = self.architecture.settings
+        return propagate(nodes, graph.adjacency, settings.omega, settings.propagation_steps)
 
 
 def _typical_size(tokens: Tensor, mask: Tensor) -> Tensor:

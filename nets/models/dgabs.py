@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from nets.data.batches import Batch
 from nets.data.controls import controlled
-from nets.data.examples import Encoded
+from nets.data.examples import Encoded, Inventory
 from nets.data.frame_batches import FrameBatch, collate_frames
 from nets.models.dual_graphs import Branch, Fusion, RelationLayer
 from nets.models.seq2seq import Architecture, Seq2Seq
@@ -19,9 +19,8 @@ from nets.modules.memory import KeysValues, Memory
 class DgAbs(Seq2Seq):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
-        settings, inventory = architecture.settings, architecture.inventory
-        if inventory is None:
-            raise ValueError("DG-ABS needs the inventory of its frame graphs.")
+        # A graph without FrameNet's labels has one kind of node, and one of edge.
+        settings, inventory = architecture.settings, architecture.inventory or Inventory(1, 0, 1, 1)
         width, self.inventory = architecture.decoder.layer.width, inventory
 
         def branch(inputs: int) -> Branch:
@@ -35,7 +34,7 @@ class DgAbs(Seq2Seq):
         self.words = branch(width) if settings.frame_graphs != "ssg" else None
         self.fusion = Fusion(width) if settings.frame_graphs == "both" else None
         if self.scenario:
-            vectors = torch.zeros(inventory.labels, inventory.width)
+            vectors = torch.ones(inventory.labels, inventory.width)
             self.definitions = nn.Parameter(vectors, requires_grad=False)
         # Equation 5 sums over a sentence, so without this the states grow with its length.
         self.norm = nn.LayerNorm(width)

@@ -1,11 +1,15 @@
 """Starting a model from a backbone, saving it and loading it again."""
 
 import json
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
+from torch import Tensor
 from transformers import AutoConfig
 from transformers.initialization import no_init_weights
 
@@ -36,12 +40,13 @@ def start_model(
     length: int,
     seed: int,
     inventory: Inventory | None = None,
+    subclass: type | None = None,
 ) -> tuple[Seq2Seq, set[str]]:
     """A model for sources of up to `length` tokens, and the names of its pretrained weights.
 
     The backbone is a folder of transformers', or one that `save_model` wrote.
     """
-    if (backbone / _DESCRIPTION).exists():
+    if trained := (backbone / _DESCRIPTION).exists():
         saved = _saved_architecture(backbone)
         config, tokens = AutoConfig.for_model(**saved.encoder), saved.tokens
         theirs = load_file(backbone / WEIGHTS)
@@ -58,24 +63,40 @@ def start_model(
         decoder, inherits = family.decoder_config(config, settings, tied), family.has_decoder
     encoder, inherits = encoder_config(config, settings, length), inherits and settings.pretrained
     architecture = Architecture(
-        settings, augmentation, seed, encoder, decoder, tokens, inventory, inherits
+        settings,
+        augmentation,
+        seed,
+        encoder,
+        decoder,
+        tokens,
+        inventory,
+        inherits,
+        getattr(subclass, "__name__", None),
     )
-    torch.manual_seed(seed)
-    if not settings.pretrained:
-        model = MODELS[settings.kind].load()(architecture)
-        return model, model.init_weights(set())
+    pretrained: set[Tensor] = set()
 
-    model = _uninitialised(architecture)
-    ours: Weights = dict(model.named_parameters())
-    weights = fitted(
-        FAMILIES[config.model_type], theirs, ours, copy=settings.long_input != "random"
-    )
-    model.load_state_dict(weights, strict=False)
-    for name, module in model.named_modules():
-        own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
-        if hasattr(module, "reset_parameters") and own and own.isdisjoint(weights):
-            module.reset_parameters()
-    return model, model.init_weights(set(weights))
+    def start(model: Seq2Seq) -> None:
+        ours: Weights = dict(model.named_parameters())
+        weights = {}
+        if settings.pretrained:
+            copy = settings.long_input != "random"
+            weights = fitted(FAMILIES[config.model_type], theirs, ours, copy=copy)
+            model.load_state_dict(weights, strict=False)
+            for name, module in model.named_modules():
+                own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
+                if hasattr(module, "reset_parameters") and own and own.isdisjoint(weights):
+                    module.reset_parameters()
+        pretrained.update(ours[name] for name in model.init_weights(set(weights)))
+
+    torch.manual_seed(seed)
+    model = _built(architecture, subclass, start, blank=settings.pretrained)
+    if trained and saved.subclass and settings.pretrained:  # and so with the subclass's own weights
+        model.load_state_dict(
+            {k: v for k, v in theirs.items() if k != FAMILIES[config.model_type].position_table},
+            strict=False,
+        )
+        pretrained.update(own for name, own in model.named_parameters() if name in theirs)
+    return model, {name for name, own in model.named_parameters() if own in pretrained}
 
 
 def save_model(model: Seq2Seq, folder: Path) -> None:
@@ -84,8 +105,11 @@ def save_model(model: Seq2Seq, folder: Path) -> None:
     model.save_weights(folder)
 
 
-def load_model(folder: Path) -> Seq2Seq:
-    model = _uninitialised(_saved_architecture(folder))
+def load_model(folder: Path, subclass: type | None = None) -> Seq2Seq:
+    architecture = _saved_architecture(folder)
+    if architecture.subclass and not subclass:
+        raise ValueError(f"it needs the code of the class {architecture.subclass}")
+    model = _built(architecture, subclass, lambda _: None, blank=True)
     model.load_weights(folder)
     return model.eval()
 
@@ -103,7 +127,26 @@ def _saved_architecture(folder: Path) -> Architecture:
     return Architecture(**fields)
 
 
-def _uninitialised(architecture: Architecture) -> Seq2Seq:
-    """Drawing random weights that are about to be overwritten would take seconds."""
-    with no_init_weights():
-        return MODELS[architecture.settings.kind].load()(architecture)
+def _built(
+    architecture: Architecture,
+    subclass: type | None,
+    start: Callable[[Seq2Seq], None],
+    *,
+    blank: bool,
+) -> Seq2Seq:
+    """Build a model. `blank` spares the seconds of drawing weights that will be overwritten.
+
+    `start` runs as soon as the built-in model stands. So a subclass finds it ready when
+    `super().__init__` returns, and whatever it then adds, wraps or changes stays as it made it.
+    """
+
+    class Started(MODELS[architecture.settings.kind].load()):  # type: ignore[misc]
+        uses_every_weight = not subclass
+
+        def __init__(self, *arguments: Any, **keywords: Any) -> None:
+            with no_init_weights() if blank else nullcontext():
+                super().__init__(*arguments, **keywords)
+            start(self)
+
+    network = type(subclass.__name__, (subclass, Started), {}) if subclass else Started
+    return network(architecture, **architecture.settings.options)

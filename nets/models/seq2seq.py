@@ -32,6 +32,7 @@ class Architecture:
     tokens: SpecialTokens
     inventory: Inventory | None = None
     inherits_decoder: bool = False  # then the graph branch starts as a no-op
+    subclass: str | None = None  # the name of a user's class that extends `settings.kind`
 
 
 class Seq2Seq(Trainable):

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
@@ -13,10 +13,11 @@ WEIGHTS = "model.safetensors"
 
 
 class Trainable(nn.Module, ABC):
-    """`loss` takes what `collate` makes, and uses every weight in every batch."""
+    """`loss` takes what `collate` makes."""
 
     seed: int
     fits_fp16 = True
+    uses_every_weight = True  # in every batch, or else workers must look for those left out
 
     @abstractmethod
     def collate(self, examples: Sequence[Any]) -> Any:
@@ -37,13 +38,15 @@ class Trainable(nn.Module, ABC):
     def recompute_activations(self) -> None:
         """Save memory at the cost of time, where the model can."""
 
-    def save_weights(self, folder: Path) -> None:
-        # By parameter and not by state dictionary, which would hold tied embeddings twice.
-        weights = {name: weight.detach() for name, weight in self.named_parameters()}
-        save_file(weights, folder / WEIGHTS)
+    def stored_tensors(self) -> dict[str, Tensor]:
+        """Collect the weights and lasting buffers. A state dictionary holds tied weights twice."""
+        own, lasting = dict(chain(self.named_parameters(), self.named_buffers())), self.state_dict()
+        return {name: tensor.detach() for name, tensor in own.items() if name in lasting}
 
-    @torch.no_grad()
+    def save_weights(self, folder: Path) -> None:
+        save_file({k: v.contiguous() for k, v in self.stored_tensors().items()}, folder / WEIGHTS)
+
     def load_weights(self, folder: Path) -> None:
         weights = load_file(folder / WEIGHTS)
-        for name, parameter in self.named_parameters():
-            parameter.copy_(weights[name])
+        for name, tensor in self.stored_tensors().items():
+            tensor.copy_(weights[name])

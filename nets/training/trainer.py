@@ -49,7 +49,10 @@ class Trainer:
         self.shared = None
         if self.workers > 1:
             self.shared = DistributedDataParallel(
-                self.objective, gradient_as_bucket_view=True, broadcast_buffers=False
+                self.objective,
+                gradient_as_bucket_view=True,
+                broadcast_buffers=False,
+                find_unused_parameters=not model.uses_every_weight,
             )
         self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
         scaled = numbers == torch.float16

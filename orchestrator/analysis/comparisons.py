@@ -10,7 +10,12 @@ import numpy as np
 
 from orchestrator.analysis.findings import ALPHA, Comparison, Kind, judge, unjudged_without_graphs
 from orchestrator.analysis.groups import Group, cells, on_test_set, shared
-from orchestrator.analysis.names import LABELS, QUALITY
+from orchestrator.analysis.names import (
+    LABELS,
+    direction,
+    margin,
+    quality_metrics,
+)
 from orchestrator.analysis.statistics import estimate
 from orchestrator.results.schema import Results
 
@@ -40,8 +45,8 @@ def compare(results: Results, scores: Scores, test_set: str | None = None) -> li
     pairs = _distinct(_pairs(results))
     family = Counter(pair.kind for pair in pairs if pair.testable)
     found = (
-        _find(pair, metric, scores, ALPHA / max(family[pair.kind], 1), results.margin)
-        for pair, metric in product(pairs, QUALITY)
+        _find(pair, metric, scores, ALPHA / max(family[pair.kind], 1), results)
+        for pair, metric in product(pairs, quality_metrics(results))
         if all(metric in scores.get(name, {}) for run in pair.runs for name in run)
     )
     checked = unjudged_without_graphs(found, results)
@@ -91,13 +96,13 @@ def _distinct(pairs: Iterator[_Pair]) -> list[_Pair]:
     return list(merged.values())
 
 
-def _find(pair: _Pair, metric: str, scores: Scores, alpha: float, margin: float) -> Comparison:
+def _find(pair: _Pair, metric: str, scores: Scores, alpha: float, results: Results) -> Comparison:
     ours, theirs = (
         np.array([scores[name][metric] for name in side], dtype=float)
         for side in zip(*pair.runs, strict=True)
     )
     differences = ours - theirs  # [seeds, examples]
-    by_example = differences.mean(axis=0).round(9)
+    by_example = direction(results, metric) * differences.mean(axis=0).round(9)
     finding = Comparison(
         kind=pair.kind,
         variant=pair.group.variant,
@@ -119,4 +124,7 @@ def _find(pair: _Pair, metric: str, scores: Scores, alpha: float, margin: float)
     if not pair.testable or finding.examples < 2:
         return finding
     interval = estimate(differences, alpha)
-    return replace(finding, **asdict(interval), verdict=judge(interval.low, interval.high, margin))
+    gains = sorted(direction(results, metric) * end for end in (interval.low, interval.high))
+    return replace(
+        finding, **asdict(interval), verdict=judge(gains[0], gains[1], margin(results, metric))
+    )

@@ -4,7 +4,10 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.analysis.names import QUALITY, system_text
+from orchestrator.analysis.names import (
+    quality_metrics,
+    system_text,
+)
 from orchestrator.results.schema import Results, TrialResult
 
 
@@ -83,5 +86,6 @@ def headline_metric(results: Results) -> str | None:
     """The primary metric, or the first measure of quality if that one was not computed."""
     done = [trial.metrics for trial in results.trials if trial.status == "done"]
     scored = done or list(results.baselines.values())
-    choices = (results.primary_metric, *QUALITY)
-    return next((m for m in choices if m in QUALITY and any(m in each for each in scored)), None)
+    judged = quality_metrics(results)
+    choices = (results.primary_metric, *judged)
+    return next((m for m in choices if m in judged and any(m in each for each in scored)), None)

@@ -4,17 +4,49 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from orchestrator.components.metrics import COLUMNS
+from orchestrator.results.schema import Results
 
 LENGTH = "data.max_source_tokens"
 OMEGA = "model.omega"
 PROPAGATION = "model.propagation_steps"
 LABELS = ("variant", "seed")  # parameters that tell trials apart, and describe no system
 
-# The metrics that get a verdict.
-QUALITY = {name: column.title for name, column in COLUMNS.items() if column.better}
-SCORES = QUALITY | {"summary_words": "Words"}  # the columns of a table of results
+
 _SETTINGS = {LENGTH: "length", OMEGA: "ω", PROPAGATION: "p"}
 _BASELINES = {"lead": "Lead", "lexrank": "LexRank", "oracle": "Oracle"}
+
+
+def quality_metrics(results: Results) -> list[str]:
+    """List the metrics that get a verdict."""
+    return [*(name for name, column in COLUMNS.items() if column.better), *results.user_metrics]
+
+
+def score_columns(results: Results) -> dict[str, str]:
+    """Title the columns of a table of results."""
+    return {name: metric_name(name) for name in [*quality_metrics(results), "summary_words"]}
+
+
+def metric_name(name: str) -> str:
+    return COLUMNS[name].title if name in COLUMNS else {"summary_words": "Words"}.get(name, name)
+
+
+def digits(metric: str) -> int:
+    """Count the decimals to show. A user's metric is often a share of 1, and not of 100."""
+    return 2 if metric in COLUMNS or metric == "summary_words" else 4
+
+
+def direction(results: Results, metric: str) -> int:
+    """Give 1 if more of a metric is better, and -1 if less is."""
+    better = COLUMNS[metric].better if metric in COLUMNS else results.user_metrics.get(metric)
+    return -1 if better == "lower" else 1
+
+
+def margin(results: Results, metric: str) -> float:
+    """Give the margin of equivalence, which holds only on the primary metric's scale."""
+    shares_scale = (
+        metric == results.primary_metric or {metric, results.primary_metric} <= COLUMNS.keys()
+    )
+    return results.margin if shares_scale else 0.0
 
 
 def setting_name(key: str) -> str:

@@ -6,7 +6,14 @@ from statistics import fmean, median
 from orchestrator.analysis.empty_graphs import without_graphs
 from orchestrator.analysis.findings import ALPHA, Comparison, findings
 from orchestrator.analysis.groups import headline_metric, shared, systems
-from orchestrator.analysis.names import QUALITY, baseline_name, listing, point_text, signed
+from orchestrator.analysis.names import (
+    baseline_name,
+    digits,
+    listing,
+    metric_name,
+    point_text,
+    signed,
+)
 from orchestrator.results.schema import Results
 
 
@@ -49,21 +56,21 @@ def verdict(results: Results) -> str:
 def _without_comparison(results: Results, metric: str) -> str:
     groups = systems(results)
     means = [fmean(group.values(metric)) for group in groups]
-    name = QUALITY[metric]
+    name, span = metric_name(metric), [_number(pick(means), metric) for pick in (min, max)]
     scores = (
-        f"{groups[0].label} scores {means[0]:.2f} {name}"
+        f"{groups[0].label} scores {_number(means[0], metric)} {name}"
         if len(groups) == 1
-        else f"The {len(groups)} systems score from {min(means):.2f} to {max(means):.2f} {name}"
+        else f"The {len(groups)} systems score from {span[0]} to {span[1]} {name}"
     )
     beside = _beside_baselines(results, metric)
     return f"{scores}{beside}; no two variants were compared, so there is no verdict."
 
 
 def _without_interval(main: list[Comparison], results: Results) -> str:
-    first, name = main[0], QUALITY[main[0].metric]
+    first, name = main[0], metric_name(main[0].metric)
     scores = (
-        f"{first.label} scores {first.score:.2f} {name} and {first.against} "
-        f"{first.against_score:.2f}{_beside_baselines(results, first.metric)}"
+        f"{first.label} scores {_number(first.score, first.metric)} {name} and {first.against} "
+        f"{_number(first.against_score, first.metric)}{_beside_baselines(results, first.metric)}"
         if len(main) == 1
         else f"The {len(main)} differences from {_opponents(main)} run from {_range(main)} {name}"
     )
@@ -72,7 +79,7 @@ def _without_interval(main: list[Comparison], results: Results) -> str:
 
 def _beside_baselines(results: Results, metric: str) -> str:
     rivals = [
-        f"{metrics[metric]:.2f} for {baseline_name(baseline)}"
+        f"{_number(metrics[metric], metric)} for {baseline_name(baseline)}"
         for baseline, metrics in results.baselines.items()
         if baseline != "oracle" and metric in metrics
     ]
@@ -81,15 +88,18 @@ def _beside_baselines(results: Results, metric: str) -> str:
 
 def _one(finding: Comparison, controls: list[Comparison], margin: float) -> str:
     assert finding.low is not None and finding.high is not None
+    places = digits(finding.metric)
     gap = (
-        f"{finding.label} scores {abs(finding.difference):.2f} {QUALITY[finding.metric]} "
+        f"{finding.label} scores {_number(abs(finding.difference), finding.metric)} "
+        f"{metric_name(finding.metric)} "
         f"{'below' if finding.difference < 0 else 'above'} {finding.against} "
-        f"({1 - ALPHA:.0%} interval {signed(finding.low)} to {signed(finding.high)})"
+        f"({1 - ALPHA:.0%} interval {signed(finding.low, places)} to "
+        f"{signed(finding.high, places)})"
     )
     if finding.verdict == "inconclusive":
         return (
             f"Inconclusive: {gap}, and the smallest difference that this study could reliably "
-            f"detect is {finding.detectable:.2f}."
+            f"detect is {_number(finding.detectable or 0, finding.metric)}."
         )
     if finding.verdict == "equivalent":
         return f"Equivalent within {margin:g} points: {gap}."
@@ -124,7 +134,7 @@ def _others(main: Comparison, found: list[Comparison]) -> str:
         "inconclusive": "inconclusive",
     }
     clauses = [
-        f"{listing([f'{each.label} ({signed(each.difference)})' for each in some])} "
+        f"{listing([f'{each.label} ({_range([each])})' for each in some])} "
         f"{'are' if some[1:] else 'is'} {standing}"
         for outcome, standing in standings.items()
         if (some := [each for each in others if each.verdict == outcome])
@@ -141,13 +151,14 @@ def _many(main: list[Comparison], controls: list[Comparison], margin: float) -> 
         else:
             outcomes[each.verdict].append(each)
     detectable = median([each.detectable or 0.0 for each in outcomes["inconclusive"]] or [0])
+    least = _number(detectable, main[0].metric)
     clauses = {
         "helps": "helps in {}",
         "unbeaten": "gains in {} without clearly beating a control",
         "uncontrolled": "gains in {} with no control to rule out the extra parameters",
         "hurts": "hurts in {}",
         "equivalent": f"makes at most {margin:g} points of difference in {{}}",
-        "inconclusive": f"is inconclusive in {{}}, where about {detectable:.2f} was detectable",
+        "inconclusive": f"is inconclusive in {{}}, where about {least} was detectable",
         None: "has too few seeds for a verdict in {}",
     }
     parts = [
@@ -156,7 +167,7 @@ def _many(main: list[Comparison], controls: list[Comparison], margin: float) -> 
         if outcomes[outcome]
     ]
     return (
-        f"Of {len(main)} comparisons with {_opponents(main)} on {QUALITY[main[0].metric]}, "
+        f"Of {len(main)} comparisons with {_opponents(main)} on {metric_name(main[0].metric)}, "
         f"the {'graph' if main[0].tests_graph else 'change'} {listing(parts, len(parts))}."
     )
 
@@ -173,7 +184,7 @@ def _which(some: list[Comparison], main: list[Comparison]) -> str:
 
 def _range(some: list[Comparison]) -> str:
     gaps = sorted(each.difference for each in some)
-    return " to ".join(dict.fromkeys(map(signed, (gaps[0], gaps[-1]))))
+    return " to ".join(dict.fromkeys(signed(gaps[end], digits(some[0].metric)) for end in (0, -1)))
 
 
 def _beaten(controls: list[Comparison]) -> list[str]:
@@ -192,3 +203,7 @@ def _controls_of(finding: Comparison, controls: list[Comparison]) -> list[Compar
 
 def _opponents(main: list[Comparison]) -> str:
     return listing(list(dict.fromkeys(each.against for each in main)))
+
+
+def _number(value: float, metric: str) -> str:
+    return f"{value:.{digits(metric)}f}"

@@ -30,6 +30,12 @@ def graph(
     kind: Annotated[
         Literal["semantic", "frames"], typer.Option(help="The kind of graph.", case_sensitive=False)
     ] = "semantic",
+    builder: Annotated[
+        str | None, typer.Option(help="Your own, as file.py:Name, or given for a corpus's graphs.")
+    ] = None,
+    option: Annotated[
+        list[str] | None, typer.Option(help="One of its options; repeat it.", metavar="NAME=VALUE")
+    ] = None,
     parser: Annotated[
         ParserName, typer.Option(help="Who parses plain text.", case_sensitive=False)
     ] = "spacy",
@@ -54,8 +60,9 @@ def graph(
 ) -> None:
     """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
     from orchestrator.cli import graph_inputs
-    from orchestrator.components.builders import find_builder
+    from orchestrator.components.builders import lone_builder
     from orchestrator.config.keywords import experiment_with
+    from orchestrator.config.reading import read_override
     from orchestrator.planning.given_data import given_data
 
     if frame_model and kind != "frames":
@@ -69,7 +76,10 @@ def graph(
         "merge_phrases": merge_phrases,
     }
     keys |= {"frame_parser": "neural", "frame_model": frame_model} if frame_model else {}
-    data, documents = given_data(files), None
+    for setting in (own for text in option or [] for own in read_override(text)):
+        keys[f"options.{setting.name}"] = setting.value
+    keys["builder"] = builder
+    data, documents, given = given_data(files), None, None
     source = data.train.completed_by(data)
     with as_files(source.path) as source.path:
         if graph_inputs.are_treebanks(source.path):
@@ -80,10 +90,12 @@ def graph(
             keys |= {"parser": "conllu", "parser_model": Path(source.path[0]).absolute()}
         elif printed := graph_inputs.printed_graph(source):
             return _show(*printed, None, out, as_json=as_json)
-        else:
+        found = lone_builder(kind, experiment_with("command line", graph=keys).graph)
+        if found.reads_column:
+            titles, texts, given = graph_inputs.read_given(source, example)
+        elif documents is None:
             titles, texts = graph_inputs.read_texts(source, example)
-        builder = find_builder(kind, experiment_with("command line", graph=keys).graph)
-    built = builder.graph_of(documents or _parse(builder, titles, texts))
+    built = found.graph_of(documents or _parse(found, titles, texts), "".join(titles[:1]), given)
     return _show(built, texts, titles, out, as_json=as_json)
 
 

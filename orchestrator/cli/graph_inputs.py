@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING
 
 from orchestrator.config.data import Source
 from orchestrator.corpora import names, reuters
+from orchestrator.corpora.example import Example
 from orchestrator.corpora.finding import find
-from orchestrator.corpora.inputs import read_inputs
+from orchestrator.corpora.given_graphs import DEFAULT_COLUMN, given_graph
+from orchestrator.corpora.inputs import input_rows
 from orchestrator.corpora.readers.json import read_json
 from orchestrator.corpora.records import Record, Unit
+from orchestrator.corpora.rows import Row
 from orchestrator.corpora.streams import head
 from orchestrator.corpora.tally import Tally
 from orchestrator.corpora.units import format_of
@@ -81,15 +84,29 @@ def _texts(source: Source, wanted: str | None) -> Iterator[tuple[str, str]]:
         # As it is, so that the graph's spans count the file's own characters.
         yield file.name, head(file, source.encoding, MOST_CHARACTERS + 1)
         return
-    examples = read_inputs(source, Tally())
-    if not (found := next((own for own in examples if wanted in (None, own.id)), None)):
+    yield from _titled(_chosen(source, wanted, None).example)
+
+
+def read_given(source: Source, wanted: str | None) -> tuple[list[str], list[str], "SemanticGraph"]:
+    """Read the titles and texts of a corpus's example, and the graph beside them."""
+    row = _chosen(source, wanted, column := source.columns.graph or DEFAULT_COLUMN)
+    titles = [title for title, _ in _titled(row.example)]
+    return titles, row.example.documents, given_graph(row, column)
+
+
+def _chosen(source: Source, wanted: str | None, column: str | None) -> Row:
+    rows, path = input_rows(source, Tally(), column), source.path[0]
+    if not (row := next((own for own in rows if wanted in (None, own.example.id)), None)):
         raise InputError(f"{path} has no example {wanted!r}. `bassline inspect` shows its ids.")
-    if wanted is None and next(examples, None):
-        print(
-            f"This is {found.id!r}, the first of {path}. --example names another.", file=sys.stderr
-        )
-    for number, text in enumerate(found.documents, start=1):
-        yield f"{found.id}, document {number}" if found.documents[1:] else found.id, text
+    if wanted is None and next(rows, None):
+        first = f"This is {row.example.id!r}, the first of {path}."
+        print(f"{first} --example names another.", file=sys.stderr)
+    return row
+
+
+def _titled(example: Example) -> Iterator[tuple[str, str]]:
+    for number, text in enumerate(example.documents, start=1):
+        yield f"{example.id}, document {number}" if example.documents[1:] else example.id, text
 
 
 def _only_file(path: str) -> File | None:

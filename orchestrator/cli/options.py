@@ -9,3 +9,6 @@ Results = Annotated[
     str, typer.Argument(help="An experiment's results: STORAGE/NAME.", metavar="DIR")
 ]
 Storage = Annotated[str, typer.Argument(help="The experiments' storage.", metavar="STORAGE")]
+TrustCode = Annotated[
+    bool, typer.Option("--trust-code", help="Run the Python code that a model's folder holds.")
+]

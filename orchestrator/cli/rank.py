@@ -36,7 +36,7 @@ def export(
     """Write shuffled ranking sheets that do not name the systems."""
     from orchestrator.analysis import sheets
     from orchestrator.analysis.sampling import choose_systems, draw_items
-    from orchestrator.results import RunFolder
+    from orchestrator.results.run_folder import RunFolder
 
     folder = RunFolder.at(run)
     systems = choose_systems(folder.results(), system or [])

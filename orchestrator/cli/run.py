@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.options import AsJson, Results
+from orchestrator.cli.options import AsJson, Results, TrustCode
 from orchestrator.errors import StageError
 from orchestrator.stages.phases import PHASES, Phase
 
@@ -26,6 +26,7 @@ def run(
     until: Annotated[
         Phase, typer.Option(help="Stop after this stage.", case_sensitive=False)
     ] = "score",
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Take an experiment from raw text to a report. Does only what is not stored yet."""
@@ -37,9 +38,11 @@ def run(
     from orchestrator.execution.run import log_file, run_plan, run_until
     from orchestrator.planning.forecast import forecast
     from orchestrator.planning.plan import make_plan
-    from orchestrator.results import RunFolder
+    from orchestrator.planning.tryout import try_components
+    from orchestrator.results.run_folder import RunFolder
 
-    plan = make_plan(load_study(file, overrides or []), download=True)
+    plan = make_plan(load_study(file, overrides or []), download=True, trust_code=trust_code)
+    doubts = try_components(plan.as_stored())
     with plan.study.shared.error_context("storage"):
         check_persistent(plan.store)
         log, results = log_file(plan.store, plan.experiment.name), None
@@ -47,16 +50,16 @@ def run(
     executor = RayExecutor(plan.store, plan.experiment.resources, stages)
     with quiet_terminal(log) as bars, closing(executor):
         if until == "score":
-            results = run_plan(plan, executor, bars)
+            results = run_plan(plan, executor, bars, doubts)
         else:
             run_until(plan, executor, bars, until)
 
     if as_json:
-        print(json.dumps(results.to_json() if results else forecast(plan), indent=2))
+        print(json.dumps(results.to_json() if results else forecast(plan, doubts), indent=2))
     elif results:
         show_results(results, RunFolder(plan.store, results.name))
     else:
-        show_forecast(forecast(plan))
+        show_forecast(forecast(plan, doubts))
     if results and (failed := [trial for trial in results.trials if trial.status == "failed"]):
         raise StageError(
             f"{len(failed)} of {len(results.trials)} trials failed. {failed[0].name}: "
@@ -64,14 +67,18 @@ def run(
         )
 
 
-def plan(file: File, overrides: Overrides = None, as_json: AsJson = False) -> None:
+def plan(
+    file: File, overrides: Overrides = None, trust_code: TrustCode = False, as_json: AsJson = False
+) -> None:
     """Check an experiment and list its trials. Says what is stored, and starts nothing."""
     from orchestrator.cli.summaries import show_forecast
     from orchestrator.config.study import load_study
     from orchestrator.planning.forecast import forecast
     from orchestrator.planning.plan import make_plan
+    from orchestrator.planning.tryout import check_backbones, try_components
 
-    found = forecast(make_plan(load_study(file, overrides or []), download=False))
+    made = make_plan(load_study(file, overrides or []), download=False, trust_code=trust_code)
+    found = forecast(made, [*check_backbones(made), *try_components(made.as_stored())])
     if as_json:
         print(json.dumps(found, indent=2))
     else:
@@ -81,7 +88,7 @@ def plan(file: File, overrides: Overrides = None, as_json: AsJson = False) -> No
 def report(folder: Results, as_json: AsJson = False) -> None:
     """Build a report, tables and figures again from stored results."""
     from orchestrator.report.folder import write_report
-    from orchestrator.results import RunFolder
+    from orchestrator.results.run_folder import RunFolder
 
     path = write_report(RunFolder.at(folder))
     print(json.dumps({"report": path}) if as_json else path)

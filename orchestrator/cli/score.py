@@ -3,15 +3,20 @@
 import json
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestrator.analysis.names import SCORES, printable
+from orchestrator.analysis.names import (
+    digits,
+    metric_name,
+    printable,
+)
 from orchestrator.cli.options import AsJson
 from orchestrator.cli.piped import as_files
-from orchestrator.components.metrics import COLUMNS, METRICS, find_metrics
+from orchestrator.components.metrics import METRICS, Metric, find_metrics
 from orchestrator.components.metrics.scorer import score_all, signature, warnings
 from orchestrator.components.names import built_in
 from orchestrator.errors import InputError
@@ -44,15 +49,16 @@ def score(
     ] = "default",
     metric: Annotated[
         list[str] | None,
-        typer.Option(help=f"A metric to compute beside ROUGE: {', '.join([*METRICS][1:])}."),
+        typer.Option(
+            help=f"A metric to compute beside ROUGE: {', '.join([*METRICS][1:])} or file.py:Name."
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a system's summaries against references."""
     metrics = find_metrics(["rouge", *(metric or [])], "--metric")
-    built_in(PROTOCOLS, protocol, "--protocol")
-    needs_sources = any(own.needs_sources for own in metrics)
-    paired = _paired([predictions, *(references or [])], protocol, needs_sources)
+    built_in(PROTOCOLS, protocol, "--protocol", or_code=False)
+    paired = _paired([predictions, *(references or [])], protocol, metrics)
     scored = score_all(metrics, paired.summaries, paired.examples, protocol)
     means = {name: fmean(values) for name, values in scored.values.items()}
     count = len(paired.examples)
@@ -60,6 +66,12 @@ def score(
     pairs = zip(paired.summaries, paired.examples, strict=True)
     if 2 * (copies := sum(summary in own.summaries for summary, own in pairs)) > count:
         doubts.append(f"{copies:,} of {count:,} examples have their reference as their summary.")
+    if not any(example.documents for example in paired.examples):
+        doubts += [
+            f"{own.code.name} got no documents, for the references hold none."
+            for own in metrics
+            if own.code
+        ]
     for doubt in doubts:
         print(f"warning: {doubt}", file=sys.stderr)
 
@@ -74,8 +86,7 @@ def score(
     if as_json:
         print(json.dumps(means | facts, indent=2))
         return
-    titles = {name: column.title for name, column in COLUMNS.items()} | SCORES
-    lines = [(titles[name], f"{mean:6.2f}") for name, mean in means.items()]
+    lines = [(metric_name(name), f"{mean:6.{digits(name)}f}") for name, mean in means.items()]
     lines += [("Examples", f"{count:6,}"), ("Signature", facts["signature"])]
     sides = [
         ("Predictions", facts["predictions"]),
@@ -90,14 +101,16 @@ def score(
         print(f"{title:<{width}}{text}")
 
 
-def _paired(arguments: list[str], protocol: str, needs_sources: bool) -> "Paired":
+def _paired(arguments: list[str], protocol: str, metrics: Sequence[Metric]) -> "Paired":
     from orchestrator.corpora.predictions import pair_with_references
     from orchestrator.corpora.summaries import read_references
     from orchestrator.planning.given_data import PREDICTIONS, given_to_score
 
+    needs_sources = any(own.needs_sources for own in metrics)
+    sourced = needs_sources or any(own.code for own in metrics)
     with as_files(arguments) as files:
         predictions, sources = given_to_score(files)
-        references = [read_references(source, sources=needs_sources) for source in sources]
+        references = [read_references(source, sources=sourced) for source in sources]
         paired = pair_with_references(
             predictions, references, protocol, PREDICTIONS, sources[0].limit
         )

@@ -10,9 +10,14 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from orchestrator.analysis.names import SCORES, printable
+from orchestrator.analysis.names import (
+    digits,
+    metric_name,
+    printable,
+    score_columns,
+)
 from orchestrator.analysis.verdict import verdict
-from orchestrator.results import RunFolder
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Metrics, Results
 from orchestrator.storage.usage import CacheEntry
 
@@ -22,11 +27,13 @@ _SAMPLE_CHARACTERS = 300
 def show_results(results: Results, folder: RunFolder) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     done = [trial for trial in results.trials if trial.status == "done"]
-    console.print(_scores({t.name: t.metrics for t in done} | results.baselines, "test"))
+    console.print(_scores({t.name: t.metrics for t in done} | results.baselines, "test", results))
     for name in sorted(results.signatures.keys() - {"test"}):
         console.print(
             _scores(
-                {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {}), name
+                {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {}),
+                name,
+                results,
             )
         )
 
@@ -47,12 +54,16 @@ def show_results(results: Results, folder: RunFolder) -> None:
     console.print(f"Report     {folder.store.shown(f'{folder.name}/report.html')}", soft_wrap=True)
 
 
-def _scores(systems: dict[str, Metrics], test_set: str) -> Table:
-    metrics = [name for name in SCORES if any(name in own for own in systems.values())]
-    columns = [Column(SCORES[name], justify="right", no_wrap=True) for name in metrics]
+def _scores(systems: dict[str, Metrics], test_set: str, results: Results) -> Table:
+    metrics = [
+        name for name in score_columns(results) if any(name in own for own in systems.values())
+    ]
+    columns = [Column(metric_name(name), justify="right", no_wrap=True) for name in metrics]
     table = Table(Column(test_set, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
     for system, own in systems.items():
-        table.add_row(system, *(f"{own[name]:.2f}" for name in metrics))
+        table.add_row(
+            system, *(f"{own[name]:.{digits(name)}f}" if name in own else "" for name in metrics)
+        )
     return table
 
 

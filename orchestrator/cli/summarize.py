@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.analysis.names import printable
-from orchestrator.cli.options import AsJson
+from orchestrator.cli.options import AsJson, TrustCode
 from orchestrator.cli.pages import PageFile
 from orchestrator.cli.piped import STANDARD_INPUT, as_files
 from orchestrator.errors import InputError
 
 if TYPE_CHECKING:
+    from graphs import SemanticGraph
     from orchestrator.corpora.example import Example
 
 Files = Annotated[
@@ -35,26 +36,33 @@ def summarize(
         Path | None,
         typer.Option(help="Write a page of the nodes that each word attended to.", metavar="OUT"),
     ] = None,
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Summarise texts with a trained model. Needs neither Ray nor the store."""
     from orchestrator.corpora.example import Example
+    from orchestrator.inference.settings import SummarizerSettings
     from orchestrator.inference.summarizer import Summarizer
 
     if out := explain and PageFile(explain, "--explain"):
         out.check(files or [])
-    examples = _examples(files or [])
+    column = SummarizerSettings.read(model.expanduser().absolute()).graph_column
+    examples, graphs = _examples(files or [], column)
+    if cluster and graphs:
+        raise InputError("--cluster cannot join given graphs. Give the cluster as one example.")
     if cluster:
         examples = [Example("cluster", [text for e in examples for text in e.documents], [])]
     if explain and len(examples) > 1:
         raise InputError(f"--explain shows one text or cluster, and there are {len(examples)}.")
-    summarizer = Summarizer.load(model)
+    summarizer = Summarizer.load(model, trust_code=trust_code)
     if out:
-        summary, page = summarizer.explain(examples[0].documents)
+        summary, page = summarizer.explain(examples[0].documents, graphs[0] if graphs else None)
         out.write(page)
         summaries = [summary]
     else:
-        summaries = summarizer.summarize(example.documents for example in examples)
+        summaries = summarizer.summarize(
+            [example.documents for example in examples], graphs or None
+        )
     cuts = [summarizer.truncation(example.documents) for example in examples]
     if shortened := [(own.id, cut) for own, cut in zip(examples, cuts, strict=True) if cut]:
         (name, cut), count = (
@@ -73,14 +81,20 @@ def summarize(
         print("\n".join(" ".join(summary.split()) for summary in summaries))
 
 
-def _examples(arguments: list[str]) -> list["Example"]:
-    from orchestrator.corpora.inputs import read_inputs
+def _examples(
+    arguments: list[str], column: str | None
+) -> tuple[list["Example"], list["SemanticGraph"]]:
+    """Read the inputs and, if the model must be given them, their graphs."""
+    from orchestrator.corpora.given_graphs import given_graph
+    from orchestrator.corpora.inputs import input_rows
     from orchestrator.corpora.tally import Tally, skipped_rows
     from orchestrator.planning.given_data import given_source
 
     source, tally = given_source(arguments), Tally()
     with as_files(source.path or [STANDARD_INPUT]) as source.path:
-        examples = list(read_inputs(source, tally))
+        column = column and (source.columns.graph or column)
+        rows = list(input_rows(source, tally, column))
+        graphs = [given_graph(row, column) for row in rows if column]
     for note in [*tally.told(), *skipped_rows(tally.facts())]:
         print(f"warning: {printable(note)}", file=sys.stderr)
-    return examples
+    return [row.example for row in rows], graphs

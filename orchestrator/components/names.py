@@ -8,7 +8,8 @@ from orchestrator.errors import SettingError
 T = TypeVar("T")
 
 
-def built_in(table: Mapping[str, T], name: str, key: str) -> T:
+def built_in(table: Mapping[str, T], name: str, key: str, *, or_code: bool = True) -> T:
     if name not in table:
-        raise SettingError(f"{key} must be one of {', '.join(table)}, but is {name!r}.", key)
+        own = " or your own, as file.py:Name" * or_code
+        raise SettingError(f"{key} must be one of {', '.join(table)}{own}, but is {name!r}.", key)
     return table[name]

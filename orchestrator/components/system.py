@@ -1,29 +1,77 @@
 """A model together with the builder of its graph."""
 
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
 
+import nets
 from nets.models.specs import MODELS, OF_NEW_DECODERS, SHARED, ModelSpec
 from nets.settings import ModelSettings
 from orchestrator.components.builders import GraphBuilder, find_builder
 from orchestrator.components.names import built_in
+from orchestrator.components.user_code import UserCode, find_code
 from orchestrator.config.schema import GraphSettings
 
 
 @dataclass(frozen=True)
+class Model:
+    """A built-in kind of model, or a user's subclass of one."""
+
+    kind: str
+    options: dict[str, Any]
+    code: UserCode | None = None
+
+    @property
+    def spec(self) -> ModelSpec:
+        spec = MODELS[self.kind]
+        if not self.code:
+            return spec
+        return replace(spec, settings=f"{spec.settings} feed_forward", idle=lambda _: "")
+
+    def subclass(self) -> type | None:
+        return self.code.load() if self.code else None
+
+    def guard(self, when: str) -> AbstractContextManager[None]:
+        return self.code.guard(when, own_only=True) if self.code else nullcontext()
+
+
+@dataclass(frozen=True)
 class System:
-    spec: ModelSpec
+    model: Model
     builder: GraphBuilder | None
+
+    @classmethod
+    def of(cls, model: Model, graph: GraphSettings) -> "System":
+        return cls(model, find_builder(model.spec.builder, graph) if model.spec.builder else None)
+
+    @property
+    def needs_definitions(self) -> bool:
+        labelled = bool(self.builder and self.builder.frame_parser)
+        return labelled and "definition_encoder" in self.model.spec.settings.split()
 
     def uses(self, key: str) -> bool:
         """Tell whether a dotted key of the experiment bears on this system."""
-        section, _, name = key.partition(".")
+        spec, builder = self.model.spec, self.builder
+        if key.endswith("columns.graph"):
+            return bool(builder and builder.reads_column)
+        if key == "model.definition_encoder":
+            return self.needs_definitions
+        options = " ".join(f"options.{name}" for name in self.model.options)
         declared = {
-            "model": f"{SHARED} {OF_NEW_DECODERS} {self.spec.settings}",
-            "graph": f"{self.spec.augmentation} {self.builder.keys}" if self.builder else "",
+            "model": f"{SHARED} {OF_NEW_DECODERS} {spec.settings} {options}",
+            "graph": f"builder {spec.augmentation} {builder.keys}" if builder else "",
         }
+        section, _, name = key.partition(".")
         return section not in declared or name in declared[section].split()
 
 
-def find_system(model: ModelSettings, graph: GraphSettings) -> System:
-    spec = built_in(MODELS, model.kind, "model.kind")
-    return System(spec, find_builder(spec.builder, graph) if spec.builder else None)
+def find_model(settings: ModelSettings) -> Model:
+    if ":" not in settings.kind:
+        built_in(MODELS, settings.kind, "model.kind")
+        return Model(settings.kind, {})
+    code = find_code(settings.kind, "model.kind")
+    kinds = {spec.load(): kind for kind, spec in MODELS.items()}
+    bases = [kinds[base] for base in getattr(code.load(), "__mro__", ())[1:] if base in kinds]
+    if not bases:
+        raise code.fault(f"must be a subclass of one of nets' {', '.join(nets.__all__)}")
+    return Model(bases[0], code.options(settings.options, skip=1), code)

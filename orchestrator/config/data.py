@@ -19,6 +19,7 @@ class Columns:
     source: list[str] = field(default_factory=list)  # several make a cluster
     summary: list[str] = field(default_factory=list)  # several are several references
     split: str | None = None
+    graph: str | None = None
 
 
 @dataclass

@@ -8,17 +8,23 @@ from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.paths import anchor_paths
 from orchestrator.config.reading import Setting
 from orchestrator.config.schema import Experiment
+from orchestrator.config.shown import flattened
 from orchestrator.config.typed import configure
 
 
 def experiment_with(caller: str, **sections: Mapping[str, Any]) -> Experiment:
     """Errors name the `caller` where they would name a file's line."""
     settings = [
-        Setting((section, name), None if value is None else str(value), caller, Path.cwd())
-        for section, keywords in sections.items()
-        for name, value in keywords.items()
+        Setting(tuple(name.split(".")), _as_written(value), caller, Path.cwd())
+        for name, value in flattened({name: dict(own) for name, own in sections.items()}).items()
     ]
     configured = configure(settings, caller)
     anchor_paths(configured)
     check_conflicts(configured)
     return configured.experiment
+
+
+def _as_written(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_as_written(item) for item in value]
+    return None if value is None else str(value)

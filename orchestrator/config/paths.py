@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from orchestrator.config.keys import Key
 from orchestrator.config.reading import COMMAND_LINE, Setting
@@ -11,6 +12,7 @@ from orchestrator.config.typed import ResolvedConfig
 
 _NAME_OR_PATH = [("model", "backbone"), ("model", "definition_encoder"), ("graph", "parser_model")]
 _OF_MODELS = [*_NAME_OR_PATH, ("graph", "frame_model")]
+_OF_CODE = [("model", "kind"), ("graph", "builder"), ("evaluate", "metrics")]
 
 
 def anchor_paths(configured: ResolvedConfig) -> None:
@@ -28,6 +30,8 @@ def anchored(path: str, key: Key, setting: Setting | None, root: str | None) -> 
         base = str(Path.cwd())
     else:
         base = root if root and key[0] == "data" and key[1] != "root" else str(setting.folder)
+    if key in _OF_CODE and not path.endswith(".py"):  # a module, which may be installed
+        return str(module_file(Path(base), path.split(".")) or path)
     joined = _joined(base, path)
     could_be_name = not path.startswith((".", "~", "/")) and path.count("/") < 2
     return path if key in _NAME_OR_PATH and could_be_name and not Path(joined).exists() else joined
@@ -37,7 +41,7 @@ def is_path(key: Key) -> bool:
     """Whether a key takes the path of an input, or may take one in place of a name."""
     of_split = key[0] == "data" and key[-1] in ("root", "path", "references")
     named = key[:2] == ("evaluate", "predictions") and key[3:] == ("path",)
-    return of_split or named or key in _OF_MODELS
+    return of_split or named or key in _OF_MODELS or key in _OF_CODE
 
 
 def change_paths(experiment: Experiment, change: Callable[[str, Key], str]) -> None:
@@ -53,6 +57,26 @@ def change_paths(experiment: Experiment, change: Callable[[str, Key], str]) -> N
     for section, name in _OF_MODELS:
         if path := getattr(holder := getattr(experiment, section), name):
             setattr(holder, name, change(path, (section, name)))
+    for key in _OF_CODE:
+        holder = vars(getattr(experiment, key[0]))
+        holder[key[1]] = changed_value(holder[key[1]], key, change)
+
+
+def changed_value(value: Any, key: Key, change: Callable[[str, Key], str]) -> Any:
+    """Replace each path in a key's value. That of a user's code is what stands before `:Name`."""
+    if isinstance(value, list):
+        return [changed_value(item, key, change) for item in value]
+    if not isinstance(value, str) or "${" in value:
+        return value
+    if key not in _OF_CODE:
+        return change(value, key)
+    place, colon, name = value.rpartition(":")
+    return f"{change(place.strip(), key)}:{name.strip()}" if colon else value
+
+
+def module_file(folder: Path, parts: list[str]) -> Path | None:
+    files = folder.joinpath(*parts, "__init__.py"), Path(f"{folder.joinpath(*parts)}.py")
+    return next((file for file in files if file.is_file()), None)
 
 
 def _joined(base: str, path: str) -> str:

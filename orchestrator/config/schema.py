@@ -10,6 +10,7 @@ from nets.settings import (
     ScatterBackend,
     TrainSettings,
     bounded,
+    component,
 )
 from orchestrator.config.data import DataSettings, Predictions
 
@@ -19,6 +20,8 @@ Coref = Literal["sieve", "parser", "none"]
 
 @dataclass
 class GraphSettings(Augmentation):
+    builder: str | None = component(None)
+    options: dict[str, Any] = field(default_factory=dict)
     parser: ParserName = "spacy"
     parser_model: str | None = None
     coref: Coref = "sieve"

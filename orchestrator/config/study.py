@@ -70,7 +70,9 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
         )
 
     runs = []
-    for variant, own in (design.variants or {shared.experiment.model.kind: []}).items():
+    for variant, own in (
+        design.variants or {shared.experiment.model.kind.rpartition(":")[2]: []}
+    ).items():
         for point in design.points(sweep.samples, shared.experiment.seed):
             cell = Cell(variant, _values(configured(point), point))
             for seed in seeds:
@@ -103,7 +105,7 @@ def _values(configured: ResolvedConfig, point: list[Setting]) -> dict[str, Any]:
         value: Any = document
         for name in setting.key:
             value = value[name]
-        values[setting.name] = ", ".join(value) if isinstance(value, list) else value
+        values[setting.name] = ", ".join(map(str, value)) if isinstance(value, list) else value
     return values
 
 
@@ -126,7 +128,7 @@ def _check_shared(shared: ResolvedConfig, design: Design) -> None:
             "data.tests another."
         )
 
-    variants = list(design.variants) or [experiment.model.kind]
+    variants = list(design.variants)
     # Without a sweep there is nothing to compare, so `sweep=null` need not withdraw the reference.
     if design.variants and evaluate.reference not in (None, *variants):
         raise InputError(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from orchestrator.config.keys import Key, slot_at
-from orchestrator.config.paths import is_path
+from orchestrator.config.paths import changed_value, is_path
 from orchestrator.config.reading import COMMAND_LINE, Setting
 from orchestrator.config.typed import converted, spelled_out
 from orchestrator.errors import InputError
@@ -52,15 +52,15 @@ class Design:
     def change_paths(self, change: Callable[[str, Setting], str]) -> None:
         """Replace each path that a variant or the grid gives, unless it is interpolated."""
 
-        def changed(value: Any, setting: Setting) -> Any:
-            if isinstance(value, list):
-                return [changed(item, setting) for item in value]
-            return change(value, setting) if isinstance(value, str) and "${" not in value else value
-
         def of(setting: Setting) -> Setting:
             if not is_path((spelled := spelled_out(setting)).key):
                 return setting
-            return replace(setting, value=changed(setting.value, spelled))
+            return replace(
+                setting,
+                value=changed_value(
+                    setting.value, spelled.key, lambda path, _: change(path, spelled)
+                ),
+            )
 
         self.variants = {name: [*map(of, own)] for name, own in self.variants.items()}
         self.grid = {key: of(axis) for key, axis in self.grid.items()}
@@ -171,7 +171,9 @@ def _inner(setting: Setting, key: Key) -> Setting:
 def _draw(key: Key, bounds: dict[str, Setting], seed: str) -> Setting:
     """Each draw has its own generator, so more samples or keys leave the earlier ones alone."""
     some = next(iter(bounds.values()))
-    kind = slot_at(key, some.origin).type
+    if (kind := slot_at(key, some.origin).type) is Any:  # an option has the type of its bounds
+        kinds = {type(converted(bounds[end])) for end in ("low", "high") if end in bounds}
+        kind = kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
     if kind not in (int, float) or not all(
         bounds.get(end) and bounds[end].value for end in ("low", "high")
     ):

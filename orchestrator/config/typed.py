@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -24,6 +25,7 @@ _NODES = {
     bool: (BooleanNode, "true or false"),
     str: (StringNode, "text"),
 }
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?")
 _LIMITS = {
     "at least": operator.ge,
     "above": operator.gt,
@@ -111,6 +113,8 @@ def _item(value: Any, slot: Slot, setting: Setting) -> Any:
         found = "empty" if value is None else repr(value)
         return InputError(f"{setting.origin}: {setting.name} must be {wanted}, but is {found}.")
 
+    if slot.item is Any:
+        return _option(value)
     if get_origin(slot.item) is Literal:
         choices = {choice.lower(): choice for choice in get_args(slot.item)}
         if str(value).lower() not in choices:
@@ -124,13 +128,35 @@ def _item(value: Any, slot: Slot, setting: Setting) -> Any:
     except ValidationError:
         raise refusal(wanted) from None
     if "component" in slot.limits:
-        return typed.lower()
+        return typed if ":" in typed else typed.lower()
     if isinstance(typed, float) and not math.isfinite(typed):
         raise refusal("a finite number")
     if not all(_LIMITS[word](typed, limit) for word, limit in slot.limits.items()):
         limits = " and ".join(f"{word} {limit}" for word, limit in slot.limits.items())
         raise InputError(f"{setting.origin}: {setting.name} must be {limits}, but is {value}.")
     return typed
+
+
+def _option(value: Any) -> Any:
+    """Read a value that the schema has no type for. `007` stays text."""
+    if not isinstance(value, str):
+        return [_option(item) for item in value] if isinstance(value, list) else value
+    if _NUMBER.fullmatch(value):
+        return float(value) if set(value) & set(".eE") else int(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
+
+
+def typed_option(value: Any, kind: str, key: str) -> Any:
+    """Give an option the type of this name, if it is one of the schema's."""
+    if value is None or isinstance(value, list) or (kind == "int" and type(value) is float):
+        return value  # a default of 1 says nothing against 0.5
+    for own, (node, wanted) in _NODES.items():
+        if own.__name__ == kind:
+            try:
+                return _convert(node, str(value))
+            except ValidationError:
+                raise SettingError(f"{key} must be {wanted}, but is {value!r}.", key) from None
+    return value
 
 
 @cache

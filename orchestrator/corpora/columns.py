@@ -22,11 +22,12 @@ class Choice:
     summary: list[str] = field(default_factory=list)
     split: str | None = None
     keys: list[str] = field(default_factory=list)  # all by which its row could be paired
+    graph: str | None = None
     doubtful: bool = False  # the predictions' column may be a corpus's references
 
     @property
     def names(self) -> list[str]:
-        named = [*self.keys, *self.source, *self.summary, self.split]
+        named = [*self.keys, *self.source, *self.summary, self.split, self.graph]
         return list(dict.fromkeys(name for name in named if name is not None))
 
 
@@ -54,7 +55,8 @@ def choose(fields: Collection[str], columns: Columns, place: str, purpose: Purpo
     further = [n for n in header.free if plain(n) in known.POSITIONS or plain(n).endswith("id")]
     keys = ids if columns.id else list(dict.fromkeys(ids + further))
     name, split = next(iter(ids), None), next(iter(splits), None)
-    return Choice(header.names, name, source, summary, split, keys, doubtful)
+    graph = next(iter(header.among([plain(columns.graph)] if columns.graph else [])), None)
+    return Choice(header.names, name, source, summary, split, keys, graph, doubtful)
 
 
 class _Header:

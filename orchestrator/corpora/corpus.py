@@ -40,7 +40,8 @@ class Corpus:
     def fingerprint(self) -> str:
         """Of the content and of how it is read, and not of where it lies."""
         markers: Markers | None = "keep" if self.source.markers == "keep" else None
-        reading = replace(self.source.reading(), format=None, markers=markers)
+        columns = replace(self.source.columns, graph=None)  # given graphs have a stage of their own
+        reading = replace(self.source.reading(), format=None, markers=markers, columns=columns)
         choice = self.label, self.part, self.source.limit
         return fingerprint(VERSION, self.content, self.format, reading, choice)
 
@@ -69,19 +70,21 @@ class Corpus:
         """At least one. With `references`, a row that has none is a bad row."""
         return (row.example for row in self.rows(tally, references=references))
 
-    def rows(self, tally: Tally | None = None, *, references: bool = False) -> Iterator[Row]:
+    def rows(
+        self, tally: Tally | None = None, *, references: bool = False, graph: str | None = None
+    ) -> Iterator[Row]:
         tally = tally or Tally()
-        found = itertools.islice(self._chosen(tally, references), self.source.limit)
+        found = itertools.islice(self._chosen(tally, references, graph), self.source.limit)
         if (first := next(found, None)) is None:
             why = f" Every row is bad; the first: {tally.first_skipped}" if tally.skipped else ""
             raise InputError(f"{self.name} is empty: it holds no examples.{why}")
         yield first
         yield from found
 
-    def _chosen(self, tally: Tally, references: bool) -> Iterator[Row]:
+    def _chosen(self, tally: Tally, references: bool, graph: str | None) -> Iterator[Row]:
         corpora = [] if self.format == "reuters" else lay_out(self.source).by_corpus(self.files)
         # All parts must take the same rows for bad, or they would not agree where to cut.
-        wanted = Wanted(references or bool(self.part), self.label)
+        wanted = Wanted(references or bool(self.part), self.label, graph=graph)
 
         def rows(tally: Tally) -> Iterator[Row]:
             if self.format == "reuters":

@@ -9,7 +9,7 @@ from orchestrator.corpora import reuters
 from orchestrator.corpora.corpus import pick, splits_of
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.layout import lay_out
-from orchestrator.corpora.rows import Rows, Wanted
+from orchestrator.corpora.rows import Row, Rows, Wanted
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 
@@ -20,18 +20,22 @@ def read_inputs(source: Source, tally: Tally) -> Iterator[Example]:
     A text file is one example, with the file's name as its id. Rows without an id are numbered
     from 1, across all paths. `tally` hears of skipped rows and of what was assumed.
     """
-    return (replace(own, summaries=[]) for own in islice(_examples(source, tally), source.limit))
+    return (replace(row.example, summaries=[]) for row in input_rows(source, tally))
 
 
-def _examples(source: Source, tally: Tally) -> Iterator[Example]:
-    rows = Rows(source, Wanted(summaries=False), tally)
+def input_rows(source: Source, tally: Tally, graph: str | None = None) -> Iterator[Row]:
+    return islice(_rows(source, tally, graph), source.limit)
+
+
+def _rows(source: Source, tally: Tally, graph: str | None) -> Iterator[Row]:
+    rows = Rows(source, Wanted(summaries=False, graph=graph), tally)
     for path in source.path:
         own = replace(source, path=[path])
         if source.split or path.startswith(reuters.SCHEME):
             # Summaries are dropped, so what a list of them means need not be asked.
             corpus = pick(splits_of(replace(own, summary_list="references")), source.split, "test")
             tally.notes |= dict.fromkeys(corpus.notes)
-            yield from corpus.examples(tally)
+            yield from corpus.rows(tally, graph=graph)
             continue
         layout = lay_out(own)
         units = [
@@ -43,6 +47,6 @@ def _examples(source: Source, tally: Tally) -> Iterator[Example]:
             tally.notes |= dict.fromkeys(layout.notes)
         row = None
         for row in rows.read(units):
-            yield row.example
+            yield row
         if row is None:
             raise InputError(f"{units[0].file} is empty: it holds no text.")

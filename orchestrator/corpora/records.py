@@ -29,6 +29,7 @@ class Unit:
 class Record:
     place: str  # "file:line", or "file, row 7"
     fields: dict[str, Any]
+    written: dict[str, str] | None = None  # texts as the file has them, where `fields` are tidied
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,10 @@
 """Units to examples, with bad rows refused or, if the user chose so, counted and skipped."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import count, islice
+from typing import Any
 
 from orchestrator.config.data import Columns, Reading
 from orchestrator.corpora import names
@@ -29,6 +30,7 @@ class Wanted:
     split: str | None = None  # what its split column must say
     sources: bool = True
     summaries: bool = True
+    graph: str | None = None  # the column of given graphs
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,7 @@ class Row:
     keys: dict[str, str]  # the ids that its file gives it, by column
     split: str | None = None  # what its split column says, if there is one
     choice: Choice | None = None  # where the file has columns
+    fields: Mapping[str, Any] | None = None  # as the file has them, if graphs are wanted
 
 
 class Rows:
@@ -56,6 +59,7 @@ class Rows:
 
     def _of_unit(self, unit: Unit) -> Iterator[Row]:
         reading, has_columns = self.reading, unit.format in WITH_COLUMNS
+        reading = replace(reading, columns=replace(reading.columns, graph=self.wanted.graph))
         if not has_columns:  # the reader names its own fields
             reading = replace(reading, columns=Columns(), source_list=None, summary_list=None)
         values = Values(reading, self.tally, unit, cache(partial(self._usual_tags, unit)))
@@ -68,7 +72,7 @@ class Rows:
             try:
                 if isinstance(record, BadRow):
                     raise record
-                record = Record(record.place, flattened(record.fields))
+                record = Record(record.place, flattened(record.fields), record.written)
                 if record.fields.keys() != names:
                     choice, names = self._choose(record, reading, unit), record.fields.keys()
                 split = _split(record, choice)
@@ -76,7 +80,10 @@ class Rows:
                     example = values.example(record, choice, number)
                     self._check(example, record, choice)
                     keys = _keys(record, choice)
-                    yield Row(example, record.place, keys, split, choice if has_columns else None)
+                    raw = record.fields | (record.written or {}) if self.wanted.graph else None
+                    yield Row(
+                        example, record.place, keys, split, choice if has_columns else None, raw
+                    )
             except BadRow as row:
                 if not reading.skip_bad_rows:
                     raise _refusal(row, number, unit) from None

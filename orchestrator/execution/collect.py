@@ -13,7 +13,7 @@ from orchestrator.execution.runner import Failures
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.planning.vocabulary import lacking, shares_unknown
-from orchestrator.results import trial_folder
+from orchestrator.results.layout import trial_folder
 from orchestrator.results.schema import Metrics, Results, Training, TrialResult
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.imported import Imported
@@ -33,6 +33,11 @@ def collect(plan: Plan, failures: Failures) -> Results:
         signatures={_short(split): signature(s.metrics, s.protocol) for split, s in tests.items()},
         reference=_reference(plan),
         primary_metric=evaluate.primary_metric,
+        user_metrics={
+            own.code.name: own.columns[own.code.name].better or "higher"
+            for own in plan.inputs.metrics
+            if own.code
+        },
         margin=evaluate.margin,
         examples_folder=tests["test"].split.folder,
     )

@@ -3,8 +3,9 @@
 import json
 from dataclasses import replace
 
-from orchestrator.config.shown import redacted
-from orchestrator.inference.summarizer import FRAME_MODEL, SETTINGS_FILE, SummarizerSettings
+from orchestrator.components.user_code import UserCode
+from orchestrator.config.shown import redacted, shown
+from orchestrator.inference.settings import FRAME_MODEL, SETTINGS_FILE, SummarizerSettings
 from orchestrator.planning.trials import Trial
 from orchestrator.results.model_card import model_card
 from orchestrator.results.schema import Results, TrialResult
@@ -25,13 +26,33 @@ def model_files(
     if frames and frames.parser.model:
         tagger = store.require(frames.model_copy)
         files = {f"{FRAME_MODEL}/{file}": Content.cached(tagger, file) for file in tagger.files}
-    graph = replace(experiment.graph, frame_model=FRAME_MODEL if tagger else None)
+    builder, network = trial.system.builder, trial.system.model
+    options = shown(trial.configured)["graph"]["options"]  # without the environment's values
+    graph = replace(
+        experiment.graph,
+        builder=experiment.graph.builder if builder else None,
+        options={k: v for k, v in options.items() if trial.system.uses(f"graph.options.{k}")},
+        frame_model=FRAME_MODEL if tagger else None,
+    )
     settings = SummarizerSettings(
         data.cut.length, experiment.data.truncation, data.cut.prompt, graph, experiment.decode
     )
+    if data.graph and data.graph.given:
+        settings.graph_column = data.graph.given.column
+    if builder and (code := builder.code):
+        files |= code_files(code, "code/graph")
+        graph.builder = f"code/graph/{code.entry}:{code.name}"
+    if code := network.code:
+        files |= code_files(code, "code/model")
+        settings.model_code = f"code/model/{code.entry}:{code.name}"
+        settings.model_options = network.options
     files[SETTINGS_FILE] = Content.of(redacted(json.dumps(settings.to_json(), indent=2)).encode())
     files["README.md"] = Content.of(model_card(results, result))
     return files | entry_files(entry)
+
+
+def code_files(code: UserCode, folder: str) -> dict[str, Content]:
+    return {f"{folder}/{name}": Content.of(content) for name, content in code.files.items()}
 
 
 def entry_files(entry: Entry) -> dict[str, Content]:

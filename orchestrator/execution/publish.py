@@ -10,20 +10,22 @@ import yaml
 from orchestrator.components.metrics.scorer import signature
 from orchestrator.config.shown import shown
 from orchestrator.execution import replacing
-from orchestrator.execution.model_folder import model_files
+from orchestrator.execution.model_folder import code_files, model_files
 from orchestrator.execution.provenance import provenance
 from orchestrator.planning.own_inputs import own_inputs, redirect
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.report.folder import report_files
-from orchestrator.results import RunFolder, baseline_folder, trial_folder
 from orchestrator.results.layout import (
     EXPERIMENT_FILE,
     REPORT_FILE,
     RESULTS_FILE,
+    baseline_folder,
     is_of_report,
     is_result,
+    trial_folder,
 )
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Metrics, Results
 from orchestrator.stages.score import Score
 from orchestrator.storage.formats import METRICS, PROVENANCE
@@ -91,7 +93,12 @@ def _forget_unused_inputs(folder: OwnedFolder, plan: Plan) -> None:
 
 
 def _files(plan: Plan, results: Results) -> dict[str, Content]:
-    store, files = plan.store, {}
+    store, files = plan.store, dict[str, Content]()
+    codes = [metric.code for metric in plan.inputs.metrics]
+    for system in (trial.system for trial in plan.trials):
+        codes += [system.model.code, system.builder.code if system.builder else None]
+    for code in filter(None, codes):
+        files |= code_files(code, f"code/{code.name}-{code.digest[:12]}")
     for trial, result in zip(plan.trials, results.trials, strict=True):
         folder = trial_folder(trial.name)
         files[f"{folder}/config.yaml"] = _experiment_file(_alone(trial), PROVENANCE.stamped({}))
@@ -112,6 +119,11 @@ def _alone(trial: Trial) -> dict[str, Any]:
     """An experiment file that runs this trial and no other."""
     document = shown(trial.configured)
     del document["sweep"]
+    for section in "graph", "model":
+        options = document[section]["options"].items()
+        document[section]["options"] = {
+            k: v for k, v in options if trial.system.uses(f"{section}.options.{k}")
+        }
     document["evaluate"]["reference"] = None
     return document | {"name": f"{document['name']}-alone"}
 

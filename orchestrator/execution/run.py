@@ -1,6 +1,7 @@
 """A plan from start to finish."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -20,13 +21,15 @@ from orchestrator.tracking import trials as tracking
 from orchestrator.tracking.tracker import MlflowTracker
 
 
-def run_plan(plan: Plan, executor: Executor, display: ProgressCallback) -> Results:
+def run_plan(
+    plan: Plan, executor: Executor, display: ProgressCallback, doubts: Sequence[str] = ()
+) -> Results:
     store, experiment = plan.store, plan.experiment
     runner = StageRunner(store, experiment.name, executor, display)
     for stage in plan.stages():
         if isinstance(stage, ParseFrames):  # now, for the folder may change before the end
             stage.keep_model(store)
-    plan, warnings = _read(plan, runner)
+    plan, warnings = _read(plan, runner, doubts)
     plan = _parse(plan, runner)
     with closing(MlflowTracker(store, experiment.name, experiment.tracking_uri)) as tracker:
         runner.on_training = partial(tracker.follow, partial(tracking.follow, plan))
@@ -61,7 +64,7 @@ def log_file(store: Store, name: str) -> Path:
     return folder / "run.log"
 
 
-def _read(plan: Plan, runner: StageRunner) -> tuple[Plan, list[str]]:
+def _read(plan: Plan, runner: StageRunner, doubts: Sequence[str] = ()) -> tuple[Plan, list[str]]:
     """Read the splits, and say what is amiss in them before any time goes into training."""
     plan = plan.as_stored()
     # What is read can change the plan: first the whole splits, and then training without overlap.
@@ -69,9 +72,9 @@ def _read(plan: Plan, runner: StageRunner) -> tuple[Plan, list[str]]:
         stored = all(s.done(plan.store) for s in plan.stages() if s.phase == "read")
         runner.run(plan.stages(), "read")
         plan = plan if stored else plan.as_stored()
-    runner.import_predictions(plan.stages())
+    runner.read_in_driver(plan.stages())
     warnings = plan.warnings()
-    for warning in warnings:
+    for warning in *warnings, *doubts:
         logging.getLogger("bassline").warning(warning)
     return plan, warnings
 

@@ -12,7 +12,6 @@ from orchestrator.execution.repeating import every
 from orchestrator.results.schema import Status
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.gaps import FillGaps
-from orchestrator.stages.imported import Imported
 from orchestrator.stages.phases import PHASES, Phase
 from orchestrator.stages.stage import Job, PoolStage, Stage
 from orchestrator.stages.training import TrainStage
@@ -52,10 +51,15 @@ class StageRunner:
     def claim_only(self, stages: Sequence[Stage]) -> None:
         claim(self.store, self.name, _folders(stages), only=True)
 
-    def import_predictions(self, stages: Sequence[Stage]) -> None:
-        """Early, so that a file that does not match the test set is told before training."""
+    def read_in_driver(self, stages: Sequence[Stage]) -> None:
+        """Take in predictions and given graphs early, so that a fault is told before training."""
         for stage in stages:
-            if isinstance(stage, Imported) and self._ready(stage) and stage.missing(self.store):
+            if (
+                isinstance(stage, PoolStage)
+                and stage.in_driver
+                and self._ready(stage)
+                and stage.missing(self.store)
+            ):
                 stage.compute(self.store, 0)
 
     def fill_gaps(self, parses: Sequence[Annotate]) -> None:

@@ -13,7 +13,7 @@ from orchestrator.execution.replacing import replaces_files
 from orchestrator.execution.runner import StageRunner
 from orchestrator.report.folder import report_files
 from orchestrator.resources.frames.index import framenet
-from orchestrator.results import RunFolder
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.stages.tagger import TrainTagger
 from orchestrator.storage.history import move_to_history
 from orchestrator.storage.store import Store

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphs import SemanticGraph
-from graphs.alignment import link_subwords
+from graphs.alignment import kept_nodes, link_subwords
 from graphs.frames import FrameGraph
 from graphs.viewer import any_page
 from nets.data.tokenizer import Source
@@ -26,7 +26,7 @@ def explanation_page(
     ids = list(range(len(labels)))
     if isinstance(graph, SemanticGraph):  # the model has no node that lacks subwords
         phrases = [node.phrases for node in graph.nodes]
-        ids = np.unique(link_subwords(phrases, source.offsets, source.starts).nodes).tolist()
+        ids = kept_nodes(graph, link_subwords(phrases, source.offsets, source.starts)).tolist()
 
     owners, words = np.array([len(text.split()) for text in growing]), []
     for number, word in enumerate("".join(growing[-1:]).split(), start=1):

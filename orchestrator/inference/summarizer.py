@@ -1,80 +1,63 @@
 """A trial's `model/` folder at work, with no Ray and no store."""
 
-import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from itertools import islice
+from contextlib import nullcontext
+from dataclasses import asdict
+from itertools import islice, repeat
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from safetensors import SafetensorError
 
+from graphs.given import GraphError, read_graph
 from nets.data.examples import Encoded
-from nets.settings import DecodeSettings
+from nets.settings import ModelSettings
 from orchestrator.components.builders import AnyGraph
 from orchestrator.components.builders.alignment import aligned
-from orchestrator.components.system import find_system
+from orchestrator.components.system import Model, System, find_model
 from orchestrator.config.keywords import experiment_with
-from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
+from orchestrator.inference.settings import SummarizerSettings, incomplete, untrusted
 from orchestrator.inference.truncation import TruncationInfo, truncation_info
 from orchestrator.stages.read import SHARD_EXAMPLES
-from orchestrator.storage.formats import SUMMARIZER
 
 if TYPE_CHECKING:
     from nets.data.tokenizer import Source, Tokenizer
     from nets.models.seq2seq import Seq2Seq
 
-SETTINGS_FILE = "summarizer.json"
-FRAME_MODEL = "frame-model"  # a neural frame parser's folder, within the model's
-
-
-@dataclass
-class SummarizerSettings:
-    """What, besides the weights, turns a text into the trial's summary of it."""
-
-    max_source_tokens: int
-    truncation: str
-    prompt: str
-    graph: GraphSettings
-    decode: DecodeSettings
-
-    def to_json(self) -> dict[str, object]:
-        return SUMMARIZER.stamped(asdict(self))
-
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        fields = SUMMARIZER.upgraded(json.loads((folder / SETTINGS_FILE).read_bytes()), folder)
-        graph = GraphSettings(**fields.pop("graph"))
-        graph.frame_model = graph.frame_model and str(folder / graph.frame_model)
-        return cls(graph=graph, decode=DecodeSettings(**fields.pop("decode")), **fields)
-
 
 class Summarizer:
     """`Summarizer.load(folder).summarize(texts)`"""
 
-    def __init__(self, model: "Seq2Seq", tokenizer: "Tokenizer", settings: SummarizerSettings):
+    def __init__(
+        self, model: "Seq2Seq", tokenizer: "Tokenizer", settings: SummarizerSettings, system: System
+    ) -> None:
         self._model, self._tokenizer, self._settings = model, tokenizer, settings
-        self._builder = find_system(model.architecture.settings, settings.graph).builder
+        self._builder, self._guard = system.builder, system.model.guard
 
     @classmethod
-    def load(cls, path: str | PathLike[str], **decode: float) -> Self:
-        """Keywords such as `beam_size=1` replace the trial's `decode` settings."""
+    def load(cls, path: str | PathLike[str], *, trust_code: bool = False, **decode: float) -> Self:
+        """Load a trial's model. Keywords such as `beam_size=1` replace its `decode` settings."""
         folder = Path(path).expanduser().absolute()
-        if not (folder / SETTINGS_FILE).is_file():
-            raise InputError(f"{path} holds no {SETTINGS_FILE}. Give a trial's model/ folder.")
+        settings = SummarizerSettings.read(folder)
+        if (code := settings.code_files()) and not trust_code:
+            raise InputError(untrusted(folder, code))
         from nets.data.tokenizer import Tokenizer
         from nets.devices import best_device
         from nets.models.folder import load_model
 
+        network = find_model(ModelSettings(settings.model_code)) if settings.model_code else None
         try:
-            settings = SummarizerSettings.read(folder)
-            model, tokenizer = load_model(folder), Tokenizer(folder)
+            with network.guard("as it was loaded") if network else nullcontext():
+                model = load_model(folder, network.subclass() if network else None)
+            tokenizer = Tokenizer(folder)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
-            raise InputError(
-                f"{path} is not a whole model folder: {str(error).rstrip('.')}."
-            ) from None
+            raise incomplete(folder, error) from None
+        if code:  # an option may stand for a value of the environment
+            options = {"options": settings.graph.options}
+            settings.graph.options = experiment_with("Summarizer.load", graph=options).graph.options
+        system = System.of(network or Model(model.architecture.settings.kind, {}), settings.graph)
         decoding = asdict(settings.decode) | decode
         settings.decode = experiment_with("Summarizer.load", decode=decoding).decode
         if (longest := model.longest_summary) and settings.decode.max_length > longest:
@@ -82,30 +65,44 @@ class Summarizer:
                 f"Summarizer.load: decode.max_length is {settings.decode.max_length}, but this "
                 f"model writes {longest} tokens at most."
             )
-        return cls(model.to(best_device()), tokenizer, settings)
+        return cls(model.to(best_device()), tokenizer, settings, system)
 
-    def summarize(self, texts: Iterable[str | Sequence[str]]) -> list[str]:
-        """One summary for each text, or for each list of texts that form a cluster."""
+    @property
+    def graph_column(self) -> str | None:
+        """Name the column that its graphs came from, if it must be given them."""
+        return self._settings.graph_column
+
+    def summarize(
+        self, texts: Iterable[str | Sequence[str]], graphs: Iterable[Any] | None = None
+    ) -> list[str]:
+        """Summarise each text, or each list of texts that form a cluster.
+
+        A model that was trained on given graphs takes one of `graphs` for each.
+        """
         if isinstance(texts, str):
             raise TypeError("summarize takes a list of texts: summarize([text]).")
         from nets.generation.search import generate
 
         summaries: list[str] = []
-        clusters = map(_cluster, texts)
+        given = repeat(None) if graphs is None else graphs
+        clusters = enumerate(zip(map(_cluster, texts), given, strict=graphs is not None), start=1)
         while shard := list(islice(clusters, SHARD_EXAMPLES)):
-            examples = [self._encoded(cluster)[0] for cluster in shard]
-            found = generate(self._model, examples, self._settings.decode)
+            examples = [
+                self._encoded(cluster, graph, number)[0] for number, (cluster, graph) in shard
+            ]
+            with self._guard("in decoding"):
+                found = generate(self._model, examples, self._settings.decode)
             summaries += map(self._tokenizer.summary, found)
         return summaries
 
-    def explain(self, texts: str | Sequence[str]) -> tuple[str, str]:
+    def explain(self, texts: str | Sequence[str], graph: Any = None) -> tuple[str, str]:
         """The summary of a text or cluster, and a page of the nodes that each word attended to."""
         from nets.generation.attention_maps import node_attention
         from nets.generation.search import generate
         from orchestrator.inference.explanation import explanation_page
 
         documents = _cluster(texts)
-        example, source, graph = self._encoded(documents)
+        example, source, graph = self._encoded(documents, graph, 1)
         if graph is None:
             raise InputError("This model has no graph, so there are no nodes to show.")
         (ids,) = generate(self._model, [example], self._settings.decode)
@@ -123,10 +120,23 @@ class Summarizer:
         settings, even = self._settings, self._settings.truncation == "even"
         return self._tokenizer.source(texts, settings.max_source_tokens, settings.prompt, even=even)
 
-    def _encoded(self, texts: Sequence[str]) -> tuple[Encoded, "Source", AnyGraph | None]:
-        source = self._source(texts)
-        builder = self._builder
-        graph = builder.graph_of(builder.parse(texts, source.cuts)) if builder else None
+    def _encoded(
+        self, texts: Sequence[str], given: Any, number: int
+    ) -> tuple[Encoded, "Source", AnyGraph | None]:
+        source, builder, graph = self._source(texts), self._builder, None
+        if (given is None) == bool(builder and builder.reads_column):
+            raise InputError(
+                "This model was trained on given graphs, so it needs one for each text, as "
+                "`graphs`."
+                if given is None
+                else "This model was not trained on given graphs. Leave them out."
+            )
+        try:
+            given = None if given is None else read_graph(given, texts)
+        except GraphError as error:
+            raise InputError(f"The given graph of text {number} is wrong: {error}.") from None
+        if builder:
+            graph = builder.graph_of(builder.parse(texts, source.cuts), str(number), given)
         arrays = aligned(graph, source) if graph else None
         return Encoded(source.ids, source.ids[:0], arrays), source, graph
 

@@ -1,13 +1,17 @@
 """Setting aside whatever means nothing to a trial, so that the same work has the same key."""
 
+from dataclasses import replace
+
 from nets.models.specs import OF_NEW_DECODERS, SHARED, ModelSpec
 from nets.settings import Augmentation, ModelSettings
+from orchestrator.components.system import System
 from orchestrator.resources.backbones import Backbone
 
 
 def canonical_model(
-    model: ModelSettings, spec: ModelSpec, backbone: Backbone, length: int
+    model: ModelSettings, system: System, backbone: Backbone, length: int
 ) -> ModelSettings:
+    spec, model = system.model.spec, replace(model, kind=system.model.kind)
     used = {*SHARED.split(), *spec.settings.split()} - {"prompt", *spec.idle(model).split()}
     if not backbone.has_decoder:
         used |= {*OF_NEW_DECODERS.split()}
@@ -16,7 +20,9 @@ def canonical_model(
         used -= (
             {"window_tokens", "long_input"} if fits or not model.pretrained else {"window_tokens"}
         )
-    return ModelSettings(**{name: getattr(model, name) for name in used})
+    return ModelSettings(
+        **{name: getattr(model, name) for name in used}, options=system.model.options
+    )
 
 
 def canonical_augmentation(graph: Augmentation, spec: ModelSpec) -> Augmentation:

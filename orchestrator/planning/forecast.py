@@ -1,5 +1,6 @@
 """What a plan will cost: what is stored already, what it needs, and roughly how long it takes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from nets.training.schedule import with_defaults
@@ -10,7 +11,7 @@ from orchestrator.stages.train import Train
 from orchestrator.storage.store import Store
 
 
-def forecast(plan: Plan) -> dict[str, Any]:
+def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
     plan = plan.as_stored()
     store, stages, resources = plan.store, plan.stages(), plan.experiment.resources
     done = {stage.key for stage in stages if stage.done(store)}
@@ -44,7 +45,7 @@ def forecast(plan: Plan) -> dict[str, Any]:
         },
         "training_seconds": _training_seconds(trainings, store),
         "unknown_tokens": unknown,
-        "warnings": plan.warnings(preview=True)
+        "warnings": [*warnings, *plan.warnings(preview=True)]
         + [text for own in unknown for text in lacking(own["backbone"], own)],
     }
 

@@ -2,10 +2,13 @@
 
 from functools import cache, partial
 
-from orchestrator.components.system import System, find_system
+from orchestrator.components.system import System, find_model
+from orchestrator.components.user_code import as_input_error
 from orchestrator.config.study import Study
 from orchestrator.config.typed import ResolvedConfig
+from orchestrator.corpora.given_graphs import DEFAULT_COLUMN
 from orchestrator.corpora.splits import Splits
+from orchestrator.errors import InputError
 from orchestrator.planning.metrics import planned_metrics
 from orchestrator.resources.backbones import find_backbone
 from orchestrator.stages.imported import checksum_of
@@ -27,6 +30,7 @@ class Inputs:
         for _, run in study.runs:  # a missing file is told before any download
             self.system(run)
             self.splits(run)
+        self._check_options()
 
     def splits(self, run: ResolvedConfig) -> dict[str, Read]:
         """By key under `data`. There is always a `train` and a `test`."""
@@ -42,8 +46,32 @@ class Inputs:
         return self._splits[key]
 
     def system(self, run: ResolvedConfig) -> System:
-        settings = run.experiment.model, run.experiment.graph
-        if (key := repr(settings)) not in self._systems:
-            with run.error_context("graph"):
-                self._systems[key] = find_system(*settings)
+        model, graph = run.experiment.model, run.experiment.graph
+        if (key := repr((model.kind, model.options, graph))) not in self._systems:
+            with run.error_context("model.kind"), as_input_error():
+                found = find_model(model)
+            key_to_blame = "graph.builder" if graph.builder else "graph"
+            with run.error_context(key_to_blame), as_input_error():
+                self._systems[key] = System.of(found, graph)
         return self._systems[key]
+
+    def graph_column(self, run: ResolvedConfig, split: str) -> str:
+        corpus = self._corpora.of(run.experiment.data, run.error_context)[split]
+        return corpus.source.columns.graph or DEFAULT_COLUMN
+
+    def _check_options(self) -> None:
+        """Refuse an option that no trial's component takes. One may serve some trials only."""
+        runs = [run for _, run in self.study.runs]
+        options = {
+            own.name: own
+            for run in runs
+            for own in run.given.values()
+            if own.key[1:2] == ("options",)
+        }
+        for name, setting in options.items():
+            if not any(setting.key in run.given and self.system(run).uses(name) for run in runs):
+                owner = "graph.builder" if name.startswith("graph") else "model.kind"
+                raise InputError(
+                    f"{setting.origin}: no {owner} of this experiment takes {name}. Options are "
+                    "the keyword arguments of your own function or class."
+                )

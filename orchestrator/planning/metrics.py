@@ -1,6 +1,7 @@
 """An experiment's metrics, and the one that its verdict speaks of."""
 
-from orchestrator.components.metrics import METRICS, Metric, find_metrics
+from orchestrator.components.metrics import COLUMNS, METRICS, Metric, find_metrics
+from orchestrator.components.user_code import as_input_error
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 
@@ -8,12 +9,17 @@ from orchestrator.errors import InputError
 def planned_metrics(shared: ResolvedConfig) -> tuple[Metric, ...]:
     """Find the metrics, and spell `evaluate.primary_metric` as its own metric does."""
     evaluate = shared.experiment.evaluate
-    with shared.error_context("evaluate.metrics"):
+    with shared.error_context("evaluate.metrics"), as_input_error():
         metrics = find_metrics(evaluate.metrics)
     judged = [name for own in metrics for name, column in own.columns.items() if column.better]
-    wanted = evaluate.primary_metric.lower()
+    wanted = evaluate.primary_metric.rpartition(":")[2].lower()
     if primary := next((name for name in judged if name.lower() == wanted), None):
         evaluate.primary_metric = primary
+        if primary not in COLUMNS and ("evaluate", "margin") not in shared.given:
+            raise InputError(
+                f"{shared.origin('evaluate.primary_metric')}: {primary} has a scale of its own. "
+                "Set evaluate.margin to the difference in it that counts as none."
+            )
         return metrics
     for name, metric in METRICS.items():
         if metric not in metrics and wanted in map(str.lower, metric.columns):

@@ -15,12 +15,13 @@ from orchestrator.planning.inputs import Inputs
 from orchestrator.planning.overlap import DataCheck, Reads
 from orchestrator.planning.own_inputs import follow_moved_inputs
 from orchestrator.planning.trials import Trial, check_system_names, name_trials
+from orchestrator.planning.trust import adopt_backbone_code
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode, GraphInputs
 from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
+from orchestrator.stages.given import ReadGraphs
 from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Baseline, Decode, Predict
-from orchestrator.stages.read import Read
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.train import Train
@@ -84,9 +85,11 @@ class Plan:
         return [*found.values(), *unmeasured(self.study)]
 
 
-def make_plan(study: Study, *, download: bool) -> Plan:
+def make_plan(study: Study, *, download: bool, trust_code: bool = False) -> Plan:
     """Checks that all files are there. Without `download`, a backbone may stay unknown."""
     follow_moved_inputs(study)
+    for _, run in study.runs:
+        adopt_backbone_code(run, trusted=trust_code)
     return _Planner(Inputs(study, download=download), None).plan()
 
 
@@ -128,33 +131,42 @@ class _Planner:
         experiment, model, splits = run.experiment, run.experiment.model, self._splits(run)
         with run.error_context("model.backbone"):
             backbone = self.inputs.backbone(model.backbone)
-        check_fit(run, backbone)
+        system, definitions = self.inputs.system(run), None
+        check_fit(run, system, backbone)
         stops_early = experiment.train.patience or experiment.sweep.early_stopping != "none"
         if stops_early and "validation" not in splits:
             raise InputError(f"{run.origin('data')}: stopping early needs data.validation.")
         data, prompt = experiment.data, prompt_for(model, backbone)
         cut = Truncation(backbone, data.max_source_tokens, prompt, even=data.truncation == "even")
-        system, definitions = self.inputs.system(run), None
-        if system.uses("model.definition_encoder"):
+        if system.needs_definitions:
             with run.error_context("model.definition_encoder"):
                 definitions = EncodeDefinitions(self.inputs.backbone(model.definition_encoder))
+                if definitions.encoder.trained or not definitions.encoder.family.encodes_alone:
+                    raise InputError("it must be an encoder, such as BERT or RoBERTa.")
         return Train(
-            self._encode(run, cut, splits["train"]),
-            self._encode(run, cut, splits["validation"]) if "validation" in splits else None,
+            self._encode(run, cut, "train"),
+            self._encode(run, cut, "validation") if "validation" in splits else None,
             definitions,
-            canonical_model(model, system.spec, backbone, cut.length),
-            canonical_augmentation(experiment.graph, system.spec),
+            system.model,
+            canonical_model(model, system, backbone, cut.length),
+            canonical_augmentation(experiment.graph, system.model.spec),
             experiment.train,
             experiment.seed,
             experiment.sweep.asha if experiment.sweep.early_stopping == "asha" else None,
             experiment.resources.scatter,
         )
 
-    def _encode(self, run: ResolvedConfig, cut: Truncation, read: Read) -> Encode:
+    def _encode(self, run: ResolvedConfig, cut: Truncation, split: str) -> Encode:
+        read = self._splits(run)[split]
         experiment, length = run.experiment, run.experiment.data.max_target_tokens
         builder = self.inputs.system(run).builder
-        if builder is None or builder.parser is None:
+        if builder is None:
             return Encode(read, cut, length, None)
+        given = (
+            ReadGraphs(read, self.inputs.graph_column(run, split)) if builder.reads_column else None
+        )
+        if builder.parser is None:
+            return Encode(read, cut, length, GraphInputs(builder, given=given))
 
         def encoding(parses: Annotate) -> Encode:
             frames = ParseFrames(parses, builder.frame_parser) if builder.frame_parser else None
@@ -173,8 +185,8 @@ class _Planner:
         return self.encodings.get(plain.key, plain)
 
     def _trial(self, run: ResolvedConfig, train: Train) -> Trial:
-        def decode(read: Read) -> Decode:
-            return Decode(train, self._encode(run, train.data.cut, read), run.experiment.decode)
+        def decode(split: str) -> Decode:
+            return Decode(train, self._encode(run, train.data.cut, split), run.experiment.decode)
 
         return Trial(
             run,
@@ -187,8 +199,12 @@ class _Planner:
     def _baselines(self, run: ResolvedConfig) -> dict[str, dict[str, Score]]:
         experiment, evaluate, splits = run.experiment, run.experiment.evaluate, self._splits(run)
         words = evaluate.baseline_words or splits["train"]
+
+        def baseline(name: str, split: str) -> Baseline:
+            return Baseline(name, splits[split], words)
+
         found: dict[str, dict[str, Score]] = {
-            name: self._scored(experiment, splits, partial(Baseline, name, words=words))
+            name: self._scored(experiment, splits, partial(baseline, name))
             for name in evaluate.baselines
         }
         for other, settings in evaluate.predictions.items():
@@ -196,19 +212,20 @@ class _Planner:
                 if not settings.path:
                     raise InputError("its path is missing.")
                 checksum = self.inputs.checksum(settings.path)
-            imported = partial(Imported, other, settings, checksum, experiment.data.test.protocol)
-            found[other] = self._scored(experiment, {"test": splits["test"]}, imported)
+            protocol = experiment.data.test.protocol
+            imported = Imported(other, settings, checksum, protocol, splits["test"])
+            found[other] = {"test": Score(imported, self.inputs.metrics, protocol)}
         return found
 
     def _scored(
-        self, experiment: Experiment, splits: Reads, predict: Callable[[Read], Predict]
+        self, experiment: Experiment, splits: Reads, predict: Callable[[str], Predict]
     ) -> dict[str, Score]:
         tests = {
             "test": experiment.data.test,
             **{f"tests.{k}": v for k, v in experiment.data.tests.items()},
         }
         return {
-            name: Score(predict(read), self.inputs.metrics, tests.get(name, tests["test"]).protocol)
-            for name, read in splits.items()
+            name: Score(predict(name), self.inputs.metrics, tests.get(name, tests["test"]).protocol)
+            for name in splits
             if name.startswith("test")
         }

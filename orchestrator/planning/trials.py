@@ -42,6 +42,9 @@ class Trial:
 
     def params(self) -> dict[str, Any]:
         document = shown(self.configured)
+        document["graph"]["builder"] = (
+            document["graph"]["builder"] or self.system.model.spec.builder
+        )
         params = flattened(
             {"variant": self.cells[0].variant} | {key: document[key] for key in _SECTIONS}
         )

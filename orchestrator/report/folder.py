@@ -1,7 +1,7 @@
 """The report within a folder of results."""
 
-from orchestrator.results import RunFolder
 from orchestrator.results.layout import REPORT_FILE, is_of_report
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.storage.owned import Content
 
 

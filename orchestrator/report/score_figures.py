@@ -15,8 +15,9 @@ from orchestrator.analysis.names import (
     LENGTH,
     OMEGA,
     PROPAGATION,
-    QUALITY,
     baseline_name,
+    digits,
+    metric_name,
     setting_name,
     value_text,
 )
@@ -45,12 +46,18 @@ def scores(results: Results, metric: str) -> Iterator[Chart]:
         if len(values) > 1:
             axes.plot(values, [row] * len(values), "o", color="black", mfc="white", ms=3.5)
         end = max(*values, 0), row
-        axes.annotate(f"{fmean(values):.2f}", end, (6, 0), textcoords="offset points", va="center")
+        axes.annotate(
+            f"{fmean(values):.{digits(metric)}f}",
+            end,
+            (6, 0),
+            textcoords="offset points",
+            va="center",
+        )
     chart.name_rows(axes, [*(group.variant for group in groups), *map(baseline_name, baselines)])
     axes.margins(x=0.1)
-    axes.set_xlabel(QUALITY[metric])
+    axes.set_xlabel(metric_name(metric))
     dots = " Each dot is a seed." if any(len(values) > 1 for values in seeds) else ""
-    yield chart.render("scores", f"{QUALITY[metric]} on the test set.{dots}", figure)
+    yield chart.render("scores", f"{metric_name(metric)} on the test set.{dots}", figure)
 
 
 def differences(results: Results, metric: str) -> Iterator[Chart]:
@@ -68,7 +75,7 @@ def differences(results: Results, metric: str) -> Iterator[Chart]:
         filled = each.verdict in ("helps", "hurts")
         axes.plot(each.difference, row, **look, mfc=look["color"] if filled else "white", ms=6)
     chart.name_rows(axes, [each.label for each in found])
-    axes.set_xlabel(f"{QUALITY[metric]} minus that of {chart.short(found[0].against)}")
+    axes.set_xlabel(f"{metric_name(metric)} minus that of {chart.short(found[0].against)}")
     caption = (
         f"Differences from {results.reference}, with their intervals. Filled marks help or hurt. "
         f"The band is the margin of equivalence, ±{results.margin:g}."
@@ -116,9 +123,9 @@ def _against(results: Results, metric: str, key: str) -> Chart:
         axes.set_xticks(places, [chart.short(value_text(value), 18) for value in values])
         axes.minorticks_off()
     label = "Input length (tokens)" if key == LENGTH else key
-    axes.set(xlabel=label, ylabel=QUALITY[metric])
+    axes.set(xlabel=label, ylabel=metric_name(metric))
     chart.legend(figure, axes)
-    caption = f"{QUALITY[metric]} against {'input length' if key == LENGTH else key}."
+    caption = f"{metric_name(metric)} against {'input length' if key == LENGTH else key}."
     if any(len(group.trials) > 1 for group in groups):
         caption += " Shading is one standard deviation over seeds."
     name = "length" if key == LENGTH else re.sub(r"\W+", "-", key)
@@ -153,7 +160,7 @@ def propagation_map(results: Results, metric: str) -> Iterator[Chart]:
     panels = figure.subplots(*shape[:2], squeeze=False, sharex=True, sharey=True)
     low, high = np.nanmin(means), np.nanmax(means)
     for (row, column), axes in np.ndenumerate(panels):
-        image = _heat(axes, means[row, column], low, high)
+        image = _heat(axes, means[row, column], low, high, digits(metric))
         length = f", length {lengths[column]}" if lengths[column] else ""
         axes.set_title(chart.short(f"{variants[row]}{length}", 24))
         axes.set_xticks(range(len(steps)), map(value_text, steps))
@@ -161,15 +168,15 @@ def propagation_map(results: Results, metric: str) -> Iterator[Chart]:
         axes.set_xlabel("Propagation steps p")
         axes.set_ylabel("ω", rotation=0, labelpad=8)
         axes.label_outer()
-    figure.colorbar(image, ax=panels, label=QUALITY[metric]).outline.set_visible(False)
-    caption = f"{QUALITY[metric]} by ω and p, the mean over seeds."
+    figure.colorbar(image, ax=panels, label=metric_name(metric)).outline.set_visible(False)
+    caption = f"{metric_name(metric)} by ω and p, the mean over seeds."
     yield chart.render("omega-p", caption + _averaged(groups, LENGTH, OMEGA, PROPAGATION), figure)
 
 
-def _heat(axes: Axes, means: np.ndarray, low: float, high: float) -> Any:
+def _heat(axes: Axes, means: np.ndarray, low: float, high: float, places: int) -> Any:
     for (row, column), mean in np.ndenumerate(means):
         colour = "white" if mean > low + 0.55 * (high - low) else "black"
-        text = "–" if np.isnan(mean) else f"{mean:.2f}"
+        text = "–" if np.isnan(mean) else f"{mean:.{places}f}"
         axes.text(column, row, text, ha="center", va="center", color=colour, size=8)
     axes.grid(False)
     axes.tick_params(length=0)

@@ -11,9 +11,12 @@ from orchestrator.analysis.groups import Group, cells, headline_metric, shared, 
 from orchestrator.analysis.names import (
     LABELS,
     LENGTH,
-    QUALITY,
-    SCORES,
     baseline_name,
+    digits,
+    direction,
+    metric_name,
+    quality_metrics,
+    score_columns,
     setting_name,
     value_text,
 )
@@ -29,17 +32,22 @@ _MARKS = {"helps": " ↑", "hurts": " ↓", "equivalent": " ≈"}
 
 
 def scores(results: Results) -> Table:
-    measured = _trial_rows(results, SCORES)
-    rivals = _quoted_rows(results.baselines, SCORES)
-    published = _quoted_rows(results.published, SCORES, " †")
-    _embolden([*measured, *(row for row in rivals if row["System"] != baseline_name("oracle"))])
+    columns = score_columns(results)
+    measured = _trial_rows(results, columns)
+    rivals = _quoted_rows(results.baselines, columns)
+    published = _quoted_rows(results.published, columns, " †")
+    _embolden(
+        [*measured, *(row for row in rivals if row["System"] != baseline_name("oracle"))], results
+    )
     rule = read_signature(results.signatures.get("test", ""))
     measure = "recall" if rule.get("measure") == "recall" else "F1"
     scored = "rouge" in rule and headline_metric(results) is not None
+    lower = [name for name in results.user_metrics if direction(results, name) < 0]
     notes = {
         f"ROUGE is {measure} under the {rule.get('rouge')} protocol.": scored,
         "Mean ± standard deviation over seeds.": any(len(g.trials) > 1 for g in systems(results)),
         "The oracle picks sentences by reading the references.": "oracle" in results.baselines,
+        f"Lower is better in {', '.join(lower)}.": lower,
         "† Published figures: quoted, not measured here.": published,
     }
     note = " ".join(note for note, applies in notes.items() if applies)
@@ -66,11 +74,11 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
             **_settings(each.point, found),
             "Against": None if kind == "reference" else baseline_name(each.against),
             "Seeds": Number(each.seeds, 0),
-            f"Δ {QUALITY[metric]}": Number(each.difference, sign=True),
-            "Low": _optional(each.low, sign=True),
-            "High": _optional(each.high, sign=True),
+            f"Δ {metric_name(metric)}": Number(each.difference, digits(metric), sign=True),
+            "Low": _optional(each.low, digits(metric), sign=True),
+            "High": _optional(each.high, digits(metric), sign=True),
             "Verdict": each.verdict,
-            "Detectable": _optional(each.detectable),
+            "Detectable": _optional(each.detectable, digits(metric)),
             "Ahead on": Number(each.wins, 0),
             "Behind on": Number(each.losses, 0),
         }
@@ -97,13 +105,15 @@ def ablations(results: Results) -> Table:
     """Each variant's differences from the reference on every metric, beside what it changes."""
     groups = cells(results)
     rows: dict[tuple[str, str], dict[str, Value]] = {}
-    for metric, name in QUALITY.items():
+    for metric in quality_metrics(results):
         found = [each for each in findings(results, metric) if each.kind == "reference"]
         for each in found:
             row = rows.setdefault((each.variant, repr(each.point)), {"System": each.variant})
             row |= _settings(each.point, found) | {"Changes": _changes(each, groups)}
             mark = _MARKS.get(each.verdict or "", "")
-            row[f"Δ {name}"] = Number(each.difference, sign=True, mark=mark)
+            row[f"Δ {metric_name(metric)}"] = Number(
+                each.difference, digits(metric), sign=True, mark=mark
+            )
     marked = any(
         isinstance(cell, Number) and cell.mark for r in rows.values() for cell in r.values()
     )
@@ -173,10 +183,11 @@ def _settings(point: Mapping[str, Any], among: Iterable[Group | Comparison]) -> 
     }
 
 
-def _embolden(rows: Sequence[dict[str, Value]]) -> None:
-    for heading in QUALITY.values():
+def _embolden(rows: Sequence[dict[str, Value]], results: Results) -> None:
+    for metric in quality_metrics(results):
+        heading, pick = metric_name(metric), max if direction(results, metric) > 0 else min
         numbers = [(row, n) for row in rows if isinstance(n := row.get(heading), Number)]
-        best = max((number.value for _, number in numbers), default=None)
+        best = pick((number.value for _, number in numbers), default=None)
         for row, number in numbers if len(numbers) > 1 else ():
             row[heading] = replace(number, bold=number.value == best)
 
@@ -186,4 +197,4 @@ def _optional(value: float | None, digits: int = 2, sign: bool = False) -> Numbe
 
 
 def _digits(metric: str) -> int:
-    return 2 if metric in QUALITY else 1
+    return 1 if metric in (*NOVELTY, "summary_words") else digits(metric)

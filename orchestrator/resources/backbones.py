@@ -24,7 +24,7 @@ class Backbone:
     model_type: str = ""
     positions: int | None = None  # the tokens that it has learned positions for
     longest_summary: int | None = None
-    # The settings of a model that bassline trained, when training starts from its folder.
+    # The model.json of a model that bassline trained, when training starts from its folder.
     trained: dict[str, Any] | None = field(default=None, compare=False)
 
     @property
@@ -74,9 +74,7 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
     longest = family.longest_prefix and (
         (saved["decoder"]["position_rows"] if saved else rows) - family.longest_prefix
     )
-    return Backbone(
-        name, version, config["model_type"], positions, longest, saved and saved["settings"]
-    )
+    return Backbone(name, version, config["model_type"], positions, longest, saved)
 
 
 def _folder_hash(folder: Path) -> str:
@@ -97,12 +95,37 @@ def _saved(file: Path) -> dict[str, Any]:
 
 def _supported_config(name: str, folder: Path) -> dict[str, Any]:
     config = _json(folder / "config.json")
-    if config.get("model_type") not in FAMILIES:
+    kind = config.get("model_type")
+    if kind not in FAMILIES:
         raise InputError(
-            f"{name} is a {config.get('model_type')} model, which is not supported. Use a backbone "
+            f"{name} is a {kind} model, which is not supported. Use a backbone "
             f"of type {', '.join(FAMILIES)}."
         )
+    # Each of these would load with random weights in place of those that it lacks.
+    classes = " ".join(config.get("architectures") or [])
+    if FAMILIES[kind].has_decoder and ("EncoderModel" in classes or "ForCausalLM" in classes):
+        raise InputError(
+            f"{name} is a {classes}, which is half of a {kind} model. Use a whole one."
+        )
+    if config.get("is_decoder") or config.get("position_embedding_type", "absolute") != "absolute":
+        raise InputError(
+            f"{name} is a {kind} model with causal attention or relative positions, which is not "
+            "supported. Use a plain encoder."
+        )
     return config
+
+
+def check_on_hub(name: str) -> bool:
+    """Check a backbone's type from its config.json alone. False if the hub does not give that."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    try:
+        # The download would keep trying for half a minute where there is no network.
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=5)
+        folder = Path(hf_hub_download(name, "config.json")).parent
+    except Exception:  # noqa: BLE001  (the hub's errors and its HTTP client's share no other base)
+        return False
+    return bool(_supported_config(name, folder))
 
 
 def _complete(folder: Path) -> bool:

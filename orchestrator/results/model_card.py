@@ -2,6 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from orchestrator.components.builders import BUILDERS
 from orchestrator.results.schema import Results, TrialResult
 
 _TEMPLATES = Environment(
@@ -10,7 +11,12 @@ _TEMPLATES = Environment(
 
 
 def model_card(results: Results, trial: TrialResult) -> bytes:
+    kind, builder = trial.params["model.kind"], trial.params.get("graph.builder", "")
     card = _TEMPLATES.get_template("model_card.txt").render(
-        trial=trial, experiment=results.name, signature=results.signatures["test"]
+        trial=trial,
+        experiment=results.name,
+        signature=results.signatures["test"],
+        has_code=":" in kind + builder,
+        given=getattr(BUILDERS.get(builder), "reads_column", False),
     )
     return card.encode()

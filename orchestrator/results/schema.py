@@ -57,6 +57,7 @@ class Results:
     signatures: dict[str, str] = field(default_factory=dict)  # by test set, "test" included
     reference: str | None = None  # the variant that the others are compared with
     primary_metric: str = "rouge2"  # the one that the report's verdict speaks of
+    user_metrics: dict[str, Literal["higher", "lower"]] = field(default_factory=dict)  # is better
     margin: float = 0.5  # differences within this many points count as equivalent
     warnings: list[str] = field(default_factory=list)
     examples_folder: str = ""  # where data.test is kept, relative to the storage

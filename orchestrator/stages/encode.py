@@ -11,11 +11,12 @@ import pyarrow as pa
 from graphs import Annotation, Document
 from graphs.frames import FrameGraph, Frames
 from nets.data.examples import Encoded, Graph
-from orchestrator.components.builders import GraphBuilder
+from orchestrator.components.builders import GraphBuilder, GraphSource
 from orchestrator.components.builders.alignment import aligned
 from orchestrator.corpora.example import Example
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.frames import ParseFrames
+from orchestrator.stages.given import ReadGraphs
 from orchestrator.stages.read import Read
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage
@@ -31,8 +32,9 @@ class GraphInputs:
     """A builder, and the stages that annotate for it."""
 
     builder: GraphBuilder
-    parses: Annotate
-    frames: ParseFrames | None
+    parses: Annotate | None = None
+    frames: ParseFrames | None = None
+    given: ReadGraphs | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,8 @@ class Encode(ShardStage):
     graph: GraphInputs | None
 
     def inputs(self) -> Sequence[Stage]:
-        return [self.read, self.graph.frames or self.graph.parses] if self.graph else [self.read]
+        own = self.graph and (self.graph.frames or self.graph.parses or self.graph.given)
+        return [self.read, own] if own else [self.read]
 
     def identity(self) -> Any:
         return self.cut.key, self.target_length, self.graph and self.graph.builder.identity()
@@ -52,6 +55,14 @@ class Encode(ShardStage):
     @property
     def split(self) -> Read:
         return self.read
+
+    @property
+    def neural(self) -> bool:
+        return bool(self.graph and self.graph.builder.neural)
+
+    @property
+    def needs_torch(self) -> bool:
+        return bool(self.graph and self.graph.builder.code)
 
     def compute(self, store: Store, shard: int) -> None:
         rows, counts = [], Counter[str]()
@@ -105,7 +116,9 @@ class _ShardGraphs:
         self.parses = defaultdict[tuple[int, int], list[tuple[int, Annotation]]](list)
         self.frames = defaultdict[tuple[int, int], list[Frames]](list)
         frames = inputs.frames.blocks(store, shard) if inputs.frames else {}
-        for (row, document, start), parse in inputs.parses.blocks(store, shard).items():
+        parses = inputs.parses.blocks(store, shard) if inputs.parses else {}
+        self.given = inputs.given.graphs(store, shard) if inputs.given else None
+        for (row, document, start), parse in parses.items():
             counts["blocks"] += 1
             counts["unparsed_blocks"] += isinstance(parse, str)
             counts["timed_out_blocks"] += parse == "timed out"
@@ -119,7 +132,9 @@ class _ShardGraphs:
             Document(example.documents[d], self.parses[row, d], cut)
             for d, cut in enumerate(source.cuts)
         ]
-        built = self.builder.build(documents, [self.frames[row, d] for d in range(len(documents))])
+        frames = [self.frames[row, d] for d in range(len(documents))]
+        given = self.given[row] if self.given else None
+        built = self.builder.build(GraphSource(example.id, documents, frames, given))
         graph = aligned(built, source)
         self.counts.update(
             nodes=graph.size, edges=len(graph.edges), empty_graphs=int(not graph.size)

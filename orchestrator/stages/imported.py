@@ -17,8 +17,7 @@ from orchestrator.storage.store import Store
 
 @dataclass(frozen=True, eq=False)
 class Imported(Predict):
-    """Only the driver may be able to see the files, so the driver takes them in."""
-
+    in_driver = True
     revision = 1  # they are read as corpora are
     name: str
     settings: Predictions

@@ -77,21 +77,22 @@ class Decode(Predict):
 
         use_backend(self.train.scatter)
         entry = store.require(self.train.folder)
-        model, tokenizer = _trained(store.location, entry)
-        found = generate(model, self.data.encoded(store, shard), self.settings)
+        with self.train.network.guard("in decoding"):
+            model, tokenizer = _trained(store.location, entry, self.train.network.subclass())
+            found = generate(model, self.data.encoded(store, shard), self.settings)
         summaries = [tokenizer.summary(ids) for ids in found]
         self.save_summaries(store, shard, summaries, made_from=entry.checksum)
 
 
 @lru_cache(maxsize=1)
-def _trained(location: str, entry: Entry) -> tuple["Seq2Seq", "Tokenizer"]:
+def _trained(location: str, entry: Entry, subclass: type | None) -> tuple["Seq2Seq", "Tokenizer"]:
     from nets.data.tokenizer import Tokenizer
     from nets.devices import best_device
     from nets.models.folder import load_model
 
     store = Store(location)
     with store.checked_out(entry) as folder:
-        return load_model(folder).to(best_device()), Tokenizer(folder)
+        return load_model(folder, subclass).to(best_device()), Tokenizer(folder)
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,6 +49,10 @@ class Read(PoolStage):
     def missing(self, store: Store) -> list[int]:
         return [] if store.entry(self.index) and not super().missing(store) else [0]
 
+    @property
+    def needs_torch(self) -> bool:
+        return True  # for WikiSum's shards
+
     def fetch(self) -> None:
         self.corpus.fetch()
 

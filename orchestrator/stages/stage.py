@@ -56,6 +56,9 @@ class PoolStage(Stage):
 
     # Raised, in place of `version`, by a correction that leaves most results as they were.
     revision: ClassVar[int] = 0
+    in_driver: ClassVar[bool] = (
+        False  # it reads the user's files, which no actor may be able to see
+    )
 
     @abstractmethod
     def shards(self, store: Store) -> range: ...
@@ -70,6 +73,11 @@ class PoolStage(Stage):
     def neural(self) -> bool:
         """Whether it gains from a GPU, or from more threads."""
         return False
+
+    @property
+    def needs_torch(self) -> bool:
+        """Tell whether it may import torch, which actors are otherwise spared."""
+        return self.neural
 
     @property
     def group(self) -> str:

@@ -1,6 +1,7 @@
 """The training of a summariser: its key, its examples and its model."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
 from nets.training.schedule import with_defaults
+from orchestrator.components.system import Model
 from orchestrator.config.keyed import keyed
 from orchestrator.config.schema import AshaSettings
 from orchestrator.stages.encode import Encode
@@ -28,6 +30,7 @@ class Train(TrainStage):
     data: Encode
     validation: Encode | None
     definitions: EncodeDefinitions | None
+    network: Model
     model: ModelSettings
     augmentation: Augmentation
     settings: TrainSettings
@@ -42,8 +45,13 @@ class Train(TrainStage):
     def identity(self) -> Any:
         # The inputs know both pretrained models by their content, wherever they lie.
         model = keyed(self.model) | {"backbone": None, "definition_encoder": None}
+        if code := self.network.code:
+            model["kind"] = code.digest
         learned = model, self.augmentation, self.canonical_settings(), self.seed
         return (*learned, self.cost_settings()) if self.compares_cost else learned
+
+    def guard(self) -> AbstractContextManager[None]:
+        return self.network.guard("in training")
 
     def task(self, store: Store) -> TrainTask:
         return SummarizationTask(self, store)
@@ -77,7 +85,13 @@ class SummarizationTask:
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
         with cut.backbone.reading() as folder:
             self.model, self.pretrained = start_model(
-                folder, stage.model, stage.augmentation, cut.length, stage.seed, inventory
+                folder,
+                stage.model,
+                stage.augmentation,
+                cut.length,
+                stage.seed,
+                inventory,
+                stage.network.subclass(),
             )
         self.tokenizer = tokenizer_of(cut.backbone)  # now, for the folder may change in training
         if stage.definitions and "definitions" in self.model.state_dict():

@@ -2,6 +2,7 @@
 
 import json
 from abc import abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -53,6 +54,10 @@ class TrainStage(Stage):
 
     @abstractmethod
     def task(self, store: Store) -> TrainTask: ...
+
+    def guard(self) -> AbstractContextManager[None]:
+        """Tell an error in a user's model at the user's own line."""
+        return nullcontext()
 
     def canonical_settings(self) -> dict[str, Any]:
         return keyed(self.settings, *_LAYOUT)

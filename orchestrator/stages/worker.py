@@ -19,6 +19,13 @@ T = TypeVar("T")
 NOTE_SECONDS = 1.0
 
 
+def train_worker(
+    stage: TrainStage, store: Store, device: torch.device, report: Callable[[int, float], None]
+) -> None:
+    with stage.guard():
+        TrainWorker(stage, store, device).run(report)
+
+
 class TrainWorker:
     def __init__(self, stage: TrainStage, store: Store, device: torch.device) -> None:
         self.stage, self.store, self.device = stage, store, device

@@ -9,8 +9,8 @@ from typing import Any
 
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
-from orchestrator.results import RunFolder, trial_folder
-from orchestrator.results.layout import EXPERIMENT_FILE, REPORT_FILE, RESULTS_FILE
+from orchestrator.results.layout import EXPERIMENT_FILE, REPORT_FILE, RESULTS_FILE, trial_folder
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Results, TrialResult
 from orchestrator.storage.history import HISTORY, last_number
 from orchestrator.tracking.runs import PARENT, MlflowExperiment, Outcome, Run

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from orchestrator.results import RunFolder
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.storage.store import Store
 from tests.cluster.servers import MLFLOW, S3_PORT, until
 from tests.orchestrator.studies import mlflow_runs

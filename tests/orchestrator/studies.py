@@ -33,8 +33,8 @@ def write_experiment(folder, backbone, corpus=None, **keys):
     return file
 
 
-def plan_of(file, *overrides):
-    return make_plan(load_study(file, overrides), download=False)
+def plan_of(file, *overrides, trust_code=False):
+    return make_plan(load_study(file, overrides), download=False, trust_code=trust_code)
 
 
 class Here:
@@ -58,13 +58,13 @@ class Here:
     def train(self, trainings):
         import torch
 
-        from orchestrator.stages.worker import TrainWorker
+        from orchestrator.stages.worker import train_worker
 
         crashes = {}
         for training in trainings:
             self.done.append(training)
             try:
-                TrainWorker(training, self.store, torch.device("cpu")).run(lambda step, loss: None)
+                train_worker(training, self.store, torch.device("cpu"), lambda step, loss: None)
             except StageError as error:
                 crashes[training.key] = str(error)
         return crashes
@@ -75,8 +75,8 @@ class Here:
         return {product: products.count(product) for product in products}
 
 
-def run_here(file, *overrides):
-    plan = plan_of(file, *overrides)
+def run_here(file, *overrides, trust_code=False):
+    plan = plan_of(file, *overrides, trust_code=trust_code)
     executor = Here(plan.store)
     return run_plan(plan, executor, lambda *_: None), executor
 

@@ -4,6 +4,7 @@ import pytest
 from typer.main import get_command
 
 import graphs
+import nets
 import orchestrator
 from orchestrator.cli.app import app
 
@@ -11,12 +12,12 @@ FLAGS = {
     "inspect": "--json",
     "init": "--output -o --force --json",
     "graph": "--kind --parser --parser-model --coref --merge-phrases --no-merge-phrases "
-    "--frame-model --example --html --json",
-    "plan": "--json",
-    "run": "--until --json",
+    "--builder --option --frame-model --example --html --json",
+    "plan": "--trust-code --json",
+    "run": "--until --trust-code --json",
     "report": "--json",
     "ui": "--port",
-    "summarize": "--cluster --explain --json",
+    "summarize": "--cluster --explain --trust-code --json",
     "score": "--protocol --metric --json",
     "cache": "--prune --json",
     "frames train": "--backbone --layers --trained-layers --epochs --workers --seed --storage "
@@ -27,8 +28,9 @@ FLAGS = {
 }
 NAMES = {
     orchestrator: "InputError StageError Summarizer graph_of load_results run_experiment",
-    graphs: "Annotation Document Parser ParserError ParserSettings SemanticGraph build_graph "
-    "load_parser parse_documents",
+    graphs: "Annotation Document Parser ParserError ParserSettings SemanticGraph Word build_graph "
+    "load_parser parse_documents words_of",
+    nets: "Bass DgAbs Seq2Seq",
 }
 
 

@@ -1,11 +1,9 @@
 """DG-ABS's two FrameNet graphs."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from graphs import Document
-from graphs.frames import FRAMES_VERSION, FrameGraph, Frames, build_frame_graph
-from orchestrator.components.builders.protocol import GraphBuilder
+from graphs.frames import FRAMES_VERSION, FrameGraph, build_frame_graph
+from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import SettingError
 from orchestrator.resources.frames.index import framenet
@@ -30,5 +28,5 @@ class FrameBuilder(GraphBuilder):
     def identity(self) -> Any:
         return FRAMES_VERSION
 
-    def build(self, documents: list[Document], frames: Sequence[Sequence[Frames]]) -> FrameGraph:
-        return build_frame_graph(documents, frames, framenet())
+    def build(self, source: GraphSource) -> FrameGraph:
+        return build_frame_graph(source.documents, source.frames, framenet())

@@ -1,14 +1,26 @@
 """How a source becomes a graph. The pipeline and a saved model use the same builder."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from graphs import Document, SemanticGraph, parse_documents
 from graphs.frames import FrameGraph, Frames
+from orchestrator.components.user_code import UserCode
 from orchestrator.resources.frames.parsers import FrameParserSpec
 from orchestrator.resources.parsers import ParserSpec
 
 AnyGraph = SemanticGraph | FrameGraph
+
+
+@dataclass(frozen=True)
+class GraphSource:
+    """What there is to build one example's graph from."""
+
+    id: str
+    documents: list[Document]
+    frames: Sequence[Sequence[Frames]] = ()  # of each block of each document
+    given: SemanticGraph | None = None  # by the corpus
 
 
 class GraphBuilder(Protocol):
@@ -17,11 +29,14 @@ class GraphBuilder(Protocol):
     keys: str  # those of `graph` that it reads, parted by spaces
     parser: ParserSpec | None = None
     frame_parser: FrameParserSpec | None = None
+    reads_column: bool = False  # whether it needs the corpus's own graphs
+    neural: bool = False  # whether it gains from a GPU
+    code: UserCode | None = None
 
     def identity(self) -> Any:
         """List all, besides the text and its parses, that can change a graph."""
 
-    def build(self, documents: list[Document], frames: Sequence[Sequence[Frames]]) -> AnyGraph:
+    def build(self, source: GraphSource) -> AnyGraph:
         """Build a cluster's graph, as far as each document's cut."""
 
     def parse(self, texts: Sequence[str], cuts: Sequence[int]) -> list[Document]:
@@ -30,7 +45,9 @@ class GraphBuilder(Protocol):
             return parse_documents(self.parser.load(), texts, cuts)
         return [Document(text, [], cut) for text, cut in zip(texts, cuts, strict=False)]
 
-    def graph_of(self, documents: list[Document]) -> AnyGraph:
+    def graph_of(
+        self, documents: list[Document], name: str, given: SemanticGraph | None = None
+    ) -> AnyGraph:
         """Find the frames of parsed documents, if they are needed, and build their graph."""
         frames = [
             self.frame_parser.load().parse(
@@ -40,4 +57,4 @@ class GraphBuilder(Protocol):
             for each in documents
             if self.frame_parser
         ]
-        return self.build(documents, frames)
+        return self.build(GraphSource(name, documents, frames, given))

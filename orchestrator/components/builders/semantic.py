@@ -1,10 +1,9 @@
 """BASS's semantic graph."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from graphs import GRAPH_VERSION, Document, SemanticGraph, build_graph
-from orchestrator.components.builders.protocol import GraphBuilder
+from graphs import GRAPH_VERSION, SemanticGraph, build_graph
+from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings
 from orchestrator.resources.parsers import parser_spec
 
@@ -19,5 +18,5 @@ class SemanticBuilder(GraphBuilder):
     def identity(self) -> Any:
         return GRAPH_VERSION, self.coref, self.merge_phrases
 
-    def build(self, documents: list[Document], frames: Sequence[Any]) -> SemanticGraph:
-        return build_graph(documents, coref=self.coref, merge_phrases=self.merge_phrases)
+    def build(self, source: GraphSource) -> SemanticGraph:
+        return build_graph(source.documents, coref=self.coref, merge_phrases=self.merge_phrases)

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from orchestrator.corpora.example import Example
+
+if TYPE_CHECKING:
+    from orchestrator.components.user_code import UserCode
 
 Better = Literal["higher", "lower"]
 
@@ -29,6 +32,7 @@ class Metric(Protocol):
     needs_references: bool = True
     needs_sources: bool = False
     neural: bool = False  # whether it gains from a GPU
+    code: "UserCode | None" = None
 
     def signature(self, protocol: str) -> str:
         """Name all settings that can change a score."""

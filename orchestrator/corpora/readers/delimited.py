@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import io
 import json
 import re
 import warnings
@@ -30,6 +31,7 @@ from orchestrator.errors import InputError
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # lines
 _NAME_LENGTH = 200
+_LINE_END = re.compile(r"\r\n?")
 # pandas and datasets write a list into a cell as Python prints it, with or without commas.
 _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)++\]")
@@ -44,7 +46,7 @@ class Header:
 
 def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS + 1))
-    lines = Lines(unit.file, reading.encoding)
+    lines = Lines(unit.file, reading.encoding, "" if reading.columns.graph else None)
     rest = iter(lines)
     first = list(islice(rest, _HEADER_WITHIN))
     if not "".join(first).strip():
@@ -86,7 +88,20 @@ def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
         else:
             fields: dict[str, Any] = dict(zip(names, cells + [""] * len(header), strict=False))
             fields |= {name: _listed(fields[name]) for name in choice.source + choice.summary}
-            yield Record(place, fields)
+            if not choice.graph:
+                yield Record(place, fields)
+                continue
+            # A graph's spans count a source's spaces and line endings as they were written.
+            if f"{delimiter} " not in first[above]:
+                row = _with_spaces(text, row, delimiter)
+            written = {
+                n: own for n, own in zip(names, row, strict=False) if isinstance(fields[n], str)
+            }
+            yield Record(
+                place,
+                fields | {n: _LINE_END.sub("\n", own.strip()) for n, own in written.items()},
+                written,
+            )
 
 
 def find_header(lines: Sequence[str], columns: Columns, purpose: Purpose) -> Header | None:
@@ -163,6 +178,11 @@ def _rows(
         yield line, "".join(taken), row
         line, size = line + len(taken), 0
         taken.clear()
+
+
+def _with_spaces(text: str, row: list[str], delimiter: str) -> list[str]:
+    exact = next(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+    return exact if [own.strip() for own in exact] == [own.strip() for own in row] else row
 
 
 def _listed(cell: str) -> str | list[str]:

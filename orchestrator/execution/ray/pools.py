@@ -28,8 +28,7 @@ class Actor:
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(threads)
-        stages = (stage for job in jobs for stage in job.stages)
-        if all(stage.phase in ("annotate", "encode") and not stage.neural for stage in stages):
+        if not any(stage.needs_torch for job in jobs for stage in job.stages):
             block_torch_import()
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:

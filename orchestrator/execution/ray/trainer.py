@@ -11,9 +11,6 @@ import ray.train
 import torch
 from ray.train.torch import TorchConfig, TorchTrainer, get_device
 from ray.train.torch.config import _TorchBackend
-from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
-from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
-from ray.train.v2._internal.execution.callback import WorkerGroupCallback
 from ray.tune.integration.ray_train import TuneReportCallback
 
 from orchestrator.errors import StageError
@@ -29,17 +26,20 @@ RESTART_SECONDS = 3.0
 
 def run_training(stage: TrainStage, probe: SharedStorageProbe, allocation: Allocation) -> None:
     def work() -> None:
-        from orchestrator.stages.worker import TrainWorker
+        from orchestrator.stages.worker import train_worker
 
         torch.set_num_threads(allocation.threads)
         probe.check()
-        TrainWorker(stage, probe.store, get_device()).run(
-            lambda step, loss: ray.train.report({"step": step, "validation_loss": loss})
+        train_worker(
+            stage,
+            probe.store,
+            get_device(),
+            lambda step, loss: ray.train.report({"step": step, "validation_loss": loss}),
         )
 
     resources = {"CPU": allocation.cpus, "GPU": allocation.gpus, "memory": allocation.memory}
     with tempfile.TemporaryDirectory() as scratch:
-        trainer = LeanTrainer(
+        trainer = TorchTrainer(
             work,
             torch_config=FileRendezvousConfig(folder=scratch)
             if len(nodes()) == 1
@@ -53,7 +53,7 @@ def run_training(stage: TrainStage, probe: SharedStorageProbe, allocation: Alloc
                 name=stage.key,
                 storage_path=scratch,
                 failure_config=ray.train.FailureConfig(max_failures=RETRIES),
-                callbacks=[TuneReportCallback()] if stage.asha else [],
+                callbacks=[_PauseBeforeRestart(), *([TuneReportCallback()] if stage.asha else [])],
                 worker_runtime_env={"env_vars": ALLOCATOR},
             ),
         )
@@ -61,38 +61,18 @@ def run_training(stage: TrainStage, probe: SharedStorageProbe, allocation: Alloc
             trainer.fit()
         except ray.train.TrainingFailedError as error:
             cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
-            raise StageError(" ".join(f"{type(cause).__name__}: {cause}".split())[:500]) from None
+            kind = "" if isinstance(cause, StageError) else f"{type(cause).__name__}: "
+            raise StageError(" ".join(f"{kind}{cause}".split())[:1000]) from None
 
 
-class LeanTrainer(TorchTrainer):
-    """Without two helper actors, which take seconds to start and would have nothing to do.
-
-    Workers read their shards themselves, and a placement group already ends with its owner.
-    """
-
-    def _create_default_callbacks(self) -> list[Any]:
-        idle = (DatasetsCallback, PlacementGroupCleanerCallback)
-        kept = [c for c in super()._create_default_callbacks() if not isinstance(c, idle)]
-        return [*kept, _NoDatasets(), _PauseBeforeRestart()]
-
-
-class _NoDatasets(WorkerGroupCallback):
-    def before_init_train_context(self, workers: list[Any]) -> dict[str, list[None]]:
-        return {"dataset_shard_provider": [None] * len(workers)}
-
-
-class _PauseBeforeRestart(WorkerGroupCallback):
+class _PauseBeforeRestart(ray.train.UserCallback):
     """Lets Ray end the controller first, if the workers died because the driver was killed.
 
     Ray never frees a placement group that is asked for just after its job has ended.
     """
 
-    started = False
-
-    def before_worker_group_start(self, worker_group_context: Any) -> None:
-        if self.started:
-            time.sleep(RESTART_SECONDS)
-        self.started = True
+    def after_exception(self, run_context: Any, worker_exceptions: Any) -> None:
+        time.sleep(RESTART_SECONDS)
 
 
 @dataclass

@@ -180,7 +180,7 @@ def test_from_an_experiments_folder_to_ratings(tmp_path, monkeypatch):
         (run / folder / "predictions.jsonl").write_text(f'{{"summary": "{text}"}}\n' * 40)
     results = study({"full": 0}, baselines={"lead": 0})
     (run / "results.json").write_text(json.dumps(results.to_json()))
-    monkeypatch.setattr("orchestrator.results.RunFolder.examples", lambda self: EXAMPLES)
+    monkeypatch.setattr("orchestrator.results.run_folder.RunFolder.examples", lambda self: EXAMPLES)
     options = ["--system", "lead", "--system", "full", "--output", str(out), "--json"]
     written = CliRunner().invoke(app, ["rank", "export", str(run), *options])
     assert "only 40 test examples" in written.stderr

@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from orchestrator.execution.publish import publish
-from orchestrator.results import RunFolder
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.storage.store import Store
 from tests.orchestrator.kills import killed_after
 from tests.orchestrator.studies import plan_of, run_here

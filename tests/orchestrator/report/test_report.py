@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 import pytest
 
 from orchestrator.analysis.comparisons import compare
-from orchestrator.analysis.names import LENGTH, OMEGA, PROPAGATION, QUALITY
+from orchestrator.analysis.names import LENGTH, OMEGA, PROPAGATION, quality_metrics
 from orchestrator.components.metrics import find_metrics
 from orchestrator.components.metrics.scorer import signature
 from orchestrator.corpora.example import Example
@@ -173,7 +173,7 @@ def test_a_test_set_without_references_has_lengths_and_no_verdict(undrawn):
         *(t.metrics for t in results.trials),
         results.baselines["lead"],
     ):
-        for name in QUALITY:
+        for name in quality_metrics(results):
             metrics.pop(name, None)
     results.signatures = {"test": signature(find_metrics(["rouge", "novel_ngrams"]), "default")}
     results.comparisons = compare(results, scores)

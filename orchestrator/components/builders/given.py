@@ -1,0 +1,31 @@
+"""Graphs that another tool has made, from a column of the corpus."""
+
+from typing import Any
+
+from graphs import SemanticGraph
+from graphs.given import GraphError, cut_graph
+from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
+from orchestrator.config.schema import GraphSettings
+from orchestrator.errors import InputError
+
+VERSION = 1  # raised when the same graph would be read, cut or aligned otherwise
+
+
+class GivenBuilder(GraphBuilder):
+    keys, reads_column = "", True
+
+    def __init__(self, settings: GraphSettings) -> None:
+        """It has no settings."""
+
+    def identity(self) -> Any:
+        return "given", VERSION
+
+    def build(self, source: GraphSource) -> SemanticGraph:
+        if source.given is None:
+            raise InputError("graph.builder is given, so each text needs its graph beside it.")
+        try:
+            return cut_graph(source.given, [document.cut for document in source.documents])
+        except GraphError as error:
+            raise InputError(
+                f"The given graph of example {source.id!r} is wrong: {error}."
+            ) from None

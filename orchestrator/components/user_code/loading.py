@@ -1,0 +1,164 @@
+"""Running a user's code from the copy that was fingerprinted, and saying where it fails."""
+
+import builtins
+import inspect
+import json
+import sys
+import traceback
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
+from pathlib import Path, PurePosixPath
+from types import ModuleType
+from typing import Any
+
+from orchestrator.config.typed import typed_option
+from orchestrator.errors import InputError, StageError
+from orchestrator.storage.fingerprints import cache_folder, fingerprint
+
+INSTANCES: dict[
+    tuple[str, ...], Any
+] = {}  # one of each class in a process, for it may hold a model
+
+
+class ComponentError(StageError):
+    """A user's code failed, or returned something that it should not."""
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """Count a component's failure as the input's, as it is before any work has begun."""
+    try:
+        yield
+    except ComponentError as error:
+        raise InputError(str(error)) from None
+
+
+@dataclass(frozen=True, eq=False)
+class UserCode:
+    """It holds the files themselves, so it reaches every worker with the stage that needs it."""
+
+    key: str  # the setting that names it
+    name: str
+    entry: str  # the one of `files` that defines `name`
+    line: int  # where it does so
+    root: str  # the folder that `files` were read from
+    files: Mapping[str, bytes]
+    imports: Mapping[str, tuple[str, ...]]  # where among `files` each top-level import leads
+    digest: str  # changes whenever its results could
+
+    def load(self) -> Any:
+        """Import the function or class."""
+        with self.guard("as it was imported"):
+            if self._package not in sys.modules:
+                self._install()
+            parts = PurePosixPath(self.entry.removesuffix(".py").removesuffix("/__init__")).parts
+            module = import_module(".".join([self._package, *parts]))
+        if not callable(found := getattr(module, self.name, None)):
+            raise ComponentError(
+                f"{Path(self.root, self.entry)} defines no function or class {self.name}."
+            )
+        return found
+
+    def instance(self, options: Mapping[str, Any]) -> Any:
+        """Make an object of the class, once in each process."""
+        if (key := (self._package, self.name, json.dumps(options))) not in INSTANCES:
+            made = self.load()
+            with self.guard("as it was set up"):
+                INSTANCES[key] = made(**options)
+        return INSTANCES[key]
+
+    def options(self, given: Mapping[str, Any], skip: int) -> dict[str, Any]:
+        """Pick the options that it takes after `skip` arguments, in the types that it asks for."""
+        wanted = list(inspect.signature(self.load()).parameters.values())[skip:]
+        named = {
+            own.name: own for own in wanted if own.kind not in (own.VAR_KEYWORD, own.VAR_POSITIONAL)
+        }
+        takes_any = any(own.kind is own.VAR_KEYWORD for own in wanted)
+        options = {name: value for name, value in given.items() if takes_any or name in named}
+        for name in options.keys() & named:
+            hint, default = named[name].annotation, named[name].default
+            kind = (
+                getattr(hint, "__name__", hint)
+                if hint is not inspect.Parameter.empty
+                else type(default).__name__
+            )
+            options[name] = typed_option(
+                options[name], str(kind), f"{self.key.partition('.')[0]}.options.{name}"
+            )
+        return options
+
+    @contextmanager
+    def guard(self, when: str, *, own_only: bool = False) -> Iterator[None]:
+        """Tell an error from within as this component's, at the user's own line.
+
+        With `own_only`, an error that did not pass through the user's code is left as it is.
+        """
+        try:
+            with redirect_stdout(sys.stderr):  # or its prints would spoil --json
+                yield
+        except (InputError, ComponentError):
+            raise
+        except (Exception, SystemExit) as error:
+            lines = [
+                (Path(frame.filename).relative_to(self._folder), frame.lineno)
+                for frame in traceback.extract_tb(error.__traceback__)
+                if self._folder in Path(frame.filename).parents
+            ]
+            if own_only and not lines:
+                raise
+            problem = " ".join(f"{type(error).__name__}: {error}".split())[:500]
+            if isinstance(error, FileNotFoundError) and str(self._folder) in problem:
+                problem = f"{problem}. List the files that it opens in DATA_FILES"
+            raise self.fault(
+                f"failed {when}: {problem.replace(str(self._folder), self.root)}", *lines[-1:]
+            ) from error
+
+    def fault(self, problem: str, place: tuple[Path, int | None] | None = None) -> ComponentError:
+        file, line = place or (self.entry, self.line)
+        return ComponentError(
+            f"{Path(self.root, file)}:{line}: {self.name} ({self.key}) {problem.rstrip('.')}."
+        )
+
+    @cached_property
+    def _package(self) -> str:
+        return f"bassline_{fingerprint({name: own.hex() for name, own in self.files.items()})}"
+
+    @property
+    def _folder(self) -> Path:
+        return cache_folder() / "code" / self._package
+
+    def _install(self) -> None:
+        """Make the files a package of their own, so that two components may each have a `utils`."""
+        package, imports = self._package, self.imports
+
+        def redirected(
+            name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        ) -> ModuleType:
+            top, dot, rest = name.partition(".")
+            if level or top not in imports:
+                return __import__(name, globals, locals, fromlist, level)
+            inner = ".".join([package, *imports[top]])
+            module = __import__(inner + dot + rest, fromlist=fromlist)
+            return module if fromlist else sys.modules[inner]
+
+        class Loader(SourceFileLoader):
+            def exec_module(self, module: ModuleType) -> None:
+                vars(module)["__builtins__"] = vars(builtins) | {"__import__": redirected}
+                super().exec_module(module)
+
+        for name, content in self.files.items():
+            (file := self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+            if not file.exists() or file.read_bytes() != content:
+                (draft := file.with_name(uuid.uuid4().hex)).write_bytes(content)
+                draft.replace(file)
+            for folder in (str(self._folder / own) for own in PurePosixPath(name).parents):
+                sys.path_importer_cache[folder] = FileFinder(folder, (Loader, [".py"]))
+        spec = ModuleSpec(package, None, is_package=True)
+        spec.submodule_search_locations = [str(self._folder)]
+        sys.modules[package] = module_from_spec(spec)

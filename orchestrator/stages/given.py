@@ -1,0 +1,69 @@
+"""The graphs that a corpus gives, beside the shards of its examples."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from graphs import SemanticGraph
+from graphs.given import read_graph
+from orchestrator.corpora.column_names import plain
+from orchestrator.corpora.example import Example
+from orchestrator.corpora.given_graphs import given_graph
+from orchestrator.stages.read import Filtered, Read
+from orchestrator.stages.shards import ShardStage
+from orchestrator.stages.stage import Stage
+from orchestrator.storage.fingerprints import ChangedError
+from orchestrator.storage.store import Store
+
+
+@dataclass(frozen=True, eq=False)
+class ReadGraphs(ShardStage):
+    """Apart from `Read`, so that trials with other graphs, or with none, share their examples."""
+
+    phase, product, in_driver = "annotate", "graphs", True
+
+    read: Read
+    column: str
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.read]
+
+    def identity(self) -> Any:
+        return plain(self.column)
+
+    @property
+    def split(self) -> Read:
+        return self.read
+
+    def missing(self, store: Store) -> list[int]:
+        return [0] if super().missing(store) else []
+
+    def compute(self, store: Store, shard: int) -> None:
+        found = self.from_corpus()
+        try:
+            with self.read.corpus.reading():
+                for number, size in enumerate(self.read.sizes(store)):
+                    graphs = [json.dumps(graph.to_json()) for _, graph in islice(found, size)]
+                    self.save(store, number, pa.table({"graph": graphs}))
+        except ChangedError:
+            for number in self.shards(store):
+                store.withdraw(self.entry(number))
+            raise
+
+    def from_corpus(self) -> Iterator[tuple[Example, SemanticGraph]]:
+        read = self.read
+        left_out = set(read.left_out if isinstance(read, Filtered) else ())
+        rows = read.corpus.rows(references=read.needs_references, graph=self.column)
+        for place, row in enumerate(rows):
+            if place not in left_out:
+                yield row.example, given_graph(row, self.column)
+
+    def graphs(self, store: Store, shard: int) -> list[SemanticGraph]:
+        pairs = zip(
+            self.table(store, shard)["graph"], self.read.examples(store, shard), strict=True
+        )
+        return [read_graph(json.loads(own.as_py()), example.documents) for own, example in pairs]
