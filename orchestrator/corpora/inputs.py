@@ -7,23 +7,18 @@ from itertools import islice
 from orchestrator.config.data import Source
 from orchestrator.corpora import reuters
 from orchestrator.corpora.corpus import pick, splits_of
-from orchestrator.corpora.example import Example
 from orchestrator.corpora.layout import lay_out
 from orchestrator.corpora.rows import Row, Rows, Wanted
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 
 
-def read_inputs(source: Source, tally: Tally) -> Iterator[Example]:
-    """All examples of each path in turn, or those of the split that is named, without summaries.
+def input_rows(source: Source, tally: Tally, graph: str | None = None) -> Iterator[Row]:
+    """Read all rows of each path in turn, or those of the split that is named.
 
     A text file is one example, with the file's name as its id. Rows without an id are numbered
     from 1, across all paths. `tally` hears of skipped rows and of what was assumed.
     """
-    return (replace(row.example, summaries=[]) for row in input_rows(source, tally))
-
-
-def input_rows(source: Source, tally: Tally, graph: str | None = None) -> Iterator[Row]:
     return islice(_rows(source, tally, graph), source.limit)
 
 

@@ -14,7 +14,6 @@ from orchestrator.corpora.example import Example
 from orchestrator.planning.plan import Plan
 from orchestrator.resources.backbones import check_on_hub
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.frames import EncodeDefinitions
 from orchestrator.stages.given import ReadGraphs
 from orchestrator.stages.read import Read, stored_examples
 from orchestrator.stages.score import Score
@@ -70,11 +69,19 @@ def try_components(plan: Plan) -> list[str]:
 
 def check_backbones(plan: Plan) -> Iterator[str]:
     """Check the type of each backbone that is not downloaded yet, or warn that none can tell."""
-    backbones = [trial.train.data.cut.backbone for trial in plan.trials]
-    backbones += [stage.encoder for stage in plan.stages() if isinstance(stage, EncodeDefinitions)]
-    for name in dict.fromkeys(own.name for own in backbones if not own.version):
-        if not check_on_hub(name):
-            yield f"{name} is not downloaded and the hub did not give it, so it is unchecked."
+    unknown = {}
+    for trial in plan.trials:
+        encoder = trial.train.definitions and trial.train.definitions.encoder
+        for key, own in (
+            ("backbone", trial.train.data.cut.backbone),
+            ("definition_encoder", encoder),
+        ):
+            if own and not own.version:
+                unknown[own.name] = trial.configured.error_context(f"model.{key}")
+    for name, error_context in unknown.items():
+        with error_context:
+            if not check_on_hub(name):
+                yield f"{name} is not downloaded and the hub did not give it, so it is unchecked."
 
 
 def _examples(read: Read, store: Store) -> list[Example]:

@@ -12,6 +12,24 @@ from tests.orchestrator.studies import mlflow_runs
 SECRET = "opensesame"
 OPTIONS = f"scheme=http&endpoint_override=127.0.0.1:{S3_PORT}&region=us-east-1"
 BUCKET = f"s3://key:{SECRET}@bucket/runs?{OPTIONS}&allow_bucket_creation=true"
+MINE = """
+import torch
+from nets import Bass
+
+def pairs(documents):
+    return {"nodes": [{"spans": [[0, 0, n]]} for n in (1, 2)], "edges": [[0, 1]]}
+
+class Halved(Bass):
+    def __init__(self, architecture):
+        super().__init__(architecture)
+        self.unused = torch.nn.Linear(2, 2)
+
+    def propagate(self, nodes, graph):
+        return (nodes + graph.adjacency(nodes)) / 2
+
+def letters(summary, references, documents):
+    return torch.tensor(len(summary))
+"""
 
 
 def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
@@ -20,15 +38,21 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     servers = cluster.start_s3(), cluster.start_mlflow(shutil.copy(empty_database, tmp_path / "db"))
     Store(BUCKET).system.create_dir("bucket")
+    own = tmp_path / "mine.py"
+    own.write_text(MINE)
+    mine = {"graph.builder": "mine.py:pairs", "model.kind": "mine.py:Halved"}
     file = experiment(
+        evaluate__metrics=["rouge", "mine.py:letters"],
         storage=BUCKET,
         tracking_uri=MLFLOW,
-        sweep={"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}},
+        sweep={"variants": {"full": mine, "no-graph": {"model.kind": "seq2seq"}}},
         train__workers=2,
         train__checkpoint_every=2,
         resources={"train": {"cpus": 1}},
     )
     job = cluster.submit("sweep", file)
+    job.until(lambda: Store(BUCKET).exists("cache/examples"), "the examples", pause=0.3)
+    own.unlink()  # no node has it now, as none would on another machine
     for node in cluster.head, cluster.node:
         job.until(
             lambda node=node: cluster.processes("RayTrainWorker", node), "a worker", pause=0.3
@@ -38,7 +62,10 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
     folder = RunFolder(Store(BUCKET), "tiny")
     trials = folder.results().trials
     assert [(t.status, t.training.workers) for t in trials] == [("done", 2)] * 2
-    assert len(list(folder.summaries("full"))) == 8
+    lengths = list(map(len, folder.summaries("full")))
+    assert len(lengths) == 8 and trials[0].metrics["letters"] == sum(lengths) / 8
+    assert trials[0].counts["test"]["nodes"] == 2 * 8
+    assert folder.store.read("tiny/trials/full/model/code/model/mine.py") == MINE.encode()
     assert "model.safetensors" in folder.store.children("tiny/trials/full/model")
     client, runs = mlflow_runs(MLFLOW)
     assert [run.info.status for run in runs] == ["FINISHED"] * 3

@@ -1,16 +1,26 @@
 """Every file in experiments/ resolves, and each of its models can be built and run, if tiny."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
+import torch
 
 from orchestrator.config.study import load_study
 from orchestrator.planning.plan import make_plan
 from tests import tiny
-from tests.nets.samples import random_examples, random_frames, random_graph, tiny_model
+from tests.nets.samples import (
+    random_examples,
+    random_frames,
+    random_graph,
+    tiny_model,
+    with_open_graph_branch,
+)
 
 FOLDER = Path(__file__).parents[2] / "experiments"
+FILES = sorted(
+    {*FOLDER.rglob("*.yaml")} - {*FOLDER.glob("plugins/*")}
+)  # those have their own tests
 FAMILIES = {
     "facebook/bart-base": "bart",
     "facebook/bart-large": "bart",
@@ -21,9 +31,7 @@ FAMILIES = {
 }
 
 
-@pytest.mark.parametrize(
-    "file", sorted(FOLDER.rglob("*.yaml")), ids=lambda file: str(file.relative_to(FOLDER))
-)
+@pytest.mark.parametrize("file", FILES, ids=lambda file: str(file.relative_to(FOLDER)))
 def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
     proposals = ["peps", "eips", "rust-rfcs", "keps", "swift-evolution"]
     for corpus in proposals if file.stem.startswith("length") else [""]:
@@ -43,4 +51,9 @@ def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
             **settings,
         )
         graph = random_frames if train.model.kind == "dgabs" else random_graph
-        assert model(model.collate(random_examples(graph=graph))).isfinite().all()
+        batch = with_open_graph_branch(model).collate(random_examples(graph=graph))
+        ignores_graph = torch.equal(model(batch), model(replace(batch, graph=None)))
+        assert ignores_graph == (train.data.graph is None)
+        (before := model.loss(batch, 0.0)).backward()
+        torch.optim.SGD(model.parameters(), 1e-4).step()
+        assert model.loss(batch, 0.0) < before

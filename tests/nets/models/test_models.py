@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from torch.nn.functional import layer_norm
@@ -67,7 +68,14 @@ def test_an_encoder_keeps_its_states_when_its_positions_grow(backbones, family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_source_may_fill_the_extended_positions(backbones, family):
     model, _ = tiny_model(backbones(family), length=150)
-    assert model(model.collate(random_examples([150]))).isfinite().all()
+    (example,) = random_examples([150])
+    changed = replace(example, source=np.r_[example.source[:-1], 4])
+    assert (model(model.collate([example])) - model(model.collate([changed]))).abs().max() > 1e-5
+    ours, plain = (
+        own.encode(own.collate(EXAMPLES)).tokens.values
+        for own in (model, tiny_model(backbones(family))[0])
+    )
+    torch.testing.assert_close(ours, plain)
 
 
 @pytest.mark.parametrize("long_input", ["copy", "random"])

@@ -83,3 +83,21 @@ def test_a_trial_is_not_compared_with_itself():
     for trial in results.trials:
         trial.cells.append(Cell("alias", {}))
     assert compare(results, scores) == []
+
+
+def test_a_users_metric_has_its_own_direction_and_scale():
+    results, scores = simulate({"full": 1, "no-graph": 0})
+    results.user_metrics = {"errors": "lower"}
+    for trial in results.trials:
+        scores[trial.name]["errors"] = 1 - scores[trial.name]["rouge2"] / 100
+        trial.metrics["errors"] = scores[trial.name]["errors"].mean()
+    results.comparisons = compare(results, scores)
+    (errors,), (rouge,) = findings(results, "errors"), findings(results, "rouge2")
+    assert errors.difference == pytest.approx(-rouge.difference / 100)
+    assert (errors.verdict, errors.wins) == ("helps", rouge.wins)
+    results.primary_metric, results.margin = "errors", 5
+    results.comparisons = compare(results, scores)
+    assert [findings(results, name)[0].verdict for name in ("errors", "rouge2")] == [
+        "equivalent",
+        "helps",
+    ]

@@ -5,13 +5,17 @@ line in CHANGELOG.md that says which results were wrong.
 """
 
 import json
+from dataclasses import make_dataclass
 from pathlib import Path
 
 import pytest
 import yaml
 
 from nets.models.tagger.settings import FrameTraining
+from nets.settings import Augmentation, DecodeSettings, ModelSettings, Rate, TrainSettings
+from orchestrator.config.data import Reading
 from orchestrator.stages.tagger import TrainTagger
+from orchestrator.storage.fingerprints import fingerprint
 from tests.orchestrator.studies import plan_of
 
 PINNED = json.loads(Path(__file__).with_name("fingerprints.json").read_text())
@@ -73,3 +77,11 @@ def test_each_stage_keeps_its_key(case):
 
 def test_the_frame_tagger_keeps_its_key():
     assert TrainTagger.of(FrameTraining(str(Path.cwd() / "bert"))).key == PINNED["tagger"]
+
+
+@pytest.mark.parametrize(
+    "settings", [ModelSettings, TrainSettings, DecodeSettings, Augmentation, Reading, Rate]
+)
+def test_a_new_setting_enters_a_key_only_off_its_default(settings):
+    later = make_dataclass(settings.__name__, [("new", int, 0)], bases=(settings,))
+    assert fingerprint(later()) == fingerprint(settings()) != fingerprint(later(new=1))

@@ -91,4 +91,5 @@ def test_the_oracle_equals_greedy_search_that_scores_every_candidate_afresh(seed
 @pytest.mark.parametrize("name", BASELINES)
 @pytest.mark.parametrize("documents", [[], [""], ["..."], ["Мельница продана."]])
 def test_a_source_with_nothing_to_score_is_no_error(name, documents):
-    assert summarize(name, Example("1", documents, ["mill"]), 5) in ("", *documents)
+    expected = "" if name == "oracle" else "".join(documents)  # no sentence raises its ROUGE
+    assert summarize(name, Example("1", documents, ["mill"]), 5) == expected
