@@ -67,7 +67,7 @@ def kept_nodes(graph: SemanticGraph, links: Links) -> np.ndarray:
 def link_subwords(
     nodes: Sequence[Sequence[Phrase]], offsets: Sequence[np.ndarray], starts: Sequence[int]
 ) -> Links:
-    """One link for each subword that overlaps each phrase of each node."""
+    """Make one link for each subword that overlaps each phrase of each node."""
     rows = [
         (number, phrase.document, phrase.start, phrase.end, phrase.sentence)
         for number, phrases in enumerate(nodes)

@@ -52,7 +52,7 @@ class Annotation:
 
     @classmethod
     def from_words(cls, words: Sequence[Word], spans: Iterable[ChainSpan] = ()) -> "Annotation":
-        """A word whose head is not among `words` becomes a root."""
+        """Flatten words into columns. A word whose head is not among `words` becomes a root."""
         positions: dict[Word | None, int] = {word: place for place, word in enumerate(words)}
         mentions = sorted(spans)
         return cls(

@@ -18,7 +18,7 @@ _SENTENCE_END = re.compile(r"""(?:(?<=\w{5})\.|(?<=[\s)"”])\.|[!?。])["'”�
 
 
 def split_blocks(text: str) -> list[tuple[int, int]]:
-    """Spans of at most MAX_BLOCK characters that hold all but the white space between them.
+    """Split a text into spans of at most MAX_BLOCK characters, with only white space left out.
 
     A block ends at a paragraph's end if it can, else at a sentence's, else at a word's.
     """
@@ -36,7 +36,7 @@ def split_blocks(text: str) -> list[tuple[int, int]]:
 
 
 def paragraph_starts(text: str) -> list[int]:
-    """Where a paragraph, heading or list item follows another. A wrapped line starts none."""
+    """Find where a paragraph, heading or list item follows another. A wrapped line starts none."""
     runs: list[list[re.Match[str]]] = []
     for line in _LINE.finditer(text):
         if runs and not _BLANK_LINE.search(text, runs[-1][-1].end(), line.start()):

@@ -68,7 +68,7 @@ def _append_block(cluster: Cluster, number: int, offset: int, block: Annotation,
 
 
 def _heads_within(heads: list[int]) -> list[int]:
-    """The last dependent of a head that is cut off stands in for it: "the great | prize"."""
+    """Replace each head that is cut off with its last dependent: "the great | prize"."""
     stand_ins = {head: word for word, head in enumerate(heads) if head >= len(heads)}
     heads = [stand_ins.get(head, head) for head in heads]
     return [-1 if head == word else head for word, head in enumerate(heads)]

@@ -14,7 +14,7 @@ _CLAUSE_ADVERBS = word_set(
 
 
 def raise_copulas(words: list[Word]) -> set[Word]:
-    """Make each copula the head of its subject and its predicate. Returns the predicates."""
+    """Make each copula the head of its subject and its predicate, and return the predicates."""
     moves = [
         (word, word.head, [other for other in word.head.dependents if _of_the_clause(other, word)])
         for word in words
@@ -26,7 +26,7 @@ def raise_copulas(words: list[Word]) -> set[Word]:
 
 
 def _of_the_clause(word: Word, copula: Word) -> bool:
-    """Whether a dependent of the predicate belongs to the whole clause."""
+    """Tell whether a dependent of the predicate belongs to the whole clause."""
     predicate = word.head
     assert predicate is not None
     if predicate.tag == "VERB":  # "the aim is to win": the predicate is a clause of its own

@@ -113,7 +113,7 @@ def _spans(node: Any, number: int, texts: Sequence[str]) -> list[tuple[int, int,
 
 
 def _edges(edges: Any, nodes: list[Any]) -> list[tuple[int, int]]:
-    """Nodes that all have an `id` are named by it, and others by their place."""
+    """Read the edges. Nodes that all have an `id` are named by it, and others by their place."""
     ids = [_whole(node.get("id")) for node in nodes]
     named = bool(ids) and all(isinstance(own, int | str) for own in ids)
     places = {own: place for place, own in enumerate(ids if named else range(len(nodes)))}
@@ -153,6 +153,6 @@ def _whole(value: Any) -> Any:
 
 
 def _sentence_starts(text: str) -> list[int]:
-    """A block ends a sentence too, for DG-ABS's fusion costs the square of a sentence's nodes."""
+    """Find where sentences start, and blocks too: DG-ABS's fusion is quadratic in a sentence."""
     stops = (stop.end() for stop in _SENTENCE_END.finditer(text))
     return sorted({0, *stops, *(start for start, _ in split_blocks(text)[1:])})

@@ -27,7 +27,7 @@ _ROLE_LABEL = re.compile(rf"\s*(?:{ROLE.pattern}) ?:")
 
 
 def replacements(text: str) -> Iterator[tuple[int, int, str]]:
-    """The span of each piece of markup, and the text that it stands for."""
+    """Yield the span of each piece of markup, and the text that it stands for."""
     end = 0
     for start in (sign.start() for sign in _SIGN.finditer(text)):
         found = (
@@ -53,7 +53,7 @@ def replacements(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def plain(text: str) -> str:
-    """The text without its markup."""
+    """Remove a text's markup."""
     if not _SIGN.search(text):
         return text
     pieces: list[str] = []
@@ -65,6 +65,6 @@ def plain(text: str) -> str:
 
 
 def is_marked_up(text: str) -> bool:
-    """Whether it has markup, or a speaker's label that is not a name, such as `Speaker 1:`."""
+    """Tell whether it has markup, or a speaker's label that is no name, such as `Speaker 1:`."""
     labelled = any(map(_ROLE_LABEL.match, text.splitlines()))
     return labelled or next(replacements(text), None) is not None

@@ -29,7 +29,7 @@ class Run:
 
 
 def find_phrases(words: list[Word], chains: list[Chain]) -> list[Run | None]:
-    """Each word's phrase. Punctuation and left-over linking words have none."""
+    """Find each word's phrase. Punctuation and left-over linking words have none."""
     content = [word for word in words if not _is_punctuation(word)]
     runs = _own_phrases(words, content)
     _widen_to_mentions(words, runs, chains)
@@ -45,7 +45,7 @@ def attach_negations(words: list[Word]) -> None:
 
 
 def _only_links(word: Word) -> bool:
-    """A stranded preposition has its lost complement's relation: "the one we talked about"."""
+    """Detect a linking word. A stranded one ("talked about") has its lost complement's relation."""
     is_stranded = word.tag == "ADP" and word.relation in ("obl", "nmod") and not word.dependents
     return is_stranded or word.relation in _LINKING_WORDS
 
@@ -105,7 +105,7 @@ def _is_part_of_date(word: Word, head: Word) -> bool:
 
 
 def _is_enclosed(gap: list[Word], first: Word, last: Word) -> bool:
-    """Whether the gap only elaborates the words around it: "a black [and white] film"."""
+    """Tell whether the gap only elaborates the words around it: "a black [and white] film"."""
     return all(
         word.head is not None
         and first.index <= word.head.index <= last.index

@@ -30,7 +30,7 @@ class Phrase(NamedTuple):
 
     @property
     def wording(self) -> str:
-        """Its words on one line, without markup."""
+        """Return its words on one line, without markup."""
         return " ".join(plain(self.text).split())
 
 
@@ -63,7 +63,7 @@ class SemanticGraph:
 def build_graph(
     documents: Sequence[Document], *, coref: str = "sieve", merge_phrases: bool = True
 ) -> SemanticGraph:
-    """One graph for a cluster. Without `merge_phrases`, every phrase is a node of its own."""
+    """Build one graph for a cluster. Without `merge_phrases`, every phrase is a node of its own."""
     with _collector_paused():
         cluster = read_cluster(documents)
         graph = _build(cluster, coref, merge_phrases)
@@ -75,7 +75,7 @@ def build_graph(
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A long text's words would set off full garbage collections, each over a parser's heap."""
+    """Pause garbage collection: a long text's words set off full ones, over a parser's heap."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -131,7 +131,7 @@ def _merge(runs: list[Run], phrases: list[Phrase], chains: list[list[Word]]) -> 
 def _chain_heads(
     chains: list[Chain], run_of: list[Run | None], predicates: set[Word]
 ) -> Iterator[list[Word]]:
-    """The heads of those mentions whose phrase stands for the chain's referent.
+    """Yield the heads of those mentions whose phrase stands for the chain's referent.
 
     A predicate describes its subject, and a first conjunct is only part of its coordination.
     """
@@ -149,7 +149,7 @@ def _chain_heads(
 
 
 def _arcs(words: list[Word], run_of: list[Run | None]) -> Iterator[tuple[Run, Run]]:
-    """Each phrase under the nearest phrase above it, passing over words that have none."""
+    """Put each phrase under the nearest phrase above it, passing over words that have none."""
     nearest: dict[Word | None, Run | None] = {None: None}
     for word in top_down(words):
         run, above = run_of[word.index], nearest[word.head]
@@ -171,7 +171,7 @@ def _type(head: Word) -> str:
 
 
 def _node(heads: list[Word], phrases: list[Phrase]) -> Node:
-    """Labelled by its first name, else by its first phrase that is no pronoun."""
+    """Make a node, labelled by its first name, else by its first phrase that is no pronoun."""
     if len(heads) == 1:
         return Node(_type(heads[0]), phrases[0].wording, tuple(phrases))
     best = min(range(len(heads)), key=lambda i: (heads[i].tag != "PROPN", _is_pronoun(heads[i])))

@@ -32,7 +32,7 @@ class Word:
         self.lower = self.form.lower().replace("’", "'")
 
     def dependent(self, *relations: str) -> "Word | None":
-        """The first dependent that has one of the relations."""
+        """Find the first dependent that has one of the relations."""
         for word in self.dependents:
             if word.relation in relations:
                 return word
@@ -64,7 +64,7 @@ def link(words: list[Word], heads: Iterable[int]) -> None:
 
 
 def top_down(words: Iterable[Word]) -> list[Word]:
-    """The words with every head before its dependents, however deep the trees."""
+    """Order the words with every head before its dependents, however deep the trees."""
     order: list[Word] = []
     for word in words:
         if word.head is None:

@@ -19,7 +19,7 @@ class Tensors:
     """A dataclass whose tensors, and those of its parts, move together."""
 
     def to(self, device: torch.device) -> Self:
-        """From pinned memory, the copy does not hold up the host."""
+        """Copy to the device. From pinned memory, that does not hold up the host."""
         return self._each(lambda tensor: tensor.to(device, non_blocking=True))
 
     def pinned_for(self, device: torch.device) -> Self:
@@ -58,7 +58,7 @@ def reset_peak(device: torch.device) -> None:
 
 
 def peak_bytes(device: torch.device) -> int:
-    """The most memory that this process has held since `reset_peak`, on the GPU or the host."""
+    """Measure the most memory that this process has held since `reset_peak`, on the GPU or host."""
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated(device)
     # On Linux, getrusage would also count the process that started this one.
@@ -70,7 +70,7 @@ def peak_bytes(device: torch.device) -> int:
 
 
 def has_bf16(device: torch.device) -> bool:
-    """Whether bf16 is in the hardware. Where it is emulated it is slower than fp32."""
+    """Tell whether bf16 is in the hardware. Where it is emulated it is slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()

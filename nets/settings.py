@@ -14,7 +14,7 @@ def bounded(
     at_most: float | None = None,
     below: float | None = None,
 ) -> Any:
-    """A numeric field whose limits are checked when an experiment file is read."""
+    """Declare a numeric field whose limits are checked when an experiment file is read."""
     limits = {"at least": at_least, "above": above, "at most": at_most, "below": below}
     return field(default=default, metadata={k: v for k, v in limits.items() if v is not None})
 

@@ -19,7 +19,7 @@ def find_chains(cluster: Cluster, coref: str) -> list[Chain]:
 
 
 def relative_pronouns(words: list[Word]) -> list[list[Word]]:
-    """Each noun with its "who", "which" or "that". Syntax decides these, so resolvers do not."""
+    """Pair each noun with its "who", "which" or "that". Syntax decides these, not a resolver."""
     pairs = []
     for clause in words:
         if clause.relation == "acl:relcl" and (noun := clause.head):

@@ -41,7 +41,7 @@ class Candidate:
 
 
 def find_candidates(words: list[Word]) -> list[Candidate]:
-    """Pronouns, noun phrases and their coordinations, in the order of their heads."""
+    """Find pronouns, noun phrases and their coordinations, in the order of their heads."""
     candidates = list(_Finder(words).candidates())
     for number, candidate in enumerate(candidates):
         candidate.number = number
@@ -49,7 +49,7 @@ def find_candidates(words: list[Word]) -> list[Candidate]:
 
 
 def by_head(candidates: list[Candidate]) -> dict[Word | None, Candidate]:
-    """Each head word's widest mention."""
+    """Map each head word to its widest mention."""
     return {candidate.head: candidate for candidate in candidates}
 
 
@@ -136,7 +136,7 @@ def _form(head: Word) -> Form:
 
 
 def _conjuncts(first: Word) -> list[Word]:
-    """The noun phrases that "and" joins to this one."""
+    """List the noun phrases that "and" joins to this one."""
     conjuncts = [word for word in first.dependents if word.relation == "conj"]
     if not conjuncts or first.dependent("cop"):
         return []

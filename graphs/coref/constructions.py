@@ -9,7 +9,7 @@ _PLURAL = Kind.PLURAL.value
 
 
 def apposition(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """As in "Einstein, a physicist". Parsers also call lists and addresses appositions."""
+    """Link appositions ("Einstein, a physicist"), which parsers also see in lists and addresses."""
     mentions = by_head(candidates)
     for second in mentions.values():
         if second.head.relation != "appos" or not (first := mentions.get(second.head.head)):
@@ -22,7 +22,7 @@ def apposition(words: list[Word], candidates: list[Candidate], entities: Entitie
 
 
 def predicate(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """As in "Einstein was a physicist", so that a later "the physicist" finds him."""
+    """Link the nouns of "Einstein was a physicist", so that a later "the physicist" finds him."""
     mentions = by_head(candidates)
     for second in mentions.values():
         head = second.head

@@ -18,27 +18,27 @@ class Entities:
         self._named = [candidate.form is Form.NAME for candidate in candidates]
 
     def of(self, candidate: Candidate) -> int:
-        """The number of the first mention in the candidate's chain."""
+        """Return the number of the first mention in the candidate's chain."""
         return self._groups.leader(candidate.number)
 
     def is_first(self, candidate: Candidate) -> bool:
         return self.of(candidate) == candidate.number
 
     def kind(self, candidate: Candidate) -> int:
-        """What all mentions in the chain allow: after "she", Dr Smith is no "he"."""
+        """Return what all mentions in the chain allow: after "she", Dr Smith is no "he"."""
         return self._kinds[self.of(candidate)]
 
     def size(self, candidate: Candidate) -> int:
         return self._sizes[self.of(candidate)]
 
     def are_compatible(self, one: Candidate, other: Candidate) -> bool:
-        """Whether the two chains agree in kind, and at most one of them has a name."""
+        """Tell whether the two chains agree in kind, and at most one of them has a name."""
         first, second = self.of(one), self.of(other)
         agree = bool(self._kinds[first] & self._kinds[second])
         return agree and not (self._named[first] and self._named[second])
 
     def join(self, one: Candidate, other: Candidate) -> None:
-        """A lone mention's kind may be a bad guess, but two chains that disagree stay apart."""
+        """Merge two chains unless they disagree in kind. A lone mention's may be a bad guess."""
         first, second = sorted((self.of(one), self.of(other)))
         kinds = self._kinds[first], self._kinds[second]
         is_lone = 1 in (self._sizes[first], self._sizes[second])

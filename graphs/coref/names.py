@@ -10,7 +10,7 @@ LONGEST_NAME = 10
 
 
 def same_name(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """The same name again, unless it is now Mrs Smith and was Mr Smith."""
+    """Link a name to its repetition, unless it is now Mrs Smith and was Mr Smith."""
     latest: dict[tuple[str, ...], Candidate] = {}
     for name in filter(_is_name, candidates):
         key = _spelling(name) + name.complements
@@ -20,7 +20,7 @@ def same_name(words: list[Word], candidates: list[Candidate], entities: Entities
 
 
 def acronym(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """Capitals such as "NASA" or "U.N." after the phrase whose initials they are."""
+    """Link capitals such as "NASA" or "U.N." to the earlier phrase whose initials they are."""
     latest: dict[str, Candidate] = {}
     for phrase in candidates:
         letters = phrase.head.form.replace(".", "")
@@ -39,7 +39,7 @@ def acronym(words: list[Word], candidates: list[Candidate], entities: Entities) 
 
 
 def short_form(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """Albert Einstein as "Einstein" or "Albert", and the Supreme Court as "the Court"."""
+    """Link "Einstein" or "Albert" to Albert Einstein, and "the Court" to the Supreme Court."""
     latest: dict[tuple[str, ...], Candidate] = {}
     linked = set()  # once each, or "Obama" would make one person of Barack and Michelle
     for name in filter(_is_name, candidates):
@@ -73,7 +73,7 @@ def _may_shorten(full: Candidate, short: Candidate, entities: Entities) -> bool:
 
 
 def _is_person(name: Candidate) -> bool:
-    """Without named entities, the flat structure of a name is the sign."""
+    """Tell whether a name is a person's. Without named entities, a flat structure is the sign."""
     head = name.head
     return head.entity == "PERSON" or (not head.entity and head.dependent("flat") is not None)
 
@@ -83,7 +83,7 @@ def _spelling(name: Candidate) -> tuple[str, ...]:
 
 
 def _is_name(candidate: Candidate) -> bool:
-    """A name, and no mere part of one like the "New" of "New York"."""
+    """Tell whether it is a name, and no mere part of one like the "New" of "New York"."""
     word = candidate.head
     is_part = word.relation == "compound" and word.head is not None and word.head.tag == "PROPN"
     return candidate.form is Form.NAME and not is_part

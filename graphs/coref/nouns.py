@@ -14,7 +14,7 @@ SAME_HEADS = 5  # earlier nouns that head match tries
 
 
 def same_words(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """The same noun with the same modifiers. The vaguer it is, the nearer it must be."""
+    """Link repetitions of a noun and its modifiers. The vaguer it is, the nearer they must be."""
     latest: dict[tuple[int, tuple[str, ...]], Candidate] = {}
     for noun in candidates:
         if noun.form not in _REACH or _is_vague(noun):
@@ -27,7 +27,7 @@ def same_words(words: list[Word], candidates: list[Candidate], entities: Entitie
 
 
 def head_match(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """A definite noun that adds no new word: "the theory" after "a bold theory of light"."""
+    """Link a definite noun that adds no new word: "the theory" after "a bold theory of light"."""
     recent: dict[tuple[int, str], deque[Candidate]] = defaultdict(lambda: deque(maxlen=SAME_HEADS))
     for noun in candidates:
         if noun.form in (Form.PRONOUN, Form.COORDINATION) or noun.head.relation == "compound":
@@ -45,7 +45,7 @@ def head_match(words: list[Word], candidates: list[Candidate], entities: Entitie
 
 
 def the_company(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """The last organisation named as a subject, taken up as "the company"."""
+    """Link "the company" to the last organisation that was named as a subject."""
     name = None
     for noun in candidates:
         head = noun.head
@@ -82,7 +82,10 @@ def _is_vague(noun: Candidate) -> bool:
 
 
 def _fits(earlier: Candidate, later: Candidate, entities: Entities) -> bool:
-    """Two people can each be "a doctor", and "his mother" is not "her mother"."""
+    """Tell whether two nouns may corefer.
+
+    Two people can each be "a doctor", and "his mother" is not "her mother".
+    """
     if later.head.dependent("cop") and not later.head.dependent("case"):
         return False
     if not entities.are_compatible(earlier, later):

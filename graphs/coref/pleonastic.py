@@ -5,7 +5,7 @@ from graphs.tree import SUBJECTS, Word
 
 
 def is_pleonastic(pronoun: Word) -> bool:
-    """The "it" of "it rains", "it seems that", "it is hard to say" and "makes it hard to say"."""
+    """Detect the "it" of "it rains", "it seems that", "it is hard to" and "makes it hard to"."""
     head = pronoun.head
     if pronoun.lower != "it" or head is None:
         return False
@@ -26,7 +26,7 @@ def is_pleonastic(pronoun: Word) -> bool:
 
 
 def _has_clause(predicate: Word) -> bool:
-    """Whether a clause follows that could be the real subject."""
+    """Tell whether a clause follows that could be the real subject."""
     for clause in predicate.dependents:
         if clause.index < predicate.index:
             continue

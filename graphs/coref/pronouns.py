@@ -22,7 +22,7 @@ _PERSON_OR_THING = (Kind.PERSON | Kind.THING).value
 
 
 def third_person(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """The most salient earlier mention that agrees in number, gender and animacy."""
+    """Link each pronoun to the most salient earlier mention of its number, gender and animacy."""
     for pronoun in candidates:
         if pronoun.form is not Form.PRONOUN or pronoun.core[0] not in ("he", "she", "it", "they"):
             continue

@@ -21,7 +21,7 @@ class Quotation:
 
 
 def speaker(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """Each voice keeps its own "I": the writer's, a quoted person's, a transcript's speaker's."""
+    """Link each voice's own "I": the writer's, a quoted person's, a transcript's speaker's."""
     mentions = by_head(candidates)
     quotations, labels = _quotations(words), _turn_labels(words)
     latest: dict[tuple[int, str, object], Candidate] = {}
@@ -42,7 +42,7 @@ def speaker(words: list[Word], candidates: list[Candidate], entities: Entities) 
 
 
 def _quotations(words: list[Word]) -> dict[Word, Quotation]:
-    """The quotation in which each quoted word stands."""
+    """Map each quoted word to the quotation in which it stands."""
     inside: dict[Word, Quotation] = {}
     opening = None
     for word in words:
@@ -64,7 +64,7 @@ def _quotations(words: list[Word]) -> dict[Word, Quotation]:
 
 
 def _source(quotation: Quotation, words: list[Word], quoted: dict[Word, Quotation]) -> Word | None:
-    """The subject of a verb of speech beside the quotation."""
+    """Find the subject of a verb of speech beside the quotation."""
     first, last = quotation.opening, quotation.closing
     after = words[last.index : last.index + ATTRIBUTION_WINDOW]
     before = words[max(0, first.index - ATTRIBUTION_WINDOW) : first.index]
@@ -77,7 +77,7 @@ def _source(quotation: Quotation, words: list[Word], quoted: dict[Word, Quotatio
 
 
 def _turn_labels(words: list[Word]) -> dict[int, str]:
-    """Each sentence's speaker, in a transcript whose turns open like "Project Manager:"."""
+    """Find each sentence's speaker, in a transcript whose turns open like "Project Manager:"."""
     labels: dict[int, str] = {}
     label, document = "", 0
     for word in words:

@@ -30,7 +30,7 @@ _PARTS = {
 
 
 def count_release(release: Path, units: Iterable[str]) -> tuple[Counts, Lemmas]:
-    """Over the training documents, and the exemplars that repeat no full-text sentence."""
+    """Count over the training documents, and the exemplars that repeat no full-text sentence."""
     texts = [sentence for document in read_documents(release, "train") for sentence in document]
     repeated = held_out_keys(release) | {sentence.key for sentence in texts}
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -91,7 +91,7 @@ def _count_annotations(
 
 
 def _forms(sentence: Sentence) -> list[tuple[str, str]]:
-    """The inflected words of the targets, each with its lemma."""
+    """List the inflected words of the targets, each with its lemma."""
     pairs: list[tuple[str, str]] = []
     for annotated in sentence.annotations:
         forms = plain(" ".join(sentence.text[a:b] for a, b in annotated.target)).split()

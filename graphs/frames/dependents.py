@@ -69,14 +69,14 @@ class Tree:
         return [Dependent("itself", head, ((target[0], target[-1] + 1),)), *found]
 
     def with_pronoun(self, start: int, end: int, target: int) -> Spans:
-        """FrameNet labels a relative pronoun together with the phrase that it stands for."""
+        """Add to a span the relative pronoun that stands for it, as FrameNet labels both."""
         following = [word for word in self.words[end : min(end + 2, target)] if word.form != ","]
         if following and following[0].lower in _RELATIVES and following[0].tag == "PRON":
             return (start, end), (following[0].index, following[0].index + 1)
         return ((start, end),)
 
     def _subjects(self, target: Word) -> Iterator[Dependent]:
-        """The target's own subject, or that of the nearest clause which may lend it one."""
+        """Find the target's own subject, or that of the nearest clause which may lend it one."""
         word, direct = target, True
         if target.relation in ("aux", "cop") and target.head:
             word = target.head
@@ -105,7 +105,7 @@ class Tree:
             return
 
     def _above(self, target: Word) -> Iterator[Dependent]:
-        """What a preposition, an auxiliary or a modifier is attached to."""
+        """Find what a preposition, an auxiliary or a modifier is attached to."""
         if target.relation == "conj" and target.head and target.head.relation in _BEFORE_NOUN:
             target = target.head
         head = target.head
@@ -133,7 +133,7 @@ class Tree:
         return self._span(word, word.dependents)
 
     def _antecedent(self, modifier: Word) -> Spans:
-        """The phrase that `modifier` belongs to, as far as it lies on the head's side of it."""
+        """Find the part of the phrase above `modifier` that lies on the head's side of it."""
         head = modifier.head
         assert head is not None
         side = modifier.index > head.index

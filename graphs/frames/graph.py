@@ -75,7 +75,7 @@ class AlignedFrames(AlignedGraph):
 def build_frame_graph(
     documents: Sequence[Document], frames: Sequence[Sequence[Frames]], framenet: FrameNet
 ) -> FrameGraph:
-    """`frames[d][b]` goes with `documents[d].blocks[b]`.
+    """Build a cluster's graph. `frames[d][b]` goes with `documents[d].blocks[b]`.
 
     A frame needs its whole target before the cut. A filler keeps its words before the cut.
     """
@@ -94,7 +94,7 @@ def build_frame_graph(
 def align_frames(
     graph: FrameGraph, offsets: Sequence[np.ndarray], starts: Sequence[int]
 ) -> AlignedFrames:
-    """As `graphs.align`, but every node stays: one with no subword, like a root, has no links."""
+    """Align as `graphs.align` does, but keep nodes with no subword, like a root, without links."""
     links = link_subwords([node.phrases for node in graph.nodes], offsets, starts)
     return AlignedFrames(
         size=len(graph.nodes),

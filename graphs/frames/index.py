@@ -70,17 +70,17 @@ class FrameNet:
         return range(self.first_elements[0], len(self.names))
 
     def elements(self, frame: int) -> range:
-        """The labels of a frame's elements."""
+        """Return the labels of a frame's elements."""
         return range(self.first_elements[frame - 1], self.first_elements[frame])
 
     @cached_property
     def frames(self) -> dict[str, int]:
-        """Each frame's label, by name."""
+        """Map each frame's name to its label."""
         return {self.names[label]: label for label in self.frame_labels}
 
     @cached_property
     def related(self) -> dict[tuple[int, int], list[str]]:
-        """The relations that lead directly from one frame to another."""
+        """Collect the relations that lead directly from one frame to another."""
         related: dict[tuple[int, int], list[str]] = {}
         for kind, general, specific in sorted(set(map(tuple, self.relations))):
             related.setdefault((general, specific), []).append(RELATIONS[kind])

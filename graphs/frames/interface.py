@@ -50,4 +50,4 @@ class Frames:
 
 class FrameParser(Protocol):
     def parse(self, texts: Sequence[str], parses: Sequence[Annotation]) -> list[Frames]:
-        """The frames of each block, given its text and its parse, whatever the other blocks are."""
+        """Find each block's frames from its text and parse, whatever the other blocks are."""

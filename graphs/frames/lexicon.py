@@ -74,11 +74,11 @@ class Lexicon:
         return found
 
     def given(self, tree: Tree, words: tuple[int, ...], unit: str) -> Candidate:
-        """A target that is known, with the name of its lexical unit."""
+        """Make a candidate of a target that is known, given the name of its lexical unit."""
         return Candidate(tree, words, 1.0, 0, self._senses(Match(words, part_of(unit), [unit])))
 
     def fillers(self, predicate: Predicate) -> list[tuple[Dependent, dict[int, float]]]:
-        """Each phrase that may fill an element, and the chance that it fills each."""
+        """List each phrase that may fill an element, and the chance that it fills each."""
         return [
             (dependent, self.valence.chances(predicate.unit, predicate.frame, dependent))
             for dependent in predicate.tree.dependents(predicate.words)

@@ -22,13 +22,13 @@ class Match(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What occurrences are counted under."""
+        """Return the key under which occurrences are counted."""
         lemma = lemma_of(self.units[0])
         return f"{lemma}.{'' if ' ' in lemma else self.part}"
 
     @property
     def kind(self) -> str:
-        """The wider class that stands in for a key seldom seen."""
+        """Return the wider class that stands in for a key seldom seen."""
         if " " in lemma_of(self.units[0]):
             return f".phrase {part_of(self.units[0])}"
         return f".{self.part}" if self.agrees(self.units[0]) else ".mismatch"
@@ -38,7 +38,7 @@ class Match(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """Parsers differ on whether a hyphen ends a word, so it counts as a space."""
+    """Normalise a spelling. Parsers differ on whether a hyphen ends a word, so it is a space."""
     return _JOINER.sub(" ", text.lower().replace("’", "'")).strip()
 
 
@@ -52,7 +52,7 @@ def part_of(unit: str) -> str:
 
 class Matcher:
     def __init__(self, units: Iterable[str], lemmas: Mapping[str, list[str]]) -> None:
-        """`lemmas` holds what each inflected form has been annotated as."""
+        """Index the units. `lemmas` holds what each inflected form has been annotated as."""
         self._lemmas = lemmas
         self._units: dict[str, list[str]] = {}
         for unit in units:
@@ -74,7 +74,7 @@ class Matcher:
                 spelt = self._extended(spelt, spellings[last]) if last < len(tokens) else []
 
     def apart(self, tokens: Sequence[Token], verb: int, particle: int) -> Match | None:
-        """A verb and a particle that need not follow it at once: "gave it up"."""
+        """Match a verb and a particle that need not follow it at once: "gave it up"."""
         spelt = self._extended(self._spellings(tokens[verb]), self._spellings(tokens[particle]))
         return self._match((verb, particle), tokens[verb].part, spelt)
 

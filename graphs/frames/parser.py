@@ -27,7 +27,7 @@ class Reading:
         self.lexicon, self.trees = lexicon, trees
 
     def weigh(self, candidates: list[Candidate]) -> list[Candidate]:
-        """The candidates, with the chances that they and their senses have in this context."""
+        """Give the candidates and their senses the chances that they have in this context."""
         return candidates
 
     def propose(self, predicates: list[Predicate]) -> list[list[Proposal]]:
@@ -41,7 +41,7 @@ class Reading:
         ]
 
     def predicates(self) -> list[Predicate]:
-        """The likeliest targets that share no word, in text order."""
+        """Choose the likeliest targets that share no word, in text order."""
         found = [candidate for tree in self.trees for candidate in self.lexicon.candidates(tree)]
         likely = [each for each in self.weigh(found) if each.chance > self.target_threshold]
         chosen, taken = [], set[int]()
@@ -76,7 +76,7 @@ class LexiconParser:
 
 
 def best_fillers(proposals: Iterable[Proposal]) -> dict[int, Spans]:
-    """Likeliest first, so that no element is filled twice and no word fills two. In text order."""
+    """Fill each element once and use each word once, likeliest first. Return them in text order."""
     fillers: dict[int, Spans] = {}
     taken: set[int] = set()
     for _, element, spans in sorted(proposals, reverse=True):

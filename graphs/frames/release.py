@@ -93,7 +93,7 @@ class Sentence:
 
     @property
     def key(self) -> str:
-        """Equal for copies of a sentence that differ in tokenisation or letter case."""
+        """Return a key that is equal for copies that differ in tokenisation or letter case."""
         return "".join(filter(str.isalnum, self.text.lower()))
 
 
@@ -114,14 +114,14 @@ def read_frames(release: Path) -> list[Frame]:
 
 
 def read_relations(release: Path) -> Iterator[tuple[str, str, str]]:
-    """Each relation's type, its general (or earlier, or causing) frame, and the other frame."""
+    """Yield each relation's type, its general (or earlier, or causing) frame, and the other."""
     for kind in _root(release / "frRelation.xml").findall(f"{_NS}frameRelationType"):
         for pair in kind.findall(f"{_NS}frameRelation"):
             yield kind.attrib["name"], pair.attrib["superFrameName"], pair.attrib["subFrameName"]
 
 
 def read_documents(release: Path, split: Split) -> list[list[Sentence]]:
-    """The full-text documents of a split. Training has no copy of a held-out sentence."""
+    """Read the full-text documents of a split. Training has no copy of a held-out sentence."""
     documents = [
         list(_sentences(_root(file), all_tokens=True))
         for file in _files(release, "fulltext")
@@ -137,7 +137,7 @@ def held_out_keys(release: Path) -> set[str]:
 
 
 def read_exemplars(release: Path) -> Iterator[Sentence]:
-    """The sentences of the lexical units' files, which repeat the full-text ones of every split.
+    """Read the lexical units' sentences, which repeat the full-text ones of every split.
 
     Only the tokens that open a target are read: the rest would double the time.
     """
@@ -195,7 +195,7 @@ def _fillers(layers: dict[str | None, Element]) -> list[Filler]:
 
 
 def _labels(layer: Iterable[Element]) -> list[tuple[int, int, str]]:
-    """An element that is understood but not said has a label with no place, and is left out."""
+    """Read the labels that have a place. An element that is understood but not said has none."""
     labels = (label.attrib for label in layer)
     return sorted(
         {

@@ -21,7 +21,7 @@ _PHRASES = {
 
 
 def slot_of(filler: Filler, annotated: Annotated, sentence: Sentence) -> str | None:
-    """A kind of place, and for a phrase that opens with a marker, that word: "marked:of"."""
+    """Name a filler's kind of place, with the marker that opens it if any: "marked:of"."""
     start, end = annotated.target[0][0], annotated.target[-1][1]
     if filler.start < end and start < filler.end:
         return "itself" if (filler.start, filler.end) == (start, end) else None
@@ -43,7 +43,7 @@ def slot_of(filler: Filler, annotated: Annotated, sentence: Sentence) -> str | N
 
 
 def _is_passive(annotated: Annotated, sentence: Sentence) -> bool:
-    """A past participle whose nearest auxiliary is no form of "have"."""
+    """Detect a past participle whose nearest auxiliary is no form of "have"."""
     start = annotated.target[0][0]
     tags = [tag for begin, _, tag in sentence.tokens if begin == start]
     if part_of(annotated.unit) != "v" or not _PAST_PARTICIPLES.intersection(tags):

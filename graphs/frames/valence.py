@@ -33,7 +33,7 @@ class Valence:
         self.rates = lru_cache(maxsize=4096)(self._rates)
 
     def chances(self, unit: str, frame: int, dependent: Dependent) -> dict[int, float]:
-        """By element. What is left of 1 is the chance that the phrase fills none."""
+        """Estimate the chance of each element. What is left of 1 is that the phrase fills none."""
         rates = self.rates(unit, frame).get(dependent.slot, {})
         if dependent.slot.startswith(("marked", "noun phrase", "adverb")):
             hinted = _HINTS.get(dependent.head.entity, ())

@@ -31,7 +31,7 @@ def load_parser(settings: ParserSettings) -> Parser:
 def parse_documents(
     parser: Parser, texts: str | Sequence[str], cuts: Sequence[int] | None = None
 ) -> list[Document]:
-    """Whole, or as many texts as there are `cuts`, up to those. Blocks that fail are left out."""
+    """Parse whole texts, or one for each of `cuts` up to it. Blocks that fail are left out."""
     texts = [texts] if isinstance(texts, str) else list(texts)
     documents = []
     for text, cut in zip(texts, map(len, texts) if cuts is None else cuts, strict=False):

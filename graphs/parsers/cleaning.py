@@ -36,7 +36,7 @@ class CleanText:
         return self.starts[start], self.ends[end - 1]
 
     def replaced(self, replacements: Iterable[tuple[int, int, str]]) -> "CleanText":
-        """With another text for each of these spans."""
+        """Replace each of these spans with another text."""
         pieces: list[str] = []
         starts: list[int] = []
         ends: list[int] = []
@@ -50,7 +50,7 @@ class CleanText:
         return CleanText(text, starts + self.starts[done:], ends + self.ends[done:])
 
     def chain_label(self, number: int) -> str:
-        """A label that no chain of another block has."""
+        """Make a label that no chain of another block has."""
         return f"{hashlib.blake2s(self.text.encode(), digest_size=8).hexdigest()}:{number}"
 
 
@@ -76,7 +76,7 @@ def _regular(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def word_spans(token: str, start: int, forms: Sequence[str]) -> list[tuple[int, int]]:
-    """Where a token's words lie. Words that do not spell it ("wo", "not") each cover all of it."""
+    """Locate a token's words. Words that do not spell it ("wo", "not") each cover all of it."""
     if "".join(forms) != token:
         return [(start, start + len(token))] * len(forms)
     return list(pairwise(accumulate(map(len, forms), initial=start)))

@@ -49,7 +49,7 @@ def convert(words: list[Word]) -> None:
 
 
 def _join_fixed_expressions(words: list[Word]) -> None:
-    """The first word of "because of" or "as well as" heads the rest, and takes their work."""
+    """Make the first word of "because of" or "as well as" head the rest, and take their work."""
     for first, second in pairwise(words):
         pair = first.lower, second.lower
         after = words[second.index + 1 : second.index + 2]
@@ -71,7 +71,7 @@ def _join_fixed_expressions(words: list[Word]) -> None:
 
 
 def _flatten_conjuncts(word: Word) -> None:
-    """Every conjunct depends on the first, and a conjunction on the conjunct after it."""
+    """Attach every conjunct to the first, and a conjunction to the conjunct after it."""
     conjuncts = [other for other in word.dependents if other.relation == "conj"]
     for conjunction in [other for other in word.dependents if other.relation == "cc"]:
         following = next((c for c in conjuncts if c.index > conjunction.index), None)
@@ -83,7 +83,7 @@ def _flatten_conjuncts(word: Word) -> None:
 
 
 def _raise_small_clause_subject(word: Word) -> None:
-    """In "made it work" and "wants him to go", the subject is the object of the verb above."""
+    """Make the subject in "made it work" and "wants him to go" the object of the verb above."""
     subject = word.dependent(*_SUBJECTS)
     if word.relation != "ccomp" or subject is None or word.head is None:
         return
@@ -105,7 +105,7 @@ def _lower_preposition(word: Word) -> None:
 
 
 def _raise_first_clause(word: Word) -> None:
-    """Of two clauses side by side the first is the head, unless the second reports it."""
+    """Make the first of two clauses side by side the head, unless the second reports it."""
     first = word.dependent("ccomp")
     if word.head is None and first and first.index < word.index and word.lemma not in SPEECH_VERBS:
         earlier = [other for other in word.dependents if other.index < first.index]
@@ -141,7 +141,7 @@ def _predicate(copula: Word) -> Word | None:
 
 
 def _mark_extraposition(copula: Word, it: Word, predicate: Word) -> None:
-    """In "it is hard to say", the clause is the subject."""
+    """Make the clause the subject in "it is hard to say"."""
     if predicate.lower in CONTROL_ADJECTIVES:
         return
     for clause in (*copula.dependents, *predicate.dependents):
@@ -151,7 +151,7 @@ def _mark_extraposition(copula: Word, it: Word, predicate: Word) -> None:
 
 
 def _flatten_name(word: Word) -> None:
-    """A person's name is headed by its first word, and a title before it describes it."""
+    """Make the first word of a person's name its head, which a title before it describes."""
     if word.tag != "PROPN" or (word.relation == "compound" and _is_name_part(word.head)):
         return
     parts = [other for other in word.dependents if other.relation == "compound"]
@@ -176,7 +176,7 @@ def _is_name_part(word: Word | None) -> bool:
 
 
 def _raise_day_or_currency(word: Word) -> None:
-    """The day heads "May 31, 2014", and the sign heads "$5"."""
+    """Make the day the head of "May 31, 2014", and the sign that of "$5"."""
     if word.entity == "DATE" and word.tag == "PROPN":
         numbers = [other for other in word.dependents if other.relation == "nummod"]
         for number in numbers:

@@ -42,7 +42,7 @@ class ConlluParser:
         self._spool.close()
 
     def _index(self, model: str) -> tuple[np.ndarray, np.ndarray]:
-        """Spool the documents. Returns sorted checksums, and where each one's document lies."""
+        """Spool the documents, and return sorted checksums with where each one's document lies."""
         keys, places, has_chains = array("I"), array("Q"), False
         for document in (document for file in _files(model) for document in read_treebank(file)):
             letters, annotation = _in_letters(document)
@@ -73,7 +73,7 @@ class ConlluParser:
         return None
 
     def _candidates(self, letters: str) -> Iterator[int]:
-        """Documents that share a piece with the block: long pieces first, then rare ones."""
+        """Yield documents that share a piece with the block: long pieces first, then rare ones."""
         windows = [letters[i : i + PIECE] for i in range(len(letters) - PIECE + 1)]
         openings = [letters[:length] for length in range(min(len(letters), PIECE - 1), 0, -1)]
         seen = set()
@@ -87,7 +87,7 @@ class ConlluParser:
                         yield place
 
     def _excerpt(self, whole: Annotation, start: int, spans: list[tuple[int, int]]) -> Annotation:
-        """The words that begin among the block's letters, placed at the block's characters."""
+        """Take the words that begin among the block's letters, and place them at its characters."""
         low, high = bisect_left(whole.starts, start), bisect_left(whole.starts, start + len(spans))
         mentions = [s for s in whole.spans if self._coreference and low <= s.start < s.end <= high]
         return Annotation(
@@ -116,14 +116,14 @@ def _files(model: str) -> list[Path]:
 
 
 def _letters(text: str) -> tuple[str, list[tuple[int, int]]]:
-    """The text's letters, and the span of each in the text."""
+    """Extract the text's letters, and the span of each in the text."""
     cleaned = clean(text)
     kept = [i for i, character in enumerate(cleaned.text) if not character.isspace()]
     return "".join(cleaned.text.split()), [cleaned.source_span(i, i + 1) for i in kept]
 
 
 def _in_letters(document: TreebankDocument) -> tuple[str, Annotation]:
-    """The document with its words' offsets counted in letters."""
+    """Recount the offsets of the document's words in letters."""
     letters, spans = _letters(document.text)
     origins = [start for start, _ in spans]
     starts = [bisect_left(origins, start) for start in document.annotation.starts]
@@ -149,6 +149,6 @@ def _checksums(pieces: Iterable[str]) -> Iterator[int]:
 
 
 def _locate(letters: str, document: str, annotation: Annotation) -> int | None:
-    """Where the block begins in the document: at a sentence's start if it can, else a word's."""
+    """Find the block's place in the document: at a sentence's start if it can, else a word's."""
     starts = (*_sentence_starts(annotation), *annotation.starts)
     return next((start for start in starts if document.startswith(letters, start)), None)

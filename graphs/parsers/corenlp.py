@@ -35,7 +35,7 @@ _REMEDY = (
 
 class _Client(CoreNLPClient):
     def is_alive(self) -> bool:
-        """Stanza's own check has no time limit, and keeps waiting for a server that has died."""
+        """Ping the server. Stanza's own check has no time limit, and keeps waiting if it dies."""
         if self.server is not None and self.server.poll() is not None and not self.is_active:
             raise PermanentlyFailedException(f"java exited with status {self.server.returncode}")
         try:
@@ -47,7 +47,7 @@ class _Client(CoreNLPClient):
 
 class CoreNlpParser:
     def __init__(self, settings: ParserSettings, timeout: float = 60) -> None:
-        """`timeout` is the seconds that the server may spend on one block."""
+        """Connect to a server, which may spend `timeout` seconds on one block."""
         self._model, self._timeout = settings.model, timeout
         self._annotators = (
             "tokenize,ssplit,pos,lemma,ner,depparse" + ",coref" * settings.coreference

@@ -21,7 +21,7 @@ class ParserSettings:
 
 class Parser(Protocol):
     def parse(self, texts: Sequence[str]) -> list[Annotation | None]:
-        """One annotation for each block, or None for a block that fails to parse."""
+        """Parse each block into an annotation, or None if it fails to parse."""
 
     def close(self) -> None:
         """Release the servers and files that the parser holds."""

@@ -20,7 +20,7 @@ _TAGS = {
 
 
 def universal_tag(penn: str, relation: str) -> tuple[str, str]:
-    """The tag and the features. Where Penn's tag covers two of UD's, the relation decides."""
+    """Convert to UD's tag and features. Where Penn's tag covers two, the relation decides."""
     tag, features = _TAGS.get(penn, ("PUNCT", ""))
     if tag == "VERB" and relation in ("aux", "aux:pass", "cop"):
         tag = "AUX"

@@ -66,7 +66,7 @@ class SpacyParser:
         return Annotation.from_words(words)
 
     def _tokenize(self, block: CleanText) -> tuple[Doc, list[tuple[int, int]]]:
-        """Tokens without white space, each paragraph opening a sentence, and their spans."""
+        """Make tokens without white space, and their spans. Each paragraph opens a sentence."""
         tokens = [token for token in self._nlp.make_doc(block.text) if not token.is_space]
         doc = Doc(
             self._nlp.vocab,
@@ -81,7 +81,7 @@ class SpacyParser:
 
 
 def _multiply_with_numpy(nlp: spacy.Language) -> None:
-    """Its BLAS parses a fifth quicker than the one that spaCy ships."""
+    """Switch to NumPy's BLAS, which parses a fifth quicker than the one that spaCy ships."""
     ops = NumpyOps(use_blis=False)
     for _, component in nlp.pipeline:
         if isinstance(model := getattr(component, "model", None), Model):

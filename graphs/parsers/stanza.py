@@ -71,7 +71,7 @@ class StanzaParser:
 
 
 def _lists_ner(folder: Path, required: list[str]) -> bool:
-    """Stanza skips, with a warning, a processor that the folder lacks. Only NER may be missing."""
+    """Tell whether the folder has NER, and require the rest: Stanza would only warn, and skip."""
     listed = json.loads((folder / "resources.json").read_text(encoding="utf-8")).get("en", {})
     if missing := [name for name in required if name not in listed]:
         raise ValueError(f"{folder} has no model for {', '.join(missing)}")

@@ -26,7 +26,7 @@ class TreebankDocument:
 
 
 def read_treebank(path: Path) -> Iterator[TreebankDocument]:
-    """The file's documents in turn. Each `# newdoc` starts one."""
+    """Yield the file's documents in turn. Each `# newdoc` starts one."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     builder, number = _Builder(f"{path.name}:0"), 0
     try:
@@ -96,7 +96,7 @@ class _Builder:
         self._length += len(piece)
 
     def _spell(self, sentence: conllu.TokenList) -> list[tuple[int, int]]:
-        """Add the sentence to the text. Returns the span of each of its words."""
+        """Add the sentence to the text, and return the span of each of its words."""
         spans = []
         tokens = (token for token in sentence if not _is_empty_node(token))
         for token in tokens:
@@ -110,7 +110,7 @@ class _Builder:
         return spans
 
     def _mentions(self, sentence: conllu.TokenList, position: int) -> Iterator[ChainSpan]:
-        """A mention in several parts ("e5[1/2]") keeps its first, and one of no words is lost."""
+        """Yield the mentions that have words. One in several parts ("e5[1/2]") keeps its first."""
         opened: dict[str, list[int]] = {}
         for token in sentence:
             start, position = position, position + isinstance(token["id"], int)

@@ -18,7 +18,7 @@ class _Sentence:
     edges: list[tuple[int, int, str]] = field(default_factory=list)
 
     def rows(self) -> dict[int, float]:
-        """Each element has a row, a frame shares that of its first, and a root is half-way down."""
+        """Give each element a row, a frame that of its first, and a root the one half-way down."""
         rows: dict[int, float] = {}
         row, previous = -1, ""
         for number, node in self.nodes.items():
@@ -27,7 +27,7 @@ class _Sentence:
         return rows
 
     def pieces(self) -> Iterator[tuple[str, list[int]]]:
-        """The text in order, each piece with the nodes that cover it."""
+        """Yield the text in order, each piece with the nodes that cover it."""
         spans = [(p.start, p.end, n) for n, node in self.nodes.items() for p in node.phrases]
         first, last = self.phrase.start, self.phrase.end
         for start, end in pairwise(sorted({first, last}.union(*(span[:2] for span in spans)))):
@@ -36,7 +36,7 @@ class _Sentence:
 
 
 def frame_listing(graph: FrameGraph) -> str:
-    """Names on the left are the scenario graph, and words on the right the word-relation graph."""
+    """List the scenario graph's names on the left, the word-relation graph's words on the right."""
     lines, width = [], len(str(len(graph.nodes)))
     column = max((len(node.name) for node in graph.nodes), default=0) + 2
     for sentence in _sentences(graph):
@@ -57,7 +57,7 @@ def frame_listing(graph: FrameGraph) -> str:
 def frame_page(
     graph: FrameGraph, titles: Sequence[str], attention: Attention = (), notice: str = ""
 ) -> str:
-    """One HTML file that needs no network. `titles` are the documents' headings."""
+    """Render one HTML file that needs no network. `titles` are the documents' headings."""
     return template("frames.html").render(
         sentences=_sentences(graph),
         titles=titles,

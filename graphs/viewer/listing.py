@@ -7,7 +7,7 @@ from graphs.semantic import Node, SemanticGraph
 
 
 def listing(graph: SemanticGraph) -> str:
-    """Each node with its other wordings (=) and its dependents (→)."""
+    """List each node with its other wordings (=) and its dependents (→)."""
     dependents: list[list[str]] = [[] for _ in graph.nodes]
     for head, dependent in graph.edges:
         dependents[head].append(f"{graph.nodes[dependent].label} [{dependent}]")
@@ -25,7 +25,7 @@ def listing(graph: SemanticGraph) -> str:
 
 
 def printable(lines: Iterable[str]) -> str:
-    """A control character in the source must not drive the terminal."""
+    """Join lines without control characters, so that the source cannot drive the terminal."""
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
 

@@ -18,7 +18,7 @@ def page(
     attention: Attention = (),
     notice: str = "",
 ) -> str:
-    """`texts` are the documents that the graph was built from, and `titles` their headings.
+    """Render the page. `texts` are the graph's documents, and `titles` their headings.
 
     `notice` stands under the summary of `attention`.
     """

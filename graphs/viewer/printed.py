@@ -13,7 +13,7 @@ _FRAME_TYPES = ("root", "frame", "element")
 
 
 def from_json(document: dict[str, Any], limit: int) -> tuple[SemanticGraph | FrameGraph, list[str]]:
-    """The graph, and its documents with nothing but the nodes' phrases in them.
+    """Rebuild the graph, and its documents with nothing but the nodes' phrases in them.
 
     Raises ValueError for what is no graph, or one of over `limit` characters.
     """

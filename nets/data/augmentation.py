@@ -56,7 +56,7 @@ def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation)
 
 
 def _two_hops(linked: np.ndarray) -> np.ndarray:
-    """Each node's row becomes the union of its neighbours' rows, eight columns to a byte."""
+    """Replace each node's row with the union of its neighbours' rows, eight columns to a byte."""
     rows, columns = np.nonzero(linked)
     starts = np.searchsorted(rows, np.arange(len(linked)))
     reached = np.bitwise_or.reduceat(np.packbits(linked, axis=1)[columns], starts)

@@ -14,7 +14,7 @@ SWAPS_PER_EDGE = 10
 def controlled(
     example: Encoded, settings: Augmentation, seed: int, inventory: Inventory | None = None
 ) -> Graph:
-    """The draw depends on the seed and the source alone, so it is the same in every batch."""
+    """Apply the controls. The draw depends on the seed and the source alone, not on the batch."""
     graph, source = example.graph, example.source
     if graph is None:
         raise ValueError("A graph model needs a graph, which may be empty, for every example.")
@@ -48,7 +48,7 @@ def _random_spans(graph: Graph, length: int, rng: np.random.Generator) -> np.nda
 def _random_labels(
     labels: np.ndarray, inventory: Inventory, rng: np.random.Generator
 ) -> np.ndarray:
-    """Any frame for a frame, and any element for an element."""
+    """Draw any frame for a frame, and any element for an element."""
     bounds = np.array([0, 1, 1 + inventory.frames, inventory.labels])
     kinds = np.searchsorted(bounds, labels, side="right")
     return rng.integers(bounds[kinds - 1], bounds[kinds])

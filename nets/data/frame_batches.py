@@ -53,7 +53,7 @@ def collate_frames(graphs: Sequence[Graph], source_length: int, edge_types: int)
 
 
 def _pairs(sizes: np.ndarray) -> np.ndarray:
-    """Within runs of consecutive nodes, so that their number grows linearly with the runs."""
+    """Pair the nodes within each run of consecutive ones, so that pairs grow linearly with runs."""
     starts = np.cumsum(sizes) - sizes
     blocks = [
         start + np.indices((n, n)).reshape(2, -1) for start, n in zip(starts, sizes, strict=True)

@@ -27,7 +27,7 @@ class Padded(Tensors):
 
 
 def within_budget(lengths: Sequence[int], budget: int) -> list[list[int]]:
-    """Indices, longest first, in groups whose padded size fits. A longer item goes alone."""
+    """Group indices, longest first, so that each padded size fits. A longer item goes alone."""
     groups: list[list[int]] = []
     for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
         if groups and (len(groups[-1]) + 1) * lengths[groups[-1][0]] <= budget:

@@ -17,7 +17,7 @@ class Sampler:
         self._epoch, self._places = -1, np.empty((0, 2), dtype=np.int32)
 
     def batch(self, step: int) -> list[tuple[int, int]]:
-        """The (shard, row) of each example of a step. Steps count from 1."""
+        """List the (shard, row) of each example of a step. Steps count from 1."""
         batch = []
         for position in range((step - 1) * self.batch_size, step * self.batch_size):
             epoch, index = divmod(position, self.total)

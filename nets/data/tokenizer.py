@@ -39,7 +39,7 @@ class Tokenizer:
     def source(
         self, documents: Sequence[str], length: int, prompt: str = "", *, even: bool = False
     ) -> Source:
-        """At most `length` tokens in all, with the closing token after each document.
+        """Encode at most `length` tokens in all, with the closing token after each document.
 
         The cut keeps the head of the cluster or, if `even`, an equal share of each document.
         """
@@ -76,7 +76,7 @@ class Tokenizer:
         return self.tokenizer.decode(words, clean_up_tokenization_spaces=False).strip()
 
     def summary(self, ids: Sequence[int]) -> str:
-        """What a model wrote, less the unknown token, which stands for no word."""
+        """Decode what a model wrote, less the unknown token, which stands for no word."""
         if self.unknown not in ids:
             return self.text(ids)
         runs = groupby(ids, lambda token: token == self.unknown)
@@ -85,7 +85,7 @@ class Tokenizer:
 
     @property
     def size(self) -> int:
-        """The rows of embeddings that it needs. Special tokens are never made of a text."""
+        """Count the rows of embeddings that it needs. Special tokens are never made of a text."""
         added = self.tokenizer.added_tokens_decoder
         ordinary = [number for number, token in added.items() if not token.special]
         return max(*ordinary, *self._structural) + 1
@@ -104,7 +104,10 @@ class Tokenizer:
 
 
 def _even_shares(sizes: list[int], budget: int) -> list[int]:
-    """What a short document leaves goes to the longer ones. Each has a token, while they last."""
+    """Share a budget evenly among documents.
+
+    What a short document leaves goes to the longer ones. Each has a token, while they last.
+    """
     shares = [0] * len(sizes)
     for place, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
         shares[index] = min(sizes[index], max(budget // (len(sizes) - place), 1))

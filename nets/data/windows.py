@@ -44,7 +44,7 @@ def collate_windows(sources: Sequence[np.ndarray], size: int, tokens: SpecialTok
 
 
 def _spans(source: np.ndarray, room: int, tokens: SpecialTokens) -> Iterator[tuple[int, int]]:
-    """Each document in equal parts of at most `room` subwords, besides its special tokens."""
+    """Split each document into equal parts of at most `room` subwords, besides special tokens."""
     ends = [*(np.flatnonzero(source[:-1] == tokens.end) + 1), len(source)]
     for start, end in zip([0, *ends], ends, strict=False):
         first = start + (start == 0 and tokens.opening is not None)

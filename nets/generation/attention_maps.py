@@ -13,7 +13,7 @@ from nets.modules.layers import Attention
 
 @torch.inference_mode()
 def node_attention(model: Seq2Seq, example: Encoded, summary: list[int]) -> np.ndarray:
-    """[T, nodes], the mean over layers and heads, without BASS's supernode.
+    """Average the attention over layers and heads: [T, nodes], without BASS's supernode.
 
     DG-ABS's decoder attends to tokens alone, so a node has the mean attention of its tokens.
     """

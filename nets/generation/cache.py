@@ -40,7 +40,7 @@ class CachedDecoder:
         self.caches = [KVCache() for _ in decoder.layers]
 
     def step(self, tokens: Tensor) -> Tensor:
-        """The newest tokens, [B, K], to the log-probabilities of the next, [B, K, V]."""
+        """Map the newest tokens, [B, K], to the log-probabilities of the next, [B, K, V]."""
         states = self.decoder(tokens.reshape(-1, 1), self.memories, self.caches)
         return self.decoder.logits(states.view(*tokens.shape, -1)).float().log_softmax(-1)
 

@@ -23,7 +23,7 @@ class StepDecoder(Protocol):
 def generate(
     model: Seq2Seq, examples: Sequence[Encoded], settings: DecodeSettings
 ) -> list[list[int]]:
-    """The best summary of each example, in the order given."""
+    """Generate the best summary of each example, in the order given."""
     device, found = model.decoder.embedding.device, dict[int, list[int]]()
     packed = packed_linears(device)
     for group in within_budget([len(e.source) for e in examples], settings.batch_tokens):
@@ -42,7 +42,7 @@ def beam_search(
     settings: DecodeSettings,
     device: torch.device,
 ) -> list[list[int]]:
-    """A source leaves the batch once K finished summaries all outscore its best open one."""
+    """Run beam search. A source leaves once K finished summaries all outscore its best open one."""
     beams = settings.beam_size
     for token in tokens.prefix:  # one beam serves until the first choice
         following = model.step(torch.full((count, 1), token, device=device))  # [B, K, V]
@@ -94,7 +94,7 @@ def block_repeats(following: Tensor, history: Tensor, size: int) -> None:
 
 
 def _best(scores: Tensor, following: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The best continuations of each source: their scores, parent beams and tokens."""
+    """Find the best continuations of each source: their scores, parent beams and tokens."""
     each, words = following.topk(min(count, following.shape[2]))
     totals = (scores[..., None] + each).flatten(1)
     totals, picked = totals.topk(min(count, totals.shape[1]))

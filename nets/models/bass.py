@@ -30,7 +30,7 @@ class Bass(Seq2Seq):
 
     @torch.no_grad()
     def init_weights(self, loaded: set[str]) -> set[str]:
-        """A pretrained decoder starts by reading the nodes as it has learned to read tokens.
+        """Start a pretrained decoder off reading the nodes as it has learned to read tokens.
 
         Random graph attention is nearly uniform, and short training gets only a constant from it.
         """
@@ -68,13 +68,13 @@ class Bass(Seq2Seq):
 
 
 def _typical_size(tokens: Tensor, mask: Tensor) -> Tensor:
-    """The root mean square of each source's states, [B, 1, 1]: the scale that a decoder knows."""
+    """Take the root mean square of each source's states, [B, 1, 1]: the scale a decoder knows."""
     squares = (tokens.detach().float().square().mean(dim=-1) * mask).sum(dim=1)
     return (squares / mask.sum(dim=1)).sqrt()[:, None, None]
 
 
 def propagate(nodes: Tensor, adjacency: Scatter, omega: float, steps: int) -> Tensor:
-    """Equation 2, run on node states in place of scores.
+    """Run equation 2 on node states in place of scores.
 
     Equation 3 is linear, β = P α, and α = (V W_K) q, so β = ((P V) W_K) q. Keys taken from
     P V therefore turn ordinary attention into graph-propagation attention, in every layer, head

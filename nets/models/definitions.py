@@ -17,7 +17,7 @@ BATCH_TOKENS = 4096
 
 @torch.inference_mode()
 def definition_vectors(encoder: Path, definitions: Sequence[str]) -> np.ndarray:
-    """[definitions, width]: the last layer's state of each text's first token, BERT's [CLS]."""
+    """Encode each text as its first token's last state, BERT's [CLS]: [definitions, width]."""
     device = best_device()
     tokenizer, model = AutoTokenizer.from_pretrained(encoder), AutoModel.from_pretrained(encoder)
     model = with_vocabulary(model, len(tokenizer))

@@ -57,7 +57,7 @@ class DgAbs(Seq2Seq):
         return Memory(KeysValues(c, c, text.mask))
 
     def nodes(self, tokens: Tensor, graph: FrameBatch) -> Tensor:
-        """[B·S, D] to [N, D]."""
+        """Encode the nodes, from tokens [B·S, D] to [N, D]."""
         states = []
         if self.scenario:
             states.append(self.scenario(self.definitions[graph.labels], graph))

@@ -19,7 +19,7 @@ class TypedLinear(nn.Module):
         nn.init.normal_(self.weight, std=self.weight.shape[1] ** -0.5)
 
     def forward(self, messages: Tensor, counts: list[int]) -> Tensor:
-        """[E, D], sorted by type, to [E, D]."""
+        """Map [E, D], sorted by type, to [E, D]."""
         typed = zip(messages.split(counts), self.weight.unbind(), strict=True)
         return torch.cat([own @ weight for own, weight in typed if len(own)])
 

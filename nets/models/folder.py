@@ -42,7 +42,7 @@ def start_model(
     inventory: Inventory | None = None,
     subclass: type | None = None,
 ) -> tuple[Seq2Seq, set[str]]:
-    """A model for sources of up to `length` tokens, and the names of its pretrained weights.
+    """Build a model for sources of up to `length` tokens, and name its pretrained weights.
 
     The backbone is a folder of transformers', or one that `save_model` wrote.
     """

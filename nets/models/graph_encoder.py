@@ -31,7 +31,7 @@ class GraphEncoder(nn.Module):
         self.norm = make_norm(config)
 
     def forward(self, tokens: Tensor, graph: GraphBatch) -> Tensor:
-        """[B, S, D] to [B, N, D], with zeros in masked slots."""
+        """Encode tokens [B, S, D] as nodes [B, N, D], with zeros in masked slots."""
         nodes = self.input_norm(graph.pooling(tokens)[:, 1:])
         nodes = torch.cat([self.supernode.weight.expand(len(nodes), 1, -1), nodes], dim=1)
         for layer in self.layers:
@@ -39,7 +39,7 @@ class GraphEncoder(nn.Module):
         return self.norm(nodes) * graph.mask[..., None]
 
     def start_transparent(self) -> None:
-        """Until they are trained, the layers hand each node on as it is."""
+        """Make the layers hand each node on as it is, until they are trained."""
         for layer in self.layers:
             for last in ("attention.output", "feed_forward.down"):
                 for weight in layer.get_submodule(last).parameters():

@@ -36,7 +36,7 @@ def encoder_config(
 
 
 def special_tokens(config: PretrainedConfig, opening: int | None, closing: int) -> SpecialTokens:
-    """`opening` and `closing` are the tokens that the tokenizer puts around a text."""
+    """Collect the special tokens. The tokenizer puts `opening` and `closing` around a text."""
     prefix = [] if opening is None else [opening]
     if config.is_encoder_decoder:
         start = getattr(config, "decoder_start_token_id", None)

@@ -47,13 +47,13 @@ class Seq2Seq(Trainable):
 
     @property
     def longest_summary(self) -> int | None:
-        """In tokens. Only a learned table of positions sets a limit."""
+        """Return the limit in tokens. Only a learned table of positions sets one."""
         config, prefix = self.decoder.config, self.architecture.tokens.prefix
         return config.position_rows - len(prefix) if config.positions == "learned" else None
 
     @torch.no_grad()
     def init_weights(self, loaded: set[str]) -> set[str]:
-        """Set those new weights that should not start at random. Returns the pretrained ones."""
+        """Set those new weights that should not start at random, and name the pretrained ones."""
         config = self.decoder.config
         if config.tied and config.pre_norm and "decoder.norm.weight" not in loaded:
             # The input's embedding runs straight through to the output layer, which is the same
@@ -89,7 +89,7 @@ class Seq2Seq(Trainable):
         return Memory(KeysValues(states, states, batch.source.mask[:, None, None]))
 
     def forward(self, batch: Batch) -> Tensor:
-        """Logits for `batch.labels`, [labels, V]."""
+        """Compute logits for `batch.labels`, [labels, V]."""
         return self.decoder.logits(self._scored_states(batch))
 
     def _read(self, text: Padded) -> Tensor:
@@ -98,6 +98,6 @@ class Seq2Seq(Trainable):
         return self.encoder(input_ids=text.ids, attention_mask=mask).last_hidden_state
 
     def _scored_states(self, batch: Batch) -> Tensor:
-        """Padding never reaches the vocabulary."""
+        """Decode, and keep the scored positions, so that padding never reaches the vocabulary."""
         states = self.decoder(batch.target, self.decoder.project(self.encode(batch)))
         return states.flatten(0, 1).index_select(0, batch.scored)

@@ -21,19 +21,19 @@ class Trainable(nn.Module, ABC):
 
     @abstractmethod
     def collate(self, examples: Sequence[Any]) -> Any:
-        """A batch, as `Tensors`."""
+        """Make a batch, as `Tensors`."""
 
     @abstractmethod
     def length(self, example: Any) -> int:
-        """The tokens that an example takes up in a batch."""
+        """Count the tokens that an example takes up in a batch."""
 
     @abstractmethod
     def label_count(self, examples: Sequence[Any]) -> int:
-        """What the loss of a global batch is divided by."""
+        """Count what the loss of a global batch is divided by."""
 
     @abstractmethod
     def loss(self, batch: Any, smoothing: float) -> Tensor:
-        """Summed over the batch's labels."""
+        """Sum the loss over the batch's labels."""
 
     def recompute_activations(self) -> None:
         """Save memory at the cost of time, where the model can."""

@@ -95,7 +95,7 @@ class Decoder(nn.Module):
         self.bias = nn.Parameter(torch.zeros(config.vocabulary)) if config.output_bias else None
 
     def project(self, memory: Memory) -> list[Memory]:
-        """Each layer's keys and values of the source, computed once for all steps and beams."""
+        """Compute each layer's keys and values of the source, once for all steps and beams."""
         return [layer.project(memory) for layer in self.layers]  # type: ignore[operator]
 
     def forward(
@@ -104,7 +104,7 @@ class Decoder(nn.Module):
         memories: Sequence[Memory],
         caches: Sequence[Cache] | None = None,
     ) -> Tensor:
-        """[B·K, T] to [B·K, T, D]. With `caches`, T is 1."""
+        """Decode [B·K, T] to [B·K, T, D]. With `caches`, T is 1."""
         config, start = self.config, caches[0].length if caches else 0
         positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)
         y, bias = F.embedding(tokens, self.embedding) * config.embedding_scale, None

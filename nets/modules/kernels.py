@@ -26,9 +26,9 @@ def training_kernels(device: torch.device) -> AbstractContextManager[Any]:
 
 
 def packed_linears(device: torch.device) -> AbstractContextManager[Any]:
-    """For the few rows of a decoding step, laying out a weight costs as much as using it.
+    """Lay out each weight once: for a decoding step's few rows, that costs as much as using it.
 
-    So it is done once, for oneDNN, which on AMD processors is also twice as quick as torch's
+    The layout is oneDNN's, which on AMD processors is also twice as quick as torch's
     default for many rows. The weights must not change for as long as the result is kept.
     """
     packed: dict[Tensor, Tensor] = {}
@@ -51,7 +51,7 @@ def attention(
     is_causal: bool = False,
     scale: float | None = None,
 ) -> Tensor:
-    """torch's fused kernel is written for AMX. Without it, plain bf16 products are quicker.
+    """Attend by plain bf16 products, which beat torch's fused kernel without the AMX it is for.
 
     Long inputs go a block of queries at a time, and their scores are computed again for the
     backward pass, so memory stays linear in length.
@@ -77,7 +77,7 @@ def attention(
 
 
 def _dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """torch draws a whole random number for each value. Sixteen bits take a third of the time."""
+    """Drop out by 16 bits a value, in a third of the time of torch's whole random numbers."""
     dropped = min(round(p * _LEVELS), _LEVELS - 1)
     if not training or not dropped:
         return x

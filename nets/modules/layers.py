@@ -26,11 +26,11 @@ class Attention(nn.Module):
         self.output = nn.Linear(inner, width, config.bias) if project_output else nn.Identity()
 
     def project(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        """Two [B, S, D] to two [B, H, S, W]."""
+        """Project two [B, S, D] to two [B, H, S, W]."""
         return self._split(self.key(keys)), self._split(self.value(values))
 
     def queries(self, x: Tensor, sources: int) -> Tensor:
-        """The K beams of a source, [B·K, T, D], ask its one copy of keys as K·T queries."""
+        """Project the K beams of a source, [B·K, T, D], to K·T queries of its one copy of keys."""
         return self._split(self.query(x).view(sources, -1, self.query.out_features))
 
     def forward(
@@ -43,7 +43,7 @@ class Attention(nn.Module):
         causal: bool = False,
         added: Tensor | None = None,
     ) -> Tensor:
-        """`added` joins the heads' results before the output projection."""
+        """Attend. `added` joins the heads' results before the output projection."""
         queries = self.queries(x, len(keys))
         mixed = F.scaled_dot_product_attention(
             queries, keys, values, mask, is_causal=causal, scale=self.scale

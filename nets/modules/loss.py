@@ -12,7 +12,7 @@ CHUNK_ROWS = 512
 def cross_entropy(
     states: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float
 ) -> Tensor:
-    """As `F.cross_entropy(F.linear(states, weight, bias), labels)`, summed."""
+    """Compute `F.cross_entropy(F.linear(states, weight, bias), labels)`, summed."""
     return _Chunked.apply(states, weight, bias, labels, smoothing, torch.is_grad_enabled())
 
 

@@ -7,14 +7,14 @@ from torch import Tensor
 
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
-    """[T] to [T, D]: sines in the first half and cosines in the second, as in PEGASUS."""
+    """Embed [T] as [T, D]: sines in the first half and cosines in the second, as in PEGASUS."""
     rates = 10_000 ** -(torch.arange(0, width, 2, device=positions.device).double() / width)
     angles = positions[:, None] * rates
     return torch.cat([angles.sin(), angles.cos()], dim=1)[:, :width].float()
 
 
 def relative_buckets(distances: Tensor, buckets: int, max_distance: int) -> Tensor:
-    """T5's buckets for looking back: exact nearby, logarithmic up to `max_distance`."""
+    """Assign T5's buckets for looking back: exact nearby, logarithmic up to `max_distance`."""
     exact = buckets // 2
     share = torch.log(distances.clamp(min=exact) / exact) / math.log(max_distance / exact)
     far = (exact + (share * (buckets - exact)).long()).clamp(max=buckets - 1)
@@ -22,7 +22,7 @@ def relative_buckets(distances: Tensor, buckets: int, max_distance: int) -> Tens
 
 
 def extended(table: Tensor, rows: int, reserved: int, *, copy: bool) -> Tensor:
-    """A learned table grown to `rows`. Its first `reserved` rows stand for no position."""
+    """Grow a learned table to `rows`. Its first `reserved` rows stand for no position."""
     learned, missing = table[reserved:], rows - len(table)
     if copy:
         new = learned[torch.arange(missing) % len(learned)]

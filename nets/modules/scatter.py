@@ -17,7 +17,7 @@ _torch_scatter: ModuleType | None = None
 
 
 def use_backend(name: ScatterBackend) -> None:
-    """For the whole process. Both give the same results, so a saved model names neither."""
+    """Set the whole process's backend. Both give the same results, so a model names neither."""
     global _torch_scatter
     _torch_scatter = import_module(name) if name == "torch_scatter" else None
 
@@ -40,7 +40,7 @@ class Scatter(Tensors):
         )
 
     def __call__(self, states: Tensor) -> Tensor:
-        """[B, S or N, D] to [B, N, D], or the same without B."""
+        """Map [B, S or N, D] to [B, N, D], or the same without B."""
         rows = _precise(states.flatten(0, -2))
         weights = self.weights.to(rows.dtype)
         if _torch_scatter:
@@ -53,7 +53,7 @@ class Scatter(Tensors):
 
 
 def scatter_sum(values: Tensor, index: Tensor, size: int) -> Tensor:
-    """[E, …] to [size, …]: row i sums the values whose index is i."""
+    """Sum [E, …] to [size, …]: row i has the values whose index is i."""
     values = _precise(values)
     if _torch_scatter:
         return _torch_scatter.scatter_sum(values, index, dim=0, dim_size=size)
@@ -61,7 +61,7 @@ def scatter_sum(values: Tensor, index: Tensor, size: int) -> Tensor:
 
 
 def scatter_softmax(scores: Tensor, index: Tensor, size: int) -> Tensor:
-    """[E] to [E]: a softmax within each group of scores that share an index."""
+    """Take a softmax within each group of scores that share an index, [E] to [E]."""
     scores = _precise(scores)
     if _torch_scatter:
         return _torch_scatter.scatter_softmax(scores, index, dim=0, dim_size=size)
@@ -71,5 +71,5 @@ def scatter_softmax(scores: Tensor, index: Tensor, size: int) -> Tensor:
 
 
 def _precise(values: Tensor) -> Tensor:
-    """Long sums lose too much in 16 bits."""
+    """Promote to at least fp32, for long sums lose too much in 16 bits."""
     return values.to(torch.promote_types(values.dtype, torch.float32))

@@ -73,7 +73,7 @@ def fit(
 
 
 def _prefetched(trainer: Trainer, train: Shards, first_step: int) -> Iterator[MicroBatches]:
-    """While one step is computed, a thread reads and collates the next."""
+    """Yield each step's batches, while a thread reads and collates the next."""
     sampler = Sampler(train.sizes, trainer.settings.batch_size, trainer.model.seed)
 
     def micro_batches(step: int) -> MicroBatches:

@@ -37,7 +37,7 @@ class Optimiser:
         )
 
     def step(self, step: int, loss: Tensor) -> Tensor:
-        """Returns the gradient's norm. If that or the loss is not finite, nothing changes."""
+        """Update, and return the gradient's norm. If it or the loss is not finite, do nothing."""
         gradients = [weight.grad for weight in self.weights.values() if weight.grad is not None]
         norm = nn.utils.get_total_norm(gradients, foreach=True) / self.loss_scale
         for group in self.adam.param_groups:
@@ -52,12 +52,12 @@ class Optimiser:
         return norm
 
     def advance(self, step: int) -> None:
-        """Before a step. Now and then the scale tries to grow, and backs off if it must."""
+        """Try a larger loss scale now and then, before a step. It backs off if it must."""
         if self.scaled and step % DOUBLE_EVERY == 0:
             self.loss_scale *= 2
 
     def back_off(self) -> bool:
-        """After a gradient that was not finite. False if the scale cannot be to blame."""
+        """Halve the scale after a gradient that was not finite. False if it cannot be to blame."""
         if self.loss_scale == 1:
             return False
         self.loss_scale /= 2

@@ -11,7 +11,7 @@ NEW_RATE = 5e-4
 
 
 def with_defaults(settings: TrainSettings, model_type: str, examples: int) -> TrainSettings:
-    """The settings with everything that was left open filled in."""
+    """Fill in every setting that was left open."""
     steps = DEFAULT_STEPS if settings.steps is None else settings.steps
     if settings.epochs is not None:
         steps = math.ceil(settings.epochs * examples / settings.batch_size)
@@ -33,7 +33,7 @@ def with_defaults(settings: TrainSettings, model_type: str, examples: int) -> Tr
 
 
 def learning_rate(settings: TrainSettings, rate: Rate, step: int) -> float:
-    """For completed settings. Steps count from 1."""
+    """Compute a step's learning rate from completed settings. Steps count from 1."""
     assert rate.learning_rate is not None and settings.steps is not None
     warmup = max(rate.warmup_steps or 0, 1)
     if settings.schedule == "noam":

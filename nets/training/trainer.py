@@ -59,12 +59,12 @@ class Trainer:
         self.optimiser = Optimiser(self.trained, pretrained, settings, scaled=scaled)
 
     def micro_batches(self, examples: Sequence[Any]) -> MicroBatches:
-        """The host's part of a step, which another thread can do ahead of time."""
+        """Do the host's part of a step, which another thread can do ahead of time."""
         batches = [batch.pinned_for(self.device) for batch in self._batches(examples)]
         return MicroBatches(batches, self.model.label_count(examples))
 
     def update(self, step: int, micro_batches: MicroBatches) -> dict[str, float]:
-        """A step that overflows in fp16 is taken again at a lower scale, so no batch is lost."""
+        """Take a step. If it overflows in fp16, retry at a lower scale, so no batch is lost."""
         self.optimiser.advance(step)
         while True:
             seeds = np.random.SeedSequence([self.model.seed, step, self.rank])
@@ -96,7 +96,7 @@ class Trainer:
 
     @torch.no_grad()
     def validate(self, shards: Iterable[Sequence[Any]], *, graph: bool = True) -> float:
-        """Cross-entropy per target token, without label smoothing."""
+        """Compute cross-entropy per target token, without label smoothing."""
         self.model.eval()
         total, labels = torch.zeros((), dtype=torch.float64, device=self.device), 0
         for examples in shards:
@@ -106,7 +106,7 @@ class Trainer:
         return self._sum(total).item() / labels
 
     def check_agreement(self) -> None:
-        """Workers whose weights differ mean a fault in their hardware or in the network."""
+        """Check that the workers' weights agree. If not, hardware or the network is at fault."""
         if self.workers > 1:
             sums = [p.detach().view(torch.int32).sum() for p in self.trained.values()]
             lowest, highest = torch.stack(sums), torch.stack(sums)

@@ -23,7 +23,7 @@ PAIRS = {
 
 
 def _qualified(*qualifiers: str) -> set[str]:
-    """`gold`, `gold_summary`, `summary_gold` and the like."""
+    """Form `gold`, `gold_summary`, `summary_gold` and the like."""
     nouns = ("", "summary", "summaries", "text", "texts", "output", "outputs", "headline")
     return {
         name for word, noun in product(qualifiers, nouns) for name in (word + noun, noun + word)
@@ -83,12 +83,12 @@ _SHOWN = 30
 
 
 def plain(name: str) -> str:
-    """`Article Text`, `article_text` and `articleText` are one name."""
+    """Normalise a name, so that `Article Text`, `article_text` and `articleText` are one."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
 def family(name: str) -> str:
-    """`summary_1` and `summary_2` are one family."""
+    """Drop a name's number, so that `summary_1` and `summary_2` are one family."""
     return plain(name).rstrip("0123456789")
 
 

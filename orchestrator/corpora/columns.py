@@ -32,7 +32,7 @@ class Choice:
 
 
 def choose(fields: Collection[str], columns: Columns, place: str, purpose: Purpose) -> Choice:
-    """`fields` is a header, or a record, whose values then help to tell predictions."""
+    """Choose the columns. `fields` is a header, or a record, whose values help tell predictions."""
     header = _Header(list(fields), place, purpose)
     source = [header.named(name, "source") for name in columns.source]
     # A test set need not have the references that the other splits have.
@@ -80,7 +80,7 @@ class _Header:
         return [n for u in usual for n, own in zip(self.names, plains, strict=True) if own == u]
 
     def families(self, *tiers: set[str]) -> set[str]:
-        """Those of the free columns, from the first tier that has any."""
+        """Find the free columns' families, from the first tier that has any."""
         present = set(map(family, self.free))
         return next((present & tier for tier in tiers if present & tier), set())
 
@@ -115,7 +115,7 @@ def _pair(sources: set[str], summaries: set[str]) -> tuple[str, str] | None:
 
 
 def _references(header: _Header) -> list[str]:
-    """A corpus's own, unless that is `summary`, which beside `reference` is a system's."""
+    """Choose a corpus's own, unless that is `summary`, which beside `reference` is a system's."""
     sources = header.families(known.SOURCES)
     stated = header.families(known.REFERENCES - {"ref", "refs"})
     usual = header.families(known.SUMMARIES)
@@ -135,7 +135,7 @@ def _references(header: _Header) -> list[str]:
 
 
 def _source_beside(header: _Header, summary: list[str]) -> list[str]:
-    """The source's columns if they are clear, for most metrics do without them."""
+    """Choose the source's columns if they are clear, for most metrics do without them."""
     found = header.families(known.SOURCES, known.RARER_SOURCES)
     if len(found) > 1:
         pair = _pair(found, set(map(family, summary)))
@@ -144,7 +144,7 @@ def _source_beside(header: _Header, summary: list[str]) -> list[str]:
 
 
 def _predictions(header: _Header, values: Mapping[str, object]) -> tuple[list[str], bool]:
-    """The column, and whether it could be the references of the corpus that the file copies."""
+    """Choose the column, and tell if it may be the references of a corpus that the file copies."""
     found = header.members(header.families(known.PREDICTIONS, known.OF_EITHER))
     doubtful = False
     if found and family(found[0]) in known.OF_EITHER:

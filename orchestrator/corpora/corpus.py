@@ -38,7 +38,7 @@ class Corpus:
     size: int | None = field(default=None, compare=False)  # in bytes, if it needs no download
 
     def fingerprint(self) -> str:
-        """Of the content and of how it is read, and not of where it lies."""
+        """Hash the content and how it is read, and not where it lies."""
         markers: Markers | None = "keep" if self.source.markers == "keep" else None
         columns = replace(self.source.columns, graph=None)  # given graphs have a stage of their own
         reading = replace(self.source.reading(), format=None, markers=markers, columns=columns)
@@ -67,7 +67,7 @@ class Corpus:
     def examples(
         self, tally: Tally | None = None, *, references: bool = False
     ) -> Iterator[Example]:
-        """At least one. With `references`, a row that has none is a bad row."""
+        """Yield at least one example. With `references`, a row that has none is a bad row."""
         return (row.example for row in self.rows(tally, references=references))
 
     def rows(
@@ -105,7 +105,7 @@ class Corpus:
 
 
 def splits_of(source: Source) -> dict[str, Corpus]:
-    """Each split that the source's files or rows name, or else the whole under the name ""."""
+    """Find each split that the source's files or rows name, or else the whole under the name ""."""
     if source.path[0].startswith(reuters.SCHEME):
         return {name: Corpus(source, name, "reuters", name) for name in reuters.splits(source.path)}
     layout = lay_out(source)
@@ -125,7 +125,7 @@ def pick(splits: dict[str, Corpus], asked: str | None, usual: str) -> Corpus:
 
 
 def split_among(splits: Collection[str], asked: str | None, usual: str, corpus: str) -> str:
-    """The split that was asked for by name, or else the only one or the usual one."""
+    """Choose the split that was asked for by name, or else the only one or the usual one."""
     if not asked and len(splits) == 1:
         return next(iter(splits))
     if (name := split_named(asked or usual)) not in splits:
@@ -165,7 +165,7 @@ def _content(layout: Layout, name: str) -> str:
 
 
 def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
-    """The values of the split column, if there is one. Reading them all is done once."""
+    """List the values of the split column, if there is one. Reading them all is done once."""
 
     def scan() -> list[str]:
         next(Rows(corpus.source, Wanted(), Tally()).read(units), None)  # tells wrong columns

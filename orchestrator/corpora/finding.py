@@ -46,7 +46,7 @@ def _folder(location: str) -> Folder:
 
 
 def _matches(pattern: Folder) -> list[File]:
-    """From the deepest folder that exists, whose own name may hold brackets."""
+    """Match a glob from the deepest folder that exists, whose own name may hold brackets."""
     base = pattern.parent()
     while base.info().type != fs.FileType.Directory and base.parent().path != base.path:
         base = base.parent()

@@ -22,7 +22,7 @@ class Part:
     holdout: Holdout
 
     def span(self, examples: Iterable[Example], corpus: str) -> tuple[float, float]:
-        """The draws that are this part's. Reads only until each part has an example."""
+        """Find the range of draws that is this part's, reading until each part has an example."""
         shares = self.holdout
         edges = [shares.test, shares.test + shares.validation]
         parts = {0, 1, 2} if shares.validation else {0, 2}
@@ -50,7 +50,7 @@ class Part:
 
 
 def source_digest(example: Example, seed: int = 0) -> int:
-    """64 bits that ignore letter case and white space."""
+    """Hash a source to 64 bits, ignoring letter case and white space."""
     words = " ".join(example.documents).lower().encode().split()
     return digest(b"%d " % seed + b"".join(words))
 

@@ -59,7 +59,7 @@ class HubFolder(Folder):
 
 
 def hub_folder(location: str) -> HubFolder:
-    """The commit that a name stands for is looked up once, so a rerun needs no network."""
+    """Open a data set. Its name's commit is looked up once, so a rerun needs no network."""
     from huggingface_hub import parse_hf_uri
 
     name = location.removeprefix(SCHEME).removeprefix("datasets/").rstrip("/")

@@ -69,7 +69,7 @@ def _lay_out(listings: list[Listing], source: Source) -> Layout:
 
 
 def _joined(folders: dict[str, Layout], source: Source) -> Layout:
-    """Several corpora as one, each of which brings its own splits."""
+    """Join several corpora, each of which brings its own splits."""
     unsplit = [path for path in source.path if path not in folders or WHOLE in folders[path].splits]
     if unsplit and (split := next((path for path in folders if path not in unsplit), None)):
         raise InputError(
@@ -124,7 +124,7 @@ def _training_files(unnamed: list[Unit], splits: dict[str, list[Unit]]) -> list[
 
 
 def _plainest(labels: list[names.Label], source: Source) -> dict[str, int]:
-    """For each split, the fewest other words in a name: `test_ood` is no part of `test`."""
+    """Count the fewest other words in a name of each split: `test_ood` is no part of `test`."""
     by_split = defaultdict(set)
     for label in labels:
         by_split[label.split].add(label)
@@ -138,7 +138,7 @@ def _plainest(labels: list[names.Label], source: Source) -> dict[str, int]:
 
 
 def _test_sets(tests: list[Unit], training: list[Unit]) -> dict[str, list[Unit]]:
-    """`us_test` and `ca_test` are two. First is the one whose words the training data has."""
+    """Tell `us_test` from `ca_test`. First is the set whose words the training data has."""
 
     def words(unit: Unit) -> list[str]:
         label = names.label(unit.file.name, by_folder_only=unit.format in ONE_EXAMPLE)

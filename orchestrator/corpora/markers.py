@@ -69,7 +69,7 @@ class _Run:
 def unmarked(
     text: str, removed: Counter[str], usual: Collection[str] = (), *, one_line: bool = False
 ) -> str:
-    """The text with a line break for each marker within it. `removed` counts the markers.
+    """Replace each marker within the text with a line break. `removed` counts the markers.
 
     Tags among `usual` need no evidence but their place. A text that had to fit on `one_line` may
     have its line breaks written as a backslash and `n`.
@@ -99,7 +99,7 @@ def has_tags(text: str) -> bool:
 
 
 def usual_tags(texts: Iterable[str]) -> set[str]:
-    """The tags that most of a file's texts have in a place where a toolkit would put them."""
+    """Find the tags that most of a file's texts have in a place where a toolkit would put them."""
     filled = [text for text in texts if text]
     counts = Counter(
         tag

@@ -74,7 +74,7 @@ def suffix(name: str) -> str:
 
 
 def bare(name: str) -> str:
-    """Without the suffixes that say how it is stored."""
+    """Drop the suffixes that say how a file is stored."""
     known = (ending := suffix(name)) in FORMATS or ending in TEXT_SUFFIXES
     return uncompressed(name)[: -len(ending) - 1] if known else uncompressed(name)
 
@@ -84,12 +84,12 @@ def is_data(name: str) -> bool:
 
 
 def in_order(name: str) -> str:
-    """A key by which `part-2` comes before `part-10`."""
+    """Make a key by which `part-2` comes before `part-10`."""
     return _NUMBER.sub(lambda number: number[0].zfill(12), name)
 
 
 def label(name: str, *, by_folder_only: bool) -> Label | None:
-    """The last part of the path that names a split: Gigaword has `train/valid.article.txt`."""
+    """Find the path's last part that names a split: Gigaword has `train/valid.article.txt`."""
     parts = name.split("/")
     for depth in reversed(range(len(parts) - by_folder_only)):
         part = bare(parts[depth]).lower()
@@ -105,7 +105,7 @@ def label(name: str, *, by_folder_only: bool) -> Label | None:
 
 
 def role(name: str) -> Role:
-    """`test.source` and `test.target`, or `articles/7.txt` and `summaries/7.txt`, share a key."""
+    """Tell source from target. Pairs share a key: `a.src`, `a.tgt`; `docs/7.txt`, `refs/7.txt`."""
     *folders, last = uncompressed(name).lower().split("/")
     words = _WORD.findall(last.replace("task1_", ""))
     told = [[word for word in _WORD.findall(folder) if word in _ROLE_WORDS] for folder in folders]
@@ -119,12 +119,12 @@ def role(name: str) -> Role:
 
 
 def unprocessed(key: str) -> str:
-    """A role's key without the words that say how the file was prepared."""
+    """Drop from a role's key the words that say how the file was prepared."""
     return _without(key, _PROCESSING_WORDS)
 
 
 def pairing_name(name: str) -> str:
-    """What `decoded/007_decoded.txt`, `7.ref` and `articles/7.txt` have in common."""
+    """Extract what `decoded/007_decoded.txt`, `7.ref` and `articles/7.txt` have in common."""
     return re.sub(r"(?<!\d)0+(?=\d)", "", _without(role(name).key, _OUTPUT_WORDS))
 
 

@@ -69,7 +69,7 @@ def _turns(value: Any) -> list[Turn]:
 
 
 def _reply(value: Any) -> Any:
-    """The text of a chat completion, alone or in a line of OpenAI's batch output."""
+    """Extract the text of a chat completion, alone or in a line of OpenAI's batch output."""
     try:
         choices = value if isinstance(value, list) else value.get("body", value)["choices"]
         return choices[0]["message"]["content"] if "message" in choices[0] else choices[0]["text"]
@@ -86,7 +86,7 @@ def _is_sections(value: Any) -> bool:
 
 
 def _report(value: Any, *, titles: bool) -> str:
-    """GovReport leaves out the letter that opens a GAO report, and the agency's recommendations."""
+    """Join the sections but, like GovReport, not GAO's opening letter or its recommendations."""
 
     def lines() -> Iterator[Any]:
         waiting = list(reversed(value)) if isinstance(value, list) else [value]

@@ -29,7 +29,7 @@ def without_blanks(files: Sequence[Summaries]) -> list[Summaries]:
 def arranged(
     own: Summaries, leader: Summaries, key: str | None = None, named_id: str | None = None
 ) -> tuple[list[Row], str]:
-    """The rows in the leader's order, and how they were paired.
+    """Put the rows in the leader's order, and say how they were paired.
 
     `key` is where a user sets how these rows are read, and `named_id` the id that is set there.
     """
@@ -75,7 +75,7 @@ def arranged(
 
 
 def keys_of(own: Summaries) -> Keys:
-    """The columns that give every row an id."""
+    """Find the columns that give every row an id."""
     keys = _full_keys(own)
     named = [any(plain(name) in IDS for name in row.keys) for row in own.rows]
     if not keys and any(named) and not all(named):
@@ -95,7 +95,7 @@ def _full_keys(own: Summaries) -> Keys:
 
 
 def _id_columns(mine: Keys, theirs: Keys, *, named: bool) -> tuple[str, str] | None:
-    """Two columns with the same ids or, failing that, the two that should have had them."""
+    """Find two columns with the same ids or, failing that, the two that should have had them."""
 
     def is_sure(pair: tuple[str, str]) -> bool:
         return named or all(plain(name) in IDS for name in pair)
@@ -191,12 +191,12 @@ def _is_blank(own: Summaries, row: Row) -> bool:
 
 
 def _used_length(own: Summaries) -> int:
-    """The number of rows before any run of blank lines at the end."""
+    """Count the rows before any run of blank lines at the end."""
     return max((n for n, row in enumerate(own.rows, 1) if not _is_blank(own, row)), default=0)
 
 
 def _single_spaced(own: Summaries, lengths: set[int]) -> Summaries:
-    """Without a blank line after each summary, if that gives the length of another file."""
+    """Drop the blank line after each summary, if that gives the length of another file."""
     used = _used_length(own)
     filled = [not _is_blank(own, row) for row in own.rows]
     spaced = used > 1 and filled[:used] == [n % 2 == 0 for n in range(used)]

@@ -13,7 +13,7 @@ _LAST_NUMBER = re.compile(r" ?(\d+|\b[a-z])$")  # of `ref0`, or the letter of `0
 
 
 def paired(files: Sequence[File], format: str | None) -> tuple[list[Unit], list[File]]:
-    """The units, and the references that belong to no source.
+    """Pair the files into units, and list the references that belong to no source.
 
     A pair holds an example on each line if its names are those of a split, or if it is alone in
     its folder. Otherwise each file is one text.
@@ -56,7 +56,7 @@ def paired(files: Sequence[File], format: str | None) -> tuple[list[Unit], list[
 
 
 def with_references(files: Sequence[File], references: Sequence[File]) -> list[Unit]:
-    """Each text with the references of the same name, wherever they lie."""
+    """Pair each text with the references of the same name, wherever they lie."""
     by_name = defaultdict(list)
     wanted = {names.role(file.name).key for file in files}
     for reference in references:

@@ -33,7 +33,7 @@ def pair_with_references(
     key: str,
     limit: int | None = None,
 ) -> Paired:
-    """Several files give several references. `key` is where a user sets `settings`."""
+    """Pair predictions with one reference from each file. `key` is where a user sets `settings`."""
     found = _read_beside(references[0], settings, key)
     references = [_tested(own, found) for own in references]
     splits = {row.split for row in references[0].rows}
@@ -72,7 +72,7 @@ def pair_with_test_set(settings: Predictions, corpus: Corpus, protocol: str, key
 
 
 def _read_beside(references: Summaries, settings: Predictions, key: str) -> Summaries:
-    """An id's column that is named for the references serves the predictions, if they have it."""
+    """Read predictions, by the id column that is named for the references if they have it."""
     found = read_predictions(settings, key)
     own, theirs = found.rows[0].choice, references.rows[0].choice
     if own and theirs and not settings.id and theirs.id in set(own.header) - set(own.keys):
@@ -81,7 +81,7 @@ def _read_beside(references: Summaries, settings: Predictions, key: str) -> Summ
 
 
 def _tested(references: Summaries, predictions: Summaries) -> Summaries:
-    """The rows whose split is `test`, unless there is a prediction for every row."""
+    """Keep the rows whose split is `test`, unless there is a prediction for every row."""
     tests = [row for row in references.rows if row.split == "test"]
     if len(predictions.rows) >= len(references.rows) or len(tests) in (0, len(references.rows)):
         return references
@@ -129,7 +129,7 @@ def _check_not_references(
 
 
 def _is_copy(row: Row, example: Example) -> bool:
-    """A script may have tokenised the reference, or cut it."""
+    """Tell whether a row copies a reference, which a script may have tokenised or cut."""
     own, *references = (
         _LETTERS.sub("", text).casefold()
         for text in ("".join(row.example.summaries), *example.summaries)

@@ -21,7 +21,7 @@ _SENTENCE_END = re.compile(r"[.?!][\"')]?$")
 
 
 def splits(paths: list[str]) -> list[str]:
-    """Those that a path names: one, or all for the scheme alone."""
+    """List the splits that a path names: one, or all for the scheme alone."""
     name = paths[0].removeprefix(SCHEME)
     if len(paths) > 1 or name not in ("", *_SPLITS):
         choices = ", ".join(SCHEME + split for split in _SPLITS)
@@ -34,7 +34,7 @@ def read(split: str) -> Iterator[Example]:
 
 
 def stories(folder: Path, split: str) -> Iterator[Example]:
-    """In a fixed shuffled order, so that a limit takes a fair sample and not one day's news.
+    """Read in a fixed shuffled order, so that a limit takes a fair sample, not one day's news.
 
     The test set is the corpus's own; one in twenty of its training stories is for validation.
     """
@@ -54,7 +54,7 @@ def stories(folder: Path, split: str) -> Iterator[Example]:
 
 
 def cleaned(raw: str) -> tuple[str, str] | None:
-    """The first paragraph and the headline, or None for a table or a story that lacks either."""
+    """Extract the first paragraph and the headline. None for a table, or if either is missing."""
     title, _, body = html.unescape(raw).partition("\n")
     headline, paragraph = _plain(title), _plain(_PARAGRAPH.split(body.strip(), maxsplit=1)[0])
     prose = len(paragraph.split()) >= 12 and _SENTENCE_END.search(paragraph)
@@ -64,5 +64,5 @@ def cleaned(raw: str) -> tuple[str, str] | None:
 
 
 def _plain(text: str) -> str:
-    """Tickers go. A company's whole name in the same brackets stays, without them."""
+    """Remove tickers. A company's whole name in the same brackets stays, without them."""
     return " ".join(re.sub(r"[<>]", "", _TICKER.sub("", text)).split())

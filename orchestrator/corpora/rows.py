@@ -121,7 +121,7 @@ def split_named(name: str) -> str:
 
 
 def _refusal(row: BadRow, number: int, unit: Unit) -> InputError:
-    """Skipping is no remedy where all rows are alike, nor where each has a partner elsewhere."""
+    """Add a remedy. Skipping is none where all rows are alike, or each has a partner elsewhere."""
     guessed = unit.format in WITH_COLUMNS and names.suffix(unit.file.name) in names.TEXT_SUFFIXES
     if guessed and number == 1:
         plain = "text" if unit.purpose == "corpus" else "lines"

@@ -18,7 +18,7 @@ _MAX_CHARACTERS = 100_000_000  # XSum's list has 3 million
 def by_lists(
     files: list[File], units: list[Unit], encoding: str | None
 ) -> tuple[dict[str, list[Unit]], list[File]]:
-    """The units of each split in the order of its lists, and the files of those lists."""
+    """Find each split's units in the order of its lists, and the files of those lists."""
     splits: dict[str, list[Unit]] = {}
     lists: list[File] = []
     by_name: dict[str, Unit] = {}

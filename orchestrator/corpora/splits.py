@@ -22,7 +22,7 @@ class Splits:
         self.known: dict[str, dict[str, Corpus]] = {}
 
     def of(self, data: DataSettings, error_context: Blaming = nullcontext) -> dict[str, Corpus]:
-        """By key under `data`, always with `train` and `test`."""
+        """Resolve the splits, by key under `data`, always with `train` and `test`."""
         given = {name: source.completed_by(data) for name, source in data.sources().items()}
         found = {}
         for name, source in given.items():
@@ -57,7 +57,7 @@ class Splits:
         return self.known[key]
 
     def _implied(self, data: DataSettings, given: dict[str, Corpus]) -> dict[str, Corpus]:
-        """What the corpus holds beside its training data, and else shares of that."""
+        """Find what the corpus holds beside its training data, and else shares of that."""
         if not data.train.path and not data.root:
             raise InputError("data.train is missing. Give its path, or a folder as data.root.")
         home = replace(data.train, path=data.train.path or [str(data.root)]).completed_by(data)
@@ -86,7 +86,7 @@ class Splits:
 
 
 def _named_tests(splits: dict[str, Corpus]) -> dict[str, Corpus]:
-    """The first of a folder's several test sets is data.test, and the others join data.tests."""
+    """Make the first of a folder's several test sets data.test, and the others data.tests."""
     named = {n: own for n, own in splits.items() if own.files.startswith(NAMED_TEST)}
     keys = ["test", *(f"tests.{name.removeprefix(NAMED_TEST)}" for name in list(named)[1:])]
     pairs = list(zip(keys, named, strict=False))

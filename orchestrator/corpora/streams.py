@@ -117,7 +117,7 @@ class Lines:
 
 
 def text_lines(file: File, encoding: str | None) -> Lines:
-    """A carriage return may stray into a line, so it ends lines only where nothing else does."""
+    """Split into lines, at carriage returns only if nothing else ends them: one may be a stray."""
     lines = Lines(file, encoding, "\n")
     first = next(iter(lines), "")
     return lines if "\n" in first or "\n" not in head(file, encoding) else Lines(file, encoding)

@@ -54,7 +54,7 @@ class Summaries:
 
 
 def read_references(source: Source, *, sources: bool = False) -> Summaries:
-    """Those of the test split, where the corpus has several and names none."""
+    """Read references: the test split's, where the corpus has several and names none."""
     if source.path[0].startswith(reuters.SCHEME):
         corpus = pick(splits_of(source), source.split, "test")
         return Summaries(corpus.name, list(corpus.rows()), corpus.format)
@@ -62,7 +62,7 @@ def read_references(source: Source, *, sources: bool = False) -> Summaries:
 
 
 def read_predictions(predictions: Predictions, key: str) -> Summaries:
-    """`key` is where a user sets how they are read."""
+    """Read a system's summaries. `key` is where a user sets how they are read."""
     named_id = predictions.id if (predictions.id or "").lower() != BY_ORDER else None
     source = Source(
         path=[predictions.path],
@@ -113,7 +113,7 @@ def _read(source: Source, purpose: Purpose, *, sources: bool) -> Summaries:
 
 
 def _unmarked(found: Summaries, removed: Counter[str]) -> Summaries:
-    """With the whole file at hand, a tag that most of its texts have is a marker in each."""
+    """Remove markers. With the whole file at hand, a tag that most texts have is one in each."""
     texts = [row.example.summaries for row in found.rows]
     usual = usual_tags(text for own in texts for text in own)
     clean = partial(
@@ -123,7 +123,7 @@ def _unmarked(found: Summaries, removed: Counter[str]) -> Summaries:
 
 
 def _lay_out(source: Source, purpose: Purpose) -> Layout:
-    """As a corpus, unless the path is plain text that holds summaries alone."""
+    """Lay out the path as a corpus, unless it is plain text that holds summaries alone."""
     if source.references:
         return lay_out(source)
     listing = find(source.path[0])
@@ -152,7 +152,7 @@ def _of_file(file: File, source: Source, purpose: Purpose) -> Unit:
 
 
 def _are_summaries(files: list[File], source: Source, purpose: Purpose) -> bool:
-    """Whether each file is one summary, with no sources among them and no splits."""
+    """Tell whether each file is one summary, with no sources among them and no splits."""
     if len({names.role(file.name).is_target for file in files}) > 1:
         return False
     stems = (names.bare(file.name).rpartition("/")[2].partition(".")[0] for file in files)

@@ -22,7 +22,7 @@ _PUNCTUATION = string.punctuation.encode()
 
 
 def size(text: str) -> tuple[int, int]:
-    """Its words, and about how many tokens BART and RoBERTa make of it.
+    """Count the words, and estimate how many tokens BART and RoBERTa make of the text.
 
     The weights are a least-squares fit to their tokenizer on English prose, so that sizing a
     corpus needs no download.
@@ -39,7 +39,7 @@ class Lengths:
     tokens: array = field(default_factory=partial(array, "I"))
 
     def add(self, texts: list[str]) -> None:
-        """A model's input has a token before it, and one after each text."""
+        """Add the size of a model's input, which has a token before it and one after each text."""
         sizes = [size(text) for text in texts]
         self.words.append(sum(words for words, _ in sizes))
         self.tokens.append(1 + sum(tokens + 1 for _, tokens in sizes))
@@ -89,7 +89,7 @@ def survey(corpus: Corpus, *, references: bool = False, at_most: int | None = No
 def described(
     surveys: Mapping[str, Survey], source_lengths: set[int], target_lengths: set[int]
 ) -> dict[str, Any]:
-    """What `inspect` prints. The lengths at which it counts truncation join the usual ones."""
+    """Compile what `inspect` prints. It counts truncation at these lengths and the usual ones."""
     counted = {name: own.counted() for name, own in surveys.items()}
     lengths = sorted({*SOURCE_LENGTHS, *source_lengths}), sorted({*TARGET_LENGTHS, *target_lengths})
     examples = [example for own in surveys.values() for example in own.first]

@@ -28,7 +28,7 @@ class Tally:
         self.first_skipped = self.first_skipped or str(row)
 
     def add(self, example: Example) -> bytes:
-        """Counts an example, and returns the 16 bytes by which its copies are found."""
+        """Count an example, and return the 16 bytes by which its copies are found."""
         characters, counts = sum(map(len, example.documents)), self.counts
         counts["examples"] += 1
         counts["references"] += len(example.summaries)
@@ -40,7 +40,7 @@ class Tally:
         return digest(example.id.encode()).to_bytes(8) + source.to_bytes(8)
 
     def told(self) -> list[str]:
-        """The notes, with one on the markers."""
+        """List the notes, with one on the markers."""
         markers = ", ".join(f"{tag} ×{count:,}" for tag, count in self.markers.most_common(12))
         return [*self.notes, *[f"Markers removed from the summaries: {markers}."] * bool(markers)]
 
@@ -65,21 +65,21 @@ class Counted:
         return np.frombuffer(self.digests, np.uint64)[index::2]
 
     def repeated_ids(self) -> np.ndarray:
-        """The places of the examples whose id an earlier one has."""
+        """Find the places of the examples whose id an earlier one has."""
         ids = self._column(0)
         repeated = np.ones(len(ids), bool)
         repeated[np.unique(ids, return_index=True)[1]] = False
         return np.flatnonzero(repeated)
 
     def shared_with(self, other: "Counted") -> np.ndarray:
-        """The places of the examples whose source the other split has too."""
+        """Find the places of the examples whose source the other split has too."""
         own, theirs = self._column(1), np.sort(other._column(1))
         nearest = theirs[np.searchsorted(theirs, own).clip(max=len(theirs) - 1)]
         return np.flatnonzero((nearest == own) & (own != _EMPTY))
 
 
 def overlaps(splits: Mapping[str, Counted]) -> Iterator[tuple[str, str, np.ndarray]]:
-    """For two splits that share sources: the later, the earlier, and the places in the later."""
+    """Yield splits that share sources: the later, the earlier, and the places in the later."""
     for earlier, later in combinations(splits, 2):
         if len(places := splits[later].shared_with(splits[earlier])):
             yield later, earlier, places

@@ -40,7 +40,7 @@ def referenced(listings: list[Listing], source: Source) -> list[Unit]:
 
 
 def of_files(files: list[File], source: Source) -> list[Unit]:
-    """Files that were asked for by name: all are read, and their references lie beside them."""
+    """Make units of all files that were asked for by name. Their references lie beside them."""
     look = len(files) <= _LOOKS
     formats = {
         file: format_of(file, source, look=look or names.suffix(file.name) in ("", *_XSUM_SUFFIXES))
@@ -70,7 +70,7 @@ def of_folder(files: list[File], source: Source) -> list[Unit]:
 
 
 def candidates(files: list[File], source: Source) -> list[Unit]:
-    """Whatever in a folder could be part of a corpus."""
+    """List whatever in a folder could be part of a corpus."""
     units, plain = [], []
     looks: dict[tuple[str, str], str | None] = {}
     wanted = _SAME_READER.get(source.format or "", source.format)
@@ -106,7 +106,7 @@ def candidates(files: list[File], source: Source) -> list[Unit]:
 def format_of(
     file: File, source: Source, *, look: bool = True, purpose: Purpose = "corpus"
 ) -> str | None:
-    """The reader that the settings, the name or the first lines ask for. None for plain text."""
+    """Choose the reader by the settings, the name or the first lines. None for plain text."""
     if refusal := _REFUSED.get(names.suffix(file.name)):
         raise InputError(f"{file} is {refusal}.")
     if source.format:

@@ -161,5 +161,5 @@ def name_of(value: Any, place: str) -> str:
 
 
 def _filled(texts: list[str]) -> list[str]:
-    """An accent that is stored apart from its letter would be tokenised and scored apart."""
+    """Drop blank texts, and compose accents, which would else be tokenised and scored apart."""
     return [normalize("NFC", stripped) for text in texts if (stripped := text.strip())]

@@ -29,7 +29,7 @@ class Backbone:
 
     @property
     def family(self) -> BackboneFamily:
-        """Until a backbone is known, it is planned as an encoder that asks for nothing special."""
+        """Look up the family. Until it is known, plan for an encoder with no special needs."""
         return FAMILIES.get(self.model_type, Roberta())
 
     @property
@@ -54,7 +54,7 @@ class Backbone:
 
 
 def find_backbone(name: str, *, download: bool) -> Backbone:
-    """A copy in the hub's cache is used as it is, so a rerun needs no network."""
+    """Find a backbone. A copy in the hub's cache is used as it is, so a rerun needs no network."""
     if Path(name).is_absolute():
         folder = Path(name)
         if not _complete(folder):

@@ -45,7 +45,7 @@ NLTK_DATA = Package(
 
 
 def spacy_model(name: str) -> str:
-    """What to hand to `spacy.load`: a pinned download, a folder or an installed package."""
+    """Find what to hand to `spacy.load`: a pinned download, a folder or an installed package."""
     if name not in SPACY_MODELS:
         if Path(name).is_dir() or (name.isidentifier() and importlib.util.find_spec(name)):
             return name
@@ -65,7 +65,7 @@ def spacy_model(name: str) -> str:
 
 
 def nltk_corpus(name: str) -> Path:
-    """The folder of one of NLTK's corpora: the user's own under NLTK_DATA, or a download."""
+    """Find one of NLTK's corpora: the user's own folder under NLTK_DATA, or a download."""
     for root in filter(None, os.environ.get("NLTK_DATA", "").split(os.pathsep)):
         if (own := Path(root, "corpora", name)).is_dir():
             return own
@@ -81,7 +81,7 @@ def nltk_corpus(name: str) -> Path:
 
 
 def _fetch(package: Package, name: str, unpack: Callable[[Path, Path], None]) -> Path:
-    """The folder appears whole or not at all, however many processes ask for it together."""
+    """Fetch a folder, which appears whole or not at all, however many processes ask together."""
     folder = cache_folder() / name
     if folder.is_dir():
         return folder

@@ -24,20 +24,20 @@ class ParserSpec:
 
     @property
     def refusals_are_final(self) -> bool:
-        """A server also gives no parse when it is busy or out of memory."""
+        """Tell whether no parse is final. A server also gives none when busy or out of memory."""
         return self.name != "corenlp"
 
     def fetch(self) -> str:
-        """The model as the parser takes it."""
+        """Fetch the model as the parser takes it."""
         return downloads.spacy_model(self.model) if self.name == "spacy" else self.model
 
     def load(self) -> Parser:
-        """One for each process, on the GPU if Ray has assigned it one."""
+        """Load the parser once in each process, on the GPU if Ray has assigned it one."""
         return _load(self)
 
 
 def parser_spec(name: str, model: str | None, coreference: bool) -> ParserSpec:
-    """Imports no parser and downloads nothing. A path must be absolute."""
+    """Describe a parser, without importing or downloading it. A path must be absolute."""
     if coreference and name == "spacy":
         message = "spaCy resolves no coreference. Use the sieve, or another parser."
         raise SettingError(message, "graph.coref")
@@ -49,7 +49,7 @@ def parser_spec(name: str, model: str | None, coreference: bool) -> ParserSpec:
 
 
 def has_assigned_gpu() -> bool:
-    """Whether Ray, or the user, has given this process a GPU."""
+    """Tell whether Ray, or the user, has given this process a GPU."""
     return os.environ.get("CUDA_VISIBLE_DEVICES", "") not in ("", "-1")
 
 
@@ -68,7 +68,7 @@ def _key(name: str, model: str, coreference: bool) -> str:
 
 
 def _identity(name: str, model: str) -> str:
-    """A file or folder by its content, a package by its version, and a server by its URL."""
+    """Identify a file or folder by its content, a package by its version, a server by its URL."""
     if name == "stanza" and not model:
         return version("stanza")  # each release has its own models
     if name == "corenlp" and model.startswith(("http://", "https://")):

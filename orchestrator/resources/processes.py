@@ -12,10 +12,10 @@ ALLOCATOR = {
 
 
 def reduce_gc() -> None:
-    """Importing torch and transformers otherwise spends seconds in looking for garbage."""
+    """Collect garbage seldom, or importing torch and transformers spends seconds on it."""
     gc.set_threshold(100_000, 20, 100)
 
 
 def block_torch_import() -> None:
-    """Tokenizers and spaCy's small models take seconds to import it, only because it is there."""
+    """Block torch, which tokenizers and spaCy's small models spend seconds importing needlessly."""
     sys.modules.setdefault("torch", None)  # type: ignore[arg-type]

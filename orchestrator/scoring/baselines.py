@@ -10,7 +10,7 @@ VERSION = 1
 
 
 def summarize(name: str, example: Example, words: int) -> str:
-    """`words` is the length of Lead and LexRank. The oracle takes the length that scores best."""
+    """Run a baseline. Lead and LexRank take `words` words, and the oracle what scores best."""
     match name:
         case "lead":
             return " ".join(" ".join(example.documents).split(maxsplit=words)[:words])

@@ -42,7 +42,7 @@ class Tally:
 
 
 def evaluate(parser: LexiconParser, split: Split) -> dict[str, Any]:
-    """Scores are out of 100. The speeds are those of parsing each sentence as a block by itself."""
+    """Score a parser out of 100, and time it on each sentence as a block by itself."""
     sentences = scored_sentences(split)
     dependency_parses(sentences[:1])  # loading spaCy is not timed
     started = time.perf_counter()
@@ -70,7 +70,7 @@ def evaluate(parser: LexiconParser, split: Split) -> dict[str, Any]:
 
 
 def scored_sentences(split: Split) -> list[Sentence]:
-    """By convention the test split alone keeps the targets whose elements were never annotated."""
+    """List the sentences. By convention only `test` keeps targets with unannotated elements."""
     frames, sentences = framenet().frames, []
     for sentence in (each for document in documents(split) for each in document):
         distinct = {
@@ -86,7 +86,7 @@ def scored_sentences(split: Split) -> list[Sentence]:
 def comparisons(
     sentence: Sentence, parse: Annotation, reading: Reading, found: Sequence[Evocation]
 ) -> Iterable[tuple[str, Weighted, Weighted]]:
-    """What is predicted and what is right, for each stage. All spans are of characters."""
+    """Yield what is predicted and what is right, for each stage. All spans are of characters."""
     index = reading.lexicon.framenet
     gold = [
         Evocation(index.frames[each.frame], each.target, gold_fillers(each, index))
@@ -123,7 +123,7 @@ def _in_characters(evocation: Evocation, parse: Annotation) -> Evocation:
 
 
 def _tokens(spans: Spans, sentence: Sentence) -> tuple[int, ...]:
-    """Which of FrameNet's own tokens the spans touch."""
+    """Find which of FrameNet's own tokens the spans touch."""
     return tuple(
         number
         for number, (first, last, _) in enumerate(sentence.tokens)
@@ -136,7 +136,7 @@ def _target_tokens(evocations: Sequence[Evocation], sentence: Sentence) -> Weigh
 
 
 def _arguments(evocations: Iterable[tuple[Hashable, Evocation]], index: FrameNet) -> Weighted:
-    """An element is right only if all its spans are."""
+    """Weigh each element, which is right only if all its spans are."""
     return {
         (target, element, spans): 1 if index.core[element] else NON_CORE_WEIGHT
         for target, evocation in evocations
@@ -145,6 +145,6 @@ def _arguments(evocations: Iterable[tuple[Hashable, Evocation]], index: FrameNet
 
 
 def _structures(evocations: Sequence[Evocation], sentence: Sentence, index: FrameNet) -> Weighted:
-    """A point for each frame on its target, and the points of its elements."""
+    """Give a point for each frame on its target, and the points of its elements."""
     placed = [(_tokens(each.target, sentence), each) for each in evocations]
     return {**{(target, each.frame): 1 for target, each in placed}, **_arguments(placed, index)}

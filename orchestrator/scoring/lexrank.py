@@ -13,7 +13,7 @@ _ITERATIONS = 150  # the error shrinks by DAMPING each time
 
 
 def lexrank(sentences: Sequence[str], words: int) -> str:
-    """The most central sentences in source order, the last one chosen cut to fit `words`."""
+    """Pick the most central sentences, in source order. The last chosen is cut to fit `words`."""
     chosen: dict[int, list[str]] = {}
     # Rounding lets ties fall to the earlier sentence on every machine.
     for index in np.argsort(-centrality(sentences).round(10), kind="stable"):
@@ -26,7 +26,7 @@ def lexrank(sentences: Sequence[str], words: int) -> str:
 
 
 def centrality(sentences: Sequence[str]) -> np.ndarray:
-    """PageRank over the similarity graph, scaled so that the average sentence has 1."""
+    """Run PageRank over the similarity graph, scaled so that the average sentence has 1."""
     vectors = _tf_idf(sentences)
     neighbours = (vectors @ vectors.T > THRESHOLD).astype(float)
     degrees = np.maximum(neighbours.sum(axis=1), 1)
@@ -37,7 +37,7 @@ def centrality(sentences: Sequence[str]) -> np.ndarray:
 
 
 def _tf_idf(sentences: Sequence[str]) -> sparse.csr_array:
-    """Unit rows. Each sentence counts as a document, so no background corpus is needed."""
+    """Compute unit rows. Each sentence counts as a document, so no background corpus is needed."""
     vocabulary: dict[str, int] = {}
     cells = [
         (row, vocabulary.setdefault(stem, len(vocabulary)))

@@ -8,7 +8,7 @@ from orchestrator.scoring.rouge import Overlap, stems
 
 
 def oracle(sentences: Sequence[str], references: Sequence[str]) -> str:
-    """Adds the sentence that most raises ROUGE-1 + ROUGE-2 F1, until none does."""
+    """Add the sentence that most raises ROUGE-1 + ROUGE-2 F1, until none does."""
     tokens = [stems(sentence) for sentence in sentences]
     attempts = [_choose(tokens, stems(reference)) for reference in references]
     _, chosen = max(attempts, key=lambda attempt: attempt[0], default=(0.0, []))

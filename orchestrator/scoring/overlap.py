@@ -16,7 +16,7 @@ def lcs_length(reference: Tokens, summary: Tokens) -> int:
 
 
 def union_lcs_length(reference: Sequence[Tokens], summary: Sequence[Tokens]) -> int:
-    """Lin's summary-level LCS over sentences. A summary's token is credited at most once."""
+    """Compute Lin's summary-level LCS over sentences, crediting a summary's token at most once."""
     matched = Counter(
         sentence[position]
         for sentence in reference
@@ -26,7 +26,7 @@ def union_lcs_length(reference: Sequence[Tokens], summary: Sequence[Tokens]) -> 
 
 
 def _lcs_columns(reference: Tokens, summary: Tokens) -> list[int]:
-    """The LCS table, one integer per column (Crochemore et al., 2001).
+    """Fill the LCS table, one integer per column (Crochemore et al., 2001).
 
     Bit i of column j is set when reference[i] adds nothing to the LCS with summary[:j].
     """
@@ -43,7 +43,7 @@ def _lcs_columns(reference: Tokens, summary: Tokens) -> list[int]:
 
 
 def _lcs_positions(reference: Tokens, summary: Tokens) -> Iterator[int]:
-    """Of several longest subsequences this is the one that ROUGE-1.5.5 picks."""
+    """Trace back the longest subsequence that ROUGE-1.5.5 picks, of several."""
     columns = _lcs_columns(reference, summary)
     i, j = len(reference) - 1, len(summary)
     while i >= 0 and j > 0:

@@ -50,14 +50,14 @@ def ngram_overlap(summary: Counter, reference: Counter) -> Overlap:
 
 
 def rouge(summary: str, references: Sequence[str], protocol: Protocol) -> dict[str, float]:
-    """Scores from 0 to 100."""
+    """Score a summary from 0 to 100."""
     text = _Text(summary, protocol)
     overlaps = [_overlaps(text, _Text(reference, protocol)) for reference in references]
     return {name: _score([each[name] for each in overlaps], protocol) for name in overlaps[0]}
 
 
 def mostly_unread(text: str) -> bool:
-    """Whether ROUGE, which keeps a-z and 0-9 only, loses over a tenth of the letters."""
+    """Tell whether ROUGE, which keeps a-z and 0-9 only, loses over a tenth of the letters."""
     if text.isascii():
         return False
     letters = [character for character in text if character.isalpha()]

@@ -10,7 +10,7 @@ _AFTER_STOP = re.compile(r"(?<=[.!?])\s|\n")
 
 
 def split_sentences(documents: Sequence[str]) -> list[str]:
-    """A sentence ends at its mark or at a blank line, so hard-wrapped text stays whole."""
+    """Split at each sentence's mark and at blank lines, so that hard-wrapped text stays whole."""
     sentences = []
     for paragraph in re.split(r"\n\s*\n", "\n\n".join(documents)):
         words, start = paragraph.split(), 0
@@ -22,7 +22,7 @@ def split_sentences(documents: Sequence[str]) -> list[str]:
 
 
 def lsum_sentences(text: str) -> list[str]:
-    """A text with a sentence on each line is split there alone, as rouge-score splits it.
+    """Split a text with a sentence on each line there alone, as rouge-score does.
 
     Any other is split at its line breaks, and after each `.`, `!` and `?`.
     """
@@ -33,7 +33,7 @@ def lsum_sentences(text: str) -> list[str]:
 
 
 def _has_several_sentences(line: str) -> bool:
-    """In tokenised text a stop stands alone, and elsewhere a capital follows it."""
+    """Look for a stop within the line: alone in tokenised text, and elsewhere before a capital."""
     return any(
         (word in ".!?" and after[0].isalnum()) or (after[0].isupper() and _ends_sentence(word))
         for word, after in pairwise(line.split())

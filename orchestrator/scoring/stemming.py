@@ -32,11 +32,11 @@ _PERL = _PerlStemmer(PorterStemmer.MARTIN_EXTENSIONS)
 
 @lru_cache(maxsize=2**17)
 def nltk_stem(word: str) -> str:
-    """As Google's `rouge-score` stems."""
+    """Stem as Google's `rouge-score` does."""
     return _NLTK.stem(word) if len(word) >= SHORTEST_STEMMED else word
 
 
 @lru_cache(maxsize=2**17)
 def perl_stem(word: str) -> str:
-    """As ROUGE-1.5.5 stems with `-m` and no list of irregular forms."""
+    """Stem as ROUGE-1.5.5 does with `-m` and no list of irregular forms."""
     return _PERL.stem(word) if len(word) >= SHORTEST_STEMMED else word

@@ -40,7 +40,7 @@ class FileStore:
 
     @property
     def local_folder(self) -> Path:
-        """Where logs, locks and SQLite go, which need a disk: for a bucket, in the user's cache."""
+        """Locate logs, locks and SQLite, which need a disk: for a bucket, in the user's cache."""
         if self.is_local:
             return Path(self.path(""))
         return cache_folder() / "tracking" / fingerprint(self.shown(""))
@@ -49,7 +49,7 @@ class FileStore:
         return str(PurePosixPath(self._opened[1], name))
 
     def shown(self, name: str) -> str:
-        """Where a user finds `name`."""
+        """Say where a user finds `name`."""
         base = redacted(self.location).partition("?")[0].rstrip("/")
         return self.path(name) if self.is_local else f"{base}/{name}"
 
@@ -118,11 +118,11 @@ class FileStore:
             (self.system.delete_file if is_file else self.system.delete_dir)(path)
 
     def is_linked(self, name: str) -> bool:
-        """Whether a write to the file would change another too."""
+        """Tell whether a write to the file would change another too."""
         return self.is_local and Path(self.path(name)).stat().st_nlink > 1
 
     def copy(self, source: str, target: str, *, link: bool = False) -> None:
-        """With `link`, a local store keeps one copy on disk, where its file system can."""
+        """Copy a file. With `link`, a local store keeps one on disk, where its file system can."""
         with self._replacing(target) as draft:
             with suppress(OSError):
                 if link and self.is_local:
@@ -131,7 +131,7 @@ class FileStore:
 
     @contextmanager
     def _replacing(self, name: str) -> Iterator[str]:
-        """Readers see the old file or the new one, never a part. Buckets do that by themselves."""
+        """Yield a draft's path, so that readers never see a part. Buckets do that by themselves."""
         if not self.is_local:
             yield self.path(name)
             return

@@ -18,7 +18,7 @@ SETTLE_SECONDS = 2.0
 
 
 def file_system(location: str) -> tuple[fs.FileSystem, str]:
-    """A file system, and the path of `location` on it."""
+    """Open a file system, and return it with the path of `location` on it."""
     if "://" not in location:
         expanded = os.path.expanduser(location)  # noqa: PTH111 (pathlib raises for `~draft.csv`)
         return fs.LocalFileSystem(), Path(expanded).absolute().as_posix()
@@ -58,7 +58,7 @@ class Folder:
         return File(self, name, *_measures(self.info(name)))
 
     def files(self, name: str = "", depth: int = MAX_DEPTH) -> Iterator["File"]:
-        """Those at most `depth` folders down, less hidden ones, in no fixed order."""
+        """Yield the files at most `depth` folders down, less hidden ones, in no fixed order."""
         try:
             listing = self.system.get_file_info(fs.FileSelector(self.inside(name)))
         except OSError as error:
@@ -79,7 +79,7 @@ class Folder:
         return self.system.open_input_file(self.inside(name))
 
     def _is_no_data(self, folder: str, child: str) -> bool:
-        """Whoever works in a corpus's folder may have a store or a Python environment in it."""
+        """Detect a store or a Python environment, which a user may keep in a corpus's folder."""
         if child == "cache":
             return self.info(f"{folder}/cache/examples").type == fs.FileType.Directory
         return child == "pyvenv.cfg"
@@ -96,11 +96,11 @@ class File:
         return f"{self.folder.location}/{self.name}" if self.folder.location else self.name
 
     def open(self) -> pa.NativeFile:
-        """The bytes as they are stored, compressed or not."""
+        """Open the bytes as they are stored, compressed or not."""
         return self.folder.open(self.name)
 
     def stamp(self) -> str | None:
-        """Text that changes whenever the content does, or None if nothing but the content tells.
+        """Make a text that changes whenever the content does, or None if only the content tells.
 
         Tools such as `cp -p` restore a file's modification time, but none sets its change time.
         """

@@ -21,19 +21,19 @@ class ChangedError(StageError):
 
 
 def fingerprint(*parts: Any) -> str:
-    """Of JSON values and dataclasses."""
+    """Hash JSON values and dataclasses."""
     text = json.dumps(parts, sort_keys=True, default=keyed)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def file_hash(location: str) -> str:
-    """The checksum of a raw file, read again only when its stamp changes."""
+    """Hash a raw file, which is read again only when its stamp changes."""
     place = Folder.at(location)
     return files_hash([place.parent().file(place.path.rpartition("/")[2])])
 
 
 def files_hash(files: Sequence[File]) -> str:
-    """Of their contents, in order. One memo serves them all, for there may be 300,000."""
+    """Hash their contents, in order. One memo serves them all, for there may be 300,000."""
 
     def contents() -> str:
         checksums = hashlib.sha256()
@@ -76,7 +76,7 @@ def cache_folder() -> Path:
 
 
 def memoised(key: str, compute: Callable[[], Any]) -> Any:
-    """A JSON value that this machine works out once."""
+    """Compute a JSON value once on this machine."""
     memo = cache_folder() / "memos" / key
     with suppress(FileNotFoundError, ValueError):
         return json.loads(memo.read_bytes())

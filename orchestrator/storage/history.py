@@ -23,7 +23,7 @@ def history_of(store: Store, root: str) -> list[str]:
 
 
 def last_number(store: Store, root: str) -> int:
-    """The number of the newest folder that history has ever had, or 0."""
+    """Return the number of the newest folder that history has ever had, or 0."""
     return (Record.read(store, root) or Record()).history
 
 
@@ -71,7 +71,7 @@ def finish_move(folder: OwnedFolder) -> None:
 
 
 def moved_inputs(store: Store, root: str) -> dict[str, str]:
-    """Where each input that an experiment took from its own folder is now, relative to `root`."""
+    """Find where each input that an experiment took from its own folder is now, below `root`."""
     record = Record.read(store, root) or Record()
     return {
         path: new

@@ -38,7 +38,7 @@ class Entry:
 
     @property
     def checksum(self) -> str:
-        """Of all its files."""
+        """Hash all its files."""
         return hashlib.sha256(json.dumps(self.files, sort_keys=True).encode()).hexdigest()
 
 
@@ -87,7 +87,7 @@ class Store(FileStore):
             return None
 
     def entry(self, name: str) -> Entry | None:
-        """The entry, if all its files are there at full size. Checksums are tested on reading."""
+        """Find the entry, if all its files are there at full size. Reads test their checksums."""
         if not (entry := self.manifest(name)):
             return None
         found = self.system.get_file_info(
@@ -114,7 +114,7 @@ class Store(FileStore):
 
     @contextmanager
     def checked_out(self, entry: Entry) -> Iterator[Path]:
-        """The entry's files, verified, in a local folder that must not be changed."""
+        """Yield the entry's files, verified, in a local folder that must not be changed."""
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(self.path(entry.folder) if self.is_local else scratch)
             for file in entry.files:

@@ -126,7 +126,7 @@ def _claimed(store: Store, experiment: str) -> set[str]:
 
 
 def _test_set(store: Store, folder: str) -> set[str]:
-    """Published results stand alone but for the test examples, which reports and rankings show."""
+    """Find the test examples: reports and rankings show them, and need no other cached file."""
     with suppress(ValueError, KeyError, TypeError):
         return {json.loads(store.read(f"{folder}/results.json") or b"")["examples_folder"]}
     return set()

@@ -81,7 +81,7 @@ def collate_targets(examples: Sequence[Tagged]) -> Targets:
 
 
 def collate_arguments(examples: Sequence[Tagged]) -> Arguments:
-    """For sentences that have at least one predicate between them."""
+    """Collate sentences that have at least one predicate between them."""
     predicates = _joined(examples, "predicates", head="words")
     roles = _joined(examples, "roles", predicate="predicates")
     phrases = _joined(examples, "phrases", predicate="predicates")
@@ -131,7 +131,7 @@ def collate_arguments(examples: Sequence[Tagged]) -> Arguments:
 
 
 def _syntax(example: Tagged, longest: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One sentence's rows of `places`, `spans` and `shapes`, with no slot filled in."""
+    """Make one sentence's rows of `places`, `spans` and `shapes`, with no slot filled in."""
     heads, targets = example.words["head"], example.predicates
     above, size = syntax.ancestry(heads), len(heads)
     places = np.zeros((len(targets), longest, 3), np.int64)
@@ -148,7 +148,7 @@ def _syntax(example: Tagged, longest: int) -> tuple[np.ndarray, np.ndarray, np.n
 
 
 def _joined(examples: Sequence[Tagged], name: str, **references: str) -> np.ndarray:
-    """The examples' tables as one. `references` names the table whose rows a field counts."""
+    """Join the examples' tables. `references` names the table whose rows a field counts."""
     tables = [getattr(example, name) for example in examples]
     joined = np.concatenate(tables)
     for field, other in references.items():

@@ -37,7 +37,7 @@ class SentenceEncoder(nn.Module):
         return self
 
     def forward(self, sentences: Sequence[np.ndarray]) -> Tensor:
-        """[subwords, 2 × the backbone's width]"""
+        """Encode the sentences as [subwords, 2 × the backbone's width]."""
         known = self._remembered if self.training else {}
         new = {key: ids for ids in sentences if (key := ids.tobytes()) not in known}
         with torch.no_grad():
@@ -57,7 +57,7 @@ class SentenceEncoder(nn.Module):
 
 
 def _through(layers: Iterable[nn.Module], sentences: Sequence[Tensor]) -> list[Tensor]:
-    """No subword attends to another sentence."""
+    """Run the layers over packed sentences. No subword attends to another sentence."""
     rows: list[list[Tensor]] = []
     for sentence in sentences:
         if not rows or sum(map(len, rows[-1])) + len(sentence) > ROW:

@@ -24,7 +24,7 @@ TABLES = {
 
 
 def table(name: str, rows: Sequence[Sequence[int]] | Sequence[int]) -> np.ndarray:
-    """A record array, from rows or from their values in one run."""
+    """Make a record array, from rows or from their values in one run."""
     values = np.array(rows, np.int64).reshape(-1)
     return values.view([(field, np.int64) for field in TABLES[name]])
 
@@ -42,5 +42,5 @@ class Tagged:
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, Sequence[int]]) -> "Tagged":
-        """A table that is not given is empty."""
+        """Build the tables. One that is not given is empty."""
         return cls(**{name: table(name, columns.get(name, ())) for name in TABLES})

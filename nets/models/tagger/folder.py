@@ -21,7 +21,7 @@ DESCRIPTION = "tagger.json"
 def start_tagger(
     backbone: Path, settings: TaggerSettings, inventory: Inventory, seed: int
 ) -> tuple[Tagger, set[str]]:
-    """A tagger on a BERT or RoBERTa, and the names of its pretrained weights."""
+    """Build a tagger on a BERT or RoBERTa, and name its pretrained weights."""
     theirs = AutoModel.from_pretrained(backbone, add_pooling_layer=False)
     size = with_vocabulary(theirs, Tokenizer(backbone).size).config.vocab_size
     config = AutoConfig.from_pretrained(backbone, vocab_size=size)
@@ -38,7 +38,7 @@ def start_tagger(
 
 
 def save_tagger(model: Tagger, backbone: Path, folder: Path) -> None:
-    """`backbone` is any folder that has the tagger's tokenizer."""
+    """Save the tagger with its tokenizer. `backbone` is any folder that has that."""
     description = TAGGER.stamped(asdict(model.architecture))
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
     model.save_weights(folder)

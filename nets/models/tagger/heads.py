@@ -48,7 +48,7 @@ class TargetHead(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, states: Tensor, tags: Tensor, batch: Targets) -> tuple[Tensor, Tensor]:
-        """[C] log-odds of being a target, and [F] log-probabilities of the frames."""
+        """Compute [C] log-odds of being a target, and [F] log-probabilities of the frames."""
         first, last, head = batch.words.unbind(-1)
         read = self.read((states[first] + states[last]) / 2) + self.syntax(tags[head])
         target, frame = read.chunk(2, -1)
@@ -89,7 +89,7 @@ class ArgumentHead(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, states: Tensor, tags: Tensor, batch: Arguments) -> tuple[Tensor, Tensor]:
-        """Log-probabilities that [Q, R] a span fills a role, and that [P, R] none does."""
+        """Compute log-probabilities that [Q, R] a span fills a role, and that [P, R] none does."""
         words = self._words(self.word(states) + self.syntax(tags), batch)  # [P, L, D]
         predicates, longest, _ = words.shape
         roles = self.roles(batch.roles)  # [P, R, ROLE_WIDTH]
@@ -113,7 +113,7 @@ class ArgumentHead(nn.Module):
         return scores - totals.index_select(0, batch.owners), unfilled - totals
 
     def _words(self, states: Tensor, batch: Arguments) -> Tensor:
-        """Each sentence as each of its predicates sees it."""
+        """Encode each sentence as each of its predicates sees it."""
         scale, shift = self.target(states[batch.heads])[:, None].chunk(2, -1)
         words = F.embedding(batch.words, states) * (1 + scale.tanh()) + shift
         words = words + self.frames(batch.frames[:, None, None]) + self.places(batch.places)

@@ -42,7 +42,7 @@ class Tagger(Trainable):
         self.arguments = ArgumentHead(self.encoder.width, settings, inventory)
 
     def encode(self, words: Words) -> Tensor:
-        """[N, D]: each word by its first subword."""
+        """Encode each word by its first subword: [N, D]."""
         return self.dropout(self.encoder(words.sentences)[words.subwords])
 
     def forward(self, batch: TaggerBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -64,7 +64,7 @@ class Tagger(Trainable):
         return sum(len(example.predicates) for example in examples)
 
     def loss(self, batch: TaggerBatch, smoothing: float) -> Tensor:
-        """Of all three stages, each given gold input. Only the targets' answers are smoothed."""
+        """Sum the three stages' losses, each on gold input. Only targets' answers are smoothed."""
         odds, frames, spans, unfilled = self(batch)
         targets, arguments = batch.targets, batch.arguments
         asked = targets.answers != UNKNOWN

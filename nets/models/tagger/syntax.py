@@ -16,14 +16,14 @@ def bucket(counts: np.ndarray) -> np.ndarray:
 
 
 def distances(words: int, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """[P, N]: how far, and on which side of each target, each word is."""
+    """Tell how far, and on which side of each target, each word is: [P, N]."""
     places = np.arange(words)
     before, after = first[:, None] - places, places - last[:, None]
     return np.where(before > 0, _LEVELS + bucket(before), bucket(after))
 
 
 def ancestry(heads: np.ndarray) -> np.ndarray:
-    """[N, N]: whether word j is word i or above it."""
+    """Mark whether word j is word i or above it: [N, N]."""
     above = np.eye(len(heads), dtype=bool)
     words = reached = np.arange(len(heads))
     for _ in heads:
@@ -36,14 +36,14 @@ def ancestry(heads: np.ndarray) -> np.ndarray:
 
 
 def paths(above: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """[P, N]: the steps up from each source and then down to each word."""
+    """Count the steps up from each source and then down to each word: [P, N]."""
     depth, shared = above.sum(1), (above[sources, None] & above).sum(-1)
     up, down = depth[sources, None] - shared, depth - shared
     return np.minimum(up, _STEPS - 1) * _STEPS + np.minimum(down, _STEPS - 1)
 
 
 def spans(heads: np.ndarray, above: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Every span's first, last and highest word, and its shape.
+    """List every span's first, last and highest word, and its shape.
 
     The shape tells its length, how many pieces of the tree it holds, and how many it cuts off.
     """
@@ -61,5 +61,5 @@ def spans(heads: np.ndarray, above: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def span_number(size: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """A span's place in the order of `spans`."""
+    """Compute a span's place in the order of `spans`."""
     return first * size - first * (first + 1) // 2 + last

@@ -45,7 +45,7 @@ def read_arrow(unit: Unit, reading: Reading) -> Iterator[Found]:
 
 
 def _used(names: list[str], unit: Unit, reading: Reading) -> list[str]:
-    """The columns to load: all, where only their values tell which are meant."""
+    """Choose the columns to load: all, where only their values tell which are meant."""
     if unit.purpose == "predictions" or is_nested(names):
         return names
     try:
@@ -67,7 +67,7 @@ def _records(file: File, names: list[str], batches: Iterable[pa.RecordBatch]) ->
 
 @contextmanager
 def _seekable(file: File, magic: bytes) -> Iterator[Any]:
-    """pandas names a file `.parquet.gz` when only its columns are compressed."""
+    """Open a file for seeking. pandas names it `.parquet.gz` if only its columns are compressed."""
     with damage_told(file), file.open() as stored:
         compressed = file.name.lower().endswith(tuple(DECOMPRESSORS))
         if not compressed or stored.read_at(len(magic), 0) == magic:

@@ -105,7 +105,7 @@ def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
 
 
 def find_header(lines: Sequence[str], columns: Columns, purpose: Purpose) -> Header | None:
-    """The line that names the columns best, and the delimiter with which it does."""
+    """Find the line that names the columns best, and the delimiter with which it does."""
     sources = set(map(family, columns.source)) or known.SOURCES | known.RARER_SOURCES
     summaries = set(map(family, columns.summary)) or known.SUMMARIES | known.RARER_SUMMARIES
     needed, further = sources, summaries
@@ -130,7 +130,7 @@ def find_header(lines: Sequence[str], columns: Columns, purpose: Purpose) -> Hea
 
 
 def _first_row(lines: Sequence[str]) -> Header:
-    """What to call the columns when none is known: the first row of several cells."""
+    """Take the first row of several cells as the header, for when no column is known."""
     for index, line in enumerate(lines):
         widths = {d: sum(map(bool, _cells(line, d))) for d in _DELIMITERS}
         if max(widths.values()) > 1:
@@ -146,7 +146,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _rows(
     lines: Iterator[str], file: str, line: int, delimiter: str, width: int
 ) -> Iterator[tuple[int, str, list[str] | BadRow]]:
-    """Each row with the line on which it starts, and its text."""
+    """Yield each row with the line on which it starts, and its text."""
     taken: list[str] = []
     size = 0
 

@@ -34,7 +34,7 @@ def read_summary(unit: Unit, reading: Reading) -> Iterator[Found]:
 
 
 def read_story(unit: Unit, reading: Reading) -> Iterator[Found]:
-    """Highlights have no full stops. Like See et al. (2017) we add them, for ROUGE-Lsum."""
+    """Read a story. Like See et al. (2017), add full stops to its highlights, for ROUGE-Lsum."""
     text = _trimmed(unit.file, reading)
     article, *blocks = _HIGHLIGHT.split(text)
     highlights = filter(None, (" ".join(block.split()) for block in blocks))

@@ -33,7 +33,7 @@ _LINES_OF_LISTS = re.compile(r"\s*\[.*\][ \t]*\n\s*\[")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Where a key is repeated, `json` alone would keep the last value without a word."""
+    """Build an object, and mark a repeated key, of which `json` silently keeps the last value."""
     fields = dict(pairs)
     if len(fields) < len(pairs):
         fields = _Repeating(fields)
@@ -68,7 +68,7 @@ def read_json(unit: Unit, reading: Reading) -> Iterator[Found]:
 
 
 def _table(unit: Unit, reading: Reading, start: str) -> list[Any] | None:
-    """The rows, if the file is one object that holds a whole table."""
+    """Read the rows, if the file is one object that holds a whole table."""
     may_be_one = suffix(unit.file.name) in ("json", "") and reading.format != "jsonl"
     if not (may_be_one or unit.format == "columns") or not start.lstrip().startswith("{"):
         return None
@@ -106,7 +106,7 @@ class _Values:
             yield _record(place, self._next_value(), self.purpose)
 
     def only(self) -> Any:
-        """The first value, or None if it is broken or another follows."""
+        """Read the first value, or None if it is broken or another follows."""
         self._next_character()
         try:
             value, end = self._decode()

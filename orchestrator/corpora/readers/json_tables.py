@@ -18,7 +18,7 @@ _OF_ONE_SOURCE = ("articles", "articletext", "documents", "sentences", "sources"
 
 
 def rows_of(table: dict[str, Any], unit: Unit, reading: Reading) -> list[Any] | None:
-    """Its rows, or None if the object is one record."""
+    """List the table's rows, or return None if the object is one record."""
     wanted = {*map(family, reading.columns.source + reading.columns.summary), *known.OF_ANY_SUMMARY}
     if unit.purpose == "corpus":
         wanted |= known.SOURCES | known.RARER_SOURCES

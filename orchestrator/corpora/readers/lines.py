@@ -21,7 +21,7 @@ def read_lines(unit: Unit, reading: Reading) -> Iterator[Found]:
 
 
 def _compare_lengths(files: list[Lines]) -> None:
-    """Blank lines at a file's end are an editor's, and a further reference may be left blank."""
+    """Check the lengths. Final blank lines are an editor's; a further reference may be blank."""
     used = [max((lines.number for line in lines if line.strip()), default=0) for lines in files]
     for lines, length in zip(files[1:], used[1:], strict=True):
         ends_blank = max(used[1:]) == used[0] <= lines.number

@@ -48,7 +48,7 @@ _PEGASUS = re.compile(r"-----:(\d+)\s*")
 
 
 def read_outputs(unit: Unit, reading: Reading) -> Iterator[Found]:
-    """A blank line is an empty summary."""
+    """Read a summary from each line, or from a toolkit's log. A blank line is an empty summary."""
     lines = text_lines(unit.file, reading.encoding)
     start = [line for line in islice(lines, _LOOKED_AT) if line.strip()]
     if start and reading.markers != "keep":

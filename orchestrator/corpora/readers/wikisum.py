@@ -47,7 +47,7 @@ def read_wikisum(unit: Unit, reading: Reading) -> Iterator[Found]:
 
 
 def load_shard(content: bytes) -> object:
-    """What `torch.save` wrote, or None if it is damaged or holds more than data."""
+    """Load what `torch.save` wrote, or return None if it is damaged or holds more than data."""
     try:
         try:
             return _of_plain_data(io.BytesIO(content))

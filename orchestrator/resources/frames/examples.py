@@ -73,7 +73,7 @@ class Tables:
     def targets(
         self, candidates: Sequence[Candidate], answers: Sequence[tuple[int, int | None]] = ()
     ) -> Columns:
-        """An answer tells whether a candidate is a target, and its frame if it has one."""
+        """Tabulate candidates. An answer tells whether one is a target, and its frame if any."""
         rows: list[int] = []
         senses: list[int] = []
         for number, candidate in enumerate(candidates):
@@ -87,7 +87,7 @@ class Tables:
     def arguments(
         self, predicates: Sequence[Predicate], answers: Sequence[Mapping[int, tuple[int, ...]]] = ()
     ) -> Columns:
-        """An answer has the words of each element that is filled: none if they are out of reach."""
+        """Tabulate predicates. An answer has each filled element's words: none if out of reach."""
         index, phrases = self.lexicon.framenet, 0
         columns: Columns = {"predicates": [], "roles": [], "phrases": [], "hints": []}
         for number, predicate in enumerate(predicates):
@@ -117,7 +117,7 @@ class Tables:
 
 
 def tagger_examples(split: Split, backbone_folder: Path) -> list[Tagged]:
-    """One for each sentence that has annotated elements.
+    """Make an example of each sentence that has annotated elements.
 
     A training document is judged by counts that leave it out. Otherwise the lexicon would seem to
     know the answers, and the tagger would trust it more than any new text deserves.
@@ -159,7 +159,7 @@ def _examples(sentence: Sentence, parse: Annotation, tables: Tables) -> Iterator
 def _answered(
     lexicon: Lexicon, tree: Tree, gold: list[Predicate]
 ) -> tuple[list[Candidate], list[tuple[int, int | None]]]:
-    """A target that the lexicon does not find still teaches the choice among its unit's frames."""
+    """Label the candidates. A target that the lexicon misses still teaches its choice of frame."""
     frames = {predicate.words: predicate.frame for predicate in gold}
     candidates = lexicon.candidates(tree)
     answers = [(int(each.words in frames), frames.get(each.words)) for each in candidates]

@@ -13,7 +13,7 @@ from orchestrator.resources.parsers import parser_spec
 
 
 def dependency_parses(sentences: Sequence[Sentence]) -> list[Annotation]:
-    """By the default parser, from the text alone."""
+    """Parse with the default parser, from the text alone."""
     parses = parser_spec("spacy", None, False).load().parse([each.text for each in sentences])
     if None in parses:
         raise StageError(f"spaCy gave no parse for: {sentences[parses.index(None)].text}")
@@ -29,7 +29,7 @@ def words_in(tree: Tree, spans: Spans) -> tuple[int, ...]:
 
 
 def gold_predicate(annotated: Annotated, trees: list[Tree], framenet: FrameNet) -> Predicate | None:
-    """None if the target covers no word, or the frame is not in the release."""
+    """Place a target in its tree. None if it covers no word, or the frame is not in the release."""
     for tree in trees:
         if (words := words_in(tree, annotated.target)) and annotated.frame in framenet.frames:
             return Predicate(tree, words, annotated.unit, framenet.frames[annotated.frame])
@@ -37,7 +37,7 @@ def gold_predicate(annotated: Annotated, trees: list[Tree], framenet: FrameNet) 
 
 
 def gold_fillers(annotated: Annotated, framenet: FrameNet) -> dict[int, Spans]:
-    """Each element's spans of characters, by label."""
+    """Collect each element's spans of characters, by label."""
     elements = framenet.elements(framenet.frames[annotated.frame])
     labels = {framenet.names[label]: label for label in elements}
     fillers: dict[int, Spans] = {}

@@ -20,12 +20,12 @@ CORPUS = "framenet_v17"
 
 
 def framenet() -> FrameNet:
-    """One for each process. Of many that start together, one compiles and the others wait."""
+    """Load the index once per process. Of many that start together, one compiles; the rest wait."""
     return _loaded(cache_folder() / f"{CORPUS}-index-{FRAMES_VERSION}.json")
 
 
 def documents(split: Split) -> list[list[Sentence]]:
-    """The annotated sentences of each full-text document of a split."""
+    """Read the annotated sentences of each full-text document of a split."""
     release = downloads.nltk_corpus(CORPUS)
     with _as_input_error():
         found = [

@@ -49,7 +49,7 @@ def _loaded(spec: FrameParserSpec) -> LexiconParser:
 
 
 def load_frame_parser(model: str | None = None) -> LexiconParser:
-    """The neural parser in a trained tagger's folder, or without one the lexicon parser."""
+    """Load the neural parser in a trained tagger's folder, or without one the lexicon parser."""
     if not model:
         return LexiconParser(framenet())
     if not Path(model, "tagger.json").is_file():
