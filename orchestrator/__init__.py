@@ -11,7 +11,7 @@ __all__ = ["InputError", "StageError", "Summarizer", "graph_of", "load_results",
 
 
 def __getattr__(name: str) -> Any:
-    """The API is imported on first use, so that the command line starts quickly."""
+    """Import the API on first use, so that the command line starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'orchestrator' has no attribute {name!r}")
     from orchestrator import api

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def run_experiment(
     file: str | PathLike[str], *overrides: str, trust_code: bool = False
 ) -> "DataFrame":
-    """As `bassline run FILE KEY=VALUE…`. Returns what `load_results` would, failed trials too."""
+    """Do `bassline run FILE KEY=VALUE…`, and return what `load_results` would, failures too."""
     # In a process of its own, since Ray takes its settings once, when it is first imported.
     command = [
         sys.executable,
@@ -49,12 +49,12 @@ def run_experiment(
 
 
 def load_results(folder: str | PathLike[str]) -> "DataFrame":
-    """A row for each trial and baseline of `<storage>/<name>`, with its scores and settings."""
+    """Load each trial and baseline of `<storage>/<name>` as a row of scores and settings."""
     return _frame(RunFolder.at(fspath(folder)).results())
 
 
 def graph_of(text: str | Iterable[str], kind: str = "semantic", **settings: Any) -> dict[str, Any]:
-    """The graph of a text or a cluster, as `bassline graph --json` gives it.
+    """Build the graph of a text or a cluster, as `bassline graph --json` gives it.
 
     `settings` are an experiment's `graph` keys, such as `parser="stanza"`.
     """

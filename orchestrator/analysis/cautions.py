@@ -90,7 +90,7 @@ def ignores_graph(trial: TrialResult) -> bool:
 
 
 def kept_loss(trial: TrialResult) -> float | None:
-    """Validation loss of the weights that were scored."""
+    """Find the validation loss of the weights that were scored."""
     return dict(trial.training.validation).get(trial.training.best_step) if trial.training else None
 
 

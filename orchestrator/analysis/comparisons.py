@@ -37,7 +37,7 @@ class _Pair:
 
 
 def compare(results: Results, scores: Scores, test_set: str | None = None) -> list[dict[str, Any]]:
-    """Every variant against the reference and the baselines, and graphs against controls.
+    """Compare every variant with the reference and the baselines, and graphs with controls.
 
     `scores` are those on data.test, or on the one of data.tests that is named.
     """
@@ -87,7 +87,7 @@ def _confounds(group: Group, other: Group) -> tuple[str, ...]:
 
 
 def _distinct(pairs: Iterator[_Pair]) -> list[_Pair]:
-    """The same trials met at several points are one comparison, and are corrected for once."""
+    """Merge pairs of the same trials at several points, so that they are corrected for once."""
     merged: dict[tuple[Any, ...], _Pair] = {}
     for pair in pairs:
         key = pair.kind, pair.group.variant, pair.against, pair.runs

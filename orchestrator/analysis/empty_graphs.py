@@ -7,7 +7,7 @@ from orchestrator.results.schema import Results, TrialResult
 
 
 def lacks_graphs(trial: TrialResult) -> bool:
-    """Whether, in training or in the test, most graphs are empty or most text is unparsed."""
+    """Tell whether, in training or in the test, most graphs are empty or most text is unparsed."""
     counts = [trial.counts.get(split, {}) for split in ("train", "test")]
     return any(
         whole in own and 2 * own.get(part, 0) > own[whole]
@@ -21,6 +21,6 @@ def without_graphs(results: Results) -> list[TrialResult]:
 
 
 def is_among(variant: str, point: Mapping[str, Any], trials: list[TrialResult]) -> bool:
-    """`point` may leave out settings, as a finding's does."""
+    """Tell whether a trial fills this cell. `point` may leave out settings, as a finding's does."""
     cells = (cell for trial in trials for cell in trial.cells)
     return any(cell.variant == variant and point.items() <= cell.point.items() for cell in cells)

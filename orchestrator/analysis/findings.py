@@ -53,7 +53,7 @@ class Comparison:
         return any(is_among(side, self.point, trials) for side in (self.variant, self.against))
 
     def reversed(self) -> Self:
-        """The same finding, seen from the other side."""
+        """Restate the finding from the other side."""
         opposites: dict[Verdict | None, Verdict] = {"helps": "hurts", "hurts": "helps"}
         return replace(
             self,
@@ -73,7 +73,7 @@ class Comparison:
 
 
 def findings(results: Results, metric: str | None) -> list[Comparison]:
-    """Those on data.test. `on_test_set` puts another test set in its place."""
+    """List the comparisons on data.test. `on_test_set` puts another test set in its place."""
     found = (Comparison(**entry) for entry in results.comparisons)
     own = [each for each in found if each.metric == metric and each.test_set is None]
     return unjudged_without_graphs(own, results)
@@ -91,7 +91,7 @@ def unjudged_without_graphs(found: Iterable[Comparison], results: Results) -> li
 
 
 def judge(low: float, high: float, margin: float) -> Verdict:
-    """A difference that is surely inside the margin is equivalence, even if it is surely not 0."""
+    """Judge an interval. One inside the margin is equivalence, even if it is surely not 0."""
     if -margin <= low and high <= margin:
         return "equivalent"
     if low > 0:

@@ -30,12 +30,12 @@ class Group:
         return tuple(trial.name for trial in self.trials)
 
     def values(self, metric: str) -> list[float]:
-        """One per seed."""
+        """List a metric's values, one per seed."""
         return [trial.metrics[metric] for trial in self.trials if metric in trial.metrics]
 
 
 def cells(results: Results) -> list[Group]:
-    """Each variant at each point of the grid where a trial finished, variant by variant."""
+    """Group finished trials by variant and point of the grid, variant by variant."""
     found: dict[str, dict[str, Group]] = {}
     for trial in results.trials:
         for cell in trial.cells if trial.status == "done" else ():
@@ -46,7 +46,7 @@ def cells(results: Results) -> list[Group]:
 
 
 def systems(results: Results) -> list[Group]:
-    """Cells that share their trials become one, without the settings that mean nothing to it."""
+    """Merge the cells that share their trials, without the settings that mean nothing to them."""
     merged: dict[tuple[str, tuple[str, ...]], Group] = {}
     for group in cells(results):
         key = group.variant, group.names
@@ -64,7 +64,7 @@ def further_test_sets(results: Results) -> list[str]:
 
 
 def on_test_set(results: Results, name: str) -> Results:
-    """The results as they would be if that one of data.tests were data.test."""
+    """Recast the results as they would be if that one of data.tests were data.test."""
     return replace(
         results,
         trials=[
@@ -83,7 +83,7 @@ def on_test_set(results: Results, name: str) -> Results:
 
 
 def headline_metric(results: Results) -> str | None:
-    """The primary metric, or the first measure of quality if that one was not computed."""
+    """Pick the primary metric, or the first measure of quality if that one was not computed."""
     done = [trial.metrics for trial in results.trials if trial.status == "done"]
     scored = done or list(results.baselines.values())
     judged = quality_metrics(results)

@@ -76,18 +76,18 @@ def signed(value: float, digits: int = 2) -> str:
 
 
 def as_spreadsheet_text(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Escape a cell that starts like a formula, which a spreadsheet would run."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def printable(text: str, most: int | None = None) -> str:
-    """On one line, and without the control codes that a corpus could send to a terminal."""
+    """Put a text on one line, without the control codes that a corpus could send to a terminal."""
     plain = "".join(filter(str.isprintable, " ".join(text.split())))
     return plain[:most] + "…" * (len(plain) > (most or len(plain)))
 
 
 def listing(items: Sequence[str], most: int = 4) -> str:
-    """Items joined as in a sentence; a long list ends in "and 9 more"."""
+    """Join items as in a sentence; a long list ends in "and 9 more"."""
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

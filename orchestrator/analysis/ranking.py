@@ -25,13 +25,13 @@ class Rating:
 
 
 def points(systems: int) -> list[int]:
-    """What each rank scores: 2, 1, −1 and −2 for four systems, and likewise for other numbers."""
+    """List what each rank scores: 2, 1, −1 and −2 for four systems, and likewise for others."""
     half = systems // 2
     return [score for score in range(half, -half - 1, -1) if score or systems % 2]
 
 
 def rate(rankings: Sequence[Ranking]) -> list[Rating]:
-    """The best system comes first."""
+    """Rate the systems, the best first."""
     ranks = {name: [each.ranks[name] for each in rankings] for name in rankings[0].ranks}
     scale = dict(enumerate(points(len(ranks)), 1))
     ratings = {name: fmean(map(scale.__getitem__, given)) for name, given in ranks.items()}

@@ -20,7 +20,7 @@ class Item:
 
 
 def choose_systems(results: Results, wanted: Sequence[str]) -> dict[str, str]:
-    """From each system's label to its trial or baseline. A variant means its lowest seed."""
+    """Map each system's label to its trial or baseline. A variant means its lowest seed."""
     groups = systems(results)
     variants = {g.label: min(g.trials, key=lambda trial: trial.seed).name for g in groups}
     trials = [name for group in groups for name in group.names]
@@ -44,7 +44,7 @@ def draw_items(
     max_length_ratio: float,
     seed: int,
 ) -> list[Item]:
-    """A random sample in one pass. Judges favour longer summaries, so lengths must be alike."""
+    """Sample at random in one pass. Judges favour longer summaries, so lengths must be alike."""
 
     def alike(texts: Sequence[str]) -> bool:
         lengths = [len(text.split()) for text in texts]

@@ -45,7 +45,7 @@ Place = tuple[str, int]  # an item's sheet and draw
 
 
 def write_sheets(folder: Path, items: Sequence[Item], annotators: int, seed: int) -> list[Path]:
-    """Every annotator ranks the same items, in an order of their own."""
+    """Write each annotator a sheet of the same items, in an order of their own."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(
             f"{folder} exists and may hold filled sheets. Name a new folder with --output."
@@ -83,12 +83,12 @@ def _source_cells(item: Item) -> Iterator[str]:
 
 
 def _cell(text: str) -> str:
-    """On one line, since a system's habits with white space would give it away."""
+    """Put a text on one line, since a system's habits with white space would give it away."""
     return as_spreadsheet_text(" ".join(text.split()))
 
 
 def read_sheets(folder: Path, paths: Sequence[Path]) -> tuple[list[Ranking], list[str]]:
-    """The rankings in the named sheets, or else in all of the folder's, and any warnings."""
+    """Read the rankings in the named sheets, or else in all of the folder's, with any warnings."""
     key = _read_key(folder / KEY)
     rankings: list[Ranking] = []
     warnings = []
@@ -122,7 +122,7 @@ def _read_key(path: Path) -> Key:
 
 
 def _read_sheet(path: Path, key: Key) -> tuple[dict[Place, Ranking], int]:
-    """A sheet's complete rankings, and how many items it was written with."""
+    """Read a sheet's complete rankings, and how many items it was written with."""
     systems = {entry["system"] for entry in key.values()}
     items: dict[Place, dict[str, int]] = defaultdict(dict)
     first_rows: dict[Place, str] = {}
@@ -164,7 +164,7 @@ def _rank(text: str, systems: int, place: str) -> int:
 
 
 def _rows(path: Path) -> Iterator[tuple[int, str, str]]:
-    """The number, code and rank of each row under the header."""
+    """Yield the number, code and rank of each row under the header."""
     try:
         # Codes and ranks are ASCII, so it does not matter how the summaries were encoded.
         text = path.read_text(encoding="utf-8-sig", errors="replace")

@@ -16,7 +16,9 @@ class Estimate:
 
 
 def estimate(differences: np.ndarray, alpha: float) -> Estimate:
-    """`differences` is [seeds, examples], at least 2 of each; both are taken as random samples.
+    """Estimate an interval, taking both the seeds and the examples as random samples.
+
+    `differences` is [seeds, examples], with at least 2 of each.
 
     The variance of the mean has a part from each, and each part gets the t quantile of its own
     degrees of freedom (Banerjee, 1961). Satterthwaite's pooled degrees of freedom, like a

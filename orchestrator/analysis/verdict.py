@@ -119,7 +119,7 @@ def _one(finding: Comparison, controls: list[Comparison], margin: float) -> str:
 
 
 def _others(main: Comparison, found: list[Comparison]) -> str:
-    """A sentence on the variants that the first leaves out."""
+    """Write a sentence on the variants that the first leaves out."""
     others = [
         each
         for each in found
@@ -173,7 +173,7 @@ def _many(main: list[Comparison], controls: list[Comparison], margin: float) -> 
 
 
 def _which(some: list[Comparison], main: list[Comparison]) -> str:
-    """How many, where if that is short to say, and by how much."""
+    """Say how many, where if that is short to say, and by how much."""
     if len(some) == len(main):
         return f"{'both' if len(main) == 2 else 'all'} ({_range(some)})"
     several_variants = len({each.variant for each in main}) > 1
@@ -192,7 +192,7 @@ def _beaten(controls: list[Comparison]) -> list[str]:
 
 
 def _controls_of(finding: Comparison, controls: list[Comparison]) -> list[Comparison]:
-    """A point leaves out the settings that mean nothing to its trials: the rest must agree."""
+    """Find the controls whose point agrees. A point omits settings that its trials ignore."""
     return [
         control
         for control in controls

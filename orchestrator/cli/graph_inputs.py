@@ -29,7 +29,7 @@ MOST_CHARACTERS = 500_000
 
 
 def printed_graph(source: Source) -> tuple["SemanticGraph | FrameGraph", list[str]] | None:
-    """The graph and its documents, if the one file is what `--json` printed."""
+    """Read the graph and its documents, if the one file is what `--json` printed."""
     from graphs.viewer.printed import from_json
 
     file = _only_file(source.path[0])
@@ -68,7 +68,7 @@ def read_treebanks(paths: list[str]) -> tuple[list[str], list["Document"]]:
 
 
 def read_texts(source: Source, example: str | None) -> tuple[list[str], list[str]]:
-    """The titles and texts of the cluster that all paths make."""
+    """Read the titles and texts of the cluster that all paths make."""
     titles, texts, length = [], [], 0
     for path in source.path:
         for title, text in _texts(replace(source, path=[path]), example):

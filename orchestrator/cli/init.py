@@ -62,7 +62,7 @@ def init(
 
 
 def _is_another_kind(file: Path, inputs: list[str]) -> bool:
-    """Whether it is the corpus, or YAML of which most is foreign to an experiment."""
+    """Tell whether it is the corpus, or YAML of which most is foreign to an experiment."""
     if any(Path(path).exists() and file.samefile(path) for path in inputs):
         return True
     try:

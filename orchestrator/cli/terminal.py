@@ -35,7 +35,7 @@ class ProgressBars:
 
 @contextmanager
 def quiet_terminal(log: Path) -> Iterator[ProgressBars]:
-    """Redirects the descriptors themselves, since Ray's daemons and C++ code write to those."""
+    """Redirect the descriptors themselves, since Ray's daemons and C++ code write to those."""
     log.parent.mkdir(parents=True, exist_ok=True)
     out, err = os.dup(1), os.dup(2)
     with log.open("ab") as file, open(err, "w", encoding="utf-8") as screen:  # noqa: PTH123

@@ -18,7 +18,7 @@ def check_conflicts(run: ResolvedConfig) -> None:
 
 
 def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
-    """Each with the key to blame."""
+    """Yield each conflict, after the key to blame."""
     train, decode = experiment.train, experiment.decode
     if (train.workers or 1) > train.batch_size:
         sizes = f"{train.workers}, more than the {train.batch_size} examples"

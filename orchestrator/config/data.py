@@ -94,7 +94,7 @@ class DataSettings(Reading):
     limit: int | None = bounded(None, at_least=1)
 
     def sources(self) -> dict[str, Source]:
-        """The splits that are given, by their key under `data`."""
+        """Collect the splits that are given, by their key under `data`."""
         usual = {"train": self.train, "validation": self.validation, "test": self.test}
         further = {f"tests.{name}": source for name, source in self.tests.items()}
         return {name: source for name, source in usual.items() if source.path} | further

@@ -13,7 +13,7 @@ from orchestrator.config.typed import configure
 
 
 def experiment_with(caller: str, **sections: Mapping[str, Any]) -> Experiment:
-    """Errors name the `caller` where they would name a file's line."""
+    """Build an experiment. Errors name the `caller` where they would name a file's line."""
     settings = [
         Setting(tuple(name.split(".")), _as_written(value), caller, Path.cwd())
         for name, value in flattened({name: dict(own) for name, own in sections.items()}).items()

@@ -38,7 +38,7 @@ def anchored(path: str, key: Key, setting: Setting | None, root: str | None) -> 
 
 
 def is_path(key: Key) -> bool:
-    """Whether a key takes the path of an input, or may take one in place of a name."""
+    """Tell whether a key takes the path of an input, or may take one in place of a name."""
     of_split = key[0] == "data" and key[-1] in ("root", "path", "references")
     named = key[:2] == ("evaluate", "predictions") and key[3:] == ("path",)
     return of_split or named or key in _OF_MODELS or key in _OF_CODE

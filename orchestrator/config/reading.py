@@ -44,7 +44,7 @@ class Setting:
 
 
 def read_file(path: Path) -> list[Setting]:
-    """The settings of a file, after its default name and those of the files that it extends."""
+    """Read a file's settings, after its default name and those of the files that it extends."""
     bases: dict[Path, list[Setting]] = {}
     settings, name = _read(path, (), bases), path.stem
     taken = [
@@ -56,7 +56,7 @@ def read_file(path: Path) -> list[Setting]:
 
 
 def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]) -> list[Setting]:
-    """`known` holds the bases read so far, so that each is read once however often it is named."""
+    """Read a file and its bases. `known` holds those read so far, so that each is read once."""
     root = _compose(_text(path), str(path))
     if not isinstance(root, yaml.MappingNode):
         raise InputError(
@@ -84,7 +84,7 @@ def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]
 
 
 def _with_present_storage(path: Path, settings: list[Setting]) -> list[Setting]:
-    """A run's copy of the file means the storage that it lies in, which may have been copied.
+    """Point a run's copy of the file at the storage that it lies in, which may have been copied.
 
     That is, unless its `storage` has been edited since.
     """

@@ -27,7 +27,7 @@ class Study:
     runs: list[tuple[Cell, ResolvedConfig]]
 
     def written(self) -> dict[str, Any]:
-        """The whole experiment with its defaults, as a file that can be run again."""
+        """Spell out the whole experiment with its defaults, as a file that can be run again."""
         document = shown(self.shared)
         document["sweep"] |= self.design.written()
         return document

@@ -79,7 +79,7 @@ class Design:
 
 
 def separate(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
-    """The settings that all trials share, and those that tell them apart."""
+    """Separate the settings that all trials share from those that tell them apart."""
     shared, design = [], Design()
     for setting in settings:
         if setting.key[0] == "sweep" and setting.key[1:2] and setting.key[1] in PARTS:
@@ -169,7 +169,7 @@ def _inner(setting: Setting, key: Key) -> Setting:
 
 
 def _draw(key: Key, bounds: dict[str, Setting], seed: str) -> Setting:
-    """Each draw has its own generator, so more samples or keys leave the earlier ones alone."""
+    """Draw a value with its own generator, so more samples or keys leave earlier ones alone."""
     some = next(iter(bounds.values()))
     if (kind := slot_at(key, some.origin).type) is Any:  # an option has the type of its bounds
         kinds = {type(converted(bounds[end])) for end in ("low", "high") if end in bounds}

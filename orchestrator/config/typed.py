@@ -46,13 +46,13 @@ class ResolvedConfig:
     file: str
 
     def origin(self, name: str) -> str:
-        """Where a key, or else the nearest thing to it, was written."""
+        """Find where a key, or else the nearest thing to it, was written."""
         places = [s.origin for s in self.given.values() if f"{s.name}.".startswith(f"{name}.")]
         return places[-1] if places else self.file
 
     @contextmanager
     def error_context(self, name: str) -> Iterator[None]:
-        """An input error from within is told as this key's."""
+        """Report an input error from within as this key's."""
         try:
             yield
         except SettingError as error:
@@ -89,7 +89,7 @@ def configure(settings: Iterable[Setting], file: str) -> ResolvedConfig:
 
 
 def spelled_out(setting: Setting) -> Setting:
-    """`data.train: FILE` is short for `data.train.path: FILE`."""
+    """Expand a short form: `data.train: FILE` stands for `data.train.path: FILE`."""
     kind = slot_at(setting.key, setting.origin).type
     if (
         isinstance(kind, type)

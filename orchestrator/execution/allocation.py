@@ -33,7 +33,7 @@ class Allocation:
         return max(int(self.cpus), 1)
 
     def room_on(self, nodes: list[Node]) -> int:
-        """How many such processes the nodes can hold together."""
+        """Count how many such processes the nodes can hold together."""
         wanted = (self.cpus, self.gpus, self.memory)
         return sum(
             min(
@@ -57,7 +57,7 @@ def described(nodes: list[Node]) -> str:
 
 
 def pool_allocation(pool: Pool, jobs: int, nodes: list[Node], *, neural: bool) -> Allocation:
-    """A `neural` stage takes GPUs where there are any, and else all the cores as threads."""
+    """Size a pool. A `neural` stage takes GPUs if there are any, and else all cores as threads."""
     gpus = float(neural and any(node.gpus for node in nodes)) if pool.gpus is None else pool.gpus
     memory = (pool.memory_gb or 0) * GB
     room = Allocation(1, pool.cpus or 1, gpus, memory or ACTOR_MEMORY).room_on(nodes)
@@ -68,7 +68,7 @@ def pool_allocation(pool: Pool, jobs: int, nodes: list[Node], *, neural: bool) -
 
 
 def worker_count(asked: int | None, batch_size: int, nodes: list[Node]) -> int:
-    """Left open, it is one for each GPU or, with none, one for each node and at least two."""
+    """Count the workers: if left open, one per GPU or, with none, one per node and at least two."""
     gpus, machines = sum(node.gpus for node in nodes), sum(node.cpus > 0 for node in nodes)
     return asked or min(int(gpus) or max(machines, 2), batch_size)
 
@@ -88,7 +88,7 @@ def worker_allocation(
 
 
 def _cpus_each(processes: int, nodes: list[Node]) -> float:
-    """The most that each can have. Processes share cores when there are more of them."""
+    """Find the most that each can have. Processes share cores when there are more of them."""
     kinds = {node.cpus for node in nodes}
     sizes = {_reservable(cpus / parts) for cpus in kinds for parts in range(1, processes + 1)}
     return max(
@@ -98,5 +98,5 @@ def _cpus_each(processes: int, nodes: list[Node]) -> float:
 
 
 def _reservable(cpus: float) -> float:
-    """Ray takes fractions below one only."""
+    """Round down to what Ray can reserve, for it takes fractions below one only."""
     return math.floor(cpus) or math.floor(cpus * 100) / 100

@@ -125,7 +125,7 @@ def _training(record: dict[str, Any]) -> Training:
 
 
 def _other_layout(record: dict[str, Any], asked: dict[str, Any]) -> list[str]:
-    """A stored model serves every layout of its training, but its cost is that of one."""
+    """Warn if the cost is of another layout, since one stored model serves them all."""
     used = record.get("cost_settings", asked)
     other = [f"train.{key}={json.dumps(used[key])}" for key in asked if used[key] != asked[key]]
     text = f"Its model was stored already, so its time and memory are those of {', '.join(other)}."
@@ -133,7 +133,7 @@ def _other_layout(record: dict[str, Any], asked: dict[str, Any]) -> list[str]:
 
 
 def _reference(plan: Plan) -> str | None:
-    """The variant that was named, or else the first without a graph, or else the first."""
+    """Pick the variant that was named, or else the first without a graph, or else the first."""
     roles = {cell.variant: trial.role for trial in plan.trials for cell in trial.cells}
     if (named := plan.experiment.evaluate.reference) in roles:
         return named

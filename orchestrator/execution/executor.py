@@ -12,10 +12,10 @@ class Executor(Protocol):
     is_local: bool  # whether all work happens on this machine
 
     def run(self, phase: Phase, jobs: Sequence[Job]) -> Iterator[tuple[Job, Exception | None]]:
-        """Each job as it ends, with what went wrong, if anything."""
+        """Run the jobs, and yield each as it ends, with what went wrong, if anything."""
 
     def train(self, trainings: Sequence[TrainStage]) -> dict[str, str]:
-        """Returns why each training that crashed did so, by its key."""
+        """Run the trainings, and return why each that crashed did so, by its key."""
 
 
 class ProgressCallback(Protocol):

@@ -17,7 +17,7 @@ from orchestrator.storage.store import Entry, Store
 def model_files(
     store: Store, trial: Trial, result: TrialResult, results: Results
 ) -> dict[str, Content]:
-    """By name within the folder. A trial that has no model has none."""
+    """Collect the files by name within the folder. A trial that has no model has none."""
     if not (entry := store.entry(trial.train.folder)):
         return {}
     experiment, data = trial.configured.experiment, trial.train.data
@@ -56,7 +56,7 @@ def code_files(code: UserCode, folder: str) -> dict[str, Content]:
 
 
 def entry_files(entry: Entry) -> dict[str, Content]:
-    """An entry's files, and last a manifest that says where they came from."""
+    """Collect an entry's files, and last a manifest that says where they came from."""
     manifest = MODEL_MANIFEST.stamped({"entry": entry.name, "files": entry.files})
     files = {file: Content.cached(entry, file) for file in entry.files}
     return files | {"manifest.json": Content.of(json.dumps(manifest, indent=2).encode())}

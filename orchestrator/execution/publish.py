@@ -116,7 +116,7 @@ def _files(plan: Plan, results: Results) -> dict[str, Content]:
 
 
 def _alone(trial: Trial) -> dict[str, Any]:
-    """An experiment file that runs this trial and no other."""
+    """Build an experiment file that runs this trial and no other."""
     document = shown(trial.configured)
     del document["sweep"]
     for section in "graph", "model":
@@ -131,7 +131,7 @@ def _alone(trial: Trial) -> dict[str, Any]:
 def _scores(
     store: Store, system: str, scores: dict[str, Score], metrics: dict[str, Metrics]
 ) -> dict[str, Content]:
-    """The files of each split on which a system has metrics."""
+    """Collect the files of each split on which a system has metrics."""
     files: dict[str, Content] = {}
     for split, score in scores.items():
         if metrics.get(split):
@@ -156,7 +156,7 @@ def _scored_split(store: Store, score: Score, metrics: Metrics) -> dict[str, Con
 
 
 def _provenance(folder: OwnedFolder, wanted: dict[str, Content]) -> dict[str, Any]:
-    """A run that adds no result leaves the versions of the run that did."""
+    """Find the versions to record. A run that adds no result keeps those of the run that did."""
     known = set(folder.record.files.values())
     if all(content.checksum in known for name, content in wanted.items() if is_result(name)):
         with suppress(yaml.YAMLError, KeyError, TypeError):
@@ -174,6 +174,6 @@ def _json(document: Any) -> Content:
 
 
 def _experiment_file(settings: dict[str, Any], versions: dict[str, Any]) -> Content:
-    """The storage is repeated, so that a reader can tell whether the user has changed it."""
+    """Write the settings with the storage repeated, to show whether the user has changed it."""
     document = settings | {"provenance": versions | {"storage": settings["storage"]}}
     return Content.of(yaml.safe_dump(document, sort_keys=False, allow_unicode=True).encode())

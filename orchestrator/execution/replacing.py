@@ -10,7 +10,7 @@ from orchestrator.storage.owned import Content, OwnedFolder
 
 
 def replaces_files(folder: OwnedFolder, wanted: Mapping[str, Content]) -> bool:
-    """A result may take another name, as when a trial's gains `seed=1`, but must stay the same."""
+    """Tell whether a result would change or go. It may be renamed, as by gaining `seed=1`."""
     kept = {content.checksum for content in wanted.values()}
     return any(
         checksum != wanted[name].checksum if name in wanted else checksum not in kept
@@ -20,7 +20,7 @@ def replaces_files(folder: OwnedFolder, wanted: Mapping[str, Content]) -> bool:
 
 
 def _only_signed_anew(folder: OwnedFolder, name: str, wanted: Mapping[str, Content]) -> bool:
-    """Whether these are the same scores, which a later version of the metrics leaves alone."""
+    """Tell whether these are the same scores, which a later version of the metrics leaves alone."""
     if not name.endswith("metrics.json") or name not in wanted:
         return False
     stored = folder.store.read(folder.path(name)) or b""
@@ -40,7 +40,7 @@ def files_of(folder: OwnedFolder, path: str) -> list[str]:
 
 
 def replaces_findings(earlier: Results, results: Results, named_reference: str | None) -> bool:
-    """Whether a system's scores would go, or the verdict would be reached by other rules."""
+    """Tell whether a system's scores would go, or the verdict would be reached by other rules."""
     if not _scores(earlier) <= _scores(results) or earlier.signatures.keys() - results.signatures:
         return True
     variants = {cell.variant for trial in earlier.trials for cell in trial.cells}

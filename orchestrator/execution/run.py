@@ -43,7 +43,7 @@ def run_plan(
 
 
 def run_until(plan: Plan, executor: Executor, display: ProgressCallback, until: Phase) -> None:
-    """Fills the cache, and publishes nothing."""
+    """Fill the cache, and publish nothing."""
     runner = StageRunner(plan.store, plan.experiment.name, executor, display)
     plan, _ = _read(plan, runner)
     if until != "read":
@@ -53,7 +53,7 @@ def run_until(plan: Plan, executor: Executor, display: ProgressCallback, until: 
 
 
 def log_file(store: Store, name: str) -> Path:
-    """Also the first write to the storage, so that one that cannot be written is told at once."""
+    """Create the log. As the first write, this shows at once if the storage is not writable."""
     folder = store.local_folder / name
     try:
         folder.mkdir(parents=True, exist_ok=True)

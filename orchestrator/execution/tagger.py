@@ -31,7 +31,7 @@ def train_tagger(
     executor: Executor,
     display: ProgressCallback,
 ) -> dict[str, Any]:
-    """Leaves the model in `<storage>/<name>/model`, and returns what training it took."""
+    """Train a model into `<storage>/<name>/model`, and return what training it took."""
     params = {"backbone": stage.backbone.name, "seed": stage.seed}
     params |= flattened({"model": asdict(stage.model), "train": asdict(stage.settings)})
 

@@ -21,7 +21,10 @@ def explanation_page(
     growing: Sequence[str],
     attention: np.ndarray,
 ) -> str:
-    """`growing` is the summary after each subword, and `attention` is [subwords, model's nodes]."""
+    """Render the page.
+
+    `growing` is the summary after each subword, and `attention` is [subwords, model's nodes].
+    """
     labels = [node["label"] for node in graph.to_json()["nodes"]]
     ids = list(range(len(labels)))
     if isinstance(graph, SemanticGraph):  # the model has no node that lacks subwords

@@ -96,7 +96,7 @@ class Summarizer:
         return summaries
 
     def explain(self, texts: str | Sequence[str], graph: Any = None) -> tuple[str, str]:
-        """The summary of a text or cluster, and a page of the nodes that each word attended to."""
+        """Summarise a text or cluster, with a page of the nodes that each word attended to."""
         from nets.generation.attention_maps import node_attention
         from nets.generation.search import generate
         from orchestrator.inference.explanation import explanation_page
@@ -112,7 +112,7 @@ class Summarizer:
         return self._tokenizer.summary(ids), page
 
     def truncation(self, texts: str | Sequence[str]) -> TruncationInfo | None:
-        """How much of a text or cluster the model reads, if that is not all."""
+        """Measure how much of a text or cluster the model reads, if that is not all."""
         documents = _cluster(texts)
         return truncation_info(documents, self._source(documents))
 

@@ -35,7 +35,7 @@ class Machine:
 
     @classmethod
     def here(cls) -> "Machine":
-        """Asks the system and not torch, which takes seconds to import."""
+        """Ask the system and not torch, which takes seconds to import."""
         affinity = getattr(os, "sched_getaffinity", None)
         cores, flags, devices = len(affinity(0)) if affinity else os.cpu_count() or 1, "", ""
         with suppress(OSError):
@@ -48,12 +48,12 @@ class Machine:
 
     @property
     def speed(self) -> float:
-        """Against two cores. Half of a laptop's are often hyperthreads, or slow ones."""
+        """Compare it with two cores. Half of a laptop's are often hyperthreads, or slow."""
         return min(self.cores / 2, math.sqrt(min(self.cores, 16) / 2))
 
     @property
     def sample(self) -> int:
-        """More examples than any budget uses of one split."""
+        """Give a number of examples above what any budget uses of one split."""
         return 1 + (16 * _MOST_STEPS if self.gpus else _MOST_ON_CPU)
 
     def __str__(self) -> str:
@@ -73,7 +73,7 @@ class Budget:
 
 
 def budget(surveys: dict[str, Survey], machine: Machine) -> Budget:
-    """A survey may stop after `machine.sample` examples."""
+    """Size a study to a machine. A survey may stop after `machine.sample` examples."""
     train = surveys["train"]
     longest_source, longest_target = (1024, 768) if machine.gpus else (512, 256)
     source = _fitting(train.sources, 90, _SOURCE_LENGTHS, longest_source)

@@ -16,7 +16,7 @@ _COMPARED = 1000  # training examples; markers and column names show at a corpus
 
 
 def as_read_now(read: Read, store: Store) -> Read:
-    """The stage itself, or one that reads again what the store holds misread."""
+    """Return the stage itself, or one that reads again what the store holds misread."""
     again = replace(read, reread=True)
     if store.manifest(again.index):
         return again
@@ -29,7 +29,7 @@ def as_read_now(read: Read, store: Store) -> Read:
 
 
 def holds_markup(read: Read, store: Store) -> bool:
-    """False until the split is stored."""
+    """Tell whether a split's sources have markup. That is False until the split is stored."""
     if not (index := store.entry(read.index)):
         return False
     if "markup" in index.facts:
@@ -41,7 +41,7 @@ def holds_markup(read: Read, store: Store) -> bool:
 
 
 def _differs(read: Read, store: Store, index: Entry) -> bool:
-    """A test set is compared whole. Ids are left aside, and in training data white space too."""
+    """Compare a test set whole. Leave ids aside, and in training data white space too."""
     if index.facts["skipped"].get("not UTF-8"):
         return True
     with read.corpus.reading():

@@ -39,7 +39,7 @@ def unmeasured(study: Study) -> list[str]:
 
 
 def _keeper(layouts: dict[str, Train], store: Store | None) -> str | None:
-    """The layout that the plain key's model was trained in, or else the first."""
+    """Find the layout that the plain key's model was trained in, or else the first."""
     layout, train = next(iter(layouts.items()))
     if store and (record := train.record(store)):
         layout = repr(record.get("cost_settings"))

@@ -51,7 +51,7 @@ def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
 
 
 def _training_seconds(trainings: list[Train], store: Store) -> float | None:
-    """At the pace, in source tokens, of this store's earlier trainings of the same backbone."""
+    """Estimate from the pace, in source tokens, of the store's trainings of the same backbone."""
     entries = [
         store.entry(f"cache/{Train.product}/{key}")
         for key in store.children(f"cache/{Train.product}")

@@ -26,13 +26,13 @@ def given_data(arguments: Sequence[str]) -> DataSettings:
 
 
 def given_source(arguments: Sequence[str]) -> Source:
-    """It may have no path."""
+    """Read the arguments as one source, which may have no path."""
     data = _given(arguments, scoring=False).data
     return data.train.completed_by(data)
 
 
 def given_to_score(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
-    """The first path holds the predictions and, if there is no other, the references too."""
+    """Take the first path as the predictions and, if there is no other, as the references too."""
     experiment = _with_path(_given(arguments, scoring=True))
     source = experiment.data.train.completed_by(experiment.data)
     predictions = experiment.evaluate.predictions.get(PREDICTIONS, Predictions())
@@ -53,7 +53,7 @@ def _with_path(experiment: Experiment) -> Experiment:
 
 
 def _given(arguments: Sequence[str], *, scoring: bool) -> Experiment:
-    """Paths, and `key=value` for how to read them. The keys may leave out `data.`."""
+    """Read paths, and `key=value` for how to read them. The keys may leave out `data.`."""
     paths, settings = [], []
     keys = _OF_ALL_SPLITS + _OF_ONE_SPLIT + [PREDICTIONS] * scoring
     for number, argument in enumerate(arguments):
@@ -82,7 +82,7 @@ def _given(arguments: Sequence[str], *, scoring: bool) -> Experiment:
 
 
 def inspected(arguments: Sequence[str]) -> dict[str, Any]:
-    """Of a corpus as it lies, or of the splits of an experiment file as `run` would read them."""
+    """Survey a corpus as it lies, or an experiment file's splits as `run` would read them."""
     splits = Splits()
     if arguments[0].lower().endswith((".yaml", ".yml")):
         runs = [run for _, run in load_study(Path(arguments[0]), arguments[1:]).runs]

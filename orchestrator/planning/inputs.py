@@ -33,7 +33,7 @@ class Inputs:
         self._check_options()
 
     def splits(self, run: ResolvedConfig) -> dict[str, Read]:
-        """By key under `data`. There is always a `train` and a `test`."""
+        """Find the splits, by key under `data`. There is always a `train` and a `test`."""
         data = run.experiment.data
         if (key := repr(data)) not in self._splits:
             reads = {

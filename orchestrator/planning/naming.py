@@ -32,7 +32,7 @@ def _plain(text: str) -> str:
 
 
 def _taken(corpus: str, file: Path) -> Iterator[str]:
-    """The names of the experiments beside `file`, and of stored ones on other corpora."""
+    """Yield the names of the experiments beside `file`, and of stored ones on other corpora."""
     for other in file.parent.glob("*.y*ml"):
         with suppress(InputError):  # it is some other kind of YAML
             if other.name != file.name:

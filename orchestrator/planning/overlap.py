@@ -22,7 +22,7 @@ class DataCheck:
     """Looks at each distinct split once. That takes 16 bytes for each example."""
 
     def __init__(self, store: Store, *, preview: bool = False) -> None:
-        """Only splits in the store are checked, and with `preview` small local ones too."""
+        """Check only splits in the store, and with `preview` small local ones too."""
         self.store, self.preview = store, preview
         self._current = cache(partial(as_read_now, store=store))
         self.has_markup = cache(partial(holds_markup, store=store))
@@ -33,7 +33,7 @@ class DataCheck:
         return {name: self._current(read) for name, read in splits.items()}
 
     def training_split(self, run: ResolvedConfig, splits: Reads) -> Read:
-        """The training split, without the examples whose source is in a test set."""
+        """Give the training split without the examples whose source is in a test set."""
         whole = splits["train"]
         if not (places := self._left_out(run, splits)):
             return whole

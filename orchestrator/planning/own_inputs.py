@@ -26,7 +26,7 @@ def follow_moved_inputs(study: Study) -> None:
 
 
 def redirect(study: Study, moved: Mapping[str, str]) -> None:
-    """`moved` gives the new place of each input. Both are relative to the folder of results."""
+    """Point each input at its place in `moved`, whose paths are relative to the results."""
     experiment = study.shared.experiment
     targets = {
         path: str(Path(experiment.storage, experiment.name, moved[inside]))

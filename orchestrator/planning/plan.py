@@ -48,7 +48,7 @@ class Plan:
         return Store(self.experiment.storage)
 
     def stages(self) -> list[Stage]:
-        """Each distinct stage once, after its inputs."""
+        """List each distinct stage once, after its inputs."""
         found: dict[str, Stage] = {}
 
         def visit(stage: Stage) -> None:
@@ -72,7 +72,7 @@ class Plan:
         return _Planner(self.inputs, DataCheck(self.store)).plan()
 
     def warnings(self, *, preview: bool = False) -> list[str]:
-        """What is amiss in each trial's data, and what the sweep cannot show."""
+        """List what is amiss in each trial's data, and what the sweep cannot show."""
         check, seen = DataCheck(self.store, preview=preview), set[tuple]()
         found: dict[str, str] = {}
         for trial in self.trials:
@@ -86,7 +86,7 @@ class Plan:
 
 
 def make_plan(study: Study, *, download: bool, trust_code: bool = False) -> Plan:
-    """Checks that all files are there. Without `download`, a backbone may stay unknown."""
+    """Plan a study and check its files. Without `download`, a backbone may stay unknown."""
     follow_moved_inputs(study)
     for _, run in study.runs:
         adopt_backbone_code(run, trusted=trust_code)

@@ -30,7 +30,7 @@ class Starter:
 
 
 def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
-    """Without data, on Reuters headlines. Paths are written relative to `file`."""
+    """Draft an experiment, on Reuters headlines if there is no data, with paths from `file`."""
     if data is None:
         splits = {name: {"limit": limit} for name, limit in _REUTERS.limits.items()}
         name = experiment_name("reuters://", file)
@@ -69,7 +69,7 @@ def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
 def _keys(
     data: DataSettings, corpora: dict[str, Corpus], sized: Budget, folder: Path
 ) -> dict[str, Any]:
-    """What stands under `data`, less the lengths."""
+    """Build what stands under `data`, less the lengths."""
     keys: dict[str, Any] = {}
     train = corpora["train"]
     if rooted := bool(train.files) and not data.train.split:
@@ -102,7 +102,7 @@ def _counts(surveys: dict[str, Survey], at_most: int) -> Iterator[str]:
 
 
 def _relative(location: str, folder: Path) -> str:
-    """A corpus in or near the experiment's folder can move with it."""
+    """Make a path in or near the experiment's folder relative, so the two can move together."""
     if "://" in location or location.startswith("~"):
         return location
     path = os.path.relpath(location, folder)
@@ -117,7 +117,7 @@ def _rendered(**values: Any) -> str:
 
 
 def _yaml(value: Any) -> str:
-    """On one line, and safe from interpolation."""
+    """Write a value on one line, and safe from interpolation."""
 
     def written(item: Any) -> Any:
         if isinstance(item, dict):

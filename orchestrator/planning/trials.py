@@ -56,7 +56,7 @@ class Trial:
 
 
 def name_trials(trials: Sequence[Trial]) -> None:
-    """As in `full,length=800,seed=2`. Axes along which a trial does not change are left out."""
+    """Name each as in `full,length=800,seed=2`, less the axes along which it does not change."""
     taken = set()
     for trial in trials:
         first = trial.cells[0]

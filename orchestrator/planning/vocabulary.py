@@ -16,7 +16,7 @@ _SAMPLE = 500  # training examples
 
 
 def unknown_tokens(plan: Plan) -> list[dict[str, Any]]:
-    """The shares for each backbone that has an unknown token, from the start of its training data.
+    """Measure each backbone's shares of unknown tokens, if it has any, as training data starts.
 
     A backbone or a corpus that is still to be downloaded is left out.
     """
@@ -39,7 +39,7 @@ def shares_unknown(counts: dict[str, int]) -> dict[str, float]:
 
 
 def lacking(backbone: str, shares: dict[str, Any]) -> list[str]:
-    """The warning, if any token is unknown."""
+    """Word the warning, if any token is unknown."""
     text = (
         f"The vocabulary of {backbone} lacks {100 * shares['source']:.2g}% of the source tokens "
         f"and {100 * shares['target']:.2g}% of the target tokens in training. The model can "

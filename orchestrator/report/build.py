@@ -35,7 +35,7 @@ class Section:
 def build_report(
     results: Results, samples: Sequence[tuple[Example, dict[str, str]]]
 ) -> dict[str, bytes]:
-    """The report's files by relative name. `samples` pairs examples with each system's summary."""
+    """Build the report's files by relative name. `samples` has each system's summaries."""
     with chart.style():
         sections = [
             replace(section, parts=shown)
@@ -96,7 +96,7 @@ def _contents(results: Results) -> Iterator[Section]:
 
 
 def _test_set(results: Results, name: str, number: int) -> Section:
-    """The tables of one of data.tests, under names of their own."""
+    """Build the tables of one of data.tests, under names of their own."""
     tables = [score_tables.scores(results)]
     metric = headline_metric(results)
     if metric:
@@ -109,7 +109,7 @@ def _test_set(results: Results, name: str, number: int) -> Section:
 
 
 def _facts(results: Results) -> list[str]:
-    """The size of the study, for the line under its name."""
+    """Describe the size of the study, for the line under its name."""
     counts = {
         "trial": len(results.trials),
         "variant": len({cell.variant for trial in results.trials for cell in trial.cells}),
@@ -127,7 +127,7 @@ def _warnings(results: Results) -> list[str]:
 
 
 def _shared(messages: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Pairs of trial and message, with a message that several trials share given once."""
+    """Merge pairs of trial and message, giving a message that several trials share once."""
     names: dict[str, list[str]] = defaultdict(list)
     for name, text in messages:
         names[text].append(name)

@@ -56,7 +56,7 @@ class Chart:
 
 @contextmanager
 def style() -> Iterator[None]:
-    """Figures are made and rendered inside this."""
+    """Apply the shared look. Figures are made and rendered inside this."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
@@ -71,7 +71,7 @@ def render(name: str, caption: str, figure: Figure) -> Chart:
 
 
 def looks(results: Results) -> dict[str, dict[str, Any]]:
-    """Each variant's colour and marker, the same in every figure. Models with no graph are grey."""
+    """Give each variant one colour and marker for all figures. Models with no graph are grey."""
     roles = {cell.variant: trial.role for trial in results.trials for cell in trial.cells}
     plain = next((variant for variant, role in roles.items() if role == "no-graph"), None)
     colours = cycle(_COLOURS)
@@ -82,14 +82,14 @@ def looks(results: Results) -> dict[str, dict[str, Any]]:
 
 
 def legend(figure: Figure, axes: Axes) -> None:
-    """Names each kind of line or bar once. Matplotlib would skip names that start with _."""
+    """Name each kind of line or bar once. Matplotlib would skip names that start with _."""
     drawn: list[Any] = [*axes.lines, *axes.containers]
     marks = {mark.get_label(): mark for mark in drawn}
     figure.legend(marks.values(), [*map(short, marks)], loc="outside right upper")
 
 
 def name_rows(axes: Axes, labels: Sequence[str]) -> None:
-    """One row per label, reading downwards."""
+    """Label the rows, reading downwards."""
     axes.set_yticks(range(len(labels)), [short(label, 60) for label in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)

@@ -47,7 +47,7 @@ def inputs(results: Results) -> list[Input]:
 
 
 def graph_inputs(results: Results) -> list[Input]:
-    """The graphs of the training split, or of whichever split comes first."""
+    """Pick the graphs of the training split, or of whichever split comes first."""
     found = [each for each in inputs(results) if each.mean("nodes")]
     splits = [each.split for each in found]
     return [each for each in found if each.split == ("train" if "train" in splits else splits[0])]
@@ -114,7 +114,7 @@ def losses_of_text(results: Results) -> Table:
 
 
 def _by_reader(found: list[Input], cells: Callable[[Input], Row]) -> list[list[Row]]:
-    """A block of rows, one for each split, for the systems that read the same input."""
+    """Make a block of rows, one for each split, for the systems that read the same input."""
     blocks: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
     for each in found:
         systems = listing(each.variants)

@@ -31,7 +31,7 @@ MOST_TICKS = 8  # a setting with more values than this was sampled, not laid out
 
 
 def scores(results: Results, metric: str) -> Iterator[Chart]:
-    """For experiments with no grid: the others have a figure for each setting."""
+    """Draw bars for an experiment with no grid: the others have a figure for each setting."""
     groups = systems(results)
     baselines = {name: m[metric] for name, m in results.baselines.items() if metric in m}
     count = len(groups) + len(baselines)
@@ -84,7 +84,7 @@ def differences(results: Results, metric: str) -> Iterator[Chart]:
 
 
 def against_settings(results: Results, metric: str) -> Iterator[Chart]:
-    """One figure for each swept setting, the input length first."""
+    """Draw one figure for each swept setting, the input length first."""
     groups = cells(results)
     keys = {key for group in groups for key in group.point if len(_values(groups, key)) > 1}
     if _maps_propagation(groups):
@@ -134,7 +134,7 @@ def _against(results: Results, metric: str, key: str) -> Chart:
 
 
 def propagation_map(results: Results, metric: str) -> Iterator[Chart]:
-    """The ω × p heat map: a row of panels for each variant, a column for each length."""
+    """Draw the ω × p heat map: a row of panels for each variant, a column for each length."""
     groups = cells(results)
     if not _maps_propagation(groups):
         return
@@ -207,7 +207,7 @@ def novelty(results: Results) -> Iterator[Chart]:
 
 
 def _mean_and_spread(groups: Sequence[Group], metric: str) -> tuple[float, float]:
-    """The mean of the groups' means, and their pooled standard deviation over seeds."""
+    """Average the groups' means, and pool their standard deviations over seeds."""
     seeds = [values for group in groups if (values := group.values(metric))]
     variances = [variance(values) for values in seeds if len(values) > 1]
     return fmean([*map(fmean, seeds)] or [np.nan]), fmean(variances or [np.nan]) ** 0.5

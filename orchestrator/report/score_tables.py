@@ -102,7 +102,7 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
 
 
 def ablations(results: Results) -> Table:
-    """Each variant's differences from the reference on every metric, beside what it changes."""
+    """Tabulate each variant's changes, and its differences from the reference on every metric."""
     groups = cells(results)
     rows: dict[tuple[str, str], dict[str, Value]] = {}
     for metric in quality_metrics(results):
@@ -175,7 +175,7 @@ def _quoted_rows(
 
 
 def _settings(point: Mapping[str, Any], among: Iterable[Group | Comparison]) -> dict[str, Value]:
-    """A cell for every swept setting, so that all rows put their columns in one order."""
+    """Make a cell for every swept setting, so that all rows put their columns in one order."""
     keys = dict.fromkeys(key for each in among for key in each.point)
     headings = {key: "Length" if key == LENGTH else setting_name(key) for key in keys}
     return {

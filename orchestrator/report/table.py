@@ -78,7 +78,7 @@ class Table:
         return "\n".join([*lines, "", _markdown(self.note)]).rstrip() + "\n"
 
     def csv(self) -> str:
-        """Numbers are plain, and a spread has a column of its own."""
+        """Write the numbers plain, and each spread in a column of its own."""
         columns: list[list[Value]] = []
         for heading, *values in zip(self.columns, *self.rows, strict=True):
             columns.append([heading, *values])

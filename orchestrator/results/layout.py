@@ -19,5 +19,5 @@ def is_of_report(name: str) -> bool:
 
 
 def is_result(name: str) -> bool:
-    """Whether the file holds scores or summaries, or stands for a model's weights."""
+    """Tell whether the file holds scores or summaries, or stands for a model's weights."""
     return name.endswith((*SCORE_FILES, "model/manifest.json"))

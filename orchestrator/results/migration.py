@@ -20,7 +20,7 @@ _WITHDRAWN = ("figures/differences.png", "figures/differences.svg")
 def first_record(
     store: Store, root: str, results: Results | None, report: Mapping[str, Content]
 ) -> Record:
-    """`results` are the folder's own, if it has any, and `report` is built from them anew."""
+    """Build the record from the folder's own `results`, if any, and a `report` made from them."""
     systems = [
         f"{kind}/{name}"
         for kind in ("trials", "baselines")
@@ -46,7 +46,7 @@ def first_record(
 
 
 def _of_report(store: Store, root: str, report: Mapping[str, Content]) -> dict[str, str]:
-    """A file that is not as it would be built now was either built otherwise, or edited.
+    """Find the report's unedited files. One unlike today's was built otherwise, or edited.
 
     The report's files were written together, so one newer than all unchanged ones is edited.
     """

@@ -82,7 +82,7 @@ class RunFolder:
         return self._summaries(file)
 
     def samples(self) -> list[tuple[Example, dict[str, str]]]:
-        """The first test examples with every system's summaries: none, if the cache is gone."""
+        """Pair the first test examples with each system's summaries, unless the cache is gone."""
         results = self.results()
         try:
             examples = list(islice(self.examples(), SAMPLES))
@@ -113,7 +113,7 @@ class RunFolder:
             yield folder
 
     def _predictions(self, results: Results, system: str) -> str:
-        """The results say which kind a system is, for a dropped one may have left files."""
+        """Locate a system's file by its kind in the results: a dropped one may have left files."""
         folder = baseline_folder(system) if system in results.baselines else trial_folder(system)
         return f"{self.name}/{folder}/predictions.jsonl"
 

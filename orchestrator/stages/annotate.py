@@ -83,16 +83,16 @@ class Annotate(BlockStage):
         return super().done(store) and not self.gaps(store)
 
     def gaps(self, store: Store) -> dict[int, set[Place]]:
-        """By shard, for the stored shards that have any."""
+        """Collect the gaps by shard, for the stored shards that have any."""
         return {shard: gaps for shard, gaps, _ in self._stored_gaps(store) if gaps}
 
     def stored_revisions(self, store: Store) -> dict[int, str]:
-        """A digest of the gaps of each shard whose parses are not those that `key` stands for."""
+        """Digest the gaps of each shard whose parses are not those that `key` stands for."""
         stored = self._stored_gaps(store)
         return {shard: _digest(gaps) for shard, gaps, plain in stored if gaps != plain}
 
     def revisions_since(self, store: Store, unparsed: Mapping[int, int]) -> dict[int, str]:
-        """Like `stored_revisions`, for the shards that no longer have so many unparsed blocks."""
+        """Digest the gaps of the shards that no longer have so many unparsed blocks."""
         revisions = {}
         for shard, count in unparsed.items():
             with suppress(DamagedError):
@@ -113,7 +113,7 @@ class Annotate(BlockStage):
         }
 
     def gaps_of(self, store: Store, entry: Entry) -> tuple[set[Place], set[Place]]:
-        """A shard's gaps, and those that its plain key stands for.
+        """Find a shard's gaps, and those that its plain key stands for.
 
         The latter are none, unless its manifest lists no gaps. Version 0.1.0 wrote such shards,
         and stored whatever it built on their gaps under the plain key.

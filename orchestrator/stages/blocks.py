@@ -30,11 +30,11 @@ class BlockStage(ShardStage):
     @property
     @abstractmethod
     def family(self) -> str:
-        """The fingerprint of all that can change a block's result. The cut cannot."""
+        """Fingerprint all that can change a block's result. The cut cannot."""
 
     @abstractmethod
     def needed(self, store: Store, shard: int) -> Mapping[Place, Any]:
-        """What `parse` needs of each block, in the order of the text."""
+        """Collect what `parse` needs of each block, in the order of the text."""
 
     @abstractmethod
     def parse(self, blocks: list[Any]) -> list[Row]: ...

@@ -27,7 +27,7 @@ class Checkpoints:
         self._prune(progress)
 
     def newest(self) -> int | None:
-        """The step of the newest checkpoint that verifies, together with its best weights."""
+        """Find the step of the newest checkpoint that verifies, with its best weights."""
         for step in reversed(self._steps("step")):
             with suppress(DamagedError):
                 entry = self.store.require(self._name("step", step))
@@ -49,7 +49,7 @@ class Checkpoints:
             trainer.model.load_weights(folder)
 
     def _prune(self, progress: Progress) -> None:
-        """Later steps than ours are another run's, and are left alone."""
+        """Delete old checkpoints. Later steps than ours are another run's, and stay."""
         steps = [step for step in self._steps("step") if step <= progress.step]
         entries = [self.store.entry(self._name("step", step)) for step in steps[-KEPT:]]
         best = {progress.best_step, *(entry.facts["best_step"] for entry in entries if entry)}

@@ -77,7 +77,7 @@ class Encode(ShardStage):
         self.save(store, shard, pa.Table.from_pylist(rows), **counts)
 
     def tokenized(self, example: Example, counts: Counter[str]) -> tuple["Source", np.ndarray]:
-        """The source and the target as the model gets them. `counts` hears of what is lost."""
+        """Tokenize the source and target as the model gets them, and count what is lost."""
         tokenizer, source = tokenizer_of(self.cut.backbone), self.cut.source(example)
         whole = tokenizer.target("".join(example.summaries[:1]))
         target = whole[: self.target_length]
@@ -96,7 +96,7 @@ class Encode(ShardStage):
         return source, target
 
     def unkeyed_gaps(self, store: Store) -> dict[int, int]:
-        """The unparsed blocks of each shard that version 0.1.0 stored, whose keys held no gaps."""
+        """Count the unparsed blocks of each shard that version 0.1.0 keyed without its gaps."""
         shards = self.shards(store) if store.entry(self.read.index) else ()
         entries = {shard: store.manifest(self.entry(shard)) for shard in shards}
         facts = {n: own.facts for n, own in entries.items() if own and "blocks" not in own.facts}

@@ -54,7 +54,7 @@ class ParseFrames(BlockStage):
 
     @property
     def model_copy(self) -> str:
-        """The entry that keeps a neural parser's files, for the model folders that need them."""
+        """Name the entry that keeps a neural parser's files for the model folders."""
         return f"cache/frame-models/{self.parser.key}"
 
     def keep_model(self, store: Store) -> None:

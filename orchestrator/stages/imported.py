@@ -49,12 +49,12 @@ class Imported(Predict):
             self.save_summaries(store, index, paired.summaries[end - size : end], notes=notes)
 
     def notes(self, store: Store) -> list[str]:
-        """What was removed from the summaries, or assumed about them."""
+        """List what was removed from the summaries, or assumed about them."""
         return store.require(self.entry(0)).facts["notes"]
 
 
 def checksum_of(path: str) -> str:
-    """Where each file is a summary, its name is the summary's id."""
+    """Hash the files and, if there are several, their names, which may be the summaries' ids."""
     files = find(path).files
     content = files_hash(files)
     return content if len(files) == 1 else fingerprint(content, [file.name for file in files])

@@ -85,14 +85,14 @@ class Read(PoolStage):
             yield self.corpus.examples(tally, references=self.needs_references)
 
     def _holds(self, store: Store, shard: int, table: pa.Table) -> bool:
-        """A shard that an interrupted read left may be of a file that was being edited."""
+        """Check a stored shard, for an interrupted read may have met a file in mid-edit."""
         try:
             return self.examples(store, shard) == _examples(table)
         except DamagedError:
             return False
 
     def facts(self, store: Store) -> dict[str, Any]:
-        """The shards' `sizes`, whether a source has `markup`, and all that `Tally` counts."""
+        """Read the shards' `sizes`, whether a source has `markup`, and what `Tally` counts."""
         return store.require(self.index).facts
 
     def sizes(self, store: Store) -> list[int]:
@@ -119,7 +119,7 @@ class Filtered(Read):
         return self.left_out
 
     def fetch(self) -> None:
-        """It reads from the store alone."""
+        """Download nothing, since it reads from the store alone."""
 
     @contextmanager
     def _reading(self, store: Store, tally: Tally) -> Iterator[Iterator[Example]]:
@@ -129,7 +129,7 @@ class Filtered(Read):
 
 
 def stored_examples(store: Store, folder: str) -> Iterator[Example]:
-    """All examples of the split whose `Read` had this folder."""
+    """Yield all examples of the split whose `Read` had this folder."""
     for shard in range(len(store.require(f"{folder}/index").facts["sizes"])):
         yield from _examples(stored_table(store, f"{folder}/{shard:05}"))
 

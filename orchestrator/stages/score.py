@@ -68,5 +68,5 @@ class Score(ShardStage):
         self.save(store, shard, pa.table(scored.values), **scored.counts, made_from=source.checksum)
 
     def values(self, store: Store) -> pa.Table:
-        """A row for each example and a column for each metric."""
+        """Gather the scores, in a row for each example and a column for each metric."""
         return pa.concat_tables(self.table(store, shard) for shard in self.shards(store))

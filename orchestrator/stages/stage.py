@@ -27,7 +27,7 @@ class Stage(ABC):
 
     @abstractmethod
     def identity(self) -> Any:
-        """All besides its inputs that can change the result."""
+        """List all besides its inputs that can change the result."""
 
     @abstractmethod
     def done(self, store: Store) -> bool: ...
@@ -39,7 +39,7 @@ class Stage(ABC):
 
     @property
     def output_key(self) -> str:
-        """What later stages know its result by."""
+        """Give the key that later stages know its result by."""
         return self.key
 
     @property
@@ -47,7 +47,7 @@ class Stage(ABC):
         return f"cache/{self.product}/{self.key}"
 
     def folders(self) -> list[str]:
-        """All that it keeps in the cache."""
+        """List all that it keeps in the cache."""
         return [self.folder]
 
 
@@ -71,7 +71,7 @@ class PoolStage(Stage):
 
     @property
     def neural(self) -> bool:
-        """Whether it gains from a GPU, or from more threads."""
+        """Tell whether it gains from a GPU, or from more threads."""
         return False
 
     @property
@@ -81,7 +81,7 @@ class PoolStage(Stage):
 
     @property
     def group(self) -> str:
-        """Stages of one group build on each other, so one actor does them all for a shard."""
+        """Name the stages that build on each other, so that one actor does them for a shard."""
         return self.key
 
     def entry(self, shard: int) -> str:
@@ -91,14 +91,14 @@ class PoolStage(Stage):
         return [shard for shard in self.shards(store) if not self._is_current(store, shard)]
 
     def source_entry(self, shard: int) -> str | None:
-        """The entry that a shard is made from, where making that again could give other bytes.
+        """Name the entry that a shard is made from, if making that again could change it.
 
         `compute` then saves its checksum as the fact `made_from`.
         """
         return None
 
     def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
-        """Whether a shard that an earlier revision stored could come out differently now."""
+        """Tell whether a shard that an earlier revision stored could come out otherwise now."""
         return True
 
     def _is_current(self, store: Store, shard: int) -> bool:
@@ -126,7 +126,7 @@ class PoolStage(Stage):
         return stored_table(store, self.entry(shard))
 
     def counts(self, store: Store) -> dict[str, int]:
-        """The sums, over all shards, of what the stage counted."""
+        """Sum what the stage counted over all shards."""
         totals: dict[str, int] = {}
         for shard in self.shards(store):
             for name, count in store.require(self.entry(shard)).facts.items():

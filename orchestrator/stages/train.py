@@ -57,7 +57,7 @@ class Train(TrainStage):
         return SummarizationTask(self, store)
 
     def step_tokens(self, store: Store) -> float:
-        """Source tokens in a batch: their mean once they are encoded, and the most until then."""
+        """Estimate a batch's source tokens: their mean once encoded, and the most until then."""
         if not self.data.done(store):
             return self.settings.batch_size * self.data.cut.length
         counts = self.data.counts(store)

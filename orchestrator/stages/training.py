@@ -42,7 +42,7 @@ class TrainTask(Protocol):
         """Try what follows training, so that a fault shows now and not hours later."""
 
     def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
-        """Facts to store with the trained model. All workers call this together."""
+        """Measure the facts to store with the model. All workers call this together."""
 
     def save(self, folder: Path) -> None: ...
 
@@ -56,7 +56,7 @@ class TrainStage(Stage):
     def task(self, store: Store) -> TrainTask: ...
 
     def guard(self) -> AbstractContextManager[None]:
-        """Tell an error in a user's model at the user's own line."""
+        """Report an error in a user's model at the user's own line."""
         return nullcontext()
 
     def canonical_settings(self) -> dict[str, Any]:
@@ -73,19 +73,19 @@ class TrainStage(Stage):
 
     @property
     def checkpoint_dir(self) -> str:
-        """Holds its checkpoints and its progress, until there is a model."""
+        """Name the folder that holds its checkpoints and progress, until there is a model."""
         return f"cache/training/{self.key}"
 
     @property
     def stop_marker(self) -> str:
-        """A stop holds for the rule that made it. Under another, or none, training resumes."""
+        """Name the file that stops it under this rule. Under another, or none, it resumes."""
         return f"{self.checkpoint_dir}/stop-{fingerprint(self.asha)}"
 
     def stopped(self, store: Store) -> bool:
         return bool(self.asha) and store.exists(self.stop_marker)
 
     def record(self, store: Store) -> dict[str, Any] | None:
-        """The progress so far, with what it cost and, if it diverged, the `error`."""
+        """Read the progress so far, with what it cost and, if it diverged, the `error`."""
         if entry := store.entry(self.folder):
             return entry.facts
         return json.loads(store.read(f"{self.checkpoint_dir}/progress.json") or "null")
@@ -94,5 +94,5 @@ class TrainStage(Stage):
         store.write(f"{self.checkpoint_dir}/progress.json", json.dumps(record).encode())
 
     def forget_progress(self, store: Store) -> None:
-        """An earlier attempt's record may be ahead of the checkpoint that this one starts from."""
+        """Drop an earlier attempt's record, which may be ahead of the last checkpoint."""
         store.remove(f"{self.checkpoint_dir}/progress.json")

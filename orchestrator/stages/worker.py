@@ -40,7 +40,7 @@ class TrainWorker:
         self.first_step = self.progress.step + 1
 
     def run(self, report: Callable[[int, float], None]) -> None:
-        """`report` hears the step and loss of each validation but the last."""
+        """Train to the end. `report` hears the step and loss of each validation but the last."""
         if self._from_rank_zero(lambda: self.stage.done(self.store)):  # by a concurrent run
             return
         self.task.dry_run(self.trainer)
@@ -52,7 +52,7 @@ class TrainWorker:
             self._note(error=str(error))
 
     def _train(self, report: Callable[[int, float], None]) -> bool:
-        """False if the sweep stops it early."""
+        """Take the remaining steps, and return False if the sweep stops them early."""
         progress, settings, noted = self.progress, self.trainer.settings, 0.0
         for _ in fit(self.trainer, self.task.data, self.task.validation, progress):
             if progress.finished(settings.patience):
@@ -103,7 +103,7 @@ class TrainWorker:
         }
 
     def _from_rank_zero(self, ask: Callable[[], T]) -> T:
-        """The first worker's answer, so that all act alike on a store that may change."""
+        """Ask the first worker, so that all act alike on a store that may change."""
         answer: list[Any] = [ask() if self.is_rank_zero else None]
         if self.trainer.workers > 1:
             dist.broadcast_object_list(answer)

@@ -28,7 +28,7 @@ _KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 
 def tracking_errors() -> tuple[type[Exception], ...]:
-    """What a server that is down, or a database that cannot be written, raises."""
+    """List what a server that is down, or a database that cannot be written, raises."""
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import SQLAlchemyError
 
@@ -80,7 +80,7 @@ class MlflowExperiment:
         params: Mapping[str, Any],
         results: str = _LATEST,
     ) -> "Run":
-        """The one run with this identity and variant, which is made if there is none."""
+        """Find the one run with this identity and variant, or make it if there is none."""
         if identity not in self.runs:
             labels = {**tags, _IDENTITY: identity, _RESULTS: results}
             with self.lock:
@@ -149,7 +149,7 @@ class Run:
             self.status = "RUNNING"
 
     def extend(self, curves: Mapping[str, list[tuple[int, float]]]) -> None:
-        """The run itself says how far its curves go, since another driver may be adding to them."""
+        """Log the points past the run's own last step, since another driver may add some too."""
         from mlflow.entities import RunTag
 
         with self.lock:
@@ -196,5 +196,5 @@ def _suffix(label: str) -> str:
 
 
 def _name(text: str) -> str:
-    """MLflow allows few characters in the name of a metric or parameter."""
+    """Replace the characters that MLflow does not allow in the name of a metric or parameter."""
     return re.sub(r"[^\w ./-]", "_", text)

@@ -17,7 +17,7 @@ class MlflowTracker:
         self.experiment: MlflowExperiment | None = None
 
     def follow(self, action: Callable[[MlflowExperiment], None]) -> None:
-        """For use during training, however often. What is missed is sent at the end."""
+        """Send progress if it is due, however often asked. What is missed is sent at the end."""
         if time.monotonic() - self.followed > FOLLOW_SECONDS:
             self._attempt(action)
             self.followed = time.monotonic()

@@ -15,7 +15,7 @@ class GivenBuilder(GraphBuilder):
     keys, reads_column = "", True
 
     def __init__(self, settings: GraphSettings) -> None:
-        """It has no settings."""
+        """Ignore the settings, since none bears on a given graph."""
 
     def identity(self) -> Any:
         return "given", VERSION

@@ -22,7 +22,7 @@ _TEXTS_PER_BATCH = 16
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Hides two false alarms: the unused pooler has no weights, and the baselines are read-only."""
+    """Hide two false alarms: the unused pooler has no weights, and the baselines are read-only."""
     from transformers import logging
 
     verbosity = logging.get_verbosity()

@@ -39,7 +39,7 @@ def read_signature(text: str) -> dict[str, str]:
 
 
 def warnings(counts: Mapping[str, int], examples: int, commonest_summary: int) -> list[str]:
-    """`commonest_summary` is how often the most frequent summary occurs."""
+    """Word the troubles. `commonest_summary` is how often the most frequent summary occurs."""
     found = [
         f"{counts[name]:,} of {examples:,} examples have {trouble}"
         for name, trouble in _TROUBLES.items()
@@ -55,5 +55,5 @@ def warnings(counts: Mapping[str, int], examples: int, commonest_summary: int) -
 
 
 def _composed(texts: Sequence[str]) -> list[str]:
-    """An accent may be stored with its letter or after it: both are the same word."""
+    """Join each accent to its letter, so that a word is the same however it is stored."""
     return [normalize("NFC", text) for text in texts]

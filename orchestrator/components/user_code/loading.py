@@ -95,7 +95,7 @@ class UserCode:
 
     @contextmanager
     def guard(self, when: str, *, own_only: bool = False) -> Iterator[None]:
-        """Tell an error from within as this component's, at the user's own line.
+        """Report an error from within as this component's, at the user's own line.
 
         With `own_only`, an error that did not pass through the user's code is left as it is.
         """

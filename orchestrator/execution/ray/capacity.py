@@ -19,7 +19,7 @@ _UNBOUNDED_GROUP = 1000  # nodes
 
 
 def nodes() -> list[Node]:
-    """With an autoscaler, the cluster at its largest."""
+    """List the nodes: with an autoscaler, those of the cluster at its largest."""
     alive = [_node(node["Resources"]) for node in ray.nodes() if node["Alive"]]
     config = ray._private.state.state.get_cluster_config()
     possible = [
@@ -31,7 +31,7 @@ def nodes() -> list[Node]:
 
 
 def _node(resources: Mapping[str, float]) -> Node:
-    """A node that is not up yet may not know its memory."""
+    """Read a node's resources. One that is not up yet may not know its memory."""
     return Node(resources.get("CPU", 0), resources.get("GPU", 0), resources.get("memory", math.inf))
 
 

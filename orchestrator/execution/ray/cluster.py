@@ -74,7 +74,7 @@ def _join() -> None:
 
 
 def _start(home: Path) -> None:
-    """Ray's daemons query cloud metadata addresses unless their home holds a cluster file."""
+    """Start Ray with a cluster file in its home, or its daemons query cloud metadata addresses."""
     import ray
 
     (home / "ray_bootstrap_config.yaml").write_text("{}")

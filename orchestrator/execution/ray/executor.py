@@ -24,7 +24,7 @@ from orchestrator.storage.store import Store
 
 class RayExecutor:
     def __init__(self, store: Store, resources: Resources, stages: Sequence[Stage]) -> None:
-        """`stages` are all that may be asked of it, so that it can refuse before it begins."""
+        """Take all `stages` that may be asked of it, so that it can refuse before it begins."""
         self.store, self.resources, self.stages = store, resources, stages
         self.is_local = cluster.is_local()
         self._held = ExitStack()

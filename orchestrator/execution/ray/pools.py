@@ -52,7 +52,7 @@ class Actor:
 def run_jobs(
     jobs: Sequence[Job], probe: SharedStorageProbe, allocation: Allocation, *, beside_driver: bool
 ) -> Iterator[tuple[Job, Exception | None]]:
-    """A pool that breaks is followed by a new one, for as long as that gets shards done.
+    """Run jobs in a pool, and replace one that breaks for as long as that gets shards done.
 
     Ray's own retries are not enough: they are spent before it notices that a node has gone.
     """

@@ -46,7 +46,7 @@ def storage_probe(store: Store) -> Iterator[SharedStorageProbe]:
 
 
 def check_nodes(probe: SharedStorageProbe) -> None:
-    """Those that are up. One that joins later checks for itself when it is given work."""
+    """Check that every live node can see the store. A later one checks when it is given work."""
     import ray
 
     check = ray.remote(num_cpus=0)(_fault)
