@@ -143,7 +143,7 @@ def _cost(trial: TrialResult) -> dict[str, Value]:
         return {}
     return {
         "Parameters (M)": Number(training.parameters / 1e6, 1),
-        "StepDecoder": Number(training.steps, 0),
+        "Steps": Number(training.steps, 0),
         "Kept step": Number(training.best_step, 0),
         "Minutes": Number(training.seconds / 60, 1),
         "Peak memory (GB)": Number(training.peak_memory_mb / 1000, 1),
