@@ -26,17 +26,8 @@ def run_experiment(
 ) -> "DataFrame":
     """Do `bassline run FILE KEY=VALUE…`, and return what `load_results` would, failures too."""
     # In a process of its own, since Ray takes its settings once, when it is first imported.
-    command = [
-        sys.executable,
-        "-m",
-        "orchestrator",
-        "run",
-        "--json",
-        *["--trust-code"] * trust_code,
-        "--",
-        fspath(file),
-        *overrides,
-    ]
+    command = [sys.executable, "-m", "orchestrator", "run", "--json"]
+    command += [*["--trust-code"] * trust_code, "--", fspath(file), *overrides]
     line = ""
     with tempfile.TemporaryFile() as output:
         with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True) as run:

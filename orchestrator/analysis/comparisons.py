@@ -10,12 +10,7 @@ import numpy as np
 
 from orchestrator.analysis.findings import ALPHA, Comparison, Kind, judge, unjudged_without_graphs
 from orchestrator.analysis.groups import Group, cells, on_test_set, shared
-from orchestrator.analysis.names import (
-    LABELS,
-    direction,
-    margin,
-    quality_metrics,
-)
+from orchestrator.analysis.names import LABELS, direction, margin, quality_metrics
 from orchestrator.analysis.statistics import estimate
 from orchestrator.results.schema import Results
 
@@ -124,7 +119,5 @@ def _find(pair: _Pair, metric: str, scores: Scores, alpha: float, results: Resul
     if not pair.testable or finding.examples < 2:
         return finding
     interval = estimate(differences, alpha)
-    gains = sorted(direction(results, metric) * end for end in (interval.low, interval.high))
-    return replace(
-        finding, **asdict(interval), verdict=judge(gains[0], gains[1], margin(results, metric))
-    )
+    low, high = sorted(direction(results, metric) * end for end in (interval.low, interval.high))
+    return replace(finding, **asdict(interval), verdict=judge(low, high, margin(results, metric)))

@@ -4,10 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.analysis.names import (
-    quality_metrics,
-    system_text,
-)
+from orchestrator.analysis.names import quality_metrics, system_text
 from orchestrator.results.schema import Results, TrialResult
 
 

@@ -43,9 +43,8 @@ def direction(results: Results, metric: str) -> int:
 
 def margin(results: Results, metric: str) -> float:
     """Give the margin of equivalence, which holds only on the primary metric's scale."""
-    shares_scale = (
-        metric == results.primary_metric or {metric, results.primary_metric} <= COLUMNS.keys()
-    )
+    primary = results.primary_metric
+    shares_scale = metric == primary or {metric, primary} <= COLUMNS.keys()
     return results.margin if shares_scale else 0.0
 
 

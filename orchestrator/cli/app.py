@@ -7,18 +7,7 @@ import sys
 
 import typer
 
-from orchestrator.cli import (
-    cache,
-    frames,
-    graph,
-    init,
-    inspect,
-    rank,
-    run,
-    score,
-    summarize,
-    ui,
-)
+from orchestrator.cli import cache, frames, graph, init, inspect, rank, run, score, summarize, ui
 from orchestrator.errors import InputError, StageError
 from orchestrator.resources.processes import reduce_gc
 

@@ -1,15 +1,71 @@
 """`bassline frames`: the frame parsers that DG-ABS's graphs come from."""
 
 import json
+from contextlib import closing
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from orchestrator.cli.frames_train import train
+from nets.models.tagger.settings import FrameTraining
 from orchestrator.cli.options import AsJson
 
 app = typer.Typer(help="Train and score frame parsers on FrameNet 1.7.", no_args_is_help=True)
-app.command()(train)
+_DEFAULTS = FrameTraining()
+
+
+@app.command()
+def train(
+    backbone: Annotated[str, typer.Option(help="A BERT or RoBERTa.")] = _DEFAULTS.backbone,
+    layers: Annotated[
+        int, typer.Option(min=1, help="The backbone's layers to keep, from the bottom.")
+    ] = _DEFAULTS.model.layers,
+    trained_layers: Annotated[
+        int, typer.Option(min=0, help="The top ones of those to train.")
+    ] = _DEFAULTS.model.trained_layers,
+    epochs: Annotated[
+        float | None, typer.Option(min=0.001, help="Passes over the training documents.")
+    ] = _DEFAULTS.train.epochs,
+    workers: Annotated[
+        int, typer.Option(min=1, max=_DEFAULTS.train.batch_size, help="Data-parallel workers.")
+    ] = 1,
+    seed: Annotated[
+        int, typer.Option(min=0, help="Of the new weights and the order of examples.")
+    ] = _DEFAULTS.seed,
+    storage: Annotated[str, typer.Option(help="A folder or URI.")] = "runs",
+    name: Annotated[str, typer.Option(help="The model goes to STORAGE/NAME/model.")] = "frames",
+    tracking_uri: Annotated[str | None, typer.Option(help="An MLflow server.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train the neural frame parser on FrameNet's full-text documents."""
+    from orchestrator.cli.terminal import quiet_terminal
+    from orchestrator.config.schema import Resources
+    from orchestrator.config.study import check_name
+    from orchestrator.execution.ray.executor import RayExecutor
+    from orchestrator.execution.ray.sharing import check_persistent
+    from orchestrator.execution.run import log_file
+    from orchestrator.execution.tagger import train_tagger
+    from orchestrator.stages.tagger import TrainTagger
+    from orchestrator.storage.store import Store
+
+    check_name(name)
+    folder = Path(backbone).expanduser()
+    settings = FrameTraining(str(folder.absolute()) if folder.exists() else backbone, seed)
+    settings.model.layers, settings.model.trained_layers = layers, trained_layers
+    settings.train.epochs, settings.train.workers = epochs, workers
+    stage = TrainTagger.of(settings)
+    store = Store(storage if "://" in storage else str(Path(storage).expanduser().absolute()))
+    check_persistent(store)
+    executor = RayExecutor(store, Resources(), [stage])
+    with quiet_terminal(log_file(store, name)) as bars, closing(executor):
+        facts = train_tagger(stage, store, name, tracking_uri, executor, bars)
+    if as_json:
+        print(json.dumps(facts, indent=2))
+    else:
+        print(f"{facts['steps']:,} steps in {facts['seconds'] / 60:.1f} min. To use it,", end=" ")
+        print("set" if store.is_local else f"copy {facts['model']} to a FOLDER, and set")
+        path = json.dumps(facts["model"]) if store.is_local else "FOLDER"
+        print(f"  graph: {{frame_parser: neural, frame_model: {path}}}")
 
 
 @app.command()

@@ -124,9 +124,8 @@ def _parse(builder: "GraphBuilder", titles: list[str], texts: list[str]) -> list
     for title, document in zip(titles, documents, strict=True):
         blocks = len(split_blocks(document.text))
         if builder.parser and (failed := blocks - len(document.blocks)):
-            problem = (
-                f"{title}: {builder.parser.name} gave no parse for {failed} of {blocks} blocks"
-            )
+            parser = builder.parser.name
+            problem = f"{title}: {parser} gave no parse for {failed} of {blocks} blocks"
             if failed == blocks:
                 raise StageError(f"{problem}.")
             print(f"warning: {problem}, which have no nodes.", file=sys.stderr)

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from graphs import Document, ParserError, SemanticGraph
+from orchestrator.components.builders import AnyGraph
 from orchestrator.config.data import Source
 from orchestrator.corpora import names, reuters
 from orchestrator.corpora.example import Example
@@ -21,14 +22,10 @@ from orchestrator.corpora.units import format_of
 from orchestrator.errors import InputError
 from orchestrator.storage.files import File
 
-if TYPE_CHECKING:
-    from graphs import Document, SemanticGraph
-    from graphs.frames import FrameGraph
-
 MOST_CHARACTERS = 500_000
 
 
-def printed_graph(source: Source) -> tuple["SemanticGraph | FrameGraph", list[str]] | None:
+def printed_graph(source: Source) -> tuple[AnyGraph, list[str]] | None:
     """Read the graph and its documents, if the one file is what `--json` printed."""
     from graphs.viewer.printed import from_json
 
@@ -51,8 +48,7 @@ def are_treebanks(paths: list[str]) -> bool:
     return bool(treebanks)
 
 
-def read_treebanks(paths: list[str]) -> tuple[list[str], list["Document"]]:
-    from graphs import Document, ParserError
+def read_treebanks(paths: list[str]) -> tuple[list[str], list[Document]]:
     from graphs.parsers.treebank import read_treebank
 
     titles, documents, length = [], [], 0
@@ -87,7 +83,7 @@ def _texts(source: Source, wanted: str | None) -> Iterator[tuple[str, str]]:
     yield from _titled(_chosen(source, wanted, None).example)
 
 
-def read_given(source: Source, wanted: str | None) -> tuple[list[str], list[str], "SemanticGraph"]:
+def read_given(source: Source, wanted: str | None) -> tuple[list[str], list[str], SemanticGraph]:
     """Read the titles and texts of a corpus's example, and the graph beside them."""
     row = _chosen(source, wanted, column := source.columns.graph or DEFAULT_COLUMN)
     titles = [title for title, _ in _titled(row.example)]

@@ -27,8 +27,7 @@ def export(
     examples: Annotated[int, typer.Option(min=1, help="Test examples to draw.")] = 100,
     annotators: Annotated[int, typer.Option(min=1, help="Each gets a sheet of their own.")] = 2,
     max_length_ratio: Annotated[
-        float,
-        typer.Option(min=1, help="Skip examples whose summaries differ in length by more."),
+        float, typer.Option(min=1, help="Skip examples whose summaries differ in length by more.")
     ] = 2.0,
     seed: Annotated[int, typer.Option(help="Chooses the examples and their order.")] = 1,
     as_json: AsJson = False,

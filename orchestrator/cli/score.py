@@ -9,11 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestrator.analysis.names import (
-    digits,
-    metric_name,
-    printable,
-)
+from orchestrator.analysis.names import digits, metric_name, printable
 from orchestrator.cli.options import AsJson
 from orchestrator.cli.piped import as_files
 from orchestrator.components.metrics import METRICS, Metric, find_metrics
@@ -88,10 +84,8 @@ def score(
         return
     lines = [(metric_name(name), f"{mean:6.{digits(name)}f}") for name, mean in means.items()]
     lines += [("Examples", f"{count:6,}"), ("Signature", facts["signature"])]
-    sides = [
-        ("Predictions", facts["predictions"]),
-        *(("References", r) for r in facts["references"]),
-    ]
+    sides = [("Predictions", facts["predictions"])]
+    sides += [("References", own) for own in facts["references"]]
     for side, own in sides:
         columns = f", column {', '.join(own['columns'])}" * bool(own["columns"])
         lines += [(side, printable(own["path"] + columns))]
@@ -111,9 +105,8 @@ def _paired(arguments: list[str], protocol: str, metrics: Sequence[Metric]) -> "
     with as_files(arguments) as files:
         predictions, sources = given_to_score(files)
         references = [read_references(source, sources=sourced) for source in sources]
-        paired = pair_with_references(
-            predictions, references, protocol, PREDICTIONS, sources[0].limit
-        )
+        limit = sources[0].limit
+        paired = pair_with_references(predictions, references, protocol, PREDICTIONS, limit)
     first = paired.predictions.rows[0]
     if sources[0].path[0] not in files[1:] and first.choice is None and first in references[0].rows:
         raise InputError(

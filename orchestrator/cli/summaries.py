@@ -10,12 +10,7 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from orchestrator.analysis.names import (
-    digits,
-    metric_name,
-    printable,
-    score_columns,
-)
+from orchestrator.analysis.names import digits, metric_name, printable, score_columns
 from orchestrator.analysis.verdict import verdict
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Metrics, Results
@@ -29,13 +24,8 @@ def show_results(results: Results, folder: RunFolder) -> None:
     done = [trial for trial in results.trials if trial.status == "done"]
     console.print(_scores({t.name: t.metrics for t in done} | results.baselines, "test", results))
     for name in sorted(results.signatures.keys() - {"test"}):
-        console.print(
-            _scores(
-                {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {}),
-                name,
-                results,
-            )
-        )
+        scored = {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {})
+        console.print(_scores(scored, name, results))
 
     for example, summaries in folder.samples()[:1]:
         texts = {"source": " ".join(example.documents), "reference": "".join(example.summaries[:1])}
@@ -61,9 +51,8 @@ def _scores(systems: dict[str, Metrics], test_set: str, results: Results) -> Tab
     columns = [Column(metric_name(name), justify="right", no_wrap=True) for name in metrics]
     table = Table(Column(test_set, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
     for system, own in systems.items():
-        table.add_row(
-            system, *(f"{own[name]:.{digits(name)}f}" if name in own else "" for name in metrics)
-        )
+        cells = [f"{own[name]:.{digits(name)}f}" if name in own else "" for name in metrics]
+        table.add_row(system, *cells)
     return table
 
 
@@ -71,35 +60,28 @@ def show_forecast(forecast: dict[str, Any]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     trials = Table(Column("Trial", overflow="fold"), "State", box=box.SIMPLE_HEAD)
     for trial in forecast["trials"]:
-        trials.add_row(
-            trial["name"],
-            "cached" if trial["cached"] else "trained" if trial["trained"] else "to do",
-        )
+        state = "cached" if trial["cached"] else "trained" if trial["trained"] else "to do"
+        trials.add_row(trial["name"], state)
     stages = Table("Stage", "Cached", "Needs", box=box.SIMPLE_HEAD)
     for phase, counts in forecast["stages"].items():
-        stages.add_row(
-            phase, f"{counts['cached']} of {counts['total']}", _need(phase, forecast["resources"])
-        )
+        cached = f"{counts['cached']} of {counts['total']}"
+        stages.add_row(phase, cached, _need(phase, forecast["resources"]))
     console.print(trials, stages)
     for warning in forecast["warnings"]:
         console.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
     if (seconds := forecast["training_seconds"]) is None:
         console.print("No time estimate: this store has no earlier training to go by.")
     elif seconds:
-        amount = (
-            f"{seconds / 3600:.1f} hours"
-            if seconds > 5400
-            else f"{max(round(seconds / 60), 1)} min"
-        )
+        minutes = max(round(seconds / 60), 1)
+        amount = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{minutes} min"
         console.print(f"Training will take roughly {amount}, going by this store's earlier runs.")
 
 
 def _need(phase: str, resources: dict[str, Any]) -> str:
     need = resources.get(phase, {})
     units = {"cpus": "CPU", "gpus": "GPU", "memory_gb": "GB"}
-    each = ", ".join(
-        f"{need[key]:g} {unit}" for key, unit in units.items() if need.get(key) is not None
-    )
+    sizes = [f"{need[key]:g} {unit}" for key, unit in units.items() if need.get(key) is not None]
+    each = ", ".join(sizes)
     unsized = "a GPU or a share of the cores" if phase in ("train", "decode") else "1 CPU"
     count = need.get("actors") or "as many as fit"
     if phase == "train":

@@ -60,15 +60,11 @@ def summarize(
         out.write(page)
         summaries = [summary]
     else:
-        summaries = summarizer.summarize(
-            [example.documents for example in examples], graphs or None
-        )
+        summaries = summarizer.summarize([own.documents for own in examples], graphs or None)
     cuts = [summarizer.truncation(example.documents) for example in examples]
     if shortened := [(own.id, cut) for own, cut in zip(examples, cuts, strict=True) if cut]:
-        (name, cut), count = (
-            shortened[0],
-            f"{len(shortened):,} of {len(examples):,} sources are cut",
-        )
+        name, cut = shortened[0]
+        count = f"{len(shortened):,} of {len(examples):,} sources are cut"
         first = f"{count}, first {name!r}. " * (len(examples) > 1)
         print(f"warning: {first}{cut}", file=sys.stderr)
     if as_json:

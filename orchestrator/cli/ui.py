@@ -16,7 +16,7 @@ def ui(
 ) -> None:
     """Serve the MLflow dashboard, to this machine only."""
     from orchestrator.storage.store import Store
-    from orchestrator.tracking.mlflow_paths import rebase_artifacts
+    from orchestrator.tracking.mlflow_paths import ARTIFACTS, rebase_artifacts
     from orchestrator.tracking.runs import OFFLINE
 
     folder = Store(storage).local_folder
@@ -28,7 +28,7 @@ def ui(
     print(f"MLflow is starting at http://127.0.0.1:{port}. Ctrl-C ends it.", flush=True)
     options = {
         "--backend-store-uri": f"sqlite:///{folder / 'mlflow.db'}",
-        "--default-artifact-root": (folder / "mlflow-artifacts").as_uri(),
+        "--default-artifact-root": (folder / ARTIFACTS).as_uri(),
         "--host": "127.0.0.1",
         "--port": str(port),
         "--workers": "1",
@@ -37,8 +37,5 @@ def ui(
     arguments = [word for option in options.items() for word in option]
     # The job runner would start a process for each of MLflow's own background tasks.
     environment = os.environ | OFFLINE | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    os.execve(
-        sys.executable,
-        [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts", *arguments],
-        environment,
-    )
+    command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts", *arguments]
+    os.execve(sys.executable, command, environment)

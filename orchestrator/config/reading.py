@@ -90,9 +90,8 @@ def _with_present_storage(path: Path, settings: list[Setting]) -> list[Setting]:
     """
     values = {setting.key: setting.value for setting in settings}
     storage = values.get(("storage",))
-    as_stored = ("provenance", "format_version") in values and storage == values.get(
-        ("provenance", "storage"), storage
-    )
+    edited = storage != values.get(("provenance", "storage"), storage)
+    as_stored = ("provenance", "format_version") in values and not edited
     homes = (f.parent for f in path.resolve().parents if (f / "uses.json").exists())
     if not as_stored or not Path(str(storage)).is_absolute() or not (home := next(homes, None)):
         return settings
@@ -151,9 +150,8 @@ def _compose(text: str, name: str) -> Any:
     try:
         depth = 0
         for event in yaml.parse(text, yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(
-                event, yaml.CollectionEndEvent
-            )
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise InputError(f"{name}: nested more than {MAX_DEPTH} deep.")
         return yaml.compose(text, yaml.SafeLoader)
@@ -196,9 +194,8 @@ class _Flattener:
                     f"line {first}. Keep one of the two."
                 )
             if label.value == "<<":
-                for merged in (
-                    reversed(child.value) if isinstance(child, yaml.SequenceNode) else [child]
-                ):
+                bases = child.value if isinstance(child, yaml.SequenceNode) else [child]
+                for merged in reversed(bases):
                     yield from self.settings(key, merged, label, depth + 1)
             else:
                 names = [label.value] if key in NAMED else label.value.split(".")

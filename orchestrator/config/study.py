@@ -70,9 +70,8 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
         )
 
     runs = []
-    for variant, own in (
-        design.variants or {shared.experiment.model.kind.rpartition(":")[2]: []}
-    ).items():
+    variants = design.variants or {shared.experiment.model.kind.rpartition(":")[2]: []}
+    for variant, own in variants.items():
         for point in design.points(sweep.samples, shared.experiment.seed):
             cell = Cell(variant, _values(configured(point), point))
             for seed in seeds:

@@ -55,12 +55,8 @@ class Design:
         def of(setting: Setting) -> Setting:
             if not is_path((spelled := spelled_out(setting)).key):
                 return setting
-            return replace(
-                setting,
-                value=changed_value(
-                    setting.value, spelled.key, lambda path, _: change(path, spelled)
-                ),
-            )
+            value = changed_value(setting.value, spelled.key, lambda path, _: change(path, spelled))
+            return replace(setting, value=value)
 
         self.variants = {name: [*map(of, own)] for name, own in self.variants.items()}
         self.grid = {key: of(axis) for key, axis in self.grid.items()}
@@ -130,9 +126,8 @@ def _add(design: Design, setting: Setting) -> None:
                 f"{setting.origin}: {setting.name} needs a single key and a list of its values."
             )
         else:
-            design.grid[axis.key] = replace(
-                axis, value=value if isinstance(value, list) else [value]
-            )
+            values = value if isinstance(value, list) else [value]
+            design.grid[axis.key] = replace(axis, value=values)
     elif value is None and rest in design.random:
         del design.random[rest]
     elif rest[-1] in ("low", "high", "log") and rest[:-1]:
@@ -174,9 +169,8 @@ def _draw(key: Key, bounds: dict[str, Setting], seed: str) -> Setting:
     if (kind := slot_at(key, some.origin).type) is Any:  # an option has the type of its bounds
         kinds = {type(converted(bounds[end])) for end in ("low", "high") if end in bounds}
         kind = kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
-    if kind not in (int, float) or not all(
-        bounds.get(end) and bounds[end].value for end in ("low", "high")
-    ):
+    has_ends = all(end in bounds and bounds[end].value for end in ("low", "high"))
+    if kind not in (int, float) or not has_ends:
         raise InputError(f"{some.origin}: sweep.random takes numeric keys, each with low and high.")
     low, high = converted(bounds["low"]), converted(bounds["high"])
     log = "log" in bounds and str(bounds["log"].value).lower()
@@ -189,6 +183,5 @@ def _draw(key: Key, bounds: dict[str, Setting], seed: str) -> Setting:
         )
     share, top = random.Random(f"{seed} {some.name}").random(), high + (kind is int)
     value = low * (top / low) ** share if logarithmic else low + (top - low) * share
-    return replace(
-        some, value=str(int(value) if kind is int else min(max(float(f"{value:.4g}"), low), high))
-    )
+    rounded = int(value) if kind is int else min(max(float(f"{value:.4g}"), low), high)
+    return replace(some, value=str(rounded))

@@ -68,9 +68,8 @@ def configure(settings: Iterable[Setting], file: str) -> ResolvedConfig:
         if setting.value is None and (is_section or setting.key[:-1] in NAMED):
             given = {key: s for key, s in given.items() if key[: len(setting.key)] != setting.key}
         elif not is_section:
-            if setting.value is not None and (
-                rival := given.pop(_RIVALS.get(setting.key, ()), None)
-            ):
+            rival_key = _RIVALS.get(setting.key, ())
+            if setting.value is not None and (rival := given.pop(rival_key, None)):
                 _refuse_both(setting, rival)
             given[setting.key] = setting
         elif setting.value != {}:
@@ -91,11 +90,8 @@ def configure(settings: Iterable[Setting], file: str) -> ResolvedConfig:
 def spelled_out(setting: Setting) -> Setting:
     """Expand a short form: `data.train: FILE` stands for `data.train.path: FILE`."""
     kind = slot_at(setting.key, setting.origin).type
-    if (
-        isinstance(kind, type)
-        and issubclass(kind, Source | Predictions)
-        and setting.value not in (None, {})
-    ):
+    has_path = isinstance(kind, type) and issubclass(kind, Source | Predictions)
+    if has_path and setting.value not in (None, {}):
         return replace(setting, key=(*setting.key, "path"))
     return setting
 
@@ -183,10 +179,6 @@ def _interpolate(experiment: Experiment, settings: list[Setting]) -> None:
 
 def _refuse_both(setting: Setting, rival: Setting) -> None:
     file, _, line = setting.origin.rpartition(":")
-    if (
-        line.isdigit()
-        and rival.value is not None
-        and rival.origin.startswith(f"{file}:")
-        and not setting.swept
-    ):
+    same_file = line.isdigit() and rival.origin.startswith(f"{file}:")
+    if same_file and rival.value is not None and not setting.swept:
         raise InputError(f"{setting.origin}: give {rival.name} or {setting.name}, not both.")

@@ -44,9 +44,8 @@ def collect(plan: Plan, failures: Failures) -> Results:
     for name, scores in plan.baselines.items():
         for split, score in scores.items():
             if score.key in failures:
-                results.warnings.append(
-                    f"{name} has no scores on data.{split}. {failures[score.key][1]}"
-                )
+                _, why = failures[score.key]
+                results.warnings.append(f"{name} has no scores on data.{split}. {why}")
             elif split == "test":
                 results.baselines[name] = _means(score, store)
                 own = score.predictions
@@ -64,21 +63,12 @@ def collect(plan: Plan, failures: Failures) -> Results:
 
 
 def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
-    store, path = plan.store, f"{plan.experiment.name}/{trial_folder(trial.name)}"
+    store, train = plan.store, trial.train
+    path = store.shown(f"{plan.experiment.name}/{trial_folder(trial.name)}")
     result = TrialResult(
-        trial.name,
-        trial.params(),
-        "done",
-        {},
-        store.shown(path),
-        trial.train.seed,
-        trial.cells,
-        trial.role,
+        trial.name, trial.params(), "done", {}, path, train.seed, trial.cells, trial.role
     )
-    encoded: dict[str, Encode | None] = {
-        "train": trial.train.data,
-        "validation": trial.train.validation,
-    }
+    encoded: dict[str, Encode | None] = {"train": train.data, "validation": train.validation}
     for split, score in trial.scores.items():
         assert isinstance(score.predictions, Decode)
         encoded[split] = score.predictions.data
@@ -90,25 +80,21 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
         else:
             result.tests[_short(split)] = _means(score, store)
             result.warnings += [f"{_short(split)}: {text}" for text in _warnings(score, store)]
-    result.counts = {
-        split: stage.counts(store)
-        for split, stage in encoded.items()
-        if stage and stage.key not in failures
-    }
     for split, stage in encoded.items():
-        if stage and split in result.counts:
-            result.counts[split]["skipped_rows"] = stage.read.facts(store)["skipped_rows"]
+        if stage and stage.key not in failures:
+            counts = result.counts[split] = stage.counts(store)
+            counts["skipped_rows"] = stage.read.facts(store)["skipped_rows"]
             if isinstance(stage.read, Filtered):
-                result.counts[split]["overlapping_rows"] = len(stage.read.left_out)
+                counts["overlapping_rows"] = len(stage.read.left_out)
     if unparsed := sum(counts.get("unparsed_blocks", 0) for counts in result.counts.values()):
         result.warnings.append(
             f"Blocks of text that are unparsed, and have no nodes: {unparsed:,}."
         )
     if "target_tokens" in (counts := result.counts.get("train", {})):
-        result.warnings += lacking(trial.train.data.cut.backbone.name, shares_unknown(counts))
-    if record := trial.train.record(store):
+        result.warnings += lacking(train.data.cut.backbone.name, shares_unknown(counts))
+    if record := train.record(store):
         result.training = _training(record)
-        result.warnings += _other_layout(record, trial.train.cost_settings())
+        result.warnings += _other_layout(record, train.cost_settings())
     return result
 
 
@@ -119,9 +105,7 @@ def _training(record: dict[str, Any]) -> Training:
         "best_step": record["best_step"] or record["step"],
         "validation": validation,
     }
-    return Training(
-        **{field.name: known[field.name] for field in fields(Training) if field.name in known}
-    )
+    return Training(**{own.name: known[own.name] for own in fields(Training) if own.name in known})
 
 
 def _other_layout(record: dict[str, Any], asked: dict[str, Any]) -> list[str]:

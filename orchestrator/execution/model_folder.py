@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from orchestrator.components.user_code import UserCode
-from orchestrator.config.shown import redacted, shown
+from orchestrator.config.shown import redacted
 from orchestrator.inference.settings import FRAME_MODEL, SETTINGS_FILE, SummarizerSettings
 from orchestrator.planning.trials import Trial
 from orchestrator.results.model_card import model_card
@@ -27,11 +27,10 @@ def model_files(
         tagger = store.require(frames.model_copy)
         files = {f"{FRAME_MODEL}/{file}": Content.cached(tagger, file) for file in tagger.files}
     builder, network = trial.system.builder, trial.system.model
-    options = shown(trial.configured)["graph"]["options"]  # without the environment's values
     graph = replace(
         experiment.graph,
         builder=experiment.graph.builder if builder else None,
-        options={k: v for k, v in options.items() if trial.system.uses(f"graph.options.{k}")},
+        options=trial.options("graph"),  # without the environment's values
         frame_model=FRAME_MODEL if tagger else None,
     )
     settings = SummarizerSettings(

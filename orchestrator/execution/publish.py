@@ -41,9 +41,8 @@ def publish(plan: Plan, results: Results) -> None:
         wanted = _files(plan, results)
         if _make_room(folder, run.stored_results(), plan, results, wanted):
             wanted = _files(plan, results)
-        wanted[EXPERIMENT_FILE] = _experiment_file(
-            plan.study.written(), _provenance(folder, wanted)
-        )
+        versions = _provenance(folder, wanted)
+        wanted[EXPERIMENT_FILE] = _experiment_file(plan.study.written(), versions)
         wanted[RESULTS_FILE] = _json(results.to_json())
         if plan.store.checksum(folder.path(RESULTS_FILE)) != wanted[RESULTS_FILE].checksum:
             folder.update({}, is_of_report)  # it must never stand beside other results than its own
@@ -107,9 +106,8 @@ def _files(plan: Plan, results: Results) -> dict[str, Content]:
         scored = {f"tests.{name}": own for name, own in result.tests.items()}
         files |= _scores(store, folder, trial.scores, scored | {"test": result.metrics})
     for name, scores in plan.baselines.items():
-        scored = {
-            f"tests.{test}": own.get(name, {}) for test, own in results.test_baselines.items()
-        }
+        further = results.test_baselines.items()
+        scored = {f"tests.{test}": own.get(name, {}) for test, own in further}
         scored["test"] = results.baselines.get(name, {})
         files |= _scores(store, baseline_folder(name), scores, scored)
     return files
@@ -120,10 +118,7 @@ def _alone(trial: Trial) -> dict[str, Any]:
     document = shown(trial.configured)
     del document["sweep"]
     for section in "graph", "model":
-        options = document[section]["options"].items()
-        document[section]["options"] = {
-            k: v for k, v in options if trial.system.uses(f"{section}.options.{k}")
-        }
+        document[section]["options"] = trial.options(section)
     document["evaluate"]["reference"] = None
     return document | {"name": f"{document['name']}-alone"}
 

@@ -53,13 +53,8 @@ class StageRunner:
 
     def read_in_driver(self, stages: Sequence[Stage]) -> None:
         """Take in predictions and given graphs early, so that a fault is told before training."""
-        for stage in stages:
-            if (
-                isinstance(stage, PoolStage)
-                and stage.in_driver
-                and self._ready(stage)
-                and stage.missing(self.store)
-            ):
+        for stage in (s for s in stages if isinstance(s, PoolStage) and s.in_driver):
+            if self._ready(stage) and stage.missing(self.store):
                 stage.compute(self.store, 0)
 
     def fill_gaps(self, parses: Sequence[Annotate]) -> None:
@@ -141,9 +136,8 @@ class StageRunner:
                 ended = "error" in record or stage.done(self.store) or stage.stopped(self.store)
                 done += 1 if ended else record["step"] / max(record["steps"], 1)
                 note = f"model {number}/{len(stages)}, step {record['step']}/{record['steps']}"
-                note += "".join(
-                    f", loss {loss:.2f}" for _, loss in record["curves"].get("loss", [])[-1:]
-                )
+                if losses := record["curves"].get("loss"):
+                    note += f", loss {losses[-1][1]:.2f}"
         self.display("train", done, len(stages) * 1.001, note)
         self.on_training()
 

@@ -59,6 +59,5 @@ def incomplete(folder: Path, error: Exception) -> InputError:
 def untrusted(folder: Path, files: list[Path]) -> str:
     return (
         f"{folder} holds code that would run on this machine: {', '.join(map(str, files))}. Read "
-        "it "
-        "and, if you trust it, pass --trust-code, or trust_code=True in Python."
+        "it and, if you trust it, pass --trust-code, or trust_code=True in Python."
     )

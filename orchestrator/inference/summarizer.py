@@ -87,9 +87,7 @@ class Summarizer:
         given = repeat(None) if graphs is None else graphs
         clusters = enumerate(zip(map(_cluster, texts), given, strict=graphs is not None), start=1)
         while shard := list(islice(clusters, SHARD_EXAMPLES)):
-            examples = [
-                self._encoded(cluster, graph, number)[0] for number, (cluster, graph) in shard
-            ]
+            examples = [self._encoded(own, graph, number)[0] for number, (own, graph) in shard]
             with self._guard("in decoding"):
                 found = generate(self._model, examples, self._settings.decode)
             summaries += map(self._tokenizer.summary, found)

@@ -17,12 +17,11 @@ def canonical_model(
         used |= {*OF_NEW_DECODERS.split()}
     if not model.window:
         fits = backbone.positions is None or length <= backbone.positions
-        used -= (
-            {"window_tokens", "long_input"} if fits or not model.pretrained else {"window_tokens"}
-        )
-    return ModelSettings(
-        **{name: getattr(model, name) for name in used}, options=system.model.options
-    )
+        used.discard("window_tokens")
+        if fits or not model.pretrained:
+            used.discard("long_input")
+    kept = {name: getattr(model, name) for name in used}
+    return ModelSettings(**kept, options=system.model.options)
 
 
 def canonical_augmentation(graph: Augmentation, spec: ModelSpec) -> Augmentation:

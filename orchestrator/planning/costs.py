@@ -43,8 +43,6 @@ def _keeper(layouts: dict[str, Train], store: Store | None) -> str | None:
     layout, train = next(iter(layouts.items()))
     if store and (record := train.record(store)):
         layout = repr(record.get("cost_settings"))
-    if layout not in layouts or (
-        store and replace(layouts[layout], compares_cost=True).done(store)
-    ):
+    if layout not in layouts:
         return None
-    return layout
+    return None if store and replace(layouts[layout], compares_cost=True).done(store) else layout

@@ -41,7 +41,5 @@ def _faults(
                 yield f"model.{name}", f"is {ours[name]}, but {theirs}. Use the same."
         if trained["kind"] == ours["kind"] and bool(saved["inventory"]) != system.needs_definitions:
             why = f"{backbone.name} was trained with{'out' * system.needs_definitions} them"
-            yield (
-                "graph.builder",
-                f"gives {'no ' * bool(saved['inventory'])}frames, but {why}. Use the same.",
-            )
+            gives = "no frames" if saved["inventory"] else "frames"
+            yield "graph.builder", f"gives {gives}, but {why}. Use the same."

@@ -10,6 +10,8 @@ from orchestrator.stages.phases import PHASES
 from orchestrator.stages.train import Train
 from orchestrator.storage.store import Store
 
+_POOLS = ("annotate", "encode", "decode", "score")
+
 
 def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
     plan = plan.as_stored()
@@ -17,6 +19,8 @@ def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
     done = {stage.key for stage in stages if stage.done(store)}
     trainings = [stage for stage in stages if isinstance(stage, Train) and stage.key not in done]
     workers: list[Any] = [trial.train.settings.workers for trial in plan.trials]
+    needs = {name: vars(getattr(resources, name)) for name in _POOLS}
+    needs["train"] = vars(resources.train) | {"workers": None if None in workers else max(workers)}
     unknown = unknown_tokens(plan)
     return {
         "name": plan.experiment.name,
@@ -35,14 +39,7 @@ def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
             for phase in PHASES
             if (own := {stage.key for stage in stages if stage.phase == phase})
         },
-        "resources": {
-            name: vars(getattr(resources, name))
-            for name in ("annotate", "encode", "decode", "score")
-        }
-        | {
-            "train": vars(resources.train) | {"workers": None if None in workers else max(workers)},
-            "concurrent_trials": resources.concurrent_trials,
-        },
+        "resources": needs | {"concurrent_trials": resources.concurrent_trials},
         "training_seconds": _training_seconds(trainings, store),
         "unknown_tokens": unknown,
         "warnings": [*warnings, *plan.warnings(preview=True)]
@@ -52,26 +49,19 @@ def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
 
 def _training_seconds(trainings: list[Train], store: Store) -> float | None:
     """Estimate from the pace, in source tokens, of the store's trainings of the same backbone."""
-    entries = [
-        store.entry(f"cache/{Train.product}/{key}")
-        for key in store.children(f"cache/{Train.product}")
-    ]
+    folder = f"cache/{Train.product}"
+    entries = [store.entry(f"{folder}/{key}") for key in store.children(folder)]
+    trained = [entry.facts for entry in entries if entry and entry.facts["step"]]
     total = 0.0
     for train in trainings:
         backbone, read = train.data.cut.backbone, train.data.read
-        earlier = [
-            e.facts
-            for e in entries
-            if e and e.facts["step"] and e.facts["backbone"] == backbone.key
-        ]
+        earlier = [facts for facts in trained if facts["backbone"] == backbone.key]
         counted = bool(store.entry(read.index))
         if not earlier or (train.settings.epochs and not counted):
             return None
-        pace = sum(f["seconds"] for f in earlier) / sum(
-            f["step"] * f["step_tokens"] for f in earlier
-        )
-        steps = with_defaults(
-            train.settings, backbone.model_type, sum(read.sizes(store)) if counted else 0
-        ).steps
+        tokens = sum(facts["step"] * facts["step_tokens"] for facts in earlier)
+        pace = sum(facts["seconds"] for facts in earlier) / tokens
+        examples = sum(read.sizes(store)) if counted else 0
+        steps = with_defaults(train.settings, backbone.model_type, examples).steps
         total += pace * (steps or 0) * train.step_tokens(store)
     return total

@@ -60,18 +60,12 @@ def _given(arguments: Sequence[str], *, scoring: bool) -> Experiment:
         override = argument.removeprefix("data.").removeprefix("train.")
         name, equals, _ = override.partition("=")
         key = name.partition(".")[0].strip()
-        if (
-            not equals
-            or "/" in name
-            or os.path.lexists(argument)
-            or (not number and key not in keys)
-        ):
+        is_path = not equals or "/" in name or os.path.lexists(argument)
+        if is_path or (not number and key not in keys):
             paths.append(argument)
         elif key not in keys:
-            known = ", ".join(keys)
-            raise InputError(
-                f"{COMMAND_LINE}: {argument} is not about reading. Set one of {known}."
-            )
+            remedy = f"Set one of {', '.join(keys)}."
+            raise InputError(f"{COMMAND_LINE}: {argument} is not about reading. {remedy}")
         elif key == PREDICTIONS:
             settings += read_override(f"evaluate.predictions.{override}")
         else:

@@ -188,13 +188,8 @@ class _Planner:
         def decode(split: str) -> Decode:
             return Decode(train, self._encode(run, train.data.cut, split), run.experiment.decode)
 
-        return Trial(
-            run,
-            self.inputs.system(run),
-            [],
-            train,
-            self._scored(run.experiment, self._splits(run), decode),
-        )
+        scores = self._scored(run.experiment, self._splits(run), decode)
+        return Trial(run, self.inputs.system(run), [], train, scores)
 
     def _baselines(self, run: ResolvedConfig) -> dict[str, dict[str, Score]]:
         experiment, evaluate, splits = run.experiment, run.experiment.evaluate, self._splits(run)
@@ -220,12 +215,10 @@ class _Planner:
     def _scored(
         self, experiment: Experiment, splits: Reads, predict: Callable[[str], Predict]
     ) -> dict[str, Score]:
-        tests = {
-            "test": experiment.data.test,
-            **{f"tests.{k}": v for k, v in experiment.data.tests.items()},
-        }
+        data = experiment.data
+        tests = {f"tests.{name}": source for name, source in data.tests.items()}
         return {
-            name: Score(predict(name), self.inputs.metrics, tests.get(name, tests["test"]).protocol)
+            name: Score(predict(name), self.inputs.metrics, tests.get(name, data.test).protocol)
             for name in splits
             if name.startswith("test")
         }

@@ -76,11 +76,8 @@ def _keys(
         keys["root"] = _relative(data.train.path[0], folder)
     for name in corpora:
         implied = TestSource(path=data.train.path, split=corpora[name].files)
-        source = (
-            data.tests.get(name.removeprefix("tests."), implied)
-            if "." in name
-            else getattr(data, name)
-        )
+        short = name.removeprefix("tests.")
+        source = data.tests.get(short, implied) if "." in name else getattr(data, name)
         own = {
             "path": ["." if rooted else _relative(path, folder) for path in source.path],
             "references": [_relative(path, folder) for path in source.references],
@@ -91,7 +88,7 @@ def _keys(
         if rooted and name == "train":
             del own["path"]
         holder = keys.setdefault("tests", {}) if "." in name else keys
-        holder[name.removeprefix("tests.")] = {key: value for key, value in own.items() if value}
+        holder[short] = {key: value for key, value in own.items() if value}
     keys |= flattened(asdict(data.reading()))
     return {key: value for key, value in keys.items() if value}
 

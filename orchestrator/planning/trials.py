@@ -40,14 +40,17 @@ class Trial:
         graph = self.train.augmentation
         return "control" if graph.nodes == "random" or graph.edges == "shuffled" else "graph"
 
+    def options(self, section: str) -> dict[str, Any]:
+        """Pick the options of `graph` or `model` that it takes, as they may be stored."""
+        given = shown(self.configured)[section]["options"]
+        return {k: v for k, v in given.items() if self.system.uses(f"{section}.options.{k}")}
+
     def params(self) -> dict[str, Any]:
         document = shown(self.configured)
-        document["graph"]["builder"] = (
-            document["graph"]["builder"] or self.system.model.spec.builder
-        )
-        params = flattened(
-            {"variant": self.cells[0].variant} | {key: document[key] for key in _SECTIONS}
-        )
+        graph = document["graph"]
+        graph["builder"] = graph["builder"] or self.system.model.spec.builder
+        sections = {key: document[key] for key in _SECTIONS}
+        params = {"variant": self.cells[0].variant} | flattened(sections)
         return {
             key: value[0] if isinstance(value, list) and len(value) == 1 else value
             for key, value in params.items()

@@ -25,9 +25,8 @@ def unknown_tokens(plan: Plan) -> list[dict[str, Any]]:
     for (backbone, _), own in encodings.items():
         key = fingerprint("unknown tokens", own.read.key, own.cut.key, own.target_length)
         counts = memoised(key, partial(_counts, own, plan.store))
-        found.append(
-            {"backbone": backbone, "examples": counts["examples"]} | shares_unknown(counts)
-        )
+        sample = {"backbone": backbone, "examples": counts["examples"]}
+        found.append(sample | shares_unknown(counts))
     return found
 
 
@@ -58,10 +57,10 @@ def _of_training(plan: Plan) -> Iterable[Encode]:
 
 def _counts(encode: Encode, store: Store) -> dict[str, int]:
     read, counts = encode.read, Counter[str]()
-    stored = read.done(store)
-    examples = (
-        stored_examples(store, read.folder) if stored else read.corpus.examples(references=True)
-    )
+    if read.done(store):
+        examples = stored_examples(store, read.folder)
+    else:
+        examples = read.corpus.examples(references=True)
     for example in islice(examples, _SAMPLE):
         encode.tokenized(example, counts)
     return dict(counts)

@@ -58,10 +58,10 @@ def graph_sizes(results: Results) -> Table:
     rows = [
         {
             "Systems": listing(each.variants),
-            "Length": _number(each.length),
-            "Tokens": _number(each.mean("source_tokens")),
-            "Nodes": _number(each.mean("nodes"), 1),
-            "Edges": _number(each.mean("edges"), 1),
+            "Length": Number.of(each.length),
+            "Tokens": Number.of(each.mean("source_tokens")),
+            "Nodes": Number.of(each.mean("nodes"), 1),
+            "Edges": Number.of(each.mean("edges"), 1),
             "Sources cut (%)": Number(100 * each.ratio("truncated_sources", "examples"), 1),
         }
         for each in found
@@ -94,9 +94,8 @@ def unknown_tokens(results: Results) -> Table:
 
     counted = [each for each in inputs(results) if "target_tokens" in each.counts]
     note = "A model reads these as its unknown token, which is left out of its summaries."
-    return Table(
-        "unknown-tokens", "What the vocabulary lacks", *_by_reader(counted, cells), note=note
-    )
+    blocks = _by_reader(counted, cells)
+    return Table("unknown-tokens", "What the vocabulary lacks", *blocks, note=note)
 
 
 def losses_of_text(results: Results) -> Table:
@@ -105,7 +104,7 @@ def losses_of_text(results: Results) -> Table:
     occurring = [name for name in counted if any(each.counts.get(name) for each in found)]
 
     def cells(each: Input) -> dict[str, Value]:
-        return {_words(name).capitalize(): _number(each.counts.get(name)) for name in occurring}
+        return {_words(name).capitalize(): Number.of(each.counts.get(name)) for name in occurring}
 
     note = "Targets are cut for training only: references are scored whole."
     if absent := [_words(name) for name in counted if name not in occurring]:
@@ -118,7 +117,7 @@ def _by_reader(found: list[Input], cells: Callable[[Input], Row]) -> list[list[R
     blocks: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
     for each in found:
         systems = listing(each.variants)
-        place = {"Systems": systems, "Length": _number(each.length), "Split": each.split}
+        place = {"Systems": systems, "Length": Number.of(each.length), "Split": each.split}
         blocks[systems, each.length].append({**place, **cells(each)})
     return list(blocks.values())
 
@@ -147,11 +146,7 @@ def _cost(trial: TrialResult) -> dict[str, Value]:
         "Kept step": Number(training.best_step, 0),
         "Minutes": Number(training.seconds / 60, 1),
         "Peak memory (GB)": Number(training.peak_memory_mb / 1000, 1),
-        "Loss": _number(kept_loss(trial), 3),
-        "Loss without graph": _number(training.loss_without_graph, 3),
-        "Loss with random nodes": _number(training.loss_with_random_nodes, 3),
+        "Loss": Number.of(kept_loss(trial), 3),
+        "Loss without graph": Number.of(training.loss_without_graph, 3),
+        "Loss with random nodes": Number.of(training.loss_with_random_nodes, 3),
     }
-
-
-def _number(value: float | None, digits: int = 0) -> Number | None:
-    return None if value is None else Number(value, digits)

@@ -46,13 +46,8 @@ def scores(results: Results, metric: str) -> Iterator[Chart]:
         if len(values) > 1:
             axes.plot(values, [row] * len(values), "o", color="black", mfc="white", ms=3.5)
         end = max(*values, 0), row
-        axes.annotate(
-            f"{fmean(values):.{digits(metric)}f}",
-            end,
-            (6, 0),
-            textcoords="offset points",
-            va="center",
-        )
+        label = f"{fmean(values):.{digits(metric)}f}"
+        axes.annotate(label, end, (6, 0), textcoords="offset points", va="center")
     chart.name_rows(axes, [*(group.variant for group in groups), *map(baseline_name, baselines)])
     axes.margins(x=0.1)
     axes.set_xlabel(metric_name(metric))
@@ -201,9 +196,8 @@ def novelty(results: Results) -> Iterator[Chart]:
     axes.grid(False, axis="x")
     axes.set(ylabel="Not in the source (%)", ylim=(0, None))
     chart.legend(figure, axes)
-    yield chart.render(
-        "novel-ngrams", "Novel n-grams in the summaries." + _averaged(groups), figure
-    )
+    caption = f"Novel n-grams in the summaries.{_averaged(groups)}"
+    yield chart.render("novel-ngrams", caption, figure)
 
 
 def _mean_and_spread(groups: Sequence[Group], metric: str) -> tuple[float, float]:

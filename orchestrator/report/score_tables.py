@@ -36,9 +36,8 @@ def scores(results: Results) -> Table:
     measured = _trial_rows(results, columns)
     rivals = _quoted_rows(results.baselines, columns)
     published = _quoted_rows(results.published, columns, " †")
-    _embolden(
-        [*measured, *(row for row in rivals if row["System"] != baseline_name("oracle"))], results
-    )
+    contenders = [row for row in rivals if row["System"] != baseline_name("oracle")]
+    _embolden([*measured, *contenders], results)
     rule = read_signature(results.signatures.get("test", ""))
     measure = "recall" if rule.get("measure") == "recall" else "F1"
     scored = "rouge" in rule and headline_metric(results) is not None
@@ -75,10 +74,10 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
             "Against": None if kind == "reference" else baseline_name(each.against),
             "Seeds": Number(each.seeds, 0),
             f"Δ {metric_name(metric)}": Number(each.difference, digits(metric), sign=True),
-            "Low": _optional(each.low, digits(metric), sign=True),
-            "High": _optional(each.high, digits(metric), sign=True),
+            "Low": Number.of(each.low, digits(metric), sign=True),
+            "High": Number.of(each.high, digits(metric), sign=True),
             "Verdict": each.verdict,
-            "Detectable": _optional(each.detectable, digits(metric)),
+            "Detectable": Number.of(each.detectable, digits(metric)),
             "Ahead on": Number(each.wins, 0),
             "Behind on": Number(each.losses, 0),
         }
@@ -111,12 +110,9 @@ def ablations(results: Results) -> Table:
             row = rows.setdefault((each.variant, repr(each.point)), {"System": each.variant})
             row |= _settings(each.point, found) | {"Changes": _changes(each, groups)}
             mark = _MARKS.get(each.verdict or "", "")
-            row[f"Δ {metric_name(metric)}"] = Number(
-                each.difference, digits(metric), sign=True, mark=mark
-            )
-    marked = any(
-        isinstance(cell, Number) and cell.mark for r in rows.values() for cell in r.values()
-    )
+            number = Number(each.difference, digits(metric), sign=True, mark=mark)
+            row[f"Δ {metric_name(metric)}"] = number
+    marked = any(isinstance(n, Number) and n.mark for row in rows.values() for n in row.values())
     return Table(
         "ablations",
         f"Differences from {results.reference} on every metric",
@@ -134,14 +130,12 @@ def _changes(finding: Comparison, groups: list[Group]) -> str | None:
     # A model without a graph has no graph settings: for those, the first graph model stands in.
     graphs = [group.trials[0].params for group in groups if group.role == "graph"]
     usual = ChainMap(here[finding.against], *graphs)
-    return (
-        ", ".join(
-            f"{key}: {value_text(value)}"
-            for key, value in here[finding.variant].items()
-            if key not in (*LABELS, *groups[0].point) and value != usual.get(key, value)
-        )
-        or None
-    )
+    changes = [
+        f"{key}: {value_text(value)}"
+        for key, value in here[finding.variant].items()
+        if key not in (*LABELS, *groups[0].point) and value != usual.get(key, value)
+    ]
+    return ", ".join(changes) or None
 
 
 def _trial_rows(results: Results, metrics: Mapping[str, str]) -> list[dict[str, Value]]:
@@ -167,7 +161,7 @@ def _quoted_rows(
     return [
         {
             "System": baseline_name(name) + suffix,
-            **{head: _optional(values.get(key), _digits(key)) for key, head in metrics.items()},
+            **{head: Number.of(values.get(key), _digits(key)) for key, head in metrics.items()},
         }
         for name, values in scored.items()
         if values.keys() & metrics
@@ -190,10 +184,6 @@ def _embolden(rows: Sequence[dict[str, Value]], results: Results) -> None:
         best = pick((number.value for _, number in numbers), default=None)
         for row, number in numbers if len(numbers) > 1 else ():
             row[heading] = replace(number, bold=number.value == best)
-
-
-def _optional(value: float | None, digits: int = 2, sign: bool = False) -> Number | None:
-    return None if value is None else Number(value, digits, sign=sign)
 
 
 def _digits(metric: str) -> int:

@@ -21,6 +21,10 @@ class Number:
     mark: str = ""
 
     @classmethod
+    def of(cls, value: float | None, digits: int = 0, *, sign: bool = False) -> Self | None:
+        return None if value is None else cls(value, digits, sign=sign)
+
+    @classmethod
     def over(cls, values: Sequence[float], digits: int = 2) -> Self | None:
         if not values:
             return None

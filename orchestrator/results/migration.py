@@ -21,11 +21,8 @@ def first_record(
     store: Store, root: str, results: Results | None, report: Mapping[str, Content]
 ) -> Record:
     """Build the record from the folder's own `results`, if any, and a `report` made from them."""
-    systems = [
-        f"{kind}/{name}"
-        for kind in ("trials", "baselines")
-        for name in store.children(f"{root}/{kind}")
-    ]
+    kinds = "trials", "baselines"
+    systems = [f"{kind}/{name}" for kind in kinds for name in store.children(f"{root}/{kind}")]
     names = [EXPERIMENT_FILE] if _has_provenance(store, f"{root}/{EXPERIMENT_FILE}") else []
     names += [name for system in systems for name in _of_system(store, root, system)]
     names += [RESULTS_FILE] if results else []

@@ -12,11 +12,7 @@ from filelock import FileLock
 
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
-from orchestrator.results.layout import (
-    RESULTS_FILE,
-    baseline_folder,
-    trial_folder,
-)
+from orchestrator.results.layout import RESULTS_FILE, baseline_folder, trial_folder
 from orchestrator.results.migration import first_record
 from orchestrator.results.schema import Results
 from orchestrator.stages.read import stored_examples
@@ -35,11 +31,10 @@ class RunFolder:
     @classmethod
     def at(cls, location: str) -> "RunFolder":
         """Open `<storage>/<name>` or `<storage>/<name>/history/<n>`, as a folder or a URI."""
-        path, mark, query = (
-            location.partition("?")
-            if "://" in location
-            else (os.path.normpath(Path(location).expanduser().absolute()), "", "")
-        )
+        if "://" in location:
+            path, mark, query = location.partition("?")
+        else:
+            path, mark, query = os.path.normpath(Path(location).expanduser().absolute()), "", ""
 
         def split(depth: int) -> "RunFolder":
             storage, *names = path.rstrip("/").rsplit("/", depth)

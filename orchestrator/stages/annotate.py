@@ -43,10 +43,6 @@ class Annotate(BlockStage):
     def output_key(self) -> str:
         return fingerprint(self.key, self.revisions) if self.revisions else self.key
 
-    @property
-    def split(self) -> Read:
-        return self.read
-
     @cached_property
     def family(self) -> str:
         return fingerprint(self.version, self.read.key, self.parser.key, *self._cleaning)

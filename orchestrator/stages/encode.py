@@ -53,10 +53,6 @@ class Encode(ShardStage):
         return self.cut.key, self.target_length, self.graph and self.graph.builder.identity()
 
     @property
-    def split(self) -> Read:
-        return self.read
-
-    @property
     def neural(self) -> bool:
         return bool(self.graph and self.graph.builder.neural)
 

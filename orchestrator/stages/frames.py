@@ -17,7 +17,6 @@ from orchestrator.resources.frames.index import framenet
 from orchestrator.resources.frames.parsers import FrameParserSpec
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
-from orchestrator.stages.read import Read
 from orchestrator.stages.stage import PoolStage, Stage
 from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.store import Store
@@ -36,10 +35,6 @@ class ParseFrames(BlockStage):
 
     def identity(self) -> Any:
         return self.parser.key
-
-    @property
-    def split(self) -> Read:
-        return self.parses.read
 
     @cached_property
     def family(self) -> str:
@@ -84,17 +79,11 @@ class EncodeDefinitions(PoolStage):
     """A vector for each of FrameNet's labels. Experiments on any corpus share them."""
 
     phase, product = "encode", "definitions"
+    neural = True
     encoder: Backbone
-
-    def inputs(self) -> Sequence[Stage]:
-        return []
 
     def identity(self) -> Any:
         return FRAMES_VERSION, self.encoder.key
-
-    @property
-    def neural(self) -> bool:
-        return True
 
     def shards(self, store: Store) -> range:
         return range(DEFINITION_SHARDS)
@@ -111,6 +100,5 @@ class EncodeDefinitions(PoolStage):
         self.save(store, shard, pa.table({"vector": column}), frames=frames)
 
     def vectors(self, store: Store) -> tuple[Inventory, np.ndarray]:
-        table = pa.concat_tables(self.table(store, shard) for shard in self.shards(store))
-        vectors = np.stack(table["vector"].to_numpy())
+        vectors = np.stack(self.values(store)["vector"].to_numpy())
         return Inventory(len(EDGE_TYPES), self.counts(store)["frames"], *vectors.shape), vectors

@@ -35,13 +35,6 @@ class ReadGraphs(ShardStage):
     def identity(self) -> Any:
         return plain(self.column)
 
-    @property
-    def split(self) -> Read:
-        return self.read
-
-    def missing(self, store: Store) -> list[int]:
-        return [0] if super().missing(store) else []
-
     def compute(self, store: Store, shard: int) -> None:
         found = self.from_corpus()
         try:
@@ -63,7 +56,6 @@ class ReadGraphs(ShardStage):
                 yield row.example, given_graph(row, self.column)
 
     def graphs(self, store: Store, shard: int) -> list[SemanticGraph]:
-        pairs = zip(
-            self.table(store, shard)["graph"], self.read.examples(store, shard), strict=True
-        )
+        examples = self.read.examples(store, shard)
+        pairs = zip(self.table(store, shard)["graph"], examples, strict=True)
         return [read_graph(json.loads(own.as_py()), example.documents) for own, example in pairs]

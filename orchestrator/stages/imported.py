@@ -32,13 +32,6 @@ class Imported(Predict):
         reading = replace(self.settings, path=""), self.protocol
         return self.checksum if reading == (Predictions(), "default") else (self.checksum, reading)
 
-    @property
-    def split(self) -> Read:
-        return self.read
-
-    def missing(self, store: Store) -> list[int]:
-        return [0] if super().missing(store) else []
-
     def compute(self, store: Store, shard: int) -> None:
         path, corpus = self.settings.path, self.read.corpus
         with unchanged(path, self.checksum, lambda: checksum_of(path)), corpus.reading():

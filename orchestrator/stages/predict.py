@@ -39,6 +39,7 @@ class Predict(ShardStage):
 
 @dataclass(frozen=True, eq=False)
 class Decode(Predict):
+    neural = True
     revision = 1  # word pieces are joined as text is written, and unknown tokens are left out
     train: Train
     data: Encode
@@ -49,14 +50,6 @@ class Decode(Predict):
 
     def identity(self) -> Any:
         return keyed(self.settings, "batch_tokens")
-
-    @property
-    def split(self) -> Read:
-        return self.data.read
-
-    @property
-    def neural(self) -> bool:
-        return True
 
     def source_entry(self, shard: int) -> str:
         return self.train.folder
@@ -107,15 +100,10 @@ class Baseline(Predict):
     def identity(self) -> Any:
         return baselines.VERSION, self.name, None if isinstance(self.words, Read) else self.words
 
-    @property
-    def split(self) -> Read:
-        return self.read
-
     def compute(self, store: Store, shard: int) -> None:
         if isinstance(words := self.words, Read):
             facts = words.facts(store)
             words = max(round(facts["reference_words"] / facts["references"]), 1)
         examples = self.read.examples(store, shard)
-        self.save_summaries(
-            store, shard, [baselines.summarize(self.name, e, words) for e in examples]
-        )
+        summaries = [baselines.summarize(self.name, example, words) for example in examples]
+        self.save_summaries(store, shard, summaries)

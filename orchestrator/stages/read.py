@@ -28,13 +28,11 @@ class Read(PoolStage):
     """Nobody knows the shards before they are read, so one job makes all, and then an index."""
 
     phase, product = "read", "examples"
+    needs_torch = True  # for WikiSum's shards
     corpus: Corpus
     needs_references: bool
     # The store has this split as version 0.1.0 misread it, so nothing built on that may serve.
     reread: bool = field(default=False, kw_only=True)
-
-    def inputs(self) -> Sequence[Stage]:
-        return []
 
     def identity(self) -> Any:
         return self.corpus.fingerprint(), self.needs_references, *["reread"] * self.reread
@@ -48,10 +46,6 @@ class Read(PoolStage):
 
     def missing(self, store: Store) -> list[int]:
         return [] if store.entry(self.index) and not super().missing(store) else [0]
-
-    @property
-    def needs_torch(self) -> bool:
-        return True  # for WikiSum's shards
 
     def fetch(self) -> None:
         self.corpus.fetch()

@@ -9,7 +9,6 @@ import pyarrow as pa
 from orchestrator.components.metrics import Metric
 from orchestrator.components.metrics.scorer import score_all, signature
 from orchestrator.stages.predict import Predict
-from orchestrator.stages.read import Read
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage, table_of
 from orchestrator.storage.fingerprints import fingerprint, memoised
@@ -29,10 +28,6 @@ class Score(ShardStage):
 
     def identity(self) -> Any:
         return signature(self.metrics, self.protocol, version=1)
-
-    @property
-    def split(self) -> Read:
-        return self.predictions.split
 
     @property
     def neural(self) -> bool:
@@ -66,7 +61,3 @@ class Score(ShardStage):
         if not referenced:
             scored.counts.pop("empty_references", None)
         self.save(store, shard, pa.table(scored.values), **scored.counts, made_from=source.checksum)
-
-    def values(self, store: Store) -> pa.Table:
-        """Gather the scores, in a row for each example and a column for each metric."""
-        return pa.concat_tables(self.table(store, shard) for shard in self.shards(store))

@@ -1,7 +1,5 @@
 """Stages whose shards are those of a split."""
 
-from abc import abstractmethod
-
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import PoolStage
 from orchestrator.storage.store import Store
@@ -9,8 +7,10 @@ from orchestrator.storage.store import Store
 
 class ShardStage(PoolStage):
     @property
-    @abstractmethod
-    def split(self) -> Read: ...
+    def split(self) -> Read:
+        """Find the split behind the first of its inputs that has one."""
+        first = next(stage for stage in self.inputs() if isinstance(stage, Read | ShardStage))
+        return first if isinstance(first, Read) else first.split
 
     def shards(self, store: Store) -> range:
         return range(len(self.split.sizes(store)))

@@ -22,8 +22,8 @@ class Stage(ABC):
     product: ClassVar[str]  # its folder in the cache
     version: ClassVar[int] = 1  # raised whenever the same inputs could give another result
 
-    @abstractmethod
-    def inputs(self) -> Sequence["Stage"]: ...
+    def inputs(self) -> Sequence["Stage"]:
+        return []
 
     @abstractmethod
     def identity(self) -> Any:
@@ -56,9 +56,8 @@ class PoolStage(Stage):
 
     # Raised, in place of `version`, by a correction that leaves most results as they were.
     revision: ClassVar[int] = 0
-    in_driver: ClassVar[bool] = (
-        False  # it reads the user's files, which no actor may be able to see
-    )
+    # It reads the user's files, which no actor may be able to see. One job makes all its shards.
+    in_driver: ClassVar[bool] = False
 
     @abstractmethod
     def shards(self, store: Store) -> range: ...
@@ -88,7 +87,8 @@ class PoolStage(Stage):
         return f"{self.folder}/{shard:05}"
 
     def missing(self, store: Store) -> list[int]:
-        return [shard for shard in self.shards(store) if not self._is_current(store, shard)]
+        shards = [shard for shard in self.shards(store) if not self._is_current(store, shard)]
+        return [0] if shards and self.in_driver else shards
 
     def source_entry(self, shard: int) -> str | None:
         """Name the entry that a shard is made from, if making that again could change it.
@@ -124,6 +124,10 @@ class PoolStage(Stage):
 
     def table(self, store: Store, shard: int) -> pa.Table:
         return stored_table(store, self.entry(shard))
+
+    def values(self, store: Store) -> pa.Table:
+        """Join the tables of all shards."""
+        return pa.concat_tables(self.table(store, shard) for shard in self.shards(store))
 
     def counts(self, store: Store) -> dict[str, int]:
         """Sum what the stage counted over all shards."""

@@ -13,7 +13,6 @@ from nets.training.schedule import with_defaults
 from orchestrator.errors import InputError
 from orchestrator.resources.backbones import Backbone, find_backbone
 from orchestrator.resources.frames.index import framenet
-from orchestrator.stages.stage import Stage
 from orchestrator.stages.training import TrainStage, TrainTask
 from orchestrator.storage.store import Store
 
@@ -35,9 +34,6 @@ class TrainTagger(TrainStage):
         if backbone.has_decoder:
             raise InputError(f"{backbone.name} cannot tag. Use an encoder alone, such as RoBERTa.")
         return cls(backbone, settings.model, settings.train, settings.seed)
-
-    def inputs(self) -> Sequence[Stage]:
-        return []
 
     def identity(self) -> Any:
         versions = FRAMES_VERSION, ANNOTATION_VERSION, self.backbone.key

@@ -83,16 +83,9 @@ class SummarizationTask:
         self.validation = StoredShards(stage.validation, store, 1) if stage.validation else None
         self.settings = with_defaults(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
+        parts = stage.model, stage.augmentation, cut.length, stage.seed, inventory
         with cut.backbone.reading() as folder:
-            self.model, self.pretrained = start_model(
-                folder,
-                stage.model,
-                stage.augmentation,
-                cut.length,
-                stage.seed,
-                inventory,
-                stage.network.subclass(),
-            )
+            self.model, self.pretrained = start_model(folder, *parts, stage.network.subclass())
         self.tokenizer = tokenizer_of(cut.backbone)  # now, for the folder may change in training
         if stage.definitions and "definitions" in self.model.state_dict():
             self.model.get_parameter("definitions").copy_(torch.as_tensor(vectors))
@@ -105,19 +98,17 @@ class SummarizationTask:
     def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
         from nets.training.loop import iter_shards
 
-        stage = self.stage
+        stage, held_out = self.stage, self.validation
         facts = {
             "backbone": stage.data.cut.backbone.key,
             "step_tokens": stage.step_tokens(self.store),
         }
-        if self.validation and stage.data.graph and self.settings.steps:
-            facts["loss_without_graph"] = trainer.validate(
-                iter_shards(self.validation), graph=False
-            )
+        if held_out and stage.data.graph and self.settings.steps:
+            facts["loss_without_graph"] = trainer.validate(iter_shards(held_out), graph=False)
             if stage.augmentation.nodes != "random":
                 architecture = self.model.architecture
                 architecture.augmentation = replace(stage.augmentation, nodes="random")
-                facts["loss_with_random_nodes"] = trainer.validate(iter_shards(self.validation))
+                facts["loss_with_random_nodes"] = trainer.validate(iter_shards(held_out))
                 architecture.augmentation = stage.augmentation
         return facts
 

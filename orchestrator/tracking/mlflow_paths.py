@@ -18,11 +18,8 @@ def rebase_artifacts(folder: Path) -> None:
         for number, name, old in database.execute(experiments).fetchall():
             new = (folder / ARTIFACTS / name).as_uri()
             # An experiment that the user has made may keep its artifacts anywhere.
-            if (
-                old != new
-                and old.split("/")[-2:] == new.split("/")[-2:]
-                and old.startswith("file:")
-            ):
+            is_ours = old.split("/")[-2:] == new.split("/")[-2:] and old.startswith("file:")
+            if is_ours and old != new:
                 place = {"number": number, "old": old, "new": new}
                 database.execute(
                     "UPDATE runs SET artifact_uri = :new || substr(artifact_uri, length(:old) + 1) "

@@ -65,11 +65,10 @@ class MlflowExperiment:
             if found and found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(found.experiment_id)
             artifacts = None if server else (folder / ARTIFACTS / name).as_uri()
-            self.experiment = (
-                found.experiment_id
-                if found
-                else self.client.create_experiment(name, artifacts, _KIND)
-            )
+            if found:
+                self.experiment = found.experiment_id
+            else:
+                self.experiment = self.client.create_experiment(name, artifacts, _KIND)
         self.runs: dict[str, Run] = {}
 
     def run(

@@ -54,9 +54,7 @@ class PendingRequestLogger:
                     now[Allocation(1, cpus, gpus, memory)] += request.count
         unmet, self.before = now & self.before, now
         if unmet and time.monotonic() - self.told > REPEAT_SECONDS:
-            needs = " and ".join(
-                str(replace(allocation, count=n)) for allocation, n in unmet.items()
-            )
+            needs = " and ".join(str(replace(each, count=n)) for each, n in unmet.items())
             free = ray.available_resources()
             logging.getLogger("bassline").warning(
                 f"Work on the cluster is waiting for {needs}, with {free.get('CPU', 0):g} CPU and "

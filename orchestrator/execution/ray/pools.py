@@ -32,10 +32,8 @@ class Actor:
             block_torch_import()
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "job": batch["item"],
-            "error": [pickle.dumps(self._attempt(self.jobs[i])) for i in batch["item"]],
-        }
+        errors = [pickle.dumps(self._attempt(self.jobs[index])) for index in batch["item"]]
+        return {"job": batch["item"], "error": errors}
 
     def _attempt(self, job: Job) -> Exception | None:
         try:
@@ -76,9 +74,8 @@ def _pool(
     context.enable_progress_bars = False
     context.wait_for_min_actors_s = -1  # work begins with the first actor that is up
     place = {"ray.io/node-id": ray.get_runtime_context().get_node_id()} if beside_driver else None
-    outcomes = ray.data.from_items(
-        list(range(len(jobs))), override_num_blocks=len(jobs)
-    ).map_batches(
+    indices = ray.data.from_items(list(range(len(jobs))), override_num_blocks=len(jobs))
+    outcomes = indices.map_batches(
         Actor,
         fn_constructor_args=(jobs, probe, allocation.threads),
         batch_size=1,

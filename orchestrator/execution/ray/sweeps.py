@@ -51,11 +51,9 @@ def run_trainings(
     # A trial only waits for its workers: it takes no processor, and outlives their nodes.
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     place = tune.PlacementGroupFactory([{"memory": 1 << 20}], bundle_label_selector=[here])
+    trial = tune.with_parameters(_trial, trainings=trainings, allocations=allocations, probe=probe)
     # Ray's own run folders are scratch space: all that lasts goes through the store.
     with tempfile.TemporaryDirectory() as scratch:
-        trial = tune.with_parameters(
-            _trial, trainings=trainings, allocations=allocations, probe=probe
-        )
         results = tune.Tuner(
             tune.with_resources(trial, place),
             param_space={"index": tune.grid_search(list(range(len(trainings))))},

@@ -25,25 +25,22 @@ RESTART_SECONDS = 3.0
 
 
 def run_training(stage: TrainStage, probe: SharedStorageProbe, allocation: Allocation) -> None:
+    def report(step: int, loss: float) -> None:
+        ray.train.report({"step": step, "validation_loss": loss})
+
     def work() -> None:
         from orchestrator.stages.worker import train_worker
 
         torch.set_num_threads(allocation.threads)
         probe.check()
-        train_worker(
-            stage,
-            probe.store,
-            get_device(),
-            lambda step, loss: ray.train.report({"step": step, "validation_loss": loss}),
-        )
+        train_worker(stage, probe.store, get_device(), report)
 
     resources = {"CPU": allocation.cpus, "GPU": allocation.gpus, "memory": allocation.memory}
+    one_node = len(nodes()) == 1
     with tempfile.TemporaryDirectory() as scratch:
         trainer = TorchTrainer(
             work,
-            torch_config=FileRendezvousConfig(folder=scratch)
-            if len(nodes()) == 1
-            else TorchConfig(),
+            torch_config=FileRendezvousConfig(folder=scratch) if one_node else TorchConfig(),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=allocation.count,
                 use_gpu=allocation.gpus > 0,
