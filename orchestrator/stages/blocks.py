@@ -40,6 +40,10 @@ class BlockStage(ShardStage):
     def parse(self, blocks: list[Any]) -> list[Row]: ...
 
     @property
+    def needs_torch(self) -> bool:
+        return self.neural
+
+    @property
     def group(self) -> str:
         return self.family
 

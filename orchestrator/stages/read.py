@@ -28,7 +28,6 @@ class Read(PoolStage):
     """Nobody knows the shards before they are read, so one job makes all, and then an index."""
 
     phase, product = "read", "examples"
-    needs_torch = True  # for WikiSum's shards
     corpus: Corpus
     needs_references: bool
     # The store has this split as version 0.1.0 misread it, so nothing built on that may serve.

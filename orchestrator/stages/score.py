@@ -33,10 +33,6 @@ class Score(ShardStage):
     def neural(self) -> bool:
         return any(metric.neural for metric in self.metrics)
 
-    @property
-    def needs_torch(self) -> bool:
-        return self.neural or any(metric.code for metric in self.metrics)
-
     def source_entry(self, shard: int) -> str:
         return self.predictions.entry(shard)
 

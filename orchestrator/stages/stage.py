@@ -75,8 +75,8 @@ class PoolStage(Stage):
 
     @property
     def needs_torch(self) -> bool:
-        """Tell whether it may import torch, which actors are otherwise spared."""
-        return self.neural
+        """Tell whether it, or a library of its, may import torch, which takes an actor seconds."""
+        return True
 
     @property
     def group(self) -> str:

@@ -81,7 +81,7 @@ def test_list_items_are_sentences_and_urls_are_whole(spacy_parser):
     text = "Steps\n- open https://example.org/a?b=1\n- order a café 😀"
     [annotation] = spacy_parser.parse([text])
     sentences = dict(zip(forms(text, annotation), annotation.sentences, strict=True))
-    assert sentences["StepDecoder"] < sentences["https://example.org/a?b=1"] < sentences["café"]
+    assert sentences["Steps"] < sentences["https://example.org/a?b=1"] < sentences["café"]
 
 
 def test_columns_are_flat_and_restore_the_annotation(spacy_parser):

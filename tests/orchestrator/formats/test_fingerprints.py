@@ -83,5 +83,5 @@ def test_the_frame_tagger_keeps_its_key():
     "settings", [ModelSettings, TrainSettings, DecodeSettings, Augmentation, Reading, Rate]
 )
 def test_a_new_setting_enters_a_key_only_off_its_default(settings):
-    later = make_dataclass(settings.__name__, [("new", int, 0)], bases=(settings,))
-    assert fingerprint(later()) == fingerprint(settings()) != fingerprint(later(new=1))
+    later = make_dataclass(settings.__name__, [("later", int, 0)], bases=(settings,))
+    assert fingerprint(later()) == fingerprint(settings()) != fingerprint(later(later=1))
