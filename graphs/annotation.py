@@ -2,27 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args, get_type_hints
 
 from graphs.tree import Word
 
 # Raise when blocks or any parser's annotations change.
 ANNOTATION_VERSION = 3
-
-ANNOTATION_COLUMNS: dict[str, type] = {
-    "starts": int,
-    "ends": int,
-    "sentences": int,
-    "lemmas": str,
-    "tags": str,
-    "features": str,
-    "entities": str,
-    "heads": int,
-    "relations": str,
-    "mention_starts": int,
-    "mention_ends": int,
-    "mention_chains": str,
-}
 
 
 class ChainSpan(NamedTuple):
@@ -80,3 +65,7 @@ class Annotation:
     @property
     def spans(self) -> list[ChainSpan]:
         return list(map(ChainSpan, self.mention_starts, self.mention_ends, self.mention_chains))
+
+
+# The type of each column's items.
+ANNOTATION_COLUMNS = {name: get_args(hint)[0] for name, hint in get_type_hints(Annotation).items()}

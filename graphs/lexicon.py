@@ -20,32 +20,18 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+_PERSONAL_PRONOUNS = {
+    "i me my mine myself": Kind.PERSON,
+    "we us our ours ourselves": Kind.PEOPLE,
+    "you your yours yourself yourselves": Kind.PERSON | Kind.PEOPLE,
+    "he him his himself": Kind.MAN,
+    "she her hers herself": Kind.WOMAN,
+    "it its itself": Kind.THING,
+    "they them their theirs themselves 'em": Kind.PLURAL,
+}
 # Each form of a personal pronoun, and the form that it has as a subject.
-PRONOUNS = {
-    form: forms[0]
-    for forms in map(
-        str.split,
-        (
-            "i me my mine myself",
-            "we us our ours ourselves",
-            "you your yours yourself yourselves",
-            "he him his himself",
-            "she her hers herself",
-            "it its itself",
-            "they them their theirs themselves 'em",
-        ),
-    )
-    for form in forms
-}
-PRONOUN_KINDS = {
-    "i": Kind.PERSON,
-    "we": Kind.PEOPLE,
-    "you": Kind.PERSON | Kind.PEOPLE,
-    "he": Kind.MAN,
-    "she": Kind.WOMAN,
-    "it": Kind.THING,
-    "they": Kind.PLURAL,
-}
+PRONOUNS = {form: forms.split()[0] for forms in _PERSONAL_PRONOUNS for form in forms.split()}
+PRONOUN_KINDS = {forms.split()[0]: kind for forms, kind in _PERSONAL_PRONOUNS.items()}
 DEMONSTRATIVES = word_set("this that these those")
 RELATIVE_PRONOUNS = word_set("who whom whose which that")
 INDEFINITES = word_set("a an another any some no each every many several few other either neither")

@@ -30,10 +30,9 @@ def replacements(text: str) -> Iterator[tuple[int, int, str]]:
     """Yield the span of each piece of markup, and the text that it stands for."""
     end = 0
     for start in (sign.start() for sign in _SIGN.finditer(text)):
-        found = (
-            start >= end and not _TYPE_PARAMETER.match(text, start) and _MARKUP.match(text, start)
-        )
-        if not found:
+        if start < end or _TYPE_PARAMETER.match(text, start):
+            continue
+        if not (found := _MARKUP.match(text, start)):
             continue
         end = found.end()
         if found["block"]:  # one tag before a word in lower case only wraps a line

@@ -1,6 +1,6 @@
 """Words in a dependency tree: what parsers produce and what rules read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -73,3 +73,14 @@ def top_down(words: Iterable[Word]) -> list[Word]:
                 tree.extend(member.dependents)
             order.extend(tree)
     return order
+
+
+def extents(words: Sequence[Word], ignored: str | None = None) -> tuple[list[int], list[int]]:
+    """Find the first and last word under each word, but for the `ignored` relation."""
+    firsts, lasts = list(range(len(words))), list(range(len(words)))
+    for word in reversed(top_down(words)):
+        if word.head is not None and word.relation != ignored:
+            head = word.head.index
+            firsts[head] = min(firsts[head], firsts[word.index])
+            lasts[head] = max(lasts[head], lasts[word.index])
+    return firsts, lasts

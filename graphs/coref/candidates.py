@@ -1,6 +1,5 @@
 """Everything in a text that might refer, and what the passes need to know about it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -9,7 +8,7 @@ from graphs.coref.agreement import noun_kind
 from graphs.coref.mention import Mention
 from graphs.coref.pleonastic import is_pleonastic
 from graphs.lexicon import Kind
-from graphs.tree import NOUN_TAGS, Word, top_down
+from graphs.tree import NOUN_TAGS, Word, extents
 
 _NAME_PARTS = ("flat", "flat:name", "goeswith")
 _CLOSE_MODIFIERS = frozenset({"amod", "compound", "nummod", *_NAME_PARTS})
@@ -42,7 +41,25 @@ class Candidate:
 
 def find_candidates(words: list[Word]) -> list[Candidate]:
     """Find pronouns, noun phrases and their coordinations, in the order of their heads."""
-    candidates = list(_Finder(words).candidates())
+    firsts, lasts = extents(words, ignored="punct")
+    candidates = []
+    for word in words:
+        if word.relation in _NO_MENTION:
+            continue
+        if word.tag == "PRON" and word.lower in lexicon.PRONOUNS:
+            if is_pleonastic(word):
+                continue
+            candidate = _pronoun(word)
+        elif _heads_noun_phrase(word):
+            candidate = _noun_phrase(word, words, firsts, lasts)
+        else:
+            continue
+        candidates.append(candidate)
+        if conjuncts := _conjuncts(word):
+            end = max(lasts[conjuncts[-1].index] + 1, candidate.mention.end)
+            core = (word.lower, *(conjunct.lower for conjunct in conjuncts))
+            mention = Mention(word, candidate.mention.start, end)
+            candidates.append(Candidate(mention, word, Form.COORDINATION, Kind.PLURAL.value, core))
     for number, candidate in enumerate(candidates):
         candidate.number = number
     return candidates
@@ -53,60 +70,29 @@ def by_head(candidates: list[Candidate]) -> dict[Word | None, Candidate]:
     return {candidate.head: candidate for candidate in candidates}
 
 
-class _Finder:
-    def __init__(self, words: list[Word]) -> None:
-        self._words = words
-        # The first and last word under each word, punctuation aside.
-        self._firsts = firsts = list(range(len(words)))
-        self._lasts = lasts = list(range(len(words)))
-        for word in reversed(top_down(words)):
-            if word.head is not None and word.relation != "punct":
-                head = word.head.index
-                firsts[head] = min(firsts[head], firsts[word.index])
-                lasts[head] = max(lasts[head], lasts[word.index])
-
-    def candidates(self) -> Iterator[Candidate]:
-        for word in self._words:
-            if word.relation in _NO_MENTION:
-                continue
-            if word.tag == "PRON" and word.lower in lexicon.PRONOUNS:
-                if is_pleonastic(word):
-                    continue
-                candidate = _pronoun(word)
-            elif _heads_noun_phrase(word):
-                candidate = self._noun_phrase(word)
-            else:
-                continue
-            yield candidate
-            if conjuncts := _conjuncts(word):
-                end = max(self._lasts[conjuncts[-1].index] + 1, candidate.mention.end)
-                core = (word.lower, *(conjunct.lower for conjunct in conjuncts))
-                mention = Mention(word, candidate.mention.start, end)
-                yield Candidate(mention, word, Form.COORDINATION, Kind.PLURAL.value, core)
-
-    def _noun_phrase(self, head: Word) -> Candidate:
-        start = end = head.index
-        core, complements = {head.index}, []
-        for word in head.dependents:
-            if word.relation in _IN_MENTION:
-                first, last = self._firsts[word.index], self._lasts[word.index]
-                start, end = min(start, first), max(end, last)
-                is_close = word.relation in _CLOSE_MODIFIERS or (
-                    head.tag == "NUM" and word.relation == "nmod:unmarked"  # a day's month
-                )
-                if is_close and last - first < LONGEST_MODIFIER:
-                    core.update(range(first, last + 1))
-                elif word.relation in ("nmod", "nmod:unmarked"):
-                    complements.append(word.lower)
-        words = (self._words[index] for index in sorted(core))
-        return Candidate(
-            Mention(head, start, end + 1),
-            head,
-            _form(head),
-            noun_kind(head).value,
-            tuple(word.lower for word in words if word.tag != "PUNCT" or word is head),
-            tuple(complements),
-        )
+def _noun_phrase(head: Word, words: list[Word], firsts: list[int], lasts: list[int]) -> Candidate:
+    start = end = head.index
+    core, complements = {head.index}, []
+    for word in head.dependents:
+        if word.relation in _IN_MENTION:
+            first, last = firsts[word.index], lasts[word.index]
+            start, end = min(start, first), max(end, last)
+            is_close = word.relation in _CLOSE_MODIFIERS or (
+                head.tag == "NUM" and word.relation == "nmod:unmarked"  # a day's month
+            )
+            if is_close and last - first < LONGEST_MODIFIER:
+                core.update(range(first, last + 1))
+            elif word.relation in ("nmod", "nmod:unmarked"):
+                complements.append(word.lower)
+    in_core = (words[index] for index in sorted(core))
+    return Candidate(
+        Mention(head, start, end + 1),
+        head,
+        _form(head),
+        noun_kind(head).value,
+        tuple(word.lower for word in in_core if word.tag != "PUNCT" or word is head),
+        tuple(complements),
+    )
 
 
 def _pronoun(word: Word) -> Candidate:

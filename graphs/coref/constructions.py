@@ -34,9 +34,7 @@ def predicate(words: list[Word], candidates: list[Candidate], entities: Entities
 
 
 def _agree_in_number(one: Candidate, other: Candidate) -> bool:
-    return bool(one.kind & _PLURAL and other.kind & _PLURAL) or bool(
-        one.kind & ~_PLURAL and other.kind & ~_PLURAL
-    )
+    return any(one.kind & number and other.kind & number for number in (_PLURAL, ~_PLURAL))
 
 
 def _is_denied(predicate: Word) -> bool:

@@ -54,9 +54,7 @@ def _quotations(words: list[Word]) -> dict[Word, Quotation]:
             and word.document == opening.document
             and word.index - opening.index <= LONGEST_QUOTATION
         ):
-            inside.update(
-                dict.fromkeys(words[opening.index : word.index], Quotation(opening, word))
-            )
+            inside |= dict.fromkeys(words[opening.index : word.index], Quotation(opening, word))
             opening = None
         else:
             opening = None if word.form in ("”", "''") else word

@@ -8,7 +8,7 @@ from graphs.annotation import Annotation
 from graphs.frames.interface import Spans
 from graphs.lexicon import word_set
 from graphs.markup import plain as without_markup
-from graphs.tree import NOUN_TAGS, SUBJECTS, VERB_TAGS, Word, link, top_down
+from graphs.tree import NOUN_TAGS, SUBJECTS, VERB_TAGS, Word, extents, link
 
 # A longer sentence is read in pieces: the tagger scores every span for every target.
 MAX_WORDS = 120
@@ -40,11 +40,7 @@ class Tree:
 
     def __init__(self, words: Sequence[Word], first: int) -> None:
         self.words, self.first = words, first
-        self._first, self._last = list(range(len(words))), list(range(len(words)))
-        for word in reversed(top_down(words)):
-            if head := word.head:
-                self._first[head.index] = min(self._first[head.index], self._first[word.index])
-                self._last[head.index] = max(self._last[head.index], self._last[word.index])
+        self._first, self._last = extents(words)
 
     def in_block(self, spans: Spans) -> Spans:
         return tuple((self.first + start, self.first + end) for start, end in spans)

@@ -53,10 +53,8 @@ class Reading:
         return sorted(chosen, key=lambda predicate: predicate.tree.first + predicate.words[0])
 
     def evocations(self, predicates: list[Predicate]) -> list[Evocation]:
-        evocations = []
-        for (tree, words, _, frame), proposals in zip(
-            predicates, self.propose(predicates), strict=True
-        ):
+        evocations, proposed = [], self.propose(predicates)
+        for (tree, words, _, frame), proposals in zip(predicates, proposed, strict=True):
             fillers = best_fillers(p for p in proposals if p.chance > self.element_threshold)
             elements = {element: tree.in_block(spans) for element, spans in fillers.items()}
             evocations.append(Evocation(frame, tree.in_block(runs(words)), elements))

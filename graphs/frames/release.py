@@ -196,11 +196,5 @@ def _fillers(layers: dict[str | None, Element]) -> list[Filler]:
 
 def _labels(layer: Iterable[Element]) -> list[tuple[int, int, str]]:
     """Read the labels that have a place. An element that is understood but not said has none."""
-    labels = (label.attrib for label in layer)
-    return sorted(
-        {
-            (int(label["start"]), int(label["end"]) + 1, label["name"])
-            for label in labels
-            if "start" in label and "end" in label
-        }
-    )
+    placed = (label.attrib for label in layer if "start" in label.attrib and "end" in label.attrib)
+    return sorted({(int(label["start"]), int(label["end"]) + 1, label["name"]) for label in placed})

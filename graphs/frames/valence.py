@@ -50,11 +50,8 @@ class Valence:
     def _rates(self, unit: str, frame: int) -> Rates:
         part, name = part_of(unit), self._framenet.names[frame]
         rates: Rates = {}
-        for context, weight in (
-            (part, 1.0),
-            (f"{part} {name}", GENERAL_WEIGHT),
-            (f"{unit} {name}", FRAME_WEIGHT),
-        ):
+        contexts = part, f"{part} {name}", f"{unit} {name}"
+        for context, weight in zip(contexts, (1.0, GENERAL_WEIGHT, FRAME_WEIGHT), strict=True):
             total = self._counts.get(f"valence {context}", {}).get(ANNOTATIONS, 0) + weight
             rates = {
                 slot: {element: rate * weight / total for element, rate in elements.items()}

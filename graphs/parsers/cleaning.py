@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
+from graphs.annotation import Annotation, ChainSpan
 from graphs.blocks import paragraph_starts
 from graphs.markup import replacements as markup_in
+from graphs.tree import Word
 
 PARAGRAPH_BREAK = "\n\n"
 
@@ -49,9 +51,18 @@ class CleanText:
         text = "".join(pieces) + self.text[done:]
         return CleanText(text, starts + self.starts[done:], ends + self.ends[done:])
 
-    def chain_label(self, number: int) -> str:
-        """Make a label that no chain of another block has."""
-        return f"{hashlib.blake2s(self.text.encode(), digest_size=8).hexdigest()}:{number}"
+    def annotation(
+        self, sentences: list[list[Word]], mentions: Iterable[tuple[int, int, int, int]]
+    ) -> Annotation:
+        """Join sentences. A mention is its sentence, its span within that, and its chain."""
+        firsts = [0, *accumulate(map(len, sentences))]
+        # No chain of another block has the same label.
+        digest = hashlib.blake2s(self.text.encode(), digest_size=8).hexdigest()
+        spans = [
+            ChainSpan(firsts[sentence] + start, firsts[sentence] + end, f"{digest}:{chain}")
+            for sentence, start, end, chain in mentions
+        ]
+        return Annotation.from_words([word for words in sentences for word in words], spans)
 
 
 def clean(block: str) -> CleanText:

@@ -4,24 +4,20 @@ import secrets
 import shutil
 import socket
 from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 from urllib.request import urlopen
 
 from stanza.protobuf import Document, Sentence
 from stanza.server import CoreNLPClient, StartServer
-from stanza.server.client import (
-    AnnotationException,
-    PermanentlyFailedException,
-    TimeoutException,
-)
+from stanza.server.client import AnnotationException, PermanentlyFailedException, TimeoutException
 
-from graphs.annotation import Annotation, ChainSpan
+from graphs.annotation import Annotation
 from graphs.parsers.cleaning import CleanText, clean
 from graphs.parsers.interface import ParserError, ParserSettings
 from graphs.parsers.penn import universal_tag
 from graphs.tree import Word, link
 
+_ANNOTATORS = "tokenize,ssplit,pos,lemma,ner,depparse"
 _PROPERTIES = {
     "ssplit.newlineIsSentenceBreak": "two",
     "ner.applyFineGrained": "false",
@@ -48,15 +44,12 @@ class _Client(CoreNLPClient):
 class CoreNlpParser:
     def __init__(self, settings: ParserSettings, timeout: float = 60) -> None:
         """Connect to a server, which may spend `timeout` seconds on one block."""
-        self._model, self._timeout = settings.model, timeout
-        self._annotators = (
-            "tokenize,ssplit,pos,lemma,ner,depparse" + ",coref" * settings.coreference
-        )
+        self._model, self._timeout_ms = settings.model, int(timeout * 1000)
+        self._annotators = _ANNOTATORS + ",coref" * settings.coreference
         self._is_remote = settings.model.startswith(("http://", "https://"))
         # CoreNLP cannot be told to listen on loopback alone, so our server asks for a password.
-        self._login = (
-            {} if self._is_remote else {"username": "bassline", "password": secrets.token_hex()}
-        )
+        login = {"username": "bassline", "password": secrets.token_hex()}
+        self._login = {} if self._is_remote else login
         self._client = self._connect()
 
     def parse(self, texts: Sequence[str]) -> list[Annotation | None]:
@@ -66,7 +59,7 @@ class CoreNlpParser:
         self._client.stop()
 
     def _connect(self) -> _Client:
-        client = self._remote_client() if self._is_remote else self._local_client()
+        client = self._new_client()
         try:
             self._annotate(client, "It works.")
         except (AnnotationException, PermanentlyFailedException) as error:
@@ -74,10 +67,9 @@ class CoreNlpParser:
             raise ParserError(f"CoreNLP at {self._model} fails ({error}). {_REMEDY}") from error
         return client
 
-    def _remote_client(self) -> _Client:
-        return _Client(StartServer.DONT_START, self._model.rstrip("/"), int(self._timeout * 1000))
-
-    def _local_client(self) -> _Client:
+    def _new_client(self) -> _Client:
+        if self._is_remote:
+            return _Client(StartServer.DONT_START, self._model.rstrip("/"), self._timeout_ms)
         if not self._model or not any(Path(self._model).glob("stanford-corenlp*.jar")):
             raise ParserError(f"No CoreNLP at {self._model!r}. {_REMEDY}")
         if not shutil.which("java"):
@@ -86,7 +78,7 @@ class CoreNlpParser:
             port = probe.getsockname()[1]
         return _Client(
             endpoint=f"http://localhost:{port}",
-            timeout=int(self._timeout * 1000),
+            timeout=self._timeout_ms,
             threads=1,
             annotators=self._annotators,
             properties=_PROPERTIES,
@@ -120,20 +112,13 @@ def _annotation(document: Document, block: CleanText) -> Annotation:
         for place, character in enumerate(block.text)
         for _ in range(2 if character > "\uffff" else 1)
     ]
-    words: list[Word] = []
-    for number, sentence in enumerate(document.sentence):
-        words += _words(sentence, number, spans)
-    firsts = [0, *accumulate(len(sentence.token) for sentence in document.sentence)]
+    sentences = [_words(own, number, spans) for number, own in enumerate(document.sentence)]
     mentions = [
-        ChainSpan(
-            firsts[mention.sentenceIndex] + mention.beginIndex,
-            firsts[mention.sentenceIndex] + mention.endIndex,
-            block.chain_label(chain.chainID),
-        )
+        (mention.sentenceIndex, mention.beginIndex, mention.endIndex, chain.chainID)
         for chain in document.corefChain
         for mention in chain.mention
     ]
-    return Annotation.from_words(words, mentions)
+    return block.annotation(sentences, mentions)
 
 
 def _words(sentence: Sentence, number: int, spans: list[tuple[int, int]]) -> list[Word]:

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 
 import stanza
 import torch
+from stanza.models.common.doc import Sentence
 
-from graphs.annotation import Annotation, ChainSpan
+from graphs.annotation import Annotation
 from graphs.parsers.cleaning import CleanText, clean, word_spans
 from graphs.parsers.interface import ParserError, ParserSettings
 from graphs.tree import Word, link
@@ -54,20 +54,13 @@ class StanzaParser:
             document = self._pipeline(block.text)
         except (AssertionError, IndexError, ValueError):  # the text's fault, unlike lack of memory
             return None
-        words: list[Word] = []
-        for number, sentence in enumerate(document.sentences):
-            words += _words(sentence, number, block)
-        firsts = [0, *accumulate(len(sentence.words) for sentence in document.sentences)]
-        spans = [
-            ChainSpan(
-                firsts[mention.sentence] + mention.start_word,
-                firsts[mention.sentence] + mention.end_word,
-                block.chain_label(chain.index),
-            )
+        sentences = [_words(own, number, block) for number, own in enumerate(document.sentences)]
+        mentions = [
+            (mention.sentence, mention.start_word, mention.end_word, chain.index)
             for chain in document.coref
             for mention in chain.mentions
         ]
-        return Annotation.from_words(words, spans)
+        return block.annotation(sentences, mentions)
 
 
 def _lists_ner(folder: Path, required: list[str]) -> bool:
@@ -78,9 +71,7 @@ def _lists_ner(folder: Path, required: list[str]) -> bool:
     return "ner" in listed and (folder / "en" / "ner").is_dir()
 
 
-def _words(
-    sentence: stanza.models.common.doc.Sentence, number: int, block: CleanText
-) -> list[Word]:
+def _words(sentence: Sentence, number: int, block: CleanText) -> list[Word]:
     words = []
     for token in sentence.tokens:
         written = block.text[token.start_char : token.end_char]

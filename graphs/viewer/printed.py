@@ -18,13 +18,11 @@ def from_json(document: dict[str, Any], limit: int) -> tuple[SemanticGraph | Fra
     Raises ValueError for what is no graph, or one of over `limit` characters.
     """
     try:
-        nodes = document["nodes"]
-        phrases = [_phrases(node) for node in nodes]
+        phrases = [_phrases(node) for node in document["nodes"]]
         texts = _texts([phrase for own in phrases for phrase in own], limit)
         graph = read_graph(document, texts)
         if "edge_types" in document:
-            edges = [(one, two) for one, two in document["edges"]]
-            return _frame_graph(document, phrases, edges, texts, limit), texts
+            return _frame_graph(document, phrases, texts, limit), texts
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"a node or an edge is not as it should be ({error!r})") from None
     return graph, texts
@@ -58,12 +56,9 @@ def _texts(phrases: Sequence[Phrase], limit: int) -> list[str]:
 
 
 def _frame_graph(
-    document: dict[str, Any],
-    phrases: list[tuple[Phrase, ...]],
-    edges: list[tuple[int, int]],
-    texts: list[str],
-    limit: int,
+    document: dict[str, Any], phrases: list[tuple[Phrase, ...]], texts: list[str], limit: int
 ) -> FrameGraph:
+    edges = [(one, two) for one, two in document["edges"]]
     count = _index(document["sentences"], limit)
     nodes, inside = [], defaultdict[int, list[Phrase]](list)
     for node, own in zip(document["nodes"], phrases, strict=True):
@@ -75,11 +70,8 @@ def _frame_graph(
     sentences = []
     for number in range(count):
         parts = inside[number] or [Phrase(0, 0, 0, number, "")]
-        place, start, end = (
-            parts[0].document,
-            min(p.start for p in parts),
-            max(p.end for p in parts),
-        )
+        place = parts[0].document
+        start, end = min(p.start for p in parts), max(p.end for p in parts)
         sentences.append(Phrase(place, start, end, number, texts[place][start:end]))
     kinds = [EDGE_TYPES.index(kind) for kind, _ in zip(document["edge_types"], edges, strict=True)]
     return FrameGraph(nodes, edges, kinds, sentences)

@@ -35,9 +35,7 @@ def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation)
         links[heads, dependents] = links[dependents, heads] = True
 
     # Shortcuts come before the supernode, through which all nodes are two hops apart.
-    neighbours = (
-        np.stack([_two_hops(a) for a in linked]) if settings.shortcut_edges else linked.copy()
-    )
+    neighbours = np.stack([_two_hops(a) if settings.shortcut_edges else a for a in linked])
     if settings.supernode:
         neighbours[:, 0] = neighbours[:, :, 0] = mask
 

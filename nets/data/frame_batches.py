@@ -55,7 +55,5 @@ def collate_frames(graphs: Sequence[Graph], source_length: int, edge_types: int)
 def _pairs(sizes: np.ndarray) -> np.ndarray:
     """Pair the nodes within each run of consecutive ones, so that pairs grow linearly with runs."""
     starts = np.cumsum(sizes) - sizes
-    blocks = [
-        start + np.indices((n, n)).reshape(2, -1) for start, n in zip(starts, sizes, strict=True)
-    ]
-    return np.hstack(blocks)
+    runs = zip(starts, sizes, strict=True)
+    return np.hstack([start + np.indices((n, n)).reshape(2, -1) for start, n in runs])

@@ -32,8 +32,7 @@ class Sampler:
         shards = rng.permutation(len(self.sizes)).tolist()
         windows = []
         for start in range(0, len(shards), WINDOW):
-            places = [
-                (s, row) for s in shards[start : start + WINDOW] for row in range(self.sizes[s])
-            ]
+            window = shards[start : start + WINDOW]
+            places = [(shard, row) for shard in window for row in range(self.sizes[shard])]
             windows.append(rng.permutation(np.array(places, dtype=np.int32)))
         return np.concatenate(windows)

@@ -26,15 +26,13 @@ class Source:
 class Tokenizer:
     def __init__(self, folder: Path) -> None:
         # A literal "</s>" in a document is text, not the end of it.
-        self.tokenizer = tokenizer = AutoTokenizer.from_pretrained(
-            folder, split_special_tokens=True
-        )
-        around = tokenizer("")["input_ids"]
+        self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+        around = self.tokenizer("")["input_ids"]
         self.opening: int | None = around[0] if len(around) > 1 else None
         self.closing: int = around[-1]
-        self.unknown: int = tokenizer.unk_token_id
-        self._structural = [*around, tokenizer.pad_token_id]
-        self._word_pieces = type(tokenizer.backend_tokenizer.model).__name__ == "WordPiece"
+        self.unknown: int = self.tokenizer.unk_token_id
+        self._structural = [*around, self.tokenizer.pad_token_id]
+        self._word_pieces = type(self.tokenizer.backend_tokenizer.model).__name__ == "WordPiece"
 
     def source(
         self, documents: Sequence[str], length: int, prompt: str = "", *, even: bool = False

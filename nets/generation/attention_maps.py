@@ -1,5 +1,6 @@
 """Which nodes the decoder looked at while it wrote a summary."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -27,15 +28,11 @@ def node_attention(model: Seq2Seq, example: Encoded, summary: list[int]) -> np.n
         maps.append(scores.masked_fill(~mask, -torch.inf).softmax(dim=-1).mean(dim=1)[0])
 
     name = "graph_attention" if on_nodes else "text_attention"
-    hooks = [
-        getattr(layer, name).register_forward_pre_hook(record) for layer in model.decoder.layers
-    ]
     batch = model.collate([replace(example, target=np.array(summary))])
-    try:
+    with ExitStack() as hooks:
+        for layer in model.decoder.layers:
+            hooks.enter_context(getattr(layer, name).register_forward_pre_hook(record))
         model(batch.to(model.decoder.embedding.device))
-    finally:
-        for hook in hooks:
-            hook.remove()
     attention = torch.stack(maps).mean(dim=0).cpu()[batch.scored[:-1]].numpy()
     if on_nodes:
         return attention[:, 1:]

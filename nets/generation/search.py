@@ -49,7 +49,7 @@ def beam_search(
     alive = list(range(count))
     scores = torch.zeros(count, 1, device=device)  # [B, K]
     history = torch.zeros(count, 1, 0, dtype=torch.long, device=device)  # [B, K, T]
-    finished = [_Finished(beams) for _ in alive]
+    finished = [_Hypotheses(beams) for _ in alive]
 
     for length in range(1, settings.max_length + 1):
         if length <= settings.min_length:
@@ -62,9 +62,8 @@ def beam_search(
 
         ended = (words == tokens.end) | (length == settings.max_length)
         for row, beam in ended[:, :beams].nonzero().tolist():
-            finished[alive[row]].add(
-                scores[row, beam].item() / penalty, history[row, beam].tolist()
-            )
+            score = scores[row, beam].item() / penalty
+            finished[alive[row]].add(score, history[row, beam].tolist())
         scores, kept = scores.masked_fill(ended, -torch.inf).topk(min(beams, scores.shape[1]))
         history = _pick(history, kept)
         rows = parents.gather(1, kept) + _rows(len(alive), device) * following.shape[1]
@@ -109,7 +108,7 @@ def _pick(history: Tensor, beams: Tensor) -> Tensor:
     return history[_rows(len(history), history.device), beams]
 
 
-class _Finished:
+class _Hypotheses:
     """The best finished summaries of one source."""
 
     def __init__(self, size: int) -> None:

@@ -20,9 +20,7 @@ from nets.modules.scatter import Scatter
 class Bass(Seq2Seq):
     def __init__(self, architecture: Architecture) -> None:
         settings, like = architecture.settings, architecture.decoder.layer
-        super().__init__(
-            architecture, fusion="add" if architecture.inherits_decoder else "concatenate"
-        )
+        super().__init__(architecture, "add" if architecture.inherits_decoder else "concatenate")
         layer = LayerConfig(
             like.width, like.heads, like.head_width, settings.feed_forward, settings.dropout
         )
@@ -55,7 +53,7 @@ class Bass(Seq2Seq):
             return text
         nodes = self.graph_encoder(text.tokens.values, graph)  # section 4.2
         if self.architecture.inherits_decoder:
-            nodes = nodes * _typical_size(text.tokens.values, batch.source.mask)
+            nodes = nodes * _root_mean_square(text.tokens.values, batch.source.mask)
         keys = self.propagate(nodes, graph)
         # Softmax needs a key. An empty graph offers its masked slots, whose values are zero.
         mask = graph.mask | ~graph.mask.any(dim=1, keepdim=True)
@@ -67,7 +65,7 @@ class Bass(Seq2Seq):
         return propagate(nodes, graph.adjacency, settings.omega, settings.propagation_steps)
 
 
-def _typical_size(tokens: Tensor, mask: Tensor) -> Tensor:
+def _root_mean_square(tokens: Tensor, mask: Tensor) -> Tensor:
     """Take the root mean square of each source's states, [B, 1, 1]: the scale a decoder knows."""
     squares = (tokens.detach().float().square().mean(dim=-1) * mask).sum(dim=1)
     return (squares / mask.sum(dim=1)).sqrt()[:, None, None]

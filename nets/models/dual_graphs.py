@@ -36,8 +36,8 @@ class RelationLayer(nn.Module):
         scores = (senders * receivers).sum(dim=1) * width**-0.5
         alpha = scatter_softmax(scores, graph.edges[1], size)  # equation 4
         messages = self.relations(alpha[:, None] * senders, graph.type_counts)
-        heard = scatter_sum(messages, graph.edges[1], size)  # equation 3
-        return heard.relu() if self.gate is None else self.gate(heard, nodes)
+        received = scatter_sum(messages, graph.edges[1], size)  # equation 3
+        return received.relu() if self.gate is None else self.gate(received, nodes)
 
 
 class Branch(nn.Module):

@@ -49,10 +49,9 @@ def start_model(
     if trained := (backbone / _DESCRIPTION).exists():
         saved = _saved_architecture(backbone)
         config, tokens = AutoConfig.for_model(**saved.encoder), saved.tokens
-        theirs = load_file(backbone / WEIGHTS)
-        decoder = replace(
-            saved.decoder, layer=replace(saved.decoder.layer, dropout=settings.dropout)
-        )
+        family, theirs = FAMILIES[config.model_type], load_file(backbone / WEIGHTS)
+        layer = replace(saved.decoder.layer, dropout=settings.dropout)
+        decoder = replace(saved.decoder, layer=layer)
         inherits = saved.inherits_decoder or not MODELS[saved.settings.kind].builder
     else:
         config, tokenizer = AutoConfig.from_pretrained(backbone), Tokenizer(backbone)
@@ -62,16 +61,9 @@ def start_model(
         family = FAMILIES[config.model_type]
         decoder, inherits = family.decoder_config(config, settings, tied), family.has_decoder
     encoder, inherits = encoder_config(config, settings, length), inherits and settings.pretrained
+    class_name = subclass.__name__ if subclass else None
     architecture = Architecture(
-        settings,
-        augmentation,
-        seed,
-        encoder,
-        decoder,
-        tokens,
-        inventory,
-        inherits,
-        getattr(subclass, "__name__", None),
+        settings, augmentation, seed, encoder, decoder, tokens, inventory, inherits, class_name
     )
     pretrained: set[Tensor] = set()
 
@@ -79,8 +71,7 @@ def start_model(
         ours: Weights = dict(model.named_parameters())
         weights = {}
         if settings.pretrained:
-            copy = settings.long_input != "random"
-            weights = fitted(FAMILIES[config.model_type], theirs, ours, copy=copy)
+            weights = fitted(family, theirs, ours, copy=settings.long_input != "random")
             model.load_state_dict(weights, strict=False)
             for name, module in model.named_modules():
                 own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
@@ -89,12 +80,10 @@ def start_model(
         pretrained.update(ours[name] for name in model.init_weights(set(weights)))
 
     torch.manual_seed(seed)
-    model = _built(architecture, subclass, start, blank=settings.pretrained)
+    model = _build(architecture, subclass, start, blank=settings.pretrained)
     if trained and saved.subclass and settings.pretrained:  # and so with the subclass's own weights
-        model.load_state_dict(
-            {k: v for k, v in theirs.items() if k != FAMILIES[config.model_type].position_table},
-            strict=False,
-        )
+        unchanged = {name: own for name, own in theirs.items() if name != family.position_table}
+        model.load_state_dict(unchanged, strict=False)
         pretrained.update(own for name, own in model.named_parameters() if name in theirs)
     return model, {name for name, own in model.named_parameters() if own in pretrained}
 
@@ -109,7 +98,7 @@ def load_model(folder: Path, subclass: type | None = None) -> Seq2Seq:
     architecture = _saved_architecture(folder)
     if architecture.subclass and not subclass:
         raise ValueError(f"it needs the code of the class {architecture.subclass}")
-    model = _built(architecture, subclass, lambda _: None, blank=True)
+    model = _build(architecture, subclass, lambda _: None, blank=True)
     model.load_weights(folder)
     return model.eval()
 
@@ -127,7 +116,7 @@ def _saved_architecture(folder: Path) -> Architecture:
     return Architecture(**fields)
 
 
-def _built(
+def _build(
     architecture: Architecture,
     subclass: type | None,
     start: Callable[[Seq2Seq], None],

@@ -76,10 +76,9 @@ def with_vocabulary(model: PreTrainedModel, size: int) -> PreTrainedModel:
     """Give each token that was added to the tokenizer alone the mean of the other embeddings."""
     if (known := model.config.vocab_size) < size:
         model.resize_token_embeddings(size, mean_resizing=False)
+        tables = model.get_input_embeddings(), model.get_output_embeddings()
         with torch.no_grad():
-            for table in filter(
-                None, [model.get_input_embeddings(), model.get_output_embeddings()]
-            ):
+            for table in filter(None, tables):
                 table.weight[known:] = table.weight[:known].mean(dim=0)
     return model
 

@@ -81,18 +81,18 @@ class Seq2Seq(Trainable):
 
     def encode(self, batch: Batch) -> Memory:
         if windows := batch.windows:
-            passes = torch.cat([self._read(each).flatten(0, 1) for each in windows.passes])
+            passes = torch.cat([self._run_encoder(each).flatten(0, 1) for each in windows.passes])
             states = passes.index_select(0, windows.places.flatten())
             states = states.unflatten(0, windows.places.shape)
         else:
-            states = self._read(batch.source)  # [B, S, D]
+            states = self._run_encoder(batch.source)  # [B, S, D]
         return Memory(KeysValues(states, states, batch.source.mask[:, None, None]))
 
     def forward(self, batch: Batch) -> Tensor:
         """Compute logits for `batch.labels`, [labels, V]."""
         return self.decoder.logits(self._scored_states(batch))
 
-    def _read(self, text: Padded) -> Tensor:
+    def _run_encoder(self, text: Padded) -> Tensor:
         # Given a flat mask, transformers would wait for the device to say if it hides anything.
         mask = text.mask[:, None, None] if text.ragged else None
         return self.encoder(input_ids=text.ids, attention_mask=mask).last_hidden_state

@@ -49,17 +49,17 @@ class DecoderLayer(nn.Module):
     def forward(
         self, y: Tensor, memory: Memory, bias: Tensor | None, cache: Cache | None
     ) -> Tensor:
-        y = self._residual(y, self.self_norm, lambda x: self._look_back(x, bias, cache))
-        y = self._residual(y, self.text_norm, lambda x: self._read(x, memory))
+        y = self._residual(y, self.self_norm, lambda x: self._self_attend(x, bias, cache))
+        y = self._residual(y, self.text_norm, lambda x: self._cross_attend(x, memory))
         return self._residual(y, self.feed_norm, self.feed_forward)
 
-    def _look_back(self, x: Tensor, bias: Tensor | None, cache: Cache | None) -> Tensor:
+    def _self_attend(self, x: Tensor, bias: Tensor | None, cache: Cache | None) -> Tensor:
         keys, values = self.self_attention.project(x, x)
         if cache is not None:
             keys, values = cache.extend(keys, values)
         return self.self_attention(x, keys, values, bias, causal=bias is None and cache is None)
 
-    def _read(self, x: Tensor, memory: Memory) -> Tensor:
+    def _cross_attend(self, x: Tensor, memory: Memory) -> Tensor:
         tokens, nodes = memory.tokens, memory.nodes
         text = partial(self.text_attention, x, tokens.keys, tokens.values, tokens.mask)
         if not self.fusion:
@@ -99,10 +99,7 @@ class Decoder(nn.Module):
         return [layer.project(memory) for layer in self.layers]  # type: ignore[operator]
 
     def forward(
-        self,
-        tokens: Tensor,
-        memories: Sequence[Memory],
-        caches: Sequence[Cache] | None = None,
+        self, tokens: Tensor, memories: Sequence[Memory], caches: Sequence[Cache] | None = None
     ) -> Tensor:
         """Decode [B·K, T] to [B·K, T, D]. With `caches`, T is 1."""
         config, start = self.config, caches[0].length if caches else 0

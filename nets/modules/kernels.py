@@ -22,14 +22,14 @@ def training_kernels(device: torch.device) -> AbstractContextManager[Any]:
         return (attention if quicker else F.scaled_dot_product_attention)(query, *others, **options)
 
     ours: dict[Kernel, Kernel] = {F.dropout: _dropout, F.scaled_dot_product_attention: attend}
-    return _InPlaceOf(ours) if device.type == "cpu" else nullcontext()
+    return _KernelOverrides(ours) if device.type == "cpu" else nullcontext()
 
 
 def packed_linears(device: torch.device) -> AbstractContextManager[Any]:
     """Lay out each weight once: for a decoding step's few rows, that costs as much as using it.
 
-    The layout is oneDNN's, which on AMD processors is also twice as quick as torch's
-    default for many rows. The weights must not change for as long as the result is kept.
+    The layout is oneDNN's, which on AMD processors is also twice as quick as torch's default for
+    many rows. The weights must not change for as long as the result is kept.
     """
     packed: dict[Tensor, Tensor] = {}
 
@@ -39,7 +39,7 @@ def packed_linears(device: torch.device) -> AbstractContextManager[Any]:
         return torch.ops.mkldnn._linear_pointwise(x, packed[weight], bias, "none", [], "")
 
     usable = device.type == "cpu" and torch.backends.mkldnn.is_available()
-    return _InPlaceOf({F.linear: linear}) if usable else nullcontext()
+    return _KernelOverrides({F.linear: linear}) if usable else nullcontext()
 
 
 def attention(
@@ -87,7 +87,7 @@ def _dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = F
     return (x * kept.view(x.shape)).mul_(_LEVELS / (_LEVELS - dropped))
 
 
-class _InPlaceOf(TorchFunctionMode):
+class _KernelOverrides(TorchFunctionMode):
     def __init__(self, ours: dict[Kernel, Kernel]) -> None:
         super().__init__()
         self.ours = ours

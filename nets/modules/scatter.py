@@ -41,7 +41,7 @@ class Scatter(Tensors):
 
     def __call__(self, states: Tensor) -> Tensor:
         """Map [B, S or N, D] to [B, N, D], or the same without B."""
-        rows = _precise(states.flatten(0, -2))
+        rows = _upcast(states.flatten(0, -2))
         weights = self.weights.to(rows.dtype)
         if _torch_scatter:
             sums = _torch_scatter.segment_csr(rows[self.columns] * weights[:, None], self.offsets)
@@ -54,7 +54,7 @@ class Scatter(Tensors):
 
 def scatter_sum(values: Tensor, index: Tensor, size: int) -> Tensor:
     """Sum [E, …] to [size, …]: row i has the values whose index is i."""
-    values = _precise(values)
+    values = _upcast(values)
     if _torch_scatter:
         return _torch_scatter.scatter_sum(values, index, dim=0, dim_size=size)
     return values.new_zeros(size, *values.shape[1:]).index_add_(0, index, values)
@@ -62,7 +62,7 @@ def scatter_sum(values: Tensor, index: Tensor, size: int) -> Tensor:
 
 def scatter_softmax(scores: Tensor, index: Tensor, size: int) -> Tensor:
     """Take a softmax within each group of scores that share an index, [E] to [E]."""
-    scores = _precise(scores)
+    scores = _upcast(scores)
     if _torch_scatter:
         return _torch_scatter.scatter_softmax(scores, index, dim=0, dim_size=size)
     peaks = scores.new_full((size,), -torch.inf).scatter_reduce_(0, index, scores.detach(), "amax")
@@ -70,6 +70,6 @@ def scatter_softmax(scores: Tensor, index: Tensor, size: int) -> Tensor:
     return raised / scatter_sum(raised, index, size).index_select(0, index)
 
 
-def _precise(values: Tensor) -> Tensor:
+def _upcast(values: Tensor) -> Tensor:
     """Promote to at least fp32, for long sums lose too much in 16 bits."""
     return values.to(torch.promote_types(values.dtype, torch.float32))

@@ -77,9 +77,8 @@ def _prefetched(trainer: Trainer, train: Shards, first_step: int) -> Iterator[Mi
     sampler = Sampler(train.sizes, trainer.settings.batch_size, trainer.model.seed)
 
     def micro_batches(step: int) -> MicroBatches:
-        return trainer.micro_batches(
-            [train.shard(shard)[row] for shard, row in sampler.batch(step)]
-        )
+        examples = [train.shard(shard)[row] for shard, row in sampler.batch(step)]
+        return trainer.micro_batches(examples)
 
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(micro_batches, first_step)

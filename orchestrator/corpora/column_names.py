@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import product
 
 SOURCES = {
     "article", "articles", "articletext", "body", "content", "description", "dialogue", "document",
@@ -25,9 +24,7 @@ PAIRS = {
 def _qualified(*qualifiers: str) -> set[str]:
     """Form `gold`, `gold_summary`, `summary_gold` and the like."""
     nouns = ("", "summary", "summaries", "text", "texts", "output", "outputs", "headline")
-    return {
-        name for word, noun in product(qualifiers, nouns) for name in (word + noun, noun + word)
-    }
+    return {name for word in qualifiers for noun in nouns for name in (word + noun, noun + word)}
 
 
 # These say that a person wrote the summary, and the next that a system did.
@@ -51,21 +48,11 @@ OF_EITHER = {
 LABELS = {"label", "labels"}  # the references beside predictions, and classes in a corpus
 # These count only where no column has one of the usual names.
 RARER_SOURCES = {
-    "chat",
-    "conversation",
-    "conversations",
-    "messages",
-    "dialog",
-    "doc",
-    "inputs",
-    "inputtext",
-    "prompt",
-    "reports",
-    "user",
-}
-RARER_SUMMARIES = (REFERENCES | OF_EITHER | {"abstracts", "headlines", "highlight", "tldrs"}) - {
-    *SUMMARIES
-}
+    "chat", "conversation", "conversations", "messages", "dialog", "doc", "inputs", "inputtext",
+    "prompt", "reports", "user",
+}  # fmt: skip
+RARER_SUMMARIES = REFERENCES | OF_EITHER | {"abstracts", "headlines", "highlight", "tldrs"}
+RARER_SUMMARIES -= SUMMARIES
 OF_ANY_SUMMARY = SUMMARIES | RARER_SUMMARIES | PREDICTIONS | LABELS
 # Beside a summary, these may hold many words and are no second summary.
 OF_CONTEXT = {"instruction", "query", "question", "system", "title", "topic"}

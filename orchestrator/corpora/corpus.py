@@ -110,8 +110,7 @@ def splits_of(source: Source) -> dict[str, Corpus]:
         return {name: Corpus(source, name, "reuters", name) for name in reuters.splits(source.path)}
     layout = lay_out(source)
     found = {name: _corpus(source, layout, name) for name in layout.splits}
-    if WHOLE in found and (labels := _labels(found[WHOLE], layout.splits[WHOLE])):
-        whole = found[WHOLE]
+    if (whole := found.get(WHOLE)) and (labels := _labels(whole, layout.splits[WHOLE])):
         notes = (*whole.notes, f"The rows of {whole.name} are divided by their split column.")
         if others := [label for label in labels if label not in names.SPLITS.values()]:
             spare = f"Rows whose split is {' or '.join(others)} are not used, unless `split` asks."
@@ -139,7 +138,7 @@ def split_among(splits: Collection[str], asked: str | None, usual: str, corpus: 
 
 def _corpus(source: Source, layout: Layout, name: str) -> Corpus:
     units = layout.splits[name]
-    sizes = [file.size for unit in units for file in (unit.file, *unit.companions)]
+    sizes = [file.size for unit in units for file in unit.files]
     size = None if None in sizes else sum(filter(None, sizes))
     content = _content(layout, name)
     return Corpus(source, content, units[0].format, name, notes=tuple(layout.notes), size=size)
@@ -147,7 +146,7 @@ def _corpus(source: Source, layout: Layout, name: str) -> Corpus:
 
 def _content(layout: Layout, name: str) -> str:
     units = layout.splits[name]
-    files = [file for unit in units for file in (unit.file, *unit.companions)]
+    files = [file for unit in units for file in unit.files]
     local = [file for file in files if not isinstance(file.folder, HubFolder)]
     pinned = [
         (file.folder.commit, file.folder.inside(file.name))
@@ -166,27 +165,23 @@ def _content(layout: Layout, name: str) -> str:
 
 def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
     """List the values of the split column, if there is one. Reading them all is done once."""
-
-    def scan() -> list[str]:
-        next(Rows(corpus.source, Wanted(), Tally()).read(units), None)  # tells wrong columns
-        lenient = replace(corpus.source, skip_bad_rows=True)
-        found: dict[str, None] = {}
-        for row in Rows(lenient, Wanted(), Tally()).read(units):
-            if row.split is None and not found:
-                break
-            found[row.split or "unnamed"] = None
-            if len(found) > _MAX_SPLITS:
-                return []
-        # A column of that name may be about something else.
-        return list(found) if corpus.source.columns.split or "train" in found else []
-
     # In `train.csv`, such a column is left over from a corpus that has been split anew.
     is_split = names.label(units[0].file.name, by_folder_only=False)
     if corpus.format not in WITH_COLUMNS or (is_split and not corpus.source.columns.split):
         return []
 
-    def checked_scan() -> list[str]:
+    def scan() -> list[str]:
+        lenient = replace(corpus.source, skip_bad_rows=True)
+        found: dict[str, None] = {}
         with corpus.reading():
-            return scan()
+            next(Rows(corpus.source, Wanted(), Tally()).read(units), None)  # tells wrong columns
+            for row in Rows(lenient, Wanted(), Tally()).read(units):
+                if row.split is None and not found:
+                    break
+                found[row.split or "unnamed"] = None
+                if len(found) > _MAX_SPLITS:
+                    return []
+        # A column of that name may be about something else.
+        return list(found) if corpus.source.columns.split or "train" in found else []
 
-    return memoised(fingerprint("labels", corpus.fingerprint()), checked_scan)
+    return memoised(fingerprint("labels", corpus.fingerprint()), scan)

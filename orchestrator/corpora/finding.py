@@ -22,7 +22,7 @@ class Listing:
 
 
 def find(location: str) -> Listing:
-    place = _folder(location)
+    place = hub.hub_folder(location) if location.startswith(hub.SCHEME) else Folder.at(location)
     info = place.info()
     if info.is_file:
         return Listing([place.parent().file(place.path.rpartition("/")[2])], False)
@@ -39,10 +39,6 @@ def find(location: str) -> Listing:
 
 def in_order(files: list[File]) -> list[File]:
     return sorted(files, key=lambda file: names.in_order(file.name))
-
-
-def _folder(location: str) -> Folder:
-    return hub.hub_folder(location) if location.startswith(hub.SCHEME) else Folder.at(location)
 
 
 def _matches(pattern: Folder) -> list[File]:

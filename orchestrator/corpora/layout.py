@@ -11,7 +11,7 @@ from orchestrator.corpora import names
 from orchestrator.corpora.finding import Listing, find
 from orchestrator.corpora.records import Unit
 from orchestrator.corpora.split_lists import by_lists
-from orchestrator.corpora.units import candidates, of_files, of_folder, one_format, referenced
+from orchestrator.corpora.units import candidates, of_files, one_format, referenced
 from orchestrator.errors import InputError
 from orchestrator.storage.files import File
 
@@ -38,7 +38,7 @@ def lay_out(source: Source) -> Layout:
     listings = [find(path) for path in source.path]
     layout = _lay_out(listings, source)
     units = [unit for own in layout.splits.values() for unit in own]
-    used = {*layout.lists, *(file for unit in units for file in (unit.file, *unit.companions))}
+    used = {*layout.lists, *(file for unit in units for file in unit.files)}
     if left := [f for own in listings if own.is_folder for f in own.files if f not in used]:
         why = "no part of the corpus" if WHOLE in layout.splits else "part of no split"
         layout.notes.append(f"Not read, as {why}: {some(left)}.")
@@ -61,7 +61,8 @@ def _lay_out(listings: list[Listing], source: Source) -> Layout:
         if folder:
             units += of_files([file for listing in group for file in listing.files], source)
         else:
-            units += [unit for listing in group for unit in of_folder(listing.files, source)]
+            for listing in group:
+                units += one_format(candidates(listing.files, source), source)
     if len(units) == 1 and units[0].format == "text" and not source.format:
         note = f"{units[0].file} is read as one text. For one on each line, set data.format: lines."
         return Layout({WHOLE: units}, [note])

@@ -84,7 +84,7 @@ def unmarked(
     escapes = one_line and text.count("\\") == text.count(_ESCAPE)
     if not (runs := [run for run in _runs(text) if escapes or _ESCAPE not in run.tags]):
         return text
-    _judge(runs, set(usual), has_quotation="</q>" in text.lower())
+    _classify(runs, set(usual), has_quotation="</q>" in text.lower())
     sentences, done = [], 0
     for run in runs:
         if run.is_marker:
@@ -137,7 +137,7 @@ def _runs(text: str) -> Iterator[_Run]:
         yield _Run(start, end, _TAG.findall(run[0]), before, after)
 
 
-def _judge(runs: list[_Run], usual: set[str], *, has_quotation: bool) -> None:
+def _classify(runs: list[_Run], usual: set[str], *, has_quotation: bool) -> None:
     first, last = runs[0], runs[-1]
     opened = not first.before
     for run in runs:

@@ -1,6 +1,6 @@
 """Records whose texts lie below the top: chats, GovReport's sections and an API's replies."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from orchestrator.corpora import column_names as known
@@ -87,15 +87,11 @@ def _is_sections(value: Any) -> bool:
 
 def _report(value: Any, *, titles: bool) -> str:
     """Join the sections but, like GovReport, not GAO's opening letter or its recommendations."""
-
-    def lines() -> Iterator[Any]:
-        waiting = list(reversed(value)) if isinstance(value, list) else [value]
-        while waiting:
-            section = waiting.pop()
-            if (title := section.get("section_title")) not in ("Letter", "What GAO Recommends"):
-                yield title if titles else None
-                yield from section["paragraphs"]
-            if _is_sections(below := section.get("subsections") or []):
-                waiting += reversed(below)
-
-    return "\n".join(str(line) for line in lines() if line)
+    lines, waiting = [], list(reversed(value)) if isinstance(value, list) else [value]
+    while waiting:
+        section = waiting.pop()
+        if (title := section.get("section_title")) not in ("Letter", "What GAO Recommends"):
+            lines += [title if titles else None, *section["paragraphs"]]
+        if _is_sections(below := section.get("subsections") or []):
+            waiting += reversed(below)
+    return "\n".join(str(line) for line in lines if line)

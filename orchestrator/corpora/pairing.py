@@ -22,7 +22,7 @@ def without_blanks(files: Sequence[Summaries]) -> list[Summaries]:
     if all(own.format == "outputs" and len(own.rows) == count for own in files):
         filled = [any(own.rows[n].example.summaries for own in files) for n in range(count)]
         if any(filled):
-            return [_only(own, filled) for own in files]
+            return [_filtered(own, filled) for own in files]
     return files
 
 
@@ -107,20 +107,15 @@ def _id_columns(mine: Keys, theirs: Keys, *, named: bool) -> tuple[str, str] | N
         ids, wanted = set(mine[pair[0]]), set(theirs[pair[1]])
         if len(ids) < len(mine[pair[0]]) or len(wanted) < len(theirs[pair[1]]):
             return False
-        return (
-            ids == wanted and counting(pair) < 2 if counting(pair) else not ids.isdisjoint(wanted)
-        )
+        counters = counting(pair)
+        return ids == wanted and counters < 2 if counters else not ids.isdisjoint(wanted)
 
     def rank(pair: tuple[str, str]) -> tuple[bool, ...]:
         ids, wanted = mine[pair[0]], theirs[pair[1]]
         # Any two files of one length have the same row numbers, which says nothing against ids.
         agree = sorted(ids) == sorted(wanted) and (is_sure(pair) or not counting(pair))
-        return (
-            not agree,
-            not is_sure(pair),
-            plain(pair[0]) != plain(pair[1]),
-            len(set(ids)) < len(ids),
-        )
+        named_alike, repeats = plain(pair[0]) == plain(pair[1]), len(set(ids)) < len(ids)
+        return not agree, not is_sure(pair), not named_alike, repeats
 
     pairs = [pair for pair in product(mine, theirs) if is_sure(pair) or could_be(pair)]
     return min(pairs, key=rank, default=None)
@@ -200,8 +195,8 @@ def _single_spaced(own: Summaries, lengths: set[int]) -> Summaries:
     used = _used_length(own)
     filled = [not _is_blank(own, row) for row in own.rows]
     spaced = used > 1 and filled[:used] == [n % 2 == 0 for n in range(used)]
-    return _only(own, filled) if spaced and lengths - {used} == {sum(filled)} else own
+    return _filtered(own, filled) if spaced and lengths - {used} == {sum(filled)} else own
 
 
-def _only(own: Summaries, kept: list[bool]) -> Summaries:
+def _filtered(own: Summaries, kept: list[bool]) -> Summaries:
     return replace(own, rows=[row for row, keep in zip(own.rows, kept, strict=True) if keep])

@@ -50,10 +50,8 @@ def pair_with_references(
                 f"{same[0].place}: the reference is empty. Give every example a reference, or "
                 "remove this one from every file."
             )
-        documents: list[str] = next(
-            (row.example.documents for row in same if any(row.example.documents)), []
-        )
-        examples.append(Example(same[0].example.id, documents, texts))
+        sources = (row.example.documents for row in same if any(row.example.documents))
+        examples.append(Example(same[0].example.id, next(sources, []), texts))
     summaries, how = _summaries(found, settings, leader, examples, protocol, key)
     return Paired(summaries, examples, found, files, how)
 

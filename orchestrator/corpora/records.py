@@ -6,9 +6,7 @@ from typing import Any, Literal
 from orchestrator.errors import InputError
 from orchestrator.storage.files import File
 
-# A long novel has 3 million characters, and the largest published cluster under 10,000 documents.
-MAX_RECORD_CHARACTERS = 20_000_000
-MAX_DOCUMENTS = 100_000
+MAX_RECORD_CHARACTERS = 20_000_000  # a long novel has 3 million
 
 # What is wanted of a file: sources with any references, references alone, or a system's summaries.
 Purpose = Literal["corpus", "references", "predictions"]
@@ -23,6 +21,10 @@ class Unit:
     companions: tuple[File, ...] = ()  # its references, or WikiSum's vocabulary
     purpose: Purpose = "corpus"
     alone: bool = True  # whether it is the only file of its split
+
+    @property
+    def files(self) -> tuple[File, ...]:
+        return self.file, *self.companions
 
 
 @dataclass(frozen=True, slots=True)

@@ -79,11 +79,9 @@ class Rows:
                 if self.wanted.split in (None, split):
                     example = values.example(record, choice, number)
                     self._check(example, record, choice)
-                    keys = _keys(record, choice)
+                    keys, columns = _keys(record, choice), choice if has_columns else None
                     raw = record.fields | (record.written or {}) if self.wanted.graph else None
-                    yield Row(
-                        example, record.place, keys, split, choice if has_columns else None, raw
-                    )
+                    yield Row(example, record.place, keys, split, columns, raw)
             except BadRow as row:
                 if not reading.skip_bad_rows:
                     raise _refusal(row, number, unit) from None

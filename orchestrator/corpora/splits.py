@@ -12,7 +12,7 @@ from orchestrator.corpora.layout import NAMED_TEST
 from orchestrator.corpora.names import label
 from orchestrator.errors import InputError
 
-Blaming = Callable[[str], AbstractContextManager]
+Context = Callable[[str], AbstractContextManager]
 
 
 class Splits:
@@ -21,7 +21,7 @@ class Splits:
     def __init__(self) -> None:
         self.known: dict[str, dict[str, Corpus]] = {}
 
-    def of(self, data: DataSettings, error_context: Blaming = nullcontext) -> dict[str, Corpus]:
+    def of(self, data: DataSettings, error_context: Context = nullcontext) -> dict[str, Corpus]:
         """Resolve the splits, by key under `data`, always with `train` and `test`."""
         given = {name: source.completed_by(data) for name, source in data.sources().items()}
         found = {}
@@ -36,22 +36,17 @@ class Splits:
             with error_context(key):
                 found |= self._implied(data, found)
 
-        usual_splits = {"train": data.train, "validation": data.validation, "test": data.test}
-        settings = (
-            usual_splits
-            | dict.fromkeys([n for n in found if n not in usual_splits], data.test)
-            | given
-        )
+        settings = {"train": data.train, "validation": data.validation, "test": data.test}
+        settings |= {name: data.test for name in found if name not in settings}
         return {
             name: _limited(found[name], source.limit, data.limit)
-            for name, source in settings.items()
+            for name, source in (settings | given).items()
             if name in found
         }
 
     def within(self, source: Source) -> dict[str, Corpus]:
-        source = Source(
-            **vars(source.reading()), path=source.path, references=source.references
-        )  # without what differs between the splits of one folder
+        # Leave out what differs between the splits of one folder.
+        source = Source(**vars(source.reading()), path=source.path, references=source.references)
         if (key := repr(source)) not in self.known:
             self.known[key] = splits_of(source)
         return self.known[key]

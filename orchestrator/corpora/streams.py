@@ -38,7 +38,7 @@ DECOMPRESSORS: dict[str, Any] = {
 
 
 @contextmanager
-def damage_told(file: File, stream: "Lines | None" = None) -> Iterator[None]:
+def read_errors(file: File, stream: "Lines | None" = None) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
@@ -52,7 +52,7 @@ def damage_told(file: File, stream: "Lines | None" = None) -> Iterator[None]:
 @contextmanager
 def open_bytes(file: File) -> Iterator[Any]:
     decompress = DECOMPRESSORS.get("." + file.name.rpartition(".")[2].lower())
-    with damage_told(file), file.open() as stored:
+    with read_errors(file), file.open() as stored:
         yield decompress(stored) if decompress else stored
 
 
@@ -103,7 +103,7 @@ class Lines:
         self.number = 0
         with (
             open_text(self.file, self.encoding, self.newline) as text,
-            damage_told(self.file, self),
+            read_errors(self.file, self),
         ):
             while line := text.readline(MAX_RECORD_CHARACTERS + 1):
                 self.number += 1

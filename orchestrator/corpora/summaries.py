@@ -91,9 +91,8 @@ def _keys_under(key: str) -> Iterator[None]:
         message = _DATA_KEY.sub(lambda found: f"{key}.{_OWN_KEYS[found[1]]}", str(error))
         if f"{key}.encoding only" in message:
             message += " data.encoding is for the references."
-        raise InputError(
-            message.replace("several references or", "several candidates or")
-        ) from None
+        message = message.replace("several references or", "several candidates or")
+        raise InputError(message) from None
 
 
 def _read(source: Source, purpose: Purpose, *, sources: bool) -> Summaries:
@@ -116,9 +115,8 @@ def _unmarked(found: Summaries, removed: Counter[str]) -> Summaries:
     """Remove markers. With the whole file at hand, a tag that most texts have is one in each."""
     texts = [row.example.summaries for row in found.rows]
     usual = usual_tags(text for own in texts for text in own)
-    clean = partial(
-        unmarked, removed=removed, usual=usual, one_line=found.format in ("lines", "outputs")
-    )
+    one_line = found.format in ("lines", "outputs")
+    clean = partial(unmarked, removed=removed, usual=usual, one_line=one_line)
     return found.with_texts([list(map(clean, own)) for own in texts])
 
 

@@ -86,7 +86,7 @@ def overlaps(splits: Mapping[str, Counted]) -> Iterator[tuple[str, str, np.ndarr
 
 
 def warnings(splits: Mapping[str, Counted]) -> list[str]:
-    found = [f"{name}: {text}" for name, split in splits.items() for text in _doubts(split)]
+    found = [f"{name}: {text}" for name, split in splits.items() for text in _split_warnings(split)]
     for later, earlier, places in overlaps(splits):
         share, first = _share(len(places), splits[later]), splits[later].id_at(int(places[0]))
         found.append(f"{later}: the source is also in {earlier} for {share}, first {first!r}.")
@@ -100,7 +100,7 @@ def skipped_rows(facts: dict[str, Any]) -> Iterator[str]:
         yield f"{rows} skipped ({reasons}). The first: {facts['first_skipped']}"
 
 
-def _doubts(split: Counted) -> Iterator[str]:
+def _split_warnings(split: Counted) -> Iterator[str]:
     facts = split.facts
     yield from skipped_rows(facts)
     if len(places := split.repeated_ids()):

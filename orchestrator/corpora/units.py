@@ -48,7 +48,8 @@ def of_files(files: list[File], source: Source) -> list[Unit]:
         for file in files
     }
     plain = [file for file in files if formats[file] in _PLAIN]
-    units = {file: _unit(format, file) for file, format in formats.items() if format not in _PLAIN}
+    others = (Unit(format, file) for file, format in formats.items() if format not in _PLAIN)
+    units = {unit.file: _with_vocabulary([unit])[0] for unit in others}
     if plain:
         beside = []
         if any(names.role(file.name).in_name for file in plain):
@@ -63,10 +64,6 @@ def of_files(files: list[File], source: Source) -> list[Unit]:
 
 def _is_reference(file: File) -> bool:
     return names.role(file.name).is_target and names.suffix(file.name) not in names.FORMATS
-
-
-def of_folder(files: list[File], source: Source) -> list[Unit]:
-    return one_format(candidates(files, source), source)
 
 
 def candidates(files: list[File], source: Source) -> list[Unit]:
@@ -122,10 +119,6 @@ def format_of(
     return "csv" if header and header.certain else None
 
 
-def _unit(format: str, file: File) -> Unit:
-    return _with_vocabulary([Unit(format, file)])[0]
-
-
 def _with_vocabulary(units: list[Unit]) -> list[Unit]:
     shard = next((unit.file for unit in units if unit.format == "wikisum"), None)
     if not shard:
@@ -133,9 +126,8 @@ def _with_vocabulary(units: list[Unit]) -> list[Unit]:
     for folder, depth in ((shard.folder, shard.name.count("/") + 1), (shard.folder.parent(), 0)):
         models = [file for file in folder.files(depth=depth) if file.name.endswith(".model")]
         if len(models) == 1:
-            return [
-                replace(u, companions=(models[0],)) if u.format == "wikisum" else u for u in units
-            ]
+            model = tuple(models)
+            return [replace(u, companions=model) if u.format == "wikisum" else u for u in units]
     raise InputError(
         f"{shard} is read as ranked WikiSum, which needs its SentencePiece model. Put that one "
         ".model file beside it."

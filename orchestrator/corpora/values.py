@@ -11,17 +11,12 @@ from orchestrator.corpora.column_names import plain
 from orchestrator.corpora.columns import Choice
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.markers import has_tags, unmarked
-from orchestrator.corpora.records import (
-    MAX_DOCUMENTS,
-    MAX_RECORD_CHARACTERS,
-    BadRow,
-    Record,
-    Unit,
-    too_long,
-)
+from orchestrator.corpora.records import MAX_RECORD_CHARACTERS, BadRow, Record, Unit, too_long
 from orchestrator.corpora.streams import decoding
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
+
+MAX_DOCUMENTS = 100_000  # the largest published cluster has under 10,000
 
 _MULTI_NEWS = ("|||||", "story_separator_special_tag")
 _LINE_BREAK = "NEWLINE_CHAR"

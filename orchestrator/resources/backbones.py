@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,9 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
         folder, version = found, found.name
     else:
         return Backbone(name, "")
-    saved = _saved(folder / "model.json") if (folder / "model.json").exists() else None
+    saved = None
+    if (file := folder / "model.json").exists():
+        saved = replace(MODEL, error=InputError).upgraded(_json(file), file)
     config = saved["encoder"] if saved else _supported_config(name, folder)
     family, rows = FAMILIES[config["model_type"]], config.get("max_position_embeddings", 0)
     learned = family.position_table and family.learned_positions
@@ -87,10 +90,6 @@ def _json(file: Path) -> Any:
         return json.loads(file.read_bytes())
     except ValueError as error:
         raise InputError(f"{file} is not valid JSON: {error}.") from None
-
-
-def _saved(file: Path) -> dict[str, Any]:
-    return replace(MODEL, error=InputError).upgraded(_json(file), file)
 
 
 def _supported_config(name: str, folder: Path) -> dict[str, Any]:
@@ -143,21 +142,18 @@ def _cached(name: str, commit: str | None) -> Path | None:
         raise InputError(
             f"{name} is neither a folder nor a hub name such as facebook/bart-base."
         ) from None
-    return (
-        Path(config).parent if isinstance(config, str) and _complete(Path(config).parent) else None
-    )
+    folder = Path(config).parent if isinstance(config, str) else None
+    return folder if folder and _complete(folder) else None
 
 
 def _download(name: str, commit: str | None) -> Path:
     from huggingface_hub import snapshot_download
 
+    download = partial(snapshot_download, name, revision=commit, ignore_patterns="*/*")
+
     def fetch(patterns: list[str]) -> Path:
         try:
-            return Path(
-                snapshot_download(
-                    name, revision=commit, allow_patterns=patterns, ignore_patterns="*/*"
-                )
-            )
+            return Path(download(allow_patterns=patterns))
         except OSError as error:
             problem = str(error).strip().splitlines()[0]
             raise InputError(

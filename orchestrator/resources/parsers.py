@@ -92,13 +92,12 @@ def _spacy_version(model: str) -> str:
 
 
 @cache
-def _load(choice: ParserSpec) -> Parser:
-    settings = choice.name, choice.model, choice.coreference
-    with unchanged(choice.model or choice.name, choice.key, lambda: _key(*settings)):
+def _load(spec: ParserSpec) -> Parser:
+    name, model, coreference = spec.name, spec.model, spec.coreference
+    with unchanged(model or name, spec.key, lambda: _key(name, model, coreference)):
         try:
-            parser = load_parser(
-                ParserSettings(choice.name, choice.fetch(), choice.coreference, has_assigned_gpu())
-            )
+            settings = ParserSettings(name, spec.fetch(), coreference, has_assigned_gpu())
+            parser = load_parser(settings)
         except ParserError as error:
             raise InputError(str(error)) from None
         atexit.register(parser.close)

@@ -101,17 +101,11 @@ def comparisons(
     candidates = {n: reading.lexicon.given(p.tree, p.words, p.unit) for n, p in given.items()}
     known = {number: each for number, each in candidates.items() if each.senses}
     weighed = zip(known, reading.weigh(list(known.values())), strict=True)
-    yield (
-        "frames",
-        {(number, candidate.predicate().frame): 1 for number, candidate in weighed},
-        {(number, each.frame): 1 for number, each in enumerate(gold)},
-    )
+    chosen = {(number, candidate.predicate().frame) for number, candidate in weighed}
+    yield "frames", dict.fromkeys(chosen, 1), {(n, each.frame): 1 for n, each in enumerate(gold)}
     filled = [_in_characters(each, parse) for each in reading.evocations(list(given.values()))]
-    yield (
-        "arguments",
-        _arguments(zip(given, filled, strict=True), index),
-        _arguments(enumerate(gold), index),
-    )
+    predicted = _arguments(zip(given, filled, strict=True), index)
+    yield "arguments", predicted, _arguments(enumerate(gold), index)
 
 
 def _in_characters(evocation: Evocation, parse: Annotation) -> Evocation:

@@ -31,10 +31,8 @@ class Overlap(NamedTuple):
 
 class _Text:
     def __init__(self, text: str, protocol: Protocol) -> None:
-        if protocol.byte_limit:
-            text = (
-                text.strip().encode(errors="replace")[: protocol.byte_limit].decode(errors="ignore")
-            )
+        if limit := protocol.byte_limit:
+            text = text.strip().encode(errors="replace")[:limit].decode(errors="ignore")
         self.sentences = [stems(part, protocol.stemmer) for part in lsum_sentences(text)]
         self.tokens = list(chain.from_iterable(self.sentences))
         self.unigrams = Counter(ngrams(self.tokens, 1))

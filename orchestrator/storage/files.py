@@ -55,7 +55,8 @@ class Folder:
         return Folder(self.system, above, self.location.rpartition("/")[0])
 
     def file(self, name: str) -> "File":
-        return File(self, name, *_measures(self.info(name)))
+        info = self.info(name)
+        return File(self, name, info.size, info.mtime_ns)
 
     def files(self, name: str = "", depth: int = MAX_DEPTH) -> Iterator["File"]:
         """Yield the files at most `depth` folders down, less hidden ones, in no fixed order."""
@@ -71,7 +72,7 @@ class Folder:
                 continue
             below = f"{name}/{info.base_name}" if name else info.base_name
             if info.is_file:
-                yield File(self, below, *_measures(info))
+                yield File(self, below, info.size, info.mtime_ns)
             elif depth and info.type == fs.FileType.Directory:
                 yield from self.files(below, depth - 1)
 
@@ -111,7 +112,3 @@ class File:
         if changed is None or abs(time.time() - changed / 1e9) < SETTLE_SECONDS:
             return None
         return f"{self.size} {self.modified_ns} {changed} {inode}"
-
-
-def _measures(info: fs.FileInfo) -> tuple[int | None, int | None]:
-    return info.size, info.mtime_ns

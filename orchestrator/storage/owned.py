@@ -129,9 +129,8 @@ class OwnedFolder:
                 self._set_aside(name)
             if found != checksum:
                 wanted[name].write(self.store, self.path(name))
-        self.store.remove_files(
-            [self.path(n) for n in obsolete if self.is_as_written(n)], self.root
-        )
+        unedited = [self.path(name) for name in obsolete if self.is_as_written(name)]
+        self.store.remove_files(unedited, self.root)
         record.files, record.pending = record.files | record.pending, {}
         for name in obsolete:
             del record.files[name]

@@ -90,9 +90,8 @@ class Store(FileStore):
         """Find the entry, if all its files are there at full size. Reads test their checksums."""
         if not (entry := self.manifest(name)):
             return None
-        found = self.system.get_file_info(
-            [self.path(f"{entry.folder}/{file}") for file in entry.files]
-        )
+        paths = [self.path(f"{entry.folder}/{file}") for file in entry.files]
+        found = self.system.get_file_info(paths)
         whole = [info.size for info in found] == [size for size, _ in entry.files.values()]
         return entry if whole else None
 

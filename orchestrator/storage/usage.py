@@ -115,9 +115,8 @@ def _claimed(store: Store, experiment: str) -> set[str]:
     if not store.exists(name):
         return set()
     try:
-        return set(
-            CLAIM.upgraded(json.loads(store.read(name) or b""), store.shown(name))["folders"]
-        )
+        document = json.loads(store.read(name) or b"")
+        return set(CLAIM.upgraded(document, store.shown(name))["folders"])
     except (ValueError, KeyError, TypeError):
         raise InputError(
             f"{store.shown(name)} is damaged, or not bassline's, so it is not known what "

@@ -28,7 +28,7 @@ class SentenceEncoder(nn.Module):
         self.first_position = FAMILIES[config.model_type].reserved_rows
         self.last_position = config.max_position_embeddings - 1
         # The frozen layers read each training sentence once, however many epochs there are.
-        self._remembered: dict[bytes, Tensor] = {}
+        self._frozen_states: dict[bytes, Tensor] = {}
 
     def train(self, mode: bool = True) -> "SentenceEncoder":
         super().train(mode)
@@ -38,25 +38,23 @@ class SentenceEncoder(nn.Module):
 
     def forward(self, sentences: Sequence[np.ndarray]) -> Tensor:
         """Encode the sentences as [subwords, 2 × the backbone's width]."""
-        known = self._remembered if self.training else {}
+        known = self._frozen_states if self.training else {}
         new = {key: ids for ids in sentences if (key := ids.tobytes()) not in known}
         with torch.no_grad():
             embedded = [self._embed(ids) for ids in new.values()]
-            known.update(zip(new, _through(self.layers[: self.frozen], embedded), strict=True))
+            known.update(zip(new, _run_layers(self.layers[: self.frozen], embedded), strict=True))
         lower = [known[ids.tobytes()] for ids in sentences]
-        upper = _through(self.layers[self.frozen :], lower)
+        upper = _run_layers(self.layers[self.frozen :], lower)
         return torch.cat([torch.cat(lower), torch.cat(upper)], -1).float()
 
     def _embed(self, ids: np.ndarray) -> Tensor:
         device = self.embeddings.word_embeddings.weight.device
         places = torch.arange(len(ids), device=device) + self.first_position
-        tokens = torch.tensor(ids, device=device)
-        return self.embeddings(
-            tokens[None], position_ids=places.clamp(max=self.last_position)[None]
-        )[0]
+        tokens, positions = torch.tensor(ids, device=device), places.clamp(max=self.last_position)
+        return self.embeddings(tokens[None], position_ids=positions[None])[0]
 
 
-def _through(layers: Iterable[nn.Module], sentences: Sequence[Tensor]) -> list[Tensor]:
+def _run_layers(layers: Iterable[nn.Module], sentences: Sequence[Tensor]) -> list[Tensor]:
     """Run the layers over packed sentences. No subword attends to another sentence."""
     rows: list[list[Tensor]] = []
     for sentence in sentences:

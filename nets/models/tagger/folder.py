@@ -26,9 +26,8 @@ def start_tagger(
     size = with_vocabulary(theirs, Tokenizer(backbone).size).config.vocab_size
     config = AutoConfig.from_pretrained(backbone, vocab_size=size)
     layers = min(settings.layers, config.num_hidden_layers)
-    encoder = encoder_config(
-        config, ModelSettings(encoder_layers=layers, dropout=settings.dropout), 0
-    )
+    shortened = ModelSettings(encoder_layers=layers, dropout=settings.dropout)
+    encoder = encoder_config(config, shortened, 0)
     torch.manual_seed(seed)
     model = Tagger(TaggerArchitecture(settings, inventory, seed, encoder, Thresholds()))
     model.encoder.embeddings.load_state_dict(theirs.embeddings.state_dict())

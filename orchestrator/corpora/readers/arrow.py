@@ -13,7 +13,7 @@ from orchestrator.config.data import Reading
 from orchestrator.corpora.columns import choose
 from orchestrator.corpora.nested import is_nested
 from orchestrator.corpora.records import Found, Record, Unit
-from orchestrator.corpora.streams import DECOMPRESSORS, damage_told, open_bytes
+from orchestrator.corpora.streams import DECOMPRESSORS, open_bytes, read_errors
 from orchestrator.errors import InputError
 from orchestrator.storage.files import File
 
@@ -68,7 +68,7 @@ def _records(file: File, names: list[str], batches: Iterable[pa.RecordBatch]) ->
 @contextmanager
 def _seekable(file: File, magic: bytes) -> Iterator[Any]:
     """Open a file for seeking. pandas names it `.parquet.gz` if only its columns are compressed."""
-    with damage_told(file), file.open() as stored:
+    with read_errors(file), file.open() as stored:
         compressed = file.name.lower().endswith(tuple(DECOMPRESSORS))
         if not compressed or stored.read_at(len(magic), 0) == magic:
             stored.seek(0)

@@ -7,6 +7,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -88,20 +89,14 @@ def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
         else:
             fields: dict[str, Any] = dict(zip(names, cells + [""] * len(header), strict=False))
             fields |= {name: _listed(fields[name]) for name in choice.source + choice.summary}
-            if not choice.graph:
-                yield Record(place, fields)
-                continue
-            # A graph's spans count a source's spaces and line endings as they were written.
-            if f"{delimiter} " not in first[above]:
-                row = _with_spaces(text, row, delimiter)
-            written = {
-                n: own for n, own in zip(names, row, strict=False) if isinstance(fields[n], str)
-            }
-            yield Record(
-                place,
-                fields | {n: _LINE_END.sub("\n", own.strip()) for n, own in written.items()},
-                written,
-            )
+            written = None
+            if choice.graph:  # its spans count a source's spaces and line endings as written
+                if f"{delimiter} " not in first[above]:
+                    row = _with_spaces(text, row, delimiter)
+                named = zip(names, row, strict=False)
+                written = {name: own for name, own in named if isinstance(fields[name], str)}
+                fields |= {name: _LINE_END.sub("\n", own.strip()) for name, own in written.items()}
+            yield Record(place, fields, written)
 
 
 def find_header(lines: Sequence[str], columns: Columns, purpose: Purpose) -> Header | None:
@@ -150,7 +145,7 @@ def _rows(
     taken: list[str] = []
     size = 0
 
-    def noting() -> Iterator[str]:
+    def recorded_lines() -> Iterator[str]:
         nonlocal size
         for text in lines:
             taken.append(text)
@@ -158,7 +153,7 @@ def _rows(
                 raise too_long(f"{file}:{line}")
             yield text
 
-    reader = csv.reader(noting(), delimiter=delimiter, strict=True, skipinitialspace=True)
+    reader = csv.reader(recorded_lines(), delimiter=delimiter, strict=True, skipinitialspace=True)
     while True:
         row: list[str] | BadRow
         try:
@@ -188,10 +183,8 @@ def _with_spaces(text: str, row: list[str], delimiter: str) -> list[str]:
 def _listed(cell: str) -> str | list[str]:
     if not _LIST.fullmatch(cell):
         return cell
-    try:
+    with suppress(ValueError):
         return json.loads(cell)
-    except ValueError:
-        pass
     try:
         with warnings.catch_warnings(action="ignore"):  # of unknown escapes, which stay as they are
             return [ast.literal_eval(string) for string in re.findall(_STRING, cell)]

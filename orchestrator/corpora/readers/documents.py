@@ -21,7 +21,7 @@ _SENTENCE_END = tuple(".!?'\"`’”)")
 
 
 def read_text(unit: Unit, reading: Reading) -> Iterator[Found]:
-    source, *summaries = (_trimmed(file, reading) for file in (unit.file, *unit.companions))
+    source, *summaries = (_trimmed(file, reading) for file in unit.files)
     if "".join([source, *summaries]).strip():
         fields = {"source": source, "summaries": summaries}
         yield Record(str(unit.file), _named(unit.file) | fields)

@@ -109,10 +109,9 @@ class _Values:
         """Read the first value, or None if it is broken or another follows."""
         self._next_character()
         try:
-            value, end = self._decode()
+            value = self._decode()
         except BadRow:
             return None
-        self.skip(end - self.at)
         return None if self._next_character() else value
 
     def end(self, *, wrapped: bool) -> None:
@@ -138,11 +137,9 @@ class _Values:
 
     def _next_value(self) -> Any:
         try:
-            value, end = self._decode()
+            return self._decode()
         except BadRow as row:  # nothing says where the next record starts, so none can be skipped
             raise InputError(row) from None
-        self.skip(end - self.at)
-        return value
 
     def skip(self, characters: int) -> None:
         self.line += self.buffer.count("\n", self.at, self.at + characters)
@@ -161,10 +158,12 @@ class _Values:
         self.buffer, self.at = rest + self.text.read(max(len(rest), _CHUNK)), 0
         return len(self.buffer) > len(rest)
 
-    def _decode(self) -> tuple[Any, int]:
+    def _decode(self) -> Any:
         while True:
             try:
-                return _DECODER.raw_decode(self.buffer, self.at)
+                value, end = _DECODER.raw_decode(self.buffer, self.at)
+                self.skip(end - self.at)
+                return value
             except json.JSONDecodeError as error:
                 line = self.line + self.buffer.count("\n", self.at, error.pos)
                 cut = "Unterminated" in error.msg or error.pos > len(self.buffer) - 16

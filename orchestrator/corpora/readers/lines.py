@@ -10,7 +10,7 @@ from orchestrator.errors import InputError
 
 
 def read_lines(unit: Unit, reading: Reading) -> Iterator[Found]:
-    files = [text_lines(file, reading.encoding) for file in (unit.file, *unit.companions)]
+    files = [text_lines(file, reading.encoding) for file in unit.files]
     if unit.companions:  # beforehand, for a limit would stop short of the place where they differ
         _compare_lengths(files)
     others = (chain(lines, repeat("")) for lines in files[1:])

@@ -96,9 +96,8 @@ def _of_log(lines: Lines, log: _Log, pattern: re.Pattern[str]) -> Iterator[Found
             f"{lines.file}: example {gap} is missing, as when a toolkit skips a long source or "
             "writes shards. Join the shards, or decode every example."
         )
-    if all(
-        record.fields["summary"].replace(" ", "").strip().isdigit() for record in found.values()
-    ):
+    summaries = (record.fields["summary"] for record in found.values())
+    if all(summary.replace(" ", "").strip().isdigit() for summary in summaries):
         raise InputError(f"{lines.file} holds the numbers of subwords. Decode them to text first.")
     best = ", and of several candidates the first is taken" * rivals
     yield Note(

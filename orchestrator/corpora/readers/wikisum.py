@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from orchestrator.config.data import Reading
 from orchestrator.corpora.records import BadRow, Found, Record, Unit
-from orchestrator.corpora.streams import damage_told
+from orchestrator.corpora.streams import read_errors
 from orchestrator.errors import InputError
 
 _MARKS = re.compile(r"</?[tS]>|<[TPQ]>|<PAD>")  # the ends of titles, paragraphs and sentences
@@ -25,12 +25,12 @@ def read_wikisum(unit: Unit, reading: Reading) -> Iterator[Found]:
     import sentencepiece
 
     (model,) = unit.companions
-    with damage_told(model), model.open() as stream:
+    with read_errors(model), model.open() as stream:
         try:
             pieces = sentencepiece.SentencePieceProcessor(model_proto=stream.read())
         except RuntimeError:
             raise InputError(f"{model} is not a SentencePiece model.") from None
-    with damage_told(unit.file), unit.file.open() as stream:
+    with read_errors(unit.file), unit.file.open() as stream:
         shard = load_shard(stream.read())
     if not isinstance(shard, list):
         raise InputError(

@@ -96,9 +96,8 @@ class Tables:
             rates = self.lexicon.valence.rates(predicate.unit, predicate.frame).values()
             for place, label in enumerate(elements):
                 words = answers[number].get(label) if answers else ()
-                answer = (
-                    (1, words[0], words[-1]) if words else (UNKNOWN if words == () else 0, 0, 0)
-                )
+                filled = UNKNOWN if words == () else 0
+                answer = (1, words[0], words[-1]) if words else (filled, 0, 0)
                 rate = sum(slot.get(label, 0) for slot in rates) + FAINT
                 role = label, self._names[index.names[label]], int(index.core[label])
                 columns["roles"] += number, place, *role, _log(rate), *answer
@@ -113,7 +112,7 @@ class Tables:
 
     def _split(self, form: str) -> list[int]:
         pieces = self._tokenizer.target(f" {form}")[:MAX_SUBWORDS].tolist()
-        return pieces or [self._tokenizer.tokenizer.unk_token_id]
+        return pieces or [self._tokenizer.unknown]
 
 
 def tagger_examples(split: Split, backbone_folder: Path) -> list[Tagged]:
@@ -151,12 +150,12 @@ def _examples(sentence: Sentence, parse: Annotation, tables: Tables) -> Iterator
         if fillers:
             yield Tagged.from_columns(
                 tables.words(tree)
-                | tables.targets(*_answered(lexicon, tree, list(gold)))
+                | tables.targets(*_labelled_candidates(lexicon, tree, list(gold)))
                 | tables.arguments(list(fillers), list(fillers.values()))
             )
 
 
-def _answered(
+def _labelled_candidates(
     lexicon: Lexicon, tree: Tree, gold: list[Predicate]
 ) -> tuple[list[Candidate], list[tuple[int, int | None]]]:
     """Label the candidates. A target that the lexicon misses still teaches its choice of frame."""

@@ -54,16 +54,14 @@ def load_frame_parser(model: str | None = None) -> LexiconParser:
         return LexiconParser(framenet())
     if not Path(model, "tagger.json").is_file():
         raise InputError(f"{model} has no tagger.json. {_REMEDY}")
-    return _neural(Path(model))
 
-
-def _neural(folder: Path) -> LexiconParser:
     from safetensors import SafetensorError
 
     from nets.models.tagger.folder import load_tagger
     from orchestrator.resources.frames.examples import inventory
     from orchestrator.resources.frames.neural import NeuralParser
 
+    folder = Path(model)
     try:
         tagger = load_tagger(folder)
         parser = NeuralParser(framenet(), tagger, folder)
