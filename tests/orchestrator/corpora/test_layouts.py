@@ -11,7 +11,7 @@ import pytest
 
 from orchestrator.config.data import Source
 from orchestrator.corpora.example import Example
-from orchestrator.corpora.inputs import read_inputs
+from orchestrator.corpora.inputs import input_rows
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 
@@ -244,7 +244,10 @@ def test_inputs_to_summarise_need_no_references(write):
     write("a.source", "x\ny\n")
     write("a.target", "too short\n")
     write("t.jsonl", [{"text": "z", "summary": ["a", "list"]}])
-    assert list(read_inputs(Source(path=["report.txt", "a.source", "t.jsonl"]), Tally())) == [
+    assert list(
+        row.example
+        for row in input_rows(Source(path=["report.txt", "a.source", "t.jsonl"]), Tally())
+    ) == [
         Example("report", ["Story, by a clerk\nof the mill."], []),
         Example("2", ["x"], []),
         Example("3", ["y"], []),

@@ -57,7 +57,7 @@ def test_nothing_is_pruned_while_a_claim_cannot_be_read(experiment, tmp_path):
 
 
 def test_every_stages_product_can_be_pruned():
-    import orchestrator.frames.stage  # noqa: F401
+    import orchestrator.stages.tagger  # noqa: F401
 
     def products(kind):
         return {getattr(kind, "product", None)}.union(*map(products, kind.__subclasses__()))

@@ -7,7 +7,7 @@ from graphs.frames.release import Sentence
 from nets.models.tagger.folder import save_tagger, start_tagger
 from nets.models.tagger.settings import TaggerSettings
 from nets.settings import Rate, TrainSettings
-from nets.training.schedule import completed
+from nets.training.schedule import with_defaults
 from nets.training.trainer import Trainer
 from orchestrator.errors import InputError
 from orchestrator.resources.frames import examples as examples_module
@@ -28,7 +28,7 @@ def examples(nltk_data, backbones):
 def folder(examples, backbones, tmp_path_factory):
     backbone, saved = backbones("roberta"), tmp_path_factory.mktemp("tagger")
     model, pretrained = start_tagger(backbone, TaggerSettings(width=16), inventory(framenet()), 1)
-    settings = completed(TrainSettings(steps=25, new=Rate(2e-2)), "roberta", len(examples))
+    settings = with_defaults(TrainSettings(steps=25, new=Rate(2e-2)), "roberta", len(examples))
     trainer = Trainer(model, pretrained, settings, torch.device("cpu"))
     for step in range(1, 26):
         trainer.update(step, trainer.micro_batches(examples))
