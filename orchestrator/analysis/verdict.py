@@ -18,6 +18,9 @@ from orchestrator.results.schema import Results
 
 
 def verdict(results: Results) -> str:
+    if not results.complete:
+        total = len(results.trials) + results.pending
+        return f"No verdict yet: {len(results.trials)} of {total} trials have finished."
     metric = headline_metric(results)
     if not systems(results):
         return "No verdict: no trial finished."
@@ -40,7 +43,8 @@ def verdict(results: Results) -> str:
         names = listing(list(dict.fromkeys(trial.cells[0].variant for trial in lacking)))
         return (
             f"No verdict: the graphs of {names} are mostly empty. If the parser failed or timed "
-            "out, run the experiment again; `bassline graph` shows what a source's graph holds."
+            "out, run the experiment again; the command bassline graph shows what a source's "
+            "graph holds."
         )
     controls = [each for each in controls if not each.involves(lacking)]
     # With no grid, the first graph model stands for the method, and the others are its ablations.

@@ -24,6 +24,8 @@ class Training:
     loss_without_graph: float | None = None
     loss_with_random_nodes: float | None = None
     workers: int = 1
+    # By metric, (step, score) on a sample of the validation split, if train.rouge_examples asks.
+    validation_scores: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
 
 
 @dataclass
@@ -46,6 +48,22 @@ class TrialResult:
 
 
 @dataclass
+class Candidate:
+    """One training of a search."""
+
+    settings: dict[str, Any]
+    status: Literal["done", "stopped", "diverged"]
+    value: float | None  # of the objective on the validation split, if it is done
+
+
+@dataclass
+class SearchResult:
+    objective: str  # `loss`, or a metric
+    candidates: list[Candidate]
+    at_edge: list[str]  # the keys whose best value lies at an end of their range
+
+
+@dataclass
 class Results:
     name: str
     trials: list[TrialResult]
@@ -61,6 +79,10 @@ class Results:
     margin: float = 0.5  # differences within this many points count as equivalent
     warnings: list[str] = field(default_factory=list)
     examples_folder: str = ""  # where data.test is kept, relative to the storage
+    complete: bool = True  # or else `trials` holds those that have finished, and none is compared
+    pending: int = 0  # the trials that remain
+    best: dict[str, dict[str, Any]] = field(default_factory=dict)  # by variant, what tuning chose
+    searches: dict[str, SearchResult] = field(default_factory=dict)  # by variant, what it tried
     format_version: int = RESULTS.version
 
     def to_json(self) -> dict[str, Any]:
@@ -70,6 +92,12 @@ class Results:
     def from_json(cls, document: dict[str, Any], place: str = "results.json") -> Self:
         fields = RESULTS.upgraded(document, place)
         fields["trials"] = [_trial(trial) for trial in fields["trials"]]
+        fields["searches"] = {
+            variant: SearchResult(
+                **own | {"candidates": [Candidate(**c) for c in own["candidates"]]}
+            )
+            for variant, own in fields.get("searches", {}).items()
+        }
         return cls(**fields)
 
 

@@ -244,10 +244,10 @@ def test_inputs_to_summarise_need_no_references(write):
     write("a.source", "x\ny\n")
     write("a.target", "too short\n")
     write("t.jsonl", [{"text": "z", "summary": ["a", "list"]}])
-    assert list(
+    assert [
         row.example
         for row in input_rows(Source(path=["report.txt", "a.source", "t.jsonl"]), Tally())
-    ) == [
+    ] == [
         Example("report", ["Story, by a clerk\nof the mill."], []),
         Example("2", ["x"], []),
         Example("3", ["y"], []),
