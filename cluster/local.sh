@@ -21,4 +21,21 @@ export HOME=$XDG_CACHE_HOME/bassline/ray-home
 mkdir -p "$HOME"
 echo '{}' >"$HOME/ray_bootstrap_config.yaml"
 
-exec ray start --head --block --node-ip-address=127.0.0.1 --dashboard-host=127.0.0.1 "$@"
+port=8265
+[[ " $* " =~ --dashboard-port[=\ ]([0-9]+) ]] && port=${BASH_REMATCH[1]}
+
+# Ray says that it has started before it can take a job, so its words wait until one has run.
+when_ready() {
+    local job=(--address "http://127.0.0.1:$port") name=ready-$$
+    while kill -0 $$ 2>/dev/null; do
+        if ray job submit "${job[@]}" --submission-id "$name-$SECONDS" -- true &>/dev/null </dev/null; then
+            echo "The cluster takes jobs at http://127.0.0.1:$port."
+            break
+        fi
+        sleep 1
+    done
+    exec cat
+}
+
+exec ray start --head --block --node-ip-address=127.0.0.1 --dashboard-host=127.0.0.1 "$@" \
+    > >(when_ready) 2>&1

@@ -84,6 +84,7 @@ class TrainSettings:
     label_smoothing: float = bounded(0.1, at_least=0, below=1)
     clip_norm: float = bounded(1.0, above=0)
     validate_every: int | None = bounded(None, at_least=1)
+    rouge_examples: int = bounded(0, at_least=0)
     patience: int | None = bounded(None, at_least=1)
     checkpoint_every: int = bounded(500, at_least=1)
 

@@ -9,6 +9,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from nets.settings import Augmentation
+from orchestrator.analysis.cautions import kept_loss
 from orchestrator.components.builders import BUILDERS, lone_builder
 from orchestrator.components.names import built_in
 from orchestrator.config.keywords import experiment_with
@@ -67,6 +68,7 @@ def _frame(results: Results) -> "DataFrame":
         {"name": trial.name, "role": trial.role, "status": trial.status}
         | trial.metrics
         | {f"{test}.{k}": v for test, own in trial.tests.items() for k, v in own.items()}
+        | ({} if (loss := kept_loss(trial)) is None else {"validation_loss": loss})
         | trial.params
         | {"path": trial.path}
         for trial in results.trials

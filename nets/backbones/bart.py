@@ -11,6 +11,7 @@ from nets.settings import ModelSettings
 
 class Bart(BackboneFamily):
     has_decoder, depth_key, has_unknown_token = True, "encoder_layers", False
+    size_keys = "d_model", "encoder_ffn_dim", "decoder_layers"
     position_table, reserved_rows = "encoder.embed_positions.weight", 2
     longest_prefix: int | None = 2
     weight_names = (

@@ -10,6 +10,7 @@ from nets.settings import ModelSettings
 
 class Bert(BackboneFamily):
     has_decoder, depth_key, word_pieces = False, "num_hidden_layers", True
+    size_keys = "hidden_size", "intermediate_size", ""
     position_table = "encoder.embeddings.position_embeddings.weight"
     weight_names = (("^", "encoder."),)
 

@@ -14,6 +14,7 @@ class BackboneFamily(Protocol):
 
     has_decoder: bool
     depth_key: str  # the key of a config that counts the encoder's layers
+    size_keys: tuple[str, str, str]  # those of its width, feed-forward width and decoder's layers
     weight_names: Rules  # from transformers' names to ours
     decoder_layer_names: Rules = ()  # applied after those, within the decoder's layers
     position_table: str | None = None  # our name for the encoder's, if it has one

@@ -9,7 +9,7 @@ from nets.settings import ModelSettings
 
 class T5(BackboneFamily):
     has_decoder, depth_key, fits_fp16, prompt = True, "num_layers", False, "summarize:"
-    encodes_alone = False
+    size_keys, encodes_alone = ("d_model", "d_ff", "num_decoder_layers"), False
     learning_rate = 5e-4  # its weights are an order of magnitude larger than the others'
     weight_names = (
         (r"^lm_head\.", "decoder.head."),

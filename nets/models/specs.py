@@ -21,6 +21,8 @@ class ModelSpec:
     augmentation: str = ""  # the keys of `graph` that it applies to a built graph
     fixed: str = "encoder_layers"  # the keys of `model` that its trained weights fix
     idle: Callable[[ModelSettings], str] = lambda _: ""  # the keys that others' values turn off
+    # Its extra weights, roughly, in squares of the width, given that and the decoder's depth.
+    added_weights: Callable[[ModelSettings, int, int], float] = lambda *_: 0
 
     def load(self) -> Any:
         return resolve_name(self.network)
@@ -34,6 +36,9 @@ MODELS = {
         augmentation="nodes edges shortcut_edges supernode",
         fixed="kind encoder_layers graph_layers feed_forward",
         idle=lambda settings: "" if settings.propagation_steps else "omega",
+        added_weights=lambda own, width, layers: (
+            4 * layers + own.graph_layers * (4 + 2 * own.feed_forward / width)
+        ),
     ),
     "dgabs": ModelSpec(
         "nets.models.dgabs:DgAbs",
@@ -41,6 +46,9 @@ MODELS = {
         settings="graph_layers frame_graphs graph_update definition_encoder",
         augmentation="nodes edges",
         fixed="kind encoder_layers graph_layers frame_graphs graph_update",
+        added_weights=lambda own, *_: (
+            7 + 31 * own.graph_layers * (1 + (own.frame_graphs == "both"))
+        ),
     ),
     "seq2seq": ModelSpec("nets.models.seq2seq:Seq2Seq"),
 }

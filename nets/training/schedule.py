@@ -10,11 +10,19 @@ DEFAULT_STEPS = 2000
 NEW_RATE = 5e-4
 
 
+def step_count(settings: TrainSettings, examples: int) -> int:
+    if settings.epochs is not None:
+        return math.ceil(settings.epochs * examples / settings.batch_size)
+    return DEFAULT_STEPS if settings.steps is None else settings.steps
+
+
+def validation_interval(settings: TrainSettings, steps: int) -> int:
+    return settings.validate_every or min(max(math.ceil(steps / 4), 1), 1000)
+
+
 def with_defaults(settings: TrainSettings, model_type: str, examples: int) -> TrainSettings:
     """Fill in every setting that was left open."""
-    steps = DEFAULT_STEPS if settings.steps is None else settings.steps
-    if settings.epochs is not None:
-        steps = math.ceil(settings.epochs * examples / settings.batch_size)
+    steps = step_count(settings, examples)
 
     def filled(rate: Rate, default: float) -> Rate:
         return Rate(
@@ -26,7 +34,7 @@ def with_defaults(settings: TrainSettings, model_type: str, examples: int) -> Tr
         settings,
         steps=steps,
         epochs=None,
-        validate_every=settings.validate_every or min(max(math.ceil(steps / 4), 1), 1000),
+        validate_every=validation_interval(settings, steps),
         pretrained=filled(settings.pretrained, FAMILIES[model_type].learning_rate),
         new=filled(settings.new, NEW_RATE),
     )

@@ -65,20 +65,24 @@ def _pairs(results: Results) -> Iterator[_Pair]:
         by_seed = {trial.seed: trial.name for trial in other.trials}
         runs = tuple((t.name, by_seed[t.seed]) for t in group.trials if t.seed in by_seed)
         if any(ours != theirs for ours, theirs in runs):
-            yield _Pair(kind, group, other.variant, other.role, runs, _confounds(group, other))
+            yield _Pair(
+                kind, group, other.variant, other.role, runs, _confounds(group, other, results)
+            )
     # The oracle reads the references: it is a ceiling, not a rival.
     for group, name in product(groups, results.baselines):
         if name != "oracle":
             yield _Pair("baseline", group, name, "baseline", tuple((n, name) for n in group.names))
 
 
-def _confounds(group: Group, other: Group) -> tuple[str, ...]:
+def _confounds(group: Group, other: Group, results: Results) -> tuple[str, ...]:
     if {group.role, other.role} != {"graph", "no-graph"}:
         return ()
     # A trial without a graph has no graph settings, so those are never among the shared keys.
     ours, theirs = group.trials[0].params, other.trials[0].params
     differing = (key for key, value in ours.items() if theirs.get(key, value) != value)
-    return tuple(key for key in differing if key not in (*LABELS, "model.kind"))
+    # Each arm had the same search, so what that chose is part of the method.
+    tuned = results.best.get(group.variant, {}).keys() & results.best.get(other.variant, {})
+    return tuple(key for key in differing if key not in (*LABELS, "model.kind", *tuned))
 
 
 def _distinct(pairs: Iterator[_Pair]) -> list[_Pair]:

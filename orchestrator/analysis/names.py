@@ -74,6 +74,13 @@ def signed(value: float, digits: int = 2) -> str:
     return f"{value:+z.{digits}f}".replace("-", "−")
 
 
+def duration(seconds: float) -> str:
+    for unit, length, least in ("days", 86400, 2), ("hours", 3600, 1.5), ("min", 60, 1.5):
+        if seconds >= least * length:
+            return f"{seconds / length:.{0 if unit == 'min' else 1}f} {unit}"
+    return f"{seconds:.0f} s"
+
+
 def as_spreadsheet_text(text: str) -> str:
     """Escape a cell that starts like a formula, which a spreadsheet would run."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

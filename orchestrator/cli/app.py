@@ -2,12 +2,25 @@
 
 import io
 import logging
+import os
 import signal
 import sys
 
 import typer
 
-from orchestrator.cli import cache, frames, graph, init, inspect, rank, run, score, summarize, ui
+from orchestrator.cli import (
+    cache,
+    frames,
+    graph,
+    init,
+    inspect,
+    rank,
+    run,
+    score,
+    status,
+    summarize,
+    ui,
+)
 from orchestrator.errors import InputError, StageError
 from orchestrator.resources.processes import reduce_gc
 
@@ -23,6 +36,7 @@ app.command()(init.init)
 app.command()(graph.graph)
 app.command()(run.plan)
 app.command()(run.run)
+app.command()(status.status)
 app.command()(run.report)
 app.command()(ui.ui)
 app.command()(summarize.summarize)
@@ -35,6 +49,7 @@ app.add_typer(rank.app, name="rank")
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
     reduce_gc()
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # transformers obeys it too
     notices = logging.getLogger("bassline")  # such as that a download has begun
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)

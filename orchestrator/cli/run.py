@@ -36,18 +36,23 @@ def run(
     from orchestrator.execution.ray.executor import RayExecutor
     from orchestrator.execution.ray.sharing import check_persistent
     from orchestrator.execution.run import log_file, run_plan, run_until
+    from orchestrator.planning.estimate import check_room, estimate
     from orchestrator.planning.forecast import forecast
     from orchestrator.planning.plan import make_plan
+    from orchestrator.planning.search import searches, tuned
     from orchestrator.planning.tryout import try_components
     from orchestrator.results.run_folder import RunFolder
 
     plan = make_plan(load_study(file, overrides or []), download=True, trust_code=trust_code)
-    doubts = try_components(plan.as_stored())
+    found = searches(stored := plan.as_stored())
+    doubts = try_components(stored := tuned(stored, found))
     with plan.study.shared.error_context("storage"):
         check_persistent(plan.store)
         log, results = log_file(plan.store, plan.experiment.name), None
-    stages = [s for s in plan.as_stored().stages() if PHASES.index(s.phase) <= PHASES.index(until)]
+    stages = [s for s in stored.stages() if PHASES.index(s.phase) <= PHASES.index(until)]
     executor = RayExecutor(plan.store, plan.experiment.resources, stages)
+    if executor.is_local and PHASES.index(until) >= PHASES.index("train"):
+        check_room(stored, estimate(stored, found))
     with quiet_terminal(log) as bars, closing(executor):
         if until == "score":
             results = run_plan(plan, executor, bars, doubts)

@@ -10,7 +10,15 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from orchestrator.analysis.names import digits, metric_name, printable, score_columns
+from orchestrator.analysis.names import (
+    digits,
+    duration,
+    listing,
+    metric_name,
+    printable,
+    score_columns,
+)
+from orchestrator.analysis.tuning import choices
 from orchestrator.analysis.verdict import verdict
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Metrics, Results
@@ -35,6 +43,8 @@ def show_results(results: Results, folder: RunFolder) -> None:
             sample.add_row(label, printable(text, _SAMPLE_CHARACTERS))
         console.print(sample, "")
 
+    for sentence in choices(results):
+        console.print(sentence, soft_wrap=True)
     notes = [f"{t.name}: {text}" for t in results.trials for text in [t.error, *t.warnings] if text]
     for note in notes + results.warnings:
         console.print(note, style="yellow", soft_wrap=True)
@@ -69,12 +79,20 @@ def show_forecast(forecast: dict[str, Any]) -> None:
     console.print(trials, stages)
     for warning in forecast["warnings"]:
         console.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
-    if (seconds := forecast["training_seconds"]) is None:
-        console.print("No time estimate: this store has no earlier training to go by.")
-    elif seconds:
-        minutes = max(round(seconds / 60), 1)
-        amount = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{minutes} min"
-        console.print(f"Training will take roughly {amount}, going by this store's earlier runs.")
+    for search in forecast["searches"]:
+        variants, left = listing(search["variants"]), search["trials"] - search["ended"]
+        console.print(f"Tuning {variants}: {left} of {search['trials']} candidates to train.")
+    if (estimate := forecast["estimate"])["seconds"]:
+        console.print(
+            f"What is left takes about {duration(estimate['seconds'])} on this machine, "
+            f"{estimate['memory_gb']:.1f} GB of memory and {estimate['disk_gb']:.2f} GB of disk "
+            f"({estimate['peak_disk_gb']:.2f} while it runs). That rests on "
+            f"{'; '.join(estimate['basis'])}. Downloads are not counted."
+        )
+    if seconds := forecast["training_seconds"]:
+        console.print(
+            f"At the pace of this store's earlier runs, training takes {duration(seconds)}."
+        )
 
 
 def _need(phase: str, resources: dict[str, Any]) -> str:

@@ -20,13 +20,18 @@ class ProgressBars:
     """Where there is no terminal, as in a job's log, a line now and then stands for each bar."""
 
     def __init__(self, progress: Progress) -> None:
-        self.progress, self.printed = progress, 0.0
+        self.progress, self.printed, self.subject = progress, 0.0, ""
         self.tasks: dict[Phase, TaskID] = {}
 
     def __call__(self, phase: Phase, done: float, total: float, note: str) -> None:
         if new := phase not in self.tasks:
             self.tasks[phase] = self.progress.add_task(phase, note=note)
+        elif done < total and self.progress.tasks[self.tasks[phase]].finished:  # another round
+            self.progress.reset(self.tasks[phase], note=note)
         self.progress.update(self.tasks[phase], completed=done, total=total, note=note)
+        # A trial gets a line as soon as it has a loss.
+        subject = note.partition(":")[0] if ", loss" in note else self.subject
+        new, self.subject = new or subject != self.subject, subject
         due = new or done >= total or time.monotonic() - self.printed > PLAIN_LINE_SECONDS
         if self.progress.disable and due:
             self.progress.console.print(f"{time.strftime('%X')}  {phase:<8}  {note}")

@@ -1,7 +1,9 @@
 """`ui`."""
 
 import os
+import socket
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -9,14 +11,21 @@ import typer
 from orchestrator.cli.options import Storage
 from orchestrator.errors import InputError
 
+DEFAULT_PORT = 5000
+
 
 def ui(
     storage: Storage = "runs",
-    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 5000,
+    port: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=65535, help="The port to listen on; by default 5000, or a free one."
+        ),
+    ] = None,
 ) -> None:
     """Serve the MLflow dashboard, to this machine only."""
     from orchestrator.storage.store import Store
-    from orchestrator.tracking.mlflow_paths import ARTIFACTS, rebase_artifacts
+    from orchestrator.tracking.mlflow_paths import ARTIFACTS, latest_experiment, rebase_artifacts
     from orchestrator.tracking.runs import OFFLINE
 
     folder = Store(storage).local_folder
@@ -25,7 +34,10 @@ def ui(
             f"{folder} holds no mlflow.db. Give the `storage` of an experiment that has run."
         )
     rebase_artifacts(folder)
-    print(f"MLflow is starting at http://127.0.0.1:{port}. Ctrl-C ends it.", flush=True)
+    port = _free(port)
+    # MLflow's front page is its view of language-model traces, which shows no runs.
+    page = f"#/experiments/{latest_experiment(folder)}/runs?workflowType=machine_learning"
+    print(f"MLflow is starting at http://127.0.0.1:{port}/{page}\nCtrl-C ends it.", flush=True)
     options = {
         "--backend-store-uri": f"sqlite:///{folder / 'mlflow.db'}",
         "--default-artifact-root": (folder / ARTIFACTS).as_uri(),
@@ -39,3 +51,10 @@ def ui(
     environment = os.environ | OFFLINE | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts", *arguments]
     os.execve(sys.executable, command, environment)
+
+
+def _free(asked: int | None) -> int:
+    for port in [asked] if asked else [DEFAULT_PORT, 0]:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)) as probe:
+            return probe.getsockname()[1]
+    raise InputError(f"Port {asked} is in use, or not allowed. Give another, or leave --port out.")

@@ -49,6 +49,13 @@ class AshaSettings:
 
 
 @dataclass
+class TuneSettings:
+    space: dict[str, Any] = field(default_factory=dict)  # `sweep.py` reads it
+    trials: int = bounded(8, at_least=1, at_most=1000)
+    objective: str = "loss"
+
+
+@dataclass
 class SweepSettings:
     # The first three hold keys of the experiment itself; `sweep.py` reads them.
     variants: dict[str, Any] = field(default_factory=dict)
@@ -58,6 +65,7 @@ class SweepSettings:
     seeds: list[int] = field(default_factory=list, metadata={"at least": 0})
     early_stopping: Literal["none", "asha"] = "none"
     asha: AshaSettings = field(default_factory=AshaSettings)
+    tune: TuneSettings = field(default_factory=TuneSettings)
 
 
 @dataclass

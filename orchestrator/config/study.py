@@ -30,6 +30,8 @@ class Study:
         """Spell out the whole experiment with its defaults, as a file that can be run again."""
         document = shown(self.shared)
         document["sweep"] |= self.design.written()
+        if space := self.design.space and self.design.space.written():
+            document["sweep"]["tune"]["space"] = space["grid"] | space["random"]
         return document
 
     def paths(self) -> set[str]:

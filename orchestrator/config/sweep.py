@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,7 @@ from orchestrator.errors import InputError
 
 MAX_TRIALS = 10_000
 PARTS = ("variants", "grid", "random")
+_SPACE = ("sweep", "tune", "space")
 _SWEPT = ("seed", "data", "graph", "model", "train", "decode")
 
 
@@ -26,6 +28,18 @@ class Cell:
     point: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    log: bool
+    whole: bool
+
+    def rounded(self, value: float) -> float:
+        """Keep four digits, so that a value can be read and typed again."""
+        return int(value) if self.whole else min(max(float(f"{value:.4g}"), self.low), self.high)
+
+
 @dataclass
 class Design:
     """Each setting here has the key that it sets in a trial, without the `sweep.…` prefix."""
@@ -35,6 +49,7 @@ class Design:
     random: dict[Key, dict[str, Setting]] = field(default_factory=dict)
     # Variants that a line has given settings, or `{}`. Only these are removed by a file's `null`.
     declared: set[str] = field(default_factory=set)
+    space: "Design | None" = None  # of sweep.tune, whose lists are its grid and ranges its random
 
     def points(self, samples: int, seed: int) -> Iterator[list[Setting]]:
         axes = [[replace(axis, value=value) for value in axis.value] for axis in self.grid.values()]
@@ -76,8 +91,13 @@ class Design:
 
 def separate(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
     """Separate the settings that all trials share from those that tell them apart."""
-    shared, design = [], Design()
+    shared, design, space = [], Design(), Design()
     for setting in settings:
+        if setting.key[:3] == _SPACE:
+            _add_to_space(space, setting)
+            continue
+        if setting.key in (_SPACE[:1], _SPACE[:2]) and setting.value is None:
+            space = Design()
         if setting.key[0] == "sweep" and setting.key[1:2] and setting.key[1] in PARTS:
             _add(design, setting)
             continue
@@ -86,14 +106,32 @@ def separate(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
             design = Design()
         elif setting.origin == COMMAND_LINE:
             # One value on the command line pins its axis, which would otherwise overrule it.
-            design.grid.pop(spelled_out(setting).key, None)
-            design.random.pop(setting.key, None)
+            for own in design, space:
+                own.grid.pop(spelled_out(setting).key, None)
+                own.random.pop(setting.key, None)
             if setting.key == ("seed",):
                 shared.append(replace(setting, key=("sweep", "seeds"), value=[]))
     if both := design.grid.keys() & design.random.keys():
         axis = design.grid[min(both)]
         raise InputError(f"{axis.origin}: {axis.name} is in both sweep.grid and sweep.random.")
-    return shared, design
+    if both := {*design.grid, *design.random} & {*space.grid, *space.random}:
+        axis = space.grid.get(key := min(both)) or next(iter(space.random[key].values()))
+        raise InputError(f"{axis.origin}: {axis.name} is both swept and in sweep.tune.space.")
+    return shared, replace(design, space=space)
+
+
+def _add_to_space(space: Design, setting: Setting) -> None:
+    """Add a list of values, or one bound of a range. Either replaces the other for its key."""
+    key, is_bound = setting.key[3:], setting.key[-1] in ("low", "high", "log")
+    if not key and setting.value in (None, {}):
+        for part in ("grid", "random") if setting.value is None else ():
+            getattr(space, part).clear()
+        return
+    space.grid.pop(key[:-1], None) if is_bound else space.random.pop(key, None)
+    try:
+        _add(space, replace(setting, key=("sweep", "random" if is_bound else "grid", *key)))
+    except InputError as error:
+        raise InputError(re.sub(r"sweep\.(grid|random)", "sweep.tune.space", str(error))) from None
 
 
 def _add(design: Design, setting: Setting) -> None:
@@ -164,14 +202,21 @@ def _inner(setting: Setting, key: Key) -> Setting:
 
 
 def _draw(key: Key, bounds: dict[str, Setting], seed: str) -> Setting:
-    """Draw a value with its own generator, so more samples or keys leave earlier ones alone."""
+    """Draw with a generator of its own, so more samples or keys leave earlier draws alone."""
+    some, own = next(iter(bounds.values())), read_range(key, bounds)
+    share, low, top = random.Random(f"{seed} {some.name}").random(), own.low, own.high + own.whole
+    value = low * (top / low) ** share if own.log else low + (top - low) * share
+    return replace(some, value=str(own.rounded(value)))
+
+
+def read_range(key: Key, bounds: dict[str, Setting]) -> Range:
     some = next(iter(bounds.values()))
     if (kind := slot_at(key, some.origin).type) is Any:  # an option has the type of its bounds
         kinds = {type(converted(bounds[end])) for end in ("low", "high") if end in bounds}
         kind = kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
     has_ends = all(end in bounds and bounds[end].value for end in ("low", "high"))
     if kind not in (int, float) or not has_ends:
-        raise InputError(f"{some.origin}: sweep.random takes numeric keys, each with low and high.")
+        raise InputError(f"{some.origin}: a range needs a numeric key, with low and high.")
     low, high = converted(bounds["low"]), converted(bounds["high"])
     log = "log" in bounds and str(bounds["log"].value).lower()
     if log not in (False, "true", "yes", "on", "false", "no", "off"):
@@ -181,7 +226,4 @@ def _draw(key: Key, bounds: dict[str, Setting], seed: str) -> Setting:
         raise InputError(
             f"{some.origin}: {some.name} needs low ≤ high, and low above 0 on a log scale."
         )
-    share, top = random.Random(f"{seed} {some.name}").random(), high + (kind is int)
-    value = low * (top / low) ** share if logarithmic else low + (top - low) * share
-    rounded = int(value) if kind is int else min(max(float(f"{value:.4g}"), low), high)
-    return replace(some, value=str(rounded))
+    return Range(low, high, logarithmic, kind is int)

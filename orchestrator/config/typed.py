@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import Any, Literal, get_args, get_origin
@@ -85,6 +86,23 @@ def configure(settings: Iterable[Setting], file: str) -> ResolvedConfig:
     if len(plain) < len(given):
         _interpolate(experiment, [s for s in given.values() if "${" in str(s.value)])
     return ResolvedConfig(experiment, given, file)
+
+
+def with_settings(run: ResolvedConfig, settings: Iterable[Setting]) -> ResolvedConfig:
+    """Copy a trial's settings with some plain values changed."""
+    experiment, given = deepcopy(run.experiment), dict(run.given)
+    for setting in settings:
+        if rival := _RIVALS.get(setting.key):
+            _assign(experiment, replace(setting, key=rival), None)
+        _assign(experiment, setting, converted(setting))
+        given[setting.key] = setting
+    if later := [
+        own
+        for own in given.values()
+        if "${" in str(own.value) and own.key[0] in ("train", "decode")
+    ]:
+        _interpolate(experiment, later)
+    return ResolvedConfig(experiment, given, run.file)
 
 
 def spelled_out(setting: Setting) -> Setting:

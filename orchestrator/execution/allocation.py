@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from orchestrator.config.schema import Pool, ResourceRequest
+from orchestrator.config.schema import Pool, ResourceRequest, Resources
 
 GB = 1e9
 # Unless told otherwise, a pool is no larger than leaves each actor this much memory.
@@ -31,6 +31,12 @@ class Allocation:
     @property
     def threads(self) -> int:
         return max(int(self.cpus), 1)
+
+    @property
+    def resources(self) -> dict[str, float]:
+        """List what one process reserves, by Ray's names."""
+        amounts = {"CPU": self.cpus, "GPU": self.gpus, "memory": self.memory}
+        return {name: amount for name, amount in amounts.items() if amount}
 
     def room_on(self, nodes: list[Node]) -> int:
         """Count how many such processes the nodes can hold together."""
@@ -85,6 +91,32 @@ def worker_allocation(
     else:
         cpus = _cpus_each(workers * concurrent, nodes)
     return Allocation(workers, cpus, gpus, (request.memory_gb or 0) * GB)
+
+
+def trials_in_memory(memory: float, workers: int, nodes: list[Node]) -> int:
+    """Count the trials that fit at once, if each of their workers needs so many bytes."""
+    return max(Allocation(1, 0, 0, memory).room_on([n for n in nodes if n.cpus]) // workers, 1)
+
+
+def workers_evaluate(
+    resources: Resources, trainings: list[Allocation], concurrent: int, nodes: list[Node]
+) -> bool:
+    """Tell whether each training's workers should go on to decode and score its model.
+
+    They do unless those stages ask for more, or the last trainings leave most of the cluster idle.
+    """
+    own = trainings[0]
+    for pool in resources.decode, resources.score:
+        asked = (
+            (pool.cpus or 0, own.cpus),
+            (pool.gpus or 0, own.gpus),
+            ((pool.memory_gb or 0) * GB, own.memory),
+        )
+        if pool.actors or any(wanted > held for wanted, held in asked):
+            return False
+    return len(trainings) > concurrent or own.room_on(nodes) < 2 * sum(
+        each.count for each in trainings
+    )
 
 
 def _cpus_each(processes: int, nodes: list[Node]) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.tuning import edge_warnings
 from orchestrator.components.metrics.scorer import signature, warnings
 from orchestrator.execution.runner import Failures
 from orchestrator.planning.plan import Plan
@@ -23,7 +24,8 @@ from orchestrator.stages.score import Score
 from orchestrator.storage.store import Store
 
 
-def collect(plan: Plan, failures: Failures) -> Results:
+def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Results:
+    """Gather the results. While trials remain, `plan` is the finished part of the `whole`."""
     store, evaluate, tests = plan.store, plan.experiment.evaluate, plan.trials[0].scores
     results = Results(
         plan.experiment.name,
@@ -31,7 +33,7 @@ def collect(plan: Plan, failures: Failures) -> Results:
         baselines={},
         published=evaluate.published,
         signatures={_short(split): signature(s.metrics, s.protocol) for split, s in tests.items()},
-        reference=_reference(plan),
+        reference=_reference(whole or plan),
         primary_metric=evaluate.primary_metric,
         user_metrics={
             own.code.name: own.columns[own.code.name].better or "higher"
@@ -40,7 +42,12 @@ def collect(plan: Plan, failures: Failures) -> Results:
         },
         margin=evaluate.margin,
         examples_folder=tests["test"].split.folder,
+        complete=whole is None,
+        pending=len(whole.trials) - len(plan.trials) if whole else 0,
+        best={variant: best for variant, (best, _) in plan.tuning.items()},
+        searches={variant: search for variant, (_, search) in plan.tuning.items()},
     )
+    results.warnings += edge_warnings(results)
     for name, scores in plan.baselines.items():
         for split, score in scores.items():
             if score.key in failures:
@@ -55,7 +62,7 @@ def collect(plan: Plan, failures: Failures) -> Results:
                 results.test_baselines.setdefault(_short(split), {})[name] = _means(score, store)
 
     systems = {trial.name: trial.scores for trial in plan.trials} | plan.baselines
-    for split in tests:
+    for split in tests if results.complete else ():
         scored = {name: own[split] for name, own in systems.items() if split in own}
         arrays = {name: _arrays(s, store) for name, s in scored.items() if s.key not in failures}
         results.comparisons += compare(results, arrays, None if split == "test" else _short(split))
@@ -104,6 +111,11 @@ def _training(record: dict[str, Any]) -> Training:
         "steps": record["step"],
         "best_step": record["best_step"] or record["step"],
         "validation": validation,
+        "validation_scores": {
+            name.removeprefix("validation_"): [(step, value) for step, value in curve]
+            for name, curve in record["curves"].items()
+            if name.startswith("validation_") and name != "validation_loss"
+        },
     }
     return Training(**{own.name: known[own.name] for own in fields(Training) if own.name in known})
 

@@ -11,11 +11,11 @@ from orchestrator.components.metrics.scorer import signature
 from orchestrator.config.shown import shown
 from orchestrator.execution import replacing
 from orchestrator.execution.model_folder import code_files, model_files
-from orchestrator.execution.provenance import provenance
 from orchestrator.planning.own_inputs import own_inputs, redirect
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.report.folder import report_files
+from orchestrator.resources.provenance import provenance
 from orchestrator.results.layout import (
     EXPERIMENT_FILE,
     REPORT_FILE,

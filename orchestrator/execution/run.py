@@ -1,53 +1,105 @@
 """A plan from start to finish."""
 
 import logging
+import time
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from orchestrator.errors import InputError, StageError
 from orchestrator.execution.collect import collect
 from orchestrator.execution.executor import Executor, ProgressCallback
+from orchestrator.execution.heartbeat import beating
 from orchestrator.execution.publish import publish
 from orchestrator.execution.runner import StageRunner
+from orchestrator.execution.tuning import run_searches
+from orchestrator.planning.own_inputs import own_inputs
 from orchestrator.planning.plan import Plan
+from orchestrator.planning.search import Search, searches, tuned
 from orchestrator.results.schema import Results
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.frames import ParseFrames
 from orchestrator.stages.phases import Phase
 from orchestrator.storage.store import Store
+from orchestrator.storage.usage import claim
 from orchestrator.tracking import trials as tracking
 from orchestrator.tracking.tracker import MlflowTracker
+
+SLOW_SECONDS = 10.0  # publishing that takes longer gets a tenth of the time at most
 
 
 def run_plan(
     plan: Plan, executor: Executor, display: ProgressCallback, doubts: Sequence[str] = ()
 ) -> Results:
     store, experiment = plan.store, plan.experiment
-    runner = StageRunner(store, experiment.name, executor, display)
-    for stage in plan.stages():
-        if isinstance(stage, ParseFrames):  # now, for the folder may change before the end
-            stage.keep_model(store)
-    plan, warnings = _read(plan, runner, doubts)
-    plan = _parse(plan, runner)
-    with closing(MlflowTracker(store, experiment.name, experiment.tracking_uri)) as tracker:
+    with (
+        beating(plan, display) as heart,
+        closing(MlflowTracker(store, experiment.name, experiment.tracking_uri)) as tracker,
+    ):
+        runner = StageRunner(store, experiment.name, executor, heart)
+        for stage in plan.stages():
+            if isinstance(stage, ParseFrames):  # now, for the folder may change before the end
+                stage.keep_model(store)
+        plan, warnings = _read(plan, runner, doubts)
+        plan, found = _tune(_parse(plan, runner), runner)
+        heart.plan = plan
         runner.on_training = partial(tracker.follow, partial(tracking.follow, plan))
-        results = collect(plan, runner.run(plan.stages()))
+        runner.on_trial_end = _EarlyResults(plan, warnings, tracker)
+        results = collect(plan, runner.run(plan.stages(), trials=plan.trials))
         results.warnings += warnings
         publish(plan, results)
         if all(trial.status != "failed" for trial in results.trials):
-            runner.claim_only(plan.stages())
-        tracker.conclude(partial(tracking.conclude, plan, results))
+            runner.claim_only(plan.stages(), [search.folder for search in found])
+        tracker.conclude(partial(tracking.update, plan, results))
+        heart.results = results
     return results
+
+
+class _EarlyResults:
+    """Publishes the trials that have finished, while others remain."""
+
+    def __init__(self, plan: Plan, warnings: list[str], tracker: MlflowTracker) -> None:
+        self.plan, self.warnings, self.tracker = plan, warnings, tracker
+        self.finished: set[str] = set()
+        self.due = 0.0
+
+    def __call__(self) -> None:
+        plan, store, started = self.plan, self.plan.store, time.monotonic()
+        # Publishing could move an input to history while trainings still read it.
+        if started < self.due or own_inputs(plan.study):
+            return
+        finished = [own for own in plan.trials if own.key in self.finished or own.is_done(store)]
+        if not len(self.finished) < len(finished) < len(plan.trials):
+            return
+        self.finished = {trial.key for trial in finished}
+        baselines = {
+            name: own
+            for name, own in plan.baselines.items()
+            if all(s.done(store) for s in own.values())
+        }
+        part = replace(plan, trials=finished, baselines=baselines)
+        try:
+            results = collect(part, {}, whole=plan)
+            results.warnings += self.warnings
+            publish(part, results)
+            self.tracker.update(partial(tracking.update, plan, results))
+        except (OSError, StageError) as error:  # the trainings go on, and the end tries again
+            logging.getLogger("bassline").warning(f"The results so far are not written: {error}")
+        if (took := time.monotonic() - started) > SLOW_SECONDS:
+            self.due = time.monotonic() + 10 * took
 
 
 def run_until(plan: Plan, executor: Executor, display: ProgressCallback, until: Phase) -> None:
     """Fill the cache, and publish nothing."""
-    runner = StageRunner(plan.store, plan.experiment.name, executor, display)
-    plan, _ = _read(plan, runner)
-    if until != "read":
-        runner.run(_parse(plan, runner).stages(), until)
+    with beating(plan, display) as heart:
+        runner = StageRunner(plan.store, plan.experiment.name, executor, heart)
+        plan, _ = _read(plan, runner)
+        if until != "read":
+            plan = _parse(plan, runner)
+            plan = heart.plan = plan if until in ("annotate", "encode") else _tune(plan, runner)[0]
+            runner.run(plan.stages(), until, plan.trials)
     if errors := [why for status, why in runner.failures.values() if status == "failed"]:
         raise StageError(errors[0])
 
@@ -85,3 +137,11 @@ def _parse(plan: Plan, runner: StageRunner) -> Plan:
     runner.run(parses, "annotate")
     runner.fill_gaps(parses)
     return plan.as_stored()
+
+
+def _tune(plan: Plan, runner: StageRunner) -> tuple[Plan, list[Search]]:
+    if not (found := searches(plan)):
+        return plan, []
+    claim(plan.store, plan.experiment.name, [search.folder for search in found])
+    run_searches(found, runner)
+    return _parse(tuned(plan, found), runner), found

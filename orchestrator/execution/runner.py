@@ -8,17 +8,22 @@ from dataclasses import dataclass, field
 from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError
 from orchestrator.execution.executor import Executor, ProgressCallback
+from orchestrator.execution.progress import TrainingProgress
 from orchestrator.execution.repeating import every
+from orchestrator.planning.estimate import worker_memory
+from orchestrator.planning.trials import Trial
 from orchestrator.results.schema import Status
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.gaps import FillGaps
 from orchestrator.stages.phases import PHASES, Phase
+from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Job, PoolStage, Stage
-from orchestrator.stages.training import TrainStage
+from orchestrator.stages.training import TrainJob, TrainStage
 from orchestrator.storage.store import Store
 from orchestrator.storage.usage import claim
 
 WATCH_SECONDS = 1.0
+SHARDS_WITH_FIRST_TRIAL = 8  # more are worth the seconds that it takes to start a pool
 Failures = dict[str, tuple[Status, str]]  # the stages that have no result, by key, and why
 
 
@@ -31,25 +36,33 @@ class StageRunner:
     executor: Executor
     display: ProgressCallback
     on_training: Callable[[], None] = lambda: None
+    on_trial_end: Callable[[], None] = lambda: None
     failures: Failures = field(default_factory=dict)
     attempted: set[str] = field(default_factory=set)
     shown: set[Phase] = field(default_factory=set)
 
-    def run(self, stages: Sequence[Stage], until: Phase = "score") -> Failures:
+    def run(
+        self, stages: Sequence[Stage], until: Phase = "score", trials: Sequence[Trial] = ()
+    ) -> Failures:
         """Run the stages that no earlier call has attempted. Each must come after its inputs."""
         claim(self.store, self.name, _folders(stages))
         for phase in PHASES[: PHASES.index(until) + 1]:
             new = [s for s in stages if s.phase == phase and s.key not in self.attempted]
             ready = [stage for stage in new if self._ready(stage)]
             if trainings := [stage for stage in ready if isinstance(stage, TrainStage)]:
-                self._train(trainings)
+                self._train(trainings, trials, stages if until == "score" else ())
             elif ready:
                 self._shards(phase, [stage for stage in ready if isinstance(stage, PoolStage)])
             self.attempted |= {stage.key for stage in new}
         return self.failures
 
-    def claim_only(self, stages: Sequence[Stage]) -> None:
-        claim(self.store, self.name, _folders(stages), only=True)
+    def forget_failures(self) -> None:
+        """Let later calls attempt again what was stopped or failed."""
+        self.attempted -= self.failures.keys()
+        self.failures.clear()
+
+    def claim_only(self, stages: Sequence[Stage], folders: Sequence[str] = ()) -> None:
+        claim(self.store, self.name, [*_folders(stages), *folders], only=True)
 
     def read_in_driver(self, stages: Sequence[Stage]) -> None:
         """Take in predictions and given graphs early, so that a fault is told before training."""
@@ -106,16 +119,20 @@ class StageRunner:
             yield outcome
             self.display(phase, done, len(jobs), f"{done}/{len(jobs)} {unit}")
 
-    def _train(self, stages: list[TrainStage]) -> None:
-        store = self.store
+    def _train(
+        self, stages: list[TrainStage], trials: Sequence[Trial], later: Sequence[Stage]
+    ) -> None:
+        store, crashes = self.store, {}
         missing = [stage for stage in stages if not stage.done(store) and not stage.stopped(store)]
-        crashes = {}
         if missing:
             for stage in missing:
                 stage.forget_progress(store)
-            with every(WATCH_SECONDS, lambda: self._watch(missing)):
-                crashes = self.executor.train(missing)
+            jobs = self._train_jobs(missing, trials, later)
+            progress = TrainingProgress(store, jobs, self.display)
+            with every(WATCH_SECONDS, progress.show), every(WATCH_SECONDS, self.on_training):
+                crashes = self.executor.train(jobs, self.on_trial_end)
             self.display("train", 1, 1, f"{len(missing)}/{len(missing)} models")
+            self.shown |= {"decode", "score"}  # what their workers did was not cached
         else:
             self.display("train", 1, 1, "cached")
         for stage in stages:
@@ -129,17 +146,43 @@ class StageRunner:
                 crash = f"train: {crashes.get(stage.key, 'no model was saved')}"
                 self.failures[stage.key] = "failed", redacted(record.get("error") or crash)
 
-    def _watch(self, stages: list[TrainStage]) -> None:
-        done, note = 0.0, "starting"
-        for number, stage in enumerate(stages, start=1):
-            if record := stage.record(self.store):
-                ended = "error" in record or stage.done(self.store) or stage.stopped(self.store)
-                done += 1 if ended else record["step"] / max(record["steps"], 1)
-                note = f"model {number}/{len(stages)}, step {record['step']}/{record['steps']}"
-                if losses := record["curves"].get("loss"):
-                    note += f", loss {losses[-1][1]:.2f}"
-        self.display("train", done, len(stages) * 1.001, note)
-        self.on_training()
+    def _train_jobs(
+        self, stages: list[TrainStage], trials: Sequence[Trial], later: Sequence[Stage]
+    ) -> list[TrainJob]:
+        """Order the trainings by seed, each with its evaluation."""
+        store, keys = self.store, {stage.key for stage in stages}
+        evaluation = defaultdict[str | None, list[Job]](list)
+        for score in (own for own in later if isinstance(own, Score)):
+            train = getattr(predict := score.predictions, "train", None)
+            if self._ready(predict) and (train is None or train.key in keys or train.done(store)):
+                awaited = train.key if train and train.key in keys else None
+                shards = (
+                    score.shards(store)
+                    if awaited
+                    else sorted({*predict.missing(store), *score.missing(store)})
+                )
+                own = [score] if predict.in_driver else [predict, score]
+                evaluation[awaited] += [Job(own, shard) for shard in shards]
+        # The baselines, and models that are trained already, belong in the first results.
+        if len(at_hand := evaluation.pop(None, [])) > SHARDS_WITH_FIRST_TRIAL:
+            self.run(list({own.key: own for job in at_hand for own in job.stages}.values()))
+            at_hand = []
+        of_stage = {trial.train.key: trial for trial in reversed(trials)}
+        seeds = list(dict.fromkeys(trial.train.seed for trial in trials))
+        jobs = []
+        for stage in sorted(
+            stages, key=lambda own: seeds.index(of_stage[own.key].train.seed) if of_stage else 0
+        ):
+            name, settings, memory = self.name, {}, 0.0
+            if trial := of_stage.get(stage.key):
+                name, settings, memory = (
+                    trial.name,
+                    trial.params(),
+                    worker_memory(trial.train, store),
+                )
+            jobs.append(TrainJob(stage, name, settings, evaluation[stage.key] + at_hand, memory))
+            at_hand = []
+        return jobs
 
 
 def _folders(stages: Sequence[Stage]) -> list[str]:

@@ -1,16 +1,12 @@
 """Lengths, steps and limits with which a first comparison finishes in good time on this machine."""
 
 import math
-import os
-import shutil
-import subprocess
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from orchestrator.corpora.survey import Lengths, Survey
+from orchestrator.resources.machine import Machine
 
 TRIALS = 9
 EPOCHS = 3
@@ -28,40 +24,6 @@ _MOST_ON_CPU = 4000  # examples of one split
 
 
 @dataclass(frozen=True)
-class Machine:
-    cores: int
-    bf16: bool
-    gpus: int
-
-    @classmethod
-    def here(cls) -> "Machine":
-        """Ask the system and not torch, which takes seconds to import."""
-        affinity = getattr(os, "sched_getaffinity", None)
-        cores, flags, devices = len(affinity(0)) if affinity else os.cpu_count() or 1, "", ""
-        with suppress(OSError):
-            flags = Path("/proc/cpuinfo").read_text()
-        if shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
-            with suppress(OSError, subprocess.SubprocessError):
-                devices = subprocess.check_output(["nvidia-smi", "-L"], text=True, timeout=20)
-        gpus = sum(line.startswith("GPU ") for line in devices.splitlines())
-        return cls(cores, "avx512_bf16" in flags, gpus)
-
-    @property
-    def speed(self) -> float:
-        """Compare it with two cores. Half of a laptop's are often hyperthreads, or slow."""
-        return min(self.cores / 2, math.sqrt(min(self.cores, 16) / 2))
-
-    @property
-    def sample(self) -> int:
-        """Give a number of examples above what any budget uses of one split."""
-        return 1 + (16 * _MOST_STEPS if self.gpus else _MOST_ON_CPU)
-
-    def __str__(self) -> str:
-        count, unit = (self.gpus, "GPU") if self.gpus else (self.cores, "core")
-        return f"{count} {unit}{'s' * (count != 1)}"
-
-
-@dataclass(frozen=True)
 class Budget:
     source_tokens: int
     target_tokens: int
@@ -72,8 +34,13 @@ class Budget:
     minutes: int | None  # a guess for the whole study, on a CPU
 
 
+def sample_size(machine: Machine) -> int:
+    """Count more examples than any budget uses of one split."""
+    return 1 + (16 * _MOST_STEPS if machine.gpus else _MOST_ON_CPU)
+
+
 def budget(surveys: dict[str, Survey], machine: Machine) -> Budget:
-    """Size a study to a machine. A survey may stop after `machine.sample` examples."""
+    """Size a study to a machine. A survey may stop after `sample_size(machine)` examples."""
     train = surveys["train"]
     longest_source, longest_target = (1024, 768) if machine.gpus else (512, 256)
     source = _fitting(train.sources, 90, _SOURCE_LENGTHS, longest_source)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from nets.training.schedule import with_defaults
+from orchestrator.planning.estimate import estimate
 from orchestrator.planning.plan import Plan
+from orchestrator.planning.search import searches, tuned
 from orchestrator.planning.vocabulary import lacking, unknown_tokens
 from orchestrator.stages.phases import PHASES
 from orchestrator.stages.train import Train
@@ -14,7 +16,8 @@ _POOLS = ("annotate", "encode", "decode", "score")
 
 
 def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
-    plan = plan.as_stored()
+    found = searches(plan := plan.as_stored())
+    plan = tuned(plan, found)
     store, stages, resources = plan.store, plan.stages(), plan.experiment.resources
     done = {stage.key for stage in stages if stage.done(store)}
     trainings = [stage for stage in stages if isinstance(stage, Train) and stage.key not in done]
@@ -41,6 +44,11 @@ def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
         },
         "resources": needs | {"concurrent_trials": resources.concurrent_trials},
         "training_seconds": _training_seconds(trainings, store),
+        "estimate": estimate(plan, found),
+        "searches": [
+            {"variants": own.variants, "trials": own.size, "ended": len(own.stored(store))}
+            for own in found
+        ],
         "unknown_tokens": unknown,
         "warnings": [*warnings, *plan.warnings(preview=True)]
         + [text for own in unknown for text in lacking(own["backbone"], own)],

@@ -1,11 +1,14 @@
 """The distinct trials of a study, and every stage that they need."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
+from orchestrator.config.sweep import Cell
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 from orchestrator.planning.canonical import canonical_augmentation, canonical_model, prompt_for
@@ -16,6 +19,7 @@ from orchestrator.planning.overlap import DataCheck, Reads
 from orchestrator.planning.own_inputs import follow_moved_inputs
 from orchestrator.planning.trials import Trial, check_system_names, name_trials
 from orchestrator.planning.trust import adopt_backbone_code
+from orchestrator.results.schema import SearchResult
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode, GraphInputs
 from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
@@ -23,7 +27,7 @@ from orchestrator.stages.given import ReadGraphs
 from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Baseline, Decode, Predict
 from orchestrator.stages.score import Score
-from orchestrator.stages.stage import Stage
+from orchestrator.stages.stage import Stage, with_inputs
 from orchestrator.stages.train import Train
 from orchestrator.stages.truncation import Truncation
 from orchestrator.storage.store import Store
@@ -34,6 +38,9 @@ class Plan:
     inputs: Inputs
     trials: list[Trial]
     baselines: dict[str, dict[str, Score]]  # by name, then by split
+    is_stored: bool = False  # whether its keys hold what the store can tell
+    # By variant, the settings that tuning chose and the search that led to them.
+    tuning: dict[str, tuple[dict[str, Any], SearchResult]] = field(default_factory=dict)
 
     @property
     def study(self) -> Study:
@@ -49,18 +56,8 @@ class Plan:
 
     def stages(self) -> list[Stage]:
         """List each distinct stage once, after its inputs."""
-        found: dict[str, Stage] = {}
-
-        def visit(stage: Stage) -> None:
-            if stage.key not in found:
-                for earlier in stage.inputs():
-                    visit(earlier)
-                found[stage.key] = stage
-
-        for scores in [*(trial.scores for trial in self.trials), *self.baselines.values()]:
-            for score in scores.values():
-                visit(score)
-        return list(found.values())
+        systems = [*(trial.scores for trial in self.trials), *self.baselines.values()]
+        return with_inputs(score for scores in systems for score in scores.values())
 
     def as_stored(self) -> "Plan":
         """Plan again, with the things in a key that only stored stages can tell.
@@ -69,7 +66,13 @@ class Plan:
         the parses, and what an earlier version misread. A plan that is made before those stages
         have run assumes that there are none.
         """
-        return _Planner(self.inputs, DataCheck(self.store)).plan()
+        return replace(_Planner(self.inputs, DataCheck(self.store)).plan(), tuning=self.tuning)
+
+    def with_runs(self, runs: list[tuple[Cell, ResolvedConfig]]) -> "Plan":
+        """Plan other trials on the same inputs."""
+        inputs = copy(self.inputs)
+        inputs.study = replace(self.study, runs=runs)
+        return _Planner(inputs, DataCheck(self.store) if self.is_stored else None).plan()
 
     def warnings(self, *, preview: bool = False) -> list[str]:
         """List what is amiss in each trial's data, and what the sweep cannot show."""
@@ -118,7 +121,7 @@ class _Planner:
                 "key that changes them; to vary the amount of training data, sweep "
                 "data.train.limit."
             )
-        return Plan(self.inputs, distinct, self._baselines(study.runs[0][1]))
+        return Plan(self.inputs, distinct, self._baselines(study.runs[0][1]), bool(self.stored))
 
     def _splits(self, run: ResolvedConfig) -> Reads:
         splits = self.inputs.splits(run)

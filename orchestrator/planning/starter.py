@@ -16,8 +16,9 @@ from orchestrator.corpora.corpus import Corpus
 from orchestrator.corpora.splits import Splits
 from orchestrator.corpora.survey import Survey, survey
 from orchestrator.corpora.tally import warnings
-from orchestrator.planning.budget import Budget, Machine, budget
+from orchestrator.planning.budget import Budget, budget, sample_size
 from orchestrator.planning.naming import experiment_name
+from orchestrator.resources.machine import Machine
 
 _REUTERS = Budget(128, 32, 16, 30, 2, {"train": 480, "validation": 64, "test": 200}, None)
 
@@ -44,7 +45,9 @@ def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
         data = replace(data, test=TestSource(protocol="gigaword"), tests={"duc2004": duc})
     corpora = splits_of.of(data)
     surveys = {
-        name: survey(corpus, references=name in ("train", "validation"), at_most=machine.sample)
+        name: survey(
+            corpus, references=name in ("train", "validation"), at_most=sample_size(machine)
+        )
         for name, corpus in corpora.items()
     }
     sized = budget(surveys, machine)
@@ -54,7 +57,7 @@ def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
         data=_keys(data, corpora, sized, file.parent),
         budget=sized,
         machine=machine,
-        counts=", ".join(_counts(surveys, machine.sample)),
+        counts=", ".join(_counts(surveys, sample_size(machine))),
         holdout=corpora["test"].part and corpora["test"].part.holdout,
         median=train.sources.percentile(50),
         sources_cut=train.sources.over(sized.source_tokens),

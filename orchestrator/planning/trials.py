@@ -14,6 +14,7 @@ from orchestrator.results.schema import Role
 from orchestrator.stages.score import Score
 from orchestrator.stages.train import Train
 from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.storage.store import Store
 
 _SHORT = {"max_source_tokens": "length", "propagation_steps": "p", "learning_rate": "lr"}
 _SECTIONS = ("seed", "data", "graph", "model", "train", "decode")
@@ -44,6 +45,12 @@ class Trial:
         """Pick the options of `graph` or `model` that it takes, as they may be stored."""
         given = shown(self.configured)[section]["options"]
         return {k: v for k, v in given.items() if self.system.uses(f"{section}.options.{k}")}
+
+    def is_done(self, store: Store) -> bool:
+        scores = self.scores.values()
+        return self.train.done(store) and all(
+            s.predictions.done(store) and s.done(store) for s in scores
+        )
 
     def params(self) -> dict[str, Any]:
         document = shown(self.configured)

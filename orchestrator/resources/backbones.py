@@ -1,6 +1,7 @@
 """Finding a backbone and telling its version, without importing transformers."""
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,7 @@ class Backbone:
     longest_summary: int | None = None
     # The model.json of a model that bassline trained, when training starts from its folder.
     trained: dict[str, Any] | None = field(default=None, compare=False)
+    config: dict[str, Any] = field(default_factory=dict, compare=False)  # transformers'
 
     @property
     def family(self) -> BackboneFamily:
@@ -77,7 +79,7 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
     longest = family.longest_prefix and (
         (saved["decoder"]["position_rows"] if saved else rows) - family.longest_prefix
     )
-    return Backbone(name, version, config["model_type"], positions, longest, saved)
+    return Backbone(name, version, config["model_type"], positions, longest, saved, config)
 
 
 def _folder_hash(folder: Path) -> str:
@@ -112,6 +114,14 @@ def _supported_config(name: str, folder: Path) -> dict[str, Any]:
             "supported. Use a plain encoder."
         )
     return config
+
+
+def known_config(backbone: Backbone) -> dict[str, Any]:
+    """Find a backbone's configuration, which `check_on_hub` fetches without its weights."""
+    from huggingface_hub import try_to_load_from_cache
+
+    file = None if backbone.config else try_to_load_from_cache(backbone.name, "config.json")
+    return _json(Path(file)) if isinstance(file, str) else backbone.config
 
 
 def check_on_hub(name: str) -> bool:
@@ -164,6 +174,7 @@ def _download(name: str, commit: str | None) -> Path:
     folder = fetch(_SMALL_FILES)
     if (folder / "config.json").exists():
         _supported_config(name, folder)  # before gigabytes of weights
+    logging.getLogger("bassline").info(f"Downloading {name}, once.")
     for weights in _WEIGHTS:
         if _complete(fetch([weights])):
             return folder

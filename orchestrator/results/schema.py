@@ -105,5 +105,9 @@ def _trial(document: dict[str, Any]) -> TrialResult:
     trial = TrialResult(**{**document, "cells": [Cell(**cell) for cell in document["cells"]]})
     if training := document["training"]:
         validation = [(step, loss) for step, loss in training["validation"]]
-        trial.training = Training(**{**training, "validation": validation})
+        curves = training.get("validation_scores", {}).items()
+        scores = {name: [(step, value) for step, value in curve] for name, curve in curves}
+        trial.training = Training(
+            **training | {"validation": validation, "validation_scores": scores}
+        )
     return trial

@@ -77,6 +77,11 @@ class Decode(Predict):
         self.save_summaries(store, shard, summaries, made_from=entry.checksum)
 
 
+def forget_model() -> None:
+    """Free the model that this process last decoded with."""
+    _trained.cache_clear()
+
+
 @lru_cache(maxsize=1)
 def _trained(location: str, entry: Entry, subclass: type | None) -> tuple["Seq2Seq", "Tokenizer"]:
     from nets.data.tokenizer import Tokenizer

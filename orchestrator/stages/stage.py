@@ -2,7 +2,7 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -87,7 +87,7 @@ class PoolStage(Stage):
         return f"{self.folder}/{shard:05}"
 
     def missing(self, store: Store) -> list[int]:
-        shards = [shard for shard in self.shards(store) if not self._is_current(store, shard)]
+        shards = [shard for shard in self.shards(store) if not self.is_current(store, shard)]
         return [0] if shards and self.in_driver else shards
 
     def source_entry(self, shard: int) -> str | None:
@@ -101,7 +101,7 @@ class PoolStage(Stage):
         """Tell whether a shard that an earlier revision stored could come out otherwise now."""
         return True
 
-    def _is_current(self, store: Store, shard: int) -> bool:
+    def is_current(self, store: Store, shard: int) -> bool:
         if not (entry := store.entry(self.entry(shard))):
             return False
         if entry.facts.get("revision", 0) < self.revision:
@@ -137,6 +137,21 @@ class PoolStage(Stage):
                 if isinstance(count, int):
                     totals[name] = totals.get(name, 0) + count
         return totals
+
+
+def with_inputs(stages: Iterable[Stage]) -> list[Stage]:
+    """List these stages and all that they need, each once and after its inputs."""
+    found: dict[str, Stage] = {}
+
+    def visit(stage: Stage) -> None:
+        if stage.key not in found:
+            for earlier in stage.inputs():
+                visit(earlier)
+            found[stage.key] = stage
+
+    for stage in stages:
+        visit(stage)
+    return list(found.values())
 
 
 def stored_table(store: Store, name: str) -> pa.Table:

@@ -71,6 +71,9 @@ class TaggingTask:
     def dry_run(self, trainer: "Trainer") -> None:
         trainer.validate([self.held_out[: trainer.workers]])
 
+    def sample_scores(self) -> dict[str, float]:
+        return {}
+
     def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
         return {"validation_loss": trainer.validate([self.held_out])}
 

@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
 from nets.training.schedule import with_defaults
+from orchestrator.components.metrics import Rouge
 from orchestrator.components.system import Model
 from orchestrator.config.keyed import keyed
 from orchestrator.config.schema import AshaSettings
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frames import EncodeDefinitions
+from orchestrator.stages.read import stored_examples
 from orchestrator.stages.stage import Stage
-from orchestrator.stages.training import TrainStage, TrainTask
+from orchestrator.stages.training import StopRule, TrainStage, TrainTask
 from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.storage.store import Store
 
@@ -38,6 +42,7 @@ class Train(TrainStage):
     asha: AshaSettings | None
     scatter: ScatterBackend
     compares_cost: bool = False  # with trainings that differ from it in `cost_settings` alone
+    stop_rule: StopRule | None = None
 
     def inputs(self) -> Sequence[Stage]:
         return [stage for stage in (self.data, self.validation, self.definitions) if stage]
@@ -94,6 +99,24 @@ class SummarizationTask:
         from nets.generation.search import generate
 
         generate(self.model.eval(), self.data.shard(0)[:1], DecodeSettings(max_length=2))
+
+    def sample_scores(self) -> dict[str, float]:
+        """Decode the first validation examples greedily, and give their mean ROUGE."""
+        from nets.generation.search import generate
+
+        held_out, count = self.validation, self.settings.rouge_examples
+        if not (held_out and self.stage.validation and count):
+            return {}
+        sources = list(
+            islice(chain.from_iterable(map(held_out.shard, range(len(held_out.sizes)))), count)
+        )
+        examples = list(
+            islice(stored_examples(self.store, self.stage.validation.read.folder), count)
+        )
+        search = DecodeSettings(beam_size=1, max_length=self.stage.data.target_length)
+        found = map(self.tokenizer.summary, generate(self.model.eval(), sources, search))
+        scores = Rouge().score(list(found), examples, "default").values
+        return {f"validation_{name}": fmean(values) for name, values in scores.items()}
 
     def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
         from nets.training.loop import iter_shards

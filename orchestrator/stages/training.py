@@ -2,14 +2,16 @@
 
 import json
 from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from nets.settings import TrainSettings
 from orchestrator.config.keyed import keyed
 from orchestrator.config.schema import AshaSettings
-from orchestrator.stages.stage import Stage
+from orchestrator.stages.stage import Job, Stage
 from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.store import Store
 
@@ -20,7 +22,9 @@ if TYPE_CHECKING:
 
 # How the work is laid out, which is no part of what is learned.
 _COST = ("workers", "micro_batch_tokens", "recompute")  # these move its time and memory
-_LAYOUT = (*_COST, "checkpoint_every")
+_LAYOUT = (*_COST, "checkpoint_every", "rouge_examples")
+# In a search, gives the step at which a curve of validation losses is to stop, if there is one.
+StopRule = Callable[[Sequence[Any]], int | None]
 
 
 class TrainTask(Protocol):
@@ -41,6 +45,9 @@ class TrainTask(Protocol):
     def dry_run(self, trainer: "Trainer") -> None:
         """Try what follows training, so that a fault shows now and not hours later."""
 
+    def sample_scores(self) -> dict[str, float]:
+        """Score the model as it is now, on a few examples. One worker calls this alone."""
+
     def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
         """Measure the facts to store with the model. All workers call this together."""
 
@@ -51,6 +58,7 @@ class TrainStage(Stage):
     phase = "train"
     settings: TrainSettings
     asha: AshaSettings | None
+    stop_rule: StopRule | None = None
 
     @abstractmethod
     def task(self, store: Store) -> TrainTask: ...
@@ -82,7 +90,15 @@ class TrainStage(Stage):
         return f"{self.checkpoint_dir}/stop-{fingerprint(self.asha)}"
 
     def stopped(self, store: Store) -> bool:
+        if self.stop_rule:
+            return bool(self.stop_step(self.record(store) or {}))
         return bool(self.asha) and store.exists(self.stop_marker)
+
+    def stop_step(self, record: dict[str, Any]) -> int | None:
+        """Find the step at which `stop_rule` ends this training, which is never its last."""
+        curve = record.get("curves", {}).get("validation_loss", [])
+        early = [point for point in curve if point[0] < record["steps"]]
+        return self.stop_rule(early) if self.stop_rule and early else None
 
     def record(self, store: Store) -> dict[str, Any] | None:
         """Read the progress so far, with what it cost and, if it diverged, the `error`."""
@@ -96,3 +112,14 @@ class TrainStage(Stage):
     def forget_progress(self, store: Store) -> None:
         """Drop an earlier attempt's record, which may be ahead of the last checkpoint."""
         store.remove(f"{self.checkpoint_dir}/progress.json")
+
+
+@dataclass(frozen=True)
+class TrainJob:
+    """A training, and the work that its own workers go on to once it has a model."""
+
+    stage: TrainStage
+    name: str
+    settings: dict[str, Any]  # by dotted key
+    evaluation: Sequence[Job] = ()
+    memory: float = 0  # the bytes that each worker is expected to need of its host

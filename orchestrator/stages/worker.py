@@ -1,6 +1,8 @@
 """A training from its first or last saved step to a stored model, as each worker runs it."""
 
+import sys
 import time
+import traceback
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, TypeVar
@@ -11,8 +13,11 @@ from torch import distributed as dist
 from nets.devices import peak_bytes, reset_peak
 from nets.training.loop import Progress, fit
 from nets.training.trainer import DivergedError, Trainer
+from orchestrator.config.shown import redacted
 from orchestrator.stages.checkpoints import Checkpoints
-from orchestrator.stages.training import TrainStage
+from orchestrator.stages.predict import forget_model
+from orchestrator.stages.system_metrics import SystemMetrics
+from orchestrator.stages.training import TrainJob, TrainStage
 from orchestrator.storage.store import Store
 
 T = TypeVar("T")
@@ -20,10 +25,24 @@ NOTE_SECONDS = 1.0
 
 
 def train_worker(
-    stage: TrainStage, store: Store, device: torch.device, report: Callable[[int, float], None]
+    job: TrainJob, store: Store, device: torch.device, report: Callable[[int, float], None]
 ) -> None:
-    with stage.guard():
-        TrainWorker(stage, store, device).run(report)
+    """Train, and then take this worker's share of the evaluation."""
+    with job.stage.guard():
+        TrainWorker(job.stage, store, device).run(report)
+    reset_peak(device)  # which hands the training's memory back
+    rank, workers = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+    if workers > 1:
+        dist.barrier()  # for the first stores the model
+    try:
+        for own in job.evaluation[rank::workers] if job.stage.done(store) else ():
+            for stage in own.stages:
+                if not stage.is_current(store, own.shard):
+                    stage.compute(store, own.shard)
+    except Exception:  # noqa: BLE001  (the pools try again what is missing, and tell its error)
+        print(redacted(traceback.format_exc()), file=sys.stderr)
+    finally:
+        forget_model()
 
 
 class TrainWorker:
@@ -37,12 +56,13 @@ class TrainWorker:
         self.progress = Progress(task.settings.steps or 0)
         if saved := self._from_rank_zero(self.checkpoints.newest):
             self.progress = self.checkpoints.restore(self.trainer, saved)
-        self.first_step = self.progress.step + 1
+        self.first_step, self.system = self.progress.step + 1, SystemMetrics(device)
 
     def run(self, report: Callable[[int, float], None]) -> None:
         """Train to the end. `report` hears the step and loss of each validation but the last."""
         if self._from_rank_zero(lambda: self.stage.done(self.store)):  # by a concurrent run
             return
+        self._note()
         self.task.dry_run(self.trainer)
         try:
             if self._train(report):
@@ -55,10 +75,16 @@ class TrainWorker:
         """Take the remaining steps, and return False if the sweep stops them early."""
         progress, settings, noted = self.progress, self.trainer.settings, 0.0
         for _ in fit(self.trainer, self.task.data, self.task.validation, progress):
+            validated = progress.validation and progress.validation[-1][0] == progress.step
+            if validated and self.is_rank_zero:
+                progress.record(self.task.sample_scores())
             if progress.finished(settings.patience):
                 break
-            if progress.validation and progress.validation[-1][0] == progress.step:
+            if validated:
                 report(*progress.validation[-1])
+            if validated and self.stage.stop_step(vars(progress)):  # a candidate never resumes
+                self._note()
+                return False
             stop = bool(self.stage.asha) and self._from_rank_zero(
                 lambda: self.stage.stopped(self.store)
             )
@@ -90,6 +116,7 @@ class TrainWorker:
 
     def _note(self, **more: Any) -> None:
         if self.is_rank_zero:
+            self.system.sample(self.progress.step)
             self.stage.save_progress(self.store, self._record() | more)
 
     def _record(self) -> dict[str, Any]:
@@ -99,6 +126,8 @@ class TrainWorker:
             "peak_memory_mb": peak_bytes(self.device) / 1e6,
             "workers": self.trainer.workers,
             "cost_settings": self.stage.cost_settings(),
+            "precision": str(self.trainer.objective.numbers).removeprefix("torch."),
+            "system": self.system.curves,
             "first_step": self.first_step,  # of this attempt
         }
 

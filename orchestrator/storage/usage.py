@@ -24,7 +24,7 @@ _CLAIM = "uses.json"
 SCRAP_SECONDS = 24 * 3600
 PRODUCTS = (
     "annotations", "definitions", "encoded", "examples", "frame-models", "frames", "graphs",
-    "models", "predictions", "scores", "taggers", "training",
+    "models", "predictions", "scores", "searches", "taggers", "training",
 )  # fmt: skip
 _KEY = "[0-9a-f]{24}"
 _STAGE = re.compile(rf"cache/(?:{'|'.join(PRODUCTS)})/{_KEY}(?=/)")

@@ -30,3 +30,13 @@ def rebase_artifacts(folder: Path) -> None:
                     "UPDATE experiments SET artifact_location = :new WHERE experiment_id = :number",
                     place,
                 )
+
+
+def latest_experiment(folder: Path) -> int:
+    """Find the number of the experiment whose runs were last at work."""
+    query = (
+        "SELECT experiment_id FROM runs WHERE lifecycle_stage = 'active' "
+        "ORDER BY coalesce(end_time, start_time) DESC LIMIT 1"
+    )
+    with closing(sqlite3.connect(folder / "mlflow.db", timeout=60)) as database:
+        return (database.execute(query).fetchone() or [0])[0]

@@ -1,5 +1,6 @@
 """The runs of one MLflow experiment. Writing the same thing twice adds nothing."""
 
+import json
 import os
 import re
 import sqlite3
@@ -44,6 +45,8 @@ class Outcome:
     files: list[str] = field(default_factory=list)  # in the store
     error: str | None = None
     content: Any = None  # whatever else, if it changes, calls for sending the files again
+    tags: dict[str, str] = field(default_factory=dict)
+    written: dict[str, str] = field(default_factory=dict)  # further files, with their text
 
 
 class MlflowExperiment:
@@ -122,13 +125,15 @@ class Run:
         self.mirrored = tags.get(_MIRRORED)
         label = tags.get(_RESULTS, _LATEST)
         self.is_latest = label == _LATEST
+        self.shown_name = found.info.run_name
         self.name = found.info.run_name.removesuffix(_suffix(label))
 
     def describe(self, name: str, tags: Mapping[str, str], params: Mapping[str, Any]) -> None:
         from mlflow.entities import Param
 
-        if self.found.info.run_name != name:
+        if self.shown_name != name:
             self.client.update_run(self.id, name=name)
+            self.shown_name = name
         for key, value in tags.items() - self.found.data.tags.items():
             self.client.set_tag(self.id, key, value)
         # A parameter cannot change, and the same work may be reached by other paths.
@@ -157,25 +162,55 @@ class Run:
             if new:
                 self._log(new, [RunTag(_LAST_STEP, str(max(step for _, _, step in new)))])
 
+    def note_once(
+        self,
+        tags: Mapping[str, str],
+        params: Mapping[str, Any],
+        datasets: Mapping[str, tuple[str, str]],
+    ) -> None:
+        """Add what a run is made with. `datasets` gives each split's source and digest."""
+        from mlflow.entities import Dataset, DatasetInput, InputTag
+
+        new = {key: value for key, value in tags.items() if key not in self.found.data.tags}
+        self.describe(self.shown_name, new, params)
+        inputs = [
+            DatasetInput(
+                Dataset(split, digest, "local", json.dumps({"uri": source})),
+                [InputTag("mlflow.data.context", split)],
+            )
+            for split, (source, digest) in datasets.items()
+        ]
+        self.client.log_inputs(self.id, inputs)
+
     def has_ended(self, outcome: Outcome) -> bool:
         return (self.status, self.mirrored) == (_STATUS[outcome.status], fingerprint(outcome))
 
-    def end(self, outcome: Outcome) -> None:
+    def send(self, outcome: Outcome) -> None:
+        """Log an outcome's metrics, tags and files, and leave the run as open as it is."""
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-        if self.has_ended(outcome):
-            return
+        for key, value in outcome.tags.items():
+            self.client.set_tag(self.id, key, value[:5000])
         with self.lock:
             known = self.client.get_run(self.id).data.metrics
             self._log((k, v, 0) for k, v in outcome.metrics.items() if known.get(_name(k)) != v)
         with tempfile.TemporaryDirectory() as scratch:
             for file in outcome.files:
                 if (content := self.store.read(file)) is not None:
-                    Path(scratch, Path(file).name).write_bytes(content)
+                    shown = _without_links(content) if file.endswith(".html") else content
+                    Path(scratch, Path(file).name).write_bytes(shown)
+            for name, text in outcome.written.items():
+                Path(scratch, name).parent.mkdir(exist_ok=True)
+                Path(scratch, name).write_text(text, encoding="utf-8")
             # The client would keep using the location that the run had when this process first
             # saw it, and a copy of a storage has the same runs in another.
             uri, tracking = self.found.info.artifact_uri, self.client.tracking_uri
             get_artifact_repository(uri, tracking).log_artifacts(scratch)
+
+    def end(self, outcome: Outcome) -> None:
+        if self.has_ended(outcome):
+            return
+        self.send(outcome)
         if outcome.error or _ERROR in self.found.data.tags:
             self.client.set_tag(self.id, _ERROR, outcome.error or "")
         self.client.set_terminated(self.id, _STATUS[outcome.status])
@@ -188,6 +223,11 @@ class Run:
         now = int(time.time() * 1000)
         metrics = [Metric(_name(k), v, now, step) for k, v, step in points]
         self.client.log_batch(self.id, metrics, tags=list(tags))
+
+
+def _without_links(page: bytes) -> bytes:
+    """Hide the report's links, none of which works in the frame that MLflow shows it in."""
+    return page.replace(b"</head>", b"<style>nav, a { display: none; }</style></head>", 1)
 
 
 def _suffix(label: str) -> str:

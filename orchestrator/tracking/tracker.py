@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from threading import Lock
 
 from orchestrator.config.shown import redacted
 from orchestrator.storage.store import Store
@@ -15,12 +16,17 @@ class MlflowTracker:
     def __init__(self, store: Store, name: str, server: str | None) -> None:
         self.place, self.followed = (store, name, server), time.monotonic()
         self.experiment: MlflowExperiment | None = None
+        self._turn = Lock()  # progress and results come from two threads
 
     def follow(self, action: Callable[[MlflowExperiment], None]) -> None:
         """Send progress if it is due, however often asked. What is missed is sent at the end."""
         if time.monotonic() - self.followed > FOLLOW_SECONDS:
             self._attempt(action)
             self.followed = time.monotonic()
+
+    def update(self, action: Callable[[MlflowExperiment], None]) -> None:
+        """Send results so far. What is missed is sent at the end."""
+        self._attempt(action)
 
     def conclude(self, action: Callable[[MlflowExperiment], None]) -> None:
         if trouble := self._attempt(action):
@@ -35,8 +41,9 @@ class MlflowTracker:
 
     def _attempt(self, action: Callable[[MlflowExperiment], None]) -> str | None:
         try:
-            self.experiment = self.experiment or MlflowExperiment(*self.place)
-            action(self.experiment)
+            with self._turn:
+                self.experiment = self.experiment or MlflowExperiment(*self.place)
+                action(self.experiment)
         except tracking_errors() as error:
             return redacted(str(error).splitlines()[0])[:300].rstrip(".")
         return None

@@ -5,14 +5,23 @@ the new results lack. The store is the source of truth, so a run that missed MLf
 by the next.
 """
 
+import re
+from itertools import product
+from statistics import fmean, stdev
 from typing import Any
 
+from orchestrator.analysis.findings import findings
+from orchestrator.analysis.groups import headline_metric, systems
+from orchestrator.analysis.names import quality_metrics
+from orchestrator.analysis.verdict import verdict
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.results.layout import EXPERIMENT_FILE, REPORT_FILE, RESULTS_FILE, trial_folder
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Results, TrialResult
 from orchestrator.storage.history import HISTORY, last_number
+from orchestrator.tracking.lineage import datasets, effective_settings, version_tags
+from orchestrator.tracking.pyfunc import model_files
 from orchestrator.tracking.runs import PARENT, MlflowExperiment, Outcome, Run
 
 _TRIAL_FILES = ("config.yaml", "metrics.json", "predictions.jsonl")
@@ -29,19 +38,35 @@ def follow(plan: Plan, runs: MlflowExperiment) -> None:
             run = _child(runs, parent, trial)
             if not (run.mirrored and trial.train.done(store)):
                 run.open()
-                run.extend(record["curves"])
+                run.extend(_curves(record))
 
 
-def conclude(plan: Plan, results: Results, runs: MlflowExperiment) -> None:
+def update(plan: Plan, results: Results, runs: MlflowExperiment) -> None:
+    """Send the results as they have been published, be they complete or not."""
     runs.runs.clear()  # publishing may have called for a new parent
-    root, parent = results.name, _parent(plan, runs)
-    for trial, result in zip(plan.trials, results.trials, strict=True):
+    root, parent, published = (
+        results.name,
+        _parent(plan, runs),
+        {own.name: own for own in results.trials},
+    )
+    for trial in (own for own in plan.trials if own.name in published):
+        result, record = published[trial.name], trial.train.record(plan.store) or {}
         files = [f"{root}/{trial_folder(trial.name)}/{file}" for file in _TRIAL_FILES]
-        outcome = Outcome(result.status, _metrics(result), files, result.error, result)
+        model = model_files(plan, trial) if result.status == "done" else {}
+        outcome = Outcome(
+            result.status, _metrics(result), files, result.error, result, written=model
+        )
         if not (run := _child(runs, parent, trial)).has_ended(outcome):
-            run.extend((trial.train.record(plan.store) or {}).get("curves", {}))
+            run.note_once(
+                version_tags(plan), effective_settings(trial, plan.store), datasets(trial)
+            )
+            run.extend(_curves(record))
             run.end(outcome)
-    parent.end(_outcome(root, results))
+    if results.complete:
+        parent.end(_outcome(root, results))
+    else:
+        follow(plan, runs)
+        parent.send(_outcome(root, results))
     _retire_others(plan, runs, parent)
 
 
@@ -74,7 +99,40 @@ def _retire_others(plan: Plan, runs: MlflowExperiment, parent: Run) -> None:
 def _outcome(folder: str, results: Results) -> Outcome:
     failed = any(trial.status == "failed" for trial in results.trials)
     files = [f"{folder}/{file}" for file in _PARENT_FILES]
-    return Outcome("failed" if failed else "done", _flat(results.baselines), files, content=results)
+    said, metrics = verdict(results), _flat(results.baselines) | _findings(results)
+    tags = {
+        "verdict": said,
+        "mlflow.note.content": re.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", said),
+    }
+    return Outcome("failed" if failed else "done", metrics, files, content=results, tags=tags)
+
+
+def _findings(results: Results) -> dict[str, float]:
+    """Name each system's mean and spread over seeds, and each comparison on the primary metric."""
+    found = {}
+    for group, metric in product(
+        systems(results) if results.complete else (), quality_metrics(results)
+    ):
+        if values := group.values(metric):
+            found[f"mean {metric}/{_label(group.label)}"] = fmean(values)
+        if values[1:]:
+            found[f"sd {metric}/{_label(group.label)}"] = stdev(values)
+    for each in findings(results, headline_metric(results)):
+        parts = {"difference": each.difference, "low": each.low, "high": each.high}
+        pair = _label(f"{each.label} against {each.against}")
+        found |= {
+            f"{part} {each.metric}/{pair}": own for part, own in parts.items() if own is not None
+        }
+    return found
+
+
+def _label(text: str) -> str:
+    """Write a system's name in the characters that a metric's name may have."""
+    return " ".join(re.sub(r"[^\w.-]|\.(?!\d)", " ", text).split())[:200] or "_"
+
+
+def _curves(record: dict[str, Any]) -> dict[str, list[tuple[int, float]]]:
+    return record.get("curves", {}) | record.get("system", {})
 
 
 def _parent(plan: Plan, runs: MlflowExperiment) -> Run:

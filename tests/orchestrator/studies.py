@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import yaml
 from typer.testing import CliRunner
@@ -40,7 +41,7 @@ def plan_of(file, *overrides, trust_code=False):
 class Here:
     """Runs the real stages in this process, and remembers what it was asked to do."""
 
-    is_local = True
+    is_local, eager = True, False
 
     def __init__(self, store):
         self.store, self.done = store, []
@@ -55,18 +56,22 @@ class Here:
             else:
                 yield job, None
 
-    def train(self, trainings):
+    def train(self, jobs, on_end):
+        """Like Ray's workers only if it is `eager`, for a report after each trial takes seconds."""
         import torch
 
         from orchestrator.stages.worker import train_worker
 
         crashes = {}
-        for training in trainings:
-            self.done.append(training)
+        for job in jobs:
+            self.done.append(job.stage)
+            job = job if self.eager else replace(job, evaluation=())
             try:
-                train_worker(training, self.store, torch.device("cpu"), lambda step, loss: None)
+                train_worker(job, self.store, torch.device("cpu"), lambda step, loss: None)
             except StageError as error:
-                crashes[training.key] = str(error)
+                crashes[job.stage.key] = str(error)
+            if self.eager:
+                on_end()
         return crashes
 
     def work(self):

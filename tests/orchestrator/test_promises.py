@@ -15,6 +15,7 @@ FLAGS = {
     "--builder --option --frame-model --example --html --json",
     "plan": "--trust-code --json",
     "run": "--until --trust-code --json",
+    "status": "--json",
     "report": "--json",
     "ui": "--port",
     "summarize": "--cluster --explain --trust-code --json",

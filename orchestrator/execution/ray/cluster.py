@@ -1,15 +1,21 @@
 """Joining the cluster that RAY_ADDRESS names, or starting a private one on loopback."""
 
+import logging
 import os
 import secrets
 import signal
 import tempfile
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, StageError
+from orchestrator.execution.reaper import reaping
+from orchestrator.resources.processes import ALLOCATOR
 
+START_ATTEMPTS = 3
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
@@ -51,41 +57,65 @@ def connected() -> Iterator[None]:
     import ray  # reads the settings above as it is imported
 
     on_stop = signal.getsignal(signal.SIGTERM)
-    with tempfile.TemporaryDirectory() as home:
-        try:
-            if is_local():
-                _start(Path(home))
-            else:
-                _join()
-            signal.signal(signal.SIGTERM, on_stop)  # Ray has put its own, which aborts
-            yield
-        finally:
-            ray.shutdown()
+    with ExitStack() as held:
+        if is_local():
+            held.enter_context(_private_cluster())
+        else:
+            held.callback(ray.shutdown)
+            _join()
+        signal.signal(signal.SIGTERM, on_stop)  # Ray has put its own, which aborts
+        yield
 
 
 def _join() -> None:
     import ray
 
     try:
-        ray.init(runtime_env={"env_vars": _ALWAYS, **_WORKERS})
+        ray.init(runtime_env={"env_vars": _ALWAYS | ALLOCATOR, **_WORKERS})
     except ConnectionError as error:
         problem = str(error).splitlines()[0]
         raise InputError(f"RAY_ADDRESS names a cluster that cannot be joined: {problem}") from None
 
 
-def _start(home: Path) -> None:
-    """Start Ray with a cluster file in its home, or its daemons query cloud metadata addresses."""
+@contextmanager
+def _private_cluster() -> Iterator[None]:
     import ray
 
+    for attempt in range(1, START_ATTEMPTS + 1):
+        with tempfile.TemporaryDirectory() as home, reaping(), ExitStack() as held:
+            held.callback(ray.shutdown)
+            try:
+                _start(Path(home))
+            except Exception as error:  # noqa: BLE001  (its time-outs are of no narrower class)
+                problem = " ".join(str(error).split()).rstrip(".")[:300]
+                traceback.print_exc()  # to the log
+            else:
+                yield
+                return
+        if attempt < START_ATTEMPTS:
+            logging.getLogger("bassline").warning("Ray did not start in time. Trying again.")
+    raise StageError(
+        f"Ray did not start in {START_ATTEMPTS} tries: {problem}. The machine may be too busy, or "
+        "short of memory or of space in its temporary folder. Nothing is lost: run it again."
+    )
+
+
+def _start(home: Path) -> None:
+    """Start Ray with a home that holds a cluster file, or it queries cloud metadata addresses."""
+    import ray
+    from ray._private import parameter
+
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    real = str(Path.home())
+    real, params = str(Path.home()), parameter.RayParams
     os.environ["HOME"] = str(home)
+    # `ray.init` cannot be told this port, and two runs would ask for the same one.
+    parameter.RayParams = partial(params, dashboard_agent_listen_port=0)
     try:
         ray.init(
             address="local",
             include_dashboard=False,
             object_store_memory=200 << 20,  # data goes through the store
-            runtime_env={"env_vars": {"HOME": real}, **_WORKERS},
+            runtime_env={"env_vars": {"HOME": real} | ALLOCATOR, **_WORKERS},
         )
     finally:
-        os.environ["HOME"] = real
+        os.environ["HOME"], parameter.RayParams = real, params

@@ -1,24 +1,28 @@
 """The pipeline's executor on Ray. Ray starts only when there is something to compute."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 from orchestrator.config.schema import Pool, Resources
 from orchestrator.errors import InputError
 from orchestrator.execution.allocation import (
+    GB,
     Allocation,
     Node,
     described,
     pool_allocation,
+    trials_in_memory,
     worker_allocation,
     worker_count,
+    workers_evaluate,
 )
 from orchestrator.execution.ray import cluster, sharing
 from orchestrator.execution.repeating import every
 from orchestrator.stages.phases import Phase
 from orchestrator.stages.stage import Job, Stage
-from orchestrator.stages.training import TrainStage
+from orchestrator.stages.training import TrainJob, TrainStage
 from orchestrator.storage.store import Store
 
 
@@ -43,15 +47,24 @@ class RayExecutor:
         # Only the driver's machine is sure to see the user's files.
         return run_jobs(jobs, probe, allocation, beside_driver=phase == "read")
 
-    def train(self, trainings: Sequence[TrainStage]) -> dict[str, str]:
+    def train(self, jobs: Sequence[TrainJob], on_end: Callable[[], None]) -> dict[str, str]:
         probe, nodes = self._connected()
         from orchestrator.execution.ray.sweeps import run_trainings
 
-        widest = max((self._workers(t, 1, nodes) for t in trainings), key=lambda s: s.count)
+        widest = max((self._workers(job.stage, 1, nodes) for job in jobs), key=lambda s: s.count)
         fitting = max(widest.room_on(nodes) // widest.count, 1)
-        concurrent = min(self.resources.concurrent_trials or fitting, len(trainings))
-        allocations = [self._workers(training, concurrent, nodes) for training in trainings]
-        return run_trainings(trainings, allocations, probe, concurrent)
+        concurrent = min(self.resources.concurrent_trials or fitting, len(jobs))
+        memory = widest.memory or max(job.memory for job in jobs)
+        if memory and (room := trials_in_memory(memory, widest.count, nodes)) < concurrent:
+            logging.getLogger("bassline").warning(
+                f"Each worker needs about {memory / GB:.1f} GB, so trials run {room} at a time and "
+                f"not {concurrent}. resources.train.memory_gb overrules that estimate."
+            )
+            concurrent = room
+        allocations = [self._workers(job.stage, concurrent, nodes) for job in jobs]
+        if not workers_evaluate(self.resources, allocations, concurrent, nodes):
+            jobs = [replace(job, evaluation=()) for job in jobs]
+        return run_trainings(jobs, allocations, probe, concurrent, on_end)
 
     def close(self) -> None:
         self._held.close()

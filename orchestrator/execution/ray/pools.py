@@ -15,7 +15,7 @@ from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError, StageError
 from orchestrator.execution.allocation import Allocation
 from orchestrator.execution.ray.sharing import SharedStorageProbe
-from orchestrator.resources.processes import ALLOCATOR, block_torch_import
+from orchestrator.resources.processes import block_torch_import
 from orchestrator.stages.stage import Job
 
 RETRIES = 2
@@ -91,7 +91,6 @@ def _pool(
         max_restarts=RETRIES,
         max_task_retries=RETRIES,
         label_selector=place,
-        runtime_env={"env_vars": ALLOCATOR},
     )
     for batch in outcomes.iter_batches(batch_size=None, prefetch_batches=0):
         yield from zip(batch["job"], map(pickle.loads, batch["error"]), strict=True)

@@ -1,8 +1,8 @@
-"""Trainings through Ray Tune, each a Ray Train run of its own."""
+"""Trainings through Ray Tune, and through Ray Train where one has several workers."""
 
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ray
@@ -10,10 +10,13 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
 from orchestrator.config.schema import AshaSettings
+from orchestrator.errors import InputError, StageError
 from orchestrator.execution.allocation import Allocation
 from orchestrator.execution.ray.sharing import SharedStorageProbe
-from orchestrator.stages.training import TrainStage
+from orchestrator.stages.training import TrainJob, TrainStage
 from orchestrator.storage.store import Store
+
+RETRIES = 2
 
 
 class CheckpointingAsha(ASHAScheduler):
@@ -37,47 +40,103 @@ class CheckpointingAsha(ASHAScheduler):
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         if super().on_trial_result(tune_controller, trial, result) == self.STOP:
-            self.store.write(self.notices[trial.config["index"]], b"")
+            self.store.write(self.notices[trial.config["trial"]["index"]], b"")
         return self.CONTINUE
 
 
+class _OnEnd(tune.Callback):
+    """Tune waits for it, so a trial's results are out before the next in its place has begun."""
+
+    def __init__(self, action: Callable[[], None]) -> None:
+        self.action = action
+
+    def on_trial_complete(self, *_: Any, **__: Any) -> None:
+        self.action()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return tune.Callback, ()  # Tune pickles its settings, for a restore that the store replaces
+
+
 def run_trainings(
-    trainings: Sequence[TrainStage],
+    jobs: Sequence[TrainJob],
     allocations: Sequence[Allocation],
     probe: SharedStorageProbe,
     concurrent: int,
+    on_end: Callable[[], None],
 ) -> dict[str, str]:
-    asha = trainings[0].asha
-    # A trial only waits for its workers: it takes no processor, and outlives their nodes.
-    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
-    place = tune.PlacementGroupFactory([{"memory": 1 << 20}], bundle_label_selector=[here])
-    trial = tune.with_parameters(_trial, trainings=trainings, allocations=allocations, probe=probe)
+    stages = [job.stage for job in jobs]
+    # Ray Train starts new processes for each training, which then spend seconds on their imports.
+    # A lone worker needs nothing of it, and runs in Tune's own process, which is used again.
+    alone = all(own.count == 1 for own in allocations)
+    if alone:
+        place = tune.PlacementGroupFactory([allocations[0].resources])
+    else:  # a trial only waits for its workers: it takes no processor, and outlives their nodes
+        here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+        place = tune.PlacementGroupFactory([{"memory": 1 << 20}], bundle_label_selector=[here])
+    trial = tune.with_parameters(
+        _trial, jobs=jobs, allocations=allocations, probe=probe, alone=alone
+    )
+    points = [{"index": index, "name": job.name, **job.settings} for index, job in enumerate(jobs)]
     # Ray's own run folders are scratch space: all that lasts goes through the store.
     with tempfile.TemporaryDirectory() as scratch:
         results = tune.Tuner(
             tune.with_resources(trial, place),
-            param_space={"index": tune.grid_search(list(range(len(trainings))))},
+            param_space={"trial": tune.grid_search(points)},
             tune_config=tune.TuneConfig(
                 max_concurrent_trials=concurrent,
                 reuse_actors=True,
-                scheduler=asha and CheckpointingAsha(asha, trainings, probe.store),
+                scheduler=stages[0].asha and CheckpointingAsha(stages[0].asha, stages, probe.store),
+                trial_dirname_creator=lambda own: own.trial_id,
             ),
-            run_config=tune.RunConfig(storage_path=scratch, verbose=0),
+            run_config=tune.RunConfig(
+                storage_path=scratch,
+                verbose=0,
+                callbacks=[_OnEnd(on_end)],
+                failure_config=tune.FailureConfig(max_failures=RETRIES if alone else 0),
+            ),
         ).fit()
-    failed = [result for result in results if result.error and result.config]
-    return {trainings[result.config["index"]].key: _last_line(result.error) for result in failed}
+    errors = {own.config["trial"]["index"]: _error(own) for own in results if own.config}
+    return {stages[index].key: error for index, error in errors.items() if error}
 
 
-def _last_line(error: Exception) -> str:
-    return str(error).strip().splitlines()[-1].removeprefix("orchestrator.errors.StageError: ")
+def _error(result: Any) -> str | None:
+    if error := (result.metrics or {}).get("failure"):
+        return error
+    return str(result.error).strip().splitlines()[-1] if result.error else None
 
 
 def _trial(
-    config: dict[str, int],
-    trainings: Sequence[TrainStage],
+    config: dict[str, Any],
+    jobs: Sequence[TrainJob],
     allocations: Sequence[Allocation],
     probe: SharedStorageProbe,
-) -> None:
-    from orchestrator.execution.ray.trainer import run_training
+    alone: bool,
+) -> dict[str, str]:
+    """Train. An error that another try could only repeat is returned, and not raised."""
+    index = config["trial"]["index"]
+    job, allocation = jobs[index], allocations[index]
+    try:
+        if alone:
+            _train_here(job, probe, allocation.threads)
+        else:
+            from orchestrator.execution.ray.trainer import run_training
 
-    run_training(trainings[config["index"]], probe, allocations[config["index"]])
+            run_training(job, probe, allocation)
+    except (InputError, StageError) as error:
+        return {"failure": str(error)}
+    return {"failure": ""}
+
+
+def _train_here(job: TrainJob, probe: SharedStorageProbe, threads: int) -> None:
+    import torch
+
+    from nets.devices import best_device
+    from orchestrator.stages.worker import train_worker
+
+    def report(step: int, loss: float) -> None:
+        if job.stage.asha:
+            tune.report({"step": step, "validation_loss": loss})
+
+    torch.set_num_threads(threads)
+    probe.check()
+    train_worker(job, probe.store, best_device(), report)

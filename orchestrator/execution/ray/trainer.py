@@ -17,14 +17,15 @@ from orchestrator.errors import StageError
 from orchestrator.execution.allocation import Allocation
 from orchestrator.execution.ray.capacity import nodes
 from orchestrator.execution.ray.sharing import SharedStorageProbe
-from orchestrator.resources.processes import ALLOCATOR
-from orchestrator.stages.training import TrainStage
+from orchestrator.stages.training import TrainJob
 
 RETRIES = 2
 RESTART_SECONDS = 3.0
 
 
-def run_training(stage: TrainStage, probe: SharedStorageProbe, allocation: Allocation) -> None:
+def run_training(job: TrainJob, probe: SharedStorageProbe, allocation: Allocation) -> None:
+    stage = job.stage
+
     def report(step: int, loss: float) -> None:
         ray.train.report({"step": step, "validation_loss": loss})
 
@@ -33,9 +34,8 @@ def run_training(stage: TrainStage, probe: SharedStorageProbe, allocation: Alloc
 
         torch.set_num_threads(allocation.threads)
         probe.check()
-        train_worker(stage, probe.store, get_device(), report)
+        train_worker(job, probe.store, get_device(), report)
 
-    resources = {"CPU": allocation.cpus, "GPU": allocation.gpus, "memory": allocation.memory}
     one_node = len(nodes()) == 1
     with tempfile.TemporaryDirectory() as scratch:
         trainer = TorchTrainer(
@@ -44,14 +44,13 @@ def run_training(stage: TrainStage, probe: SharedStorageProbe, allocation: Alloc
             scaling_config=ray.train.ScalingConfig(
                 num_workers=allocation.count,
                 use_gpu=allocation.gpus > 0,
-                resources_per_worker={name: amount for name, amount in resources.items() if amount},
+                resources_per_worker=allocation.resources,
             ),
             run_config=ray.train.RunConfig(
                 name=stage.key,
                 storage_path=scratch,
                 failure_config=ray.train.FailureConfig(max_failures=RETRIES),
                 callbacks=[_PauseBeforeRestart(), *([TuneReportCallback()] if stage.asha else [])],
-                worker_runtime_env={"env_vars": ALLOCATOR},
             ),
         )
         try:

@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 from orchestrator.cli.app import app
 from orchestrator.config.study import load_study
 from orchestrator.errors import InputError
-from orchestrator.planning.budget import Machine
 from orchestrator.planning.given_data import given_data
 from orchestrator.planning.plan import make_plan
 from orchestrator.planning.starter import starter
+from orchestrator.resources.machine import Machine
 from tests import tiny
 
 

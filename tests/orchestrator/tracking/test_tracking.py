@@ -73,7 +73,7 @@ def test_a_run_in_a_copy_leaves_the_original_alone(experiment, tmp_path):
     run_here(file)
     copy, before = shutil.copytree(original, tmp_path / "my copy"), contents(original)
     run_here(file, f"storage={copy}", "sweep.seeds=[1,2]")
-    assert contents(original) == before and artifacts(copy) == [3] * 3
+    assert contents(original) == before and sorted(artifacts(copy)) == [3, 4, 4]
     assert not (copy / "tiny/history").exists()
 
 
@@ -92,4 +92,4 @@ def test_the_dashboard_of_a_moved_storage_has_its_artifacts(experiment, tmp_path
     moved = (tmp_path / "runs").rename(tmp_path / "moved")
     monkeypatch.setattr(os, "execve", lambda *_: None)  # the server itself is not started
     CliRunner().invoke(app, ["ui", str(moved)], catch_exceptions=False)
-    assert artifacts(moved) == [3, 3]
+    assert sorted(artifacts(moved)) == [3, 4]

@@ -17,9 +17,23 @@ def provenance() -> dict[str, Any]:
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):  # a job's copy of the code is not installed
             found[package] = version(package)
-    checkout = Path(__file__).parents[2]
-    if (checkout / ".git").exists():
-        with suppress(OSError, subprocess.CalledProcessError):
-            command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--abbrev=12"]
-            found["commit"] = subprocess.check_output(command, text=True).strip()
+    if ((checkout := Path(__file__).parents[2]) / ".git").exists() and (own := commit_of(checkout)):
+        found["commit"] = own
     return found
+
+
+def commit_of(folder: Path) -> str | None:
+    """Name the git commit that a folder is at, with `-dirty` after it if files have changed."""
+    command = [
+        "git",
+        "-C",
+        str(folder),
+        "describe",
+        "--always",
+        "--dirty",
+        "--abbrev=12",
+        "--exclude=*",
+    ]
+    with suppress(OSError, subprocess.CalledProcessError):
+        return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
+    return None

@@ -1,0 +1,40 @@
+"""`status`."""
+
+import json
+
+from orchestrator.cli.options import AsJson, Results
+
+_STATES = {
+    "running": "It is running.",
+    "finished": "It has finished.",
+    "stopped": "It stopped before its end. The same command goes on from there.",
+    "dead": "It is dead: its driver gives no sign. The same command goes on from there.",
+}
+
+
+def status(folder: Results, as_json: AsJson = False) -> None:
+    """Say whether an experiment is running, and how far each trial is."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from orchestrator.results.run_folder import RunFolder
+    from orchestrator.results.status import read_status
+
+    found = read_status(RunFolder.at(folder))
+    if as_json:
+        return print(json.dumps(found, indent=2))
+    table = Table(
+        Column("Trial", overflow="fold"),
+        "Status",
+        Column("Step", justify="right"),
+        box=box.SIMPLE_HEAD,
+    )
+    for trial in found["trials"]:
+        steps = "?" if trial["steps"] is None else trial["steps"]
+        table.add_row(trial["name"], trial["status"], f"{trial['step']}/{steps}")
+    last = f" Last seen at {found['progress']}" * (
+        found["state"] != "finished" and bool(found["progress"])
+    )
+    console = Console(markup=False, highlight=False, emoji=False)
+    return console.print(table, _STATES[found["state"]] + last)

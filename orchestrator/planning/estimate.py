@@ -1,0 +1,280 @@
+"""The time, memory and disk that a plan's remaining work will take, from arithmetic alone.
+
+The constants are fitted to runs on two x86 cores. `python -m benchmarks forecast` checks them.
+"""
+
+import math
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from nets.training.schedule import step_count, validation_interval
+from orchestrator.errors import InputError
+from orchestrator.planning.plan import Plan
+from orchestrator.planning.search import Search
+from orchestrator.planning.workload import ModelSize, SplitSize
+from orchestrator.resources.machine import Machine, matrix_speed, total_memory
+from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.encode import Encode
+from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
+from orchestrator.stages.predict import Decode
+from orchestrator.stages.read import Read
+from orchestrator.stages.score import Score
+from orchestrator.stages.stage import Stage, with_inputs
+from orchestrator.stages.train import Train
+from orchestrator.storage.store import Store
+
+GB = 1e9
+DOUBT = 1.3  # work is refused only if it would not fit even at this much less
+GPU_SPEED = 1e14  # operations a second; an assumption
+# As shares of the speed of an fp32 matrix product.
+_FP32, _BF16, _DECODING = 0.6, 1.2, 0.6
+_UPDATE_COST, _READ_COST = 450, 25  # in operations: of updating a weight, and of reading one
+_ELEMENTWISE = 1500  # operations' worth, for each number in a layer's output
+_START_SECONDS, _POOL_SECONDS, _TRIAL_SECONDS, _SECONDS_PER_GB = 20, 5, 4, 8
+_PARSED_TOKENS, _FRAMED_TOKENS, _ENCODED_TOKENS = 5000, 3000, 60_000  # a second, on each core
+_RAY_BYTES, _WORKER_BYTES, _PARSER_BYTES = 1.0 * GB, 0.7 * GB, 0.45 * GB
+_WEIGHT_BYTES, _STATE_BYTES = 19, 110  # for each weight; for each number in a layer's output
+_TEXT_BYTES, _PARSE_BYTES, _ENCODED_BYTES, _REPORT_BYTES = 1.6, 7, 4, 3e6  # on disk; 3 by token
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float = 0
+    memory: float = 0  # of all its processes together
+    disk: float = 0  # that stays
+    scratch: float = 0  # on disk, while it works
+
+
+def estimate(plan: Plan, searches: Sequence[Search] = ()) -> dict[str, Any]:
+    """Estimate what is left of a plan and of its searches, on this machine."""
+    store, machine, sizes = (
+        plan.store,
+        Machine.here(),
+        cache(lambda read: SplitSize.of(read, plan.store)),
+    )
+    work = [(stage, 1.0) for stage in plan.stages() if not stage.done(store)]
+    for search in searches:
+        trial, left = search.trial(search.first_point()), search.size - len(search.stored(store))
+        own = with_inputs([trial.train, *trial.scores.values()])
+        # ASHA stops about half of the candidates early, and the best is the first seed's model.
+        work += [
+            (stage, 0.6 * left) for stage in own if stage.phase in ("train", "decode") and left
+        ]
+    if not work:
+        return {"seconds": 0, "memory_gb": 0, "disk_gb": 0, "peak_disk_gb": 0, "basis": []}
+    costs = [(_Costs(machine, store, sizes).of(stage), times) for stage, times in work]
+    trainings = [stage for stage, _ in work if isinstance(stage, Train)]
+    together = _together(plan, trainings, machine)
+    pools = {stage.phase for stage, _ in work} - (
+        {"train", "decode", "score"} if trainings else set()
+    )
+    seconds = (
+        _START_SECONDS
+        + _POOL_SECONDS * len(pools)
+        + sum(cost.seconds * times for cost, times in costs)
+    )
+    memory = max(
+        cost.memory * (together if isinstance(stage, Train) else 1)
+        for (stage, _), (cost, _) in zip(work, costs, strict=True)
+    )
+    disk = _REPORT_BYTES + sum(cost.disk * times for cost, times in costs)
+    return {
+        "seconds": round(seconds),
+        "memory_gb": round((_RAY_BYTES + memory) / GB, 2),
+        "disk_gb": round(disk / GB, 3),
+        "peak_disk_gb": round((disk + together * max(cost.scratch for cost, _ in costs)) / GB, 3),
+        "basis": _basis(machine, trainings, [sizes(s.data.read) for s in trainings]),
+    }
+
+
+def worker_memory(train: Train, store: Store) -> float:
+    """Estimate the bytes that each of a training's workers needs of its host."""
+    costs = _Costs(Machine.here(), store, lambda read: SplitSize.of(read, store))
+    return costs.worker_memory(train)
+
+
+def check_room(plan: Plan, found: dict[str, Any]) -> None:
+    """Refuse a plan that this machine's memory or disk cannot hold."""
+    store, memory, shared = plan.store, total_memory(), plan.study.shared
+    for trial in plan.trials if not plan.experiment.resources.train.memory_gb else ():
+        workers = trial.train.settings.workers or 1
+        if (
+            not trial.train.done(store)
+            and (need := _RAY_BYTES + workers * worker_memory(trial.train, store)) > DOUBT * memory
+        ):
+            raise InputError(
+                f"{shared.file}: {trial.name} needs about {need / GB:.0f} GB of memory, and this "
+                f"machine has {memory / GB:.0f}. Use a smaller model.backbone or fewer "
+                "train.workers; "
+                "for long sources, lower data.max_source_tokens or train.micro_batch_tokens, or "
+                "set "
+                "train.recompute to true. To try it anyway, set resources.train.memory_gb."
+            )
+    if store.is_local and found["peak_disk_gb"] * GB > DOUBT * (
+        free := shutil.disk_usage(store.path("")).free
+    ):
+        raise InputError(
+            f"{shared.origin('storage')}: the work that is left needs about "
+            f"{found['peak_disk_gb']:.1f} GB in {store.shown('')}, which has {free / GB:.1f} free. "
+            "Free some with `bassline cache --prune`, choose another storage, or run fewer trials."
+        )
+
+
+def _together(plan: Plan, trainings: list[Train], machine: Machine) -> int:
+    """Count the trainings that run at once."""
+    if not trainings:
+        return 1
+    resources, workers = (
+        plan.experiment.resources,
+        max(own.settings.workers or 1 for own in trainings),
+    )
+    slots = machine.gpus / (resources.train.gpus or 1) or machine.cores / (
+        resources.train.cpus or machine.cores
+    )
+    memory = workers * max(worker_memory(own, plan.store) for own in trainings)
+    most = resources.concurrent_trials or slots // workers
+    return int(max(min(most, len(trainings), (total_memory() - _RAY_BYTES) // memory), 1))
+
+
+def _basis(machine: Machine, trainings: list[Train], splits: list[SplitSize]) -> list[str]:
+    speed = f"{matrix_speed() / 1e9:.0f} GFLOP/s on {machine}, measured just now"
+    if machine.gpus:
+        speed = f"an assumed {GPU_SPEED / 1e12:.0f} TFLOP/s on each of {machine}, which is untested"
+    unknown = {own.data.cut.backbone.name for own in trainings if ModelSize.of(own).is_assumed}
+    return [
+        f"the models' arithmetic at {speed}",
+        "lengths like those of news stories, as the corpus is not downloaded yet"
+        if any(own.is_assumed for own in splits)
+        else "the lengths of the corpus's first examples",
+        *(
+            f"the size of bart-base for {name}, which is not downloaded yet"
+            for name in sorted(unknown)
+        ),
+    ]
+
+
+class _Costs:
+    def __init__(self, machine: Machine, store: Store, sizes: Any) -> None:
+        self.machine, self.store, self.sizes = machine, store, sizes
+        self.speed = GPU_SPEED * machine.gpus or matrix_speed()
+
+    def of(self, stage: Stage) -> Cost:
+        cores = self.machine.cores
+        match stage:
+            case Read():
+                size = self.sizes(stage)
+                tokens = size.examples * size.sources.mean()
+                return Cost(tokens / 2e6, _PARSER_BYTES, tokens * _TEXT_BYTES)
+            case Annotate() | ParseFrames():
+                cut = (stage if isinstance(stage, Annotate) else stage.parses).cut
+                tokens = self._tokens(stage.split, cut.length + 300)  # whole blocks are parsed
+                pace = _PARSED_TOKENS if isinstance(stage, Annotate) else _FRAMED_TOKENS
+                seconds = (
+                    tokens / pace / cores * (20 if stage.neural and not self.machine.gpus else 1)
+                )
+                return Cost(seconds, min(cores, 8) * 2 * _PARSER_BYTES, tokens * _PARSE_BYTES)
+            case Encode():
+                tokens = self._tokens(stage.read, stage.cut.length)
+                return Cost(
+                    tokens / _ENCODED_TOKENS / cores, _PARSER_BYTES, tokens * _ENCODED_BYTES
+                )
+            case EncodeDefinitions():
+                return Cost(6e13 / self.speed, 2 * GB, 0.04 * GB)
+            case Train():
+                return self._training(stage)
+            case Decode():
+                return self._decoding(stage)
+            case Score() if stage.neural:  # a large encoder reads the summary and the reference
+                size = self.sizes(stage.split)
+                return Cost(size.examples * size.summaries.mean() * 2e9 / self.speed, 3 * GB)
+        return Cost()
+
+    def worker_memory(self, train: Train) -> float:
+        model, settings = ModelSize.of(train), train.settings
+        if self.machine.gpus:  # the host holds the weights while they are loaded and saved
+            return 3 * _WORKER_BYTES + 8 * model.weights
+        source, target = self._lengths(train.data)
+        longest = np.percentile(source, 95)
+        each = math.ceil(settings.batch_size / (settings.workers or 1))
+        count = max(min(settings.micro_batch_tokens // (longest + target.mean()), each), 1)
+        layers = 2 if settings.recompute else model.encoder_layers + (model.graph > 0)
+        states = (
+            count * model.width * (longest * layers + 1.5 * target.mean() * model.decoder_layers)
+        )
+        return _WORKER_BYTES + _WEIGHT_BYTES * model.weights + _STATE_BYTES * states
+
+    def _training(self, train: Train) -> Cost:
+        model, size = ModelSize.of(train), self.sizes(train.data.read)
+        steps, settings = step_count(train.settings, size.examples), train.settings
+        halved = settings.precision != "fp32" and self.machine.bf16
+        speed = self.speed * (1 if self.machine.gpus else _BF16 if halved else _FP32)
+        passes = (4 if settings.recompute else 3) * steps * settings.batch_size
+        work = passes * self._forward(train, train.data)
+        validations = 0
+        if train.validation and steps:
+            every = validation_interval(settings, steps)
+            validations = math.ceil(steps / every)
+            probes = validations + 2 * bool(train.data.graph)
+            work += (
+                probes
+                * self.sizes(train.validation.read).examples
+                * self._forward(train, train.validation)
+            )
+        seconds = work / speed + steps * model.weights * _UPDATE_COST / self.speed
+        stored = 4 * model.weights
+        checkpoints = min(max(steps - 1, 0) // settings.checkpoint_every, 3)
+        return Cost(
+            seconds + _TRIAL_SECONDS + _SECONDS_PER_GB * stored / GB,
+            (settings.workers or 1) * self.worker_memory(train),
+            stored * (1 if self.store.is_local and stored > 50e6 else 2),
+            stored * (3 * checkpoints + min(max(validations - 1, 0), 2)),
+        )
+
+    def _decoding(self, stage: Decode) -> Cost:
+        model, settings = ModelSize.of(stage.train), stage.settings
+        count, (source, _) = self.sizes(stage.split).examples, self._lengths(stage.data)
+        written = 1.3 * self._lengths(stage.train.data)[1].mean()
+        written = min(max(written, 1.1 * settings.min_length), settings.max_length)
+        weights = model.decoder + model.embeddings + model.graph / 2
+        batch = max(settings.batch_tokens / source.mean(), 1)
+        token = weights * (2 * settings.beam_size + _READ_COST / batch)
+        token += (
+            source.mean()
+            * model.width
+            * model.decoder_layers
+            * (4 * settings.beam_size + 2 * _READ_COST)
+        )
+        work = count * (self._encoding(stage.train, source) + written * token)
+        return Cost(work / self.speed / _DECODING, _WORKER_BYTES + 12 * model.weights)
+
+    def _forward(self, train: Train, data: Encode) -> float:
+        """Count the operations of one example's forward pass."""
+        model, (source, target) = ModelSize.of(train), self._lengths(data)
+        token = 2 * (0.85 * model.decoder + model.embeddings + model.graph / 4)
+        token += model.width * model.decoder_layers * (4 * source.mean() + _ELEMENTWISE)
+        return self._encoding(train, source) + target.mean() * token
+
+    def _encoding(self, train: Train, source: np.ndarray) -> float:
+        model = ModelSize.of(train)
+        reach = np.minimum(source, train.model.window or source)
+        token = 2 * (model.encoder + 0.15 * model.decoder + model.graph / 5)
+        return float(
+            np.mean(
+                source * (token + model.width * model.encoder_layers * (8 * reach + _ELEMENTWISE))
+            )
+        )
+
+    def _lengths(self, data: Encode) -> tuple[np.ndarray, np.ndarray]:
+        size = self.sizes(data.read)
+        return np.minimum(size.sources, data.cut.length), np.minimum(
+            size.summaries, data.target_length
+        )
+
+    def _tokens(self, read: Read, most: int) -> float:
+        size = self.sizes(read)
+        return float(size.examples * np.minimum(size.sources, most).mean())

@@ -1,0 +1,118 @@
+"""How large a split and a model are, before either has been loaded."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+
+from nets.backbones import FAMILIES
+from orchestrator.corpora.survey import Lengths
+from orchestrator.resources.backbones import known_config
+from orchestrator.stages.read import Read, stored_examples
+from orchestrator.stages.train import Train
+from orchestrator.storage.fingerprints import fingerprint, memoised
+from orchestrator.storage.store import Store
+
+SAMPLE = 300  # examples of a split whose lengths are measured
+_COUNTED_BYTES = 200e6  # the examples of a larger split are estimated from its size
+# Of a corpus that is not downloaded yet: news stories and their headlines, as in Reuters-21578.
+_ASSUMED: dict[str, Any] = {
+    "examples": 5000,
+    "sources": [40, 60, 90, 110, 140, 190, 280, 520],
+    "summaries": [12],
+}
+_BASE: dict[str, Any] = {
+    "model_type": "bart",
+    "d_model": 768,
+    "encoder_ffn_dim": 3072,
+    "vocab_size": 50265,
+}
+_BASE |= {"encoder_layers": 6, "decoder_layers": 6}
+
+
+@dataclass(frozen=True)
+class SplitSize:
+    examples: int
+    sources: np.ndarray  # the tokens of a sample, uncut
+    summaries: np.ndarray
+    is_assumed: bool
+
+    @classmethod
+    def of(cls, read: Read, store: Store) -> Self:
+        stored, corpus = store.entry(read.index), read.corpus
+        if assumed := not stored and corpus.size is None:
+            own = _ASSUMED | {"examples": corpus.source.limit or _ASSUMED["examples"]}
+        else:
+            own = memoised(
+                fingerprint("lengths", read.key, bool(stored)), lambda: _measured(read, store)
+            )
+        return cls(
+            own["examples"], np.array(own["sources"]), np.array(own["summaries"] or [1]), assumed
+        )
+
+
+def _measured(read: Read, store: Store) -> dict[str, Any]:
+    stored, size = store.entry(read.index), read.corpus.size or 0
+    examples = (
+        stored_examples(store, read.folder)
+        if stored
+        else read.corpus.examples(references=read.needs_references)
+    )
+    sources, summaries, characters = Lengths(), Lengths(), 0
+    for example in islice(examples, SAMPLE):
+        sources.add(example.documents)
+        summaries.add(example.summaries[:1])
+        characters += sum(map(len, example.documents + example.summaries))
+    count = len(sources.tokens)
+    if stored:
+        count = sum(stored.facts["sizes"])
+    elif size <= _COUNTED_BYTES or read.corpus.source.limit:
+        count += sum(1 for _ in examples)
+    elif count == SAMPLE:
+        part = read.corpus.part
+        share = getattr(part.holdout, part.name, 0.8) if part else 1
+        count = round(share * size * SAMPLE / characters)
+    return {"examples": count, "sources": list(sources.tokens), "summaries": list(summaries.tokens)}
+
+
+@dataclass(frozen=True)
+class ModelSize:
+    width: int
+    encoder_layers: int
+    decoder_layers: int
+    encoder: float  # weights
+    decoder: float
+    embeddings: float
+    graph: float
+    is_assumed: bool
+
+    @classmethod
+    def of(cls, train: Train) -> Self:
+        backbone, settings = train.data.cut.backbone, train.model
+        config = known_config(backbone)
+        family = FAMILIES.get(config.get("model_type", ""))
+        if assumed := not family or family.size_keys[0] not in config:
+            config, family = _BASE, FAMILIES[str(_BASE["model_type"])]
+        assert family
+        width, inner, depth = (config.get(key) or 0 for key in family.size_keys)
+        layers = settings.encoder_layers or config[family.depth_key]
+        depth = depth or (
+            config[family.depth_key] if family.has_decoder else settings.decoder_layers
+        )
+        feed_forward = (3 if "gated" in config.get("feed_forward_proj", "") else 2) * width
+        decoder_inner = inner if family.has_decoder else settings.feed_forward
+        return cls(
+            width,
+            layers,
+            depth,
+            layers * (4 * width**2 + feed_forward * inner),
+            depth * (8 * width**2 + feed_forward * decoder_inner),
+            config["vocab_size"] * width,
+            train.network.spec.added_weights(settings, width, depth) * width**2,
+            assumed,
+        )
+
+    @property
+    def weights(self) -> float:
+        return self.encoder + self.decoder + self.embeddings + self.graph

@@ -1,0 +1,95 @@
+"""A trial's model for `mlflow.pyfunc.load_model`: a link to its folder, with no weights.
+
+The link names the trial by its scores' fingerprint, so it holds when the trial moves to history.
+"""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pyarrow import fs
+
+from orchestrator.config.shown import redacted
+from orchestrator.errors import InputError
+from orchestrator.inference.summarizer import Summarizer
+from orchestrator.planning.plan import Plan
+from orchestrator.planning.trials import Trial
+from orchestrator.storage.formats import MODEL_LINK
+from orchestrator.storage.history import history_of
+from orchestrator.storage.store import Store
+
+
+def model_files(plan: Plan, trial: Trial) -> dict[str, str]:
+    link = {
+        "storage": redacted(plan.store.location),
+        "name": plan.experiment.name,
+        "scores": trial.scores["test"].key,
+    }
+    flavor = {"loader_module": __name__, "data": "link.json"}
+    return {
+        "model/MLmodel": yaml.safe_dump(
+            {"artifact_path": "model", "flavors": {"python_function": flavor}}
+        ),
+        "model/link.json": json.dumps(MODEL_LINK.stamped(link), indent=2),
+    }
+
+
+class _Model:
+    def __init__(self, summarizer: Summarizer) -> None:
+        self.summarizer = summarizer
+
+    def predict(self, model_input: Any, params: Any = None) -> list[str]:
+        """Summarise a text, a list of texts or clusters, or the one column of a data frame."""
+        if hasattr(model_input, "columns"):
+            if len(model_input.columns) != 1:
+                raise InputError("Give a data frame of one column, which holds the texts.")
+            model_input = model_input.iloc[:, 0]
+        return self.summarizer.summarize(
+            [model_input] if isinstance(model_input, str) else model_input
+        )
+
+
+def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> _Model:
+    """Load what a link names. MLflow calls this; `model_config` may hold `storage` and keywords."""
+    link, keywords = (
+        MODEL_LINK.upgraded(json.loads(Path(path).read_bytes()), path),
+        {**(model_config or {})},
+    )
+    for store in map(Store, _storages(link, keywords.pop("storage", None))):
+        if folder := _find(store, link):
+            if store.is_local:
+                return _Model(Summarizer.load(store.path(folder), **keywords))
+            scratch = tempfile.TemporaryDirectory()
+            fs.copy_files(store.path(folder), scratch.name, source_filesystem=store.system)
+            model = _Model(Summarizer.load(scratch.name, **keywords))
+            vars(model)["_scratch"] = scratch  # a frame parser is read from it later
+            return model
+    raise InputError(
+        f"{link['storage']} holds this model of {link['name']} no more. If the storage has moved, "
+        "name it: model_config={'storage': FOLDER}."
+    )
+
+
+def _storages(link: dict[str, Any], named: str | None) -> Iterator[str]:
+    """List where to look. A storage that is copied or moved takes its own database along."""
+    import mlflow
+
+    if named:
+        yield named
+    if (uri := mlflow.get_tracking_uri()).startswith("sqlite:///"):
+        yield str(Path(uri.removeprefix("sqlite:///")).absolute().parent)
+    yield link["storage"]
+
+
+def _find(store: Store, link: dict[str, Any]) -> str | None:
+    for root in link["name"], *reversed(history_of(store, link["name"])):
+        for trial in (f"{root}/trials/{name}" for name in store.children(f"{root}/trials")):
+            if (
+                json.loads(store.read(f"{trial}/metrics.json") or "{}").get("fingerprint")
+                == link["scores"]
+            ):
+                return f"{trial}/model"
+    return None

@@ -1,0 +1,75 @@
+"""How near the estimate comes to real runs is for `python -m benchmarks forecast` to say."""
+
+import json
+import shutil
+
+import pytest
+
+from orchestrator import InputError
+from orchestrator.config.schema import Pool, Resources
+from orchestrator.execution.allocation import (
+    GB,
+    Allocation,
+    Node,
+    trials_in_memory,
+    workers_evaluate,
+)
+from orchestrator.planning.estimate import check_room, estimate
+from orchestrator.planning.workload import ModelSize, SplitSize
+from tests.nets.samples import tiny_model
+from tests.orchestrator.studies import command, fill_cache, plan_of
+
+
+@pytest.mark.parametrize("kind", ["seq2seq", "bass"])
+@pytest.mark.parametrize("family", ["bart", "roberta"])
+def test_weights_are_counted_without_a_model(experiment, backbones, family, kind):
+    size = ModelSize.of(plan_of(experiment(family, model__kind=kind)).trials[0].train)
+    model, _ = tiny_model(backbones(family), kind=kind, decoder_layers=1)
+    counted = (
+        own.numel()
+        for name, own in model.named_parameters()
+        if own.dim() == 2 and "position" not in name
+    )
+    assert size.weights == pytest.approx(sum(counted), rel=0.03)
+
+
+def test_it_falls_as_work_is_stored_and_says_what_it_rests_on(experiment):
+    file = experiment(sweep={"seeds": [1, 2, 3]}, train__steps=1)
+    plan = plan_of(file)
+    assert SplitSize.of(plan.trials[0].train.data.read, plan.store).examples == 24
+    whole = command("plan", file)["estimate"]
+    assert "measured just now" in whole["basis"][0] and whole["memory_gb"] > 1
+    assert (
+        command("plan", file, "train.steps=1000000")["estimate"]["seconds"] > 10 * whole["seconds"]
+    )
+    fill_cache(file, "sweep.seeds=[1,2]")
+    assert 0 < command("plan", file)["estimate"]["seconds"] < whole["seconds"]
+    unknown = command("plan", file, "model.backbone=lab/absent", "data.train=reuters://train")[
+        "estimate"
+    ]
+    assert "not downloaded" in unknown["basis"][1] and "lab/absent" in unknown["basis"][2]
+
+
+def test_run_refuses_what_memory_or_disk_cannot_hold(experiment, backbones, tmp_path):
+    config = shutil.copytree(backbones("bart"), tmp_path / "huge") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"d_model": 1 << 20}))
+    file = experiment(model__backbone=str(config.parent))
+    with pytest.raises(InputError, match=r"bass needs about \d+ GB of memory.*model\.backbone"):
+        command("run", file)
+    plan = plan_of(file, "resources.train.memory_gb=1")
+    with pytest.raises(InputError, match=r"needs about.*--prune"):
+        check_room(plan, estimate(plan))
+    assert not (tmp_path / "runs/cache/examples").exists()
+
+
+def test_memory_limits_the_trials_at_once():
+    nodes = [Node(16, 0, 20 * GB), Node(0, 0, 99 * GB)]
+    assert [trials_in_memory(6 * GB, workers, nodes) for workers in (1, 2, 4)] == [3, 1, 1]
+
+
+def test_workers_evaluate_unless_a_pool_would_do_better():
+    one, laptop, cluster = Allocation(1, 4, 1), [Node(4, 1, 99)], [Node(32, 8, 99)]
+    assert workers_evaluate(Resources(), [one], 1, laptop)
+    assert workers_evaluate(Resources(), [one] * 9, 8, cluster)
+    assert not workers_evaluate(Resources(), [one] * 2, 2, cluster)
+    assert not workers_evaluate(Resources(decode=Pool(cpus=8)), [one] * 9, 8, cluster)

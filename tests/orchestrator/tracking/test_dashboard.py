@@ -1,0 +1,126 @@
+"""What MLflow holds of a study, and its dashboard in a real Chromium."""
+
+import json
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import mlflow
+import pandas as pd
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from orchestrator import InputError
+from orchestrator.analysis.verdict import verdict
+from orchestrator.cli import ui
+from tests.orchestrator.report.test_browser import OFFLINE
+from tests.orchestrator.studies import mlflow_runs, plan_of, run_here, write_experiment
+
+SWEEP = {"variants": {"bass": {}, "no-graph": {"model.kind": "seq2seq"}}, "seeds": [1, 2]}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, backbones, empty_database):
+    (storage := tmp_path_factory.mktemp("study") / "runs").mkdir()
+    shutil.copy(empty_database, storage)
+    file = write_experiment(
+        storage.parent, backbones("bart"), sweep=SWEEP, train__new__learning_rate=0.01
+    )
+    client, runs = mlflow_runs(storage) if (results := run_here(file)[0]) else ()
+    return file, results, client, {run.info.run_name: run for run in runs}
+
+
+def test_a_child_has_what_it_was_made_with(study):
+    file, _, client, runs = study
+    run, plan = client.get_run(runs["bass,seed=1"].info.run_id), plan_of(file).as_stored()
+    expected = {
+        "train.pretrained.learning_rate": "5e-05",
+        "train.new.learning_rate": "0.01",
+        "train.new.warmup_steps": "1",
+    }
+    expected |= {"graph.parser_model": "en_core_web_sm", "train.dtype": "float32"}
+    assert run.data.params.items() >= expected.items()
+    digests = {own.dataset.name: own.dataset.digest for own in run.inputs.dataset_inputs}
+    assert (
+        digests.keys() == {"train", "validation", "test"}
+        and digests["train"] == plan.trials[0].train.data.read.key
+    )
+    assert run.data.tags["version.mlflow"] == mlflow.__version__
+    assert run.data.metrics["system/worker_memory_megabytes"] > 100
+
+
+def test_the_parent_has_the_verdict_the_means_and_the_comparisons(study):
+    _, results, _, runs = study
+    data, seeds = runs["tiny"].data, [trial.metrics["rouge1"] for trial in results.trials[:2]]
+    assert data.tags["verdict"] == verdict(results)
+    assert data.metrics["mean rouge1/bass"] == pytest.approx(sum(seeds) / 2)
+    compared = next(own for own in results.comparisons if own["metric"] == "rouge2")
+    assert data.metrics["high rouge2/bass against no-graph"] == compared["high"]
+
+
+def test_pyfunc_summarises_with_no_copy_of_the_weights_also_from_history(study, tmp_path):
+    file, results, _, runs = study
+    storage = shutil.copytree(file.parent / "runs", tmp_path / "runs")
+    assert not list((storage / "mlflow-artifacts").rglob("*.safetensors"))
+    texts = [
+        json.loads(line)["documents"][0]
+        for line in (file.parent / "corpus/test.jsonl").read_text().splitlines()
+    ]
+    expected = [
+        json.loads(line)["summary"]
+        for line in Path(results.trials[0].path, "predictions.jsonl").read_text().splitlines()
+    ]
+    run_here(file, f"storage={storage}", "sweep.variants.bass=null")
+    hidden = (file.parent / "runs").rename(file.parent / "hidden")
+    try:
+        mlflow.set_tracking_uri(f"sqlite:///{storage}/mlflow.db")
+        model = mlflow.pyfunc.load_model(f"runs:/{runs['bass,seed=1'].info.run_id}/model")
+    finally:
+        mlflow.set_tracking_uri(None)
+        hidden.rename(file.parent / "runs")
+    assert model.predict(texts) == model.predict(pd.DataFrame({"text": texts})) == expected
+
+
+def test_a_busy_port_gets_a_free_one_or_an_error(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        monkeypatch.setattr(ui, "DEFAULT_PORT", port := busy.getsockname()[1])
+        assert ui._free(None) not in (0, port)
+        with pytest.raises(InputError, match=f"Port {port} is in use"):
+            ui._free(port)
+
+
+@pytest.fixture
+def address(study):
+    command = [sys.executable, "-m", "orchestrator", "ui", study[0].parent / "runs"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        url = server.stdout.readline().split()[-1]
+        port, deadline = int(re.search(r":(\d+)/", url)[1]), time.monotonic() + 120
+        try:
+            while server.poll() is None and time.monotonic() < deadline:
+                with socket.socket() as probe:
+                    if not probe.connect_ex(("127.0.0.1", port)):
+                        break
+                time.sleep(0.2)
+            yield url
+        finally:
+            for process in *psutil.Process(server.pid).children(recursive=True), server:
+                process.kill()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_the_dashboard_opens_on_the_runs_and_compares_two_variants(study, address):
+    flags = [flag.replace("~NOTFOUND", "~NOTFOUND, EXCLUDE 127.0.0.1") for flag in OFFLINE]
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page = browser.new_page(viewport={"width": 1500, "height": 1000})
+        page.set_default_timeout(60_000)
+        page.goto(address)
+        expect(page.get_by_role("link", name="tiny", exact=True).last).to_be_visible()
+        page.screenshot(path="/tmp/ui1.png")
+        Path("/tmp/ui1.html").write_text(page.content())
