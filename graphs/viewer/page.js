@@ -1,6 +1,4 @@
-"use strict";
-
-const svg = document.querySelector("svg");
+const svg = document.querySelector("section svg");
 const nodes = [...svg.querySelectorAll(".node")].map((element, id) => ({
   id,
   element,
@@ -16,136 +14,145 @@ const edges = [...svg.querySelectorAll("line")].map((element) => ({
   dependent: nodes[element.dataset.dependent],
 }));
 
-// Fruchterman and Reingold: nodes repel, edges pull, and the steps shrink.
-function layOut(rounds) {
-  const ideal = 70;
-  const [xs, ys] = ["x", "y"].map((axis) => Float64Array.from(nodes, (node) => node[axis]));
-  for (let round = rounds; round > 0; round--) {
-    const dx = xs.map((x) => -0.9 * x), dy = ys.map((y) => -1.1 * y);
-    for (let i = 0; i < xs.length; i++) {
-      for (let j = 0; j < i; j++) {
-        const x = xs[i] - xs[j], y = ys[i] - ys[j];
-        const push = (ideal * ideal) / (x * x + y * y + 1);
-        dx[i] += x * push; dy[i] += y * push; dx[j] -= x * push; dy[j] -= y * push;
-      }
-    }
-    for (const { head: { id: i }, dependent: { id: j } } of edges) {
-      const x = xs[i] - xs[j], y = ys[i] - ys[j];
-      const pull = Math.hypot(x, y) / ideal;
-      dx[i] -= x * pull; dy[i] -= y * pull; dx[j] += x * pull; dy[j] += y * pull;
-    }
-    const longest = (20 * Math.sqrt(xs.length) * round) / rounds;
-    for (let i = 0; i < xs.length; i++) {
-      const scale = Math.min(0.2, longest / Math.hypot(dx[i], dy[i]));
-      xs[i] += dx[i] * scale;
-      ys[i] += dy[i] * scale;
-    }
-  }
-  for (const node of nodes) [node.x, node.y] = [xs[node.id], ys[node.id]];
-}
-
-// From top to bottom, so that each label is compared only with those at its own height.
-function separateLabels(rounds) {
-  const order = [...nodes];
-  while (rounds-- > 0) {
-    order.sort((a, b) => a.y - b.y);
-    order.forEach((a, i) => {
-      for (let j = i + 1; j < order.length; j++) {
-        const b = order[j];
-        const down = a.height + 14 - (b.y - a.y);
-        if (down <= 0) break;
-        const across = (a.width + b.width) / 2 + 14 - Math.abs(a.x - b.x);
-        if (across <= 0) continue;
-        const axis = across < down ? "x" : "y";
-        const shift = (across < down ? across * (a.x < b.x ? 1 : -1) : down) / 2;
-        a[axis] -= shift;
-        b[axis] += shift;
-      }
-    });
-  }
-}
+const phrases = [...document.querySelectorAll(".phrase")];
+const SMALLEST = 0.85; // the scale below which labels are hard to read
 
 function set(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
 }
 
+// Nodes that are far apart cannot be read together, so `gathered` lends some another place.
+let gathered = new Map();
+const placeOf = (node) => gathered.get(node) ?? node;
+
 function draw() {
-  for (const { element, x, y, width, height } of nodes) {
+  svg.classList.toggle("focused", gathered.size > 0);
+  for (const node of nodes) {
+    const { element, width, height } = node, { x, y } = placeOf(node);
+    element.classList.toggle("gathered", gathered.has(node));
     set(element, { transform: `translate(${x} ${y})` });
     set(element.querySelector("rect"), { x: -width / 2, y: -height / 2, width, height });
   }
-  for (const { element, head, dependent: end } of edges) {
-    const x = head.x - end.x, y = head.y - end.y;
-    const border = Math.min(end.width / 2 / Math.abs(x), end.height / 2 / Math.abs(y), 1);
-    set(element, { x1: head.x, y1: head.y, x2: end.x + x * border, y2: end.y + y * border });
+  for (const { element, head, dependent } of edges) {
+    const start = placeOf(head), end = placeOf(dependent);
+    const x = start.x - end.x, y = start.y - end.y;
+    const border = Math.min(dependent.width / 2 / Math.abs(x), dependent.height / 2 / Math.abs(y), 1);
+    element.classList.toggle("gathered", gathered.has(head) && gathered.has(dependent));
+    set(element, { x1: start.x, y1: start.y, x2: end.x + x * border, y2: end.y + y * border });
   }
 }
 
-let view;
-function look(box) {
-  view = box;
-  set(svg, { viewBox: `${box.x} ${box.y} ${box.width} ${box.height}` });
+// The point in the middle of the pane, and the pixels to a unit.
+let view = { x: 0, y: 0, scale: 1 };
+function look(change) {
+  view = { ...view, ...change };
+  const [width, height] = [svg.clientWidth / view.scale, svg.clientHeight / view.scale];
+  set(svg, { viewBox: `${view.x - width / 2} ${view.y - height / 2} ${width} ${height}` });
 }
 
-// Shows these nodes, at no more than their natural size.
-function frame(shown) {
+// Shows these nodes at no more than their natural size. If that is too small to read, and there
+// is a `centre`, shows what lies around that node.
+function frame(shown, centre) {
   if (!shown.length) return;
-  const xs = shown.flatMap((node) => [node.x - node.width / 2, node.x + node.width / 2]);
-  const ys = shown.map((node) => node.y);
+  const xs = shown.flatMap((node) => [-1, 1].map((side) => placeOf(node).x + (side * node.width) / 2));
+  const ys = shown.map((node) => placeOf(node).y);
   const [left, right] = [Math.min(...xs), Math.max(...xs)];
   const [top, bottom] = [Math.min(...ys), Math.max(...ys)];
-  const width = Math.max(right - left + 60, svg.clientWidth);
-  const height = Math.max(bottom - top + 100, svg.clientHeight);
-  look({ x: (left + right - width) / 2, y: (top + bottom - height) / 2, width, height });
+  const scale = Math.min(1, svg.clientWidth / (right - left + 30), svg.clientHeight / (bottom - top + 100));
+  if (!centre || scale >= SMALLEST) return look({ x: (left + right) / 2, y: (top + bottom) / 2, scale });
+  // As near to the centre as leaves no part of the pane empty.
+  const within = (at, low, high, size) =>
+    high - low < size ? (low + high) / 2 : Math.max(low + size / 2, Math.min(at, high - size / 2));
+  look({
+    x: within(placeOf(centre).x, left - 15, right + 15, svg.clientWidth),
+    y: within(placeOf(centre).y, top - 30, bottom + 60, svg.clientHeight),
+    scale: 1,
+  });
 }
 
-function choose(element) {
-  const chosen = nodes[element?.dataset.node];
-  const near = new Set();
+function gather(groups, centre) {
+  gathered = inLines(groups, svg.clientWidth - 30);
+  draw();
+  frame(gathered.size ? [...gathered.keys()] : nodes, centre);
+}
+
+function busiest() {
+  const degrees = nodes.map(() => 0);
+  for (const { head, dependent } of edges) for (const end of [head, dependent]) degrees[end.id]++;
+  return nodes[degrees.indexOf(Math.max(...degrees))];
+}
+
+let last; // the node that was chosen last, which the reader comes back to
+function show(id, mention) {
+  const chosen = nodes[id];
+  const heads = new Set(), dependents = new Set();
+  for (const { head, dependent } of edges) {
+    if (dependent === chosen && head !== chosen) heads.add(head);
+    if (head === chosen && dependent !== chosen) dependents.add(dependent);
+  }
   for (const { element, head, dependent } of edges) {
-    const touches = element.classList.toggle("near", head === chosen || dependent === chosen);
-    if (touches) near.add(head === chosen ? dependent : head);
+    element.classList.toggle("aside", Boolean(chosen) && head !== chosen && dependent !== chosen);
   }
   for (const element of document.querySelectorAll("[data-node]")) {
-    element.classList.toggle("chosen", nodes[element.dataset.node] === chosen);
-    element.classList.toggle("near", near.has(nodes[element.dataset.node]));
+    const node = nodes[element.dataset.node];
+    element.classList.toggle("chosen", node === chosen);
+    element.classList.toggle("near", heads.has(node) || dependents.has(node));
+    element.classList.toggle("current", element === mention);
   }
-  svg.classList.toggle("focused", Boolean(chosen));
-  frame(chosen ? [chosen, ...near] : nodes);
-  if (element?.matches(".node")) {
-    document.querySelector(".phrase.chosen").scrollIntoView({ block: "nearest" });
-  }
+  last = chosen ?? last;
+  const below = [...dependents].filter((node) => !heads.has(node));
+  gather(chosen ? [[...heads], [chosen], below] : [], last ?? busiest());
 }
 
-document.addEventListener("click", (event) => {
-  const element = event.target.closest("[data-node]");
-  if (element) choose(element.matches(".chosen") ? null : element);
+// A phrase may lie under a shorter one, so its mention is the piece of text where it starts.
+function mentionsOf(id) {
+  return JSON.parse(nodes[id].element.dataset.starts).flatMap(([document, start]) => {
+    const element = phrases.find(({ dataset, parentNode }) =>
+      start < Number(dataset.end) && document === Number(parentNode.dataset.document));
+    return element ? [{ element, node: id }] : [];
+  });
+}
+
+const choose = installControls({
+  wordings: nodes.map(({ element }) => JSON.parse(element.dataset.wordings)),
+  nodeAt: (element) => nodes[element.closest("[data-node]")?.dataset.node]?.id,
+  mentionsOf,
+  show,
 });
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") choose(null);
-  if (event.key === "Enter" && event.target.matches(".node")) choose(event.target);
+
+// Shows the nodes that a word of the summary attended to, the heaviest on top.
+function showAttended(ids) {
+  choose(null);
+  const [first, ...rest] = ids.map((id) => nodes[id]);
+  if (!first) return;
+  gather([[first], rest.slice(0, 2), rest.slice(2)], first);
+  mentionsOf(first.id)[0]?.element.scrollIntoView({ block: "center" });
+}
+
+document.querySelector("#whole").addEventListener("click", () => {
+  choose(null);
+  frame(nodes);
 });
-svg.addEventListener("pointermove", (event) => {
-  if (!event.buttons || !view) return;
-  const scale = svg.getScreenCTM().a;
-  look({ ...view, x: view.x - event.movementX / scale, y: view.y - event.movementY / scale });
+let pointer;
+svg.addEventListener("pointerdown", (event) => (pointer = event));
+document.addEventListener("pointermove", (event) => {
+  if (!event.buttons) pointer = null;
+  if (pointer?.pointerId !== event.pointerId) return;
+  const [x, y] = [event.clientX - pointer.clientX, event.clientY - pointer.clientY];
+  look({ x: view.x - x / view.scale, y: view.y - y / view.scale });
+  pointer = event;
 });
 svg.addEventListener("wheel", (event) => {
   event.preventDefault();
-  if (!view) return;
   const { x, y } = new DOMPoint(event.clientX, event.clientY)
     .matrixTransform(svg.getScreenCTM().inverse());
   const zoom = Math.exp(event.deltaY / 500);
-  look({
-    x: x + (view.x - x) * zoom,
-    y: y + (view.y - y) * zoom,
-    width: view.width * zoom,
-    height: view.height * zoom,
-  });
+  look({ x: x + (view.x - x) * zoom, y: y + (view.y - y) * zoom, scale: view.scale / zoom });
 });
+new ResizeObserver(() => look({})).observe(svg);
 
 // A round visits every pair, so a large graph gets fewer.
-layOut(Math.ceil(Math.min(300, 4e8 / (nodes.length + 1) ** 2)));
-separateLabels(60);
-draw();
-frame(nodes);
+layOut(nodes, edges, Math.ceil(Math.min(300, 4e8 / (nodes.length + 1) ** 2)));
+separateLabels(nodes, 60);
+// The summary's bar takes some of the pane, and comes later in the page.
+document.addEventListener("DOMContentLoaded", () => choose(null));

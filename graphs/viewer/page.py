@@ -26,8 +26,9 @@ def page(
         (title, list(_pieces(graph, number, text)))
         for number, (title, text) in enumerate(zip(titles, texts, strict=True))
     ]
+    starts = [[(p.document, p.start) for p in node.phrases] for node in graph.nodes]
     return template("page.html").render(
-        graph=graph, documents=documents, attention=attention, notice=notice
+        graph=graph, documents=documents, starts=starts, attention=attention, notice=notice
     )
 
 
@@ -36,8 +37,10 @@ def template(name: str) -> Template:
     return Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template(name)
 
 
-def _pieces(graph: SemanticGraph, document: int, text: str) -> Iterator[tuple[str, int | None]]:
-    """Yield the whole text in order, each piece with the innermost node that covers it."""
+def _pieces(
+    graph: SemanticGraph, document: int, text: str
+) -> Iterator[tuple[str, int, int | None]]:
+    """Yield the whole text in order, each piece with its end and its innermost node."""
     owners: list[tuple[int, int] | None] = [None] * len(text)
     spans = [
         (p, n) for n, node in enumerate(graph.nodes) for p in node.phrases if p.document == document
@@ -47,4 +50,4 @@ def _pieces(graph: SemanticGraph, document: int, text: str) -> Iterator[tuple[st
     done = 0
     for owner, run in groupby(owners):
         start, done = done, done + len(list(run))
-        yield text[start:done], owner[0] if owner else None
+        yield text[start:done], done, owner[0] if owner else None

@@ -1,13 +1,13 @@
 import re
-import shutil
 from html import unescape
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 
 from graphs.frames import build_frame_graph
 from graphs.frames.parser import LexiconParser
 from graphs.viewer import frame_listing, frame_page
+from tests.graphs.test_viewer import chromium, drag, label_sizes, tab_of
 
 TEXT = "The bakery sold a bridge. It rained."
 
@@ -50,14 +50,60 @@ def test_the_users_text_stays_text(gold, graph_of):
     assert len(graph.nodes) == 3 and "\x1b" not in frame_listing(graph)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_pointing_at_a_node_lights_up_its_twin_and_its_words(parse, graph_of):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--host-resolver-rules=MAP * ~NOTFOUND"]
-        )
-        tab = browser.new_page()
-        tab.set_content(frame_page(graph_of(*parse(TEXT)), ["a.txt"]))
-        tab.locator(".node").nth(3).hover()
-        assert tab.locator(".node.chosen text").all_text_contents() == ["Seller", "The bakery"]
-        assert "".join(tab.locator(".sentence .chosen").all_text_contents()) == "The bakery"
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def tab(browser):
+    with tab_of(browser) as tab:
+        yield tab
+
+
+@pytest.fixture
+def long_graph(parse, graph_of):
+    return graph_of(*parse("The bakery sold a bridge. " * 9 + "The shipyard bought a library."))
+
+
+def test_pointing_at_a_node_lights_up_its_twin_and_its_words(parse, graph_of, tab):
+    tab.set_content(frame_page(graph_of(*parse(TEXT)), ["a.txt"]))
+    tab.locator(".node").nth(3).hover()
+    assert tab.locator(".node.chosen text").all_text_contents() == ["Seller", "The bakery"]
+    assert "".join(tab.locator(".sentence .chosen").all_text_contents()) == "The bakery"
+
+
+def test_a_click_chooses_a_node_and_next_mention_goes_to_its_namesake(long_graph, tab):
+    tab.set_content(frame_page(long_graph, ["a.txt"]))
+    sold = tab.locator("section").nth(7).locator(".node.frame", has_text="sold").last
+    sold.scroll_into_view_if_needed()
+    drag(tab, sold, 40)
+    assert not tab.locator(".current").count()
+    sold.click()
+    assert tab.inner_text("#mention") == "Mention 8 of 9 · Selling: sold"
+    tab.keyboard.type("nn")
+    first = tab.locator("section").first.locator(".node.current text")
+    assert first.all_text_contents() == ["Selling", "sold"]
+    expect(first.first).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [400, 980, 1280])
+def test_search_goes_to_a_readable_node_by_its_name_or_its_words(long_graph, tab, width):
+    tab.set_viewport_size({"width": width, "height": 720})
+    tab.set_content(frame_page(long_graph, ["a.txt"]))
+    for query in ("buying", "BOUGHT"):
+        tab.fill("#search", query)
+        assert tab.locator(".node.current text").all_text_contents() == ["Buying", "bought"]
+        assert min(label_sizes(tab, ".node.current > text")) >= 11
+
+
+def test_the_most_attended_node_comes_into_view_with_its_weight(long_graph, tab):
+    buying = [node.name for node in long_graph.nodes].index("Buying")
+    attention = [("word", [(buying, "Buying", 0.75), (0, "Business", 0.125)])]
+    tab.set_content(frame_page(long_graph, ["a.txt"], attention))
+    tab.click("#summary button")
+    assert tab.locator(".weight").all_text_contents() == ["12.5%"] * 2 + ["75.0%"] * 2
+    expect(tab.locator(".weight").last).to_be_in_viewport()
+    tab.click("#summary a:has-text('Business')")
+    expect(tab.locator(".weight").first).to_be_in_viewport()

@@ -1,0 +1,89 @@
+// Search, choosing, and stepping through mentions, for a page that supplies:
+//   wordings   by node, its label and then its other texts
+//   nodeAt     the node that an element stands for, if any
+//   mentionsOf a node's mentions in text order, each an element and the node that it shows
+//   show       draws a choice: the node or null, and the mention that the reader is at
+// Returns the function that chooses a node.
+function installControls({ wordings, nodeAt, mentionsOf, show }) {
+  const [search, matches, previous, next, status] =
+    ["search", "found", "previous", "next", "mention"].map((id) => document.getElementById(id));
+  let chosen = null, mentions = [], place = 0, found = [], match = 0;
+
+  function choose(node, clicked, scroll = true) {
+    chosen = node;
+    mentions = node === null ? [] : mentionsOf(node);
+    place = Math.max(0, mentions.findIndex((each) =>
+      clicked ? each.element === clicked : each.node === node));
+    visit(scroll);
+  }
+
+  function visit(scroll) {
+    previous.disabled = next.disabled = !mentions.length;
+    const node = mentions[place]?.node ?? chosen;
+    const where = mentions.length ? `Mention ${place + 1} of ${mentions.length}` : "Not in the text";
+    status.textContent = status.title = chosen === null ? "" : `${where} · ${wordings[node][0]}`;
+    show(node, mentions[place]?.element);
+    if (scroll) mentions[place]?.element.scrollIntoView({ block: "center" });
+  }
+
+  function step(by) {
+    if (!mentions.length) return;
+    place = (place + by + mentions.length) % mentions.length;
+    visit(true);
+  }
+
+  function showMatch(by) {
+    match = found.length && (match + by + found.length) % found.length;
+    const more = found.length > 1 ? ", Enter for next" : "";
+    matches.textContent = found.length
+      ? `${match + 1} of ${found.length}${more}`
+      : search.value.trim() && "No node matches";
+    choose(found[match] ?? null);
+  }
+
+  search.addEventListener("input", () => {
+    const query = search.value.trim().toLowerCase();
+    const having = (test) => wordings.flatMap((texts, node) =>
+      query && texts.some((text) => test(text.toLowerCase())) ? [node] : []);
+    found = [...new Set([...having((text) => text === query), ...having((text) => text.includes(query))])];
+    match = 0;
+    showMatch(0);
+  });
+  search.form.addEventListener("submit", (event) => event.preventDefault());
+  previous.addEventListener("click", () => step(-1));
+  next.addEventListener("click", () => step(1));
+
+  document.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const node = nodeAt(event.target);
+    if (event.key === "Escape") {
+      [search.value, found] = ["", []];
+      showMatch(0);
+    } else if (event.target === search) {
+      if (event.key === "Enter") showMatch(event.shiftKey ? -1 : 1);
+    } else if (event.key === "/") {
+      event.preventDefault();
+      search.focus();
+    } else if (event.key.toLowerCase() === "n") step(event.shiftKey ? -1 : 1);
+    else if (event.key === "Enter" && node !== undefined) choose(node);
+  });
+
+  // A browser ends a drag with a click, be it a move of the graph or a selection of text.
+  let pressed = null, dragged = false;
+  document.addEventListener("pointerdown", (event) => ([pressed, dragged] = [event, false]));
+  document.addEventListener("pointermove", ({ buttons, clientX, clientY }) => {
+    if (buttons && pressed) dragged ||= Math.hypot(clientX - pressed.clientX, clientY - pressed.clientY) > 4;
+  });
+  document.addEventListener("click", ({ target, detail }) => {
+    const node = nodeAt(target);
+    if (node === undefined || (dragged && detail)) return;
+    const own = mentionsOf(node).filter((each) => each.node === node);
+    const clicked = own.find((each) => each.element.contains(target))?.element;
+    const here = mentions[place] ?? { node: chosen };
+    const again = node === here.node && (!clicked || clicked === here.element);
+    // What lies under the pointer stays there.
+    const elsewhere = target.closest("section") !== own[0]?.element.closest("section");
+    choose(again ? null : node, clicked, !clicked && elsewhere);
+  });
+  return choose;
+}
