@@ -12,12 +12,23 @@ from orchestrator.analysis.cautions import cautions
 from orchestrator.analysis.findings import Kind
 from orchestrator.analysis.groups import further_test_sets, headline_metric, on_test_set
 from orchestrator.analysis.names import listing
+from orchestrator.analysis.tuning import choices
 from orchestrator.analysis.verdict import verdict
 from orchestrator.corpora.example import Example
-from orchestrator.report import chart, run_figures, run_tables, score_figures, score_tables
+from orchestrator.report import (
+    chart,
+    curve_figures,
+    grid_figures,
+    run_figures,
+    run_tables,
+    score_figures,
+    score_tables,
+    tuning_tables,
+)
 from orchestrator.report.chart import Chart
 from orchestrator.report.samples import sample
 from orchestrator.report.table import Number, Table
+from orchestrator.report.truncation_table import cut_or_skipped
 from orchestrator.results.schema import Results
 
 Part = Table | Chart
@@ -30,6 +41,7 @@ class Section:
     title: str
     parts: list[Part]
     verdict: str = ""
+    sentences: Sequence[str] = ()
 
 
 def build_report(
@@ -42,6 +54,9 @@ def build_report(
             for section in _contents(results)
             if (shown := [part for part in section.parts if part])
         ]
+    for part in (part for section in sections for part in section.parts):
+        if isinstance(part, Table):
+            part.experiment = results.name
     page = _template().render(
         results=results,
         verdict=verdict(results),
@@ -68,8 +83,8 @@ def _contents(results: Results) -> Iterator[Section]:
         scores += score_figures.scores(results, metric)
         # A sweep's table is long, and its figures say the same at a glance.
         scores[:0] = [
-            *score_figures.against_settings(results, metric),
-            *score_figures.propagation_map(results, metric),
+            *grid_figures.against_settings(results, metric),
+            *grid_figures.propagation_map(results, metric),
         ]
         comparisons = [
             *score_figures.differences(results, metric),
@@ -82,16 +97,18 @@ def _contents(results: Results) -> Iterator[Section]:
     yield Section("comparisons", "Comparisons", comparisons)
     for number, name in enumerate(further_test_sets(results), 1):
         yield _test_set(on_test_set(results, name), name, number)
+    tuning: list[Part] = [tuning_tables.chosen(results), tuning_tables.candidates(results)]
+    yield Section("tuning", "Tuning", tuning, sentences=choices(results))
     novelty = score_tables.novelty(results)
     yield Section("novelty", "Abstractiveness", [*score_figures.novelty(results), novelty])
     inputs = [
         run_tables.graph_sizes(results),
         run_tables.frame_coverage(results),
-        run_tables.losses_of_text(results),
+        cut_or_skipped(results),
         run_tables.unknown_tokens(results),
     ]
     yield Section("inputs", "Inputs", [*run_figures.graph_sizes(results), *inputs])
-    training = [*run_figures.validation(results), *run_figures.costs(results)]
+    training = [*curve_figures.validation(results), *run_figures.costs(results)]
     yield Section("training", "Training", [*training, run_tables.costs(results)])
 
 
@@ -118,7 +135,12 @@ def _facts(results: Results) -> list[str]:
             (trial.counts.get("test", {}).get("examples", 0) for trial in results.trials), default=0
         ),
     }
-    return [f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count]
+    facts = [_counted(count, noun) for noun, count in counts.items() if count]
+    return facts if results.complete else [*facts, f"{_counted(results.pending, 'trial')} pending"]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _warnings(results: Results) -> list[str]:

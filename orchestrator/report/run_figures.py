@@ -4,36 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from orchestrator.analysis.names import LENGTH
 from orchestrator.report import chart
-from orchestrator.report.chart import WIDTH, Chart
+from orchestrator.report.chart import MOVED, WIDTH, Chart
 from orchestrator.report.run_tables import graph_inputs
 from orchestrator.results.schema import Results, Training
-
-_LENGTH_LABEL = "Input length (tokens)"
-
-
-def validation(results: Results) -> Iterator[Chart]:
-    curves = [
-        (trial.cells[0].variant, trial.training.validation)
-        for trial in results.trials
-        if trial.training and len(trial.training.validation) > 1
-    ]
-    if not curves:
-        return
-    figure = Figure((WIDTH, 2.8))
-    axes, looks = figure.subplots(), chart.looks(results)
-    few = len(curves) <= 6
-    for variant, curve in curves:
-        look = looks[variant] if few and len(curve) <= 12 else {"color": looks[variant]["color"]}
-        axes.plot(*zip(*curve, strict=True), label=variant, lw=1.5 if few else 0.7, **look)
-    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-    axes.set(xlabel="Step", ylabel="Validation loss")
-    chart.legend(figure, axes)
-    yield chart.render("validation", "Validation loss per target token, a line per trial.", figure)
 
 
 def graph_sizes(results: Results) -> Iterator[Chart]:
@@ -42,16 +20,15 @@ def graph_sizes(results: Results) -> Iterator[Chart]:
     if len(lengths) < 2:
         return
     figure = Figure((WIDTH, 2.6))
-    panels, looks = figure.subplots(1, 2, sharey=True), chart.looks(results)
+    panels = figure.subplots(1, 2)
     for axes, name in zip(panels, ("nodes", "edges"), strict=True):
-        # Variants that read the same graphs would hide each other: the first stands for them.
-        for variant in dict.fromkeys(each.variants[0] for each in sizes):
-            points = [(e.length, e.mean(name) or 0) for e in sizes if variant in e.variants]
-            axes.plot(*zip(*points, strict=True), label=variant, **looks[variant])
-        axes.set(xlabel=_LENGTH_LABEL, title=f"{name.capitalize()} per source", xticks=lengths)
-    panels[0].set_ylim(bottom=0)
+        for variant in dict.fromkeys(variant for each in sizes for variant in each.variants):
+            own = [each for each in sizes if variant in each.variants]
+            means = [each.mean(name) or 0 for each in own]
+            chart.plot_variant(axes, results, variant, [each.length or 0 for each in own], means)
+        _finish(axes, f"{name.capitalize()} per source", lengths)
     chart.legend(figure, panels[0])
-    yield chart.render("graph-size", "Mean graph size against input length.", figure)
+    yield chart.render("graph-size", f"Mean graph size against input length.{MOVED}", figure)
 
 
 def costs(results: Results) -> Iterator[Chart]:
@@ -63,14 +40,20 @@ def costs(results: Results) -> Iterator[Chart]:
     if len(lengths) < 2:
         return
     figure = Figure((WIDTH, 2.6))
-    (time, memory), looks = figure.subplots(1, 2), chart.looks(results)
+    time, memory = figure.subplots(1, 2)
     for variant, by_length in runs.items():
         own = sorted(by_length)
         seconds = [fmean(run.seconds / run.steps for run in by_length[n]) for n in own]
         gigabytes = [fmean(run.peak_memory_mb / 1000 for run in by_length[n]) for n in own]
-        time.plot(own, seconds, label=variant, **looks[variant])
-        memory.plot(own, gigabytes, **looks[variant])
-    for axes, title in ((time, "Seconds per step"), (memory, "Peak memory (GB)")):
-        axes.set(xlabel=_LENGTH_LABEL, title=title, xticks=lengths, ylim=(0, None))
+        chart.plot_variant(time, results, variant, own, seconds)
+        chart.plot_variant(memory, results, variant, own, gigabytes)
+    _finish(time, "Seconds per step", lengths)
+    _finish(memory, "Peak memory (GB)", lengths)
     chart.legend(figure, time)
-    yield chart.render("cost", "The cost of training against input length.", figure)
+    yield chart.render("cost", f"The cost of training against input length.{MOVED}", figure)
+
+
+def _finish(axes: Axes, title: str, lengths: list[int]) -> None:
+    """Label a panel, and scale it from zero to above its highest point."""
+    axes.set(xlabel="Input length (tokens)", title=title, ylim=(0, 1.12 * axes.dataLim.ymax or 1))
+    chart.mark_values(axes, lengths, [*map(str, lengths)])

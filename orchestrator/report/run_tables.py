@@ -9,12 +9,6 @@ from orchestrator.analysis.names import LENGTH, listing
 from orchestrator.report.table import Number, Row, Table, Value
 from orchestrator.results.schema import Results, TrialResult
 
-# Any other count is of something that was lost, and gets a column under its own name.
-_SIZES = (
-    "source_tokens", "blocks", "nodes", "edges", "sentences", "framed_sentences", "frames",
-    "framed_tokens", "target_tokens", "unknown_source_tokens", "unknown_target_tokens",
-)  # fmt: skip
-
 
 @dataclass(frozen=True)
 class Input:
@@ -98,20 +92,6 @@ def unknown_tokens(results: Results) -> Table:
     return Table("unknown-tokens", "What the vocabulary lacks", *blocks, note=note)
 
 
-def losses_of_text(results: Results) -> Table:
-    found = inputs(results)
-    counted = dict.fromkeys(name for each in found for name in each.counts if name not in _SIZES)
-    occurring = [name for name in counted if any(each.counts.get(name) for each in found)]
-
-    def cells(each: Input) -> dict[str, Value]:
-        return {_words(name).capitalize(): Number.of(each.counts.get(name)) for name in occurring}
-
-    note = "Targets are cut for training only: references are scored whole."
-    if absent := [_words(name) for name in counted if name not in occurring]:
-        note = f"No split has any: {', '.join(absent)}. {note}"
-    return Table("truncation", "What was cut or skipped", *_by_reader(found, cells), note=note)
-
-
 def _by_reader(found: list[Input], cells: Callable[[Input], Row]) -> list[list[Row]]:
     """Make a block of rows, one for each split, for the systems that read the same input."""
     blocks: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
@@ -120,10 +100,6 @@ def _by_reader(found: list[Input], cells: Callable[[Input], Row]) -> list[list[R
         place = {"Systems": systems, "Length": Number.of(each.length), "Split": each.split}
         blocks[systems, each.length].append({**place, **cells(each)})
     return list(blocks.values())
-
-
-def _words(name: str) -> str:
-    return name.replace("_", " ").replace("timed out", "timed-out")
 
 
 def costs(results: Results) -> Table:

@@ -5,10 +5,12 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from statistics import fmean, stdev
 from typing import Self
 
 from orchestrator.analysis.names import as_spreadsheet_text, signed
+from orchestrator.report import latex
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Table:
 
     def __init__(self, name: str, title: str, *blocks: Iterable[Row], note: str = "") -> None:
         self.name, self.title, self.note = name, title, note
+        self.experiment = ""  # keeps the LaTeX labels of two experiments apart
         filled = [rows for block in blocks if (rows := list(block))]
         rows = [row for block in filled for row in block]
         headings = dict.fromkeys(heading for row in rows for heading in row)
@@ -94,26 +97,12 @@ class Table:
         return text.getvalue()
 
     def latex(self) -> str:
-        def line(row: Sequence[Value]) -> str:
-            return " & ".join(map(_latex, row)) + r" \\"
-
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
-        body = (text for block in self.blocks for text in (r"\midrule", *map(line, block)))
-        lines = [
-            r"% Needs \usepackage{booktabs} and \usepackage[T1]{fontenc}.",
-            r"\begin{table*}",
-            r"\centering\small",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-            line(self.columns),
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}",
-            rf"\caption{{{_latex(f'{self.title}. {self.note}'.strip())}}}",
-            rf"\label{{tab:{self.name}}}",
-            r"\end{table*}",
-        ]
-        return "\n".join(lines) + "\n"
+        blocks = [[[*map(_latex, row)] for row in block] for block in self.blocks]
+        # A table that belongs to no experiment is told from its like by what it holds.
+        owner = self.experiment or sha256(self.csv().encode()).hexdigest()[:8]
+        key = latex.label(owner, self.name)
+        return latex.floats(self.columns, alignment, blocks, self.title, self.note, key)
 
 
 def _csv(value: Value) -> str:
@@ -128,21 +117,11 @@ def _markdown(value: Value) -> str:
     return "–" if value is None else re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _one_line(value))
 
 
-_LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    # A row that starts with [ or * would become an argument of the line break before it.
-    | {"[": "{[}", "*": "{*}", "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"±": r"$\pm$", "−": "$-$", "×": r"$\times$", "Δ": r"$\Delta$", "ω": r"$\omega$"}
-    | {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "≈": r"$\approx$", "†": r"\dag{}"}
-)
-
-
 def _latex(value: Value) -> str:
     if isinstance(value, Number):
-        text = value.text.translate(_LATEX)
-        return (rf"\textbf{{{text}}}" if value.bold else text) + value.spread_text.translate(_LATEX)
-    return "--" if value is None else _one_line(value).translate(_LATEX)
+        text = latex.escape(value.text)
+        return (rf"\textbf{{{text}}}" if value.bold else text) + latex.escape(value.spread_text)
+    return "--" if value is None else latex.cell(value)
 
 
 def _one_line(text: str) -> str:

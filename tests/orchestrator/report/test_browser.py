@@ -79,6 +79,10 @@ def test_a_table_downloads(page):
     assert r"\toprule" in download.value.path().read_text("utf-8")
 
 
+def test_links_are_in_the_navigation_or_among_a_tables_files(page):
+    assert page.locator("a").count() == page.locator("nav a, .files a").count() > 0
+
+
 def test_nothing_overflows_a_phones_screen(page):
     page.set_viewport_size({"width": 390, "height": 720})
     overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")

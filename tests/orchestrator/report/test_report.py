@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from statistics import fmean, stdev
 
 import pytest
@@ -10,9 +11,9 @@ from orchestrator.analysis.names import LENGTH, OMEGA, PROPAGATION, quality_metr
 from orchestrator.components.metrics import find_metrics
 from orchestrator.components.metrics.scorer import signature
 from orchestrator.corpora.example import Example
-from orchestrator.report import score_figures
+from orchestrator.report import grid_figures
 from orchestrator.report.build import build_report
-from orchestrator.results.schema import Results
+from orchestrator.results.schema import Candidate, Results, SearchResult
 from tests.orchestrator.analysis.studies import SWEEP, add_test_set, simulate, study
 
 
@@ -92,12 +93,13 @@ def test_graph_sizes_are_means_per_source(files):
 
 
 def test_figures_put_each_score_in_its_place(sweep, drawn):
-    [lengths] = score_figures.against_settings(sweep, "rouge2")
-    full, _, plain = lengths.axes[0].lines
+    [lengths] = grid_figures.against_settings(sweep, "rouge2")
+    lines = {line.get_label(): line for line in lengths.axes[0].lines}
+    full, plain = lines["full"], lines["no-graph"]
     assert full.get_ydata() - plain.get_ydata() == pytest.approx([38, 39, 41], abs=0.1)
-    [heat] = score_figures.propagation_map(sweep, "rouge2")
+    [heat] = grid_figures.propagation_map(sweep, "rouge2")
     panel = heat.axes[1]
-    assert panel.get_title() == "full, length 800"
+    assert panel.get_title().startswith("full, length 800")
     gains = panel.collections[0].get_array() - plain.get_ydata()[1]
     assert gains.ravel().tolist() == pytest.approx([27, 47, 31, 51], abs=0.1)
 
@@ -127,7 +129,7 @@ def test_an_experiment_whose_trials_all_failed_still_has_a_report():
 
 def test_any_setting_can_be_swept():
     grid = {"train.rate": [10.0**-n for n in range(9)], "graph.supernode": [True, [1], None]}
-    charts = score_figures.against_settings(study({"full": 0}, grid, seeds=1), "rouge2")
+    charts = grid_figures.against_settings(study({"full": 0}, grid, seeds=1), "rouge2")
     assert [chart.name for chart in charts] == ["score-by-graph-supernode", "score-by-train-rate"]
 
 
@@ -161,8 +163,8 @@ def test_frames_give_coverage_and_other_counts_are_losses(undrawn):
     files = build_report(results, [])
     [coverage] = table(files, "frame-coverage")
     assert [*coverage.values()] == ["dgabs", "400", "train", "4000", "75.0", "2.5", "50.0"]
-    losses = table(files, "truncation")[0]
-    assert losses["Skipped rows"] == "7" and "Frames" not in losses
+    losses = {row["What"] for row in table(files, "truncation")}
+    assert "Skipped rows" in losses and "Frames" not in losses
     assert b"No split has any: timed-out blocks" in files["tables/truncation.md"]
 
 
@@ -182,3 +184,64 @@ def test_a_test_set_without_references_has_lengths_and_no_verdict(undrawn):
     assert b'id="cautions"' not in files["report.html"]
     assert [*table(files, "results")[0]] == ["System", "Seeds", "Words", "Words SD"]
     assert table(files, "novel-ngrams")
+
+
+def test_what_was_cut_is_counted_out_of_its_own_total(undrawn):
+    results = study({"full": 0, "no-graph": 0}, seeds=1)
+    more = {"skipped_rows": 400, "overlapping_rows": 100, "blocks": 50, "timed_out_blocks": 1}
+    results.trials[0].counts["train"] |= more
+    rows = [
+        row for row in table(build_report(results, []), "truncation") if row["Split"] == "train"
+    ]
+    assert {r["What"]: (r["Count"], r["Out of"], r["Unit"], r["Share (%)"]) for r in rows} == {
+        "Skipped rows": ("400", "2500", "rows", "16.0"),
+        "Overlapping rows": ("100", "2500", "rows", "4.0"),
+        "Truncated sources": ("500", "2000", "examples", "25.0"),
+        "Truncated targets": ("3", "2000", "examples", "0.15"),
+        "Empty graphs": ("1", "2000", "examples", "0.05"),
+        "Unparsed blocks": ("2", "50", "blocks", "4.0"),
+        "Timed-out blocks": ("1", "50", "blocks", "2.0"),
+    }
+    assert [r["Systems"] for r in rows if r["What"] == "Truncated sources"] == ["full and no-graph"]
+
+
+def test_tuning_shows_what_was_chosen_and_what_was_tried(undrawn):
+    results = study({"full": 0}, seeds=1)
+    tried = [(0.5, "done", 2.5), (0.9, "done", 2.25), (0.1, "diverged", None)]
+    candidates = [Candidate({OMEGA: omega}, status, loss) for omega, status, loss in tried]
+    results.searches = {"full": SearchResult("loss", candidates, [OMEGA])}
+    results.best = {"full": {OMEGA: 0.9}}
+    files = build_report(results, [])
+    assert "<p>Tuning chose ω = 0.9 for full, the best of 3" in files["report.html"].decode()
+    assert [[*row.values()] for row in table(files, "tuning-chosen")] == [
+        ["full", OMEGA, "0.9", "yes"]
+    ]
+    assert [[*row.values()][2:] for row in table(files, "tuning-candidates")] == [
+        ["0.5", "2.5", "done"],
+        ["0.9", "2.25", "chosen"],
+        ["0.1", "", "diverged"],
+    ]
+
+
+@pytest.mark.parametrize("finished", [0, 1, 5, 14])
+def test_an_unfinished_sweep_says_how_many_trials_are_pending(finished, undrawn):
+    results, _ = simulate({"full": gain, "no-graph": 0}, SWEEP, seeds=1)
+    results.complete, results.pending = False, len(results.trials) - finished
+    del results.trials[finished:]
+    files = build_report(results, [])
+    [facts] = re.findall(r'class="facts">(.*?)<', files["report.html"].decode())
+    assert re.search(rf"\b{15 - finished} trials? pending$", facts)
+    assert not finished or len(table(files, "results")) == finished
+
+
+def test_the_tables_of_several_experiments_have_labels_of_their_own(undrawn):
+    results = study({"full": 2, "no-graph": 0}, seeds=1)
+    add_test_set(results, "duc2004", {"full": 0, "no-graph": 0}, seeds=1)
+    labels = []
+    for results.name in ["study", "a b", "a-b", "a.20.b", "100% {of} #1, 图\\"]:
+        texts = [text for name, text in build_report(results, []).items() if name.endswith(".tex")]
+        found = re.findall(r"\\label\{(.*)\}", b"".join(texts).decode())
+        assert len(found) == len(texts)
+        labels += found
+    assert len(set(labels)) == len(labels) and "tab:study:results-duc2004" in labels
+    assert all(re.fullmatch(r"[A-Za-z0-9_.:-]+", label) for label in labels)

@@ -44,9 +44,17 @@ def test_latex_escapes_what_it_would_run():
     assert TABLE.latex().isascii()
 
 
+def test_a_long_table_goes_on_in_further_floats_under_one_label():
+    rows = [{"Trial": f"trial{number}", "Changes": "a change, " * 6} for number in range(50)]
+    floats = Table("trials", "Trials", rows).latex().split(r"\begin{table*}")[1:]
+    assert [text.count("\ntrial") for text in floats] == [17, 18, 15]
+    assert [text.count(r"\label") for text in floats] == [1, 0, 0]
+    assert all(r"\ifdim\width>\linewidth" in text and "Changes" in text for text in floats)
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(tmp_path):
-    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "paper.tex").write_text(f"{preamble}\n{TABLE.latex()}\\end{{document}}")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     process = subprocess.run(command, cwd=tmp_path, capture_output=True)
