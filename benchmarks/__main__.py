@@ -30,7 +30,12 @@ OF_NETS = {
     "decode-ctranslate2": "speed.decoding:against_ctranslate2",
     "length": "speed.steps:length",
 }
-BENCHMARKS = ON_ONE_CORE | OF_NETS | {"prepare": "speed.runs:prepare", "trial": "speed.runs:trial"}
+OF_RUNS = {
+    "prepare": "speed.runs:prepare",
+    "trial": "speed.runs:trial",
+    "forecast": "speed.forecast:forecast",
+}
+BENCHMARKS = ON_ONE_CORE | OF_NETS | OF_RUNS
 
 
 def main() -> None:
@@ -61,7 +66,8 @@ def main() -> None:
     except ModuleNotFoundError as error:
         parser.error(f"{name} needs {error.name}: pip install '.[bench]'")
     if arguments.json:
-        print(json.dumps(tables if name in ON_ONE_CORE else _headline(tables) | tables, indent=2))
+        has_rounds = name not in (*ON_ONE_CORE, "forecast")
+        print(json.dumps(_headline(tables) | tables if has_rounds else tables, indent=2))
     else:
         _show(tables)
 

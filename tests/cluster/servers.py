@@ -116,7 +116,7 @@ class Cluster:
     def start_head(self):
         sizes = ["--num-cpus=1", "--object-store-memory=100000000"]
         self.head = self.start(ROOT / "cluster/local.sh", *sizes)
-        self.head.until(lambda: "Ray runtime started" in self.head.said(), "the head")
+        self.head.until(lambda: "The cluster takes jobs" in self.head.said(), "the head")
 
     def start_node(self):
         if self.node is None or self.node.poll() is not None:

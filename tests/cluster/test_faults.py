@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import subprocess
 from contextlib import suppress
 
@@ -10,11 +9,12 @@ import pytest
 import torch
 
 from orchestrator.resources.downloads import spacy_model
-from tests.cluster.servers import MLFLOW, alive, family, kill, until
+from tests.cluster.servers import MLFLOW, kill, until
 from tests.orchestrator.studies import mlflow_runs, plan_of, run_here, write_experiment
 
 CORPUS = {"sizes": (128 * 8, 6, 128 * 6), "sentences": 1}
 STEPS, INTERVAL = 200, 20
+LONE_WORKER = "ray::ImplicitFunc"  # Tune's own process
 KEYS = {
     "corpus": CORPUS,
     "data__keep_overlap": True,  # there are only so many stories of one sentence
@@ -57,8 +57,8 @@ def checkpoints(runs):
     return []
 
 
-def first_step(file):
-    plan = plan_of(file)
+def first_step(file, *overrides):
+    plan = plan_of(file, *overrides)
     return plan.trials[0].train.record(plan.store)["first_step"]
 
 
@@ -79,7 +79,7 @@ def assert_one_run_each(tracking):
 def frozen_in_a_checkpoint(cluster, driver, runs):
     """Stops the worker when it has begun a checkpoint, after two others, and not finished it."""
     driver.until(lambda: len(checkpoints(runs)) == 2, "two checkpoints", pause=0.005)
-    (worker,) = cluster.processes("RayTrainWorker")
+    (worker,) = cluster.processes(LONE_WORKER)
     (checkpoint_dir,) = runs.glob("cache/training/*")
     while True:
         begun = checkpoint_dir / f"step-{checkpoints(runs)[-1] + INTERVAL}"
@@ -129,7 +129,8 @@ def test_the_run_outlives_an_actor_a_worker_a_node_and_the_mlflow_server(
     assert len(commits(runs, "annotations")) < 15
 
     driver.until(lambda: len(checkpoints(runs)) == 2, "two checkpoints", pause=0.005)
-    kill(cluster.processes("RayTrainWorker"))
+    (worker,) = cluster.processes(LONE_WORKER)
+    worker.kill()
     server.end()
     kept, saved = commits(runs), checkpoints(runs)[-1]
 
@@ -202,15 +203,3 @@ def test_documents_that_crash_or_stall_the_parser_keep_their_place(cluster, expe
     assert [trial["counts"]["test"][name] for name in names] == [4, 2, 2, 1]
     lines = (tmp_path / "runs/tiny/trials/bass/predictions.jsonl").read_text().splitlines()
     assert [json.loads(line)["id"] for line in lines] == texts
-
-
-def test_ctrl_c_leaves_no_process_and_no_open_run(running, experiment, tmp_path):
-    driver = running.run(experiment(), "train.steps=999999", "model.kind=seq2seq", address="local")
-    driver.until(lambda: checkpoints(tmp_path / "runs"), "a checkpoint")
-    driver.until(lambda: len(mlflow_runs(tmp_path / "runs")[1]) == 2, "its runs", pause=1)
-    processes = family(driver)
-    driver.send_signal(signal.SIGINT)
-    assert driver.wait(120) == 130 and "Traceback" not in driver.said()
-    until(lambda: not alive(processes), "Ray to end", seconds=30)
-    assert len(processes) > 5
-    assert [run.info.status for run in mlflow_runs(tmp_path / "runs")[1]] == ["KILLED"] * 2

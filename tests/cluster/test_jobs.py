@@ -7,6 +7,7 @@ import pytest
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.storage.store import Store
 from tests.cluster.servers import MLFLOW, S3_PORT, until
+from tests.cluster.test_faults import checkpoints, first_step
 from tests.orchestrator.studies import mlflow_runs
 
 SECRET = "opensesame"
@@ -99,12 +100,15 @@ def test_a_request_that_can_never_be_met_fails_before_any_work(cluster, experime
     assert not (tmp_path / "runs/cache/examples").exists()
 
 
-def test_a_stopped_job_leaves_nothing_running_and_a_waiting_run_says_why(
+def test_a_job_outlives_a_worker_stops_whole_and_a_waiting_run_says_why(
     cluster, experiment, tmp_path
 ):
     file = experiment(model__kind="seq2seq", resources={"train": {"cpus": 1}})
-    job = cluster.submit("endless", file, "train.steps=999999", "train.workers=2")
-    job.until(lambda: list(tmp_path.glob("runs/cache/training/*/progress.json")), "training")
+    keys = "train.steps=999999", "train.workers=2"
+    job = cluster.submit("endless", file, *keys, "train.checkpoint_every=5")
+    job.until(lambda: checkpoints(tmp_path / "runs"), "a checkpoint")
+    cluster.processes("RayTrainWorker")[0].kill()
+    job.until(lambda: first_step(file, *keys) > 5, "Ray Train to resume", pause=1)
     second = cluster.run(file, "name=second", "train.steps=1")
     second.until(lambda: "waiting for 1 × (1 CPU)" in second.said(), "a word", pause=0.5)
     job.until(lambda: len(mlflow_runs(tmp_path / "runs")[1]) == 2, "its runs", pause=1)
