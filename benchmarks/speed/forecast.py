@@ -1,7 +1,6 @@
 """`plan`'s estimate beside what the run then takes, in a new store."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -68,5 +67,5 @@ def _peaks(storage: Path) -> Iterator[dict[str, float]]:
 
 def _disk(folder: Path) -> float:
     """Count each file once, however many links it has."""
-    files = (os.stat(Path(root, name)) for root, _, names in os.walk(folder) for name in names)
+    files = (file.stat() for file in folder.rglob("*") if file.is_file())
     return sum({own.st_ino: own.st_size for own in files}.values()) / 1e9

@@ -9,13 +9,14 @@ import psutil
 
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.storage.formats import STATUS
+from orchestrator.storage.usage import status_folder
 
 BEAT_SECONDS = 3.0
 QUIET_BEATS = 5  # that a driver may miss, on a busy machine or a slow bucket
 
 
 def status_file(name: str) -> str:
-    return f"cache/status/{name}.json"
+    return f"{status_folder(name)}/progress.json"
 
 
 def this_process() -> dict[str, Any]:

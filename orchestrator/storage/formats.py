@@ -13,5 +13,5 @@ MODEL_MANIFEST = Format(error=InputError)  # a model folder's manifest.json
 SUMMARIZER = Format(error=InputError)  # summarizer.json
 RANKING_KEY = Format(error=InputError)  # key.json
 FRAMENET_INDEX = Format(error=InputError)
-STATUS = Format(error=InputError)  # cache/status/<name>.json
+STATUS = Format(error=InputError)  # progress.json, in cache/status
 MODEL_LINK = Format(error=InputError)  # link.json, in a model that MLflow has

@@ -15,6 +15,7 @@ from functools import cache
 
 from orchestrator.errors import InputError
 from orchestrator.storage.file_store import PART
+from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.formats import CLAIM
 from orchestrator.storage.history import HISTORY, history_of
 from orchestrator.storage.store import UNIQUE, Store
@@ -24,11 +25,11 @@ _CLAIM = "uses.json"
 SCRAP_SECONDS = 24 * 3600
 PRODUCTS = (
     "annotations", "definitions", "encoded", "examples", "frame-models", "frames", "graphs",
-    "models", "predictions", "scores", "searches", "taggers", "training",
+    "models", "predictions", "scores", "searches", "status", "taggers", "training",
 )  # fmt: skip
 _KEY = "[0-9a-f]{24}"
 _STAGE = re.compile(rf"cache/(?:{'|'.join(PRODUCTS)})/{_KEY}(?=/)")
-_NOTE = re.compile(rf"cache/training/{_KEY}/(progress\.json|stop-{_KEY})")
+_NOTE = re.compile(rf"cache/(training|status)/{_KEY}/(progress\.json|stop-{_KEY})")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def claim(store: Store, experiment: str, folders: Iterable[str], *, only: bool =
     if (now := earlier.union(folders)) != earlier:
         document = CLAIM.stamped({"folders": sorted(now)})
         store.write(f"{experiment}/{_CLAIM}", json.dumps(document, indent=2).encode())
+
+
+def status_folder(experiment: str) -> str:
+    return f"cache/status/{fingerprint(experiment)}"
 
 
 def experiments(store: Store) -> list[str]:
@@ -102,7 +107,9 @@ def _own_files(store: Store) -> Iterator[tuple[str, str, int, bool]]:
 def _users(store: Store) -> dict[str, list[str]]:
     users = defaultdict(list)
     for experiment in experiments(store):
-        for folder in _claimed(store, experiment) | _test_set(store, experiment):
+        for folder in (
+            {status_folder(experiment)} | _claimed(store, experiment) | _test_set(store, experiment)
+        ):
             users[folder].append(experiment)
         for earlier in history_of(store, experiment):
             for folder in _test_set(store, earlier):

@@ -6,6 +6,7 @@ The link names the trial by its scores' fingerprint, so it holds when the trial 
 import json
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,9 @@ def model_files(plan: Plan, trial: Trial) -> dict[str, str]:
         "name": plan.experiment.name,
         "scores": trial.scores["test"].key,
     }
-    flavor = {"loader_module": __name__, "data": "link.json"}
+    # MLflow lets a user override only the keys of `config` that a model was saved with.
+    config = {"storage": None, "trust_code": False}
+    flavor = {"loader_module": __name__, "data": "link.json", "config": config}
     return {
         "model/MLmodel": yaml.safe_dump(
             {"artifact_path": "model", "flavors": {"python_function": flavor}}
@@ -52,19 +55,17 @@ class _Model:
         )
 
 
-def _load_pyfunc(path: str, model_config: dict[str, Any] | None = None) -> _Model:
-    """Load what a link names. MLflow calls this; `model_config` may hold `storage` and keywords."""
-    link, keywords = (
-        MODEL_LINK.upgraded(json.loads(Path(path).read_bytes()), path),
-        {**(model_config or {})},
-    )
-    for store in map(Store, _storages(link, keywords.pop("storage", None))):
+def _load_pyfunc(path: str, model_config: dict[str, Any]) -> _Model:
+    """Load what a link names. MLflow calls this."""
+    link = MODEL_LINK.upgraded(json.loads(Path(path).read_bytes()), path)
+    load = partial(Summarizer.load, trust_code=model_config["trust_code"])
+    for store in map(Store, _storages(link, model_config["storage"])):
         if folder := _find(store, link):
             if store.is_local:
-                return _Model(Summarizer.load(store.path(folder), **keywords))
+                return _Model(load(store.path(folder)))
             scratch = tempfile.TemporaryDirectory()
             fs.copy_files(store.path(folder), scratch.name, source_filesystem=store.system)
-            model = _Model(Summarizer.load(scratch.name, **keywords))
+            model = _Model(load(scratch.name))
             vars(model)["_scratch"] = scratch  # a frame parser is read from it later
             return model
     raise InputError(

@@ -43,7 +43,7 @@ def test_a_path_may_be_relative(path, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"kind": "frame"}, "kind must be semantic or frames"),
+        ({"kind": "frame"}, "kind must be one of semantic, frames"),
         ({"corf": "none"}, "did you mean graph.coref"),
         ({"coref": "seive"}, "one of sieve, parser, none"),
         ({"nodes": "random"}, "nodes is applied in training"),

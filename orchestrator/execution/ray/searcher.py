@@ -30,7 +30,8 @@ class Searcher:
         self.asked: dict[tuple[Any, ...], str | None] = {}
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_STARTS)
         domains = {key: _domain(values) for key, values in space.items()}
-        self.search = OptunaSearch(domains, metric="value", mode="min", sampler=sampler)
+        converted = OptunaSearch.convert_search_space(domains)
+        self.search = OptunaSearch(converted, metric="value", mode="min", sampler=sampler)
 
     def ask(self) -> dict[str, Any]:
         for _ in range(_REDRAWS):

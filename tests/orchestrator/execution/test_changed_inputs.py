@@ -41,10 +41,10 @@ def test_a_backbone_that_is_edited_during_a_sweep(experiment, backbones, tmp_pat
     file, own = experiment(sweep={"seeds": [1, 2]}), f"model.backbone={backbone}"
 
     class Editing(Here):
-        def train(self, trainings):
-            super().train(trainings[:1])
+        def train(self, trainings, on_end):
+            super().train(trainings[:1], on_end)
             change_a_byte(backbone / "model.safetensors")
-            return super().train(trainings[1:])
+            return super().train(trainings[1:], on_end)
 
     plan = plan_of(file, own)
     first, second = run_plan(plan, Editing(plan.store), lambda *_: None).trials

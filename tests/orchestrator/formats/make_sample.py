@@ -48,6 +48,11 @@ EXPERIMENT = {
 UNFINISHED = ["name=unfinished", "sweep=null", "seed=2"]  # it stops after its first checkpoint
 CHANGED = ["name=changed", "sweep=null"]
 FURTHER = [*CHANGED, "train.steps=2", "model.backbone=runs/changed/trials/bass/model"]
+TUNED = [
+    *["name=tuned", "sweep={tune: {space: {model.omega: [0.5, 0.8]}}}", "sweep.variants=null"],
+    *["graph.builder=own.py:first", "train.steps=30"],
+]
+OWN = 'def first(documents):\n    return {"nodes": [{"spans": [[0, 0, 3]]}], "edges": []}\n'
 
 
 def store_everything():
@@ -61,7 +66,8 @@ def store_everything():
     file = Path("sample.yaml")
     file.write_text(yaml.safe_dump(EXPERIMENT, sort_keys=False))
     run_here(file)
-    for overrides in CHANGED, FURTHER:
+    Path("own.py").write_text(OWN)
+    for overrides in CHANGED, FURTHER, TUNED:
         run_here(file, *overrides)
     command("cache", "runs", "--prune")
 
@@ -94,7 +100,7 @@ def main(archive):
         use_framenet(Path(nltk), monkeypatch)
         store_everything()
         shutil.copy(next(Path(nltk).glob("cache/framenet*.json")), "framenet.json")
-        for report in list(Path("runs").glob("[sc]*/**/report.html")):
+        for report in list(Path("runs").glob("[sct]*/**/report.html")):
             shutil.rmtree(report.with_name("figures"))
             report.unlink()
         with tarfile.open(archive, "x:xz") as tar:

@@ -6,6 +6,7 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import mlflow
 import pytest
 
 from nets import formats as net_formats
@@ -14,7 +15,7 @@ from orchestrator.resources.frames import load_frame_parser
 from orchestrator.resources.frames.index import load_index
 from orchestrator.storage import formats
 from tests.graphs.frames.tiny_framenet import use_framenet
-from tests.orchestrator.formats.make_sample import FURTHER, UNFINISHED
+from tests.orchestrator.formats.make_sample import FURTHER, TUNED, UNFINISHED
 from tests.orchestrator.studies import command, contents, fill_cache, mlflow_runs, plan_of, run_here
 
 VARIANTS = ["bass", "dgabs", "no-graph"]
@@ -145,6 +146,20 @@ def test_mlflow_opens_its_runs():
 def test_filled_sheets_are_rated():
     rated = command("rank", "score", "ranking")
     assert {each["system"] for each in rated["systems"]} == {"bass", "lead"} and rated["rankings"]
+
+
+def test_a_search_a_status_and_a_linked_model_with_its_own_code_open():
+    if not (folder := Path("runs/tuned")).exists():
+        pytest.skip("this version did not tune")
+    best = json.loads((folder / "results.json").read_text())["best"]
+    assert command("status", folder)["trials"][0]["step"] == 30
+    (link,) = (own for own in Path("runs").rglob("link.json") if '"tuned"' in own.read_text())
+    config = {"storage": "runs", "trust_code": True}
+    model = mlflow.pyfunc.load_model(str(link.parent), model_config=config)
+    written = [row["summary"] for row in rows(folder / "trials/bass/predictions.jsonl")]
+    assert model.predict([row["documents"] for row in rows("corpus/test.jsonl")]) == written
+    results, executor = run_here(FILE, *TUNED)
+    assert results.best == best != {} and "models" not in executor.work()
 
 
 def test_the_framenet_index_loads():

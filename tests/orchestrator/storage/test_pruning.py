@@ -62,4 +62,9 @@ def test_every_stages_product_can_be_pruned():
     def products(kind):
         return {getattr(kind, "product", None)}.union(*map(products, kind.__subclasses__()))
 
-    assert products(Stage) - {None} == set(usage.PRODUCTS) - {"training", "frame-models"}
+    assert products(Stage) - {None} == set(usage.PRODUCTS) - {
+        "training",
+        "frame-models",
+        "searches",
+        "status",
+    }

@@ -31,7 +31,8 @@ def study(tmp_path_factory, backbones, empty_database):
     file = write_experiment(
         storage.parent, backbones("bart"), sweep=SWEEP, train__new__learning_rate=0.01
     )
-    client, runs = mlflow_runs(storage) if (results := run_here(file)[0]) else ()
+    results, _ = run_here(file)
+    client, runs = mlflow_runs(storage)
     return file, results, client, {run.info.run_name: run for run in runs}
 
 
@@ -121,6 +122,19 @@ def test_the_dashboard_opens_on_the_runs_and_compares_two_variants(study, addres
         page = browser.new_page(viewport={"width": 1500, "height": 1000})
         page.set_default_timeout(60_000)
         page.goto(address)
-        expect(page.get_by_role("link", name="tiny", exact=True).last).to_be_visible()
-        page.screenshot(path="/tmp/ui1.png")
-        Path("/tmp/ui1.html").write_text(page.content())
+        rows = page.locator(".ag-pinned-left-cols-container .ag-row")
+        rows.filter(has_text="tiny").get_by_role("button").first.click()
+        for name in "bass,seed=1", "no-graph,seed=1":
+            rows.filter(has_text=name).get_by_role("checkbox", name="toggle row").check()
+        page.get_by_role("button", name="Compare", exact=True).click()
+        expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
+        kinds = page.get_by_role("row").filter(has_text="model.kind")
+        expect(kinds).to_contain_text(re.compile(r"bass.*seq2seq|seq2seq.*bass"))
+        edges = page.get_by_role("row").filter(has_text="data/test/edges")
+        expect(edges).to_contain_text(str(study[1].trials[0].counts["test"]["edges"]))
+
+        parent = study[3]["tiny"].info.run_id
+        page.goto(address.replace("runs?", f"runs/{parent}/artifacts/report.html?"))
+        report = page.frame_locator("iframe")
+        expect(report.get_by_text(verdict(study[1])).first).to_be_visible()
+        expect(report.locator("a[href]:visible")).to_have_count(0)
