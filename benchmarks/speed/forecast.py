@@ -18,13 +18,22 @@ EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 
 
 def forecast(data: Path) -> Tables:
-    """The studies are cut to one seed or one length, so that all three take half an hour."""
+    """The two pilots are cut short, so that all three take a quarter of an hour."""
     studies = {
         "the demo": ["quickstart.yaml"],
-        "NeuS": ["studies/neus.yaml", f"data.root={data}/neus", "sweep.seeds=[1]"],
+        "NeuS": [
+            *["studies/neus.yaml", f"data.root={data}/neus", "sweep.seeds=[1]"],
+            *["sweep.variants.random-nodes=null", "train.steps=12", "data.train.limit=200"],
+            *["data.validation.limit=24", "data.test.limit=40"],
+        ],
         "windows, 3,000 tokens": [
-            *["studies/length.yaml", f"data.root={data}"],
-            "data.max_source_tokens=3000",
+            *["studies/length.yaml", f"data.root={data}", "data.max_source_tokens=3000"],
+            *[
+                "train.steps=4",
+                "data.train.limit=16",
+                "data.validation.limit=4",
+                "data.test.limit=8",
+            ],
         ],
     }
     rows = {}

@@ -25,7 +25,10 @@ class TrainingProgress:
                 )
                 if "error" in record or job.stage.done(store) or job.stage.stopped(store):
                     self.ended.add(number)
-                    self.note = f"{self._subject(number)}: ended at step {record['step']}"
+                    goes_on = ", decoding and scoring" * bool(
+                        job.evaluation and job.stage.done(store)
+                    )
+                    self.note = f"{self._subject(number)}: ended at step {record['step']}{goes_on}"
                 else:
                     running[number] = record
         done = len(self.ended) + sum(own["step"] / max(own["steps"], 1) for own in running.values())
