@@ -38,7 +38,7 @@ _ELEMENTWISE = 1500  # operations' worth, for each number in a layer's output
 _START_SECONDS, _POOL_SECONDS, _TRIAL_SECONDS, _SECONDS_PER_GB = 20, 5, 4, 8
 _PARSED_TOKENS, _FRAMED_TOKENS, _ENCODED_TOKENS = 5000, 3000, 60_000  # a second, on each core
 _RAY_BYTES, _WORKER_BYTES, _PARSER_BYTES = 1.0 * GB, 0.7 * GB, 0.45 * GB
-_WEIGHT_BYTES, _STATE_BYTES = 19, 110  # for each weight; for each number in a layer's output
+_WEIGHT_BYTES, _STATE_BYTES = 22, 140  # for each weight; for each number in a layer's output
 _TEXT_BYTES, _PARSE_BYTES, _ENCODED_BYTES, _REPORT_BYTES = 1.6, 7, 4, 3e6  # on disk; 3 by token
 
 
@@ -148,7 +148,7 @@ def _basis(machine: Machine, trainings: list[Train], splits: list[SplitSize]) ->
     unknown = {own.data.cut.backbone.name for own in trainings if ModelSize.of(own).is_assumed}
     return [
         f"the models' arithmetic at {speed}",
-        "lengths like those of news stories, as the corpus is not downloaded yet"
+        "the lengths of Reuters' openings and headlines, as the corpus is not downloaded yet"
         if any(own.is_assumed for own in splits)
         else "the lengths of the corpus's first examples",
         *(

@@ -16,10 +16,10 @@ from orchestrator.storage.store import Store
 
 SAMPLE = 300  # examples of a split whose lengths are measured
 _COUNTED_BYTES = 200e6  # the examples of a larger split are estimated from its size
-# Of a corpus that is not downloaded yet: news stories and their headlines, as in Reuters-21578.
+# Of a corpus that is not downloaded yet: the openings and headlines of Reuters-21578.
 _ASSUMED: dict[str, Any] = {
     "examples": 5000,
-    "sources": [40, 60, 90, 110, 140, 190, 280, 520],
+    "sources": [24, 32, 37, 41, 45, 50, 64],
     "summaries": [12],
 }
 _BASE: dict[str, Any] = {
