@@ -1,6 +1,6 @@
 """The time, memory and disk that a plan's remaining work will take, from arithmetic alone.
 
-The constants are fitted to runs on two x86 cores. `python -m benchmarks forecast` checks them.
+The constants are for x86 cores. `python -m benchmarks forecast` checks them.
 """
 
 import math
