@@ -163,9 +163,11 @@ class StageRunner:
                 )
                 own = [score] if predict.in_driver else [predict, score]
                 evaluation[awaited] += [Job(own, shard) for shard in shards]
-        # The baselines, and models that are trained already, belong in the first results.
+        # The baselines, and models that are trained already, belong in the first results, unless
+        # those are the last too.
         if len(at_hand := evaluation.pop(None, [])) > SHARDS_WITH_FIRST_TRIAL:
-            self.run(list({own.key: own for job in at_hand for own in job.stages}.values()))
+            if len(stages) > 1:
+                self.run(list({own.key: own for job in at_hand for own in job.stages}.values()))
             at_hand = []
         of_stage = {trial.train.key: trial for trial in reversed(trials)}
         seeds = list(dict.fromkeys(trial.train.seed for trial in trials))

@@ -100,7 +100,9 @@ def test_the_driver_is_killed_in_each_stage(cluster, experiment, tmp_path, unbro
             before, last = checkpoints(runs)[-2:]
             halve(next(runs.glob(f"cache/training/*/step-{last}/*/model.safetensors")))
         else:
-            driver.until(lambda p=product: commits(runs, p), product, pause=0.005)
+            driver.until(
+                lambda p=product, k=kept: commits(runs, p).keys() - k, product, pause=0.005
+            )
             driver.kill()
         until(lambda: not cluster.processes("ray::MapWorker"), "its actors to end")
         stages = [stage for stage in plan_of(file).stages() if stage.product == product]
