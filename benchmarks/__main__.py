@@ -35,7 +35,8 @@ OF_RUNS = {
     "trial": "speed.runs:trial",
     "forecast": "speed.forecast:forecast",
 }
-BENCHMARKS = ON_ONE_CORE | OF_NETS | OF_RUNS
+OF_LEARNING = {"sensitivity": "sensitivity:measure", "sensitivity-bart": "sensitivity:confirm"}
+BENCHMARKS = ON_ONE_CORE | OF_NETS | OF_RUNS | OF_LEARNING
 
 
 def main() -> None:
@@ -50,11 +51,11 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     arguments = parser.parse_args()
     name = arguments.name
-    if not arguments.data and name not in (*OF_NETS, "intervals", "wikisum"):
+    if not arguments.data and name not in (*OF_NETS, "intervals", "sensitivity", "wikisum"):
         parser.error(f"{name} needs --data")
     if name in ON_ONE_CORE:
         os.environ.setdefault("OMP_NUM_THREADS", "1")
-    elif name in OF_NETS and not ALLOCATOR.keys() <= os.environ.keys():
+    elif name in OF_NETS | OF_LEARNING and not ALLOCATOR.keys() <= os.environ.keys():
         # As in a run's workers, and for the peer too. The allocator reads these only at the start.
         os.execve(sys.executable, sys.orig_argv, ALLOCATOR | dict(os.environ))
 
@@ -66,7 +67,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         parser.error(f"{name} needs {error.name}: pip install '.[bench]'")
     if arguments.json:
-        has_rounds = name not in (*ON_ONE_CORE, "forecast")
+        has_rounds = name not in (*ON_ONE_CORE, *OF_LEARNING, "forecast")
         print(json.dumps(_headline(tables) | tables if has_rounds else tables, indent=2))
     else:
         _show(tables)
@@ -83,7 +84,7 @@ def _show(tables: Tables) -> None:
     from rich.table import Table
 
     def figure(value: float) -> str:
-        return f"{round(value, 1 if abs(value) >= 10 else 2):,}"
+        return f"{round(value, 1 if abs(value) >= 10 else 3):,}"
 
     for title, rows in tables.items():
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))

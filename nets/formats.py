@@ -37,5 +37,9 @@ class Format:
         return fields
 
 
-MODEL = Format()  # model.json
+def _with_graph_start(fields: Fields) -> Fields:
+    return fields | {"settings": fields["settings"] | {"graph_start": "plain"}}
+
+
+MODEL = Format((_with_graph_start,))  # model.json
 TAGGER = Format()  # tagger.json

@@ -45,6 +45,7 @@ class ModelSettings:
     omega: float = bounded(0.9, above=0, at_most=1)
     propagation_steps: int = bounded(2, at_least=0)
     graph_layers: int = bounded(2, at_least=0)
+    graph_start: Literal["quick", "plain"] = "quick"
     frame_graphs: Literal["both", "ssg", "swrg"] = "both"
     graph_update: Literal["gru", "relu"] = "gru"
     definition_encoder: str = "google-bert/bert-base-uncased"

@@ -13,14 +13,18 @@ from nets.data.examples import Encoded
 from nets.models.graph_encoder import GraphEncoder
 from nets.models.seq2seq import Architecture, Seq2Seq
 from nets.modules.configs import LayerConfig
+from nets.modules.decoder import Fusion
+from nets.modules.layers import root_mean_square
 from nets.modules.memory import KeysValues, Memory
+from nets.modules.randomness import own_randomness
 from nets.modules.scatter import Scatter
 
 
 class Bass(Seq2Seq):
     def __init__(self, architecture: Architecture) -> None:
         settings, like = architecture.settings, architecture.decoder.layer
-        super().__init__(architecture, "add" if architecture.inherits_decoder else "concatenate")
+        fusion: Fusion = "add" if architecture.inherits_decoder else "concatenate"
+        super().__init__(architecture, "gate" if architecture.starts_quickly else fusion)
         layer = LayerConfig(
             like.width, like.heads, like.head_width, settings.feed_forward, settings.dropout
         )
@@ -51,10 +55,11 @@ class Bass(Seq2Seq):
         text, graph = super().encode(batch), batch.graph
         if not isinstance(graph, GraphBatch):
             return text
-        nodes = self.graph_encoder(text.tokens.values, graph)  # section 4.2
-        if self.architecture.inherits_decoder:
-            nodes = nodes * _root_mean_square(text.tokens.values, batch.source.mask)
-        keys = self.propagate(nodes, graph)
+        with own_randomness(graph.mask.device):
+            nodes = self.graph_encoder(text.tokens.values, graph)  # section 4.2
+            if self.architecture.inherits_decoder:
+                nodes = nodes * root_mean_square(text.tokens.values, batch.source.mask)
+            keys = self.propagate(nodes, graph)
         # Softmax needs a key. An empty graph offers its masked slots, whose values are zero.
         mask = graph.mask | ~graph.mask.any(dim=1, keepdim=True)
         return Memory(text.tokens, KeysValues(keys, nodes, mask[:, None, None]))
@@ -63,12 +68,6 @@ class Bass(Seq2Seq):
         """Turn node states, [B, N, D], into the states from which their keys are taken."""
         settings = self.architecture.settings
         return propagate(nodes, graph.adjacency, settings.omega, settings.propagation_steps)
-
-
-def _root_mean_square(tokens: Tensor, mask: Tensor) -> Tensor:
-    """Take the root mean square of each source's states, [B, 1, 1]: the scale a decoder knows."""
-    squares = (tokens.detach().float().square().mean(dim=-1) * mask).sum(dim=1)
-    return (squares / mask.sum(dim=1)).sqrt()[:, None, None]
 
 
 def propagate(nodes: Tensor, adjacency: Scatter, omega: float, steps: int) -> Tensor:

@@ -12,8 +12,9 @@ from nets.data.examples import Encoded, Inventory
 from nets.data.frame_batches import FrameBatch, collate_frames
 from nets.models.dual_graphs import Branch, Fusion, RelationLayer
 from nets.models.seq2seq import Architecture, Seq2Seq
-from nets.modules.layers import ZeroLinear
+from nets.modules.layers import ZeroLinear, root_mean_square
 from nets.modules.memory import KeysValues, Memory
+from nets.modules.randomness import own_randomness
 
 
 class DgAbs(Seq2Seq):
@@ -51,7 +52,10 @@ class DgAbs(Seq2Seq):
         text, graph = super().encode(batch).tokens, batch.graph
         x, h = text.values, torch.zeros_like(text.values)  # equation 1
         if isinstance(graph, FrameBatch):
-            h = graph.spreading(self.nodes(x.flatten(0, 1), graph)).view_as(x)
+            with own_randomness(x.device):
+                h = graph.spreading(self.nodes(x.flatten(0, 1), graph)).view_as(x)
+        if self.architecture.starts_quickly:
+            h = h * root_mean_square(x, batch.source.mask)
         inherits = self.architecture.inherits_decoder
         c = x + self.fuse(h) if inherits else self.fuse(torch.cat([x, h], dim=-1))  # equation 9
         return Memory(KeysValues(c, c, text.mask))

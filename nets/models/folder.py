@@ -52,7 +52,10 @@ def start_model(
         family, theirs = FAMILIES[config.model_type], load_file(backbone / WEIGHTS)
         layer = replace(saved.decoder.layer, dropout=settings.dropout)
         decoder = replace(saved.decoder, layer=layer)
-        inherits = saved.inherits_decoder or not MODELS[saved.settings.kind].builder
+        has_graph = bool(MODELS[saved.settings.kind].builder)
+        inherits = saved.inherits_decoder or not has_graph
+        if has_graph:  # its weights were learned for that
+            settings = replace(settings, graph_start=saved.settings.graph_start)
     else:
         config, tokenizer = AutoConfig.from_pretrained(backbone), Tokenizer(backbone)
         tokens = special_tokens(config, tokenizer.opening, tokenizer.closing)

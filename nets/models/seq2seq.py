@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from transformers import AutoConfig
 
 from nets.backbones import FAMILIES
@@ -16,6 +17,7 @@ from nets.models.trainable import Trainable
 from nets.modules.configs import DecoderConfig
 from nets.modules.decoder import Decoder, Fusion
 from nets.modules.kernels import training_kernels
+from nets.modules.loss import CHUNK_ROWS
 from nets.modules.memory import KeysValues, Memory
 from nets.settings import Augmentation, ModelSettings
 
@@ -33,6 +35,10 @@ class Architecture:
     inventory: Inventory | None = None
     inherits_decoder: bool = False  # then the graph branch starts as a no-op
     subclass: str | None = None  # the name of a user's class that extends `settings.kind`
+
+    @property
+    def starts_quickly(self) -> bool:
+        return self.inherits_decoder and self.settings.graph_start == "quick"
 
 
 class Seq2Seq(Trainable):
@@ -72,6 +78,22 @@ class Seq2Seq(Trainable):
 
     def loss(self, batch: Batch, smoothing: float) -> Tensor:
         return self.decoder.loss(self._scored_states(batch), batch.labels, smoothing)
+
+    def example_losses(self, batch: Batch) -> Tensor:
+        """Sum the cross-entropy over each example's labels, [B]."""
+        parts = zip(
+            self._scored_states(batch).split(CHUNK_ROWS),
+            batch.labels.split(CHUNK_ROWS),
+            strict=True,
+        )
+        losses = torch.cat(
+            [
+                F.cross_entropy(self.decoder.logits(s).float(), own, reduction="none")
+                for s, own in parts
+            ]
+        )
+        spread = losses.new_zeros(batch.target.numel()).index_copy_(0, batch.scored, losses)
+        return spread.view_as(batch.target).sum(dim=1)
 
     def recompute_activations(self) -> None:
         def passes() -> tuple[Any, ...]:  # the second must drop what the first did

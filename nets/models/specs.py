@@ -32,7 +32,7 @@ MODELS = {
     "bass": ModelSpec(
         "nets.models.bass:Bass",
         builder="semantic",
-        settings="omega propagation_steps graph_layers feed_forward",
+        settings="omega propagation_steps graph_layers graph_start feed_forward",
         augmentation="nodes edges shortcut_edges supernode",
         fixed="kind encoder_layers graph_layers feed_forward",
         idle=lambda settings: "" if settings.propagation_steps else "omega",
@@ -43,7 +43,7 @@ MODELS = {
     "dgabs": ModelSpec(
         "nets.models.dgabs:DgAbs",
         builder="frames",
-        settings="graph_layers frame_graphs graph_update definition_encoder",
+        settings="graph_layers graph_start frame_graphs graph_update definition_encoder",
         augmentation="nodes edges",
         fixed="kind encoder_layers graph_layers frame_graphs graph_update",
         added_weights=lambda own, *_: (

@@ -10,14 +10,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from nets.modules.configs import DecoderConfig, LayerConfig
-from nets.modules.layers import Attention, FeedForward, ZeroLinear, make_norm
+from nets.modules.layers import Attention, FeedForward, HeadGate, ZeroLinear, make_norm
 from nets.modules.loss import cross_entropy
 from nets.modules.memory import Cache, KeysValues, Memory
 from nets.modules.positions import relative_buckets, sinusoids
 
 # How the graph vector g joins the text vector c: W_d [g; c], or c + W_o W_g g, in which W_g is
-# zero at first and W_o is the text attention's own output projection.
-Fusion = Literal["concatenate", "add"]
+# zero at first and W_o is the text attention's own output projection. A gate also
+# moves each head's result from the text's towards the graph's.
+Fusion = Literal["concatenate", "add", "gate"]
 
 
 class DecoderLayer(nn.Module):
@@ -34,9 +35,11 @@ class DecoderLayer(nn.Module):
             inner = config.heads * config.head_width
             self.fuse = (
                 ZeroLinear(inner, inner)
-                if fusion == "add"
+                if fusion != "concatenate"
                 else nn.Linear(inner + config.width, config.width)
             )
+        if fusion == "gate":
+            self.graph_gate = HeadGate(config.heads)
 
     def project(self, memory: Memory) -> Memory:
         def by(attention: Attention, states: KeysValues) -> KeysValues:
@@ -69,7 +72,9 @@ class DecoderLayer(nn.Module):
         else:
             g = self.graph_attention(x, nodes.keys, nodes.values, nodes.mask)  # equations 1 to 4
         if self.fusion == "add":
-            return text(added=self.fuse(g))
+            return text(added=lambda _: self.fuse(g))
+        if self.fusion == "gate":
+            return text(added=lambda c: self.fuse(g) + self.graph_gate(g - c))
         return self.fuse(torch.cat([g, text()], dim=-1))
 
     def _residual(self, y: Tensor, norm: nn.Module, block: Callable[[Tensor], Tensor]) -> Tensor:

@@ -1,5 +1,8 @@
 """The Transformer parts that the decoder and the graph encoder share."""
 
+from collections.abc import Callable
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers.activations import get_activation
@@ -41,15 +44,15 @@ class Attention(nn.Module):
         mask: Tensor | None,
         *,
         causal: bool = False,
-        added: Tensor | None = None,
+        added: Callable[[Tensor], Tensor] | None = None,
     ) -> Tensor:
-        """Attend. `added` joins the heads' results before the output projection."""
+        """Attend. What `added` makes of the heads' results joins them before their projection."""
         queries = self.queries(x, len(keys))
         mixed = F.scaled_dot_product_attention(
             queries, keys, values, mask, is_causal=causal, scale=self.scale
         )
         mixed = mixed.transpose(1, 2).reshape(*x.shape[:2], -1)
-        return self.output(mixed if added is None else mixed + added)
+        return self.output(mixed if added is None else mixed + added(mixed))
 
     def _split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
@@ -81,3 +84,30 @@ class ZeroLinear(nn.Linear):
 
     def reset_parameters(self) -> None:
         self.weight.data.zero_()
+
+
+def root_mean_square(tokens: Tensor, mask: Tensor) -> Tensor:
+    """Take the root mean square of each source's states, [B, 1, 1]: the scale a decoder knows."""
+    wide = tokens.detach().to(torch.promote_types(tokens.dtype, torch.float32))
+    squares = (wide.square().mean(dim=-1) * mask).sum(dim=1)
+    return (squares / mask.sum(dim=1)).sqrt()[:, None, None]
+
+
+class HeadGate(nn.Module):
+    """The share of each head's result that is taken from the graph. It starts at zero."""
+
+    # Adam moves each weight by about the learning rate, so a matrix moves its output far more in a
+    # step than a lone number does. This lets a share keep pace.
+    GAIN = 50
+
+    def __init__(self, heads: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(heads, 1))
+
+    def reset_parameters(self) -> None:
+        self.weight.data.zero_()
+
+    def forward(self, results: Tensor) -> Tensor:
+        """Scale the heads' results, [..., H·W]."""
+        shares = (self.GAIN * self.weight).to(results.dtype)
+        return (shares * results.unflatten(-1, (len(shares), -1))).flatten(-2)

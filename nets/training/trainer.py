@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -92,18 +92,18 @@ class Trainer:
                 loss = objective(batch, self.settings.label_smoothing) / micro_batches.labels
                 (loss * factor).backward()
             total += loss.detach()
-        return self._sum(total)
+        return self.summed(total)
 
     @torch.no_grad()
-    def validate(self, shards: Iterable[Sequence[Any]], *, graph: bool = True) -> float:
+    def validate(self, shards: Iterable[Sequence[Any]]) -> float:
         """Compute cross-entropy per target token, without label smoothing."""
         self.model.eval()
         total, labels = torch.zeros((), dtype=torch.float64, device=self.device), 0
         for examples in shards:
             labels += self.model.label_count(examples)
             for batch in self._batches(examples):
-                total += self.objective(batch if graph else replace(batch, graph=None), 0.0)
-        return self._sum(total).item() / labels
+                total += self.objective(batch, 0.0)
+        return self.summed(total).item() / labels
 
     def check_agreement(self) -> None:
         """Check that the workers' weights agree. If not, hardware or the network is at fault."""
@@ -129,7 +129,8 @@ class Trainer:
         for group in within_budget(lengths, self.settings.micro_batch_tokens):
             yield self.model.collate([mine[index] for index in group])
 
-    def _sum(self, value: Tensor) -> Tensor:
+    def summed(self, value: Tensor) -> Tensor:
+        """Add up a value over all workers."""
         if self.workers > 1:
             dist.all_reduce(value)
         return value
@@ -143,6 +144,11 @@ class _Objective(nn.Module):
         self.model, self.numbers, self.device = model, numbers, device
 
     def forward(self, batch: Any, smoothing: float) -> Tensor:
+        with self.numerics():
+            return self.model.loss(batch.to(self.device), smoothing)
+
+    @contextmanager
+    def numerics(self) -> Iterator[None]:
         narrow = self.numbers != torch.float32
         with torch.autocast(self.device.type, self.numbers, narrow), training_kernels(self.device):
-            return self.model.loss(batch.to(self.device), smoothing)
+            yield

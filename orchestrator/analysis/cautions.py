@@ -9,7 +9,6 @@ from orchestrator.analysis.names import listing
 from orchestrator.results.schema import Results, TrialResult
 
 STILL_FALLING = 0.005  # the share by which validation loss fell over the last fifth of training
-GRAPH_UNUSED = 0.001  # the share by which validation loss rises when the graph is spoiled
 
 
 def cautions(results: Results) -> list[str]:
@@ -25,8 +24,14 @@ def cautions(results: Results) -> list[str]:
         (
             graphs,
             ignores_graph,
-            "The model ignores its graph in {}: validation loss is as low without it, or with "
-            "random nodes. A difference in scores then says little about the graph.",
+            "The model ignores its graph in {}: validation loss is not clearly higher without it, "
+            "or with random nodes. A difference in scores then says little about the graph.",
+        ),
+        (
+            graphs,
+            lambda trial: not ignores_graph(trial) and _unmoved(trial, "loss_with_shuffled_edges"),
+            "The model ignores its edges in {}: validation loss is not clearly higher when they "
+            "are shuffled.",
         ),
         (
             done,
@@ -65,7 +70,7 @@ def _of_design(results: Results) -> list[str]:
             f"{nearest.variant} and {nearest.against} also differ in {listing(nearest.confounds)}, "
             "so their scores do not show what the graph itself does."
         ]
-    if pairs and not any(group.role == "control" for group in cells(results)):
+    if pairs and not results.looks and not any(group.role == "control" for group in cells(results)):
         return [
             "No control ran. The graph modules add parameters; a variant with "
             "graph.edges: shuffled or graph.nodes: random keeps those and removes the linguistics."
@@ -83,10 +88,15 @@ def still_falling(trial: TrialResult) -> bool:
 
 
 def ignores_graph(trial: TrialResult) -> bool:
-    if not trial.training or (loss := kept_loss(trial)) is None:
+    return _unmoved(trial, "loss_without_graph") or _unmoved(trial, "loss_with_random_nodes")
+
+
+def _unmoved(trial: TrialResult, probe: str) -> bool:
+    """Tell whether spoiling the graph fails to raise the loss: by its interval, if it has one."""
+    if not trial.training or (spoiled := getattr(trial.training, probe)) is None:
         return False
-    spoiled = trial.training.loss_without_graph, trial.training.loss_with_random_nodes
-    return any(other is not None and other < loss * (1 + GRAPH_UNUSED) for other in spoiled)
+    rise = trial.training.probes.get(probe, {}).get("low", spoiled - (kept_loss(trial) or 0))
+    return rise <= 0
 
 
 def kept_loss(trial: TrialResult) -> float | None:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.analysis.names import quality_metrics, system_text
+from orchestrator.analysis.names import is_secondary, quality_metrics, system_text
 from orchestrator.results.schema import Results, TrialResult
 
 
@@ -31,11 +31,13 @@ class Group:
         return [trial.metrics[metric] for trial in self.trials if metric in trial.metrics]
 
 
-def cells(results: Results) -> list[Group]:
-    """Group finished trials by variant and point of the grid, variant by variant."""
+def cells(results: Results, *, positive: bool = False) -> list[Group]:
+    """Group finished trials by variant and point. The positive controls are a list apart."""
     found: dict[str, dict[str, Group]] = {}
     for trial in results.trials:
-        for cell in trial.cells if trial.status == "done" else ():
+        for cell in (
+            trial.cells if trial.status == "done" and (trial.role == "positive") == positive else ()
+        ):
             points = found.setdefault(cell.variant, {})
             key = json.dumps(cell.point, sort_keys=True)
             points.setdefault(key, Group(cell.variant, cell.point, [])).trials.append(trial)
@@ -84,5 +86,5 @@ def headline_metric(results: Results) -> str | None:
     done = [trial.metrics for trial in results.trials if trial.status == "done"]
     scored = done or list(results.baselines.values())
     judged = quality_metrics(results)
-    choices = (results.primary_metric, *judged)
+    choices = (results.primary_metric, *(name for name in judged if not is_secondary(name)))
     return next((m for m in choices if m in judged and any(m in each for each in scored)), None)

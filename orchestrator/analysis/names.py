@@ -21,6 +21,10 @@ def quality_metrics(results: Results) -> list[str]:
     return [*(name for name, column in COLUMNS.items() if column.better), *results.user_metrics]
 
 
+def is_secondary(metric: str) -> bool:
+    return metric in COLUMNS and COLUMNS[metric].secondary
+
+
 def score_columns(results: Results) -> dict[str, str]:
     """Title the columns of a table of results."""
     return {name: metric_name(name) for name in [*quality_metrics(results), "summary_words"]}
@@ -32,7 +36,7 @@ def metric_name(name: str) -> str:
 
 def digits(metric: str) -> int:
     """Count the decimals to show. A user's metric is often a share of 1, and not of 100."""
-    return 2 if metric in COLUMNS or metric == "summary_words" else 4
+    return 2 if (metric in COLUMNS and not is_secondary(metric)) or metric == "summary_words" else 4
 
 
 def direction(results: Results, metric: str) -> int:
@@ -44,7 +48,9 @@ def direction(results: Results, metric: str) -> int:
 def margin(results: Results, metric: str) -> float:
     """Give the margin of equivalence, which holds only on the primary metric's scale."""
     primary = results.primary_metric
-    shares_scale = metric == primary or {metric, primary} <= COLUMNS.keys()
+    shares_scale = metric == primary or (
+        {metric, primary} <= COLUMNS.keys() and not is_secondary(metric)
+    )
     return results.margin if shares_scale else 0.0
 
 
@@ -72,6 +78,10 @@ def system_text(variant: str, point: Mapping[str, Any]) -> str:
 
 def signed(value: float, digits: int = 2) -> str:
     return f"{value:+z.{digits}f}".replace("-", "−")
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.{2 if level < 0.9999 else 4}f}".rstrip("0").rstrip(".") + "%"
 
 
 def duration(seconds: float) -> str:

@@ -1,8 +1,10 @@
 """An interval for a paired difference that allows for both the test examples and the seeds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import nctdtrinc, poch, stdtrit
 
 POWER = 0.8
@@ -13,6 +15,9 @@ class Estimate:
     low: float
     high: float
     detectable: float  # a true difference of this size is found with probability POWER
+    level: float
+    seed_error: float  # the two parts of the standard error
+    example_error: float
 
 
 def estimate(differences: np.ndarray, alpha: float) -> Estimate:
@@ -35,8 +40,28 @@ def estimate(differences: np.ndarray, alpha: float) -> Estimate:
     errors = np.sqrt([by_seed.var(ddof=1) / seeds, example_variance / examples])
     freedom = np.array([seeds - 1, examples - 1])
     critical = stdtrit(freedom, 1 - alpha / 2)
-    half_width = np.hypot(*critical * errors)
+    half = half_width(errors, (seeds, examples), 1 - alpha)
     # A standard error from few seeds is too small on average: by a fifth with two.
     bias = np.sqrt(2 / freedom) * poch(freedom / 2, 0.5)
     detectable = np.hypot(*nctdtrinc(freedom, 1 - POWER, critical) * errors / bias)
-    return Estimate(float(mean - half_width), float(mean + half_width), float(detectable))
+    ends = float(mean - half), float(mean + half)
+    return Estimate(*ends, float(detectable), 1 - alpha, *map(float, errors))
+
+
+def holm(family: Sequence[tuple[np.ndarray, float]]) -> list[Estimate]:
+    """Estimate each pair of differences and error rate, with Holm's correction over them all.
+
+    Each round shares the rate among those whose intervals still hold zero, until none is added.
+    """
+    found: dict[int, Estimate] = {}
+    left = list(range(len(family)))
+    while left:
+        found |= {n: estimate(family[n][0], family[n][1] / len(left)) for n in left}
+        unsettled = [n for n in left if found[n].low <= 0 <= found[n].high]
+        left = unsettled if len(unsettled) < len(left) else []
+    return [found[n] for n in range(len(family))]
+
+
+def half_width(errors: ArrayLike, sizes: tuple[int, int], level: float) -> float:
+    """Find it from the two parts of the standard error, and the numbers of seeds and examples."""
+    return float(np.hypot(*stdtrit(np.subtract(sizes, 1), (1 + level) / 2) * np.asarray(errors)))

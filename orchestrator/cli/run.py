@@ -33,6 +33,7 @@ def run(
     from orchestrator.cli.summaries import show_forecast, show_results
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.study import load_study
+    from orchestrator.execution.looks import current_look
     from orchestrator.execution.ray.executor import RayExecutor
     from orchestrator.execution.ray.sharing import check_persistent
     from orchestrator.execution.run import log_file, run_plan, run_until
@@ -45,7 +46,7 @@ def run(
 
     plan = make_plan(load_study(file, overrides or []), download=True, trust_code=trust_code)
     found = searches(stored := plan.as_stored())
-    doubts = try_components(stored := tuned(stored, found))
+    doubts = try_components(stored := current_look(tuned(stored, found)))
     with plan.study.shared.error_context("storage"):
         check_persistent(plan.store)
         log, results = log_file(plan.store, plan.experiment.name), None
@@ -60,11 +61,15 @@ def run(
             run_until(plan, executor, bars, until)
 
     if as_json:
-        print(json.dumps(results.to_json() if results else forecast(plan, doubts), indent=2))
+        print(
+            json.dumps(
+                results.to_json() if results else forecast(plan, doubts, current_look), indent=2
+            )
+        )
     elif results:
         show_results(results, RunFolder(plan.store, results.name))
     else:
-        show_forecast(forecast(plan, doubts))
+        show_forecast(forecast(plan, doubts, current_look))
     if results and (failed := [trial for trial in results.trials if trial.status == "failed"]):
         raise StageError(
             f"{len(failed)} of {len(results.trials)} trials failed. {failed[0].name}: "
@@ -78,12 +83,15 @@ def plan(
     """Check an experiment and list its trials. Says what is stored, and starts nothing."""
     from orchestrator.cli.summaries import show_forecast
     from orchestrator.config.study import load_study
+    from orchestrator.execution.looks import current_look
     from orchestrator.planning.forecast import forecast
     from orchestrator.planning.plan import make_plan
     from orchestrator.planning.tryout import check_backbones, try_components
 
     made = make_plan(load_study(file, overrides or []), download=False, trust_code=trust_code)
-    found = forecast(made, [*check_backbones(made), *try_components(made.as_stored())])
+    found = forecast(
+        made, [*check_backbones(made), *try_components(made.as_stored())], current_look
+    )
     if as_json:
         print(json.dumps(found, indent=2))
     else:

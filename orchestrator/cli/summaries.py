@@ -29,7 +29,9 @@ _SAMPLE_CHARACTERS = 300
 
 def show_results(results: Results, folder: RunFolder) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    done = [trial for trial in results.trials if trial.status == "done"]
+    done = [
+        trial for trial in results.trials if trial.status == "done" and trial.role != "positive"
+    ]
     console.print(_scores({t.name: t.metrics for t in done} | results.baselines, "test", results))
     for name in sorted(results.signatures.keys() - {"test"}):
         scored = {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {})
@@ -48,7 +50,7 @@ def show_results(results: Results, folder: RunFolder) -> None:
     notes = [f"{t.name}: {text}" for t in results.trials for text in [t.error, *t.warnings] if text]
     for note in notes + results.warnings:
         console.print(note, style="yellow", soft_wrap=True)
-    console.print(verdict(results), style="bold")
+    console.print(verdict(results).text, style="bold")
     console.print(f"\nResults    {folder.store.shown(folder.name)}", soft_wrap=True)
     console.print(f"Dashboard  bassline ui {shlex.quote(folder.store.shown(''))}", soft_wrap=True)
     console.print(f"Report     {folder.store.shown(f'{folder.name}/report.html')}", soft_wrap=True)
@@ -88,6 +90,12 @@ def show_forecast(forecast: dict[str, Any]) -> None:
             f"{estimate['memory_gb']:.1f} GB of memory and {estimate['disk_gb']:.2f} GB of disk "
             f"({estimate['peak_disk_gb']:.2f} while it runs). That rests on "
             f"{'; '.join(estimate['basis'])}. Downloads are not counted."
+        )
+    if most := forecast["auto_seeds"]:
+        console.print(
+            "Those are the trials of the next look. If the comparison stays open, seeds are "
+            f"added: {most['trials']} more trials at most, or {duration(most['seconds'])} and "
+            f"{most['disk_gb']:.1f} GB for all that is left."
         )
     if seconds := forecast["training_seconds"]:
         console.print(

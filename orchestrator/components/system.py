@@ -49,6 +49,10 @@ class System:
         labelled = bool(self.builder and self.builder.frame_parser)
         return labelled and "definition_encoder" in self.model.spec.settings.split()
 
+    @property
+    def reads_references(self) -> bool:
+        return bool(self.builder and self.builder.reads_references)
+
     def uses(self, key: str) -> bool:
         """Tell whether a dotted key of the experiment bears on this system."""
         spec, builder = self.model.spec, self.builder

@@ -20,6 +20,8 @@ _ALWAYS = {
     "TrainSettings": "steps epochs batch_size precision schedule pretrained new beta1 beta2 "
     "label_smoothing clip_norm validate_every patience",
 }
+# For a later setting whose default is not what 0.1.0 did, the value that is.
+_AS_AT_FIRST = {"graph_start": "plain"}
 
 
 def keyed(settings: Any, *without: str) -> dict[str, Any]:
@@ -27,5 +29,5 @@ def keyed(settings: Any, *without: str) -> dict[str, Any]:
     own = {f.name: getattr(settings, f.name) for f in fields(settings) if f.name not in without}
     if (always := _ALWAYS.get(type(settings).__name__)) is None:
         return own
-    defaults = vars(type(settings)())
+    defaults = vars(type(settings)()) | _AS_AT_FIRST
     return {name: v for name, v in own.items() if name in always.split() or v != defaults[name]}

@@ -12,7 +12,7 @@ from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.paths import anchor_paths, anchored, change_paths
 from orchestrator.config.reading import COMMAND_LINE, Setting, read_file, read_override
 from orchestrator.config.shown import shown
-from orchestrator.config.sweep import MAX_TRIALS, Cell, Design, separate
+from orchestrator.config.sweep import LOOKS, MAX_TRIALS, Cell, Design, separate
 from orchestrator.config.typed import ResolvedConfig, configure
 from orchestrator.errors import InputError
 
@@ -65,7 +65,9 @@ def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
     _check_shared(shared, design)
     sweep = shared.experiment.sweep
     origin = Setting(("seed",), None, shared.origin("sweep.seeds"), Path())
-    seeds = [[replace(origin, value=str(seed))] for seed in dict.fromkeys(sweep.seeds)] or [[]]
+    first = shared.experiment.seed
+    numbers = range(first, first + LOOKS[-1]) if design.auto_seeds else dict.fromkeys(sweep.seeds)
+    seeds = [[replace(origin, value=str(seed))] for seed in numbers] or [[]]
     if (size := design.size(sweep.samples) * len(seeds)) > MAX_TRIALS:
         raise InputError(
             f"{path}: the sweep has {size:,} trials; the limit is {MAX_TRIALS:,}. Split it."
@@ -135,6 +137,11 @@ def _check_shared(shared: ResolvedConfig, design: Design) -> None:
         raise InputError(
             f"{shared.origin('evaluate.reference')}: evaluate.reference is {evaluate.reference}, "
             f"but the variants are {', '.join(variants)}."
+        )
+    if design.auto_seeds and experiment.sweep.early_stopping != "none":
+        raise InputError(
+            f"{shared.origin('sweep.early_stopping')}: sweep.seeds: auto needs every trial's "
+            "scores, so it cannot go with sweep.early_stopping. Use sweep.tune."
         )
     if experiment.resources.scatter != "torch" and not find_spec(experiment.resources.scatter):
         raise InputError(

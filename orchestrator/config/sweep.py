@@ -15,6 +15,7 @@ from orchestrator.config.typed import converted, spelled_out
 from orchestrator.errors import InputError
 
 MAX_TRIALS = 10_000
+LOOKS = (3, 6, 12)  # the numbers of seeds at which `sweep.seeds: auto` looks
 PARTS = ("variants", "grid", "random")
 _SPACE = ("sweep", "tune", "space")
 _SWEPT = ("seed", "data", "graph", "model", "train", "decode")
@@ -50,6 +51,7 @@ class Design:
     # Variants that a line has given settings, or `{}`. Only these are removed by a file's `null`.
     declared: set[str] = field(default_factory=set)
     space: "Design | None" = None  # of sweep.tune, whose lists are its grid and ranges its random
+    auto_seeds: bool = False
 
     def points(self, samples: int, seed: int) -> Iterator[list[Setting]]:
         axes = [[replace(axis, value=value) for value in axis.value] for axis in self.grid.values()]
@@ -86,7 +88,7 @@ class Design:
                 ".".join(key): {name: bound.value for name, bound in bounds.items()}
                 for key, bounds in self.random.items()
             },
-        }
+        } | ({"seeds": "auto"} if self.auto_seeds else {})
 
 
 def separate(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
@@ -101,6 +103,9 @@ def separate(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
         if setting.key[0] == "sweep" and setting.key[1:2] and setting.key[1] in PARTS:
             _add(design, setting)
             continue
+        if setting.key == ("sweep", "seeds"):
+            design.auto_seeds = str(setting.value).lower() in ("auto", "['auto']")
+            setting = replace(setting, value=[]) if design.auto_seeds else setting
         shared.append(setting)
         if setting.key == ("sweep",) and setting.value is None:
             design = Design()
@@ -110,6 +115,7 @@ def separate(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
                 own.grid.pop(spelled_out(setting).key, None)
                 own.random.pop(setting.key, None)
             if setting.key == ("seed",):
+                design.auto_seeds = False
                 shared.append(replace(setting, key=("sweep", "seeds"), value=[]))
     if both := design.grid.keys() & design.random.keys():
         axis = design.grid[min(both)]

@@ -9,7 +9,9 @@ import numpy as np
 
 from orchestrator.analysis.comparisons import compare
 from orchestrator.analysis.tuning import edge_warnings
+from orchestrator.analysis.verdict import verdict
 from orchestrator.components.metrics.scorer import signature, warnings
+from orchestrator.config.sweep import LOOKS
 from orchestrator.execution.runner import Failures
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
@@ -46,6 +48,7 @@ def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Result
         pending=len(whole.trials) - len(plan.trials) if whole else 0,
         best={variant: best for variant, (best, _) in plan.tuning.items()},
         searches={variant: search for variant, (_, search) in plan.tuning.items()},
+        looks=list(LOOKS) if plan.study.design.auto_seeds else [],
     )
     results.warnings += edge_warnings(results)
     for name, scores in plan.baselines.items():
@@ -66,6 +69,7 @@ def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Result
         scored = {name: own[split] for name, own in systems.items() if split in own}
         arrays = {name: _arrays(s, store) for name, s in scored.items() if s.key not in failures}
         results.comparisons += compare(results, arrays, None if split == "test" else _short(split))
+    results.verdict = verdict(results) if results.complete else None
     return results
 
 
@@ -130,12 +134,17 @@ def _other_layout(record: dict[str, Any], asked: dict[str, Any]) -> list[str]:
 
 def _reference(plan: Plan) -> str | None:
     """Pick the variant that was named, or else the first without a graph, or else the first."""
-    roles = {cell.variant: trial.role for trial in plan.trials for cell in trial.cells}
+    roles = {
+        cell.variant: trial.role
+        for trial in plan.trials
+        if trial.role != "positive"
+        for cell in trial.cells
+    }
     if (named := plan.experiment.evaluate.reference) in roles:
         return named
     if len(roles) == 1 and not plan.experiment.evaluate.predictions:
         return None
-    return min(roles, key=lambda variant: roles[variant] != "no-graph")
+    return min(roles, key=lambda variant: roles[variant] != "no-graph", default=None)
 
 
 def _arrays(score: Score, store: Store) -> dict[str, np.ndarray]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from nets.training.schedule import step_count
 from orchestrator.execution.executor import ProgressCallback
+from orchestrator.execution.looks import first_plan
 from orchestrator.execution.repeating import every
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
@@ -21,7 +22,7 @@ class Heartbeat:
     """It stands in for the display, and so hears of all progress."""
 
     def __init__(self, plan: Plan, display: ProgressCallback) -> None:
-        self.plan, self.display, self.progress = plan, display, "starting"
+        self.plan, self.display, self.progress = first_plan(plan), display, "starting"
         self.results: Results | None = None
         self._done: dict[str, dict[str, Any]] = {}
         self._training = False  # until then, a record of progress is an earlier run's

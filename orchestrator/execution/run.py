@@ -12,12 +12,14 @@ from orchestrator.errors import InputError, StageError
 from orchestrator.execution.collect import collect
 from orchestrator.execution.executor import Executor, ProgressCallback
 from orchestrator.execution.heartbeat import beating
+from orchestrator.execution.looks import current_look, last_look
 from orchestrator.execution.publish import publish
 from orchestrator.execution.runner import StageRunner
 from orchestrator.execution.tuning import run_searches
 from orchestrator.planning.own_inputs import own_inputs
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.search import Search, searches, tuned
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Results
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.frames import ParseFrames
@@ -44,10 +46,16 @@ def run_plan(
                 stage.keep_model(store)
         plan, warnings = _read(plan, runner, doubts)
         plan, found = _tune(_parse(plan, runner), runner)
-        heart.plan = plan
-        runner.on_training = partial(tracker.follow, partial(tracking.follow, plan))
-        runner.on_trial_end = _EarlyResults(plan, warnings, tracker)
-        results = collect(plan, runner.run(plan.stages(), trials=plan.trials))
+        whole = plan
+
+        def results_of(part: Plan) -> Results:
+            heart.plan = part
+            runner.on_training = partial(tracker.follow, partial(tracking.follow, part))
+            runner.on_trial_end = _EarlyResults(_with_published(part, whole), warnings, tracker)
+            return collect(part, runner.run(part.stages(), trials=part.trials))
+
+        plan, results = last_look(whole, results_of)
+        assert results
         results.warnings += warnings
         publish(plan, results)
         if all(trial.status != "failed" for trial in results.trials):
@@ -55,6 +63,19 @@ def run_plan(
         tracker.conclude(partial(tracking.update, plan, results))
         heart.results = results
     return results
+
+
+def _with_published(part: Plan, whole: Plan) -> Plan:
+    """Add the later seeds that an earlier run has published, which may yet stay."""
+    if part is whole or not (
+        earlier := RunFolder(whole.store, whole.experiment.name).stored_results()
+    ):
+        return part
+    names, keys = {own.name for own in earlier.trials}, {own.key for own in part.trials}
+    kept = [
+        t for t in whole.trials if t.key in keys or (t.name in names and t.is_done(whole.store))
+    ]
+    return replace(whole, trials=kept)
 
 
 class _EarlyResults:
@@ -98,7 +119,8 @@ def run_until(plan: Plan, executor: Executor, display: ProgressCallback, until: 
         plan, _ = _read(plan, runner)
         if until != "read":
             plan = _parse(plan, runner)
-            plan = heart.plan = plan if until in ("annotate", "encode") else _tune(plan, runner)[0]
+            plan = plan if until in ("annotate", "encode") else _tune(plan, runner)[0]
+            plan = heart.plan = current_look(plan)
             runner.run(plan.stages(), until, plan.trials)
     if errors := [why for status, why in runner.failures.values() if status == "failed"]:
         raise StageError(errors[0])

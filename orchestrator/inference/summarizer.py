@@ -58,6 +58,11 @@ class Summarizer:
             options = {"options": settings.graph.options}
             settings.graph.options = experiment_with("Summarizer.load", graph=options).graph.options
         system = System.of(network or Model(model.architecture.settings.kind, {}), settings.graph)
+        if system.reads_references:
+            raise InputError(
+                f"{folder} is a positive control: its graph is made from the reference, so it "
+                "cannot summarise a new text. Use another trial's model."
+            )
         decoding = asdict(settings.decode) | decode
         settings.decode = experiment_with("Summarizer.load", decode=decoding).decode
         if (longest := model.longest_summary) and settings.decode.max_length > longest:

@@ -1,6 +1,7 @@
 """Setting aside whatever means nothing to a trial, so that the same work has the same key."""
 
 from dataclasses import replace
+from typing import Any
 
 from nets.models.specs import OF_NEW_DECODERS, SHARED, ModelSpec
 from nets.settings import Augmentation, ModelSettings
@@ -20,7 +21,9 @@ def canonical_model(
         used.discard("window_tokens")
         if fits or not model.pretrained:
             used.discard("long_input")
-    kept = {name: getattr(model, name) for name in used}
+    if not (model.pretrained and backbone.has_decoder):
+        used.discard("graph_start")
+    kept: dict[str, Any] = {"graph_start": "plain"} | {name: getattr(model, name) for name in used}
     return ModelSettings(**kept, options=system.model.options)
 
 

@@ -219,7 +219,7 @@ class _Costs:
         if train.validation and steps:
             every = validation_interval(settings, steps)
             validations = math.ceil(steps / every)
-            probes = validations + 2 * bool(train.data.graph)
+            probes = validations + 4 * bool(train.data.graph)
             work += (
                 probes
                 * self.sizes(train.validation.read).examples

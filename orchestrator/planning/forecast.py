@@ -1,6 +1,6 @@
 """What a plan will cost: what is stored already, what it needs, and roughly how long it takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from nets.training.schedule import with_defaults
@@ -15,9 +15,12 @@ from orchestrator.storage.store import Store
 _POOLS = ("annotate", "encode", "decode", "score")
 
 
-def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
+def forecast(
+    plan: Plan, warnings: Sequence[str] = (), look: Callable[[Plan], Plan] = lambda plan: plan
+) -> dict[str, Any]:
+    """`look` picks the trials that are sure to run, of all that `sweep.seeds: auto` may come to."""
     found = searches(plan := plan.as_stored())
-    plan = tuned(plan, found)
+    plan = look(whole := tuned(plan, found))
     store, stages, resources = plan.store, plan.stages(), plan.experiment.resources
     done = {stage.key for stage in stages if stage.done(store)}
     trainings = [stage for stage in stages if isinstance(stage, Train) and stage.key not in done]
@@ -45,6 +48,9 @@ def forecast(plan: Plan, warnings: Sequence[str] = ()) -> dict[str, Any]:
         "resources": needs | {"concurrent_trials": resources.concurrent_trials},
         "training_seconds": _training_seconds(trainings, store),
         "estimate": estimate(plan, found),
+        "auto_seeds": {"trials": more} | estimate(whole, found)
+        if trainings and (more := len(whole.trials) - len(plan.trials))
+        else None,
         "searches": [
             {"variants": own.variants, "trials": own.size, "ended": len(own.stored(store))}
             for own in found

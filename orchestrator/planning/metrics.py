@@ -15,6 +15,11 @@ def planned_metrics(shared: ResolvedConfig) -> tuple[Metric, ...]:
     wanted = evaluate.primary_metric.rpartition(":")[2].lower()
     if primary := next((name for name in judged if name.lower() == wanted), None):
         evaluate.primary_metric = primary
+        if primary in COLUMNS and COLUMNS[primary].secondary:
+            raise InputError(
+                f"{shared.origin('evaluate.primary_metric')}: {primary} cannot be the primary "
+                "metric, since extra parameters alone raise it. It is judged against the controls."
+            )
         if primary not in COLUMNS and ("evaluate", "margin") not in shared.given:
             raise InputError(
                 f"{shared.origin('evaluate.primary_metric')}: {primary} has a scale of its own. "

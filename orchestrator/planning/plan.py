@@ -1,6 +1,6 @@
 """The distinct trials of a study, and every stage that they need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,7 +19,7 @@ from orchestrator.planning.overlap import DataCheck, Reads
 from orchestrator.planning.own_inputs import follow_moved_inputs
 from orchestrator.planning.trials import Trial, check_system_names, name_trials
 from orchestrator.planning.trust import adopt_backbone_code
-from orchestrator.results.schema import SearchResult
+from orchestrator.results.schema import Role, SearchResult
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode, GraphInputs
 from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
@@ -74,6 +74,12 @@ class Plan:
         inputs.study = replace(self.study, runs=runs)
         return _Planner(inputs, DataCheck(self.store) if self.is_stored else None).plan()
 
+    def with_seeds(self, counts: Mapping[Role, int]) -> "Plan":
+        """Keep this many of the first seeds of the trials of each role."""
+        first = self.experiment.seed
+        kept = [own for own in self.trials if own.train.seed - first < counts[own.role]]
+        return replace(self, trials=kept)
+
     def warnings(self, *, preview: bool = False) -> list[str]:
         """List what is amiss in each trial's data, and what the sweep cannot show."""
         check, seen = DataCheck(self.store, preview=preview), set[tuple]()
@@ -112,7 +118,9 @@ class _Planner:
             if cell not in cells:
                 cells.append(cell)
         distinct = list(trials.values())
-        name_trials(distinct)
+        name_trials(
+            distinct, by_seed=bool(study.design.auto_seeds or study.shared.experiment.sweep.seeds)
+        )
         check_system_names(distinct, study.shared)
         tested = {tuple((s.split.key, s.protocol) for s in t.scores.values()) for t in distinct}
         if len(tested) > 1:

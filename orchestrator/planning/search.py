@@ -28,7 +28,7 @@ from orchestrator.storage.store import Store
 Space = dict[str, list[Any] | Range]
 EDGE = 0.1  # of a range, at either end
 # A grid holds the questions that a study asks, and these are such questions.
-_NEVER_TUNED = ("data.", "graph.nodes", "graph.edges", "model.pretrained")
+_NEVER_TUNED = ("data.", "graph.builder", "graph.nodes", "graph.edges", "model.pretrained")
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,11 @@ def searches(plan: Plan) -> list[Search]:
     if not (space := _space(plan)):
         return []
     metric, found = _metric(plan), dict[str, Search]()
-    firsts = {cell.variant: run for cell, run in reversed(plan.study.runs)}
+    # Of each variant its first run, and one that reads the references only if it has no other.
+    runs = sorted(plan.study.runs, key=lambda own: plan.inputs.system(own[1]).reads_references)
+    firsts = {cell.variant: run for cell, run in reversed(runs)}
     for variant in dict.fromkeys(cell.variant for cell, _ in plan.study.runs):
-        run = _uncontrolled(firsts[variant])
+        run = _uncontrolled(firsts[_method_of(variant, plan)])
         pinned = {own.name for own in plan.study.design.variants.get(variant, [])}
         # An option is a component's only once it is given.
         probe = Search(plan, [variant], run, space, metric)
@@ -157,6 +159,17 @@ def configured(run: ResolvedConfig, settings: Mapping[str, Any]) -> ResolvedConf
     )
     check_conflicts(changed)
     return changed
+
+
+def _method_of(variant: str, plan: Plan) -> str:
+    """Name the variant whose search this one shares: for a positive control, its graph model."""
+    own = [t for t in plan.trials if any(cell.variant == variant for cell in t.cells)]
+    methods = (
+        t.cells[0].variant
+        for t in plan.trials
+        if t.role == "graph" and t.system.model == own[0].system.model
+    )
+    return next(methods, variant) if own[0].role == "positive" else variant
 
 
 def _uncontrolled(run: ResolvedConfig) -> ResolvedConfig:

@@ -1,4 +1,4 @@
-"""A first experiment file: graph, no graph and a control, sized to a corpus and a machine."""
+"""A first experiment file: graph, no graph and two controls, sized to a corpus and a machine."""
 
 import os
 from collections.abc import Iterator

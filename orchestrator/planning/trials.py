@@ -38,6 +38,8 @@ class Trial:
     def role(self) -> Role:
         if not self.train.data.graph:
             return "no-graph"
+        if self.system.reads_references:
+            return "positive"
         graph = self.train.augmentation
         return "control" if graph.nodes == "random" or graph.edges == "shuffled" else "graph"
 
@@ -65,7 +67,7 @@ class Trial:
         }
 
 
-def name_trials(trials: Sequence[Trial]) -> None:
+def name_trials(trials: Sequence[Trial], *, by_seed: bool) -> None:
     """Name each as in `full,length=800,seed=2`, less the axes along which it does not change."""
     taken = set()
     for trial in trials:
@@ -76,7 +78,7 @@ def name_trials(trials: Sequence[Trial]) -> None:
             for key, value in first.point.items()
             if trial.system.uses(key) and all(point[key] == value for point in own)
         ]
-        if trial.configured.experiment.sweep.seeds:
+        if by_seed:
             parts.append(f"seed={trial.train.seed}")
         name = re.sub(r"[^\w.,=+-]+", "-", ",".join(parts)).strip(".-")
         if not name or name.lower() in taken or len(name) > _NAME_LENGTH:
@@ -88,6 +90,12 @@ def name_trials(trials: Sequence[Trial]) -> None:
 def check_system_names(trials: Sequence[Trial], shared: ResolvedConfig) -> None:
     """Refuse a name under which one system's scores could be shown as another's."""
     evaluate = shared.experiment.evaluate
+    roles = {t.role for t in trials if any(c.variant == evaluate.reference for c in t.cells)}
+    if roles == {"positive"}:
+        raise InputError(
+            f"{shared.origin('evaluate.reference')}: {evaluate.reference} is the positive control, "
+            "which reads the references. Make evaluate.reference the variant without a graph."
+        )
     taken = {trial.name.casefold(): "a trial" for trial in trials}
     taken |= {cell.variant.casefold(): "a variant" for trial in trials for cell in trial.cells}
     others = [(str(name), "baselines", "a baseline") for name in sorted(set(evaluate.baselines))]

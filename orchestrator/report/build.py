@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from orchestrator.analysis.cautions import cautions
 from orchestrator.analysis.findings import Kind
 from orchestrator.analysis.groups import further_test_sets, headline_metric, on_test_set
-from orchestrator.analysis.names import listing
+from orchestrator.analysis.names import is_secondary, listing, quality_metrics
 from orchestrator.analysis.tuning import choices
 from orchestrator.analysis.verdict import verdict
 from orchestrator.corpora.example import Example
@@ -32,7 +32,7 @@ from orchestrator.report.truncation_table import cut_or_skipped
 from orchestrator.results.schema import Results
 
 Part = Table | Chart
-_RIVALS: tuple[Kind, ...] = ("reference", "control")
+_RIVALS: tuple[Kind, ...] = ("reference", "control", "positive")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def build_report(
             part.experiment = results.name
     page = _template().render(
         results=results,
-        verdict=verdict(results),
+        verdict=verdict(results).text,
         cautions=cautions(results),
         warnings=_warnings(results),
         failures=_shared((t.name, t.error or "") for t in results.trials if t.status == "failed"),
@@ -90,6 +90,12 @@ def _contents(results: Results) -> Iterator[Section]:
             *score_figures.differences(results, metric),
             score_tables.differences(results, "reference", metric),
             score_tables.differences(results, "control", metric),
+            score_tables.differences(results, "positive", metric),
+            *(
+                score_tables.secondary(results, own)
+                for own in quality_metrics(results)
+                if is_secondary(own)
+            ),
             score_tables.ablations(results),
             score_tables.differences(results, "baseline", metric),
         ]
@@ -109,7 +115,9 @@ def _contents(results: Results) -> Iterator[Section]:
     ]
     yield Section("inputs", "Inputs", [*run_figures.graph_sizes(results), *inputs])
     training = [*curve_figures.validation(results), *run_figures.costs(results)]
-    yield Section("training", "Training", [*training, run_tables.costs(results)])
+    yield Section(
+        "training", "Training", [*training, run_tables.costs(results), run_tables.probes(results)]
+    )
 
 
 def _test_set(results: Results, name: str, number: int) -> Section:
@@ -121,7 +129,7 @@ def _test_set(results: Results, name: str, number: int) -> Section:
     suffix = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else f"set.{number}"
     for table in tables:
         table.name, table.title = f"{table.name}-{suffix}", f"{table.title} on {name}"
-    said = verdict(results) if results.comparisons or not metric else ""
+    said = verdict(results).text if results.comparisons or not metric else ""
     return Section(f"test-{suffix}", f"On {name}", [*tables], said)
 
 

@@ -9,6 +9,12 @@ from orchestrator.analysis.names import LENGTH, listing
 from orchestrator.report.table import Number, Row, Table, Value
 from orchestrator.results.schema import Results, TrialResult
 
+_PROBES = {
+    "loss_without_graph": "taken away",
+    "loss_with_random_nodes": "random nodes",
+    "loss_with_shuffled_edges": "shuffled edges",
+}
+
 
 @dataclass(frozen=True)
 class Input:
@@ -123,6 +129,23 @@ def _cost(trial: TrialResult) -> dict[str, Value]:
         "Minutes": Number(training.seconds / 60, 1),
         "Peak memory (GB)": Number(training.peak_memory_mb / 1000, 1),
         "Loss": Number.of(kept_loss(trial), 3),
-        "Loss without graph": Number.of(training.loss_without_graph, 3),
-        "Loss with random nodes": Number.of(training.loss_with_random_nodes, 3),
     }
+
+
+def probes(results: Results) -> Table:
+    rows: list[Row] = [
+        dict[str, Value](Trial=trial.name, Graph=name, Loss=Number(spoiled, 3))
+        | {
+            end.capitalize(): Number(value, 3, sign=True)
+            for end, value in training.probes.get(key, {}).items()
+        }
+        for trial in results.trials
+        if (training := trial.training) and trial.role != "control"
+        for key, name in _PROBES.items()
+        if (spoiled := getattr(training, key)) is not None
+    ]
+    note = (
+        "Validation loss of a trained model whose graph is spoiled. Low and High bound its rise "
+        "at 95%, paired by example. A model that leans on its graph need not gain from it."
+    )
+    return Table("probes", "Does the model use its graph?", rows, note=note)

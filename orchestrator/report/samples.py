@@ -31,6 +31,8 @@ def sample(example: Example, summaries: Mapping[str, str], results: Results) -> 
         parts = enumerate(re.split(r"(\w+)", text))
         return [(part, n % 2 == 1 and part.casefold() not in known) for n, part in parts if part]
 
+    positive = {trial.name for trial in results.trials if trial.role == "positive"}
+    summaries = {name: text for name, text in summaries.items() if name not in positive}
     # A large sweep shows one trial of each variant, and folds the rest away.
     firsts = {group.variant: group.trials[0].name for group in reversed(cells(results))}
     typical = {*firsts.values(), *results.baselines}

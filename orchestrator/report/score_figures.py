@@ -65,7 +65,8 @@ def differences(results: Results, metric: str) -> Iterator[Chart]:
     chart.name_rows(axes, [each.label for each in found])
     axes.set_xlabel(f"{metric_name(metric)} minus that of {chart.short(found[0].against)}")
     caption = (
-        f"Differences from {results.reference}, with their intervals. Filled marks help or hurt. "
+        f"Differences from {results.reference}, with their intervals at the levels in the table "
+        "below. Filled marks help or hurt. "
         f"The band is the margin of equivalence, ±{results.margin:g}."
     )
     yield chart.render("differences", caption, figure)

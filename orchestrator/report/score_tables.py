@@ -6,7 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from orchestrator.analysis.empty_graphs import without_graphs
-from orchestrator.analysis.findings import ALPHA, Comparison, Kind, findings
+from orchestrator.analysis.findings import (
+    ALPHA,
+    LEAST_EXAMPLES,
+    Comparison,
+    Kind,
+    findings,
+    from_the_graph,
+)
 from orchestrator.analysis.groups import Group, cells, headline_metric, shared, systems
 from orchestrator.analysis.names import (
     LABELS,
@@ -14,7 +21,9 @@ from orchestrator.analysis.names import (
     baseline_name,
     digits,
     direction,
+    listing,
     metric_name,
+    percent,
     quality_metrics,
     score_columns,
     setting_name,
@@ -45,7 +54,8 @@ def scores(results: Results) -> Table:
     notes = {
         f"ROUGE is {measure} under the {rule.get('rouge')} protocol.": scored,
         "Mean ± standard deviation over seeds.": any(len(g.trials) > 1 for g in systems(results)),
-        "The oracle picks sentences by reading the references.": "oracle" in results.baselines,
+        "The oracle picks sentences, up to Lead's length, by reading the references.": "oracle"
+        in results.baselines,
         f"Lower is better in {', '.join(lower)}.": lower,
         "† Published figures: quoted, not measured here.": published,
     }
@@ -67,37 +77,72 @@ def novelty(results: Results) -> Table:
 
 def differences(results: Results, kind: Kind, metric: str) -> Table:
     found = [each for each in findings(results, metric) if each.kind == kind]
-    rows = [
+    rivals = {"reference": results.reference, "control": "controls", "baseline": "baselines"}
+    title = f"Against {rivals[kind]}" if kind in rivals else "The positive control"
+    note = _intervals_note(found, results)
+    if kind == "positive":
+        note = (
+            "Its graph points at the reference's words, so it is no system. A study that cannot "
+            f"see its gain could not have seen another. {note}"
+        )
+    return Table(
+        f"against-{kind}", title, _difference_rows(found, named=kind != "reference"), note=note
+    )
+
+
+def secondary(results: Results, metric: str) -> Table:
+    found = [
+        each for each in from_the_graph(findings(results, metric)) if each.against_role == "control"
+    ]
+    note = "Extra parameters alone raise it, so it is judged against the controls only."
+    rows = _difference_rows(found, named=True)
+    return Table(
+        metric.replace("_", "-"), f"{metric_name(metric)} against controls", rows, note=note
+    )
+
+
+def _difference_rows(found: list[Comparison], *, named: bool) -> list[dict[str, Value]]:
+    return [
         {
             "System": each.variant,
             **_settings(each.point, found),
-            "Against": None if kind == "reference" else baseline_name(each.against),
+            "Against": baseline_name(each.against) if named else None,
             "Seeds": Number(each.seeds, 0),
-            f"Δ {metric_name(metric)}": Number(each.difference, digits(metric), sign=True),
-            "Low": Number.of(each.low, digits(metric), sign=True),
-            "High": Number.of(each.high, digits(metric), sign=True),
+            f"Δ {metric_name(each.metric)}": Number(
+                each.difference, digits(each.metric), sign=True
+            ),
+            "Low": Number.of(each.low, digits(each.metric), sign=True),
+            "High": Number.of(each.high, digits(each.metric), sign=True),
+            "Level": percent(each.level) if each.level else None,
             "Verdict": each.verdict,
-            "Detectable": Number.of(each.detectable, digits(metric)),
+            "Detectable": Number.of(each.detectable, digits(each.metric)),
             "Ahead on": Number(each.wins, 0),
             "Behind on": Number(each.losses, 0),
         }
         for each in found
     ]
+
+
+def _intervals_note(found: list[Comparison], results: Results) -> str:
     lacking = without_graphs(results)
-    tested = sum(each.verdict is not None for each in found)
-    correction = f", widened for {tested} comparisons" if tested > 1 else ""
-    note = (
-        f"Low and High bound a {1 - ALPHA:.0%} interval over examples and seeds{correction}. "
-        f"Equivalent means within ±{results.margin:g}. Detectable is the smallest true "
-        "difference that four such studies in five would find."
-        if tested
-        else "A verdict needs graphs that are not mostly empty."
-        if any(each.involves(lacking) for each in found)
-        else "A verdict needs two seeds or more: another seed could reverse a difference."
+    if any(each.verdict for each in found):
+        reasons = ["several comparisons"] * (sum(not each.primary for each in found) > 1)
+        reasons += ["each look at more seeds"] * bool(results.looks)
+        raised = f" A level above {1 - ALPHA:.0%} allows for {listing(reasons)}." * bool(reasons)
+        note = (
+            f"Low and High bound an interval over examples and seeds.{raised} Equivalent means "
+            f"within ±{results.margin:g}. Detectable is the smallest true difference that four "
+            "such studies in five would find."
+        )
+    elif any(each.involves(lacking) for each in found):
+        note = "A verdict needs graphs that are not mostly empty."
+    elif any(each.level for each in found):
+        note = f"A verdict needs {LEAST_EXAMPLES} test examples, and models that have learned."
+    else:
+        note = "A verdict needs two seeds or more: another seed could reverse a difference."
+    return note + (
+        f" Ahead and behind count the {found[0].examples:,} test examples." if found else ""
     )
-    counted = f" Ahead and behind count the {found[0].examples:,} test examples." if found else ""
-    against = {"reference": results.reference, "control": "controls", "baseline": "baselines"}
-    return Table(f"against-{kind}", f"Against {against[kind]}", rows, note=note + counted)
 
 
 def ablations(results: Results) -> Table:

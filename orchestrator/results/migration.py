@@ -15,6 +15,7 @@ from orchestrator.storage.store import Store
 
 # Not built any more for a study whose graphs are mostly empty.
 _WITHDRAWN = ("figures/differences.png", "figures/differences.svg")
+_TOGETHER = 250_000_000  # ns: enough to write the last tables, and too few to edit one
 
 
 def first_record(
@@ -51,7 +52,7 @@ def _of_report(store: Store, root: str, report: Mapping[str, Content]) -> dict[s
     times = {name: store.modified(f"{root}/{name}") for name in found if found[name]}
     same = [name for name in report if found[name] == report[name].checksum]
     written = max((times[name] for name in same), default=0)
-    return {name: found[name] or "" for name in times if times[name] <= written}
+    return {name: found[name] or "" for name in times if times[name] <= written + _TOGETHER}
 
 
 def _of_system(store: Store, root: str, system: str) -> Iterator[str]:

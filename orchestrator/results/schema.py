@@ -7,7 +7,8 @@ from orchestrator.config.sweep import Cell
 from orchestrator.storage.formats import RESULTS
 
 Metrics = dict[str, float]
-Role = Literal["graph", "control", "no-graph"]
+Role = Literal["graph", "control", "no-graph", "positive"]  # the last reads the references
+Outcome = Literal["helps", "hurts", "no_gain", "blind", "inconclusive", "none"]
 Status = Literal["done", "failed", "stopped"]
 
 
@@ -19,10 +20,12 @@ class Training:
     peak_memory_mb: float
     parameters: int
     validation: list[tuple[int, float]]  # (step, loss per target token)
-    # Validation loss of the kept weights when the graph is taken away, and when its nodes cover
-    # random words. A branch that has learned only a constant misses the first and not the second.
+    # Validation loss of the kept weights when the graph is spoiled in each of three ways.
     loss_without_graph: float | None = None
     loss_with_random_nodes: float | None = None
+    loss_with_shuffled_edges: float | None = None
+    # By the names of those three, the rise in loss with its paired interval: `rise`, `low`, `high`.
+    probes: dict[str, dict[str, float]] = field(default_factory=dict)
     workers: int = 1
     # By metric, (step, score) on a sample of the validation split, if train.rouge_examples asks.
     validation_scores: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
@@ -63,6 +66,12 @@ class SearchResult:
     at_edge: list[str]  # the keys whose best value lies at an end of their range
 
 
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    text: str
+
+
 @dataclass
 class Results:
     name: str
@@ -83,6 +92,8 @@ class Results:
     pending: int = 0  # the trials that remain
     best: dict[str, dict[str, Any]] = field(default_factory=dict)  # by variant, what tuning chose
     searches: dict[str, SearchResult] = field(default_factory=dict)  # by variant, what it tried
+    looks: list[int] = field(default_factory=list)  # the numbers of seeds that `auto` may stop at
+    verdict: Verdict | None = None  # once it is complete
     format_version: int = RESULTS.version
 
     def to_json(self) -> dict[str, Any]:
@@ -98,6 +109,7 @@ class Results:
             )
             for variant, own in fields.get("searches", {}).items()
         }
+        fields["verdict"] = fields["verdict"] and Verdict(**fields["verdict"])
         return cls(**fields)
 
 

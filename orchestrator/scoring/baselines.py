@@ -10,7 +10,7 @@ VERSION = 1
 
 
 def summarize(name: str, example: Example, words: int) -> str:
-    """Run a baseline. Lead and LexRank take `words` words, and the oracle what scores best."""
+    """Run a baseline. Each takes `words` words, or the oracle fewer if that scores better."""
     match name:
         case "lead":
             return " ".join(" ".join(example.documents).split(maxsplit=words)[:words])
@@ -21,5 +21,5 @@ def summarize(name: str, example: Example, words: int) -> str:
         case "oracle":
             from orchestrator.scoring.oracle import oracle
 
-            return oracle(split_sentences(example.documents), example.summaries)
+            return oracle(split_sentences(example.documents), example.summaries, words)
     raise InputError(f"Unknown baseline {name!r}. Use one of: {', '.join(BASELINES)}.")

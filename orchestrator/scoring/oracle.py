@@ -1,57 +1,56 @@
-"""The greedy extractive oracle (Nallapati et al., 2017). It reads the references."""
+"""The greedy extractive oracle (Nallapati et al., 2017), to a length. It reads the references."""
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from orchestrator.scoring.overlap import ngrams
 from orchestrator.scoring.rouge import Overlap, stems
 
-
-def oracle(sentences: Sequence[str], references: Sequence[str]) -> str:
-    """Add the sentence that most raises ROUGE-1 + ROUGE-2 F1, until none does."""
-    tokens = [stems(sentence) for sentence in sentences]
-    attempts = [_choose(tokens, stems(reference)) for reference in references]
-    _, chosen = max(attempts, key=lambda attempt: attempt[0], default=(0.0, []))
-    return " ".join(sentences[index] for index in sorted(chosen))
+Grams = tuple[Counter, Counter]  # unigrams and bigrams
 
 
-class _Coverage:
-    """How much of a reference's n-grams the sentences chosen so far cover."""
+def oracle(sentences: Sequence[str], references: Sequence[str], words: int) -> str:
+    """Add the sentence that most raises ROUGE-1 + ROUGE-2 F1, until none does or `words` are used.
 
-    def __init__(self, sentences: list[list[str]], reference: list[str], n: int) -> None:
-        self._missing = Counter(ngrams(reference, n))
-        self._overlap = Overlap(0, 0, self._missing.total())
-        self._sizes = [max(len(sentence) - n + 1, 0) for sentence in sentences]
-        self._offers = [
-            Counter(gram for gram in ngrams(sentence, n) if gram in self._missing)
-            for sentence in sentences
-        ]
-
-    def after(self, index: int) -> Overlap:
-        gain = sum(min(count, self._missing[gram]) for gram, count in self._offers[index].items())
-        shared, summary, reference = self._overlap
-        return Overlap(shared + gain, summary + self._sizes[index], reference)
-
-    def add(self, index: int) -> None:
-        self._overlap = self.after(index)
-        self._missing -= self._offers[index]
+    The last may be cut short. Where the source's first words score higher, they are taken instead.
+    """
+    split = [sentence.split() for sentence in sentences]
+    lead = " ".join([word for sentence in split for word in sentence][:words])
+    attempts = [(own, _choose(split, _grams(own), words)) for own in references]
+    attempts += [(own, lead) for own in references]
+    best = max(attempts, key=lambda own: _score(_grams(own[1]), _grams(own[0])), default=("", ""))
+    return best[1]
 
 
-def _choose(sentences: list[list[str]], reference: list[str]) -> tuple[float, list[int]]:
-    unigrams, bigrams = (_Coverage(sentences, reference, n) for n in (1, 2))
-    best = 0.0
-    chosen: list[int] = []
-    while len(chosen) < len(sentences):
-        scores = {
-            index: unigrams.after(index).f1 + bigrams.after(index).f1
-            for index in range(len(sentences))
-            if index not in chosen
-        }
-        index = max(scores, key=scores.__getitem__)
-        if scores[index] <= best:
+def _choose(sentences: list[list[str]], reference: Grams, words: int) -> str:
+    chosen: dict[int, str] = {}
+    missing, total, best = reference, [Overlap(0, 0, own.total()) for own in reference], 0.0
+    while words > 0 and len(chosen) < len(sentences):
+        offers = {n: " ".join(own[:words]) for n, own in enumerate(sentences) if n not in chosen}
+        after = {n: _added(total, _grams(text), missing) for n, text in offers.items()}
+        index = max(after, key=lambda n: sum(own.f1 for own in after[n]))
+        if (score := sum(own.f1 for own in after[index])) <= best:
             break
-        best = scores[index]
-        chosen.append(index)
-        unigrams.add(index)
-        bigrams.add(index)
-    return best, chosen
+        best, total, chosen[index] = score, after[index], offers[index]
+        missing = missing[0] - _grams(offers[index])[0], missing[1] - _grams(offers[index])[1]
+        words -= len(sentences[index])
+    return " ".join(chosen[index] for index in sorted(chosen))
+
+
+def _added(total: Sequence[Overlap], offer: Grams, missing: Grams) -> list[Overlap]:
+    return [
+        Overlap(shared + (own & wanted).total(), summary + own.total(), reference)
+        for (shared, summary, reference), own, wanted in zip(total, offer, missing, strict=True)
+    ]
+
+
+def _score(summary: Grams, reference: Grams) -> float:
+    nothing = [Overlap(0, 0, own.total()) for own in reference]
+    return sum(own.f1 for own in _added(nothing, summary, reference))
+
+
+@lru_cache(maxsize=4096)
+def _grams(text: str) -> Grams:
+    tokens = stems(text)
+    return Counter(ngrams(tokens, 1)), Counter(ngrams(tokens, 2))

@@ -130,7 +130,8 @@ class _ShardGraphs:
         ]
         frames = [self.frames[row, d] for d in range(len(documents))]
         given = self.given[row] if self.given else None
-        built = self.builder.build(GraphSource(example.id, documents, frames, given))
+        reference = "".join(example.summaries[: self.builder.reads_references])
+        built = self.builder.build(GraphSource(example.id, documents, frames, given, reference))
         graph = aligned(built, source)
         self.counts.update(
             nodes=graph.size, edges=len(graph.edges), empty_graphs=int(not graph.size)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from nets.settings import DecodeSettings
+from orchestrator.components.metrics.protocol import ModelAtWork
 from orchestrator.config.keyed import keyed
 from orchestrator.scoring import baselines
 from orchestrator.stages.encode import Encode
@@ -66,15 +67,21 @@ class Decode(Predict):
 
     def compute(self, store: Store, shard: int) -> None:
         from nets.generation.search import generate
+
+        entry = store.require(self.train.folder)
+        with self.train.network.guard("in decoding"):
+            own = self.at_work(store, shard, entry)
+            found = generate(own.model, own.encoded, self.settings)
+        summaries = [own.tokenizer.summary(ids) for ids in found]
+        self.save_summaries(store, shard, summaries, made_from=entry.checksum)
+
+    def at_work(self, store: Store, shard: int, entry: Entry) -> ModelAtWork:
         from nets.modules.scatter import use_backend
 
         use_backend(self.train.scatter)
-        entry = store.require(self.train.folder)
-        with self.train.network.guard("in decoding"):
-            model, tokenizer = _trained(store.location, entry, self.train.network.subclass())
-            found = generate(model, self.data.encoded(store, shard), self.settings)
-        summaries = [tokenizer.summary(ids) for ids in found]
-        self.save_summaries(store, shard, summaries, made_from=entry.checksum)
+        trained = _trained(store.location, entry, self.train.network.subclass())
+        shown = self.split.examples(store, shard), self.data.encoded(store, shard)
+        return ModelAtWork(*trained, *shown, self.settings.batch_tokens)
 
 
 def forget_model() -> None:
@@ -95,6 +102,7 @@ def _trained(location: str, entry: Entry, subclass: type | None) -> tuple["Seq2S
 
 @dataclass(frozen=True, eq=False)
 class Baseline(Predict):
+    revision = 1  # the oracle keeps to the length that the others aim for
     name: str
     read: Read
     words: int | Read  # the length to aim for, or the split whose mean reference length it is
@@ -104,6 +112,9 @@ class Baseline(Predict):
 
     def identity(self) -> Any:
         return baselines.VERSION, self.name, None if isinstance(self.words, Read) else self.words
+
+    def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
+        return self.name == "oracle"
 
     def compute(self, store: Store, shard: int) -> None:
         if isinstance(words := self.words, Read):

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from orchestrator.components.metrics import Metric
 from orchestrator.components.metrics.scorer import score_all, signature
-from orchestrator.stages.predict import Predict
+from orchestrator.stages.predict import Decode, Predict
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage, table_of
 from orchestrator.storage.fingerprints import fingerprint, memoised
@@ -31,7 +31,20 @@ class Score(ShardStage):
 
     @property
     def neural(self) -> bool:
-        return any(metric.neural for metric in self.metrics)
+        has_model = isinstance(self.predictions, Decode)
+        return any(own.neural and (has_model or not own.needs_model) for own in self.metrics)
+
+    def is_current(self, store: Store, shard: int) -> bool:
+        """Check the model too, if it was scored: other weights may write the same summaries."""
+        if not super().is_current(store, shard):
+            return False
+        if not (isinstance(self.predictions, Decode) and any(m.needs_model for m in self.metrics)):
+            return True
+        model, facts = (
+            store.manifest(self.predictions.train.folder),
+            store.require(self.entry(shard)).facts,
+        )
+        return not model or facts.get("model", model.checksum) == model.checksum
 
     def source_entry(self, shard: int) -> str:
         return self.predictions.entry(shard)
@@ -53,7 +66,14 @@ class Score(ShardStage):
         metrics = [metric for metric in self.metrics if referenced or not metric.needs_references]
         source = store.require(self.source_entry(shard))
         summaries = table_of(store, source)["summary"].to_pylist()
-        scored = score_all(metrics, summaries, self.split.examples(store, shard), self.protocol)
+        of_text = [metric for metric in metrics if not metric.needs_model]
+        scored = score_all(of_text, summaries, self.split.examples(store, shard), self.protocol)
+        facts = {"made_from": source.checksum}
+        for metric in metrics:
+            if metric.needs_model and isinstance(decode := self.predictions, Decode):
+                facts["model"] = (entry := store.require(decode.train.folder)).checksum
+                with decode.train.network.guard("in scoring"):
+                    scored.values |= metric.score_model(decode.at_work(store, shard, entry)).values
         if not referenced:
             scored.counts.pop("empty_references", None)
-        self.save(store, shard, pa.table(scored.values), **scored.counts, made_from=source.checksum)
+        self.save(store, shard, pa.table(scored.values), **scored.counts, **facts)

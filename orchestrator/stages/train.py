@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -119,20 +119,15 @@ class SummarizationTask:
         return {f"validation_{name}": fmean(values) for name, values in scores.items()}
 
     def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
-        from nets.training.loop import iter_shards
+        from orchestrator.stages.probes import probed
 
         stage, held_out = self.stage, self.validation
-        facts = {
+        facts: dict[str, Any] = {
             "backbone": stage.data.cut.backbone.key,
             "step_tokens": stage.step_tokens(self.store),
         }
         if held_out and stage.data.graph and self.settings.steps:
-            facts["loss_without_graph"] = trainer.validate(iter_shards(held_out), graph=False)
-            if stage.augmentation.nodes != "random":
-                architecture = self.model.architecture
-                architecture.augmentation = replace(stage.augmentation, nodes="random")
-                facts["loss_with_random_nodes"] = trainer.validate(iter_shards(held_out))
-                architecture.augmentation = stage.augmentation
+            facts |= probed(self.model, trainer, held_out)
         return facts
 
     def save(self, folder: Path) -> None:

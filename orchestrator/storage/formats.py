@@ -1,12 +1,29 @@
 """The formats that the orchestrator stores. `nets.formats` has those of models' weights."""
 
-from nets.formats import Format
+from collections import Counter
+
+from nets.formats import Fields, Format
 from orchestrator.errors import InputError
+
+
+def _with_levels(fields: Fields) -> Fields:
+    """Give each interval its level: 95%, with Bonferroni's correction within its family."""
+
+    def family(own: Fields) -> tuple[object, ...]:
+        return own["kind"], own["metric"], own["test_set"]
+
+    sizes = Counter(family(own) for own in fields["comparisons"] if own["seeds"] > 1)
+    comparisons = [
+        own | {"level": None if own["low"] is None else 1 - 0.05 / sizes[family(own)]}
+        for own in fields["comparisons"]
+    ]
+    return fields | {"comparisons": comparisons, "verdict": None}
+
 
 ENTRY = Format(error=InputError)  # a cache entry's manifest.json
 CLAIM = Format(error=InputError)  # uses.json
 WRITTEN = Format(error=InputError)  # written.json
-RESULTS = Format(error=InputError)  # results.json
+RESULTS = Format((_with_levels,), InputError)  # results.json
 METRICS = Format(error=InputError)  # metrics.json
 PROVENANCE = Format(error=InputError)  # in experiment.yaml and config.yaml
 MODEL_MANIFEST = Format(error=InputError)  # a model folder's manifest.json

@@ -101,8 +101,9 @@ def _outcome(folder: str, results: Results) -> Outcome:
     files = [f"{folder}/{file}" for file in _PARENT_FILES]
     said, metrics = verdict(results), _flat(results.baselines) | _findings(results)
     tags = {
-        "verdict": said,
-        "mlflow.note.content": re.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", said),
+        "verdict": said.text,
+        "outcome": said.outcome,
+        "mlflow.note.content": re.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", said.text),
     }
     return Outcome("failed" if failed else "done", metrics, files, content=results, tags=tags)
 

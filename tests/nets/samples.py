@@ -82,6 +82,8 @@ def with_open_graph_branch(model):
     for name, weight in model.named_parameters():
         if name.endswith("fuse.weight"):
             torch.nn.init.normal_(weight, std=0.3)
+        elif name.endswith("graph_gate.weight"):
+            torch.nn.init.normal_(weight, std=0.01)
     return model
 
 

@@ -21,6 +21,7 @@ class GraphSource:
     documents: list[Document]
     frames: Sequence[Sequence[Frames]] = ()  # of each block of each document
     given: SemanticGraph | None = None  # by the corpus
+    reference: str = ""  # the first, and only for a builder that `reads_references`
 
 
 class GraphBuilder(Protocol):
@@ -30,6 +31,7 @@ class GraphBuilder(Protocol):
     parser: ParserSpec | None = None
     frame_parser: FrameParserSpec | None = None
     reads_column: bool = False  # whether it needs the corpus's own graphs
+    reads_references: bool = False  # then it is a positive control, and never a system
     neural: bool = False  # whether it gains from a GPU
     code: UserCode | None = None
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.components.metrics.bertscore import BertScore
+from orchestrator.components.metrics.likelihood import LogLikelihood
 from orchestrator.components.metrics.novelty import NovelNgrams
 from orchestrator.components.metrics.protocol import Better, Column, Metric, Scored
 from orchestrator.components.metrics.rouge import Rouge
@@ -14,6 +15,7 @@ METRICS: dict[str, Metric] = {
     "rouge": Rouge(),
     "bertscore": BertScore(),
     "novel_ngrams": NovelNgrams(),
+    "log_likelihood": LogLikelihood(),
 }
 COLUMNS = {name: column for metric in METRICS.values() for name, column in metric.columns.items()}
 # What stands beside the metrics in a file, a table or MLflow.

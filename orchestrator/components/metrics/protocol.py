@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from orchestrator.corpora.example import Example
 
 if TYPE_CHECKING:
+    from nets.data.examples import Encoded
+    from nets.data.tokenizer import Tokenizer
+    from nets.models.seq2seq import Seq2Seq
     from orchestrator.components.user_code import UserCode
 
 Better = Literal["higher", "lower"]
@@ -16,12 +19,26 @@ Better = Literal["higher", "lower"]
 class Column:
     title: str
     better: Better | None = "higher"  # with none it describes a summary, and gets no verdict
+    secondary: bool = (
+        False  # on a scale of its own, never primary, and judged against controls alone
+    )
 
 
 @dataclass
 class Scored:
     values: dict[str, list[float]]  # by column, one per example; a corpus scores their mean
     counts: dict[str, int] = field(default_factory=dict)  # examples with each kind of trouble
+
+
+@dataclass(frozen=True)
+class ModelAtWork:
+    """A trained model, with one shard of a test set."""
+
+    model: "Seq2Seq"
+    tokenizer: "Tokenizer"
+    examples: Sequence[Example]
+    encoded: Sequence["Encoded"]
+    batch_tokens: int
 
 
 class Metric(Protocol):
@@ -31,6 +48,7 @@ class Metric(Protocol):
     troubles: Mapping[str, str] = {}  # for each of its counts, what "3 of 9 examples" have
     needs_references: bool = True
     needs_sources: bool = False
+    needs_model: bool = False  # then baselines and other systems' files have no score
     neural: bool = False  # whether it gains from a GPU
     code: "UserCode | None" = None
 
@@ -40,3 +58,7 @@ class Metric(Protocol):
     def score(
         self, summaries: Sequence[str], examples: Sequence[Example], protocol: str
     ) -> Scored: ...
+
+    def score_model(self, model: "ModelAtWork") -> Scored:
+        """Score a shard's examples in place of `score`, if it `needs_model`."""
+        return Scored({})

@@ -8,6 +8,7 @@ from orchestrator.corpora.example import Example
 
 # Raise this whenever a score can change, and `stages.score.Score.revision` with it.
 VERSION = 2
+IGNORES_INPUT = "the system seems to ignore its input."
 _TROUBLES = {
     "empty_summaries": "an empty summary, which scores 0.",
     "empty_references": "no reference text, and score 0.",
@@ -48,8 +49,7 @@ def warnings(counts: Mapping[str, int], examples: int, commonest_summary: int) -
     repeated = commonest_summary > max(1, examples / 2, counts.get("empty_summaries", 0))
     if repeated:
         found.append(
-            f"{commonest_summary:,} of {examples:,} examples have the same summary: "
-            "the system seems to ignore its input."
+            f"{commonest_summary:,} of {examples:,} examples have the same summary: {IGNORES_INPUT}"
         )
     return found
 

@@ -77,7 +77,7 @@ def equation_9(model, x, h, graph):
         covering = graph.nodes[graph.tokens == i].tolist()
         mean = sum((h[j] for j in covering), 0 * x[i]) / max(len(covering), 1)
         if model.architecture.inherits_decoder:
-            states.append(x[i] + model.fuse.weight @ mean)
+            states.append(x[i] + model.fuse.weight @ mean * x.detach().square().mean().sqrt())
         else:
             states.append(model.fuse(torch.cat([x[i], mean])))
     return torch.stack(states)

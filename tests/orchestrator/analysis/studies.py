@@ -15,6 +15,7 @@ ROLES = {
     "other-backbone": "no-graph",
     "shuffled": "control",
     "random-nodes": "control",
+    "positive": "positive",
 }
 PARAMS = {
     "no-graph": {"model.kind": "seq2seq"},

@@ -8,7 +8,9 @@ from orchestrator.analysis.comparisons import compare
 from orchestrator.analysis.findings import findings
 from orchestrator.analysis.names import LENGTH, OMEGA
 from orchestrator.analysis.statistics import estimate
+from orchestrator.analysis.verdict import verdict
 from orchestrator.config.sweep import Cell
+from orchestrator.results.schema import Results
 from tests.orchestrator.analysis.studies import SWEEP, simulate, study
 
 
@@ -58,17 +60,44 @@ def test_variants_meet_at_the_same_point_and_shared_trials_count_once():
     assert [each.point for each in found[-3:]] == [{LENGTH: length} for length in SWEEP[LENGTH]]
 
 
-def test_seeds_are_paired_by_number_and_intervals_are_corrected():
+def test_seeds_are_paired_by_number_and_the_primary_comparison_is_not_corrected():
     results, scores = simulate({"full": 1, "other": 0, "no-graph": 0}, seeds=4)
     results.trials[0].status, results.trials[-1].status = "failed", "stopped"
-    results.trials.reverse()
+    results.trials[4:] = results.trials[:3:-1]
     results.comparisons = compare(results, scores)
     [full] = [each for each in findings(results, "rouge2") if each.variant == "full"]
     paired = [
         scores[f"full-seed{n}"]["rouge2"] - scores[f"no-graph-seed{n}"]["rouge2"] for n in (2, 3)
     ]
-    expected = estimate(np.array(paired), alpha=0.05 / 2)
+    expected = estimate(np.array(paired), alpha=0.05)
     assert (full.seeds, full.low, full.high) == pytest.approx((2, expected.low, expected.high))
+
+
+def test_the_others_share_their_error_rate_and_each_interval_says_its_level():
+    effects = {"full": 0, "ahead": 3, "one": 0, "two": 0, "no-graph": 0, "positive": 5}
+    results = study(effects)
+    levels = {each.variant: (each.primary, each.level) for each in findings(results, "rouge2")}
+    assert levels == {
+        "full": (True, 0.95),
+        "ahead": (False, 1 - 0.05 / 3),
+        "one": (False, 0.975),
+        "two": (False, 0.975),
+        "positive": (False, 0.95),
+    }
+    assert not any(each.primary for each in findings(results, "rouge1"))
+    assert ("positive", "positive", "no-graph") in outcomes(study(effects, reference="full"))
+
+
+def test_intervals_that_the_first_release_stored_get_their_true_level():
+    document = study({"full": 0, "one": 0, "two": 0, "shuffled": 0, "no-graph": 0}).to_json()
+    for entry in document["comparisons"]:
+        for later in "level", "primary", "seed_error", "example_error":
+            del entry[later]
+    del document["verdict"]
+    opened = Results.from_json(document | {"format_version": 1})
+    levels = {each.kind: each.level for each in findings(opened, "rouge2")}
+    assert levels == {"reference": 0.9875, "control": 1 - 0.05 / 3}
+    assert "98.75% interval" in verdict(opened).text
 
 
 @pytest.mark.parametrize("size", [{"seeds": 1}, {"examples": 1}])

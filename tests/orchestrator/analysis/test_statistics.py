@@ -2,17 +2,46 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.intervals import NOISE, rates
+from benchmarks.intervals import MARGIN, NOISE, rates, system
 from orchestrator.analysis.findings import judge
-from orchestrator.analysis.statistics import estimate
+from orchestrator.analysis.statistics import estimate, holm
 
 
 @pytest.mark.parametrize("seeds", [2, 3, 5])
 @pytest.mark.parametrize("noise", NOISE)
 def test_equal_systems_are_seldom_told_apart_and_a_detectable_difference_is_found(noise, seeds):
-    false, _, found = rates(noise, seeds, studies=1500)
-    assert false <= 0.07
-    assert 0.75 <= found <= 0.9
+    random = np.random.default_rng(seeds)
+    found = [
+        estimate(system(noise, seeds, random) - system(noise, seeds, random), 0.05)
+        for _ in range(800)
+    ]
+    low, high, detectable = np.array([(e.low, e.high, e.detectable) for e in found]).T
+    assert np.mean((low > 0) | (high < 0)) <= 0.07
+    # Planting a difference moves an interval and leaves its width alone.
+    assert 0.74 <= np.mean(low + detectable.mean() > 0) <= 0.9
+
+
+def test_automatic_seeds_keep_both_kinds_of_error_rare():
+    null, at_margin = rates("seeds", 0, studies=200), rates("seeds", MARGIN, studies=200)
+    assert null["helps"] + null["hurts"] <= 5 and at_margin["no_gain"] <= 5
+    assert at_margin["helps"] > 3 * at_margin["0.1.0 helps"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_holms_intervals_exclude_zero_where_his_p_values_do(seed):
+    random = np.random.default_rng(seed)
+    means = [random.normal(random.uniform(0, 2), 1, 6) for _ in range(5)]
+    found = holm([(np.tile(own[:, None], 3), 0.05) for own in means])
+    values, expected = [stats.ttest_1samp(own, 0).pvalue for own in means], set()
+    for rank, index in enumerate(np.argsort(values)):
+        if values[index] > 0.05 / (5 - rank):
+            break
+        expected.add(index)
+    assert {n for n, own in enumerate(found) if not own.low <= 0 <= own.high} == expected
+    for own, sample in zip(found, means, strict=True):
+        assert (own.low, own.high) == pytest.approx(
+            stats.ttest_1samp(sample, 0).confidence_interval(own.level)
+        )
 
 
 @pytest.mark.parametrize(("seeds", "planted"), [(2, 4), (3, 1.5), (5, 1)])

@@ -3,10 +3,12 @@ import re
 import pytest
 
 from orchestrator.analysis.cautions import cautions
+from orchestrator.analysis.comparisons import compare
 from orchestrator.analysis.groups import on_test_set
 from orchestrator.analysis.names import LENGTH
 from orchestrator.analysis.verdict import verdict
-from tests.orchestrator.analysis.studies import SWEEP, add_test_set, study
+from orchestrator.components.metrics.scorer import warnings
+from tests.orchestrator.analysis.studies import SWEEP, add_test_set, simulate, study
 
 LENGTHS = {LENGTH: [400, 800]}
 
@@ -15,70 +17,119 @@ def long_only(point):
     return 2 * (point[LENGTH] == 800)
 
 
+FEW = {"examples": 20, "seeds": 2}
+# The true gains beside no graph's 0, how the study is run, its outcome, and what the text says.
+CASES = [
+    (
+        {"full": 2, "shuffled": 0},
+        {},
+        "helps",
+        r"^The graph helps, by its structure: .*\(95% .* shuffled, the",
+    ),
+    ({"full": 2, "shuffled": 0}, {"reference": "full"}, "helps", r"full scores .* \+1\.\d\d to"),
+    (
+        {"full": 2, "shuffled": 2, "random-nodes": 0},
+        {},
+        "helps",
+        "by its phrases.* nothing credits its structure",
+    ),
+    (
+        {"full": 2, "random-nodes": 0},
+        {},
+        "helps",
+        "by its phrases.* add a variant with graph.edges",
+    ),
+    ({"full": 0.3, "shuffled": 0}, {}, "helps", "less than the margin of 0.5"),
+    ({"full": -2, "positive": 0}, {}, "hurts", "^The graph hurts: full scores .* below no-graph"),
+    ({"full": 0, "positive": 5}, {}, "no_gain", "rules out a gain of 0.5.* could have seen one"),
+    ({"full": 0, "positive": 0}, {}, "blind", "^The study is blind.* Raise train.steps"),
+    ({"full": 2, "shuffled": 0, "positive": 0}, {}, "helps", "structure"),
+    ({"full": 0}, {}, "inconclusive", "rules out .* graph.builder: oracle, at a cost of 3 more"),
+    ({"full": 2, "shuffled": 2}, {}, "inconclusive", "does not clearly beat the control shuffled"),
+    ({"full": 2}, {}, "inconclusive", "no control ran.* add a variant with graph.edges"),
+    (
+        {"full": 0, "positive": 9},
+        FEW,
+        "inconclusive",
+        r"About \d seeds should settle it, at a cost of \d more trainings, or \d+ min",
+    ),
+    ({"full": 2}, {"seeds": 1, "baselines": {"lead": 0}}, "none", "for Lead; one seed gives no"),
+    ({"full": 0}, {"examples": 7}, "none", "needs 20 test examples, and there are 7"),
+    ({"full": 2}, {"seeds": 1, "grid": LENGTHS}, "none", "^The 2 differences .* gives no verdict"),
+    ({"full": 2}, {"reference": None}, "none", "^The 2 systems score from .* there is no verdict"),
+    (
+        {"positive": 5},
+        {"baselines": {"lead": 0, "oracle": 9}},
+        "none",
+        r"^no-graph scores .* for Lead; no two",
+    ),
+    (
+        {"full": 2, "shuffled": 0},
+        {"grid": SWEEP},
+        "helps",
+        "^Of 12 .* helps by its structure in all",
+    ),
+    ({"full": 2}, {"grid": LENGTHS}, "inconclusive", "the graph gains in both .* with no control"),
+    ({"full": 0, "positive": 4}, {"grid": LENGTHS}, "no_gain", "gains less than 0.5 in both"),
+    (
+        {"full": 0, "positive": long_only},
+        {"grid": LENGTHS},
+        "inconclusive",
+        r"could not have been seen in 1 \(length = 400",
+    ),
+    (
+        {"full": 2, "shuffled": long_only},
+        {"grid": LENGTHS},
+        "helps",
+        r"structure in 1 \(length = 400.* 1 \(length = 800.* without clearly beating a control",
+    ),
+]
+
+
+@pytest.mark.parametrize(("effects", "options", "outcome", "pattern"), CASES)
+def test_the_verdict_claims_what_was_shown(effects, options, outcome, pattern):
+    found = verdict(study(effects | {"no-graph": 0}, **options))
+    assert found.outcome == outcome and re.search(pattern, found.text)
+
+
+@pytest.mark.parametrize("sign", ["score", "steps", "summaries"])
+def test_models_that_have_learned_nothing_are_not_equivalent(sign):
+    results, scores = simulate({"full": 0, "no-graph": 0})
+    for trial in results.trials:
+        trial.metrics["rouge1"] *= sign != "score"
+        trial.training.steps *= sign != "steps"
+        trial.warnings = warnings({}, 300, 290 if sign == "summaries" else 1)
+    results.comparisons = compare(results, scores)
+    assert {entry["verdict"] for entry in results.comparisons} == {None}
+    assert verdict(results).outcome == "none" and "learned nothing" in verdict(results).text
+
+
 @pytest.mark.parametrize(
-    ("effects", "options", "pattern"),
-    [
-        (
-            {"full": 2, "shuffled": 0},
-            {},
-            r"^The graph helps: full .* above no-graph .* shuffled\.$",
-        ),
-        (
-            {"full": 2, "shuffled": 0},
-            {"reference": "full"},
-            r"^The graph helps: full .* \+1\.\d\d to",
-        ),
-        (
-            {"full": 2, "shuffled": 2, "random-nodes": 0},
-            {},
-            "random-nodes, though not clearly shuf",
-        ),
-        (
-            {"full": 2, "shuffled": 2},
-            {},
-            "^full scores .* does not clearly beat the control shuffled",
-        ),
-        ({"full": 2}, {}, "^full scores .* but no control ran"),
-        ({"full": -2}, {}, "^The graph hurts: full scores .* below no-graph"),
-        ({"full": 0}, {}, r"^Equivalent within 0\.5 points"),
-        ({"full": 0}, {"examples": 3, "seeds": 2}, r"^Inconclusive.* could reliably detect is \d"),
-        (
-            {"full": 2},
-            {"seeds": 1, "baselines": {"lead": 0}},
-            "for Lead; one seed gives no verdict",
-        ),
-        ({"full": 2}, {"seeds": 1, "grid": LENGTHS}, "^The 2 differences .* gives no verdict"),
-        ({"full": 2}, {"reference": None}, "^The 2 systems score from .* there is no verdict"),
-        ({}, {"baselines": {"lead": 0, "oracle": 9}}, r"^no-graph scores .* for Lead; no two"),
-        ({"full": 2, "shuffled": 0}, {"grid": SWEEP}, "^Of 12 .* the graph helps in all"),
-        ({"full": 2}, {"grid": LENGTHS}, "the graph gains in both .* with no control"),
-        (
-            {"full": long_only, "shuffled": 0},
-            {"grid": LENGTHS},
-            r"helps in 1 \(length = 800: .* at most 0\.5 points of difference in 1 \(length = 400",
-        ),
-        (
-            {"full": 2, "shuffled": long_only},
-            {"grid": LENGTHS},
-            r"helps in 1 \(length = 400.* 1 \(length = 800.* without clearly beating a control",
-        ),
-    ],
+    ("variant", "gain", "key"),
+    [("shuffled", 2, "train.steps"), ("positive", 0, "train.steps"), ("positive", 0, "model.kind")],
 )
-def test_the_sentence_claims_what_was_shown(effects, options, pattern):
-    assert re.search(pattern, verdict(study(effects | {"no-graph": 0}, **options)))
+def test_a_control_of_another_model_shows_nothing_of_this_one(variant, gain, key):
+    results, scores = simulate({"full": gain, variant: 5 * (variant == "positive"), "no-graph": 0})
+    results.comparisons = compare(results, scores)
+    assert verdict(results).outcome in ("helps", "no_gain")
+    for trial in results.trials:
+        trial.params["train.steps"] = 400
+        trial.params |= {key: "other"} if trial.name.startswith(variant) else {}
+    results.comparisons = compare(results, scores)
+    assert verdict(results).outcome == "inconclusive"
 
 
 def test_an_ablation_is_not_called_a_verdict_on_the_graph():
     results = study({"full": 2, "no-shortcut": 0}, reference="full")
-    assert verdict(results).startswith("The change hurts: no-shortcut scores")
+    assert verdict(results).text.startswith("The change hurts: no-shortcut scores")
 
 
 def test_without_the_primary_metric_or_without_trials():
     results = study({"full": 0, "no-graph": 0})
     results.primary_metric = "bertscore"
-    assert "ROUGE-1" in verdict(results)
+    assert "ROUGE-1" in verdict(results).text
     results.trials = []
-    assert verdict(results) == "No verdict: no trial finished."
+    assert verdict(results).text == "No verdict: no trial finished."
 
 
 def test_cautions_name_the_trials_that_earn_them():
@@ -103,6 +154,17 @@ def test_a_branch_that_only_adds_a_constant_is_a_caution():
     assert "ignores its graph in full-seed1:" in cautions(results)[0]
 
 
+def test_a_rise_in_loss_counts_only_if_its_interval_is_above_zero():
+    results = study({"full": 2, "shuffled": 0, "no-graph": 0})
+    training = results.trials[0].training
+    training.loss_with_shuffled_edges = training.loss_without_graph
+    training.probes = {"loss_with_shuffled_edges": {"rise": 0.1, "low": -0.01, "high": 0.21}}
+    (caution,) = cautions(results)
+    assert "ignores its edges in full-seed1:" in caution
+    training.probes["loss_with_shuffled_edges"]["low"] = 0.0001
+    assert cautions(results) == []
+
+
 def test_a_missing_control_is_a_caution():
     assert cautions(study({"full": 2, "no-graph": 0}))[0].startswith("No control ran")
 
@@ -110,30 +172,35 @@ def test_a_missing_control_is_a_caution():
 @pytest.mark.parametrize(
     ("reference", "ending"),
     [
-        ("no-graph", r"no-graph, no-ssg \(\+\S+\) is ahead; no-swrg \(\S+\) is equivalent\.$"),
-        ("dgabs", r"dgabs, no-ssg \(−\S+\) and no-swrg \(−\S+\) are behind\.$"),
+        ("no-graph", r"no-graph, no-ssg \(\+\S+\) is ahead; no-swrg \(\S+\) is equivalent\. "),
+        ("dgabs", r"dgabs, no-ssg \(−\S+\) and no-swrg \(−\S+\) are behind\. "),
     ],
 )
 def test_a_method_comes_before_its_ablations(reference, ending):
     effects = {"dgabs": 2, "no-ssg": 1, "no-swrg": 0, "shuffled": 0, "no-graph": 0}
-    said = verdict(study(effects, reference=reference))
-    assert said.startswith("The graph helps: dgabs scores")
+    said = verdict(study(effects, reference=reference)).text
+    assert said.startswith("The graph helps, by its structure: dgabs scores")
     assert re.search(ending, said)
 
 
 def test_the_graph_gets_no_credit_for_a_better_backbone():
     results = study({"full": 2, "shuffled": 0, "other-backbone": 0}, reference="other-backbone")
-    assert "graph" not in verdict(results)
+    assert (
+        "the change helps in 1" in verdict(results).text
+        and verdict(results).outcome == "inconclusive"
+    )
     assert "also differ in model.backbone" in cautions(results)[0]
     results = study({"full": 2, "other-backbone": -5, "no-graph": 2}, reference="full")
-    assert re.match(r"Equivalent .* no-graph .* other-backbone .* is behind", verdict(results))
+    assert re.match(
+        r"Inconclusive: .* no-graph .* other-backbone .* is behind", verdict(results).text
+    )
 
 
 def test_each_test_set_has_a_verdict_of_its_own():
     results = study({"full": 2, "shuffled": 0, "no-graph": 0})
     add_test_set(results, "duc2004", {"full": -2, "shuffled": 0, "no-graph": 0})
-    assert verdict(results).startswith("The graph helps")
-    assert verdict(on_test_set(results, "duc2004")).startswith("The graph hurts")
+    assert verdict(results).text.startswith("The graph helps")
+    assert verdict(on_test_set(results, "duc2004")).text.startswith("The graph hurts")
 
 
 @pytest.mark.parametrize(
@@ -142,9 +209,11 @@ def test_each_test_set_has_a_verdict_of_its_own():
 )
 def test_graphs_that_are_mostly_empty_give_no_verdict_even_in_stored_results(split, lost):
     results = study({"full": 0, "other": 2, "no-graph": 0})
-    assert verdict(results).startswith("Equivalent")
+    assert verdict(results).text.startswith("Inconclusive: full")
     results.trials[0].counts[split] |= lost
-    assert "full" not in verdict(results) and "other scores" in verdict(results)
+    assert "full" not in verdict(results).text and "other scores" in verdict(results).text
     assert any("Most graphs are empty" in text for text in cautions(results))
     results.trials[3].counts[split] |= lost
-    assert verdict(results).startswith("No verdict: the graphs of full and other are mostly empty")
+    assert verdict(results).text.startswith(
+        "No verdict: the graphs of full and other are mostly empty"
+    )

@@ -56,7 +56,9 @@ def test_init_writes_a_comparison_that_plans(write, name):
     bassline("init", name, "columns.source=a", "columns.summary=b", "-o", "studies/e.yaml")
     trials = planned("studies/e.yaml").trials
     assert sorted((trial.role, trial.train.seed) for trial in trials) == [
-        (role, seed) for role in ("control", "graph", "no-graph") for seed in (1, 2, 3)
+        (role, seed)
+        for role in ("control", "graph", "no-graph", "positive")
+        for seed in range(1, 13)
     ]
     assert json.loads(bassline("inspect", "studies/e.yaml", "--json"))["count"] == 30
 
@@ -77,7 +79,7 @@ def test_init_needs_no_data_and_overwrites_only_when_told(write, here):
         bassline("init")
     assert (here / "experiment.yaml").read_text() == "mine"
     assert json.loads(bassline("init", "--force", "--json"))["path"] == "experiment.yaml"
-    assert len(planned("experiment.yaml").trials) == 9
+    assert len(planned("experiment.yaml").trials) == 4 * 12
     assert not (here / ".cache/reuters").exists()
 
 

@@ -108,10 +108,10 @@ def test_a_timeout_that_was_too_short_gives_no_verdict_and_does_not_last(experim
     results, _ = run_here(file, "resources.annotate.timeout_seconds=0.0001")
     assert results.trials[0].counts["test"]["timed_out_blocks"] == 2
     assert "No verdict: the graphs of bass" in (tmp_path / "runs/tiny/report.html").read_text()
-    assert not any(each["verdict"] for each in results.comparisons if each["variant"] == "bass")
+    assert not any(each["level"] for each in results.comparisons if each["variant"] == "bass")
     results, _ = run_here(file)
     assert results.trials[0].counts["test"]["empty_graphs"] == 0
-    assert all(each["verdict"] for each in results.comparisons)
+    assert all(each["level"] for each in results.comparisons)
 
 
 @pytest.mark.parametrize(("parser", "is_gap"), [("corenlp", True), ("conllu", False)])

@@ -97,7 +97,7 @@ def test_pruning_keeps_what_an_experiment_uses_and_nothing_else(experiment, tmp_
     assert not cache("--prune")["pruned"]
     shutil.rmtree(tmp_path / "runs/other")
     unused = [entry for entry in cache()["entries"] if not entry["used_by"]]
-    assert [entry["product"] for entry in unused] == ["models", "predictions", "scores"]
+    assert [entry["product"] for entry in unused] == ["models", "predictions", "scores", "status"]
     assert cache("--prune")["pruned"] == unused
     assert fill_cache(file).work() == {}
     assert fill_cache(file, "seed=2").work() == {"models": 1, "predictions": 1, "scores": 1}

@@ -50,7 +50,7 @@ CHANGED = ["name=changed", "sweep=null"]
 FURTHER = [*CHANGED, "train.steps=2", "model.backbone=runs/changed/trials/bass/model"]
 TUNED = [
     *["name=tuned", "sweep={tune: {space: {model.omega: [0.5, 0.8]}}}", "sweep.variants=null"],
-    *["graph.builder=own.py:first", "train.steps=30"],
+    *["graph.builder=own.py:first", "train.steps=30", "evaluate.metrics=[rouge, log_likelihood]"],
 ]
 OWN = 'def first(documents):\n    return {"nodes": [{"spans": [[0, 0, 3]]}], "edges": []}\n'
 

@@ -19,6 +19,7 @@ from orchestrator.storage.fingerprints import fingerprint
 from tests.orchestrator.studies import plan_of
 
 PINNED = json.loads(Path(__file__).with_name("fingerprints.json").read_text())
+AS_RELEASED = {"backbone": "./bart", "graph_start": "plain"}
 DGABS = "model.kind=dgabs model.definition_encoder=./bert"
 CASES = {
     "bass": "",
@@ -55,7 +56,7 @@ def inputs(tmp_path, monkeypatch):
         config = json.dumps({"model_type": family, "max_position_embeddings": 1026})
         own = {"config.json": config, "model.safetensors": "weights", "tokenizer.json": "{}"}
         files |= {f"{family}/{name}": content for name, content in own.items()}
-    files["pinned.yaml"] = yaml.safe_dump({"data.root": "corpus", "model.backbone": "./bart"})
+    files["pinned.yaml"] = yaml.safe_dump({"data.root": "corpus", "model": AS_RELEASED})
     monkeypatch.chdir(tmp_path)
     for name, content in files.items():
         Path(name).parent.mkdir(exist_ok=True)
@@ -73,6 +74,13 @@ def keys_of(overrides):
 @pytest.mark.parametrize("case", CASES)
 def test_each_stage_keeps_its_key(case):
     assert keys_of(CASES[case]) == PINNED[case]
+
+
+@pytest.mark.parametrize("case", ["bass", "dgabs", "seq2seq", "roberta", "pegasus"])
+def test_the_quick_start_trains_again_only_the_graphs_on_a_pretrained_decoder(case):
+    keys = keys_of(f"{CASES[case]} model.graph_start=quick")
+    changed = {product for product in keys if keys[product] != PINNED[case][product]}
+    assert changed == ({"models", "predictions", "scores"} if case in ("bass", "dgabs") else set())
 
 
 def test_the_frame_tagger_keeps_its_key():

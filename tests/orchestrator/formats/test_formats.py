@@ -36,6 +36,8 @@ def sample(request, tmp_path, monkeypatch):
     with tarfile.open(request.param) as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
+    if request.param.name.startswith("v1"):  # the changelog's step for keeping their trainings
+        FILE.write_text(f"{FILE.read_text()}model.graph_start: plain\n")
 
 
 def rows(file):

@@ -45,7 +45,7 @@ def page(results, tmp_path_factory):
 
 
 def test_the_verdict_is_on_the_first_screen(page, results):
-    assert page.inner_text("#verdict") == verdict(results)
+    assert page.inner_text("#verdict") == verdict(results).text
     box = page.locator("#verdict").bounding_box()
     assert box["y"] + box["height"] < page.viewport_size["height"] / 2
 

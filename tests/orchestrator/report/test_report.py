@@ -61,7 +61,7 @@ def test_a_sweep_has_every_figure_and_table_in_every_format(files):
     assert all(b"<svg" in files[f"figures/{name}.svg"] for name in figures(files))
     tables = [
         *["results", "against-reference", "against-control", "ablations", "novel-ngrams"],
-        *["graph-sizes", "truncation", "trials"],
+        *["graph-sizes", "truncation", "trials", "probes"],
     ]
     expected = {f"tables/{name}.{suffix}" for name in tables for suffix in ("md", "csv", "tex")}
     assert {name for name in files if name.startswith("tables/")} == expected

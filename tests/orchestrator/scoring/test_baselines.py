@@ -61,31 +61,50 @@ def test_centrality_solves_the_dense_equation(seed):
 
 
 def test_the_oracle_follows_the_reference_that_it_matches_best():
-    assert summarize("oracle", STORY, 1) == f"{SENTENCES[0]} {SENTENCES[3]}"
-    assert oracle(SENTENCES, ["Tickets are dear", SENTENCES[1]]) == SENTENCES[1]
+    assert summarize("oracle", STORY, 50) == f"{SENTENCES[0]} {SENTENCES[3]}"
+    assert oracle(SENTENCES, ["Tickets are dear", SENTENCES[1]], 50) == SENTENCES[1]
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_the_oracle_equals_greedy_search_that_scores_every_candidate_afresh(seed):
+def test_the_oracle_keeps_to_leads_length_and_so_does_not_trail_it_on_headlines():
+    assert oracle(SENTENCES[2:], ["Storm closed harbour"], 3) == "The storm closed"
+    assert (
+        oracle(SENTENCES, ["Tickets cost little, the storm"], 5) == "Tickets cost little. The storm"
+    )
+
+
+@pytest.mark.parametrize("words", [3, 12, 99])
+@pytest.mark.parametrize("seed", range(10))
+def test_the_oracle_equals_greedy_search_that_scores_every_candidate_afresh(seed, words):
     *sentences, first, second = random_sentences(seed, 14)
     reference = f"{first} {second}"
 
-    def quality(chosen):
+    def quality(texts):
         return sum(
             ngram_overlap(
-                Counter(gram for index in chosen for gram in ngrams(stems(sentences[index]), n)),
+                Counter(gram for text in texts for gram in ngrams(stems(text), n)),
                 Counter(ngrams(stems(reference), n)),
             ).f1
             for n in (1, 2)
         )
 
-    chosen = []
-    while True:
-        best = max(([*chosen, index] for index in range(12) if index not in chosen), key=quality)
-        if quality(best) <= quality(chosen):
+    chosen = {}
+    while left := words - len(" ".join(chosen.values()).split()):
+        offers = [
+            chosen | {n: " ".join(own.split()[:left])}
+            for n, own in enumerate(sentences)
+            if n not in chosen
+        ]
+        best = max(offers, key=lambda own: quality(own.values()))
+        if quality(best.values()) <= quality(chosen.values()):
             break
         chosen = best
-    assert oracle(sentences, [reference]) == " ".join(sentences[index] for index in sorted(chosen))
+    greedy, lead = (
+        " ".join(chosen[n] for n in sorted(chosen)),
+        " ".join(" ".join(sentences).split()[:words]),
+    )
+    assert oracle(sentences, [reference], words) == max(
+        greedy, lead, key=lambda own: quality([own])
+    )
 
 
 @pytest.mark.parametrize("name", BASELINES)

@@ -16,7 +16,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from orchestrator import InputError
-from orchestrator.analysis.verdict import verdict
 from orchestrator.cli import ui
 from tests.orchestrator.report.test_browser import OFFLINE
 from tests.orchestrator.studies import mlflow_runs, plan_of, run_here, write_experiment
@@ -58,7 +57,7 @@ def test_a_child_has_what_it_was_made_with(study):
 def test_the_parent_has_the_verdict_the_means_and_the_comparisons(study):
     _, results, _, runs = study
     data, seeds = runs["tiny"].data, [trial.metrics["rouge1"] for trial in results.trials[:2]]
-    assert data.tags["verdict"] == verdict(results)
+    assert data.tags["verdict"] == results.verdict.text
     assert data.metrics["mean rouge1/bass"] == pytest.approx(sum(seeds) / 2)
     compared = next(own for own in results.comparisons if own["metric"] == "rouge2")
     assert data.metrics["high rouge2/bass against no-graph"] == compared["high"]
@@ -130,11 +129,11 @@ def test_the_dashboard_opens_on_the_runs_and_compares_two_variants(study, addres
         expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
         kinds = page.get_by_role("row").filter(has_text="model.kind")
         expect(kinds).to_contain_text(re.compile(r"bass.*seq2seq|seq2seq.*bass"))
-        edges = page.get_by_role("row").filter(has_text="data/test/edges")
-        expect(edges).to_contain_text(str(study[1].trials[0].counts["test"]["edges"]))
+        metrics = page.get_by_role("grid").last
+        expect(metrics).to_contain_text(str(study[1].trials[0].counts["test"]["edges"]))
 
         parent = study[3]["tiny"].info.run_id
         page.goto(address.replace("runs?", f"runs/{parent}/artifacts/report.html?"))
         report = page.frame_locator("iframe")
-        expect(report.get_by_text(verdict(study[1])).first).to_be_visible()
+        expect(report.get_by_text(study[1].verdict.text).first).to_be_visible()
         expect(report.locator("a[href]:visible")).to_have_count(0)

@@ -1,0 +1,53 @@
+"""Whether a trained model uses its graph: its validation loss when the graph is spoiled."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import stdtrit
+
+from nets.generation.likelihood import example_losses
+from nets.models.seq2seq import Seq2Seq
+from nets.training.loop import Shards, iter_shards
+from nets.training.trainer import Trainer
+
+LEVEL = 0.95
+
+
+def probed(model: Seq2Seq, trainer: Trainer, shards: Shards) -> dict[str, Any]:
+    """Measure each spoiled loss, and its rise paired by example. All workers call this together."""
+    own = model.architecture.augmentation
+    tokens = np.array([len(e.target) + 1 for shard in iter_shards(shards) for e in shard])
+
+    def losses(*, graph: bool = True, **spoiled: Any) -> np.ndarray:
+        model.architecture.augmentation, parts = replace(own, **spoiled), []
+        for shard in iter_shards(shards):
+            mine, budget = (
+                slice(trainer.rank, None, trainer.workers),
+                trainer.settings.micro_batch_tokens,
+            )
+            parts.append(np.zeros(len(shard)))
+            with trainer.objective.numerics():
+                parts[-1][mine] = example_losses(model.eval(), shard[mine], budget, graph=graph)
+        model.architecture.augmentation = own
+        return (
+            trainer.summed(torch.tensor(np.concatenate(parts), device=trainer.device)).cpu().numpy()
+        )
+
+    whole, found = losses(), {"loss_without_graph": losses(graph=False)}
+    if own.nodes == "parsed":
+        found["loss_with_random_nodes"] = losses(nodes="random")
+    has_edges = any(len(e.graph.edges) > 1 for s in iter_shards(shards) for e in s if e.graph)
+    if own.edges == "parsed" and has_edges:
+        found["loss_with_shuffled_edges"] = losses(edges="shuffled")
+    rises = {name: rise(each - whole, tokens) for name, each in found.items() if len(tokens) > 1}
+    return {name: each.sum() / tokens.sum() for name, each in found.items()} | {"probes": rises}
+
+
+def rise(differences: np.ndarray, tokens: np.ndarray) -> dict[str, float]:
+    """Estimate a difference per token, a ratio of two sums, from each example's parts of them."""
+    mean, count = differences.sum() / tokens.sum(), len(tokens)
+    error = (differences - mean * tokens).std(ddof=1) / np.sqrt(count) / tokens.mean()
+    half = stdtrit(count - 1, (1 + LEVEL) / 2) * error
+    return {"rise": float(mean), "low": float(mean - half), "high": float(mean + half)}
