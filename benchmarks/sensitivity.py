@@ -7,7 +7,7 @@ its encoder's embeddings, where all its pretrained layers can act on them.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from statistics import fmean
 
@@ -67,7 +67,11 @@ def shares(probe: Probe, seeds: Sequence[int]) -> dict[str, dict[str, float]]:
     arms = {"no graph": ("seq2seq", "parsed"), "marked embeddings": ("marked", "parsed")}
     for kind in "bass", "dgabs":
         arms |= {f"{kind}, oracle": (kind, "parsed"), f"{kind}, random nodes": (kind, "random")}
-    losses = {name: fmean(loss(probe, *arm, seed) for seed in seeds) for name, arm in arms.items()}
+    found: dict[str, list[float]] = {name: [] for name in arms}
+    for seed, name in product(seeds, arms):
+        found[name].append(loss(probe, *arms[name], seed))
+        print(f"{name}, seed {seed}: {found[name][-1]:.4f}", flush=True)
+    losses = {name: fmean(own) for name, own in found.items()}
     floor, ceiling = losses["no graph"], losses["marked embeddings"]
     return {
         name: {
