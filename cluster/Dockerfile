@@ -23,14 +23,16 @@ COPY . .
 RUN pip install --no-cache-dir --no-deps .
 
 FROM nvidia/cuda:${CUDA}-base-ubuntu24.04
-# KubeRay's probes use wget, and the cluster launcher rsync.
+# KubeRay's probes use wget, and the cluster launcher rsync and, from the head to its workers, ssh.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates python3 rsync wget \
+    && apt-get install --yes --no-install-recommends \
+        ca-certificates openssh-client python3 rsync wget \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/venv /opt/venv
 COPY experiments /opt/bassline/experiments
 ENV PATH=/opt/venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
-# The base image's user, ubuntu.
+# The base image's user, ubuntu. The cluster launcher takes the home to be /root unless told.
 USER 1000
+ENV HOME=/home/ubuntu
 WORKDIR /opt/bassline

@@ -1,5 +1,6 @@
 # For KubeRay 1.6 or newer: kubectl apply -f cluster/kuberay.yaml
-# Set the image and the two URIs, and put the bucket's keys in a secret named bassline-storage.
+# Set the image and the three URIs, and put the bucket's keys in a secret named bassline-storage.
+# Without a tracking_uri, MLflow's runs would vanish with the head's pod.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -8,6 +9,7 @@ spec:
   entrypoint: >-
     python -m orchestrator run /opt/bassline/experiments/bass/table5.yaml
     storage=s3://my-bucket/runs data.root=s3://my-bucket/wikisum
+    tracking_uri=http://mlflow.example.com:5000
     resources.annotate.gpus=0 resources.annotate.cpus=2 resources.annotate.actors=128
   runtimeEnvYAML: |
     env_vars:

@@ -1,5 +1,8 @@
-# For Ray's cluster launcher, on AWS. Set the image, and give the nodes a role that reaches your
-# bucket. Then:
+# For Ray's cluster launcher, on AWS. Set the Docker image and the ImageId, and give the nodes a role
+# that reaches your bucket. The machine image needs Docker and, for the default build, driver 580:
+#   aws ssm get-parameter --region us-west-2 --query Parameter.Value --name \
+#     /aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+# Then:
 #   ray get-auth-token --generate
 #   ray up cluster/launcher.yaml --disable-usage-stats
 #   ray dashboard cluster/launcher.yaml    # forwards port 8265, for `ray job submit`
@@ -27,6 +30,7 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.xlarge
+      ImageId: &image ami-00000000000000000
       BlockDeviceMappings: &disk
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 300}}
   parser:
@@ -35,6 +39,7 @@ available_node_types:
     resources: {}
     node_config:
       InstanceType: m6i.4xlarge
+      ImageId: *image
       InstanceMarketOptions: {MarketType: spot}
       BlockDeviceMappings: *disk
   trainer:
@@ -43,6 +48,7 @@ available_node_types:
     resources: {}
     node_config:
       InstanceType: p4d.24xlarge
+      ImageId: *image
       BlockDeviceMappings: *disk
 
 setup_commands: []

@@ -6,7 +6,7 @@ import re
 import resource
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -41,7 +41,20 @@ class Tensors:
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """Choose this thread's GPU, if it has one, and set it up for batches of many shapes."""
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    # On an H100, torch may prefer cuDNN's attention, which builds a plan for every new shape.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    return torch.device("cuda", torch.cuda.current_device())
+
+
+def gpu_bytes(device: torch.device) -> float | None:
+    """Find this process's share of a GPU's memory. It does not depend on what is in use."""
+    if device.type != "cuda":
+        return None
+    whole = torch.cuda.get_device_properties(device).total_memory
+    return whole * torch.cuda.get_per_process_memory_fraction(device)
 
 
 def reset_peak(device: torch.device) -> None:
@@ -81,3 +94,13 @@ def compute_dtype(precision: str, device: torch.device, *, fits_fp16: bool) -> t
         older_gpu = device.type == "cuda" and fits_fp16
         precision = "bf16" if has_bf16(device) else "fp16" if older_gpu else "fp32"
     return {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}[precision]
+
+
+def decoding_dtype(trained_in: str, device: torch.device) -> torch.dtype:
+    """Decode as the model was trained, such as in "bfloat16", on a GPU that can. Else in fp32."""
+    able = device.type == "cuda" and (trained_in != "bfloat16" or has_bf16(device))
+    return getattr(torch, trained_in) if able else torch.float32
+
+
+def computing_in(numbers: torch.dtype, device: torch.device) -> AbstractContextManager[Any]:
+    return nullcontext() if numbers == torch.float32 else torch.autocast(device.type, numbers)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 ScatterBackend = Literal["torch", "torch_scatter"]
+# The padded tokens of a batch that is left open. On a GPU they are fitted to its memory.
+CPU_TRAINING_TOKENS, CPU_DECODING_TOKENS = 2048, 4096
 
 
 def bounded(
@@ -73,7 +75,7 @@ class TrainSettings:
     steps: int | None = bounded(None, at_least=0)
     epochs: float | None = bounded(None, above=0)
     batch_size: int = bounded(16, at_least=1)
-    micro_batch_tokens: int = bounded(2048, at_least=1)
+    micro_batch_tokens: int | None = bounded(None, at_least=1)
     workers: int | None = bounded(1, at_least=1)
     precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
     recompute: bool = False
@@ -85,6 +87,7 @@ class TrainSettings:
     label_smoothing: float = bounded(0.1, at_least=0, below=1)
     clip_norm: float = bounded(1.0, above=0)
     validate_every: int | None = bounded(None, at_least=1)
+    validation_examples: int | None = bounded(2000, at_least=1)
     rouge_examples: int = bounded(0, at_least=0)
     patience: int | None = bounded(None, at_least=1)
     checkpoint_every: int = bounded(500, at_least=1)
@@ -97,4 +100,4 @@ class DecodeSettings:
     block_ngrams: int = bounded(3, at_least=0)
     min_length: int = bounded(1, at_least=0)
     max_length: int = bounded(256, at_least=1)
-    batch_tokens: int = bounded(4096, at_least=1)
+    batch_tokens: int | None = bounded(None, at_least=1)

@@ -19,7 +19,7 @@ from benchmarks.speed.workloads import (
     trainer_of,
 )
 from nets.data.augmentation import augment
-from nets.devices import best_device, compute_dtype
+from nets.devices import best_device, compute_dtype, computing_in
 from nets.models.bass import propagate
 from nets.modules.configs import LayerConfig
 from nets.modules.kernels import training_kernels
@@ -97,8 +97,7 @@ def _as_in_training(forward: Callable[[int], Tensor], p: int) -> Work:
     numbers = compute_dtype("auto", device, fits_fp16=True)
 
     def both_passes() -> None:
-        narrow = torch.autocast(device.type, numbers, numbers != torch.float32)
-        with narrow, training_kernels(device):
+        with computing_in(numbers, device), training_kernels(device):
             output = forward(p)
         output.backward(torch.ones_like(output))
 

@@ -8,18 +8,15 @@ from typing import Any
 import numpy as np
 import transformers
 
-from nets.backbones import FAMILIES
 from nets.data.examples import Encoded, Graph
 from nets.devices import best_device
-from nets.models.folder import start_model
-from nets.models.pretrained import encoder_config, special_tokens
-from nets.models.seq2seq import Architecture, Seq2Seq
-from nets.models.specs import MODELS
+from nets.models.folder import random_model, start_model
+from nets.models.seq2seq import Seq2Seq
 from nets.settings import Augmentation, ModelSettings, TrainSettings
 from nets.training.schedule import with_defaults
 from nets.training.trainer import Trainer
 
-BART, ROBERTA = "facebook/bart-base", "FacebookAI/roberta-base"
+BART, ROBERTA, T5 = "facebook/bart-base", "FacebookAI/roberta-base", "google-t5/t5-small"
 NODES_PER_TOKEN = 579 / 3000  # in BASS's Table 1
 TARGET_TOKENS = 128
 _CONFIGS: dict[str, dict[str, Any]] = {
@@ -31,6 +28,7 @@ _CONFIGS: dict[str, dict[str, Any]] = {
         for key, value in {"layers": 6, "attention_heads": 12, "ffn_dim": 3072}.items()
     },
     ROBERTA: {"model_type": "roberta", "vocab_size": 50265, "max_position_embeddings": 514},
+    T5: {"model_type": "t5", "decoder_start_token_id": 0},
 }
 
 
@@ -44,11 +42,7 @@ def our_model(data: Path | None, length: int, **keys: Any) -> Seq2Seq:
         )
     else:
         config = transformers.AutoConfig.for_model(**_CONFIGS[settings.backbone])
-        decoder = FAMILIES[config.model_type].decoder_config(config, settings, True)
-        parts = encoder_config(config, settings, length), decoder
-        tokens, inherits = special_tokens(config, 0, 2), config.is_encoder_decoder
-        architecture = Architecture(settings, Augmentation(), 1, *parts, tokens, None, inherits)
-        model = MODELS[settings.kind].load()(architecture)
+        model = random_model(config, settings, Augmentation(), length)
     return model.to(best_device())
 
 
@@ -87,5 +81,5 @@ def random_example(rng: np.random.Generator, length: int, target: int) -> Encode
     nodes, tokens = np.arange(size).repeat(3), rng.integers(length, size=3 * size)
     edges = np.stack([rng.integers(later), later], axis=1)
     graph = Graph(size, nodes, tokens, np.full(3 * size, 1 / 3), edges, zeros[1:], zeros)
-    source = np.r_[0, rng.integers(5, 50_000, length - 2), 2]
-    return Encoded(source, rng.integers(5, 50_000, target), graph)
+    source = np.r_[0, rng.integers(5, 32_000, length - 2), 2]
+    return Encoded(source, rng.integers(5, 32_000, target), graph)

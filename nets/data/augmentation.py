@@ -9,6 +9,7 @@ from torch import Tensor
 
 from nets.data.examples import Graph
 from nets.devices import Tensors
+from nets.modules.edge_attention import Pairs
 from nets.modules.scatter import Scatter
 from nets.settings import Augmentation
 
@@ -19,8 +20,19 @@ class GraphBatch(Tensors):
 
     pooling: Scatter  # [B·S] to [B·N]
     adjacency: Scatter  # Â, [B·N] to [B·N]
-    neighbours: Tensor  # [B, N, N]
+    pairs: Pairs  # of the B·N slots, for the graph encoder
     mask: Tensor  # [B, N]
+
+    @property
+    def neighbours(self) -> Tensor:
+        """Spell the pairs out as a mask, [B, N, N]."""
+        count, slots = self.mask.shape
+        places = self.pairs.rows * slots + self.pairs.columns % slots
+        return (
+            self.mask.new_zeros(count * slots**2)
+            .index_fill_(0, places, True)
+            .view(-1, slots, slots)
+        )
 
 
 def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation) -> GraphBatch:
@@ -28,34 +40,54 @@ def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation)
     mask = np.arange(slots) <= np.array([graph.size for graph in graphs])[:, None]
     mask[:, 0] = settings.supernode
 
-    # Padding keeps its self-loop too, so that no row of attention is empty.
-    linked = np.tile(np.eye(slots, dtype=bool), (count, 1, 1))
-    for links, graph in zip(linked, graphs, strict=True):
-        heads, dependents = graph.edges.T + 1
-        links[heads, dependents] = links[dependents, heads] = True
+    linked, attended = [], []
+    for b, graph in enumerate(graphs):
+        # A pair is row · slots + column. Padding has a self-loop too, so that no row is empty.
+        heads, dependents = graph.edges.T.astype(np.int64) + 1
+        loops = np.arange(slots) * (slots + 1)
+        links = _distinct(heads * slots + dependents, dependents * slots + heads, loops)
+        # Shortcuts come before the supernode, through which all nodes are two hops apart.
+        near = _two_hops(links, slots) if settings.shortcut_edges else links
+        nodes = np.arange(1, 1 + graph.size * settings.supernode)
+        linked.append(b * slots**2 + links)
+        attended.append(b * slots**2 + _distinct(near, nodes, nodes * slots))
 
-    # Shortcuts come before the supernode, through which all nodes are two hops apart.
-    neighbours = np.stack([_two_hops(a) if settings.shortcut_edges else a for a in linked])
-    if settings.supernode:
-        neighbours[:, 0] = neighbours[:, :, 0] = mask
+    def in_batch(pairs: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        rows, columns = np.divmod(np.concatenate(pairs), slots)
+        return rows, rows - rows % slots + columns
 
-    which, rows, columns = np.nonzero(linked)
-    degrees = linked.sum(axis=1)
-    adjacency = Scatter.of(  # Â = A D⁻¹: each column sums to 1
-        which * slots + rows, which * slots + columns, 1 / degrees[which, columns], count * slots
-    )
+    rows, columns = in_batch(linked)
+    # Â = A D⁻¹: each column sums to 1.
+    adjacency = Scatter.of(rows, columns, 1 / np.bincount(columns)[columns], count * slots)
     pooling = Scatter.of(
         np.concatenate([b * slots + 1 + graph.nodes for b, graph in enumerate(graphs)]),
         np.concatenate([b * source_length + graph.tokens for b, graph in enumerate(graphs)]),
         np.concatenate([graph.weights for graph in graphs]),
         count * slots,
     )
-    return GraphBatch(pooling, adjacency, torch.from_numpy(neighbours), torch.from_numpy(mask))
+    pairs = Pairs.of(*in_batch(attended), count * slots)
+    return GraphBatch(pooling, adjacency, pairs, torch.from_numpy(mask))
 
 
-def _two_hops(linked: np.ndarray) -> np.ndarray:
-    """Replace each node's row with the union of its neighbours' rows, eight columns to a byte."""
-    rows, columns = np.nonzero(linked)
-    starts = np.searchsorted(rows, np.arange(len(linked)))
-    reached = np.bitwise_or.reduceat(np.packbits(linked, axis=1)[columns], starts)
-    return np.unpackbits(reached, axis=1, count=len(linked)).view(bool)
+def _distinct(*pairs: np.ndarray) -> np.ndarray:
+    """Sort the pairs, and keep each once. NumPy's `unique` hashes first, and is far slower."""
+    ordered = np.sort(np.concatenate(pairs))
+    return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
+def _two_hops(links: np.ndarray, slots: int) -> np.ndarray:
+    """Pair each node with its neighbours' neighbours. Pairs may repeat."""
+    rows, columns = np.divmod(links, slots)
+    degrees = np.bincount(rows)
+    starts, onward = np.cumsum(degrees) - degrees, degrees[columns]
+    if onward.sum() <= slots**2:
+        steps = np.arange(onward.sum()) + (starts[columns] + onward - onward.cumsum()).repeat(
+            onward
+        )
+        return rows.repeat(onward) * slots + columns[steps]
+    # There are more paths than pairs, so unite the neighbours' rows, eight columns to a byte.
+    linked = np.zeros((slots, slots), dtype=bool)
+    linked[rows, columns] = True
+    packed = np.packbits(linked, axis=1)
+    reached = [np.bitwise_or.reduce(packed[own]) for own in np.split(columns, starts[1:])]
+    return np.flatnonzero(np.unpackbits(np.stack(reached), axis=1, count=slots))

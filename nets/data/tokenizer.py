@@ -1,8 +1,8 @@
 """Text to a backbone's subwords and back, remembering which characters each one covers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -10,6 +10,10 @@ import numpy as np
 from transformers import AutoTokenizer
 
 from nets.data.word_pieces import joined
+
+CHARACTERS_PER_TOKEN = 5.5  # a first guess, which is enough for most English
+SPARE_TOKENS = 16  # past a cut, so that no added token of several words can span it
+_WORD_END = re.compile(r"(?<=\w) (?=\w)")
 
 
 @dataclass(frozen=True)
@@ -44,16 +48,20 @@ class Tokenizer:
         ids = [] if self.opening is None else [self.opening]
         ids += self._split(prompt.strip())[0].tolist()[: length - len(ids) - 1]
         starts, offsets, cuts, truncated = [], [], [], False
-        split, rooms = cache(self._split), [length] * len(documents)
+        heads, rooms = [], [length] * len(documents)
         if even:
-            sizes = [len(split(text)[0]) for text in documents]
+            heads = [self._head(text, length) for text in documents]
+            # Among several that overflow, the longest get the tokens that do not divide evenly.
+            if sum(len(pieces) > length for pieces, _ in heads) > 1:
+                heads = [self._split(text) for text in documents]
+            sizes = [len(pieces) for pieces, _ in heads]
             rooms = _even_shares(sizes, length - len(ids) - len(documents))
-        for text, share in zip(documents, rooms, strict=True):
+        for number, (text, share) in enumerate(zip(documents, rooms, strict=True)):
             room = min(length - len(ids) - 1, share)
             if room < 0:
                 truncated = truncated or bool(text.strip())
                 continue
-            pieces, spans = split(text)
+            pieces, spans = heads[number] if even else self._head(text, room)
             starts.append(len(ids))
             offsets.append(spans[:room])
             if len(pieces) > room:
@@ -90,6 +98,17 @@ class Tokenizer:
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder)
+
+    def _head(self, text: str, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Split all of a text, or enough words for over `count` subwords. None spans a space."""
+        wanted = count + SPARE_TOKENS
+        characters = wanted * CHARACTERS_PER_TOKEN
+        while end := _WORD_END.search(text, int(characters)):
+            pieces, spans = self._split(text[: end.start()])
+            if len(pieces) >= wanted:
+                return pieces, spans
+            characters = 1.25 * end.end() * wanted / max(len(pieces), 1)
+        return self._split(text)
 
     def _split(self, text: str) -> tuple[np.ndarray, np.ndarray]:
         encoded = self.tokenizer(

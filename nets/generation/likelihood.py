@@ -6,20 +6,23 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from nets.data.budget import TokenBudget
 from nets.data.examples import Encoded
-from nets.data.padding import within_budget
 from nets.models.seq2seq import Seq2Seq
 
 
 @torch.no_grad()
 def example_losses(
-    model: Seq2Seq, examples: Sequence[Encoded], batch_tokens: int, *, graph: bool = True
+    model: Seq2Seq, examples: Sequence[Encoded], batch_tokens: int | None, *, graph: bool = True
 ) -> np.ndarray:
     """Sum each target's cross-entropy, with its end. The model must be in evaluation mode."""
     losses, device = np.zeros(len(examples)), model.decoder.embedding.device
-    for group in within_budget([model.length(own) for own in examples], batch_tokens):
+
+    def of(group: list[int]) -> torch.Tensor:
         batch = model.collate([examples[index] for index in group]).to(device)
-        losses[group] = (
-            model.example_losses(batch if graph else replace(batch, graph=None)).cpu().numpy()
-        )
+        return model.example_losses(batch if graph else replace(batch, graph=None))
+
+    budget = TokenBudget.for_training(batch_tokens, model, torch.float32)
+    for group, found in budget.map(of, [model.length(own) for own in examples]):
+        losses[group] = found.cpu().numpy()
     return losses

@@ -5,13 +5,18 @@ from typing import Protocol
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
+from nets.data.budget import TokenBudget
 from nets.data.examples import Encoded, SpecialTokens
-from nets.data.padding import within_budget
+from nets.devices import computing_in, decoding_dtype
 from nets.generation.cache import CachedDecoder
 from nets.models.seq2seq import Seq2Seq
 from nets.modules.kernels import packed_linears
 from nets.settings import DecodeSettings
+
+# Tokens between two looks at which sources have finished. Each look waits for a GPU's queue.
+LOOK_EVERY = {"cpu": 1, "cuda": 8}
 
 
 class StepDecoder(Protocol):
@@ -19,18 +24,29 @@ class StepDecoder(Protocol):
     def reorder(self, rows: Tensor, sources: Tensor | None) -> None: ...
 
 
-@torch.inference_mode()
+@torch.no_grad()  # in inference mode, autocast would convert every weight again for each token
 def generate(
-    model: Seq2Seq, examples: Sequence[Encoded], settings: DecodeSettings
+    model: Seq2Seq,
+    examples: Sequence[Encoded],
+    settings: DecodeSettings,
+    trained_in: str = "float32",
 ) -> list[list[int]]:
     """Generate the best summary of each example, in the order given."""
     device, found = model.decoder.embedding.device, dict[int, list[int]]()
+    numbers = decoding_dtype(trained_in, device)
     packed = packed_linears(device)
-    for group in within_budget([len(e.source) for e in examples], settings.batch_tokens):
+
+    def search(group: list[int]) -> list[list[int]]:
         batch = model.collate([examples[index] for index in group]).to(device)
-        with packed:
+        with packed, computing_in(numbers, device):
             decoding = CachedDecoder(model.decoder, model.encode(batch))
-            best = beam_search(decoding, len(group), model.architecture.tokens, settings, device)
+            return beam_search(decoding, len(group), model.architecture.tokens, settings, device)
+
+    # A budget that is fitted to memory must hold the beams' own keys and values too.
+    fitted = settings.batch_tokens is None and device.type == "cuda"
+    written = settings.beam_size * settings.max_length if fitted else 0
+    budget = TokenBudget.for_decoding(settings.batch_tokens, model, numbers)
+    for group, best in budget.map(search, [len(e.source) + written for e in examples]):
         found.update(zip(group, best, strict=True))
     return [found[index] for index in range(len(examples))]
 
@@ -49,7 +65,8 @@ def beam_search(
     alive = list(range(count))
     scores = torch.zeros(count, 1, device=device)  # [B, K]
     history = torch.zeros(count, 1, 0, dtype=torch.long, device=device)  # [B, K, T]
-    finished = [_Hypotheses(beams) for _ in alive]
+    finished, summaries = _Finished(count, beams, tokens.end, device), dict[int, list[int]]()
+    look_every = LOOK_EVERY["cpu" if device.type == "cpu" else "cuda"]
 
     for length in range(1, settings.max_length + 1):
         if length <= settings.min_length:
@@ -61,25 +78,29 @@ def beam_search(
         penalty = ((5 + length) / 6) ** settings.length_penalty
 
         ended = (words == tokens.end) | (length == settings.max_length)
-        for row, beam in ended[:, :beams].nonzero().tolist():
-            score = scores[row, beam].item() / penalty
-            finished[alive[row]].add(score, history[row, beam].tolist())
+        outcomes = (scores.double() / penalty).masked_fill(~ended, -torch.inf)
+        finished.add(outcomes[:, :beams], history)
         scores, kept = scores.masked_fill(ended, -torch.inf).topk(min(beams, scores.shape[1]))
         history = _pick(history, kept)
         rows = parents.gather(1, kept) + _rows(len(alive), device) * following.shape[1]
 
-        leading = (scores[:, 0] / penalty).tolist()
-        going = [row for row, source in enumerate(alive) if finished[source].admits(leading[row])]
-        if not going:
-            break
-        sources = None if len(going) == len(alive) else torch.tensor(going, device=device)
-        if sources is not None:
-            alive = [alive[row] for row in going]
-            scores, history, rows = scores[sources], history[sources], rows[sources]
+        finished.close_unless_beaten_by(scores[:, 0] / penalty)
+
+        sources = None
+        if length % look_every == 0 or length == settings.max_length:
+            closed = finished.read()
+            summaries |= {alive[row]: summary for row, summary in closed.items()}
+            if len(closed) == len(alive):
+                break
+            if closed:
+                going = [row for row in range(len(alive)) if row not in closed]
+                alive, sources = [alive[row] for row in going], torch.tensor(going).to(device)
+                scores, history, rows = scores[sources], history[sources], rows[sources]
+                finished.keep(sources)
         model.reorder(rows.flatten(), sources)
         following = model.step(history[..., -1])
 
-    return [[token for token in done.best() if token != tokens.end] for done in finished]
+    return [summaries[source] for source in range(count)]
 
 
 def block_repeats(following: Tensor, history: Tensor, size: int) -> None:
@@ -108,18 +129,34 @@ def _pick(history: Tensor, beams: Tensor) -> Tensor:
     return history[_rows(len(history), history.device), beams]
 
 
-class _Hypotheses:
-    """The best finished summaries of one source."""
+class _Finished:
+    """Each source's K best finished scores and its best summary, kept on the device."""
 
-    def __init__(self, size: int) -> None:
-        self.size, self.summaries = size, list[tuple[float, list[int]]]()
+    def __init__(self, count: int, beams: int, end: int, device: torch.device) -> None:
+        self.end = end
+        self.scores = torch.full((count, beams), -torch.inf, dtype=torch.float64, device=device)
+        self.best = torch.zeros(count, 0, dtype=torch.long, device=device)  # [B, T]
+        self.open = torch.ones(count, 1, dtype=torch.bool, device=device)
 
-    def admits(self, score: float) -> bool:
-        return score > (self.summaries[-1][0] if len(self.summaries) == self.size else -torch.inf)
+    def add(self, scores: Tensor, history: Tensor) -> None:
+        """Take the scores of the first beams of `history`: −∞ for those that go on."""
+        scores = scores.masked_fill(~self.open, -torch.inf)
+        top, beam = scores.max(dim=1, keepdim=True)
+        earlier = F.pad(self.best, (0, 1), value=self.end)
+        self.best = torch.where(top > self.scores[:, :1], _pick(history, beam)[:, 0], earlier)
+        self.scores = torch.cat([self.scores, scores], dim=1).topk(self.scores.shape[1]).values
 
-    def add(self, score: float, tokens: list[int]) -> None:
-        if self.admits(score):
-            self.summaries = sorted([*self.summaries, (score, tokens)], reverse=True)[: self.size]
+    def close_unless_beaten_by(self, leading: Tensor) -> None:
+        self.open &= leading[:, None] > self.scores[:, -1:]
 
-    def best(self) -> list[int]:
-        return self.summaries[0][1] if self.summaries else []
+    def read(self) -> dict[int, list[int]]:
+        """Fetch the summary of each row that has closed, in one wait for the device."""
+        rows = enumerate(torch.cat([self.open, self.best], dim=1).cpu().tolist())
+        return {row: [t for t in own[1:] if t != self.end] for row, own in rows if not own[0]}
+
+    def keep(self, sources: Tensor) -> None:
+        self.scores, self.best, self.open = (
+            self.scores[sources],
+            self.best[sources],
+            self.open[sources],
+        )

@@ -33,6 +33,16 @@ from nets.settings import Augmentation, ModelSettings
 _DESCRIPTION = "model.json"
 
 
+def random_model(
+    config: Any, settings: ModelSettings, augmentation: Augmentation, length: int
+) -> Seq2Seq:
+    """Build a model from a transformers configuration alone, with random weights."""
+    decoder = FAMILIES[config.model_type].decoder_config(config, settings, True)
+    parts = encoder_config(config, settings, length), decoder, special_tokens(config, 0, 2)
+    architecture = Architecture(settings, augmentation, 1, *parts, None, config.is_encoder_decoder)
+    return MODELS[settings.kind].load()(architecture)
+
+
 def start_model(
     backbone: Path,
     settings: ModelSettings,

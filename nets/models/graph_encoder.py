@@ -5,7 +5,12 @@ from torch import Tensor, nn
 
 from nets.data.augmentation import GraphBatch
 from nets.modules.configs import LayerConfig
+from nets.modules.edge_attention import Pairs
 from nets.modules.layers import Attention, FeedForward, make_norm
+
+# Attention under a mask is quicker while it has at most this many cells for each pair that attends.
+# The CPU's figure is measured, and the GPU's is assumed from its far quicker matrix products.
+MASK_CELLS = {"cpu": 50, "cuda": 200}
 
 
 class GraphLayer(nn.Module):
@@ -15,9 +20,13 @@ class GraphLayer(nn.Module):
         self.feed_forward, self.feed_norm = FeedForward(config), make_norm(config)
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, nodes: Tensor, neighbours: Tensor) -> Tensor:
+    def forward(self, nodes: Tensor, neighbours: Pairs | Tensor) -> Tensor:
         x = self.attention_norm(nodes)
-        nodes = nodes + self.dropout(self.attention(x, *self.attention.project(x, x), neighbours))
+        if isinstance(neighbours, Pairs):
+            attended = self.attention.along(x, neighbours)
+        else:
+            attended = self.attention(x, *self.attention.project(x, x), neighbours)
+        nodes = nodes + self.dropout(attended)
         return nodes + self.dropout(self.feed_forward(self.feed_norm(nodes)))
 
 
@@ -34,8 +43,11 @@ class GraphEncoder(nn.Module):
         """Encode tokens [B, S, D] as nodes [B, N, D], with zeros in masked slots."""
         nodes = self.input_norm(graph.pooling(tokens)[:, 1:])
         nodes = torch.cat([self.supernode.weight.expand(len(nodes), 1, -1), nodes], dim=1)
+        cells = graph.mask.numel() * nodes.shape[1] / len(graph.pairs.rows)
+        dense = cells <= MASK_CELLS["cpu" if nodes.is_cpu else "cuda"]
+        neighbours = graph.neighbours[:, None] if dense else graph.pairs
         for layer in self.layers:
-            nodes = layer(nodes, graph.neighbours[:, None])
+            nodes = layer(nodes, neighbours)
         return self.norm(nodes) * graph.mask[..., None]
 
     def start_transparent(self) -> None:

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from transformers.activations import get_activation
 
 from nets.modules.configs import LayerConfig
+from nets.modules.edge_attention import Pairs, edge_attention
 
 
 def make_norm(config: LayerConfig) -> nn.Module:
@@ -53,6 +54,15 @@ class Attention(nn.Module):
         )
         mixed = mixed.transpose(1, 2).reshape(*x.shape[:2], -1)
         return self.output(mixed if added is None else mixed + added(mixed))
+
+    def along(self, x: Tensor, pairs: Pairs) -> Tensor:
+        """Let the rows of [B, N, D] attend to each other, where they are paired."""
+        queries, keys, values = (
+            own(x).view(x.shape[:2].numel(), self.heads, -1)
+            for own in (self.query, self.key, self.value)
+        )
+        mixed = edge_attention(queries * self.scale, keys, values, pairs)
+        return self.output(mixed.view(*x.shape[:2], -1))
 
     def _split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)

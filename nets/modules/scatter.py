@@ -41,7 +41,7 @@ class Scatter(Tensors):
 
     def __call__(self, states: Tensor) -> Tensor:
         """Map [B, S or N, D] to [B, N, D], or the same without B."""
-        rows = _upcast(states.flatten(0, -2))
+        rows = upcast(states.flatten(0, -2))
         weights = self.weights.to(rows.dtype)
         if _torch_scatter:
             sums = _torch_scatter.segment_csr(rows[self.columns] * weights[:, None], self.offsets)
@@ -54,22 +54,24 @@ class Scatter(Tensors):
 
 def scatter_sum(values: Tensor, index: Tensor, size: int) -> Tensor:
     """Sum [E, …] to [size, …]: row i has the values whose index is i."""
-    values = _upcast(values)
+    values = upcast(values)
     if _torch_scatter:
         return _torch_scatter.scatter_sum(values, index, dim=0, dim_size=size)
     return values.new_zeros(size, *values.shape[1:]).index_add_(0, index, values)
 
 
 def scatter_softmax(scores: Tensor, index: Tensor, size: int) -> Tensor:
-    """Take a softmax within each group of scores that share an index, [E] to [E]."""
-    scores = _upcast(scores)
+    """Take a softmax within each group of scores that share an index, [E, …] to [E, …]."""
+    scores = upcast(scores)
     if _torch_scatter:
         return _torch_scatter.scatter_softmax(scores, index, dim=0, dim_size=size)
-    peaks = scores.new_full((size,), -torch.inf).scatter_reduce_(0, index, scores.detach(), "amax")
+    groups = index.view(-1, *[1] * (scores.dim() - 1)).expand_as(scores)
+    peaks = scores.new_full((size, *scores.shape[1:]), -torch.inf)
+    peaks.scatter_reduce_(0, groups, scores.detach(), "amax")
     raised = (scores - peaks[index]).exp()
     return raised / scatter_sum(raised, index, size).index_select(0, index)
 
 
-def _upcast(values: Tensor) -> Tensor:
+def upcast(values: Tensor) -> Tensor:
     """Promote to at least fp32, for long sums lose too much in 16 bits."""
     return values.to(torch.promote_types(values.dtype, torch.float32))

@@ -39,7 +39,7 @@ class Optimiser:
     def step(self, step: int, loss: Tensor) -> Tensor:
         """Update, and return the gradient's norm. If it or the loss is not finite, do nothing."""
         gradients = [weight.grad for weight in self.weights.values() if weight.grad is not None]
-        norm = nn.utils.get_total_norm(gradients, foreach=True) / self.loss_scale
+        norm = nn.utils.get_total_norm(gradients) / self.loss_scale
         for group in self.adam.param_groups:
             group["lr"] = learning_rate(self.settings, getattr(self.settings, group["name"]), step)
         # The fused kernel divides by the one and skips on the other, as it does for GradScaler.

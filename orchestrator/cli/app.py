@@ -10,6 +10,7 @@ import typer
 
 from orchestrator.cli import (
     cache,
+    doctor,
     frames,
     graph,
     init,
@@ -35,6 +36,7 @@ app.command()(inspect.inspect)
 app.command()(init.init)
 app.command()(graph.graph)
 app.command()(run.plan)
+app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(run.report)

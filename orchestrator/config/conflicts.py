@@ -23,6 +23,15 @@ def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
     if (train.workers or 1) > train.batch_size:
         sizes = f"{train.workers}, more than the {train.batch_size} examples"
         yield "train.workers", f"train.workers is {sizes} of train.batch_size."
+    gpus = experiment.resources.train.gpus
+    if gpus and gpus < 1 and train.workers != 1:
+        yield (
+            "resources.train.gpus",
+            (
+                f"resources.train.gpus is {gpus:g}, but NCCL refuses two workers of one training on "
+                "one GPU. Set it to 1 or, for several trials to share a GPU, set train.workers to 1."
+            ),
+        )
     rates = [train.pretrained.learning_rate, train.new.learning_rate]
     if train.schedule == "noam" and None in rates:
         keys = "train.pretrained.learning_rate and train.new.learning_rate"

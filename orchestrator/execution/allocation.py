@@ -2,9 +2,11 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from orchestrator.config.schema import Pool, ResourceRequest, Resources
+from orchestrator.stages.stage import PoolStage, Stage
 
 GB = 1e9
 # Unless told otherwise, a pool is no larger than leaves each actor this much memory.
@@ -62,15 +64,34 @@ def described(nodes: list[Node]) -> str:
     return " and ".join(str(Allocation(count, *size)) for size, count in sizes.items())
 
 
-def pool_allocation(pool: Pool, jobs: int, nodes: list[Node], *, neural: bool) -> Allocation:
+def pool_allocation(
+    pool: Pool, jobs: int, nodes: list[Node], *, neural: bool, server_memory: float = 0
+) -> Allocation:
     """Size a pool. A `neural` stage takes GPUs if there are any, and else all cores as threads."""
     gpus = float(neural and any(node.gpus for node in nodes)) if pool.gpus is None else pool.gpus
-    memory = (pool.memory_gb or 0) * GB
-    room = Allocation(1, pool.cpus or 1, gpus, memory or ACTOR_MEMORY).room_on(nodes)
+    memory = (pool.memory_gb or 0) * GB or server_memory
+    expected = memory if pool.memory_gb else ACTOR_MEMORY + server_memory
+    room = Allocation(1, pool.cpus or 1, gpus, expected).room_on(nodes)
     most = Allocation(1, pool.cpus or 1, gpus, memory).room_on(nodes)
+    if not (most or pool.memory_gb):  # a heap is a limit, and a small machine may still do
+        memory = 0
     count = max(min(pool.actors or room, most, jobs), 1)
     cpus = pool.cpus or (_cpus_each(count, nodes) if neural and not gpus else 1)
     return Allocation(count, cpus, gpus, memory)
+
+
+def stage_allocation(
+    stage: PoolStage, jobs: int, resources: Resources, others: Sequence[Stage], nodes: list[Node]
+) -> Allocation:
+    """Size a stage's pool. The GPUs that its phase asks for go to its neural stages, if any."""
+    # One actor reads all splits, since the training split is nearly all of the work.
+    pool = getattr(resources, stage.phase, Pool(actors=1))
+    peers = (own for own in others if isinstance(own, PoolStage) and own.phase == stage.phase)
+    if not stage.neural and any(own.neural for own in peers):
+        pool = replace(pool, gpus=0)
+    return pool_allocation(
+        pool, jobs, nodes, neural=stage.neural, server_memory=stage.server_memory
+    )
 
 
 def worker_count(asked: int | None, batch_size: int, nodes: list[Node]) -> int:

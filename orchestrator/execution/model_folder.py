@@ -36,6 +36,7 @@ def model_files(
     settings = SummarizerSettings(
         data.cut.length, experiment.data.truncation, data.cut.prompt, graph, experiment.decode
     )
+    settings.precision = entry.facts["precision"]
     if data.graph and data.graph.given:
         settings.graph_column = data.graph.given.column
     if builder and (code := builder.code):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event
 
 
@@ -11,9 +11,11 @@ def every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
     ended = Event()
 
     def repeat() -> None:
-        action()
-        while not ended.wait(seconds):
-            action()
+        while True:
+            with suppress(OSError):  # storage that is out of reach now may be back next time
+                action()
+            if ended.wait(seconds):
+                return
 
     with ThreadPoolExecutor(1) as thread:
         repeating = thread.submit(repeat)

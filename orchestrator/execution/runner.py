@@ -118,6 +118,7 @@ class StageRunner:
         for done, outcome in enumerate(self.executor.run(phase, jobs), start=1):
             yield outcome
             self.display(phase, done, len(jobs), f"{done}/{len(jobs)} {unit}")
+        self.store.refresh({stage.folder for job in jobs for stage in job.stages})
 
     def _train(
         self, stages: list[TrainStage], trials: Sequence[Trial], later: Sequence[Stage]
@@ -129,8 +130,19 @@ class StageRunner:
                 stage.forget_progress(store)
             jobs = self._train_jobs(missing, trials, later)
             progress = TrainingProgress(store, jobs, self.display)
+            changing = {
+                stage.folder
+                for stage in (*missing, *later)
+                if stage.phase in ("train", "decode", "score")
+            }
+
+            def on_end() -> None:
+                store.refresh(changing)
+                self.on_trial_end()
+
             with every(WATCH_SECONDS, progress.show), every(WATCH_SECONDS, self.on_training):
-                crashes = self.executor.train(jobs, self.on_trial_end)
+                crashes = self.executor.train(jobs, on_end)
+            store.refresh(changing)
             self.display("train", 1, 1, f"{len(missing)}/{len(missing)} models")
             self.shown |= {"decode", "score"}  # what their workers did was not cached
         else:

@@ -26,6 +26,7 @@ class SummarizerSettings:
     graph_column: str | None = None  # that given graphs were read from
     model_code: str | None = None
     model_options: dict[str, Any] = field(default_factory=dict)
+    precision: str = "float32"  # of its training, and so of its decoding on a GPU
 
     def to_json(self) -> dict[str, object]:
         return SUMMARIZER.stamped(asdict(self))

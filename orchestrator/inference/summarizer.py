@@ -86,29 +86,24 @@ class Summarizer:
         """
         if isinstance(texts, str):
             raise TypeError("summarize takes a list of texts: summarize([text]).")
-        from nets.generation.search import generate
-
         summaries: list[str] = []
         given = repeat(None) if graphs is None else graphs
         clusters = enumerate(zip(map(_cluster, texts), given, strict=graphs is not None), start=1)
         while shard := list(islice(clusters, SHARD_EXAMPLES)):
             examples = [self._encoded(own, graph, number)[0] for number, (own, graph) in shard]
-            with self._guard("in decoding"):
-                found = generate(self._model, examples, self._settings.decode)
-            summaries += map(self._tokenizer.summary, found)
+            summaries += map(self._tokenizer.summary, self._generate(examples))
         return summaries
 
     def explain(self, texts: str | Sequence[str], graph: Any = None) -> tuple[str, str]:
         """Summarise a text or cluster, with a page of the nodes that each word attended to."""
         from nets.generation.attention_maps import node_attention
-        from nets.generation.search import generate
         from orchestrator.inference.explanation import explanation_page
 
         documents = _cluster(texts)
         example, source, graph = self._encoded(documents, graph, 1)
         if graph is None:
             raise InputError("This model has no graph, so there are no nodes to show.")
-        (ids,) = generate(self._model, [example], self._settings.decode)
+        (ids,) = self._generate([example])
         growing = [self._tokenizer.summary(ids[:end]) for end in range(1, len(ids) + 1)]
         attention = node_attention(self._model, example, ids)
         page = explanation_page(graph, documents, source, growing, attention)
@@ -118,6 +113,12 @@ class Summarizer:
         """Measure how much of a text or cluster the model reads, if that is not all."""
         documents = _cluster(texts)
         return truncation_info(documents, self._source(documents))
+
+    def _generate(self, examples: Sequence[Encoded]) -> list[list[int]]:
+        from nets.generation.search import generate
+
+        with self._guard("in decoding"):
+            return generate(self._model, examples, self._settings.decode, self._settings.precision)
 
     def _source(self, texts: Sequence[str]) -> "Source":
         settings, even = self._settings, self._settings.truncation == "even"

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from nets.settings import CPU_DECODING_TOKENS, CPU_TRAINING_TOKENS
 from nets.training.schedule import step_count, validation_interval
 from orchestrator.errors import InputError
 from orchestrator.planning.plan import Plan
@@ -201,7 +202,8 @@ class _Costs:
         source, target = self._lengths(train.data)
         longest = np.percentile(source, 95)
         each = math.ceil(settings.batch_size / (settings.workers or 1))
-        count = max(min(settings.micro_batch_tokens // (longest + target.mean()), each), 1)
+        budget = settings.micro_batch_tokens or CPU_TRAINING_TOKENS
+        count = max(min(budget // (longest + target.mean()), each), 1)
         layers = 2 if settings.recompute else model.encoder_layers + (model.graph > 0)
         states = (
             count * model.width * (longest * layers + 1.5 * target.mean() * model.decoder_layers)
@@ -220,11 +222,9 @@ class _Costs:
             every = validation_interval(settings, steps)
             validations = math.ceil(steps / every)
             probes = validations + 4 * bool(train.data.graph)
-            work += (
-                probes
-                * self.sizes(train.validation.read).examples
-                * self._forward(train, train.validation)
-            )
+            held_out = self.sizes(train.validation.read).examples
+            held_out = min(held_out, settings.validation_examples or held_out)
+            work += probes * held_out * self._forward(train, train.validation)
         seconds = work / speed + steps * model.weights * _UPDATE_COST / self.speed
         stored = 4 * model.weights
         checkpoints = min(max(steps - 1, 0) // settings.checkpoint_every, 3)
@@ -241,7 +241,7 @@ class _Costs:
         written = 1.3 * self._lengths(stage.train.data)[1].mean()
         written = min(max(written, 1.1 * settings.min_length), settings.max_length)
         weights = model.decoder + model.embeddings + model.graph / 2
-        batch = max(settings.batch_tokens / source.mean(), 1)
+        batch = max((settings.batch_tokens or CPU_DECODING_TOKENS) / source.mean(), 1)
         token = weights * (2 * settings.beam_size + _READ_COST / batch)
         token += (
             source.mean()

@@ -13,13 +13,14 @@ from orchestrator.planning.metrics import planned_metrics
 from orchestrator.resources.backbones import find_backbone
 from orchestrator.stages.imported import checksum_of
 from orchestrator.stages.read import Read
+from orchestrator.storage.store import Store
 
 
 class Inputs:
     """A run plans more than once, and each plan must mean the files as they were when it began."""
 
     def __init__(self, study: Study, *, download: bool) -> None:
-        self.study = study
+        self.study, self.store = study, Store(study.shared.experiment.storage)
         self.backbone = cache(partial(find_backbone, download=download))
         self.checksum = cache(checksum_of)
         self._corpora = Splits()

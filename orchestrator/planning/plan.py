@@ -28,7 +28,7 @@ from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Baseline, Decode, Predict
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage, with_inputs
-from orchestrator.stages.train import Train
+from orchestrator.stages.train import Train, sampled_shards
 from orchestrator.stages.truncation import Truncation
 from orchestrator.storage.store import Store
 
@@ -52,7 +52,7 @@ class Plan:
 
     @property
     def store(self) -> Store:
-        return Store(self.experiment.storage)
+        return self.inputs.store
 
     def stages(self) -> list[Stage]:
         """List each distinct stage once, after its inputs."""
@@ -63,8 +63,8 @@ class Plan:
         """Plan again, with the things in a key that only stored stages can tell.
 
         They are the training examples that a test set has too, markup in the sources, the gaps in
-        the parses, and what an earlier version misread. A plan that is made before those stages
-        have run assumes that there are none.
+        the parses, validation shards that are left out, and what an earlier version misread. A plan
+        that is made before those stages have run assumes that there are none.
         """
         return replace(_Planner(self.inputs, DataCheck(self.store)).plan(), tuning=self.tuning)
 
@@ -154,6 +154,9 @@ class _Planner:
                 definitions = EncodeDefinitions(self.inputs.backbone(model.definition_encoder))
                 if definitions.encoder.trained or not definitions.encoder.family.encodes_alone:
                     raise InputError("it must be an encoder, such as BERT or RoBERTa.")
+        held_out, sample = splits.get("validation"), None
+        if self.stored and held_out and held_out.is_indexed(store := self.stored.store):
+            sample = sampled_shards(held_out.sizes(store), experiment.train.validation_examples)
         return Train(
             self._encode(run, cut, "train"),
             self._encode(run, cut, "validation") if "validation" in splits else None,
@@ -165,6 +168,7 @@ class _Planner:
             experiment.seed,
             experiment.sweep.asha if experiment.sweep.early_stopping == "asha" else None,
             experiment.resources.scatter,
+            validation_shards=sample,
         )
 
     def _encode(self, run: ResolvedConfig, cut: Truncation, split: str) -> Encode:

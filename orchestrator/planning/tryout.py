@@ -6,7 +6,7 @@ from itertools import islice
 
 from graphs import SemanticGraph
 from graphs.given import read_graph, splits_words
-from nets.data.examples import Encoded, Inventory
+from nets.data.examples import Encoded
 from nets.settings import DecodeSettings
 from orchestrator.components.builders.alignment import aligned
 from orchestrator.components.user_code import INSTANCES, as_input_error
@@ -126,7 +126,6 @@ def _doubts(name: str, built: Built) -> list[str]:
 def _try_model(stage: Train, store: Store) -> list[str]:
     """Take a training step and decode, on the real backbone and a chain of each source's words."""
     from nets.generation.search import generate
-    from nets.models.folder import start_model
 
     code, cut = stage.network.code, replace(stage.data.cut, length=MODEL_TOKENS)
     assert code
@@ -144,12 +143,8 @@ def _try_model(stage: Train, store: Store) -> list[str]:
         batch.append(
             Encoded(source.ids, target, aligned(chain, source) if stage.data.graph else None)
         )
-    labelled = cut.backbone.trained and cut.backbone.trained["inventory"]
     with code.guard(f"on the examples {', '.join(repr(own.id) for own in examples)}"):
-        with cut.backbone.reading() as folder:
-            parts = stage.model, stage.augmentation, stage.data.cut.length, stage.seed
-            inventory = Inventory(**labelled) if labelled else None
-            model, _ = start_model(folder, *parts, inventory, stage.network.subclass())
+        model = stage.untrained_model()
         loss = model.train().loss(model.collate(batch), 0.0)
         loss.backward()
         if not loss.isfinite():

@@ -2,9 +2,11 @@
 
 import atexit
 import os
+import shutil
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 from pathlib import Path
 
 from graphs import ANNOTATION_VERSION, Parser, ParserError, ParserSettings, load_parser
@@ -13,6 +15,7 @@ from orchestrator.resources import downloads
 from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
 
 DEFAULT_SPACY_MODEL = "en_core_web_sm"
+CORENLP_BYTES = 5.5e9  # the 5 GiB heap that Stanza's client gives it
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,18 @@ class ParserSpec:
     def refusals_are_final(self) -> bool:
         """Tell whether no parse is final. A server also gives none when busy or out of memory."""
         return self.name != "corenlp"
+
+    @property
+    def server_memory(self) -> float:
+        """Count the bytes of the server that loading it starts, if it does."""
+        return CORENLP_BYTES * (self.name == "corenlp" and "://" not in self.model)
+
+    def check_needs(self) -> None:
+        """Raise if this machine lacks something that the parser needs besides its model."""
+        if self.name == "stanza" and self.coreference and not find_spec("peft"):
+            raise InputError("Stanza's coreference needs peft: `pip install peft`.")
+        if self.server_memory and not shutil.which("java"):
+            raise InputError("CoreNLP needs `java` on the PATH. Install Java 8 or newer.")
 
     def fetch(self) -> str:
         """Fetch the model as the parser takes it."""

@@ -55,6 +55,10 @@ class Annotate(BlockStage):
     def neural(self) -> bool:
         return self.parser.name == "stanza"
 
+    @property
+    def server_memory(self) -> float:
+        return self.parser.server_memory
+
     def fetch(self) -> None:
         self.parser.fetch()
 
@@ -105,7 +109,7 @@ class Annotate(BlockStage):
             raise StageError("another run has changed these parses. Run the experiment again.")
         return {
             place: row["failure"] or Annotation.from_columns(row["columns"])
-            for place, row in by_place(table_of(store, entry)).items()
+            for place, row in self.rows(store, shard, entry).items()
         }
 
     def gaps_of(self, store: Store, entry: Entry) -> tuple[set[Place], set[Place]]:
@@ -125,9 +129,10 @@ class Annotate(BlockStage):
         return set(map(tuple, gaps)), set(map(tuple, plain))
 
     def _stored_gaps(self, store: Store) -> Iterator[tuple[int, set[Place], set[Place]]]:
-        for shard in self.shards(store) if store.entry(self.read.index) else ():
+        for shard, entry in enumerate(self.stored(store) if self.read.is_indexed(store) else ()):
             with suppress(DamagedError):  # it is parsed again, as a missing shard is
-                yield shard, *self.gaps_of(store, store.require(self.entry(shard)))
+                if entry:
+                    yield shard, *self.gaps_of(store, entry)
 
     def _gaps_among(self, rows: Mapping[Place, Row]) -> list[Place]:
         final = (None, "refused") if self.parser.refusals_are_final else (None,)

@@ -1,18 +1,19 @@
 """Stages that work on the blocks of text before a cut, each block once however many cuts."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar
 
 import pyarrow as pa
 
 from orchestrator.stages.shards import ShardStage
-from orchestrator.stages.stage import stored_table
-from orchestrator.storage.store import DamagedError, Store
+from orchestrator.stages.stage import stored_table, table_of
+from orchestrator.storage.store import DamagedError, Entry, Store
 
 Place = tuple[int, int, int]  # the example's row, the document, the block's first character
 Row = dict[str, Any]  # `columns` as the parser gives them, or a `failure`
+_ELSEWHERE: Row = {"columns": None, "failure": None}  # a stored row whose columns another cut holds
 
 
 def block_schema(columns: Mapping[str, type]) -> pa.Schema:
@@ -22,7 +23,7 @@ def block_schema(columns: Mapping[str, type]) -> pa.Schema:
 
 
 class BlockStage(ShardStage):
-    """The cuts of a shard are stored side by side, and each takes what it can from the others."""
+    """The cuts of a shard are stored side by side, and each holds only what the others lack."""
 
     phase = "annotate"
     schema: ClassVar[pa.Schema]
@@ -54,29 +55,64 @@ class BlockStage(ShardStage):
     def entry(self, shard: int) -> str:
         return f"{super().entry(shard)}/{self.key}"
 
+    def serves(self, store: Store, shard: int, entry: Entry) -> bool:
+        siblings = super().entry(shard)
+        lenders = [f"{siblings}/{key}" for key in entry.facts.get("lenders", ())]
+        return all(map(store.entry, lenders)) and super().serves(store, shard, entry)
+
     def compute(self, store: Store, shard: int) -> None:
         needed = self.needed(store, shard)
-        rows = self.borrowed(store, shard, needed)
+        rows, holders = self.borrowed(store, shard, needed)
         if new := [place for place in needed if place not in rows]:
             rows.update(zip(new, self.parse([needed[place] for place in new]), strict=True))
-        self.save_rows(store, shard, {p: rows[p] for p in needed}, parsed_blocks=len(new))
+        rows |= {place: _ELSEWHERE for place, key in holders.items() if key != self.key}
+        lenders = sorted({*holders.values()} - {self.key})
+        self.save_rows(
+            store, shard, {p: rows[p] for p in needed}, parsed_blocks=len(new), lenders=lenders
+        )
 
-    def borrowed(self, store: Store, shard: int, places: Iterable[Place]) -> dict[Place, Row]:
-        """Collect what any cut has stored for these places, and a failure only if no more."""
+    def rows(self, store: Store, shard: int, entry: Entry) -> dict[Place, Row]:
+        """Read a stored shard, with the columns that other cuts hold for it."""
+        rows = by_place(table_of(store, entry))
+        lent = [place for place, row in rows.items() if not (row["columns"] or row["failure"])]
+        found, holders = self.borrowed(store, shard, lent, skip=self.key) if lent else ({}, {})
+        if len(holders) < len(lent):
+            store.withdraw(entry.name)
+            raise DamagedError(
+                f"{store.shown(entry.name)} rests on parses that are gone. Run the experiment "
+                "again to rebuild them."
+            )
+        return rows | found
+
+    def borrowed(
+        self, store: Store, shard: int, places: Iterable[Place], skip: str = ""
+    ) -> tuple[dict[Place, Row], dict[Place, str]]:
+        """Collect what any cut holds for these places, and the key of each parse's holder.
+
+        A failure counts only if there is no more. This cut comes first, so it keeps what it has.
+        """
         wanted, siblings = set(places), super().entry(shard)
-        rows: dict[Place, Row] = {}
-        for name in store.children(siblings):
-            if wanted:
+        rows, holders = dict[Place, Row](), dict[Place, str]()
+        for key in sorted(store.children(siblings), key=lambda key: key != self.key):
+            if wanted and key != skip:
                 with suppress(DamagedError):
-                    found = by_place(stored_table(store, f"{siblings}/{name}"))
-                    rows |= {place: found[place] for place in wanted & found.keys()}
-                    wanted -= {place for place, row in found.items() if not row["failure"]}
-        return rows
+                    for place, row in by_place(
+                        stored_table(store, f"{siblings}/{key}"), wanted
+                    ).items():
+                        if row["columns"]:
+                            rows[place], holders[place] = row, key
+                            wanted.remove(place)
+                        elif row["failure"]:
+                            rows[place] = row
+        return rows, holders
 
     def save_rows(self, store: Store, shard: int, rows: Mapping[Place, Row], **facts: Any) -> None:
         table = pa.Table.from_pylist([row | {"place": p} for p, row in rows.items()], self.schema)
         self.save(store, shard, table, **facts)
 
 
-def by_place(table: pa.Table) -> dict[Place, Row]:
+def by_place(table: pa.Table, only: Container[Place] | None = None) -> dict[Place, Row]:
+    if only is not None:
+        kept = [tuple(place) in only for place in table["place"].to_pylist()]
+        table = table.filter(pa.array(kept, pa.bool_()))
     return {tuple(row["place"]): row for row in table.to_pylist()}

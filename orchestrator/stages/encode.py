@@ -93,9 +93,8 @@ class Encode(ShardStage):
 
     def unkeyed_gaps(self, store: Store) -> dict[int, int]:
         """Count the unparsed blocks of each shard that version 0.1.0 keyed without its gaps."""
-        shards = self.shards(store) if store.entry(self.read.index) else ()
-        entries = {shard: store.manifest(self.entry(shard)) for shard in shards}
-        facts = {n: own.facts for n, own in entries.items() if own and "blocks" not in own.facts}
+        entries = enumerate(self.stored(store) if self.read.is_indexed(store) else ())
+        facts = {n: own.facts for n, own in entries if own and "blocks" not in own.facts}
         return {n: own["unparsed_blocks"] for n, own in facts.items() if own.get("unparsed_blocks")}
 
     def encoded(self, store: Store, shard: int) -> list[Encoded]:

@@ -16,7 +16,7 @@ from orchestrator.resources.backbones import Backbone
 from orchestrator.resources.frames.index import framenet
 from orchestrator.resources.frames.parsers import FrameParserSpec
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
+from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema
 from orchestrator.stages.stage import PoolStage, Stage
 from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.store import Store
@@ -70,7 +70,7 @@ class ParseFrames(BlockStage):
         return [{"columns": frames.to_columns()} for frames in found]
 
     def blocks(self, store: Store, shard: int) -> dict[Place, Frames]:
-        rows = by_place(self.table(store, shard))
+        rows = self.rows(store, shard, store.require(self.entry(shard)))
         return {place: Frames.from_columns(row["columns"]) for place, row in rows.items()}
 
 

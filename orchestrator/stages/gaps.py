@@ -28,6 +28,14 @@ class FillGaps(PoolStage):
     def neural(self) -> bool:
         return self.cuts[0].neural
 
+    @property
+    def server_memory(self) -> float:
+        return self.cuts[0].server_memory
+
+    @property
+    def folder(self) -> str:
+        return self.cuts[0].folder
+
     def shards(self, store: Store) -> range:
         return self.cuts[0].shards(store)
 
@@ -41,12 +49,12 @@ class FillGaps(PoolStage):
             gaps, plain = cut.gaps_of(store, entry)
             if not gaps:
                 continue
-            known, texts = cut.borrowed(store, shard, gaps), cut.needed(store, shard)
+            known, texts = cut.borrowed(store, shard, gaps)[0], cut.needed(store, shard)
             for place in sorted(gaps - tried.keys()):
                 tried[place] = known[place]
                 if known[place]["failure"]:
                     tried[place] = row_of(guarded(cut.parser, cut.timeout).parse_one(texts[place]))
             if filled := {place: tried[place] for place in gaps if not tried[place]["failure"]}:
                 rows = by_place(table_of(store, entry)) | filled
-                parsed = entry.facts["parsed_blocks"]
-                cut.save_rows(store, shard, rows, parsed_blocks=parsed, plain_gaps=sorted(plain))
+                kept = {k: v for k, v in entry.facts.items() if k in ("parsed_blocks", "lenders")}
+                cut.save_rows(store, shard, rows, **kept, plain_gaps=sorted(plain))

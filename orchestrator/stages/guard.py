@@ -4,7 +4,7 @@ import faulthandler
 import multiprocessing
 import time
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import cache
 from multiprocessing.connection import Connection
 from typing import Literal
@@ -14,6 +14,7 @@ from orchestrator.errors import InputError, StageError
 from orchestrator.resources.downloads import SPACY_MODELS
 from orchestrator.resources.parsers import ParserSpec
 from orchestrator.resources.processes import block_torch_import, reduce_gc
+from orchestrator.resources.reaper import reaping
 
 BATCH_BLOCKS = 32
 Failure = Literal["refused", "crashed", "timed out"]
@@ -74,6 +75,12 @@ def _serve(pipe: Connection, choice: ParserSpec, timeout: float) -> None:
     reduce_gc()
     if choice.name == "spacy" and choice.model in SPACY_MODELS:
         block_torch_import()
+    # Neither a kill nor the watchdog lets this process stop a server that it has started.
+    with reaping() if choice.server_memory else nullcontext():
+        _answer(pipe, choice, timeout)
+
+
+def _answer(pipe: Connection, choice: ParserSpec, timeout: float) -> None:
     try:
         parser = choice.load()
     except (InputError, StageError) as error:

@@ -12,7 +12,7 @@ from orchestrator.components.metrics.protocol import ModelAtWork
 from orchestrator.config.keyed import keyed
 from orchestrator.scoring import baselines
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.read import Read
+from orchestrator.stages.read import Read, lasting_facts
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage, table_of
 from orchestrator.stages.train import Train
@@ -52,8 +52,9 @@ class Decode(Predict):
     def identity(self) -> Any:
         return keyed(self.settings, "batch_tokens")
 
-    def source_entry(self, shard: int) -> str:
-        return self.train.folder
+    @property
+    def source(self) -> Stage:
+        return self.train
 
     def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
         def has_unknown_tokens() -> bool:
@@ -71,7 +72,7 @@ class Decode(Predict):
         entry = store.require(self.train.folder)
         with self.train.network.guard("in decoding"):
             own = self.at_work(store, shard, entry)
-            found = generate(own.model, own.encoded, self.settings)
+            found = generate(own.model, own.encoded, self.settings, entry.facts["precision"])
         summaries = [own.tokenizer.summary(ids) for ids in found]
         self.save_summaries(store, shard, summaries, made_from=entry.checksum)
 
@@ -118,7 +119,7 @@ class Baseline(Predict):
 
     def compute(self, store: Store, shard: int) -> None:
         if isinstance(words := self.words, Read):
-            facts = words.facts(store)
+            facts = lasting_facts(words, store)
             words = max(round(facts["reference_words"] / facts["references"]), 1)
         examples = self.read.examples(store, shard)
         summaries = [baselines.summarize(self.name, example, words) for example in examples]

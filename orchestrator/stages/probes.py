@@ -25,7 +25,7 @@ def probed(model: Seq2Seq, trainer: Trainer, shards: Shards) -> dict[str, Any]:
         for shard in iter_shards(shards):
             mine, budget = (
                 slice(trainer.rank, None, trainer.workers),
-                trainer.settings.micro_batch_tokens,
+                trainer.budget.tokens,
             )
             parts.append(np.zeros(len(shard)))
             with trainer.objective.numerics():

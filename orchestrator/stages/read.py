@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -43,8 +44,11 @@ class Read(PoolStage):
     def index(self) -> str:
         return f"{self.folder}/index"
 
+    def is_indexed(self, store: Store) -> bool:
+        return any(store.entries(self.folder, [self.index]))
+
     def missing(self, store: Store) -> list[int]:
-        return [] if store.entry(self.index) and not super().missing(store) else [0]
+        return [] if self.is_indexed(store) and not super().missing(store) else [0]
 
     def fetch(self) -> None:
         self.corpus.fetch()
@@ -119,6 +123,12 @@ class Filtered(Read):
         tally.skipped.update(self.whole.facts(store)["skipped"])
         left_out, examples = set(self.left_out), stored_examples(store, self.whole.folder)
         yield (example for place, example in enumerate(examples) if place not in left_out)
+
+
+@lru_cache(maxsize=16)
+def lasting_facts(read: Read, store: Store) -> dict[str, Any]:
+    """Read a split's facts once for all its shards, since they grow with their number."""
+    return read.facts(store)
 
 
 def stored_examples(store: Store, folder: str) -> Iterator[Example]:

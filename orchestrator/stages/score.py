@@ -9,6 +9,7 @@ import pyarrow as pa
 from orchestrator.components.metrics import Metric
 from orchestrator.components.metrics.scorer import score_all, signature
 from orchestrator.stages.predict import Decode, Predict
+from orchestrator.stages.read import lasting_facts
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage, table_of
 from orchestrator.storage.fingerprints import fingerprint, memoised
@@ -34,20 +35,19 @@ class Score(ShardStage):
         has_model = isinstance(self.predictions, Decode)
         return any(own.neural and (has_model or not own.needs_model) for own in self.metrics)
 
-    def is_current(self, store: Store, shard: int) -> bool:
+    def serves(self, store: Store, shard: int, entry: Entry) -> bool:
         """Check the model too, if it was scored: other weights may write the same summaries."""
-        if not super().is_current(store, shard):
+        if not super().serves(store, shard, entry):
             return False
         if not (isinstance(self.predictions, Decode) and any(m.needs_model for m in self.metrics)):
             return True
-        model, facts = (
-            store.manifest(self.predictions.train.folder),
-            store.require(self.entry(shard)).facts,
-        )
-        return not model or facts.get("model", model.checksum) == model.checksum
+        store.entries(folder := self.predictions.train.folder, [])  # or each shard would ask
+        model = store.manifest(folder)
+        return not model or entry.facts.get("model", model.checksum) == model.checksum
 
-    def source_entry(self, shard: int) -> str:
-        return self.predictions.entry(shard)
+    @property
+    def source(self) -> Stage:
+        return self.predictions
 
     def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
         source = store.require(self.source_entry(shard))
@@ -62,7 +62,7 @@ class Score(ShardStage):
         return memoised(fingerprint("line breaks", self.key, source.checksum), has_line_breaks)
 
     def compute(self, store: Store, shard: int) -> None:
-        referenced = self.split.facts(store)["references"] > 0
+        referenced = lasting_facts(self.split, store)["references"] > 0
         metrics = [metric for metric in self.metrics if referenced or not metric.needs_references]
         source = store.require(self.source_entry(shard))
         summaries = table_of(store, source)["summary"].to_pylist()

@@ -16,4 +16,4 @@ class ShardStage(PoolStage):
         return range(len(self.split.sizes(store)))
 
     def done(self, store: Store) -> bool:
-        return bool(store.entry(self.split.index)) and super().done(store)
+        return self.split.is_indexed(store) and super().done(store)

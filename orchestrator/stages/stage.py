@@ -74,6 +74,11 @@ class PoolStage(Stage):
         return False
 
     @property
+    def server_memory(self) -> float:
+        """Count the bytes of a server that each of its actors starts."""
+        return 0
+
+    @property
     def needs_torch(self) -> bool:
         """Tell whether it, or a library of its, may import torch, which takes an actor seconds."""
         return True
@@ -86,32 +91,48 @@ class PoolStage(Stage):
     def entry(self, shard: int) -> str:
         return f"{self.folder}/{shard:05}"
 
+    def stored(self, store: Store) -> list[Entry | None]:
+        """Find the entry of each shard, with few requests."""
+        return store.entries(self.folder, [self.entry(shard) for shard in self.shards(store)])
+
     def missing(self, store: Store) -> list[int]:
-        shards = [shard for shard in self.shards(store) if not self.is_current(store, shard)]
+        entries = self.stored(store)
+        if any(entries) and (source := self.source):
+            store.entries(source.folder, [])  # which holds the checksums to compare
+        shards = [n for n, own in enumerate(entries) if not (own and self.serves(store, n, own))]
         return [0] if shards and self.in_driver else shards
 
-    def source_entry(self, shard: int) -> str | None:
-        """Name the entry that a shard is made from, if making that again could change it.
+    @property
+    def source(self) -> Stage | None:
+        """Find the input that its shards are made from, if making that again could change them.
 
-        `compute` then saves its checksum as the fact `made_from`.
+        `compute` then saves the checksum of `source_entry` as the fact `made_from`.
         """
         return None
+
+    def source_entry(self, shard: int) -> str:
+        source = self.source
+        assert source
+        return source.entry(shard) if isinstance(source, PoolStage) else source.folder
 
     def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
         """Tell whether a shard that an earlier revision stored could come out otherwise now."""
         return True
 
     def is_current(self, store: Store, shard: int) -> bool:
-        if not (entry := store.entry(self.entry(shard))):
-            return False
+        entry = store.entry(self.entry(shard))
+        return entry is not None and self.serves(store, shard, entry)
+
+    def serves(self, store: Store, shard: int, entry: Entry) -> bool:
+        """Tell whether a stored shard is what `compute` would make now."""
         if entry.facts.get("revision", 0) < self.revision:
             try:
                 if self.is_corrected(store, shard, entry):
                     return False
             except DamagedError:
                 return False
-        recorded, name = entry.facts.get("made_from"), self.source_entry(shard)
-        source = store.manifest(name) if recorded and name else None
+        recorded = entry.facts.get("made_from")
+        source = store.manifest(self.source_entry(shard)) if recorded and self.source else None
         return source is None or source.checksum == recorded
 
     def done(self, store: Store) -> bool:
@@ -132,8 +153,8 @@ class PoolStage(Stage):
     def counts(self, store: Store) -> dict[str, int]:
         """Sum what the stage counted over all shards."""
         totals: dict[str, int] = {}
-        for shard in self.shards(store):
-            for name, count in store.require(self.entry(shard)).facts.items():
+        for shard, entry in enumerate(self.stored(store)):
+            for name, count in (entry or store.require(self.entry(shard))).facts.items():
                 if isinstance(count, int):
                     totals[name] = totals.get(name, 0) + count
         return totals

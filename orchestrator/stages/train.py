@@ -1,5 +1,6 @@
 """The training of a summariser: its key, its examples and its model."""
 
+import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from nets.data.examples import Inventory
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
 from nets.training.schedule import with_defaults
@@ -18,13 +20,13 @@ from orchestrator.config.keyed import keyed
 from orchestrator.config.schema import AshaSettings
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frames import EncodeDefinitions
-from orchestrator.stages.read import stored_examples
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.training import StopRule, TrainStage, TrainTask
 from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.storage.store import Store
 
 if TYPE_CHECKING:
+    from nets.models.seq2seq import Seq2Seq
     from nets.training.trainer import Trainer
 
 
@@ -43,6 +45,7 @@ class Train(TrainStage):
     scatter: ScatterBackend
     compares_cost: bool = False  # with trainings that differ from it in `cost_settings` alone
     stop_rule: StopRule | None = None
+    validation_shards: tuple[int, ...] | None = None  # unless all are read
 
     def inputs(self) -> Sequence[Stage]:
         return [stage for stage in (self.data, self.validation, self.definitions) if stage]
@@ -52,7 +55,10 @@ class Train(TrainStage):
         model = keyed(self.model) | {"backbone": None, "definition_encoder": None}
         if code := self.network.code:
             model["kind"] = code.digest
-        learned = model, self.augmentation, self.canonical_settings(), self.seed
+        settings = self.canonical_settings()
+        if self.validation_shards:
+            settings["validation_shards"] = self.validation_shards
+        learned = model, self.augmentation, settings, self.seed
         return (*learned, self.cost_settings()) if self.compares_cost else learned
 
     def guard(self) -> AbstractContextManager[None]:
@@ -60,6 +66,17 @@ class Train(TrainStage):
 
     def task(self, store: Store) -> TrainTask:
         return SummarizationTask(self, store)
+
+    def untrained_model(self) -> "Seq2Seq":
+        """Start the model for a try, with no stored input, and so without FrameNet's labels."""
+        from nets.models.folder import start_model
+
+        cut = self.data.cut
+        labelled = cut.backbone.trained and cut.backbone.trained["inventory"]
+        parts = self.model, self.augmentation, cut.length, self.seed
+        with cut.backbone.reading() as folder:
+            inventory = Inventory(**labelled) if labelled else None
+            return start_model(folder, *parts, inventory, self.network.subclass())[0]
 
     def step_tokens(self, store: Store) -> float:
         """Estimate a batch's source tokens: their mean once encoded, and the most until then."""
@@ -69,10 +86,21 @@ class Train(TrainStage):
         return self.settings.batch_size * counts["source_tokens"] / counts["examples"]
 
 
+def sampled_shards(sizes: Sequence[int], examples: int | None) -> tuple[int, ...] | None:
+    """Pick shards that hold about so many examples, spread evenly, for a split may be sorted."""
+    count = math.ceil(len(sizes) * examples / sum(sizes)) if examples and sizes else len(sizes)
+    return tuple(n * len(sizes) // count for n in range(count)) if count < len(sizes) else None
+
+
 class StoredShards:
-    def __init__(self, stage: Encode, store: Store, held: int) -> None:
-        self.sizes = stage.read.sizes(store)
-        self.shard = lru_cache(held)(lambda index: stage.encoded(store, index))
+    def __init__(
+        self, stage: Encode, store: Store, held: int, chosen: Sequence[int] | None = None
+    ) -> None:
+        sizes = stage.read.sizes(store)
+        numbers = chosen or range(len(sizes))
+        self.sizes = [sizes[number] for number in numbers]
+        self.numbers = numbers
+        self.shard = lru_cache(held)(lambda index: stage.encoded(store, numbers[index]))
 
 
 class SummarizationTask:
@@ -85,7 +113,9 @@ class SummarizationTask:
         use_backend(stage.scatter)
         self.stage, self.store, cut = stage, store, stage.data.cut
         self.data = StoredShards(stage.data, store, WINDOW + 2)
-        self.validation = StoredShards(stage.validation, store, 1) if stage.validation else None
+        self.validation = stage.validation and StoredShards(
+            stage.validation, store, WINDOW, stage.validation_shards
+        )
         self.settings = with_defaults(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
         parts = stage.model, stage.augmentation, cut.length, stage.seed, inventory
@@ -98,7 +128,8 @@ class SummarizationTask:
     def dry_run(self, trainer: "Trainer") -> None:
         from nets.generation.search import generate
 
-        generate(self.model.eval(), self.data.shard(0)[:1], DecodeSettings(max_length=2))
+        first, search = self.data.shard(0)[:1], DecodeSettings(max_length=2)
+        generate(self.model.eval(), first, search, trainer.precision)
 
     def sample_scores(self) -> dict[str, float]:
         """Decode the first validation examples greedily, and give their mean ROUGE."""
@@ -110,9 +141,8 @@ class SummarizationTask:
         sources = list(
             islice(chain.from_iterable(map(held_out.shard, range(len(held_out.sizes)))), count)
         )
-        examples = list(
-            islice(stored_examples(self.store, self.stage.validation.read.folder), count)
-        )
+        texts = (self.stage.validation.read.examples(self.store, n) for n in held_out.numbers)
+        examples = list(islice(chain.from_iterable(texts), count))
         search = DecodeSettings(beam_size=1, max_length=self.stage.data.target_length)
         found = map(self.tokenizer.summary, generate(self.model.eval(), sources, search))
         scores = Rouge().score(list(found), examples, "default").values

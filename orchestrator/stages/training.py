@@ -68,7 +68,7 @@ class TrainStage(Stage):
         return nullcontext()
 
     def canonical_settings(self) -> dict[str, Any]:
-        return keyed(self.settings, *_LAYOUT)
+        return keyed(self.settings, *_LAYOUT, "validation_examples")  # which counts where it bites
 
     def cost_settings(self) -> dict[str, Any]:
         return {key: getattr(self.settings, key) for key in _COST}

@@ -4,17 +4,21 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import asdict
 from typing import Any, TypeVar
 
 import torch
 from torch import distributed as dist
 
+from nets.data.budget import TooLargeError
 from nets.devices import peak_bytes, reset_peak
 from nets.training.loop import Progress, fit
 from nets.training.trainer import DivergedError, Trainer
 from orchestrator.config.shown import redacted
+from orchestrator.errors import StageError
 from orchestrator.stages.checkpoints import Checkpoints
+from orchestrator.stages.notes import Notes
 from orchestrator.stages.predict import forget_model
 from orchestrator.stages.system_metrics import SystemMetrics
 from orchestrator.stages.training import TrainJob, TrainStage
@@ -57,19 +61,24 @@ class TrainWorker:
         if saved := self._from_rank_zero(self.checkpoints.newest):
             self.progress = self.checkpoints.restore(self.trainer, saved)
         self.first_step, self.system = self.progress.step + 1, SystemMetrics(device)
+        self.notes = Notes(stage, store)
 
     def run(self, report: Callable[[int, float], None]) -> None:
         """Train to the end. `report` hears the step and loss of each validation but the last."""
         if self._from_rank_zero(lambda: self.stage.done(self.store)):  # by a concurrent run
             return
         self._note()
-        self.task.dry_run(self.trainer)
         try:
+            self.task.dry_run(self.trainer)
             if self._train(report):
                 self._finish()
         except DivergedError as error:
             # Returning, and not raising, spares Ray a retry that could only diverge again.
             self._note(error=str(error))
+        except TooLargeError as error:
+            raise StageError(str(error)) from None
+        finally:
+            self.notes.close()
 
     def _train(self, report: Callable[[int, float], None]) -> bool:
         """Take the remaining steps, and return False if the sweep stops them early."""
@@ -85,18 +94,18 @@ class TrainWorker:
             if validated and self.stage.stop_step(vars(progress)):  # a candidate never resumes
                 self._note()
                 return False
-            stop = bool(self.stage.asha) and self._from_rank_zero(
-                lambda: self.stage.stopped(self.store)
-            )
+            stop = bool(self.stage.asha) and self._from_rank_zero(lambda: self.notes.stop_asked)
             if self.is_rank_zero and progress.best_step == progress.step:
                 self.checkpoints.save_best(self.trainer, progress)
             if self.is_rank_zero and (stop or progress.step % settings.checkpoint_every == 0):
                 self.checkpoints.save(self.trainer, progress)
-            if stop or time.monotonic() - noted > NOTE_SECONDS:
-                self._note()
-                noted = time.monotonic()
             if stop:
+                self._note()
                 return False
+            due = time.monotonic() - noted > NOTE_SECONDS
+            if self.is_rank_zero and self.notes.is_idle and (due or self.stage.asha):
+                self.notes.exchange(self._sampled_record() if due else None)
+                noted = time.monotonic() if due else noted
         return True
 
     def _finish(self) -> None:
@@ -116,8 +125,11 @@ class TrainWorker:
 
     def _note(self, **more: Any) -> None:
         if self.is_rank_zero:
-            self.system.sample(self.progress.step)
-            self.stage.save_progress(self.store, self._record() | more)
+            self.notes.write(self._sampled_record() | more)
+
+    def _sampled_record(self) -> dict[str, Any]:
+        self.system.sample(self.progress.step)
+        return self._record()
 
     def _record(self) -> dict[str, Any]:
         parameters = sum(parameter.numel() for parameter in self.trainer.trained.values())
@@ -126,8 +138,8 @@ class TrainWorker:
             "peak_memory_mb": peak_bytes(self.device) / 1e6,
             "workers": self.trainer.workers,
             "cost_settings": self.stage.cost_settings(),
-            "precision": str(self.trainer.objective.numbers).removeprefix("torch."),
-            "system": self.system.curves,
+            "precision": self.trainer.precision,
+            "system": deepcopy(self.system.curves),
             "first_step": self.first_step,  # of this attempt
         }
 

@@ -4,17 +4,17 @@ import hashlib
 import os
 import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from pyarrow import fs
 
 from orchestrator.config.shown import redacted
 from orchestrator.storage.files import file_system
 from orchestrator.storage.fingerprints import cache_folder, fingerprint
+from orchestrator.storage.retries import patient
 
 PART = re.compile(r"\.[0-9a-f]{32}\.part$")  # the ending of a file that is being written
 
@@ -53,6 +53,7 @@ class FileStore:
         base = redacted(self.location).partition("?")[0].rstrip("/")
         return self.path(name) if self.is_local else f"{base}/{name}"
 
+    @patient
     def read(self, name: str) -> bytes | None:
         try:
             with self.system.open_input_stream(self.path(name), compression=None) as file:
@@ -60,6 +61,7 @@ class FileStore:
         except (FileNotFoundError, NotADirectoryError):
             return None
 
+    @patient
     def checksum(self, name: str) -> str | None:
         try:
             with self.system.open_input_stream(self.path(name), compression=None) as file:
@@ -68,26 +70,40 @@ class FileStore:
             return None
 
     def write(self, name: str, content: bytes) -> None:
-        with self.writing(name) as file:
-            file.write(content)
+        self.write_chunks(name, lambda: [content])
 
-    @contextmanager
-    def writing(self, name: str) -> Iterator[Any]:
+    @patient
+    def write_chunks(self, name: str, chunks: Callable[[], Iterable[bytes]]) -> None:
         with (
             self._replacing(name) as draft,
             self.system.open_output_stream(draft, compression=None) as file,
         ):
-            yield file
+            for chunk in chunks():
+                file.write(chunk)
 
+    @patient
+    def upload(self, file: Path, name: str) -> None:
+        fs.copy_files(str(file), self.path(name), destination_filesystem=self.system)
+
+    @patient
+    def download(self, name: str, target: Path) -> None:
+        """Copy a file, or a folder's files, to this machine."""
+        fs.copy_files(self.path(name), str(target), source_filesystem=self.system)
+
+    @patient
+    def infos(self, names: Sequence[str]) -> list[fs.FileInfo]:
+        return self.system.get_file_info([self.path(name) for name in names])
+
+    @patient
     def exists(self, name: str) -> bool:
         return self.system.get_file_info(self.path(name)).type != fs.FileType.NotFound
 
+    @patient
     def modified(self, name: str) -> int:
         return self.system.get_file_info(self.path(name)).mtime_ns
 
     def existing(self, names: Sequence[str]) -> list[str]:
-        found = self.system.get_file_info([self.path(name) for name in names])
-        pairs = zip(names, found, strict=True)
+        pairs = zip(names, self.infos(names), strict=True)
         return [name for name, info in pairs if info.type != fs.FileType.NotFound]
 
     def children(self, name: str) -> list[str]:
@@ -98,6 +114,7 @@ class FileStore:
         listing, folder = self._listing(name, recursive=True), self.path(name)
         return {name + info.path.removeprefix(folder): info for info in listing if info.is_file}
 
+    @patient
     def remove_files(self, names: Sequence[str], root: str) -> None:
         """Remove files in order, and then the folders below `root` that this leaves empty."""
         for name in names:
@@ -111,6 +128,7 @@ class FileStore:
             elif not self.children(folder):
                 self.remove(folder)
 
+    @patient
     def remove(self, name: str) -> None:
         path = self.path(name)
         with suppress(FileNotFoundError):
@@ -121,6 +139,7 @@ class FileStore:
         """Tell whether a write to the file would change another too."""
         return self.is_local and Path(self.path(name)).stat().st_nlink > 1
 
+    @patient
     def copy(self, source: str, target: str, *, link: bool = False) -> None:
         """Copy a file. With `link`, a local store keeps one on disk, where its file system can."""
         with self._replacing(target) as draft:
@@ -143,6 +162,7 @@ class FileStore:
         finally:
             draft.unlink(missing_ok=True)
 
+    @patient
     def _listing(self, name: str, *, recursive: bool) -> list[fs.FileInfo]:
         with suppress(NotADirectoryError):
             selector = fs.FileSelector(self.path(name), allow_not_found=True, recursive=recursive)

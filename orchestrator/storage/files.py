@@ -11,6 +11,7 @@ from pyarrow import ArrowException, fs
 
 from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError
+from orchestrator.storage.retries import patient
 
 MAX_DEPTH = 8  # of folders within a folder; it also ends a circle of links
 # File systems keep coarse clocks, so a second edit within this time may leave the same stamp.
@@ -23,7 +24,7 @@ def file_system(location: str) -> tuple[fs.FileSystem, str]:
         expanded = os.path.expanduser(location)  # noqa: PTH111 (pathlib raises for `~draft.csv`)
         return fs.LocalFileSystem(), Path(expanded).absolute().as_posix()
     try:
-        return fs.FileSystem.from_uri(location)
+        return patient(fs.FileSystem.from_uri)(location)
     except (ArrowException, OSError, ImportError) as error:
         raise InputError(redacted(f"{location} cannot be opened: {error}")) from None
 
@@ -43,7 +44,7 @@ class Folder:
 
     def info(self, name: str = "") -> fs.FileInfo:
         try:
-            return self.system.get_file_info(self.inside(name))
+            return patient(self.system.get_file_info)(self.inside(name))
         except OSError as error:
             raise InputError(redacted(f"{self.location} cannot be opened: {error}")) from None
 
@@ -61,7 +62,7 @@ class Folder:
     def files(self, name: str = "", depth: int = MAX_DEPTH) -> Iterator["File"]:
         """Yield the files at most `depth` folders down, less hidden ones, in no fixed order."""
         try:
-            listing = self.system.get_file_info(fs.FileSelector(self.inside(name)))
+            listing = patient(self.system.get_file_info)(fs.FileSelector(self.inside(name)))
         except OSError as error:
             raise InputError(redacted(f"{self.location} cannot be listed: {error}")) from None
         if name and any(self._is_no_data(name, info.base_name) for info in listing):
@@ -77,7 +78,7 @@ class Folder:
                 yield from self.files(below, depth - 1)
 
     def open(self, name: str) -> pa.NativeFile:
-        return self.system.open_input_file(self.inside(name))
+        return patient(self.system.open_input_file)(self.inside(name))
 
     def _is_no_data(self, folder: str, child: str) -> bool:
         """Detect a store or a Python environment, which a user may keep in a corpus's folder."""

@@ -77,15 +77,23 @@ def cache_folder() -> Path:
 
 def memoised(key: str, compute: Callable[[], Any]) -> Any:
     """Compute a JSON value once on this machine."""
-    memo = cache_folder() / "memos" / key
+    if (value := recall(key)) is None:
+        remember(key, value := compute())
+    return value
+
+
+def recall(key: str) -> Any:
     with suppress(FileNotFoundError, ValueError):
-        return json.loads(memo.read_bytes())
-    value = compute()
+        return json.loads((cache_folder() / "memos" / key).read_bytes())
+    return None
+
+
+def remember(key: str, value: Any) -> None:
+    memo = cache_folder() / "memos" / key
     memo.parent.mkdir(parents=True, exist_ok=True)
     draft = memo.with_suffix(f".{uuid.uuid4().hex}")
     draft.write_text(json.dumps(value))
     draft.replace(memo)
-    return value
 
 
 def _checksum(file: File) -> bytes:

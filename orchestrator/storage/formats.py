@@ -20,7 +20,8 @@ def _with_levels(fields: Fields) -> Fields:
     return fields | {"comparisons": comparisons, "verdict": None}
 
 
-ENTRY = Format(error=InputError)  # a cache entry's manifest.json
+# A cache entry's manifest.json. In version 1, no entry leaves parses to `lenders`.
+ENTRY = Format((dict,), InputError)
 CLAIM = Format(error=InputError)  # uses.json
 WRITTEN = Format(error=InputError)  # written.json
 RESULTS = Format((_with_levels,), InputError)  # results.json

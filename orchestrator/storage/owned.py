@@ -36,15 +36,10 @@ class Content:
 
     @classmethod
     def streamed(cls, chunks: Callable[[], Iterable[bytes]]) -> Self:
-        def write(store: Store, name: str) -> None:
-            with store.writing(name) as file:
-                for chunk in chunks():
-                    file.write(chunk)
-
         digest = hashlib.sha256()
         for chunk in chunks():
             digest.update(chunk)
-        return cls(digest.hexdigest(), write)
+        return cls(digest.hexdigest(), lambda store, name: store.write_chunks(name, chunks))
 
     @classmethod
     def cached(cls, entry: Entry, file: str) -> Self:

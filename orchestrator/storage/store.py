@@ -10,19 +10,24 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from pyarrow import fs
 
 from orchestrator.errors import StageError
 from orchestrator.storage.file_store import FileStore
+from orchestrator.storage.fingerprints import fingerprint, recall, remember
 from orchestrator.storage.formats import ENTRY
 
 UNIQUE = re.compile(r"[0-9a-f]{12}")  # the name of an entry's folder
+READERS = 24  # of a bucket's manifests at once; pyarrow keeps 25 connections
 
 
 class DamagedError(StageError):
@@ -51,6 +56,26 @@ class Draft:
 
 
 class Store(FileStore):
+    def __init__(self, location: str) -> None:
+        super().__init__(location)
+        self._surveys: dict[str, dict[str, Entry]] = {}  # of a bucket, by stage's folder
+        self._surveying = Lock()  # or a listing from before a change could be kept after it
+
+    def entries(self, folder: str, names: Sequence[str]) -> list[Entry | None]:
+        """Find many entries below a stage's folder. A bucket is listed once, until `refresh`."""
+        if self.is_local:
+            return [self.entry(name) for name in names]
+        with self._surveying:
+            if folder not in self._surveys:
+                self._surveys[folder] = self._survey(folder)
+            return [self._surveys[folder].get(name) for name in names]
+
+    def refresh(self, folders: Iterable[str]) -> None:
+        """Take note that another process may have changed these stages' folders."""
+        with self._surveying:
+            for folder in folders:
+                self._surveys.pop(folder, None)
+
     def check_writable(self) -> None:
         probe = f"cache/probe-{uuid.uuid4().hex}"
         self.write(probe, b"")
@@ -68,36 +93,32 @@ class Store(FileStore):
                 written.chmod(folder.stat().st_mode & 0o666)
             files = {file.name: (file.stat().st_size, _checksum(file)) for file in folder.iterdir()}
             for file in [] if self.is_local else files:
-                target = self.path(f"{name}/{unique}/{file}")
-                fs.copy_files(str(folder / file), target, destination_filesystem=self.system)
+                self.upload(folder / file, f"{name}/{unique}/{file}")
             manifest = ENTRY.stamped({"folder": unique, "files": files, "facts": draft.facts})
             self.write(f"{name}/manifest.json", json.dumps(manifest).encode())
             kept = self.is_local
+            self.refresh([_stage_folder(name)])
         finally:
             if not kept:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def manifest(self, name: str) -> Entry | None:
         """Read an entry's manifest, whether or not its files are still there."""
-        try:
-            document = json.loads(self.read(f"{name}/manifest.json") or b"")
-            fields = ENTRY.upgraded(document, self.shown(name))
-            return Entry(name, f"{name}/{fields['folder']}", fields["files"], fields["facts"])
-        except (ValueError, KeyError, TypeError):
-            return None
+        return self._surveyed(name) or self._parsed(name, self._manifest_text(name))
 
     def entry(self, name: str) -> Entry | None:
         """Find the entry, if all its files are there at full size. Reads test their checksums."""
+        if entry := self._surveyed(name):
+            return entry
         if not (entry := self.manifest(name)):
             return None
-        paths = [self.path(f"{entry.folder}/{file}") for file in entry.files]
-        found = self.system.get_file_info(paths)
-        whole = [info.size for info in found] == [size for size, _ in entry.files.values()]
-        return entry if whole else None
+        found = self.infos([f"{entry.folder}/{file}" for file in entry.files])
+        return entry if _is_whole(entry, found) else None
 
     def withdraw(self, name: str) -> None:
         """Make an entry count as missing. Its files are left for pruning."""
         self.remove(f"{name}/manifest.json")
+        self.refresh([_stage_folder(name)])
 
     def require(self, name: str) -> Entry:
         if entry := self.entry(name):
@@ -118,8 +139,7 @@ class Store(FileStore):
             folder = Path(self.path(entry.folder) if self.is_local else scratch)
             for file in entry.files:
                 if not self.is_local:
-                    source = self.path(f"{entry.folder}/{file}")
-                    fs.copy_files(source, str(folder / file), source_filesystem=self.system)
+                    self.download(f"{entry.folder}/{file}", folder / file)
                 self._compare(entry, file, _checksum(folder / file))
             yield folder
 
@@ -130,6 +150,47 @@ class Store(FileStore):
     def verify_file(self, entry: Entry, file: str) -> None:
         self._compare(entry, file, self.checksum(f"{entry.folder}/{file}") or "")
 
+    def _surveyed(self, name: str) -> Entry | None:
+        return self._surveys.get(_stage_folder(name), {}).get(name)
+
+    def _manifest_text(self, name: str) -> str:
+        return (self.read(f"{name}/manifest.json") or b"").decode(errors="replace")
+
+    def _parsed(self, name: str, text: str) -> Entry | None:
+        try:
+            fields = ENTRY.upgraded(json.loads(text), self.shown(name))
+            return Entry(name, f"{name}/{fields['folder']}", fields["files"], fields["facts"])
+        except (ValueError, KeyError, TypeError):
+            return None
+
+    def _survey(self, folder: str) -> dict[str, Entry]:
+        """List a folder, and read the manifests that this machine has not read before.
+
+        Each commit has a folder of its own, so a manifest is as it was if the listing is.
+        """
+        files, listings = self.files(folder), defaultdict[str, list[str]](list)
+        for file, info in sorted(files.items()):
+            name = file.rsplit("/", 1 if info.base_name == "manifest.json" else 2)[0]
+            listings[name].append(f"{file} {info.size} {info.mtime_ns}")
+        stamps = {
+            n: fingerprint(own) for n, own in listings.items() if f"{n}/manifest.json" in files
+        }
+        memo = fingerprint("manifests", self.location, folder)
+        known = recall(memo) or {}
+        new = [name for name, stamp in stamps.items() if stamp not in known]
+        with ThreadPoolExecutor(READERS) as threads:
+            texts = dict(zip(new, threads.map(self._manifest_text, new), strict=True))
+        found, kept = {}, {}
+        for name, stamp in stamps.items():
+            entry = self._parsed(name, text := texts[name] if name in texts else known[stamp])
+            if entry and _is_whole(entry, [files.get(f"{entry.folder}/{f}") for f in entry.files]):
+                found[name] = entry
+                if len(listings[name]) == 1 + len(entry.files):  # no other commit is under way
+                    kept[stamp] = text
+        if kept != known:
+            remember(memo, kept)
+        return found
+
     def _compare(self, entry: Entry, file: str, checksum: str) -> None:
         if checksum != entry.files[file][1]:
             self.withdraw(entry.name)
@@ -137,6 +198,14 @@ class Store(FileStore):
                 f"{self.shown(f'{entry.folder}/{file}')} is damaged. Run the experiment again to "
                 "rebuild it."
             )
+
+
+def _stage_folder(name: str) -> str:
+    return "/".join(name.split("/")[:3])
+
+
+def _is_whole(entry: Entry, found: Sequence[fs.FileInfo | None]) -> bool:
+    return [info and info.size for info in found] == [size for size, _ in entry.files.values()]
 
 
 def _checksum(path: Path) -> str:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pyarrow import fs
 
 from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError
@@ -64,7 +63,7 @@ def _load_pyfunc(path: str, model_config: dict[str, Any]) -> _Model:
             if store.is_local:
                 return _Model(load(store.path(folder)))
             scratch = tempfile.TemporaryDirectory()
-            fs.copy_files(store.path(folder), scratch.name, source_filesystem=store.system)
+            store.download(folder, Path(scratch.name))
             model = _Model(load(scratch.name))
             vars(model)["_scratch"] = scratch  # a frame parser is read from it later
             return model

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sqlite3
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,14 +25,6 @@ _RESULTS, _LATEST = "bassline.results", "latest"  # the tag that says whose resu
 PARENT = "mlflow.parentRunId"
 # Without this the dashboard opens on its view of language-model traces.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
-
-
-def tracking_errors() -> tuple[type[Exception], ...]:
-    """List what a server that is down, or a database that cannot be written, raises."""
-    from mlflow.exceptions import MlflowException
-    from sqlalchemy.exc import SQLAlchemyError
-
-    return MlflowException, SQLAlchemyError, sqlite3.Error, OSError
 
 
 @dataclass
@@ -64,6 +55,8 @@ class MlflowExperiment:
             self.client = MlflowClient(server or f"sqlite:///{folder / 'mlflow.db'}")
             if not server:
                 rebase_artifacts(folder)
+            if server and server.startswith("databricks"):
+                name = f"{_databricks_folder(server)}/{name}"
             found = self.client.get_experiment_by_name(name)
             if found and found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(found.experiment_id)
@@ -223,6 +216,28 @@ class Run:
         now = int(time.time() * 1000)
         metrics = [Metric(_name(k), v, now, step) for k, v, step in points]
         self.client.log_batch(self.id, metrics, tags=list(tags))
+
+
+def check_tracking(store: Store, name: str, server: str | None) -> str:
+    """Log a file to a new run of the experiment, and delete that run."""
+    experiment = MlflowExperiment(store, name, server)
+    client = experiment.client
+    run = client.create_run(experiment.experiment, run_name="doctor").info.run_id
+    try:
+        client.log_text(run, "", "doctor.txt")
+    finally:
+        client.set_terminated(run)
+        client.delete_run(run)
+    return f"{server or 'mlflow.db'} takes runs and files"
+
+
+def _databricks_folder(server: str) -> str:
+    """Find the user's own folder, for Databricks names experiments by absolute paths."""
+    from mlflow.utils.databricks_utils import get_databricks_host_creds
+    from mlflow.utils.rest_utils import http_request_safe
+
+    me = http_request_safe(get_databricks_host_creds(server), "/api/2.0/preview/scim/v2/Me", "GET")
+    return f"/Users/{me.json()['userName']}"
 
 
 def _without_links(page: bytes) -> bytes:

@@ -7,7 +7,7 @@ from threading import Lock
 
 from orchestrator.config.shown import redacted
 from orchestrator.storage.store import Store
-from orchestrator.tracking.runs import MlflowExperiment, tracking_errors
+from orchestrator.tracking.runs import MlflowExperiment
 
 FOLLOW_SECONDS = 10.0
 
@@ -44,6 +44,6 @@ class MlflowTracker:
             with self._turn:
                 self.experiment = self.experiment or MlflowExperiment(*self.place)
                 action(self.experiment)
-        except tracking_errors() as error:
-            return redacted(str(error).splitlines()[0])[:300].rstrip(".")
+        except Exception as error:  # noqa: BLE001  (each artifact store raises its own kinds)
+            return redacted(str(error).partition("\n")[0] or repr(error))[:300].rstrip(".")
         return None

@@ -7,10 +7,22 @@ import torch
 
 from nets.data.examples import Encoded, Graph, Inventory
 from nets.models.folder import start_model
-from nets.settings import Augmentation, ModelSettings
+from nets.settings import Augmentation, ModelSettings, Rate, TrainSettings
+from nets.training.schedule import with_defaults
+from nets.training.trainer import Trainer
 
 CPU = torch.device("cpu")
 INVENTORY = Inventory(edge_types=3, frames=5, labels=20, width=12)
+# Each family and each kind of model, with each way to start and to take long inputs.
+MODEL_CASES = [
+    ("bart", {}),
+    ("pegasus", {"graph_start": "plain"}),
+    ("t5", {"long_input": "windows", "window_tokens": 12}),
+    ("flan-t5", {"kind": "seq2seq"}),
+    ("bart", {"kind": "dgabs", "graph_update": "relu"}),
+    ("roberta", {}),
+    ("bert", {"kind": "dgabs"}),
+]
 
 
 def graph_of(phrases, edges):
@@ -77,6 +89,17 @@ def tiny_model(folder, *, length=64, augmentation=None, **settings):
     return model.eval(), pretrained
 
 
+def examples_for(model):
+    frames = model.architecture.settings.kind == "dgabs"
+    return random_examples(graph=random_frames if frames else random_graph)
+
+
+def trainer_of(model, pretrained, device=CPU, /, **settings):
+    defaults = {"steps": 6, "precision": "fp32", "pretrained": Rate(1e-2), "new": Rate(1e-2)}
+    settings = with_defaults(TrainSettings(**defaults | settings), "bart", 0)
+    return Trainer(model, pretrained, settings, device)
+
+
 def with_open_graph_branch(model):
     """As if trained: the graph reaches the logits."""
     for name, weight in model.named_parameters():
@@ -85,6 +108,20 @@ def with_open_graph_branch(model):
         elif name.endswith("graph_gate.weight"):
             torch.nn.init.normal_(weight, std=0.01)
     return model
+
+
+def with_room_for(model, tokens):
+    """As on a GPU that holds so many source tokens. It fails late: in the backward pass, if any."""
+
+    def fail(*_):
+        raise torch.OutOfMemoryError
+
+    def check(encoder, inputs, output):
+        states = output.last_hidden_state
+        if states.shape[:2].numel() > tokens:
+            states.register_hook(fail) if states.requires_grad else fail()
+
+    return model.encoder.register_forward_hook(check)
 
 
 class OneShard:

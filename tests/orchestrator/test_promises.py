@@ -14,6 +14,7 @@ FLAGS = {
     "graph": "--kind --parser --parser-model --coref --merge-phrases --no-merge-phrases "
     "--builder --option --frame-model --example --html --json",
     "plan": "--trust-code --json",
+    "doctor": "--trust-code --json",
     "run": "--until --trust-code --json",
     "status": "--json",
     "report": "--json",

@@ -50,7 +50,8 @@ class SentenceEncoder(nn.Module):
     def _embed(self, ids: np.ndarray) -> Tensor:
         device = self.embeddings.word_embeddings.weight.device
         places = torch.arange(len(ids), device=device) + self.first_position
-        tokens, positions = torch.tensor(ids, device=device), places.clamp(max=self.last_position)
+        tokens = torch.tensor(ids).to(device, non_blocking=True)
+        positions = places.clamp(max=self.last_position)
         return self.embeddings(tokens[None], position_ids=positions[None])[0]
 
 
@@ -64,7 +65,7 @@ def _run_layers(layers: Iterable[nn.Module], sentences: Sequence[Tensor]) -> lis
     results: list[Tensor] = []
     for row in rows:
         states, lengths = torch.cat(row)[None], [len(sentence) for sentence in row]
-        owners = torch.repeat_interleave(torch.tensor(lengths, device=states.device))
+        owners = torch.repeat_interleave(torch.tensor(lengths)).to(states.device, non_blocking=True)
         for layer in layers:
             states = layer(states, (owners[:, None] == owners)[None, None])
         results += states[0].split(lengths)

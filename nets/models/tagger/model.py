@@ -48,7 +48,7 @@ class Tagger(Trainable):
     def forward(self, batch: TaggerBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         states, tags = self.encode(batch.words), batch.words.syntax
         # The heads sum thousands of exponentials, which bf16 is too coarse for.
-        with torch.autocast(states.device.type, enabled=False):
+        with torch.autocast("cuda" if states.is_cuda else "cpu", enabled=False):
             targets = self.targets(states, tags, batch.targets)
             return *targets, *self.arguments(states, tags, batch.arguments)
 
@@ -67,11 +67,12 @@ class Tagger(Trainable):
         """Sum the three stages' losses, each on gold input. Only targets' answers are smoothed."""
         odds, frames, spans, unfilled = self(batch)
         targets, arguments = batch.targets, batch.arguments
-        asked = targets.answers != UNKNOWN
-        answers = targets.answers[asked] * (1 - smoothing) + smoothing / 2
+        answers = targets.answers * (1 - smoothing) + smoothing / 2
+        of_targets = F.binary_cross_entropy_with_logits(odds, answers, reduction="none")
+        # Selecting by a mask would make the host wait for its count.
         return (
-            F.binary_cross_entropy_with_logits(odds[asked], answers, reduction="sum")
-            - frames[targets.frame_answers == 1].sum()
-            - spans.gather(0, arguments.answers)[arguments.filled == 1].sum()
-            - unfilled[arguments.filled == 0].sum()
+            of_targets.where(targets.answers != UNKNOWN, 0).sum()
+            - frames.where(targets.frame_answers == 1, 0).sum()
+            - spans.gather(0, arguments.answers).where(arguments.filled == 1, 0).sum()
+            - unfilled.where(arguments.filled == 0, 0).sum()
         )

@@ -38,7 +38,7 @@ class ModelAtWork:
     tokenizer: "Tokenizer"
     examples: Sequence[Example]
     encoded: Sequence["Encoded"]
-    batch_tokens: int
+    batch_tokens: int | None
 
 
 class Metric(Protocol):

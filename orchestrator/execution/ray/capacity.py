@@ -30,6 +30,15 @@ def nodes() -> list[Node]:
     return max(alive, possible, key=len)
 
 
+def live_kinds() -> dict[Node, dict[str, str]]:
+    """Select one live node for each number of CPUs and GPUs, by Ray's labels."""
+    return {
+        replace(_node(node["Resources"]), memory=0): {"ray.io/node-id": node["NodeID"]}
+        for node in ray.nodes()
+        if node["Alive"]
+    }
+
+
 def _node(resources: Mapping[str, float]) -> Node:
     """Read a node's resources. One that is not up yet may not know its memory."""
     return Node(resources.get("CPU", 0), resources.get("GPU", 0), resources.get("memory", math.inf))

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.errors import InputError, StageError
-from orchestrator.execution.reaper import reaping
 from orchestrator.resources.processes import ALLOCATOR
+from orchestrator.resources.reaper import reaping
 
 START_ATTEMPTS = 3
 _ALWAYS = {

@@ -1,27 +1,29 @@
 """The pipeline's executor on Ray. Ray starts only when there is something to compute."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from orchestrator.config.schema import Pool, Resources
+from orchestrator.config.schema import Resources
 from orchestrator.errors import InputError
 from orchestrator.execution.allocation import (
     GB,
     Allocation,
     Node,
     described,
-    pool_allocation,
+    stage_allocation,
     trials_in_memory,
     worker_allocation,
     worker_count,
     workers_evaluate,
 )
 from orchestrator.execution.ray import cluster, sharing
+from orchestrator.execution.ray.doctor import check_quickly
 from orchestrator.execution.repeating import every
 from orchestrator.stages.phases import Phase
-from orchestrator.stages.stage import Job, Stage
+from orchestrator.stages.stage import Job, PoolStage, Stage
 from orchestrator.stages.training import TrainJob, TrainStage
 from orchestrator.storage.store import Store
 
@@ -38,14 +40,14 @@ class RayExecutor:
         probe, nodes = self._connected()
         from orchestrator.execution.ray.pools import run_jobs
 
-        neural = any(stage.neural for job in jobs for stage in job.stages)
-        # One actor reads all splits, since the training split is nearly all of the work.
-        pool = getattr(self.resources, phase, Pool(actors=1))
-        if any(job.alone for job in jobs):
-            pool = replace(pool, actors=1)
-        allocation = pool_allocation(pool, len(jobs), nodes, neural=neural)
-        # Only the driver's machine is sure to see the user's files.
-        return run_jobs(jobs, probe, allocation, beside_driver=phase == "read")
+        by_need = defaultdict[tuple[bool, float], list[Job]](list)
+        for job in jobs:
+            by_need[job.stages[0].neural, job.stages[0].server_memory].append(job)
+        for own in by_need.values():
+            count = 1 if any(job.alone for job in own) else len(own)
+            sized = stage_allocation(own[0].stages[0], count, self.resources, self.stages, nodes)
+            # Only the driver's machine is sure to see the user's files.
+            yield from run_jobs(own, probe, sized, beside_driver=phase == "read")
 
     def train(self, jobs: Sequence[TrainJob], on_end: Callable[[], None]) -> dict[str, str]:
         probe, nodes = self._connected()
@@ -76,7 +78,7 @@ class RayExecutor:
 
         nodes = capacity.nodes()
         if self._probe is None:
-            self._check_requests(nodes)
+            self._check_needs(nodes)
             self._probe = self._held.enter_context(sharing.storage_probe(self.store))
             sharing.check_nodes(self._probe)
             self._held.enter_context(every(capacity.POLL_SECONDS, capacity.PendingRequestLogger()))
@@ -86,16 +88,19 @@ class RayExecutor:
         count = worker_count(training.settings.workers, training.settings.batch_size, nodes)
         return worker_allocation(self.resources.train, count, concurrent, nodes)
 
-    def _check_requests(self, nodes: list[Node]) -> None:
-        for stage in self.stages:
+    def _check_needs(self, nodes: list[Node]) -> None:
+        left, gpus = [stage for stage in self.stages if not stage.done(self.store)], False
+        for stage in left:
             if isinstance(stage, TrainStage):
                 allocation = self._workers(stage, 1, nodes)
             else:  # a pool makes do with fewer actors than it asks for
-                pool = getattr(self.resources, stage.phase, Pool())
-                allocation = pool_allocation(pool, 1, nodes, neural=False)
-            if allocation.room_on(nodes) < allocation.count and not stage.done(self.store):
+                assert isinstance(stage, PoolStage)
+                allocation = stage_allocation(stage, 1, self.resources, self.stages, nodes)
+            gpus = gpus or allocation.gpus > 0
+            if allocation.room_on(nodes) < allocation.count:
                 place = "this machine is" if self.is_local else "the cluster at its largest is"
                 raise InputError(
                     f"resources.{stage.phase}: the stage needs {allocation}, and {place} "
                     f"{described(nodes)}. Ask for less, or add to the cluster."
                 )
+        check_quickly(left, self.resources, gpus=gpus)

@@ -15,6 +15,7 @@ from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError, StageError
 from orchestrator.execution.allocation import Allocation
 from orchestrator.execution.ray.sharing import SharedStorageProbe
+from orchestrator.resources.gpus import claim_gpu
 from orchestrator.resources.processes import block_torch_import
 from orchestrator.stages.stage import Job
 
@@ -22,8 +23,11 @@ RETRIES = 2
 
 
 class Actor:
-    def __init__(self, jobs: Sequence[Job], probe: SharedStorageProbe, threads: int) -> None:
-        self.jobs, self.probe = jobs, probe
+    def __init__(
+        self, jobs: Sequence[Job], probe: SharedStorageProbe, allocation: Allocation
+    ) -> None:
+        self.jobs, self.probe, threads = jobs, probe, allocation.threads
+        self.gpus = allocation.gpus if jobs[0].stages[0].neural else 0
         os.environ["OMP_NUM_THREADS"] = str(threads)
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
         if torch := sys.modules.get("torch"):
@@ -38,6 +42,7 @@ class Actor:
     def _attempt(self, job: Job) -> Exception | None:
         try:
             self.probe.check()
+            claim_gpu(self.gpus)
             job.run(self.probe.store)
         except (InputError, StageError) as error:
             return error
@@ -77,7 +82,7 @@ def _pool(
     indices = ray.data.from_items(list(range(len(jobs))), override_num_blocks=len(jobs))
     outcomes = indices.map_batches(
         Actor,
-        fn_constructor_args=(jobs, probe, allocation.threads),
+        fn_constructor_args=(jobs, probe, allocation),
         batch_size=1,
         compute=ray.data.ActorPoolStrategy(
             min_size=1,

@@ -13,6 +13,7 @@ from orchestrator.config.schema import AshaSettings
 from orchestrator.errors import InputError, StageError
 from orchestrator.execution.allocation import Allocation
 from orchestrator.execution.ray.sharing import SharedStorageProbe
+from orchestrator.resources.gpus import claim_gpu
 from orchestrator.stages.training import TrainJob, TrainStage
 from orchestrator.storage.store import Store
 
@@ -117,7 +118,7 @@ def _trial(
     job, allocation = jobs[index], allocations[index]
     try:
         if alone:
-            _train_here(job, probe, allocation.threads)
+            _train_here(job, probe, allocation)
         else:
             from orchestrator.execution.ray.trainer import run_training
 
@@ -127,7 +128,7 @@ def _trial(
     return {"failure": ""}
 
 
-def _train_here(job: TrainJob, probe: SharedStorageProbe, threads: int) -> None:
+def _train_here(job: TrainJob, probe: SharedStorageProbe, allocation: Allocation) -> None:
     import torch
 
     from nets.devices import best_device
@@ -137,6 +138,7 @@ def _train_here(job: TrainJob, probe: SharedStorageProbe, threads: int) -> None:
         if job.stage.asha:
             tune.report({"step": step, "validation_loss": loss})
 
-    torch.set_num_threads(threads)
+    torch.set_num_threads(allocation.threads)
+    claim_gpu(allocation.gpus)
     probe.check()
     train_worker(job, probe.store, best_device(), report)

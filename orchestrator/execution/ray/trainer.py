@@ -3,20 +3,24 @@
 import tempfile
 import time
 import uuid
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import ray.train
 import torch
-from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.torch import TorchConfig, TorchTrainer
 from ray.train.torch.config import _TorchBackend
 from ray.tune.integration.ray_train import TuneReportCallback
 
+from nets.devices import best_device
 from orchestrator.errors import StageError
 from orchestrator.execution.allocation import Allocation
 from orchestrator.execution.ray.capacity import nodes
 from orchestrator.execution.ray.sharing import SharedStorageProbe
+from orchestrator.resources.gpus import claim_gpu
 from orchestrator.stages.training import TrainJob
 
 RETRIES = 2
@@ -32,25 +36,52 @@ def run_training(job: TrainJob, probe: SharedStorageProbe, allocation: Allocatio
     def work() -> None:
         from orchestrator.stages.worker import train_worker
 
-        torch.set_num_threads(allocation.threads)
         probe.check()
-        train_worker(job, probe.store, get_device(), report)
+        train_worker(job, probe.store, best_device(), report)
 
-    one_node = len(nodes()) == 1
+    try:
+        on_workers(work, allocation, stage.key, [TuneReportCallback()] if stage.asha else [])
+    except WorkerError as error:
+        raise StageError(str(error)) from None
+
+
+class WorkerError(Exception):
+    """What ended the first worker that failed."""
+
+
+def on_workers(
+    work: Callable[[], None],
+    allocation: Allocation,
+    name: str,
+    callbacks: Sequence[Any] = (),
+    *,
+    retries: int = RETRIES,
+    timeout: int = TorchConfig.timeout_s,
+) -> None:
+    """Call `work` in each of a group of workers, which wait `timeout` seconds for each other."""
+
+    def begin() -> None:
+        torch.set_num_threads(allocation.threads)
+        claim_gpu(allocation.gpus)
+        work()
+
     with tempfile.TemporaryDirectory() as scratch:
+        meeting = (
+            partial(FileRendezvousConfig, folder=scratch) if len(nodes()) == 1 else TorchConfig
+        )
         trainer = TorchTrainer(
-            work,
-            torch_config=FileRendezvousConfig(folder=scratch) if one_node else TorchConfig(),
+            begin,
+            torch_config=meeting(timeout_s=timeout),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=allocation.count,
                 use_gpu=allocation.gpus > 0,
                 resources_per_worker=allocation.resources,
             ),
             run_config=ray.train.RunConfig(
-                name=stage.key,
+                name=name,
                 storage_path=scratch,
-                failure_config=ray.train.FailureConfig(max_failures=RETRIES),
-                callbacks=[_PauseBeforeRestart(), *([TuneReportCallback()] if stage.asha else [])],
+                failure_config=ray.train.FailureConfig(max_failures=retries),
+                callbacks=[_PauseBeforeRestart(), *callbacks],
             ),
         )
         try:
@@ -58,7 +89,7 @@ def run_training(job: TrainJob, probe: SharedStorageProbe, allocation: Allocatio
         except ray.train.TrainingFailedError as error:
             cause = next(iter(getattr(error, "worker_failures", {}).values()), error)
             kind = "" if isinstance(cause, StageError) else f"{type(cause).__name__}: "
-            raise StageError(" ".join(f"{kind}{cause}".split())[:1000]) from None
+            raise WorkerError(" ".join(f"{kind}{cause}".split())[:1000]) from None
 
 
 class _PauseBeforeRestart(ray.train.UserCallback):

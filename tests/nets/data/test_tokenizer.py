@@ -1,3 +1,6 @@
+import random
+
+import numpy as np
 import pytest
 
 from nets.data.tokenizer import Tokenizer
@@ -67,3 +70,35 @@ def test_a_summary_has_no_unknown_token(backbones, family):
 def test_word_pieces_are_joined_as_they_were_written(backbones, text):
     subwords = Tokenizer(backbones("bert"))
     assert subwords.text(subwords.target(text).tolist()) == text
+
+
+@pytest.mark.parametrize("even", [False, True])
+def test_splitting_only_the_head_equals_splitting_all(subwords, even, monkeypatch):
+    rng = random.Random(0)
+    bits = [
+        *f"{FIRST} {SECOND}".split(),
+        "harbour" * 30,
+        "é",
+        "e\u0301",
+        "東京",
+        "😀",
+        "</s>",
+        "1,5",
+    ]
+    gaps = [" "] * 8 + ["", "  ", "\n\n", " \t", " " * 200, "\u00a0"]
+
+    def text():
+        return "".join(rng.choice(bits) + rng.choice(gaps) for _ in range(rng.choice([3, 60, 300])))
+
+    cases = [([text() for _ in range(rng.randint(1, 3))], rng.randint(4, 150)) for _ in range(40)]
+    quick = [vars(subwords.source(*case, even=even)) for case in cases]
+    monkeypatch.setattr(subwords, "_head", lambda text, count: subwords._split(text))
+    np.testing.assert_equal(quick, [vars(subwords.source(*case, even=even)) for case in cases])
+
+
+@pytest.mark.parametrize("even", [False, True])
+def test_a_book_is_read_no_further_than_its_cut_needs(subwords, even, monkeypatch):
+    split, read = subwords._split, []
+    monkeypatch.setattr(subwords, "_split", lambda text: read.append(len(text)) or split(text))
+    assert len(subwords.source([f"{FIRST} " * 10_000, SECOND], 100, even=even).ids) == 100
+    assert sum(read) < 2000

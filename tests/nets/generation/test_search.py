@@ -1,12 +1,13 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM
 
-from nets.generation.search import generate
+from nets.generation.search import LOOK_EVERY, generate
 from nets.settings import DecodeSettings
-from tests.nets.samples import random_examples, tiny_model, with_open_graph_branch
+from tests.nets.samples import random_examples, tiny_model, with_open_graph_branch, with_room_for
 
 EXAMPLES = random_examples()
 
@@ -78,10 +79,32 @@ def test_beam_one_is_greedy(model):
     ],
     ids=["penalty", "bigrams", "unigrams", "unblocked"],
 )
-def test_batched_search_equals_the_plain_one(model, settings):
-    assert generate(model, EXAMPLES, settings) == [
-        plain_search(model, e, settings) for e in EXAMPLES
-    ]
+def test_batched_search_equals_the_plain_one(model, settings, monkeypatch):
+    plain = [plain_search(model, e, settings) for e in EXAMPLES]
+    for tokens in 1, 4, LOOK_EVERY["cuda"]:
+        monkeypatch.setitem(LOOK_EVERY, "cpu", tokens)
+        assert generate(model, EXAMPLES, settings) == plain
+
+
+def test_running_out_of_memory_changes_no_summary(model):
+    settings = DecodeSettings(max_length=12)
+    whole = generate(model, EXAMPLES, settings)
+    with with_room_for(model, 30):
+        assert generate(model, EXAMPLES, settings) == whole
+
+
+def test_search_in_16_bits_converts_each_weight_once(model, monkeypatch):
+    def conversions(length):
+        with torch.profiler.profile(record_shapes=True) as profile:
+            generate(model, EXAMPLES, DecodeSettings(min_length=length, max_length=length))
+        weight = [list(model.decoder.embedding.shape)]
+        return sum(
+            e.name == "aten::_to_copy" and e.input_shapes[:1] == weight for e in profile.events()
+        )
+
+    monkeypatch.setattr("nets.generation.search.decoding_dtype", lambda *_: torch.bfloat16)
+    monkeypatch.setattr("nets.generation.search.packed_linears", lambda _: nullcontext())
+    assert conversions(4) == 1
 
 
 def test_a_model_that_would_write_nothing_writes_something_by_default(backbones):

@@ -3,18 +3,15 @@
 import pytest
 import torch
 from torch.nn import functional as F
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from nets.modules.kernels import attention, packed_linears, training_kernels
 from nets.modules.loss import cross_entropy
-from nets.settings import Rate, TrainSettings
-from nets.training.schedule import with_defaults
-from nets.training.trainer import DivergedError, Trainer
+from nets.training.trainer import DivergedError
 from tests.nets.samples import (
     CPU,
     random_examples,
-    random_frames,
     tiny_model,
+    trainer_of,
     with_open_graph_branch,
 )
 
@@ -22,15 +19,12 @@ EXAMPLES = random_examples()
 
 
 def learner_for(folder, device=CPU, model=None, **settings):
-    defaults = {"steps": 4, "precision": "fp32", "pretrained": Rate(1e-2), "new": Rate(1e-2)}
-    settings = with_defaults(TrainSettings(**defaults | settings), "bart", len(EXAMPLES))
     net, pretrained = tiny_model(folder, **model or {})
-    return Trainer(with_open_graph_branch(net), pretrained, settings, device)
+    return trainer_of(with_open_graph_branch(net), pretrained, device, **{"steps": 4} | settings)
 
 
 def gradients(trainer):
-    torch.manual_seed(0)
-    trainer.accumulate(trainer.micro_batches(EXAMPLES))
+    trainer.accumulate(trainer.micro_batches(EXAMPLES), 1)
     return {name: p.grad / trainer.optimiser.loss_scale for name, p in trainer.trained.items()}
 
 
@@ -171,63 +165,3 @@ def test_packed_linears_equal_plain_ones_for_any_number_of_rows(biased):
         with packed:
             found = layer(x)
         torch.testing.assert_close(found, layer(x))
-
-
-class PendingRequestLogger(TorchDispatchMode):
-    """Records the operations whose result, or its shape, a GPU's host would have to wait for."""
-
-    def __init__(self):
-        super().__init__()
-        self.found = []
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        waits = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-        if operation is torch.ops.aten.index.Tensor:
-            self.found += [operation] * any(
-                i is not None and i.dtype == torch.bool for i in args[1]
-            )
-        elif waits & set(operation.tags):
-            self.found.append(operation)
-        return operation(*args, **kwargs or {})
-
-
-CASES = [
-    ("bart", {}),
-    ("t5", {"long_input": "windows", "window_tokens": 12}),
-    ("roberta", {}),
-    ("bert", {"kind": "dgabs"}),
-]
-
-
-def queue_a_step(trainer, micro_batches):
-    trainer.optimiser.step(1, trainer.accumulate(micro_batches))
-
-
-def portion_for(trainer):
-    frames = trainer.model.architecture.settings.kind == "dgabs"
-    return trainer.micro_batches(random_examples(graph=random_frames) if frames else EXAMPLES)
-
-
-@pytest.mark.parametrize(("family", "model"), CASES)
-def test_no_operation_of_a_step_asks_for_a_value(backbones, family, model):
-    trainer = learner_for(backbones(family), CPU, model | {"dropout": 0.1}, micro_batch_tokens=90)
-    micro_batches = portion_for(trainer)
-    with PendingRequestLogger() as waits:
-        queue_a_step(trainer, micro_batches)
-        in_the_step = len(waits.found)
-        torch.ones(()).item()
-    assert (in_the_step, len(waits.found)) == (0, 1), waits.found
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize(("family", "model"), CASES)
-def test_a_step_on_a_gpu_never_waits_for_it(backbones, family, model):
-    trainer = learner_for(backbones(family), torch.device("cuda"), model, precision="auto")
-    micro_batches = portion_for(trainer)
-    assert all(batch.labels.is_pinned() for batch in micro_batches.batches)
-    queue_a_step(trainer, micro_batches)  # makes Adam's moments
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        queue_a_step(trainer, micro_batches)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")

@@ -1,3 +1,6 @@
+import math
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +9,9 @@ from nets.data.augmentation import augment
 from nets.data.controls import controlled
 from nets.data.examples import Encoded
 from nets.models.bass import propagate
+from nets.models.graph_encoder import MASK_CELLS, GraphEncoder
 from nets.modules.configs import LayerConfig
+from nets.modules.edge_attention import CHUNK_PRODUCTS
 from nets.modules.layers import Attention
 from nets.settings import Augmentation
 from tests.nets.samples import graph_of, random_graph, random_phrases
@@ -92,8 +97,13 @@ def test_pooling_is_the_mean_over_phrases_of_the_mean_over_subwords():
 
 @pytest.mark.parametrize("shortcut_edges", [False, True])
 @pytest.mark.parametrize("supernode", [False, True])
-def test_nodes_see_their_neighbours_shortcuts_and_the_supernode(shortcut_edges, supernode):
-    graph = random_graph(np.random.default_rng(2), 40, 19)
+@pytest.mark.parametrize("further_edges", [0, 30])  # with 30 there are more paths than pairs
+def test_nodes_see_their_neighbours_shortcuts_and_the_supernode(
+    further_edges, shortcut_edges, supernode
+):
+    rng = np.random.default_rng(2)
+    graph = random_graph(rng, 40, 19)
+    graph = replace(graph, edges=np.r_[graph.edges, rng.integers(19, size=(further_edges, 2))])
     batch = augment(
         [graph, CHAIN], 40, Augmentation(shortcut_edges=shortcut_edges, supernode=supernode)
     )
@@ -102,6 +112,43 @@ def test_nodes_see_their_neighbours_shortcuts_and_the_supernode(shortcut_edges, 
     assert torch.equal(batch.neighbours[0], expected)
     assert not batch.neighbours[1, :5, 5:].any()
     assert batch.mask[1].tolist() == [supernode] + [True] * 4 + [False] * 15
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        Augmentation(),
+        Augmentation(shortcut_edges=False, supernode=False),
+        Augmentation(edges="complete"),
+    ],
+)
+def test_attention_along_edges_equals_attention_under_a_mask(settings, monkeypatch):
+    torch.manual_seed(0)
+    rng = np.random.default_rng(4)
+    examples = [Encoded(np.arange(50), [], random_graph(rng, 50, size)) for size in (23, 0, 9)]
+    batch = augment([controlled(example, settings, 1) for example in examples], 50, settings)
+    encoder = GraphEncoder(LayerConfig(16, 2, 6, 24, 0.0), layers=2).double()
+    tokens = torch.randn(3, 50, 16, dtype=torch.float64, requires_grad=True)
+    upstream, found = torch.randn(3, 24, 16, dtype=torch.float64), []
+    monkeypatch.setitem(CHUNK_PRODUCTS, "cpu", 500)
+    for cells in 0, math.inf:
+        monkeypatch.setitem(MASK_CELLS, "cpu", cells)
+        nodes = encoder(tokens, batch)
+        found.append(
+            [nodes, *torch.autograd.grad(nodes, [tokens, *encoder.parameters()], upstream)]
+        )
+    torch.testing.assert_close(*found, atol=1e-11, rtol=0)
+    assert not torch.equal(found[0][0], found[1][0]), "both took the same path"
+
+
+def test_a_large_graph_is_encoded_without_any_tensor_over_all_pairs():
+    graph = random_graph(np.random.default_rng(5), 4000, 2000)
+    encoder, sizes = GraphEncoder(LayerConfig(8, 2, 4, 8, 0.0), layers=1), []
+    with torch.autograd.graph.saved_tensors_hooks(
+        lambda t: sizes.append(t.numel()) or t, lambda t: t
+    ):
+        encoder(torch.randn(1, 4000, 8), augment([graph], 4000, Augmentation()))
+    assert max(sizes) < 2000**2 / 50
 
 
 def test_shuffled_edges_keep_degrees_and_follow_the_seed():

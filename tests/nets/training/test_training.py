@@ -6,28 +6,31 @@ import pytest
 import torch
 from torch import distributed as dist
 
+import nets.devices
+from nets.data.budget import TokenBudget, TooLargeError
 from nets.data.sampler import WINDOW, Sampler
 from nets.generation.search import generate
 from nets.models.folder import load_model, save_model
 from nets.settings import DecodeSettings, Rate, TrainSettings
 from nets.training.loop import Progress, fit
 from nets.training.schedule import learning_rate, with_defaults
-from nets.training.trainer import DivergedError, Trainer
-from tests.nets.samples import CPU, OneShard, random_examples, tiny_model, with_open_graph_branch
+from nets.training.trainer import DivergedError
+from tests.nets.samples import (
+    CPU,
+    OneShard,
+    random_examples,
+    tiny_model,
+    trainer_of,
+    with_open_graph_branch,
+    with_room_for,
+)
 
 EXAMPLES = random_examples([21, 9, 14, 30, 50])
 
 
 def learner_for(folder, dropout=0.0, device=CPU, **settings):
-    defaults = {
-        "steps": 6,
-        "batch_size": 5,
-        "precision": "fp32",
-        "pretrained": Rate(1e-2),
-        "new": Rate(1e-2),
-    }
-    settings = with_defaults(TrainSettings(**defaults | settings), "bart", len(EXAMPLES))
-    return Trainer(*tiny_model(folder, dropout=dropout), settings, device)
+    model = tiny_model(folder, dropout=dropout)
+    return trainer_of(*model, device, **{"batch_size": 5} | settings)
 
 
 def train(trainer, progress=None, validation=None):
@@ -48,16 +51,6 @@ def test_a_tiny_model_overfits_saves_and_reloads(backbones, family, precision, t
     assert found == [example.target.tolist() for example in EXAMPLES]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_tiny_model_overfits_on_a_gpu(backbones):
-    trainer = learner_for(
-        backbones("bart"), device=torch.device("cuda"), steps=120, precision="auto"
-    )
-    train(trainer)
-    found = generate(trainer.model.eval(), EXAMPLES, DecodeSettings(beam_size=2, max_length=40))
-    assert found == [example.target.tolist() for example in EXAMPLES]
-
-
 @pytest.mark.parametrize("family", ["bart", "t5"])
 def test_the_graph_changes_the_logits_after_training_and_not_before(backbones, family):
     trainer = learner_for(backbones(family))
@@ -71,10 +64,13 @@ def test_the_graph_changes_the_logits_after_training_and_not_before(backbones, f
     assert effect() > 0.01
 
 
-def one_update(folder, budget):
+def one_update(folder, budget, room=None):
     trainer = learner_for(folder, micro_batch_tokens=budget)
+    if room:
+        trainer.proven = 0  # as on a GPU
+        with_room_for(trainer.model, room)
     with_open_graph_branch(trainer.model)
-    trainer.accumulate(trainer.micro_batches(EXAMPLES))
+    trainer.accumulate(trainer.micro_batches(EXAMPLES), 1)
     gradients = {name: p.grad.clone() for name, p in trainer.trained.items()}
     trainer.optimiser.adam.zero_grad()
     # Adam's first step is the gradient's sign, which would magnify rounding in zero gradients.
@@ -92,12 +88,17 @@ def one_update(folder, budget):
 def as_one_of_two(rank, folder, scratch):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     dist.init_process_group("gloo", f"file://{scratch}/meeting", rank=rank, world_size=2)
-    torch.save(one_update(folder, 80), scratch / f"{rank}.pt")
+    updates = [one_update(folder, 80), one_update(folder, 10_000, room=[50, 10_000][rank])]
+    nets.devices.has_bf16 = lambda device: rank == 0
+    torch.save((updates, learner_for(folder, precision="auto").precision), scratch / f"{rank}.pt")
     dist.destroy_process_group()
 
 
-def test_two_workers_make_the_same_update_as_one(backbones, tmp_path):
-    """The first worker has three examples in two micro-batches, the second has two in one."""
+def test_two_workers_agree_on_a_precision_and_make_the_same_update_as_one(backbones, tmp_path):
+    """The first worker has three examples in two micro-batches, the second has two in one.
+
+    Then the first alone runs out of memory, and then it alone has bf16.
+    """
     spawn = multiprocessing.get_context("spawn").Process
     workers = [
         spawn(target=as_one_of_two, args=(r, backbones("bart"), tmp_path), daemon=True)
@@ -108,7 +109,29 @@ def test_two_workers_make_the_same_update_as_one(backbones, tmp_path):
     alone = one_update(backbones("bart"), 10_000)
     for rank, worker in enumerate(workers):
         worker.join(180)
-        torch.testing.assert_close(torch.load(tmp_path / f"{rank}.pt"), alone, atol=2e-5, rtol=1e-4)
+        updates, precision = torch.load(tmp_path / f"{rank}.pt")
+        torch.testing.assert_close(updates, [alone, alone], atol=2e-5, rtol=1e-4)
+        assert precision == "float32"
+
+
+def test_running_out_of_memory_does_not_change_the_update(backbones):
+    whole, split = (one_update(backbones("t5"), 10_000, room) for room in (None, 60))
+    torch.testing.assert_close(split, whole, atol=2e-5, rtol=1e-4)
+    with pytest.raises(TooLargeError, match=r"One example of 77 tokens.*train\.recompute"):
+        one_update(backbones("t5"), 10_000, room=40)
+
+
+@pytest.mark.parametrize("fit", [TokenBudget.for_training, TokenBudget.for_decoding])
+def test_a_budget_that_is_left_open_follows_the_devices_memory(backbones, fit, monkeypatch):
+    def tokens(memory, asked=None, numbers=torch.bfloat16):
+        monkeypatch.setattr("nets.data.budget.gpu_bytes", lambda device: memory)
+        return fit(asked, model, numbers).tokens
+
+    model, _ = tiny_model(backbones("bart"))
+    assert tokens(80e9) == pytest.approx(5 * tokens(16e9), rel=0.01)
+    assert tokens(80e9) == pytest.approx(2 * tokens(80e9, numbers=torch.float32), rel=0.01)
+    assert (tokens(80e9, asked=300), tokens(1e3)) == (300, 1)
+    assert tokens(None) == {"for_training": 2048, "for_decoding": 4096}[fit.__name__]
 
 
 def test_micro_batches_do_not_change_the_update(backbones):

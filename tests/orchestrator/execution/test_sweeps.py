@@ -46,6 +46,54 @@ def test_a_sweep_parses_once_and_later_changes_redo_only_what_depends_on_them(ex
     assert parsed_blocks(longer) == new > 0
 
 
+def parses_of(file, *overrides):
+    plan = plan_of(file, *overrides)
+    return plan.store, [trial.train.data.graph.parses for trial in plan.trials]
+
+
+@pytest.mark.parametrize("lengths", [[900, 40, 500], [40, 500, 900]])
+def test_each_parse_is_stored_once_and_made_again_if_its_holder_is_lost(experiment, lengths):
+    file = experiment(corpus=LONG, sweep={"grid": {"data.max_source_tokens": lengths}})
+    fill_cache(file, until="annotate")
+    store, cuts = parses_of(file)
+    whole = [cut.blocks(store, 0) for cut in cuts]
+    held = [len(cut.table(store, 0)["columns"].drop_null()) for cut in cuts]
+    assert sum(held) == max(map(len, whole)) < sum(map(len, whole))
+    assert [list(own) for own in whole] == [list(cut.needed(store, 0)) for cut in cuts]
+
+    store.remove(cuts[0].entry(0))
+    assert not cuts[1].done(store)
+    with pytest.raises(DamagedError, match="parses that are gone"):
+        cuts[1].blocks(store, 0)
+    fill_cache(file, until="annotate")
+    assert [cut.blocks(store, 0) for cut in cuts] == whole
+
+
+def test_a_large_validation_split_is_sampled_and_only_that_changes_a_key(experiment, monkeypatch):
+    monkeypatch.setattr("orchestrator.stages.read.SHARD_EXAMPLES", 2)
+    file = experiment(corpus={"sizes": (4, 12, 2)}, model__kind="seq2seq", train__steps=1)
+    fill_cache(file, until="encode")
+    limits = "null", 2000, 12, 4
+    plans = [plan_of(file, f"train.validation_examples={n}").as_stored() for n in limits]
+    *whole, sampled = (plan.trials[0].train for plan in plans)
+    assert len({own.key for own in whole}) == 1 and sampled.key != whole[0].key
+    store, held_out = plans[0].store, sampled.task(plans[0].store).validation
+    assert held_out.sizes == [2, 2]
+    assert (held_out.shard(1)[0].source == sampled.validation.encoded(store, 3)[0].source).all()
+
+
+def test_scoring_reads_a_splits_index_once_for_all_its_shards(experiment, monkeypatch):
+    monkeypatch.setattr("orchestrator.stages.read.SHARD_EXAMPLES", 1)
+    file = experiment(model__kind="seq2seq")
+    fill_cache(file, until="read")
+    plan, read, names = plan_of(file), Store.read, []
+    score = plan.baselines["lead"]["test"]
+    monkeypatch.setattr(Store, "read", lambda store, name: names.append(name) or read(store, name))
+    for shard in range(8):
+        Job([score.predictions, score], shard).run(plan.store)
+    assert sum("/index/" in name for name in names) == 2  # the test split's, and the training's
+
+
 def test_the_shortest_trial_has_the_same_input_alone_as_beside_longer_ones(experiment, tmp_path):
     file, inputs = (
         experiment(corpus=LONG, sweep={"grid": {"data.max_source_tokens": [900, 40]}}),

@@ -1,4 +1,4 @@
-"""Ending the processes that a run has started, even if its driver is killed."""
+"""Ending the processes that this one has started, even if it is killed."""
 
 import os
 import select
