@@ -29,14 +29,20 @@ OF_NETS = {
     "decode-generate": "speed.decoding:against_generate",
     "decode-ctranslate2": "speed.decoding:against_ctranslate2",
     "length": "speed.steps:length",
+    "window-cost": "speed.steps:window_cost",
+    "graph-length": "speed.graph_length:graph_length",
+    "gpu": "speed.gpu:gpu",
 }
 OF_RUNS = {
     "prepare": "speed.runs:prepare",
     "trial": "speed.runs:trial",
+    "long-rows": "speed.long_rows:long_rows",
+    "bucket": "speed.bucket:bucket",
     "forecast": "speed.forecast:forecast",
 }
 OF_LEARNING = {"sensitivity": "sensitivity:measure", "sensitivity-bart": "sensitivity:confirm"}
 BENCHMARKS = ON_ONE_CORE | OF_NETS | OF_RUNS | OF_LEARNING
+WITHOUT_DATA = {*OF_NETS, "bucket", "intervals", "sensitivity", "wikisum"}
 
 
 def main() -> None:
@@ -51,7 +57,7 @@ def main() -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     arguments = parser.parse_args()
     name = arguments.name
-    if not arguments.data and name not in (*OF_NETS, "intervals", "sensitivity", "wikisum"):
+    if not arguments.data and name not in WITHOUT_DATA:
         parser.error(f"{name} needs --data")
     if name in ON_ONE_CORE:
         os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -80,18 +86,22 @@ def _headline(tables: Tables) -> dict[str, Any]:
 
 
 def _show(tables: Tables) -> None:
-    from rich.console import Console
-    from rich.table import Table
+    """Print Markdown, for the docs."""
 
     def figure(value: float) -> str:
-        return f"{round(value, 1 if abs(value) >= 10 else 3):,}"
+        return f"{value:.3g}" if abs(value) < 10 else f"{round(value, 1):,}"
 
     for title, rows in tables.items():
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-        table = Table(title, *(column.replace("_", " ") for column in columns))
-        for name, row in rows.items():
-            table.add_row(name, *(figure(row[c]) if c in row else "" for c in columns))
-        Console().print(table)
+        lines = [[title, *(column.replace("_", " ") for column in columns)]]
+        lines += [["---", *["---:"] * len(columns)]]
+        lines += [
+            [n, *(figure(row[c]) if c in row else "" for c in columns)] for n, row in rows.items()
+        ]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            print("|", " | ".join(map(str.ljust, line, widths)), "|")
+        print()
 
 
 if __name__ == "__main__":

@@ -6,20 +6,10 @@ set -euo pipefail
 export RAY_AUTH_MODE=token
 RAY_AUTH_TOKEN=${RAY_AUTH_TOKEN:-$(ray get-auth-token --generate)}
 export RAY_AUTH_TOKEN
-export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled RAY_GRAFANA_HOST=DISABLED
 # Without this Ray asks a public address for its own, and listens on the network.
 loopback=lo
 [[ $OSTYPE == darwin* ]] && loopback=lo0
 export RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 GLOO_SOCKET_IFNAME=$loopback NCCL_SOCKET_IFNAME=$loopback
-
-# Ray's dashboard queries cloud metadata addresses unless its home holds a cluster file. It gets a
-# home of its own, which is also what `~` means in a job. Your caches and AWS files are passed on.
-export XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache}
-export AWS_SHARED_CREDENTIALS_FILE=${AWS_SHARED_CREDENTIALS_FILE:-$HOME/.aws/credentials}
-export AWS_CONFIG_FILE=${AWS_CONFIG_FILE:-$HOME/.aws/config}
-export HOME=$XDG_CACHE_HOME/bassline/ray-home
-mkdir -p "$HOME"
-echo '{}' >"$HOME/ray_bootstrap_config.yaml"
 
 port=8265
 [[ " $* " =~ --dashboard-port[=\ ]([0-9]+) ]] && port=${BASH_REMATCH[1]}
@@ -37,5 +27,5 @@ when_ready() {
     exec cat
 }
 
-exec ray start --head --block --node-ip-address=127.0.0.1 --dashboard-host=127.0.0.1 "$@" \
-    > >(when_ready) 2>&1
+exec "$(dirname "$0")/private.sh" ray start --head --block \
+    --node-ip-address=127.0.0.1 --dashboard-host=127.0.0.1 "$@" > >(when_ready) 2>&1

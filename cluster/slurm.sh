@@ -22,7 +22,7 @@ port=$((20000 + SLURM_JOB_ID % 10000))
 sizes=(--num-cpus="$SLURM_CPUS_PER_TASK" --num-gpus="${SLURM_GPUS_ON_NODE:-0}")
 
 srun --nodes=1 --ntasks=1 --nodelist="${nodes[0]}" \
-    ray start --head --block --port="$port" "${sizes[@]}" &
+    cluster/private.sh ray start --head --block --port="$port" "${sizes[@]}" &
 for node in "${nodes[@]:1}"; do
     srun --nodes=1 --ntasks=1 --nodelist="$node" \
         ray start --block --address="${nodes[0]}:$port" "${sizes[@]}" &

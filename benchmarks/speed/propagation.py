@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from benchmarks import Row, Tables
-from benchmarks.speed.timing import Work, alternate
+from benchmarks.speed.timing import alternate, as_in_training
 from benchmarks.speed.workloads import (
     ROBERTA,
     long_examples,
@@ -19,10 +19,9 @@ from benchmarks.speed.workloads import (
     trainer_of,
 )
 from nets.data.augmentation import augment
-from nets.devices import best_device, compute_dtype, computing_in
+from nets.devices import best_device
 from nets.models.bass import propagate
 from nets.modules.configs import LayerConfig
-from nets.modules.kernels import training_kernels
 from nets.modules.layers import Attention
 from nets.settings import Augmentation, ModelSettings
 
@@ -48,7 +47,9 @@ def propagation(data: Path | None) -> Tables:
         "what both sides share": {"the projections, over p = 2": floor},
         "over a step with p = 0": {
             "a step with p = 8": alternate(partial(step_with, 8), without),
-            "its propagation alone": alternate(_as_in_training(layers.keys, 8), without, rounds=3),
+            "its propagation alone": alternate(
+                as_in_training(partial(layers.keys, 8)), without, rounds=3
+            ),
         },
     }
 
@@ -68,7 +69,8 @@ class _Layers:
         self.y = torch.randn(1, QUERIES, WIDTH, device=device, requires_grad=True)
 
     def beside_literal(self, forward: Callable[[int], Tensor], p: int) -> Row:
-        return alternate(_as_in_training(forward, p), _as_in_training(self.literal, p), rounds=15)
+        ours, literal = (as_in_training(partial(own, p)) for own in (forward, self.literal))
+        return alternate(ours, literal, rounds=15)
 
     def keys(self, p: int) -> Tensor:
         return propagate(self.nodes, self.sparse, self.omega, p)
@@ -90,15 +92,3 @@ class _Layers:
     def projections(self, _: int) -> Tensor:
         parts = [(a.query(self.y), a.key(self.nodes), a.value(self.nodes)) for a in self.layers]
         return torch.cat([part for each in parts for part in each], dim=1)
-
-
-def _as_in_training(forward: Callable[[int], Tensor], p: int) -> Work:
-    device = best_device()
-    numbers = compute_dtype("auto", device, fits_fp16=True)
-
-    def both_passes() -> None:
-        with computing_in(numbers, device), training_kernels(device):
-            output = forward(p)
-        output.backward(torch.ones_like(output))
-
-    return both_passes

@@ -1,5 +1,6 @@
 """What the graph and the input's length add to a training step."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks import Row, Tables
@@ -7,6 +8,7 @@ from benchmarks.speed.timing import alternate
 from benchmarks.speed.workloads import (
     BART,
     ROBERTA,
+    T5,
     long_examples,
     our_model,
     stepping,
@@ -17,17 +19,25 @@ LENGTHS = (800, 1600, 3000)
 
 
 def graph_cost(data: Path | None) -> Tables:
-    return {"BASS over no graph": _graph_cost(data, ROBERTA) | _graph_cost(data, BART)}
+    rows = _graph_cost(data, ROBERTA, LENGTHS) | _graph_cost(data, BART, LENGTHS)
+    return {"BASS over no graph": rows}
 
 
-def _graph_cost(data: Path | None, backbone: str) -> dict[str, Row]:
+def window_cost(data: Path | None) -> Tables:
+    rows = _graph_cost(data, T5, (3000, 16_000), long_input="windows")
+    return {"BASS over no graph, with windows": rows}
+
+
+def _graph_cost(
+    data: Path | None, backbone: str, lengths: Sequence[int], **keys: str
+) -> dict[str, Row]:
     trainers = [
-        trainer_of(our_model(data, max(LENGTHS), kind=kind, backbone=backbone))
+        trainer_of(our_model(data, max(lengths), kind=kind, backbone=backbone, **keys))
         for kind in ("bass", "seq2seq")
     ]
     rows = {}
-    for tokens in LENGTHS:
-        (example,) = examples = long_examples(data, tokens, 1)
+    for tokens in lengths:
+        (example,) = examples = long_examples(data, tokens, 1, backbone)
         assert example.graph
         ours, theirs = (stepping(trainer, examples) for trainer in trainers)
         row = alternate(ours, theirs) | {"nodes": example.graph.size}

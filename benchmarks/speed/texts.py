@@ -19,25 +19,29 @@ def backbone_folder(name: str) -> Path:
 
 
 @cache
-def tokenizer() -> Tokenizer:
-    """BART's, which are RoBERTa's too."""
-    return Tokenizer(backbone_folder("facebook/bart-base"))
+def tokenizer(backbone: str) -> Tokenizer:
+    return Tokenizer(backbone_folder(backbone))
 
 
-def encoded(documents: Sequence[str], summary: str, length: int, target: int) -> Encoded:
-    source, builder = tokenizer().source(documents, length), SemanticBuilder(GraphSettings())
+def encoded(
+    documents: Sequence[str], summary: str, length: int, target: int, backbone: str
+) -> Encoded:
+    source, builder = (
+        tokenizer(backbone).source(documents, length),
+        SemanticBuilder(GraphSettings()),
+    )
     graph = aligned(builder.graph_of(builder.parse(documents, source.cuts), ""), source)
-    return Encoded(source.ids, tokenizer().target(summary)[:target], graph)
+    return Encoded(source.ids, tokenizer(backbone).target(summary)[:target], graph)
 
 
-def proposals(data: Path, length: int, number: int, target: int) -> list[Encoded]:
+def proposals(data: Path, length: int, number: int, target: int, backbone: str) -> list[Encoded]:
     """The first proposals that fill the longest source and the target, whatever `length` is."""
     found: list[Encoded] = []
     for record in records(data, "peps", "train"):
         documents, summary = record["documents"], record["summaries"][0]
-        fills = tokenizer().source(documents, max(length, 3000)).truncated
-        if fills and len(tokenizer().target(summary)) >= target:
-            found.append(encoded(documents, summary, length, target))
+        fills = tokenizer(backbone).source(documents, max(length, 3000)).truncated
+        if fills and len(tokenizer(backbone).target(summary)) >= target:
+            found.append(encoded(documents, summary, length, target, backbone))
         if len(found) == number:
             return found
     raise ValueError(f"{data} has fewer than {number} proposals of {length} tokens.")

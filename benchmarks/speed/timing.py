@@ -7,7 +7,8 @@ from statistics import median
 import torch
 
 from benchmarks import Row
-from nets.devices import best_device, peak_bytes
+from nets.devices import best_device, compute_dtype, computing_in, peak_bytes
+from nets.modules.kernels import training_kernels
 
 ROUNDS = 5
 Work = Callable[[], object]
@@ -41,3 +42,15 @@ def compared(pairs: Sequence[tuple[float, float]]) -> Row:
         "peer_seconds": median(theirs for _, theirs in pairs),
         "peak_memory_gb": peak_bytes(best_device()) / 1e9,  # with both sides' models
     }
+
+
+def as_in_training(forward: Callable[[], torch.Tensor]) -> Work:
+    device = best_device()
+    numbers = compute_dtype("auto", device, fits_fp16=True)
+
+    def both_passes() -> None:
+        with computing_in(numbers, device), training_kernels(device):
+            output = forward()
+        output.backward(torch.ones_like(output))
+
+    return both_passes

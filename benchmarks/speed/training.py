@@ -13,7 +13,7 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from benchmarks import Tables
 from benchmarks.speed.timing import compared, now, seconds
-from benchmarks.speed.workloads import our_model, plain_bart, random_example, trainer_of
+from benchmarks.speed.workloads import BART, our_model, plain_bart, random_example, trainer_of
 from nets.data.examples import Encoded
 from nets.models.seq2seq import Seq2Seq
 from nets.training.trainer import Trainer
@@ -108,8 +108,8 @@ def _grouped_examples(data: Path | None) -> list[Encoded]:
     from benchmarks.speed.texts import encoded, tokenizer
 
     rows = [(row["documents"], row["summaries"][0]) for row in records(data, "neus", "train")]
-    lengths = [len(tokenizer().source(documents, SOURCE_TOKENS).ids) for documents, _ in rows]
-    return [encoded(*rows[index], SOURCE_TOKENS, TARGET_TOKENS) for index in chosen(lengths)]
+    lengths = [len(tokenizer(BART).source(documents, SOURCE_TOKENS).ids) for documents, _ in rows]
+    return [encoded(*rows[index], SOURCE_TOKENS, TARGET_TOKENS, BART) for index in chosen(lengths)]
 
 
 def _tokens(batch: Sequence[Encoded]) -> int:

@@ -64,22 +64,26 @@ def stepping(trainer: Trainer, examples: Sequence[Encoded]) -> Callable[[], obje
     return lambda: trainer.update(next(steps), trainer.micro_batches(examples))
 
 
-def long_examples(data: Path | None, length: int, number: int) -> list[Encoded]:
+def long_examples(
+    data: Path | None, length: int, number: int, backbone: str = BART
+) -> list[Encoded]:
     """Sources of exactly `length` tokens."""
     if data:
         from benchmarks.speed.texts import proposals
 
-        return proposals(data, length, number, TARGET_TOKENS)
+        return proposals(data, length, number, TARGET_TOKENS, backbone)
     rng = np.random.default_rng(0)
     return [random_example(rng, length, TARGET_TOKENS) for _ in range(number)]
 
 
 def random_example(rng: np.random.Generator, length: int, target: int) -> Encoded:
-    """Its graph is a tree, whose nodes cover three subwords each."""
+    """Its graph is a tree, whose nodes cover three subwords each, six to a sentence."""
     size = round(length * NODES_PER_TOKEN)
     later, zeros = np.arange(1, size), np.zeros(size, dtype=int)
     nodes, tokens = np.arange(size).repeat(3), rng.integers(length, size=3 * size)
     edges = np.stack([rng.integers(later), later], axis=1)
-    graph = Graph(size, nodes, tokens, np.full(3 * size, 1 / 3), edges, zeros[1:], zeros)
+    graph = Graph(
+        size, nodes, tokens, np.full(3 * size, 1 / 3), edges, zeros[1:], np.arange(size) // 6
+    )
     source = np.r_[0, rng.integers(5, 32_000, length - 2), 2]
     return Encoded(source, rng.integers(5, 32_000, target), graph)

@@ -28,8 +28,9 @@ def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
         yield (
             "resources.train.gpus",
             (
-                f"resources.train.gpus is {gpus:g}, but NCCL refuses two workers of one training on "
-                "one GPU. Set it to 1 or, for several trials to share a GPU, set train.workers to 1."
+                f"resources.train.gpus is {gpus:g}, but NCCL refuses two workers of one training "
+                "on one GPU. Set it to 1 or, for several trials to share a GPU, set train.workers "
+                "to 1."
             ),
         )
     rates = [train.pretrained.learning_rate, train.new.learning_rate]

@@ -81,18 +81,19 @@ def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]
     # `provenance` is what a run adds to its copy of the file, which can be run again as it is.
     own = [
         s
-        for s in _with_present_storage(path, _with_graph_start(own))
+        for s in _with_present_storage(path, _as_first_meant(own))
         if s.key[0] not in ("extends", "provenance")
     ]
     return _first_and_last(inherited) + own
 
 
-def _with_graph_start(settings: list[Setting]) -> list[Setting]:
+def _as_first_meant(settings: list[Setting]) -> list[Setting]:
     """Migrate a run's copy of the file that 0.1.0 stored, so that it means the same trials."""
-    found, key = {setting.key: setting for setting in settings}, ("model", "graph_start")
-    if key in found or not (stamp := found.get(("provenance", "format_version"))):
+    found = {setting.key: setting for setting in settings}
+    if not (stamp := found.get(("provenance", "format_version"))):
         return settings
-    return [*settings, replace(stamp, key=key, value="plain")]
+    then = {("model", "graph_start"): "plain", ("train", "validation_examples"): None}
+    return settings + [replace(stamp, key=k, value=v) for k, v in then.items() if k not in found]
 
 
 def _with_present_storage(path: Path, settings: list[Setting]) -> list[Setting]:

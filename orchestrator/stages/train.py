@@ -113,9 +113,8 @@ class SummarizationTask:
         use_backend(stage.scatter)
         self.stage, self.store, cut = stage, store, stage.data.cut
         self.data = StoredShards(stage.data, store, WINDOW + 2)
-        self.validation = stage.validation and StoredShards(
-            stage.validation, store, WINDOW, stage.validation_shards
-        )
+        held_out, chosen = stage.validation, stage.validation_shards
+        self.validation = StoredShards(held_out, store, WINDOW, chosen) if held_out else None
         self.settings = with_defaults(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
         parts = stage.model, stage.augmentation, cut.length, stage.seed, inventory

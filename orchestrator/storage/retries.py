@@ -7,7 +7,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 PATIENCE_SECONDS, LONGEST_PAUSE = 300.0, 8.0
 # As pyarrow words them. An address that does not answer is left out, for it is usually mistyped.
 _PASSING = re.compile(

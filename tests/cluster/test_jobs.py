@@ -1,5 +1,6 @@
 """`ray job submit`, as docs/clusters.md describes it."""
 
+import json
 import shutil
 
 import pytest
@@ -93,7 +94,7 @@ def test_a_storage_that_is_local_to_each_node_is_refused(cluster, experiment, tm
     assert driver.wait(300) == 2 and "is not shared with node" in driver.said()
 
 
-@pytest.mark.parametrize("ask", ["resources.train.gpus=0.5", "resources.decode.cpus=2"])
+@pytest.mark.parametrize("ask", ["resources.train.gpus=1", "resources.decode.cpus=2"])
 def test_a_request_that_can_never_be_met_fails_before_any_work(cluster, experiment, tmp_path, ask):
     driver = cluster.run(experiment(), ask)
     assert driver.wait(300) == 2 and "the cluster at its largest is" in driver.said()
@@ -117,3 +118,17 @@ def test_a_job_outlives_a_worker_stops_whole_and_a_waiting_run_says_why(
     assert [run.info.status for run in mlflow_runs(tmp_path / "runs")[1]] == ["KILLED"] * 2
     assert second.results()["trials"][0]["status"] == "done"
     until(lambda: not cluster.processes("RayTrainWorker"), "the workers to end")
+
+
+def test_the_doctor_checks_the_cluster_and_says_what_to_do_about_each_fault(cluster, experiment):
+    file = experiment(train__workers=2, resources={"train": {"cpus": 1}}, tracking_uri=MLFLOW)
+    command = ["python", "-m", "orchestrator", "doctor", file, "--json"]
+    doctor = cluster.start(
+        *command, RAY_ADDRESS="127.0.0.1:6379", MLFLOW_HTTP_REQUEST_MAX_RETRIES="0"
+    )
+    assert doctor.wait(600) == 1, doctor.said()
+    found = json.loads(doctor.printed.read_text())["checks"]
+    passed = [own["check"] for own in found if own["ok"]]
+    assert passed == ["storage", "cluster", "storage", "parser", "step", "all-reduce"]
+    (failed,) = (own for own in found if not own["ok"])
+    assert "Check tracking_uri" in failed["detail"]  # no server is listening

@@ -7,6 +7,8 @@ import pytest
 
 from orchestrator.errors import InputError
 from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.stage import Job
+from orchestrator.storage.store import DamagedError, Store
 from tests.orchestrator.studies import fill_cache, mlflow_runs, plan_of, run_here
 
 LONG = {"sizes": (6, 2, 3), "sentences": 150}

@@ -1,6 +1,6 @@
 """Archives one of everything that bassline stores, made from tiny models and made-up text.
 
-    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v2.tar.xz
+    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v3.tar.xz
 
 Add an archive whenever a `format_version` rises or a format is added.
 Never replace one: it stands for users' files.
@@ -52,6 +52,7 @@ TUNED = [
     *["name=tuned", "sweep={tune: {space: {model.omega: [0.5, 0.8]}}}", "sweep.variants=null"],
     *["graph.builder=own.py:first", "train.steps=30", "evaluate.metrics=[rouge, log_likelihood]"],
 ]
+SHORTER = ["name=shorter", "sweep=null", "data.max_source_tokens=24", "train.steps=2"]
 OWN = 'def first(documents):\n    return {"nodes": [{"spans": [[0, 0, 3]]}], "edges": []}\n'
 
 
@@ -67,7 +68,7 @@ def store_everything():
     file.write_text(yaml.safe_dump(EXPERIMENT, sort_keys=False))
     run_here(file)
     Path("own.py").write_text(OWN)
-    for overrides in CHANGED, FURTHER, TUNED:
+    for overrides in CHANGED, FURTHER, TUNED, SHORTER:
         run_here(file, *overrides)
     command("cache", "runs", "--prune")
 

@@ -15,7 +15,7 @@ from orchestrator.resources.frames import load_frame_parser
 from orchestrator.resources.frames.index import load_index
 from orchestrator.storage import formats
 from tests.graphs.frames.tiny_framenet import use_framenet
-from tests.orchestrator.formats.make_sample import FURTHER, TUNED, UNFINISHED
+from tests.orchestrator.formats.make_sample import FURTHER, SHORTER, TUNED, UNFINISHED
 from tests.orchestrator.studies import command, contents, fill_cache, mlflow_runs, plan_of, run_here
 
 VARIANTS = ["bass", "dgabs", "no-graph"]
@@ -138,6 +138,10 @@ def test_a_stored_experiment_file_means_the_same_trial(stored):
     moved += ["graph.frame_model=runs/frames/model"]
     again = plan_of(Path("runs/sample", stored), *moved)
     assert again.trials[0].key == plan_of(FILE).trials[0].key
+    sampled = again.experiment.train.validation_examples
+    assert (sampled is None) == (
+        "validation_examples" not in Path("runs/sample", stored).read_text()
+    )
 
 
 def test_mlflow_opens_its_runs():
@@ -162,6 +166,17 @@ def test_a_search_a_status_and_a_linked_model_with_its_own_code_open():
     assert model.predict([row["documents"] for row in rows("corpus/test.jsonl")]) == written
     results, executor = run_here(FILE, *TUNED)
     assert results.best == best != {} and "models" not in executor.work()
+
+
+def test_parses_that_another_length_holds_are_read():
+    if not Path("runs/shorter").exists():
+        pytest.skip("this version stored the parses of each length whole")
+    plan = plan_of(FILE, *SHORTER)
+    data, store = plan.trials[0].train.data, plan.store
+    assert data.graph.parses.stored(store)[0].facts["lenders"]
+    before = data.table(store, 0)
+    store.remove(data.folder)
+    assert fill_cache(FILE, *SHORTER).work() == {"encoded": 1} and data.table(store, 0) == before
 
 
 def test_the_framenet_index_loads():

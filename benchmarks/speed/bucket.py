@@ -1,0 +1,118 @@
+"""Whole runs against an S3 server that adds 50 ms to each answer."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import transformers
+import yaml
+
+from benchmarks import Row, Tables
+from benchmarks.planted import write_planted
+from benchmarks.slow_s3 import SlowS3, slow_s3
+from benchmarks.speed.texts import backbone_folder
+from benchmarks.speed.timing import compared, seconds
+from benchmarks.speed.workloads import T5
+from orchestrator.config.study import load_study
+from orchestrator.planning.plan import make_plan
+from orchestrator.stages.read import Read
+from orchestrator.storage.fingerprints import cache_folder
+from orchestrator.storage.store import Store
+
+DELAY, OUTAGE = 0.05, 30.0
+WEIGHTS = "timed/trials/bass/model/model.safetensors"
+
+
+def bucket(data: Path | None) -> Tables:
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    with slow_s3() as s3:
+        few, many = (_resumed(s3, shards) for shards in (100, 1000))
+        resumed = {name: compared([(many[name], few[name])]) for name in few}
+        return {"resuming, 1,000 over 100 shards": resumed, "503 for 30 s": {"a run": _outage(s3)}}
+
+
+def _resumed(s3: SlowS3, shards: int) -> Row:
+    """Time a run that finds each stage finished. Its shards hold one example each."""
+    with _experiment(shards, steps=2) as file:
+        local, remote = Store(str(file.with_name("runs"))), Store(s3.uri(str(shards)))
+        with patch("orchestrator.stages.read.SHARD_EXAMPLES", 1):
+            for stage in make_plan(load_study(file, []), download=False).stages():
+                if isinstance(stage, Read):
+                    stage.compute(local, 0)
+        _run(file)
+        s3.delay = 0
+        for name in local.files("cache"):
+            remote.upload(Path(local.path(name)), name)
+        _run(file, remote)
+        s3.delay = DELAY
+        return {
+            "on the same machine": seconds(lambda: _run(file, remote)),
+            "on a new machine": seconds(lambda: _run(file, remote, cache="new")),
+        }
+
+
+def _outage(s3: SlowS3) -> Row:
+    with _experiment(400, steps=400) as file:
+        _run(file)
+        local, remote = Store(str(file.with_name("runs"))), Store(s3.uri("outage"))
+        with _start(file, remote) as run:
+            while run.poll() is None and not _has_checkpoint(remote):
+                time.sleep(0.5)
+            s3.refuse_for(OUTAGE)
+        if run.returncode or remote.read(WEIGHTS) != local.read(WEIGHTS):
+            raise RuntimeError("The run did not end with the weights of an undisturbed one.")
+    return {"requests_refused": s3.refused}
+
+
+def _has_checkpoint(store: Store) -> bool:
+    return any(name.endswith("manifest.json") for name in store.files("cache/training"))
+
+
+@contextmanager
+def _experiment(examples: int, steps: int) -> Iterator[Path]:
+    """Write a study of BASS on a tiny random T5."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        write_planted(folder / "corpus", (examples, 2, 2))
+        config = transformers.AutoConfig.for_model(
+            "t5", d_model=16, d_kv=4, d_ff=16, num_layers=1, decoder_start_token_id=0
+        )
+        transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder / "t5")
+        transformers.AutoTokenizer.from_pretrained(backbone_folder(T5)).save_pretrained(
+            folder / "t5"
+        )
+        experiment = {
+            "storage": str(folder / "runs"),
+            "data": {"root": "corpus", "max_source_tokens": 32},
+            "model": {"backbone": "./t5", "feed_forward": 16},
+            "train": {"steps": steps, "batch_size": 4, "checkpoint_every": 50},
+            "decode": {"beam_size": 1, "max_length": 4},
+        }
+        (file := folder / "timed.yaml").write_text(yaml.safe_dump(experiment))
+        yield file
+
+
+def _start(file: Path, store: Store | None, cache: str = "cache") -> subprocess.Popen[bytes]:
+    # What a machine remembers of a bucket is its own. Downloads are not timed.
+    if not (own := file.with_name(cache)).exists():
+        own.mkdir()
+        for kept in cache_folder().iterdir():
+            if kept.name != "memos":
+                (own / kept.name).symlink_to(kept)
+    storage = [f"storage={json.dumps(store.location)}"] if store else []
+    command = [sys.executable, "-m", "orchestrator", "run", str(file), *storage]
+    return subprocess.Popen(
+        command, stdout=sys.stderr, env=os.environ | {"BASSLINE_CACHE": str(own)}
+    )
+
+
+def _run(file: Path, store: Store | None = None, cache: str = "cache") -> None:
+    if _start(file, store, cache).wait():
+        raise RuntimeError("The run failed.")

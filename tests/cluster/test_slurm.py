@@ -1,0 +1,62 @@
+"""cluster/slurm.sh on a real Slurm of one node, where Debian's slurm-wlm is installed."""
+
+import os
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from orchestrator import load_results
+from tests.cluster.servers import ROOT
+
+pytestmark = pytest.mark.skipif(not shutil.which("slurmctld"), reason="needs slurm-wlm")
+CONFIGURATION = """
+ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket={folder}/munge
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+SlurmdParameters=config_overrides
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
+PartitionName=all Nodes=ALL Default=YES
+"""
+
+
+@pytest.fixture
+def slurm(running, tmp_path):
+    host, file = socket.gethostname().partition(".")[0], tmp_path / "slurm.conf"
+    file.write_text(CONFIGURATION.format(host=host, folder=tmp_path))
+    (tmp_path / "key").write_bytes(os.urandom(64))
+    places = [f"--{name}-file={tmp_path}/{name}" for name in ("key", "pid", "seed")]
+    munge = running.start(
+        "munged", "--foreground", "--force", f"--socket={tmp_path}/munge", *places
+    )
+    munge.until((tmp_path / "munge").exists, "its socket")
+    daemons = [running.start(name, "-D", SLURM_CONF=str(file)) for name in ("slurmctld", "slurmd")]
+    env = running.env | {"SLURM_CONF": str(file)}
+    state = ["sinfo", "--noheader", "--format=%t"]
+    daemons[1].until(
+        lambda: b"idle" in subprocess.run(state, env=env, capture_output=True).stdout,
+        "the node",
+        seconds=60,
+        pause=0.5,
+    )
+    yield env
+    for daemon in *daemons, munge:
+        daemon.end()
+
+
+def test_a_job_starts_ray_trains_on_two_workers_and_ends(slurm, experiment, tmp_path):
+    sizes = ["--nodes=1", "--gpus-per-node=0", "--cpus-per-task=2", f"--output={tmp_path}/job.log"]
+    command = ["sbatch", "--wait", *sizes, "cluster/slurm.sh", experiment(train__workers=2)]
+    ended = subprocess.run(command, env=slurm, cwd=ROOT, timeout=600)
+    assert ended.returncode == 0, (tmp_path / "job.log").read_text()
+    assert list(load_results(tmp_path / "runs/tiny").status) == ["done"]
