@@ -19,6 +19,7 @@ ON_ONE_CORE = {
     "graph-speed": "graph_speed:measure",
     "intervals": "intervals:measure",
     "rouge": "rouge:measure",
+    "slices": "slices:measure",
     "wikisum": "wikisum:measure",
     "word-pieces": "word_pieces:measure",
 }
@@ -37,12 +38,18 @@ OF_RUNS = {
     "prepare": "speed.runs:prepare",
     "trial": "speed.runs:trial",
     "long-rows": "speed.long_rows:long_rows",
+    "systems": "speed.systems:systems",
     "bucket": "speed.bucket:bucket",
     "forecast": "speed.forecast:forecast",
 }
-OF_LEARNING = {"sensitivity": "sensitivity:measure", "sensitivity-bart": "sensitivity:confirm"}
+OF_LEARNING = {
+    "faithfulness": "faithfulness:measure",
+    "sensitivity": "sensitivity:measure",
+    "sensitivity-bart": "sensitivity:confirm",
+    "sensitivity-lora": "sensitivity:with_lora",
+}
 BENCHMARKS = ON_ONE_CORE | OF_NETS | OF_RUNS | OF_LEARNING
-WITHOUT_DATA = {*OF_NETS, "bucket", "intervals", "sensitivity", "wikisum"}
+WITHOUT_DATA = {*OF_NETS, "bucket", "intervals", "sensitivity", "slices", "wikisum"}
 
 
 def main() -> None:

@@ -48,6 +48,7 @@ class Probe:
     tokens: int
     steps: int
     batch_size: int
+    lora_rank: int | None = None
 
 
 REUTERS = Probe("google-t5/t5-small", "reuters://", 64, 70, 16)
@@ -88,7 +89,7 @@ def loss(probe: Probe, kind: str, nodes: str, seed: int) -> float:
     backbone, marked = find_backbone(probe.backbone, download=True), kind == "marked"
     model, pretrained = start_model(
         backbone_folder(probe.backbone),
-        ModelSettings("seq2seq" if marked else kind, probe.backbone),
+        ModelSettings("seq2seq" if marked else kind, probe.backbone, lora_rank=probe.lora_rank),
         Augmentation(nodes),  # type: ignore[arg-type]
         probe.tokens,
         seed,

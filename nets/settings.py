@@ -55,6 +55,7 @@ class ModelSettings:
     decoder_layers: int = bounded(6, at_least=1)
     feed_forward: int = bounded(2048, at_least=1)
     dropout: float = bounded(0.1, at_least=0, below=1)
+    lora_rank: int | None = bounded(None, at_least=1)
     options: dict[str, Any] = field(default_factory=dict)  # the keywords of a user's class
 
     @property
@@ -84,6 +85,7 @@ class TrainSettings:
     new: Rate = field(default_factory=Rate)
     beta1: float = bounded(0.9, at_least=0, below=1)
     beta2: float = bounded(0.998, at_least=0, below=1)
+    weight_decay: float = bounded(0.0, at_least=0)
     label_smoothing: float = bounded(0.1, at_least=0, below=1)
     clip_norm: float = bounded(1.0, above=0)
     validate_every: int | None = bounded(None, at_least=1)

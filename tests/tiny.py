@@ -3,8 +3,10 @@
 import json
 import random
 
-FAMILIES = ["bart", "pegasus", "t5", "flan-t5", "roberta", "bert"]
-ENCODER_DECODERS = FAMILIES[:4]
+FAMILIES = ["bart", "pegasus", "t5", "flan-t5", "led", "longt5", "longt5-local", "roberta", "bert"]
+ENCODER_DECODERS = FAMILIES[:-2]
+NLI_LABELS = {0: "contradiction", 1: "neutral", 2: "ENTAILMENT"}
+CHAT = "{% for m in messages %}<s>{{ m.role }}: {{ m.content }}</s>{% endfor %}<s>assistant:"
 
 WHO = ["The council", "The museum", "A bakery", "The railway", "The orchestra", "A shipyard"]
 DID = ["opened", "sold", "repaired", "closed", "bought", "painted"]
@@ -38,18 +40,34 @@ def save_backbone(family, folder, width=32):
 
     tokenizer = _tokenizer(family)
     shared = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
-    if family in ("bart", "pegasus"):
+    if family in ("bart", "pegasus", "led", "nli"):
+        own = {
+            "led": {"max_encoder_position_embeddings": 64, "attention_window": 8},
+            "nli": {"max_position_embeddings": 64, "id2label": NLI_LABELS},
+        }.get(family, {"max_position_embeddings": 64, "scale_embedding": family == "pegasus"})
         config = hf.AutoConfig.for_model(
-            family, d_model=width, encoder_layers=1, decoder_layers=2, max_position_embeddings=64,
+            family.replace("nli", "bart"), d_model=width, encoder_layers=1, decoder_layers=2,
             encoder_attention_heads=2, decoder_attention_heads=2, encoder_ffn_dim=48,
-            decoder_ffn_dim=48, scale_embedding=family == "pegasus", **shared,
+            decoder_ffn_dim=48, **own, **shared,
         )  # fmt: skip
-    elif family in ("t5", "flan-t5"):
+    elif "t5" in family:
         flan = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
-        config = hf.T5Config(
-            d_model=width, d_kv=8, d_ff=48, num_layers=1, num_decoder_layers=2, num_heads=3,
-            relative_attention_num_buckets=8, relative_attention_max_distance=12,
-            decoder_start_token_id=0, **shared, **(flan if family == "flan-t5" else {}),
+        sparse = {"local_radius": 3, "global_block_size": 4}
+        own = {
+            "flan-t5": flan,
+            "longt5": flan | sparse | {"encoder_attention_type": "transient-global"},
+            "longt5-local": sparse,
+        }.get(family, {})
+        config = hf.AutoConfig.for_model(
+            "longt5" if "long" in family else "t5", d_model=width, d_kv=8, d_ff=48, num_layers=1,
+            num_decoder_layers=2, num_heads=3, relative_attention_num_buckets=8,
+            relative_attention_max_distance=12, decoder_start_token_id=0, **shared, **own,
+        )  # fmt: skip
+    elif family == "chat":
+        tokenizer.chat_template = CHAT
+        config = hf.LlamaConfig(
+            hidden_size=width, num_hidden_layers=1, num_attention_heads=2, intermediate_size=48,
+            max_position_embeddings=96, bos_token_id=0, eos_token_id=2, **shared,
         )  # fmt: skip
     else:
         config = hf.AutoConfig.for_model(
@@ -58,8 +76,11 @@ def save_backbone(family, folder, width=32):
         )  # fmt: skip
     torch.manual_seed(0)
     auto = hf.AutoModelForSeq2SeqLM if config.is_encoder_decoder else hf.AutoModel
+    auto = {"chat": hf.AutoModelForCausalLM, "nli": hf.AutoModelForSequenceClassification}.get(
+        family, auto
+    )
     model = auto.from_config(config)
-    if family == "flan-t5":
+    if family in ("flan-t5", "longt5"):
         model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.lm_head.weight) / 6)
     with torch.no_grad():
         # Norms start as ones and biases as zeros, which would hide a mistake in a weight map.
@@ -76,7 +97,7 @@ def _tokenizer(family):
 
     rng = random.Random(0)
     texts = [story(rng)[0] for _ in range(200)]
-    if family in ("bart", "roberta"):
+    if family in ("bart", "roberta", "led", "chat", "nli"):
         specials = {token: i for i, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])}
         return hf.RobertaTokenizer(specials, []).train_new_from_iterator(texts, 400)
     words = sorted({word for text in texts for word in text.replace(".", "").split()})

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from nets.backbones.family import BackboneFamily
+from nets.backbones.family import BackboneFamily, Rules
 from nets.modules.configs import DecoderConfig, LayerConfig
 from nets.settings import ModelSettings
 
@@ -14,7 +14,7 @@ class Bart(BackboneFamily):
     size_keys = "d_model", "encoder_ffn_dim", "decoder_layers"
     position_table, reserved_rows = "encoder.embed_positions.weight", 2
     longest_prefix: int | None = 2
-    weight_names = (
+    weight_names: Rules = (
         (r"^model\.", ""),
         (r"^lm_head\.", "decoder.head."),
         (r"^final_logits_bias", "decoder.bias"),
@@ -53,8 +53,8 @@ class Bart(BackboneFamily):
             config.vocab_size,
             pre_norm=False,
             positions="learned",
-            position_rows=config.max_position_embeddings,
-            embedding_scale=math.sqrt(width) if config.scale_embedding else 1.0,
+            position_rows=getattr(config, self.position_keys[1]),
+            embedding_scale=math.sqrt(width) if getattr(config, "scale_embedding", False) else 1.0,
             tied=tied,
         )
 

@@ -1,10 +1,13 @@
 """All that planning, training and decoding need to know of a kind of pretrained model."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from nets.modules.configs import DecoderConfig
 from nets.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from nets.data.padding import Padded
 
 Rules = Sequence[tuple[str, str]]  # patterns in the names of weights, with their replacements
 
@@ -20,7 +23,11 @@ class BackboneFamily(Protocol):
     position_table: str | None = None  # our name for the encoder's, if it has one
     learned_positions: bool = True  # or else that table holds sinusoids
     reserved_rows: int = 0  # the table's first rows, which stand for no position
-    counted_rows: int = 0  # those of them that `max_position_embeddings` includes
+    # The keys that count the encoder's and the decoder's positions.
+    position_keys: tuple[str, str] = ("max_position_embeddings", "max_position_embeddings")
+    counted_rows: int = 0  # the reserved rows that the first of those includes
+    attention: str = "sdpa"  # transformers' back end for the encoder
+    reach: int | None = None  # about how many tokens each attends to, if attention is sparse
     longest_prefix: int | None = None  # read before a summary, by a decoder of learned positions
     has_unknown_token: bool = True  # a byte-level vocabulary has none
     encodes_alone: bool = True  # transformers' AutoModel runs on a text, with no summary
@@ -35,3 +42,16 @@ class BackboneFamily(Protocol):
     def build_encoder(self, config: Any) -> Any: ...
 
     def decoder_config(self, config: Any, settings: ModelSettings, tied: bool) -> DecoderConfig: ...
+
+    def resized(self, config: Any, layers: int | None, length: int) -> dict[str, Any]:
+        """Give the config's keys for an encoder of so many layers, with room for so many tokens."""
+        changes: dict[str, Any] = {self.depth_key: layers} if layers else {}
+        if self.position_table:
+            key = self.position_keys[0]
+            changes[key] = max(getattr(config, key), length + self.counted_rows)
+        return changes
+
+    def masks(self, text: "Padded") -> dict[str, Any]:
+        """Give the encoder's arguments that hide padding."""
+        # Given a flat mask, transformers would wait for the device to say if it hides anything.
+        return {"attention_mask": text.mask[:, None, None] if text.ragged else None}

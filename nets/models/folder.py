@@ -28,6 +28,7 @@ from nets.models.seq2seq import Architecture, Seq2Seq
 from nets.models.specs import MODELS
 from nets.models.trainable import WEIGHTS
 from nets.modules.configs import DecoderConfig, LayerConfig
+from nets.modules.lora import add_adapters, merged
 from nets.settings import Augmentation, ModelSettings
 
 _DESCRIPTION = "model.json"
@@ -59,7 +60,7 @@ def start_model(
     if trained := (backbone / _DESCRIPTION).exists():
         saved = _saved_architecture(backbone)
         config, tokens = AutoConfig.for_model(**saved.encoder), saved.tokens
-        family, theirs = FAMILIES[config.model_type], load_file(backbone / WEIGHTS)
+        family, theirs = FAMILIES[config.model_type], merged(load_file(backbone / WEIGHTS))
         layer = replace(saved.decoder.layer, dropout=settings.dropout)
         decoder = replace(saved.decoder, layer=layer)
         has_graph = bool(MODELS[saved.settings.kind].builder)
@@ -98,13 +99,25 @@ def start_model(
         unchanged = {name: own for name, own in theirs.items() if name != family.position_table}
         model.load_state_dict(unchanged, strict=False)
         pretrained.update(own for name, own in model.named_parameters() if name in theirs)
+    if settings.lora_rank:
+        _adapt(model, pretrained, settings.lora_rank)
     return model, {name for name, own in model.named_parameters() if own in pretrained}
+
+
+def _adapt(model: Seq2Seq, pretrained: set[Tensor], rank: int) -> None:
+    """Freeze the pretrained weights that a model without a graph has too."""
+    with torch.device("meta"):
+        shared = dict(Seq2Seq(model.architecture).named_parameters())
+    named = model.named_parameters()
+    model.frozen = frozenset(name for name, own in named if own in pretrained and name in shared)
+    torch.manual_seed(model.seed)  # so that all arms start with the same adapters
+    add_adapters(model, model.frozen, rank)
 
 
 def save_model(model: Seq2Seq, folder: Path) -> None:
     description = MODEL.stamped(asdict(model.architecture))
     (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
-    model.save_weights(folder)
+    model.save_weights(folder, whole=True)
 
 
 def load_model(folder: Path, subclass: type | None = None) -> Seq2Seq:

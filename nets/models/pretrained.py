@@ -26,12 +26,9 @@ def encoder_config(
 ) -> dict[str, Any]:
     """Give the backbone's configuration our dropout, and room for `length` tokens."""
     family = FAMILIES[config.model_type]
-    changes = family.dropout_config(settings.dropout)
-    if settings.encoder_layers:
-        changes[family.depth_key] = settings.encoder_layers
-    if family.position_table:
-        rows = min(length, settings.window or length) + family.counted_rows
-        changes["max_position_embeddings"] = max(config.max_position_embeddings, rows)
+    length = min(length, settings.window or length)
+    changes = family.resized(config, settings.encoder_layers, length)
+    changes |= family.dropout_config(settings.dropout)
     return {key: own for key, own in config.to_dict().items() if not key.startswith("_")} | changes
 
 

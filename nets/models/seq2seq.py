@@ -45,8 +45,8 @@ class Seq2Seq(Trainable):
     def __init__(self, architecture: Architecture, fusion: Fusion | None = None) -> None:
         super().__init__()
         self.architecture, self.seed = architecture, architecture.seed
-        family = FAMILIES[architecture.encoder["model_type"]]
-        config = AutoConfig.for_model(**architecture.encoder, attn_implementation="sdpa")
+        self.family = family = FAMILIES[architecture.encoder["model_type"]]
+        config = AutoConfig.for_model(**architecture.encoder, attn_implementation=family.attention)
         self.encoder, self.fits_fp16 = family.build_encoder(config), family.fits_fp16
         embedding = self.encoder.get_input_embeddings().weight
         self.decoder = Decoder(architecture.decoder, embedding, fusion)
@@ -115,9 +115,7 @@ class Seq2Seq(Trainable):
         return self.decoder.logits(self._scored_states(batch))
 
     def _run_encoder(self, text: Padded) -> Tensor:
-        # Given a flat mask, transformers would wait for the device to say if it hides anything.
-        mask = text.mask[:, None, None] if text.ragged else None
-        return self.encoder(input_ids=text.ids, attention_mask=mask).last_hidden_state
+        return self.encoder(input_ids=text.ids, **self.family.masks(text)).last_hidden_state
 
     def _scored_states(self, batch: Batch) -> Tensor:
         """Decode, and keep the scored positions, so that padding never reaches the vocabulary."""

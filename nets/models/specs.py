@@ -7,7 +7,7 @@ from typing import Any
 
 from nets.settings import ModelSettings
 
-SHARED = "kind backbone pretrained prompt long_input window_tokens encoder_layers dropout"
+SHARED = "kind backbone pretrained prompt long_input window_tokens encoder_layers dropout lora_rank"
 OF_NEW_DECODERS = "decoder_layers feed_forward"
 
 

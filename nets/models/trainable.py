@@ -9,6 +9,8 @@ from typing import Any
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from nets.modules.lora import merged, plain_name
+
 WEIGHTS = "model.safetensors"
 
 
@@ -18,6 +20,7 @@ class Trainable(nn.Module, ABC):
     seed: int
     fits_fp16 = True
     uses_every_weight = True  # in every batch, or else workers must look for those left out
+    frozen: frozenset[str] = frozenset()  # the weights that LoRA leaves as the backbone has them
 
     @abstractmethod
     def collate(self, examples: Sequence[Any]) -> Any:
@@ -41,12 +44,19 @@ class Trainable(nn.Module, ABC):
     def stored_tensors(self) -> dict[str, Tensor]:
         """Collect the weights and lasting buffers. A state dictionary holds tied weights twice."""
         own, lasting = dict(chain(self.named_parameters(), self.named_buffers())), self.state_dict()
-        return {name: tensor.detach() for name, tensor in own.items() if name in lasting}
+        return {
+            plain_name(name): tensor.detach() for name, tensor in own.items() if name in lasting
+        }
 
-    def save_weights(self, folder: Path) -> None:
-        save_file({k: v.contiguous() for k, v in self.stored_tensors().items()}, folder / WEIGHTS)
+    def save_weights(self, folder: Path, *, whole: bool = False) -> None:
+        """Save what training changes or, if `whole`, all."""
+        tensors = self.stored_tensors().items()
+        kept = {name: own.contiguous() for name, own in tensors if whole or name not in self.frozen}
+        save_file(kept, folder / WEIGHTS)
 
     def load_weights(self, folder: Path) -> None:
         weights = load_file(folder / WEIGHTS)
+        weights = weights if self.frozen else merged(weights)
         for name, tensor in self.stored_tensors().items():
-            tensor.copy_(weights[name])
+            if name not in self.frozen:
+                tensor.copy_(weights[name])

@@ -1,5 +1,6 @@
-"""Adam with clipping and loss scaling, which decides on the device whether to take a step."""
+"""AdamW with clipping and loss scaling, which decides on the device whether to take a step."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import torch
@@ -26,12 +27,15 @@ class Optimiser:
         self.weights, self.settings, self.scaled = weights, settings, scaled
         self.loss_scale = FIRST_SCALE if scaled else 1.0  # keeps fp16's small gradients above 0
         # Adam treats each weight by itself, so two groups are the paper's two optimisers.
-        groups = {
-            "pretrained": [weight for name, weight in weights.items() if name in pretrained],
-            "new": [weight for name, weight in weights.items() if name not in pretrained],
-        }
-        self.adam = torch.optim.Adam(
-            [{"name": name, "params": own} for name, own in groups.items() if own],
+        groups = defaultdict[tuple[str, float], list[nn.Parameter]](list)
+        for name, weight in weights.items():
+            decay = settings.weight_decay * (weight.ndim > 1)  # biases and norms are spared
+            groups["pretrained" if name in pretrained else "new", decay].append(weight)
+        self.adam = torch.optim.AdamW(
+            [
+                {"name": name, "weight_decay": decay, "params": own}
+                for (name, decay), own in groups.items()
+            ],
             betas=(settings.beta1, settings.beta2),
             fused=True,
         )

@@ -27,7 +27,10 @@ def is_secondary(metric: str) -> bool:
 
 def score_columns(results: Results) -> dict[str, str]:
     """Title the columns of a table of results."""
-    return {name: metric_name(name) for name in [*quality_metrics(results), "summary_words"]}
+    beside = [name for name, column in COLUMNS.items() if column.beside_scores]
+    return {
+        name: metric_name(name) for name in [*quality_metrics(results), *beside, "summary_words"]
+    }
 
 
 def metric_name(name: str) -> str:

@@ -10,7 +10,9 @@ import typer
 
 from orchestrator.cli import (
     cache,
+    compare,
     doctor,
+    export,
     frames,
     graph,
     init,
@@ -40,9 +42,11 @@ app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(run.report)
+app.command()(compare.compare)
 app.command()(ui.ui)
 app.command()(summarize.summarize)
 app.command()(score.score)
+app.command()(export.export)
 app.command()(cache.cache)
 app.add_typer(frames.app, name="frames")
 app.add_typer(rank.app, name="rank")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from orchestrator.cli.options import AsJson
-from orchestrator.cli.pages import PageFile
+from orchestrator.cli.outputs import OutputFile
 from orchestrator.cli.piped import as_files
 from orchestrator.config.schema import Coref, ParserName
 from orchestrator.errors import InputError, StageError
@@ -67,7 +67,7 @@ def graph(
 
     if frame_model and kind != "frames":
         raise InputError("--frame-model is for frame graphs. Add --kind frames.")
-    if out := PageFile(html, "--html") if html else None:
+    if out := OutputFile(html, "--html") if html else None:
         out.check(files)
     keys: dict[str, object] = {
         "parser": parser,
@@ -103,7 +103,7 @@ def _show(
     built: "AnyGraph",
     texts: list[str],
     titles: list[str] | None,
-    out: PageFile | None,
+    out: OutputFile | None,
     *,
     as_json: bool,
 ) -> None:

@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,10 +12,13 @@ import typer
 
 from orchestrator.analysis.names import digits, metric_name, printable
 from orchestrator.cli.options import AsJson
+from orchestrator.cli.outputs import SCORES, OutputFile
 from orchestrator.cli.piped import as_files
 from orchestrator.components.metrics import METRICS, Metric, find_metrics
 from orchestrator.components.metrics.scorer import score_all, signature, warnings
 from orchestrator.components.names import built_in
+from orchestrator.config.paths import anchored
+from orchestrator.config.schema import EvaluateSettings
 from orchestrator.errors import InputError
 from orchestrator.scoring.protocols import BY_NAME as PROTOCOLS
 
@@ -49,13 +53,33 @@ def score(
             help=f"A metric to compute beside ROUGE: {', '.join([*METRICS][1:])} or file.py:Name."
         ),
     ] = None,
+    faithfulness_model: Annotated[
+        str, typer.Option(help="The entailment model of --metric faithfulness.")
+    ] = EvaluateSettings.faithfulness_model,
+    scores: Annotated[
+        Path | None,
+        typer.Option(help="Also write each example's scores to this file, as JSON Lines."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a system's summaries against references."""
     metrics = find_metrics(["rouge", *(metric or [])], "--metric")
     built_in(PROTOCOLS, protocol, "--protocol", or_code=False)
-    paired = _paired([predictions, *(references or [])], protocol, metrics)
+    arguments = [predictions, *(references or [])]
+    if output := scores and OutputFile(scores, "--scores", SCORES):
+        output.check(arguments)
+    paired = _paired(arguments, protocol, metrics)
+    model = anchored(faithfulness_model, ("evaluate", "faithfulness_model"), None, None)
+    settings = EvaluateSettings(faithfulness_model=model)
+    metrics = tuple(own.configured(settings, download=True) for own in metrics)
     scored = score_all(metrics, paired.summaries, paired.examples, protocol)
+    if output:
+        columns = scored.values | scored.details
+        rows = (
+            {"id": paired.examples[n].id} | {name: own[n] for name, own in columns.items()}
+            for n in paired.order
+        )
+        output.write("".join(f"{json.dumps(row)}\n" for row in rows))
     means = {name: fmean(values) for name, values in scored.values.items()}
     count = len(paired.examples)
     doubts = warnings(scored.counts, count, max(Counter(paired.summaries).values()))
@@ -87,8 +111,8 @@ def score(
     sides = [("Predictions", facts["predictions"])]
     sides += [("References", own) for own in facts["references"]]
     for side, own in sides:
-        columns = f", column {', '.join(own['columns'])}" * bool(own["columns"])
-        lines += [(side, printable(own["path"] + columns))]
+        named = f", column {', '.join(own['columns'])}" * bool(own["columns"])
+        lines += [(side, printable(own["path"] + named))]
         lines += [("", printable(note)) for note in own["notes"]]
     width = max(len(title) for title, _ in lines) + 1
     for title, text in [*lines, ("Paired", printable(paired.pairing))]:

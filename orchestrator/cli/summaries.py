@@ -37,7 +37,8 @@ def show_results(results: Results, folder: RunFolder) -> None:
         scored = {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {})
         console.print(_scores(scored, name, results))
 
-    for example, summaries in folder.samples()[:1]:
+    for first in folder.samples()[:1]:
+        example, summaries = first.example, first.summaries
         texts = {"source": " ".join(example.documents), "reference": "".join(example.summaries[:1])}
         texts |= {trial.name: summaries[trial.name] for trial in done[:3]}
         sample = Table.grid(Column(style="dim"), Column(), padding=(0, 2))

@@ -10,7 +10,7 @@ import typer
 
 from orchestrator.analysis.names import printable
 from orchestrator.cli.options import AsJson, TrustCode
-from orchestrator.cli.pages import PageFile
+from orchestrator.cli.outputs import OutputFile
 from orchestrator.cli.piped import STANDARD_INPUT, as_files
 from orchestrator.errors import InputError
 
@@ -44,7 +44,7 @@ def summarize(
     from orchestrator.inference.settings import SummarizerSettings
     from orchestrator.inference.summarizer import Summarizer
 
-    if out := explain and PageFile(explain, "--explain"):
+    if out := explain and OutputFile(explain, "--explain"):
         out.check(files or [])
     column = SummarizerSettings.read(model.expanduser().absolute()).graph_column
     examples, graphs = _examples(files or [], column)

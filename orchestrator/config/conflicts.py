@@ -33,6 +33,11 @@ def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
                 "to 1."
             ),
         )
+    if experiment.model.lora_rank and not experiment.model.pretrained:
+        yield (
+            "model.lora_rank",
+            "model.lora_rank needs model.pretrained, or it adapts random weights.",
+        )
     rates = [train.pretrained.learning_rate, train.new.learning_rate]
     if train.schedule == "noam" and None in rates:
         keys = "train.pretrained.learning_rate and train.new.learning_rate"

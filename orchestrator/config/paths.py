@@ -10,7 +10,12 @@ from orchestrator.config.reading import COMMAND_LINE, Setting
 from orchestrator.config.schema import Experiment
 from orchestrator.config.typed import ResolvedConfig
 
-_NAME_OR_PATH = [("model", "backbone"), ("model", "definition_encoder"), ("graph", "parser_model")]
+_NAME_OR_PATH = [
+    ("model", "backbone"),
+    ("model", "definition_encoder"),
+    ("graph", "parser_model"),
+    ("evaluate", "faithfulness_model"),
+]
 _OF_MODELS = [*_NAME_OR_PATH, ("graph", "frame_model")]
 _OF_CODE = [("model", "kind"), ("graph", "builder"), ("evaluate", "metrics")]
 
@@ -34,14 +39,19 @@ def anchored(path: str, key: Key, setting: Setting | None, root: str | None) -> 
         return str(module_file(Path(base), path.split(".")) or path)
     joined = _joined(base, path)
     could_be_name = not path.startswith((".", "~", "/")) and path.count("/") < 2
-    return path if key in _NAME_OR_PATH and could_be_name and not Path(joined).exists() else joined
+    takes_name = key in _NAME_OR_PATH or _is_system_model(key)
+    return path if takes_name and could_be_name and not Path(joined).exists() else joined
 
 
 def is_path(key: Key) -> bool:
     """Tell whether a key takes the path of an input, or may take one in place of a name."""
     of_split = key[0] == "data" and key[-1] in ("root", "path", "references")
     named = key[:2] == ("evaluate", "predictions") and key[3:] == ("path",)
-    return of_split or named or key in _OF_MODELS or key in _OF_CODE
+    return of_split or named or key in _OF_MODELS or key in _OF_CODE or _is_system_model(key)
+
+
+def _is_system_model(key: Key) -> bool:
+    return key[:2] == ("evaluate", "systems") and key[3:] == ("model",)
 
 
 def change_paths(experiment: Experiment, change: Callable[[str, Key], str]) -> None:
@@ -54,6 +64,8 @@ def change_paths(experiment: Experiment, change: Callable[[str, Key], str]) -> N
         source.references = [change(path, (*key, "references")) for path in source.references]
     for name, own in experiment.evaluate.predictions.items():
         own.path = own.path and change(own.path, ("evaluate", "predictions", name, "path"))
+    for name, system in experiment.evaluate.systems.items():
+        system.model = system.model and change(system.model, ("evaluate", "systems", name, "model"))
     for section, name in _OF_MODELS:
         if path := getattr(holder := getattr(experiment, section), name):
             setattr(holder, name, change(path, (section, name)))

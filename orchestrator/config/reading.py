@@ -26,6 +26,7 @@ NAMED = {
     ("sweep", "variants"),
     ("data", "tests"),
     ("evaluate", "predictions"),
+    ("evaluate", "systems"),
     ("evaluate", "published"),
 }
 

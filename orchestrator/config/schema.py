@@ -31,15 +31,29 @@ class GraphSettings(Augmentation):
 
 
 @dataclass
+class SystemSettings:
+    """A model that is run as it is."""
+
+    model: str = ""
+    prompt: str | None = None
+    max_source_tokens: int | None = bounded(None, at_least=8)
+    generate: dict[str, Any] = field(default_factory=dict)  # the keywords of transformers' own
+    trust_remote_code: bool = False
+
+
+@dataclass
 class EvaluateSettings:
     metrics: list[str] = field(default_factory=lambda: ["rouge"], metadata={"component": True})
     baselines: list[Literal["lead", "lexrank", "oracle"]] = field(default_factory=lambda: ["lead"])
     baseline_words: int | None = bounded(None, at_least=1)
     predictions: dict[str, Predictions] = field(default_factory=dict)
+    systems: dict[str, SystemSettings] = field(default_factory=dict)
     published: dict[str, dict[str, float]] = field(default_factory=dict)
     reference: str | None = None
     primary_metric: str = "rouge2"
     margin: float = bounded(0.5, above=0)
+    faithfulness_model: str = "facebook/bart-large-mnli"
+    slices: list[str] = field(default_factory=list)  # columns of data.test
 
 
 @dataclass

@@ -117,6 +117,7 @@ def _check_shared(shared: ResolvedConfig, design: Design) -> None:
     folders = [("name", experiment.name)]
     folders += [("data.tests", name) for name in experiment.data.tests]
     folders += [("evaluate.predictions", name) for name in evaluate.predictions]
+    folders += [("evaluate.systems", name) for name in evaluate.systems]
     for key, name in folders:
         with shared.error_context(key):
             check_name(name)

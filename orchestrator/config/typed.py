@@ -17,7 +17,7 @@ from orchestrator.config.data import Predictions, Source
 from orchestrator.config.interpolation import interpolated
 from orchestrator.config.keys import Key, Slot, slot_at
 from orchestrator.config.reading import NAMED, Setting
-from orchestrator.config.schema import Experiment
+from orchestrator.config.schema import Experiment, SystemSettings
 from orchestrator.errors import InputError, SettingError
 
 _NODES = {
@@ -111,6 +111,8 @@ def spelled_out(setting: Setting) -> Setting:
     has_path = isinstance(kind, type) and issubclass(kind, Source | Predictions)
     if has_path and setting.value not in (None, {}):
         return replace(setting, key=(*setting.key, "path"))
+    if kind is SystemSettings and setting.value not in (None, {}):
+        return replace(setting, key=(*setting.key, "model"))
     return setting
 
 

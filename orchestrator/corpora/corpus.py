@@ -71,20 +71,25 @@ class Corpus:
         return (row.example for row in self.rows(tally, references=references))
 
     def rows(
-        self, tally: Tally | None = None, *, references: bool = False, graph: str | None = None
+        self,
+        tally: Tally | None = None,
+        *,
+        references: bool = False,
+        graph: str | None = None,
+        fields: bool = False,
     ) -> Iterator[Row]:
         tally = tally or Tally()
-        found = itertools.islice(self._chosen(tally, references, graph), self.source.limit)
+        # All parts must take the same rows for bad, or they would not agree where to cut.
+        wanted = Wanted(references or bool(self.part), self.label, graph=graph, fields=fields)
+        found = itertools.islice(self._chosen(tally, wanted), self.source.limit)
         if (first := next(found, None)) is None:
             why = f" Every row is bad; the first: {tally.first_skipped}" if tally.skipped else ""
             raise InputError(f"{self.name} is empty: it holds no examples.{why}")
         yield first
         yield from found
 
-    def _chosen(self, tally: Tally, references: bool, graph: str | None) -> Iterator[Row]:
+    def _chosen(self, tally: Tally, wanted: Wanted) -> Iterator[Row]:
         corpora = [] if self.format == "reuters" else lay_out(self.source).by_corpus(self.files)
-        # All parts must take the same rows for bad, or they would not agree where to cut.
-        wanted = Wanted(references or bool(self.part), self.label, graph=graph)
 
         def rows(tally: Tally) -> Iterator[Row]:
             if self.format == "reuters":

@@ -24,6 +24,7 @@ class Paired:
     predictions: Summaries  # as read
     references: list[Summaries]
     pairing: str
+    order: list[int]  # for each prediction as its file has them, its place among the examples
 
 
 def pair_with_references(
@@ -52,8 +53,8 @@ def pair_with_references(
             )
         sources = (row.example.documents for row in same if any(row.example.documents))
         examples.append(Example(same[0].example.id, next(sources, []), texts))
-    summaries, how = _summaries(found, settings, leader, examples, protocol, key)
-    return Paired(summaries, examples, found, files, how)
+    summaries, how, order = _summaries(found, settings, leader, examples, protocol, key)
+    return Paired(summaries, examples, found, files, how, order)
 
 
 def pair_with_test_set(settings: Predictions, corpus: Corpus, protocol: str, key: str) -> Paired:
@@ -65,8 +66,8 @@ def pair_with_test_set(settings: Predictions, corpus: Corpus, protocol: str, key
     if numbers in map(sorted, keys_of(found).values()):
         test = replace(test, rows=[replace(r, keys={"id": r.example.id}) for r in test.rows])
     found, test = without_blanks([found, test])
-    summaries, how = _summaries(found, settings, test, examples, protocol, key)
-    return Paired(summaries, examples, found, [test], how)
+    summaries, how, order = _summaries(found, settings, test, examples, protocol, key)
+    return Paired(summaries, examples, found, [test], how, order)
 
 
 def _read_beside(references: Summaries, settings: Predictions, key: str) -> Summaries:
@@ -93,7 +94,7 @@ def _summaries(
     examples: list[Example],
     protocol: str,
     key: str,
-) -> tuple[list[str], str]:
+) -> tuple[list[str], str, list[int]]:
     by_order = (settings.id or "").lower() == BY_ORDER
     if by_order:
         found = replace(found, rows=[replace(row, keys={}) for row in found.rows])
@@ -104,7 +105,8 @@ def _summaries(
     if settings.markers != "keep" and protocol == "default":
         references = "\n".join(text for example in examples for text in example.summaries)
         summaries = without_placeholders(summaries, references, found.tally.markers)
-    return summaries, how
+    places = {id(row): place for place, row in enumerate(rows)}
+    return summaries, how, [places[id(row)] for row in found.rows]
 
 
 def _check_not_references(

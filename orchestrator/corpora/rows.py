@@ -31,6 +31,7 @@ class Wanted:
     sources: bool = True
     summaries: bool = True
     graph: str | None = None  # the column of given graphs
+    fields: bool = False  # whether rows keep all their columns, as they do for graphs
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ class Row:
     keys: dict[str, str]  # the ids that its file gives it, by column
     split: str | None = None  # what its split column says, if there is one
     choice: Choice | None = None  # where the file has columns
-    fields: Mapping[str, Any] | None = None  # as the file has them, if graphs are wanted
+    fields: Mapping[str, Any] | None = None  # as the file has them, if they are wanted
 
 
 class Rows:
@@ -80,7 +81,8 @@ class Rows:
                     example = values.example(record, choice, number)
                     self._check(example, record, choice)
                     keys, columns = _keys(record, choice), choice if has_columns else None
-                    raw = record.fields | (record.written or {}) if self.wanted.graph else None
+                    whole = self.wanted.graph or self.wanted.fields
+                    raw = record.fields | (record.written or {}) if whole else None
                     yield Row(example, record.place, keys, split, columns, raw)
             except BadRow as row:
                 if not reading.skip_bad_rows:

@@ -6,12 +6,15 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+from pyarrow.types import is_list
 
 from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.slices import sliced_comparison, with_slices
 from orchestrator.analysis.tuning import edge_warnings
 from orchestrator.analysis.verdict import verdict
 from orchestrator.components.metrics.scorer import signature, warnings
 from orchestrator.config.sweep import LOOKS
+from orchestrator.execution.features import features
 from orchestrator.execution.runner import Failures
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
@@ -19,8 +22,8 @@ from orchestrator.planning.vocabulary import lacking, shares_unknown
 from orchestrator.results.layout import trial_folder
 from orchestrator.results.schema import Metrics, Results, Training, TrialResult
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Decode
+from orchestrator.stages.prompted import Prompted
 from orchestrator.stages.read import Filtered
 from orchestrator.stages.score import Score
 from orchestrator.storage.store import Store
@@ -58,17 +61,22 @@ def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Result
                 results.warnings.append(f"{name} has no scores on data.{split}. {why}")
             elif split == "test":
                 results.baselines[name] = _means(score, store)
-                own = score.predictions
-                notes = own.notes(store) if isinstance(own, Imported) else []
-                results.warnings += [f"{name}: {text}" for text in notes + _warnings(score, store)]
+                notes = score.predictions.notes(store) + _warnings(score, store)
+                results.warnings += [f"{name}: {text}" for text in notes]
+                if isinstance(score.predictions, Prompted):
+                    results.baseline_counts[name] = score.predictions.counts(store)
             else:
                 results.test_baselines.setdefault(_short(split), {})[name] = _means(score, store)
+                notes = score.predictions.notes(store)
+                results.warnings += [f"{name}, on {_short(split)}: {text}" for text in notes]
 
     systems = {trial.name: trial.scores for trial in plan.trials} | plan.baselines
     for split in tests if results.complete else ():
         scored = {name: own[split] for name, own in systems.items() if split in own}
         arrays = {name: _arrays(s, store) for name, s in scored.items() if s.key not in failures}
         results.comparisons += compare(results, arrays, None if split == "test" else _short(split))
+        if split == "test" and sliced_comparison(results):
+            results = with_slices(results, arrays, features(plan, results, failures))
     results.verdict = verdict(results) if results.complete else None
     return results
 
@@ -142,14 +150,14 @@ def _reference(plan: Plan) -> str | None:
     }
     if (named := plan.experiment.evaluate.reference) in roles:
         return named
-    if len(roles) == 1 and not plan.experiment.evaluate.predictions:
+    if len(roles) == 1 and not (plan.experiment.evaluate.predictions or plan.inputs.rivals):
         return None
     return min(roles, key=lambda variant: roles[variant] != "no-graph", default=None)
 
 
 def _arrays(score: Score, store: Store) -> dict[str, np.ndarray]:
     table = score.values(store)
-    return {name: table[name].to_numpy() for name in table.column_names}
+    return {own.name: table[own.name].to_numpy() for own in table.schema if not is_list(own.type)}
 
 
 def _means(score: Score, store: Store) -> Metrics:

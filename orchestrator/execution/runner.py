@@ -166,7 +166,8 @@ class StageRunner:
         evaluation = defaultdict[str | None, list[Job]](list)
         for score in (own for own in later if isinstance(own, Score)):
             train = getattr(predict := score.predictions, "train", None)
-            if self._ready(predict) and (train is None or train.key in keys or train.done(store)):
+            is_ready = train.key in keys or train.done(store) if train else not predict.neural
+            if self._ready(predict) and is_ready:  # another system's model gets a pool
                 awaited = train.key if train and train.key in keys else None
                 shards = (
                     score.shards(store)

@@ -23,6 +23,7 @@ from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
 from orchestrator.stages.predict import Decode
+from orchestrator.stages.prompted import Prompted
 from orchestrator.stages.read import Read
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage, with_inputs
@@ -190,9 +191,12 @@ class _Costs:
                 return self._training(stage)
             case Decode():
                 return self._decoding(stage)
-            case Score() if stage.neural:  # a large encoder reads the summary and the reference
+            case Prompted():
+                return self._prompting(stage)
+            case Score() if stage.neural:
                 size = self.sizes(stage.split)
-                return Cost(size.examples * size.summaries.mean() * 2e9 / self.speed, 3 * GB)
+                token = sum(own.operations for own in stage.metrics)
+                return Cost(size.examples * size.summaries.mean() * token / self.speed, 3 * GB)
         return Cost()
 
     def worker_memory(self, train: Train) -> float:
@@ -252,6 +256,14 @@ class _Costs:
         work = count * (self._encoding(stage.train, source) + written * token)
         return Cost(work / self.speed / _DECODING, _WORKER_BYTES + 12 * model.weights)
 
+    def _prompting(self, stage: Prompted) -> Cost:
+        """Judge by the size of its files, or take it for a model of 400 million weights."""
+        size, weights = self.sizes(stage.split), stage.model.weights() or 4e8
+        source = np.minimum(size.sources, stage.settings.max_source_tokens or 1024).mean()
+        token = weights * (2 + _READ_COST / max(CPU_DECODING_TOKENS / source / 2, 1))
+        work = size.examples * (2 * weights * source + 1.3 * size.summaries.mean() * token)
+        return Cost(work / self.speed / _DECODING, _WORKER_BYTES + 10 * weights)
+
     def _forward(self, train: Train, data: Encode) -> float:
         """Count the operations of one example's forward pass."""
         model, (source, target) = ModelSize.of(train), self._lengths(data)
@@ -261,7 +273,9 @@ class _Costs:
 
     def _encoding(self, train: Train, source: np.ndarray) -> float:
         model = ModelSize.of(train)
-        reach = np.minimum(source, train.model.window or source)
+        reach = np.minimum(
+            source, train.model.window or train.data.cut.backbone.family.reach or source
+        )
         token = 2 * (model.encoder + 0.15 * model.decoder + model.graph / 5)
         return float(
             np.mean(

@@ -1,8 +1,9 @@
 """The files that a command is given, and the settings for reading them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from orchestrator.config.schema import Experiment
 from orchestrator.config.study import load_study
 from orchestrator.config.typed import configure
 from orchestrator.corpora.corpus import pick
+from orchestrator.corpora.example import Example
+from orchestrator.corpora.rows import split_named
 from orchestrator.corpora.splits import Splits
 from orchestrator.corpora.survey import described, survey
 from orchestrator.errors import InputError
@@ -98,3 +101,20 @@ def inspected(arguments: Sequence[str]) -> dict[str, Any]:
         for name in dict.fromkeys(usual_first)
     }
     return described(surveys, set(), set())
+
+
+def given_split(arguments: Sequence[str], name: str | None) -> Iterator[Example]:
+    """Read one split of a corpus or of an experiment file, as `run` would. By default, the test."""
+    if not arguments[0].lower().endswith((".yaml", ".yml")):
+        data = given_data(arguments)
+        corpora = Splits().within(source := data.train.completed_by(data))
+        return islice(pick(corpora, name or source.split, "test").examples(), source.limit)
+    _, run = load_study(Path(arguments[0]), arguments[1:]).runs[0]
+    found = Splits().of(run.experiment.data, run.error_context)
+    corpora = {key.removeprefix("tests."): own for key, own in reversed(found.items())}
+    name = (name or "test").removeprefix("tests.")
+    if (name := name if name in corpora else split_named(name)) not in corpora:
+        raise InputError(
+            f"{arguments[0]} has no split {name}. Give --split one of {', '.join(corpora)}."
+        )
+    return corpora[name].examples(references=name in ("train", "validation"))

@@ -10,7 +10,9 @@ from orchestrator.corpora.given_graphs import DEFAULT_COLUMN
 from orchestrator.corpora.splits import Splits
 from orchestrator.errors import InputError
 from orchestrator.planning.metrics import planned_metrics
+from orchestrator.planning.systems import find_system
 from orchestrator.resources.backbones import find_backbone
+from orchestrator.resources.pretrained import Pretrained
 from orchestrator.stages.imported import checksum_of
 from orchestrator.stages.read import Read
 from orchestrator.storage.store import Store
@@ -32,6 +34,15 @@ class Inputs:
             self.system(run)
             self.splits(run)
         self._check_options()
+        shared, self.rivals = study.shared, dict[str, Pretrained]()
+        with shared.error_context("evaluate"):
+            self.metrics = tuple(
+                own.configured(shared.experiment.evaluate, download=download)
+                for own in self.metrics
+            )
+        for name, settings in shared.experiment.evaluate.systems.items():
+            with shared.error_context(f"evaluate.systems.{name}"):
+                self.rivals[name] = find_system(settings, download=download)
 
     def splits(self, run: ResolvedConfig) -> dict[str, Read]:
         """Find the splits, by key under `data`. There is always a `train` and a `test`."""

@@ -19,13 +19,16 @@ from orchestrator.planning.overlap import DataCheck, Reads
 from orchestrator.planning.own_inputs import follow_moved_inputs
 from orchestrator.planning.trials import Trial, check_system_names, name_trials
 from orchestrator.planning.trust import adopt_backbone_code
+from orchestrator.resources.pretrained import Pretrained
 from orchestrator.results.schema import Role, SearchResult
 from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.columns import ReadColumn
 from orchestrator.stages.encode import Encode, GraphInputs
 from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
 from orchestrator.stages.given import ReadGraphs
 from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Baseline, Decode, Predict
+from orchestrator.stages.prompted import Prompted
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage, with_inputs
 from orchestrator.stages.train import Train, sampled_shards
@@ -57,7 +60,13 @@ class Plan:
     def stages(self) -> list[Stage]:
         """List each distinct stage once, after its inputs."""
         systems = [*(trial.scores for trial in self.trials), *self.baselines.values()]
-        return with_inputs(score for scores in systems for score in scores.values())
+        scores = [score for scores in systems for score in scores.values()]
+        return with_inputs([*scores, *self.columns()])
+
+    def columns(self) -> list[ReadColumn]:
+        """List the stages that read the columns of `evaluate.slices`."""
+        names = dict.fromkeys(self.experiment.evaluate.slices)
+        return [ReadColumn(t.scores["test"].split, n) for t in self.trials[:1] for n in names]
 
     def as_stored(self) -> "Plan":
         """Plan again, with the things in a key that only stored stages can tell.
@@ -213,10 +222,16 @@ class _Planner:
         def baseline(name: str, split: str) -> Baseline:
             return Baseline(name, splits[split], words)
 
+        def prompted(name: str, model: Pretrained, split: str) -> Prompted:
+            longest = self.inputs.study.shared.experiment.decode.max_length
+            return Prompted(name, model, evaluate.systems[name], longest, splits[split])
+
         found: dict[str, dict[str, Score]] = {
             name: self._scored(experiment, splits, partial(baseline, name))
             for name in evaluate.baselines
         }
+        for other, model in self.inputs.rivals.items():
+            found[other] = self._scored(experiment, splits, partial(prompted, other, model))
         for other, settings in evaluate.predictions.items():
             with run.error_context(f"evaluate.predictions.{other}"):
                 if not settings.path:

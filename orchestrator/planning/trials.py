@@ -100,6 +100,7 @@ def check_system_names(trials: Sequence[Trial], shared: ResolvedConfig) -> None:
     taken |= {cell.variant.casefold(): "a variant" for trial in trials for cell in trial.cells}
     others = [(str(name), "baselines", "a baseline") for name in sorted(set(evaluate.baselines))]
     others += [(name, "predictions", "another system") for name in evaluate.predictions]
+    others += [(name, "systems", "another system") for name in evaluate.systems]
     for name, key, kind in others:
         if rival := taken.get(name.casefold()):
             raise InputError(

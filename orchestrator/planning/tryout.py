@@ -13,6 +13,7 @@ from orchestrator.components.user_code import INSTANCES, as_input_error
 from orchestrator.corpora.example import Example
 from orchestrator.planning.plan import Plan
 from orchestrator.resources.backbones import check_on_hub
+from orchestrator.stages.columns import ReadColumn
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.given import ReadGraphs
 from orchestrator.stages.read import Read, stored_examples
@@ -56,6 +57,12 @@ def try_components(plan: Plan) -> list[str]:
                 if isinstance(stage, ReadGraphs) and stage.read.corpus.size is not None:
                     graphs = [] if stage.done(store) else islice(stage.from_corpus(), GIVEN_GRAPHS)
                     found += _doubts(f"the column {stage.column}", list(graphs))
+                if (
+                    isinstance(stage, ReadColumn)
+                    and stage.read.corpus.size
+                    and not stage.done(store)
+                ):
+                    list(stage.from_corpus())
             for encode in builders.values():
                 found += _try_builder(encode, store)
             for train in models.values():

@@ -14,7 +14,6 @@ from orchestrator.analysis.groups import further_test_sets, headline_metric, on_
 from orchestrator.analysis.names import is_secondary, listing, quality_metrics
 from orchestrator.analysis.tuning import choices
 from orchestrator.analysis.verdict import verdict
-from orchestrator.corpora.example import Example
 from orchestrator.report import (
     chart,
     curve_figures,
@@ -27,8 +26,10 @@ from orchestrator.report import (
 )
 from orchestrator.report.chart import Chart
 from orchestrator.report.samples import sample
+from orchestrator.report.slice_tables import slice_tables
 from orchestrator.report.table import Number, Table
 from orchestrator.report.truncation_table import cut_or_skipped
+from orchestrator.results.run_folder import Sampled
 from orchestrator.results.schema import Results
 
 Part = Table | Chart
@@ -45,13 +46,13 @@ class Section:
 
 
 def build_report(
-    results: Results, samples: Sequence[tuple[Example, dict[str, str]]]
+    results: Results, samples: Sequence[Sampled], settings: Table | None = None
 ) -> dict[str, bytes]:
-    """Build the report's files by relative name. `samples` has each system's summaries."""
+    """Build the report's files by relative name. `settings` lists how compared systems differ."""
     with chart.style():
         sections = [
             replace(section, parts=shown)
-            for section in _contents(results)
+            for section in _contents(results, settings)
             if (shown := [part for part in section.parts if part])
         ]
     for part in (part for section in sections for part in section.parts):
@@ -65,7 +66,7 @@ def build_report(
         failures=_shared((t.name, t.error or "") for t in results.trials if t.status == "failed"),
         facts=_facts(results),
         sections=sections,
-        samples=[sample(example, summaries, results) for example, summaries in samples],
+        samples=[sample(own, results) for own in samples],
     )
     files = {
         f"{'tables' if isinstance(part, Table) else 'figures'}/{name}": content
@@ -76,7 +77,7 @@ def build_report(
     return {"report.html": page.encode(errors="replace"), **files}
 
 
-def _contents(results: Results) -> Iterator[Section]:
+def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
     scores: list[Part] = [score_tables.scores(results)]
     comparisons: list[Part] = []
     if metric := headline_metric(results):
@@ -100,7 +101,9 @@ def _contents(results: Results) -> Iterator[Section]:
             score_tables.differences(results, "baseline", metric),
         ]
     yield Section("results", "Results", scores)
+    yield Section("settings", "Settings", [settings] if settings else [])
     yield Section("comparisons", "Comparisons", comparisons)
+    yield Section("slices", "Where it helps", [*slice_tables(results)])
     for number, name in enumerate(further_test_sets(results), 1):
         yield _test_set(on_test_set(results, name), name, number)
     tuning: list[Part] = [tuning_tables.chosen(results), tuning_tables.candidates(results)]

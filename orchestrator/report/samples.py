@@ -1,36 +1,49 @@
-"""Summaries side by side, with the words that their source lacks picked out."""
+"""Summaries side by side, with the words and sentences that their source lacks picked out."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from orchestrator.analysis.groups import cells
 from orchestrator.analysis.names import baseline_name
-from orchestrator.corpora.example import Example
+from orchestrator.analysis.slices import sliced_comparison
+from orchestrator.components.metrics import SUPPORT
+from orchestrator.results.run_folder import Sampled
 from orchestrator.results.schema import Results
 
 SOURCE_CHARACTERS = 6000  # of each source: a report stays small enough to mail
 MOST_IN_VIEW = 8
+WEAK = 50  # the support below which a sentence is marked
 
 Pieces = list[tuple[str, bool]]  # a text in pieces, and whether each is a novel word
+Parts = list[tuple[Pieces, float | None]]  # with the support of a sentence that is marked
 
 
 @dataclass(frozen=True)
 class Sample:
     id: str
+    extreme: str
     documents: list[str]
-    references: list[Pieces]
-    in_view: list[tuple[str, Pieces]]
-    folded: list[tuple[str, Pieces]]
+    references: list[Parts]
+    in_view: list[tuple[str, Parts]]
+    folded: list[tuple[str, Parts]]
 
 
-def sample(example: Example, summaries: Mapping[str, str], results: Results) -> Sample:
+def sample(sampled: Sampled, results: Results) -> Sample:
+    example, summaries = sampled.example, sampled.summaries
     known = set(re.findall(r"\w+", " ".join(example.documents).casefold()))
 
     def pieces(text: str) -> Pieces:
         parts = enumerate(re.split(r"(\w+)", text))
         return [(part, n % 2 == 1 and part.casefold() not in known) for n, part in parts if part]
 
+    def parts(name: str) -> Parts:
+        sentences = sampled.scores.get(name, {}).get(SUPPORT) or []
+        return [
+            (pieces(" " * bool(n) + own["text"]), own["support"] if own["support"] < WEAK else None)
+            for n, own in enumerate(sentences)
+        ] or [(pieces(summaries[name]), None)] * bool(summaries[name])
+
+    main = sliced_comparison(results) if sampled.extreme else None
     positive = {trial.name for trial in results.trials if trial.role == "positive"}
     summaries = {name: text for name, text in summaries.items() if name not in positive}
     # A large sweep shows one trial of each variant, and folds the rest away.
@@ -41,8 +54,9 @@ def sample(example: Example, summaries: Mapping[str, str], results: Results) -> 
     share = SOURCE_CHARACTERS // max(len(example.documents), 1)
     return Sample(
         example.id,
+        f"Where {main.label} {sampled.extreme} most against {main.against}" if main else "",
         [text if len(text) <= share else f"{text[:share]} […]" for text in example.documents],
-        [pieces(reference) for reference in example.summaries],
-        [(baseline_name(name), pieces(summaries[name])) for name in chosen],
-        [(name, pieces(text)) for name, text in summaries.items() if name not in chosen],
+        [[(pieces(reference), None)] for reference in example.summaries],
+        [(baseline_name(name), parts(name)) for name in chosen],
+        [(name, parts(name)) for name in summaries if name not in chosen],
     )

@@ -56,6 +56,8 @@ def scores(results: Results) -> Table:
         "Mean ± standard deviation over seeds.": any(len(g.trials) > 1 for g in systems(results)),
         "The oracle picks sentences, up to Lead's length, by reading the references.": "oracle"
         in results.baselines,
+        "Copied is the share of words in runs of four that the source has too: copying is "
+        "faithful for nothing.": any(row.get(columns["copied"]) for row in measured + rivals),
         f"Lower is better in {', '.join(lower)}.": lower,
         "† Published figures: quoted, not measured here.": published,
     }

@@ -4,9 +4,10 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from filelock import FileLock
 
@@ -21,6 +22,14 @@ from orchestrator.storage.owned import Content, OwnedFolder, Record
 from orchestrator.storage.store import DamagedError, Store
 
 SAMPLES = 10
+
+
+@dataclass(frozen=True)
+class Sampled:
+    example: Example
+    summaries: dict[str, str]  # by system
+    scores: dict[str, dict[str, Any]] = field(default_factory=dict)
+    extreme: str = ""  # a key of `Results.extremes`
 
 
 @dataclass(frozen=True)
@@ -72,22 +81,38 @@ class RunFolder:
         return stored_examples(self.store, self.results().examples_folder)
 
     def summaries(self, system: str) -> Iterator[str]:
-        if not self.store.exists(file := self._predictions(self.results(), system)):
-            raise InputError(f"{self.store.shown(self.name)} holds no predictions of {system}.")
-        return self._summaries(file)
+        return (row["summary"] for row in self.rows(system, "predictions.jsonl"))
 
-    def samples(self) -> list[tuple[Example, dict[str, str]]]:
-        """Pair the first test examples with each system's summaries, unless the cache is gone."""
+    def rows(self, system: str, file: str) -> Iterator[dict[str, Any]]:
+        """Read a system's `predictions.jsonl` or `scores.jsonl`."""
+        if (content := self.store.read(self._file(self.results(), system, file))) is None:
+            kind = file.partition(".")[0]
+            raise InputError(f"{self.store.shown(self.name)} holds no {kind} of {system}.")
+        return map(json.loads, content.splitlines())
+
+    def samples(self) -> list[Sampled]:
+        """Give the first test examples and the extreme ones, unless the cache is gone."""
         results = self.results()
+        why = dict.fromkeys(range(SAMPLES), "")
+        why |= {place: kind for kind, places in results.extremes.items() for place in places}
         try:
-            examples = list(islice(self.examples(), SAMPLES))
+            examples = enumerate(islice(self.examples(), max(why) + 1))
+            found = {n: Sampled(own, {}, {}, why[n]) for n, own in examples if n in why}
         except DamagedError:
             return []
         done = [trial.name for trial in results.trials if trial.status == "done"]
-        files = {name: self._predictions(results, name) for name in [*done, *results.baselines]}
-        there = set(self.store.existing(list(files.values())))  # the user may have deleted some
-        summaries = {name: self._summaries(file) for name, file in files.items() if file in there}
-        return [(e, {name: next(own) for name, own in summaries.items()}) for e in examples]
+        for name in *done, *results.baselines:
+            # The user may have deleted some of these files.
+            summaries, scores = (
+                (self.store.read(self._file(results, name, file)) or b"").splitlines()
+                for file in ("predictions.jsonl", "scores.jsonl")
+            )
+            for place, own in found.items():
+                if place < len(summaries):
+                    own.summaries[name] = json.loads(summaries[place])["summary"]
+                if place < len(scores):
+                    own.scores[name] = json.loads(scores[place])
+        return [found[place] for place in why if place in found]
 
     @contextmanager
     def writing(self, report: Callable[["RunFolder"], dict[str, Content]]) -> Iterator[OwnedFolder]:
@@ -107,10 +132,7 @@ class RunFolder:
                 finish_move(folder)
             yield folder
 
-    def _predictions(self, results: Results, system: str) -> str:
+    def _file(self, results: Results, system: str, file: str) -> str:
         """Locate a system's file by its kind in the results: a dropped one may have left files."""
         folder = baseline_folder(system) if system in results.baselines else trial_folder(system)
-        return f"{self.name}/{folder}/predictions.jsonl"
-
-    def _summaries(self, file: str) -> Iterator[str]:
-        return (json.loads(line)["summary"] for line in (self.store.read(file) or b"").splitlines())
+        return f"{self.name}/{folder}/{file}"

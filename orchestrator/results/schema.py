@@ -93,6 +93,12 @@ class Results:
     best: dict[str, dict[str, Any]] = field(default_factory=dict)  # by variant, what tuning chose
     searches: dict[str, SearchResult] = field(default_factory=dict)  # by variant, what it tried
     looks: list[int] = field(default_factory=list)  # the numbers of seeds that `auto` may stop at
+    # Of the primary difference on data.test: by kind of example, and as sources lengthen.
+    slices: list[dict[str, Any]] = field(default_factory=list)
+    trends: list[dict[str, Any]] = field(default_factory=list)
+    # The places in data.test of the examples where it `gained` most and `lost` most.
+    extremes: dict[str, list[int]] = field(default_factory=dict)
+    baseline_counts: dict[str, dict[str, int]] = field(default_factory=dict)  # on data.test
     verdict: Verdict | None = None  # once it is complete
     format_version: int = RESULTS.version
 

@@ -42,7 +42,6 @@ class Imported(Predict):
             self.save_summaries(store, index, paired.summaries[end - size : end], notes=notes)
 
     def notes(self, store: Store) -> list[str]:
-        """List what was removed from the summaries, or assumed about them."""
         return store.require(self.entry(0)).facts["notes"]
 
 

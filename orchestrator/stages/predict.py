@@ -33,6 +33,10 @@ class Predict(ShardStage):
         table = pa.table({"id": self.split.table(store, shard)["id"], "summary": summaries})
         self.save(store, shard, table, **facts)
 
+    def notes(self, store: Store) -> list[str]:
+        """List what was cut, removed or assumed."""
+        return []
+
     def rows(self, store: Store) -> Iterator[dict[str, str]]:
         for shard in self.shards(store):
             yield from self.table(store, shard).to_pylist()

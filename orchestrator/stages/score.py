@@ -76,4 +76,4 @@ class Score(ShardStage):
                     scored.values |= metric.score_model(decode.at_work(store, shard, entry)).values
         if not referenced:
             scored.counts.pop("empty_references", None)
-        self.save(store, shard, pa.table(scored.values), **scored.counts, **facts)
+        self.save(store, shard, pa.table(scored.values | scored.details), **scored.counts, **facts)

@@ -148,7 +148,9 @@ class PoolStage(Stage):
 
     def values(self, store: Store) -> pa.Table:
         """Join the tables of all shards."""
-        return pa.concat_tables(self.table(store, shard) for shard in self.shards(store))
+        return pa.concat_tables(
+            [self.table(store, shard) for shard in self.shards(store)], promote_options="default"
+        )
 
     def counts(self, store: Store) -> dict[str, int]:
         """Sum what the stage counted over all shards."""

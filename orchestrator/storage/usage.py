@@ -24,8 +24,8 @@ _CLAIM = "uses.json"
 # Files that no manifest names may be a running job's, until they are this old.
 SCRAP_SECONDS = 24 * 3600
 PRODUCTS = (
-    "annotations", "definitions", "encoded", "examples", "frame-models", "frames", "graphs",
-    "models", "predictions", "scores", "searches", "status", "taggers", "training",
+    "annotations", "columns", "definitions", "encoded", "examples", "frame-models", "frames",
+    "graphs", "models", "predictions", "scores", "searches", "status", "taggers", "training",
 )  # fmt: skip
 _KEY = "[0-9a-f]{24}"
 _STAGE = re.compile(rf"cache/(?:{'|'.join(PRODUCTS)})/{_KEY}(?=/)")

@@ -89,6 +89,14 @@ def tiny_model(folder, *, length=64, augmentation=None, **settings):
     return model.eval(), pretrained
 
 
+def transformers_inputs(family, source):
+    """As transformers' documentation calls each family for summarisation."""
+    inputs = {"input_ids": source.ids, "attention_mask": source.mask.long()}
+    if family == "led":
+        inputs["global_attention_mask"] = (source.mask.cumsum(dim=1) == 1).long()
+    return inputs
+
+
 def examples_for(model):
     frames = model.architecture.settings.kind == "dgabs"
     return random_examples(graph=random_frames if frames else random_graph)

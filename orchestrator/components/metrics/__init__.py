@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.components.metrics.bertscore import BertScore
+from orchestrator.components.metrics.faithfulness import SUPPORT, Faithfulness
 from orchestrator.components.metrics.likelihood import LogLikelihood
 from orchestrator.components.metrics.novelty import NovelNgrams
 from orchestrator.components.metrics.protocol import Better, Column, Metric, Scored
@@ -16,12 +17,13 @@ METRICS: dict[str, Metric] = {
     "bertscore": BertScore(),
     "novel_ngrams": NovelNgrams(),
     "log_likelihood": LogLikelihood(),
+    "faithfulness": Faithfulness(),
 }
 COLUMNS = {name: column for metric in METRICS.values() for name, column in metric.columns.items()}
 # What stands beside the metrics in a file, a table or MLflow.
 _FIELDS = """summary_words id name role status path seed variant signature fingerprint
 format_version examples warnings predictions references pairing loss validation_loss gradient_norm
-System Seeds Length Words p ω"""
+sentence_support System Seeds Length Words p ω"""
 
 
 def find_metrics(names: Sequence[str], key: str = "evaluate.metrics") -> tuple[Metric, ...]:

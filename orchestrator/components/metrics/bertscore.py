@@ -39,6 +39,7 @@ class BertScore(Metric):
     """Rescaled F1 against the best reference, times 100. An empty text scores 0."""
 
     columns, neural = {"bertscore": Column("BERTScore")}, True
+    operations = 2e9  # a large encoder reads the summary and the reference
     troubles = {"cut_by_bertscore": "a summary or reference that BERTScore cut to 512 subwords."}
 
     def __init__(self, model: str = MODEL, layer: int = LAYER) -> None:

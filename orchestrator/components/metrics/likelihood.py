@@ -12,7 +12,7 @@ class LogLikelihood(Metric):
     """In nats per token, the end included, over all of an example's references together."""
 
     columns = {"log_likelihood": Column("Log-likelihood", secondary=True)}
-    needs_model, neural = True, True
+    needs_model, neural, operations = True, True, 2e9
 
     def signature(self, protocol: str) -> str:
         return "likelihood:token"

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+from orchestrator.config.schema import EvaluateSettings
 from orchestrator.corpora.example import Example
 
 if TYPE_CHECKING:
@@ -22,12 +23,15 @@ class Column:
     secondary: bool = (
         False  # on a scale of its own, never primary, and judged against controls alone
     )
+    beside_scores: bool = False  # whether a table of scores shows it, though it gets no verdict
 
 
 @dataclass
 class Scored:
     values: dict[str, list[float]]  # by column, one per example; a corpus scores their mean
     counts: dict[str, int] = field(default_factory=dict)  # examples with each kind of trouble
+    # By name, something of each example that is stored beside its scores, and not averaged.
+    details: dict[str, list[list[Any]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,12 @@ class Metric(Protocol):
     needs_sources: bool = False
     needs_model: bool = False  # then baselines and other systems' files have no score
     neural: bool = False  # whether it gains from a GPU
+    operations: float = 0  # for each token of a summary, if neural; for the forecast
     code: "UserCode | None" = None
+
+    def configured(self, settings: EvaluateSettings, *, download: bool) -> "Metric":
+        """Take the settings that are its own, and find the model that they name."""
+        return self
 
     def signature(self, protocol: str) -> str:
         """Name all settings that can change a score."""

@@ -26,6 +26,7 @@ def score_all(
         scored = metric.score(summaries, examples, protocol)
         total.values |= scored.values
         total.counts |= scored.counts
+        total.details |= scored.details
     total.values["summary_words"] = [float(len(text.split())) for text in summaries]
     return total
 

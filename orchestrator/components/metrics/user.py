@@ -21,6 +21,7 @@ class UserMetric(Metric):
         self.columns = {code.name: Column(code.name, "higher" if higher else "lower")}
         self.needs_references = bool(getattr(target, "needs_references", True))
         self.neural = bool(getattr(target, "neural", False))
+        self.operations = 2e9 * self.neural
 
     def signature(self, protocol: str) -> str:
         return f"{self.code.name}:{self.code.digest[:12]}"

@@ -7,7 +7,13 @@ from transformers import AutoModelForSeq2SeqLM
 
 from nets.generation.search import LOOK_EVERY, generate
 from nets.settings import DecodeSettings
-from tests.nets.samples import random_examples, tiny_model, with_open_graph_branch, with_room_for
+from tests.nets.samples import (
+    random_examples,
+    tiny_model,
+    transformers_inputs,
+    with_open_graph_branch,
+    with_room_for,
+)
 
 EXAMPLES = random_examples()
 
@@ -123,7 +129,10 @@ def test_blocking_removes_the_repeats_that_there_would_be(model):
     assert repeats(3) == 0 < repeats(0)
 
 
-@pytest.mark.parametrize(("family", "lean"), [("bart", 3.5), ("pegasus", 3.5), ("flan-t5", 0)])
+@pytest.mark.parametrize(
+    ("family", "lean"),
+    [("bart", 3.5), ("pegasus", 3.5), ("flan-t5", 0), ("led", 3.5), ("longt5", 0)],
+)
 @pytest.mark.parametrize("beams", [1, 3, 5])
 def test_with_no_graph_and_the_same_scoring_the_tokens_are_generates(
     backbones, family, lean, beams
@@ -137,7 +146,7 @@ def test_with_no_graph_and_the_same_scoring_the_tokens_are_generates(
         bias[tokens.end] += lean
     source = ours.collate(EXAMPLES).source
     written = theirs.generate(
-        source.ids, attention_mask=source.mask,
+        **transformers_inputs(family, source),
         decoder_input_ids=torch.tensor([tokens.prefix] * len(EXAMPLES)),
         num_beams=beams, length_penalty=0.0, no_repeat_ngram_size=3, min_new_tokens=5,
         max_new_tokens=14, eos_token_id=tokens.end, forced_eos_token_id=None, use_cache=False,

@@ -23,6 +23,7 @@ from tests.nets.samples import (
     random_examples,
     random_frames,
     tiny_model,
+    transformers_inputs,
     with_open_graph_branch,
 )
 from tests.tiny import ENCODER_DECODERS, FAMILIES
@@ -145,7 +146,8 @@ def test_step_zero_gives_the_backbones_logits(backbones, family):
     model, _ = tiny_model(backbones(family), kind="dgabs")
     batch = model.collate(EXAMPLES)
     reference = AutoModelForSeq2SeqLM.from_pretrained(backbones(family))
-    logits = reference(batch.source.ids, batch.source.mask, decoder_input_ids=batch.target).logits
+    inputs = transformers_inputs(family, batch.source)
+    logits = reference(**inputs, decoder_input_ids=batch.target).logits
     expected = logits.flatten(0, 1)[batch.scored]
     torch.testing.assert_close(model(batch), expected, atol=2e-5, rtol=1e-5)
 

@@ -15,7 +15,12 @@ from nets.models.folder import load_model, save_model
 from nets.models.pretrained import encoder_config
 from nets.models.seq2seq import Architecture
 from nets.settings import Augmentation, ModelSettings
-from tests.nets.samples import random_examples, tiny_model, with_open_graph_branch
+from tests.nets.samples import (
+    random_examples,
+    tiny_model,
+    transformers_inputs,
+    with_open_graph_branch,
+)
 from tests.tiny import ENCODER_DECODERS, FAMILIES
 
 EXAMPLES = random_examples()
@@ -27,7 +32,8 @@ def test_step_zero_gives_the_backbones_logits(backbones, family, kind):
     model, _ = tiny_model(backbones(family), kind=kind)
     batch = model.collate(EXAMPLES)
     reference = AutoModelForSeq2SeqLM.from_pretrained(backbones(family))
-    logits = reference(batch.source.ids, batch.source.mask, decoder_input_ids=batch.target).logits
+    inputs = transformers_inputs(family, batch.source)
+    logits = reference(**inputs, decoder_input_ids=batch.target).logits
     torch.testing.assert_close(
         model(batch), logits.flatten(0, 1)[batch.scored], atol=2e-5, rtol=1e-5
     )

@@ -41,7 +41,8 @@ def train(trainer, progress=None, validation=None):
 
 
 @pytest.mark.parametrize(
-    ("family", "precision"), [("bart", "fp32"), ("t5", "fp32"), ("roberta", "bf16")]
+    ("family", "precision"),
+    [("bart", "fp32"), ("t5", "fp32"), ("roberta", "bf16"), ("led", "bf16"), ("longt5", "fp32")],
 )
 def test_a_tiny_model_overfits_saves_and_reloads(backbones, family, precision, tmp_path):
     trainer = learner_for(backbones(family), steps=120, precision=precision)
@@ -201,3 +202,24 @@ def test_each_epoch_holds_every_example_once_and_any_step_can_be_asked_first():
     assert epochs[0] != epochs[1]
     assert Sampler(sizes, 4, seed=1).batch(steps + 2) == epochs[1][4:8]
     assert Sampler(sizes, 4, seed=2).batch(1) != epochs[0][:4]
+
+
+@pytest.mark.parametrize("family", ["led", "longt5"])
+def test_a_sparse_encoder_can_lose_layers_recompute_and_read_a_short_source(backbones, family):
+    losses = []
+    for recompute in False, True:
+        model = tiny_model(backbones(family), dropout=0.1, encoder_layers=1, length=70)
+        trainer = trainer_of(*model, recompute=recompute)
+        examples = random_examples([70, 3])
+        losses.append([trainer.update(n, trainer.micro_batches(examples))["loss"] for n in (1, 2)])
+    assert losses[0] == pytest.approx(losses[1])
+
+
+def test_weight_decay_shrinks_the_matrices_and_spares_biases_and_norms(backbones):
+    plain, decayed = (learner_for(backbones("bart"), weight_decay=own) for own in (0.0, 0.5))
+    before = {name: own.detach().clone() for name, own in plain.trained.items()}
+    for trainer in plain, decayed:
+        trainer.update(1, trainer.micro_batches(EXAMPLES))
+    for name, weight in decayed.trained.items():
+        shrunk = 1e-2 * 0.5 * before[name] * (weight.ndim > 1)
+        torch.testing.assert_close(weight, plain.trained[name] - shrunk)

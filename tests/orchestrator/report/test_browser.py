@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from orchestrator.analysis.verdict import verdict
 from orchestrator.corpora.example import Example
 from orchestrator.report.build import build_report
+from orchestrator.results.run_folder import Sampled
 from tests.orchestrator.analysis.studies import study
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
@@ -34,7 +35,7 @@ def page(results, tmp_path_factory):
     example = Example(SUMMARY, [f"The mill burned. {'word ' * 99} </details><b>end"], [SUMMARY])
     summaries = {trial.name: SUMMARY for trial in results.trials} | {"lead": ""}
     path = tmp_path_factory.mktemp("report") / "report.html"
-    path.write_bytes(build_report(results, [(example, summaries)])["report.html"])
+    path.write_bytes(build_report(results, [Sampled(example, summaries)])["report.html"])
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
         # The page's policy would block scripts; without it, escaping alone must hold.

@@ -13,6 +13,7 @@ from orchestrator.components.metrics.scorer import signature
 from orchestrator.corpora.example import Example
 from orchestrator.report import grid_figures
 from orchestrator.report.build import build_report
+from orchestrator.results.run_folder import Sampled
 from orchestrator.results.schema import Candidate, Results, SearchResult
 from tests.orchestrator.analysis.studies import SWEEP, add_test_set, simulate, study
 
@@ -179,7 +180,7 @@ def test_a_test_set_without_references_has_lengths_and_no_verdict(undrawn):
             metrics.pop(name, None)
     results.signatures = {"test": signature(find_metrics(["rouge", "novel_ngrams"]), "default")}
     results.comparisons = compare(results, scores)
-    files = build_report(results, [(Example("1", ["source"], []), {"lead": "source"})])
+    files = build_report(results, [Sampled(Example("1", ["source"], []), {"lead": "source"})])
     assert b"the test set has no references" in files["report.html"]
     assert b'id="cautions"' not in files["report.html"]
     assert [*table(files, "results")[0]] == ["System", "Seeds", "Words", "Words SD"]

@@ -1,4 +1,4 @@
-"""Writing a page to the file that a flag names, without destroying one of the user's."""
+"""Writing to the file that a flag names, without destroying one of the user's."""
 
 import re
 import sys
@@ -8,25 +8,31 @@ from pathlib import Path
 
 from orchestrator.errors import InputError
 
-# How each of our pages begins.
-_OPENING = re.compile(rb"\s*<!doctype html>.*?<title>(Semantic graph|Frame graphs) of", re.DOTALL)
+# How each of our files begins.
+GRAPH_PAGE = rb"\s*<!doctype html>.*?<title>(Semantic graph|Frame graphs) of"
+COMPARISON = rb"\s*<!doctype html>.*?<title>Comparison of"
+SCORES = rb'\{"id": "[^\n]*?", "rouge1": [\d.]+, "rouge2": [^\n]*"summary_words": '
 
 
 @dataclass(frozen=True)
-class PageFile:
+class OutputFile:
     path: Path
     flag: str
+    opening: bytes = GRAPH_PAGE
 
     def check(self, inputs: Iterable[str | Path]) -> None:
-        """Refuse, before any work, a file that is an input or is not an earlier page."""
+        """Refuse, before any work, a file that is an input or that the flag did not write."""
         if self.path.resolve() in [Path(file).resolve() for file in inputs]:
             raise InputError(f"{self.path} is also an input. Give {self.flag} another path.")
+        kind, example = (
+            ("file", "scores.jsonl") if self.opening == SCORES else ("page", "page.html")
+        )
         if self.path.is_file() and self.path.stat().st_size:
             with self.path.open("rb") as file:
-                if not _OPENING.match(file.read(1000)):
+                if not re.match(self.opening, file.read(2000), re.DOTALL):
                     raise InputError(
-                        f"{self.path} exists, and is not a page that {self.flag} wrote. The flag "
-                        f"names the file to write, as in: FILE {self.flag} page.html"
+                        f"{self.path} exists, and is not a {kind} that {self.flag} wrote. The flag "
+                        f"names the file to write, as in: FILE {self.flag} {example}"
                     )
 
     def write(self, page: str) -> None:

@@ -1,0 +1,62 @@
+"""How often simulated studies with no gain anywhere show a slice or a trend that has one."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import Row, Tables
+from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.names import LENGTH
+from orchestrator.analysis.slices import SOURCE_WORDS, with_slices
+from orchestrator.config.sweep import Cell
+from orchestrator.results.schema import Results, Role, TrialResult
+
+ROLES: dict[str, Role] = {"bass": "graph", "no-graph": "no-graph"}
+Gain = Callable[[np.ndarray, int], np.ndarray | float]  # by the sources' words and the length read
+
+
+def measure(data: Path | None) -> Tables:
+    rng = np.random.default_rng(1)
+    rows = {
+        f"{seeds} seeds, {examples} examples": false_rates(rng, seeds, examples, studies=1000)
+        for seeds, examples in product((3, 12), (60, 600))
+    }
+    return {"% of studies with a false": rows}
+
+
+def false_rates(rng: np.random.Generator, seeds: int, examples: int, studies: int) -> Row:
+    false = dict.fromkeys(("slice", SOURCE_WORDS, LENGTH), 0)
+    for _ in range(studies):
+        results = studied(rng, seeds, examples, lambda *_: 0.0, (400, 1600))
+        false["slice"] += any(own["verdict"] in ("helps", "hurts") for own in results.slices)
+        for trend in results.trends:
+            false[trend["over"]] += trend["verdict"] in ("helps", "hurts")
+    return {name: 100 * count / studies for name, count in false.items()}
+
+
+def studied(
+    rng: np.random.Generator, seeds: int, examples: int, gain: Gain, lengths: Sequence[int] = (400,)
+) -> Results:
+    """Simulate scores that are skewed, noisier on short sources, and vary by seed and by example."""
+    words = rng.lognormal(6, 0.8, examples).round()
+    spread, trials, scores = 6 * (400 / words) ** 0.25, [], {}
+    for (variant, role), length in product(ROLES.items(), lengths):
+        own = spread * rng.exponential(0.5, examples) + (role == "graph") * gain(words, length)
+        for seed in range(seeds):
+            name, point = f"{variant},{length},{seed}", {LENGTH: length} if lengths[1:] else {}
+            values = own + spread * rng.exponential(1, examples) + rng.normal(0, 0.3)
+            scores[name], means = {"rouge2": values}, {"rouge2": float(values.mean())}
+            trials.append(
+                TrialResult(name, {}, "done", means, "", seed, [Cell(variant, point)], role)
+            )
+    results = Results("simulated", trials, {}, reference="no-graph")
+    results.comparisons = compare(results, scores)
+    features = {
+        SOURCE_WORDS: words.tolist(),
+        "documents": rng.integers(1, 4, examples).tolist(),
+        "graph nodes": rng.poisson(words / 4).tolist(),
+        "genre": rng.choice(["news", "law"], examples).tolist(),
+    }
+    return with_slices(results, scores, features)

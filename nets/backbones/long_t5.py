@@ -1,0 +1,23 @@
+"""LongT5: T5 whose encoder attends to nearby tokens and, if transient-global, to blocks' sums."""
+
+from typing import TYPE_CHECKING, Any
+
+from nets.backbones.t5 import T5
+
+if TYPE_CHECKING:
+    from nets.data.padding import Padded
+
+
+class LongT5(T5):
+    attention, reach, prompt = "eager", 1024, ""
+
+    def build_encoder(self, config: Any) -> Any:
+        from transformers.models.longt5.modeling_longt5 import LongT5Stack
+
+        encoder = LongT5Stack(config)
+        for block in encoder.block:
+            next(block.layer[0].children()).dropout = 0.0
+        return encoder
+
+    def masks(self, text: "Padded") -> dict[str, Any]:
+        return {"attention_mask": text.mask.long()}

@@ -1,0 +1,42 @@
+"""Low-rank adapters (Hu et al., 2022), trained through peft and merged when a model is loaded."""
+
+from collections.abc import Collection
+
+import torch
+from torch import Tensor, nn
+
+SCALE = 2  # of an adapter's output: alpha over the rank
+_DOWN, _UP = ".lora_A.default.weight", ".lora_B.default.weight"
+
+
+def add_adapters(model: nn.Module, frozen: Collection[str], rank: int) -> None:
+    """Freeze the named weights, and adapt each linear layer among them but the output layer."""
+    from peft import LoraConfig, inject_adapter_in_model
+
+    trained = [
+        own for name, own in model.named_parameters() if own.requires_grad and name not in frozen
+    ]
+    layers = [
+        name
+        for name, module in model.named_modules()
+        if isinstance(module, nn.Linear) and f"{name}.weight" in frozen and name != "decoder.head"
+    ]
+    inject_adapter_in_model(
+        LoraConfig(r=rank, lora_alpha=SCALE * rank, target_modules=layers), model
+    )
+    for weight in trained:  # peft has frozen all but its own
+        weight.requires_grad_()
+
+
+def plain_name(name: str) -> str:
+    """Name a weight as it was named before peft wrapped its layer."""
+    return name.replace(".base_layer.", ".")
+
+
+def merged(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Fold each adapter into its layer's weight."""
+    found = dict(weights)
+    for layer in [name.removesuffix(_DOWN) for name in weights if name.endswith(_DOWN)]:
+        parts = found[f"{layer}.weight"], found.pop(layer + _UP), found.pop(layer + _DOWN)
+        found[f"{layer}.weight"] = torch.addmm(*parts, alpha=SCALE)
+    return found

@@ -1,0 +1,180 @@
+"""The results of several experiments on one test set, as those of one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, zip_longest
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from nets.models.specs import SHARED
+from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.groups import cells, systems
+from orchestrator.analysis.names import LABELS, listing, quality_metrics
+from orchestrator.analysis.verdict import verdict
+from orchestrator.components.metrics.scorer import read_signature
+from orchestrator.config.sweep import Cell
+from orchestrator.errors import InputError
+from orchestrator.results.run_folder import SAMPLES, RunFolder, Sampled
+from orchestrator.results.schema import Results, TrialResult
+from orchestrator.storage.store import DamagedError
+
+
+@dataclass(frozen=True)
+class Merged:
+    results: Results
+    seeds: dict[str, list[int]]  # by variant, as they were run
+    differing: dict[str, dict[str, Any]]  # by setting, then by variant
+    samples: list[Sampled]
+
+
+def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | None) -> Merged:
+    """Name each variant `EXPERIMENT/VARIANT`, and compare all with the reference."""
+    found, labels = [own.results() for own in folders], _labels(folders)
+    _check_test_sets(folders, found)
+    first, signature = found[0], _shared_signature(labels, found)
+    results = Results(f"Comparison of {listing(labels)}", [], {}, signatures={"test": signature})
+    results.primary_metric, results.margin = metric or first.primary_metric, first.margin
+    results.looks = max(own.looks for own in found)
+    origins: dict[str, tuple[RunFolder, str]] = {}
+    for folder, label, own in zip(folders, labels, found, strict=True):
+        results.user_metrics |= own.user_metrics
+        if not own.complete:
+            results.warnings.append(f"{label} is not complete: {own.pending} trials remain.")
+        for group in *systems(own), *cells(own, positive=True):
+            variant = f"{label}/{group.label}"
+            results.best[variant] = own.best.get(group.variant, {})
+            if group.variant == own.reference:
+                results.reference = results.reference or variant
+            for trial in group.trials:
+                origins[name := f"{variant},seed={trial.seed}"] = folder, trial.name
+                results.trials.append(
+                    replace(trial, name=name, cells=[Cell(variant, {})], tests={})
+                )
+        for name, means in own.baselines.items():
+            if not any(n.endswith(name) and means == m for n, m in results.baselines.items()):
+                shown = f"{label}/{name}" if name in results.baselines else name
+                results.baselines[shown], origins[shown] = means, (folder, name)
+
+    groups = {own.variant: own.trials for own in cells(results)}
+    results.reference = _reference(reference or results.reference, list(groups))
+    seeds = {variant: [own.seed for own in trials] for variant, trials in groups.items()}
+    for trials in groups.values():
+        _pair_seeds(trials, seeds[results.reference])
+    _check_metric(results, groups, named=bool(metric))
+    scores = {name: _scores(*origin, results) for name, origin in origins.items()}
+    results.comparisons = compare(results, scores)
+    results.verdict = verdict(results)
+    return Merged(results, seeds, _differing(groups), _samples(folders[0], origins))
+
+
+def _labels(folders: Sequence[RunFolder]) -> list[str]:
+    """Name each by the shortest ending of its path that tells all apart."""
+    places = [PurePosixPath(own.store.shown("")).parts for own in folders]
+    for depth in range(max(map(len, places)) + 1):
+        labels = [
+            "/".join([*place[max(len(place) - depth, 0) :], own.name])
+            for place, own in zip(places, folders, strict=True)
+        ]
+        if len(set(labels)) == len(labels):
+            return labels
+    twice = Counter(own.store.shown(own.name) for own in folders).most_common(1)[0][0]
+    raise InputError(f"{twice} is given twice. Give each folder once.")
+
+
+def _check_test_sets(folders: Sequence[RunFolder], found: Sequence[Results]) -> None:
+    """Accept one fingerprint, or else the same texts in the same order."""
+    for folder, own in zip(folders, found, strict=True):
+        if own.examples_folder == found[0].examples_folder:
+            continue
+        both = " and ".join(each.store.shown(each.name) for each in (folders[0], folder))
+        try:
+            pairs = zip_longest(*(each.examples() for each in (folders[0], folder)))
+            for number, (a, b) in enumerate(pairs, 1):
+                if not (a and b and (a.documents, a.summaries) == (b.documents, b.summaries)):
+                    raise InputError(
+                        f"{both} have different test sets, from example {number:,} on. Run them "
+                        "with the same data.test; what is trained already is not trained again."
+                    )
+        except DamagedError:
+            raise InputError(
+                f"{both} may have different test sets, and the cache no longer holds both."
+            ) from None
+
+
+def _shared_signature(labels: Sequence[str], found: Sequence[Results]) -> str:
+    """Keep the parts that all have. A metric that two have must have been computed alike."""
+    read = [read_signature(own.signatures["test"]) for own in found]
+    seen: dict[str, tuple[str, str]] = {}
+    for label, own in zip(labels, read, strict=True):
+        for key, value in own.items():
+            other, theirs = seen.setdefault(key, (label, value))
+            if value != theirs:
+                raise InputError(
+                    f"The scores' signatures do not match: {other} has {key}:{theirs}, and {label} "
+                    f"{key}:{value}. Run them again with the same protocol and metrics; nothing is "
+                    "trained again."
+                )
+    return "|".join(f"{key}:{value}" for key, (_, value) in seen.items())
+
+
+def _reference(asked: str | None, variants: Sequence[str]) -> str:
+    if not variants:
+        raise InputError("None of these experiments has a finished trial.")
+    matches = [own for own in variants if not asked or f"/{own}".endswith(f"/{asked}")]
+    if not matches or (asked and asked not in matches and len(matches) > 1):
+        raise InputError(f"--reference must be one of {', '.join(matches or variants)}.")
+    return asked if asked and asked in matches else matches[0]
+
+
+def _pair_seeds(trials: Sequence[TrialResult], theirs: Sequence[int]) -> None:
+    """Pair a seed that the reference lacks with one of its own that is left over."""
+    spare = [seed for seed in theirs if seed not in {own.seed for own in trials}]
+    for trial, seed in zip([own for own in trials if own.seed not in theirs], spare, strict=False):
+        trial.seed = seed
+
+
+def _check_metric(results: Results, groups: dict[str, list[TrialResult]], *, named: bool) -> None:
+    known = [
+        m for m in quality_metrics(results) if all(m in own[0].metrics for own in groups.values())
+    ]
+    if results.primary_metric not in known:
+        if named or not known:
+            raise InputError(
+                f"--metric must be one that all have: {', '.join(known) or 'none is'}."
+            )
+        results.primary_metric = known[0]
+
+
+def _scores(folder: RunFolder, system: str, results: Results) -> dict[str, np.ndarray]:
+    rows = list(folder.rows(system, "scores.jsonl"))
+    metrics = [name for name in quality_metrics(results) if name in rows[0]]
+    return {name: np.array([row[name] for row in rows]) for name in metrics}
+
+
+def _differing(groups: dict[str, list[TrialResult]]) -> dict[str, dict[str, Any]]:
+    """Find the settings that differ. A kind of model that lacks one does not differ in it."""
+    params = {variant: trials[0].params for variant, trials in groups.items()}
+    found = {}
+    for key in dict.fromkeys(key for own in params.values() for key in own if key not in LABELS):
+        kinds = {own["model.kind"] for own in params.values() if key in own}
+        is_shared = not key.startswith(("graph.", "model.")) or key[6:] in SHARED.split()
+        values = {
+            v: own.get(key) for v, own in params.items() if is_shared or own["model.kind"] in kinds
+        }
+        if len(set(map(repr, values.values()))) > 1:
+            found[key] = values
+    return found
+
+
+def _samples(first: RunFolder, origins: dict[str, tuple[RunFolder, str]]) -> list[Sampled]:
+    by_folder = {folder: folder.samples() for folder in {own for own, _ in origins.values()}}
+    found = [Sampled(own.example, {}) for own in islice(by_folder.get(first, []), SAMPLES)]
+    for name, (folder, own_name) in origins.items():
+        for sample, own in zip(found, by_folder[folder], strict=False):
+            if own_name in own.summaries:
+                sample.summaries[name] = own.summaries[own_name]
+                sample.scores[name] = own.scores.get(own_name, {})
+    return found

@@ -1,0 +1,58 @@
+"""`bassline compare`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.options import AsJson
+from orchestrator.cli.outputs import COMPARISON, OutputFile
+
+
+def compare(
+    folders: Annotated[
+        list[str],
+        typer.Argument(help="Folders of results, the latest or in history.", metavar="DIR"),
+    ],
+    reference: Annotated[
+        str | None,
+        typer.Option(help="The variant that the others are compared with. By default the first's."),
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="The metric of the verdict. By default the first's.")
+    ] = None,
+    html: Annotated[Path, typer.Option(help="Where to write the report.")] = Path(
+        "comparison.html"
+    ),
+    as_json: AsJson = False,
+) -> None:
+    """Set the variants of several experiments on one test set side by side."""
+    from orchestrator.analysis.merging import merged
+    from orchestrator.analysis.names import value_text
+    from orchestrator.report import score_tables
+    from orchestrator.report.build import build_report
+    from orchestrator.report.table import Table
+    from orchestrator.results.run_folder import RunFolder
+
+    (page := OutputFile(html, "--html", COMPARISON)).check(folders)
+    found = merged([RunFolder.at(folder) for folder in folders], reference, metric)
+    results = found.results
+    rows = [
+        {"System": variant, "Seeds": ", ".join(map(str, seeds))}
+        | {
+            key: None if (value := own.get(variant)) is None else value_text(value)
+            for key, own in found.differing.items()
+        }
+        for variant, seeds in found.seeds.items()
+    ]
+    settings = Table("settings", "Settings that differ", rows)
+    page.write(build_report(results, found.samples, settings)["report.html"].decode())
+    if as_json:
+        more = {"seeds": found.seeds, "settings": found.differing, "report": str(html.absolute())}
+        print(json.dumps(results.to_json() | more, indent=2))
+        return
+    against = score_tables.differences(results, "reference", results.primary_metric)
+    for table in filter(None, (score_tables.scores(results), against, settings)):
+        print(f"{table.title}\n\n{table.markdown()}")
+    print(*results.warnings, results.verdict and results.verdict.text, sep="\n")

@@ -1,0 +1,48 @@
+"""A further column of a test set, beside the shards of its examples."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from orchestrator.corpora.column_names import listed, plain
+from orchestrator.errors import InputError
+from orchestrator.stages.read import Read
+from orchestrator.stages.shards import ShardStage
+from orchestrator.stages.stage import Stage
+from orchestrator.storage.store import Store
+
+
+@dataclass(frozen=True, eq=False)
+class ReadColumn(ShardStage):
+    phase, product, in_driver = "annotate", "columns", True
+    read: Read
+    column: str
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.read]
+
+    def identity(self) -> Any:
+        return plain(self.column)
+
+    def compute(self, store: Store, shard: int) -> None:
+        with self.read.corpus.reading():
+            values = iter(list(self.from_corpus()))
+        for number, size in enumerate(self.read.sizes(store)):
+            self.save(store, number, pa.table({"value": list(islice(values, size))}))
+
+    def from_corpus(self) -> Iterator[str]:
+        """Yield each example's value as text, which is empty where it has none."""
+        wanted, names = plain(self.column), dict[str, None]()
+        for row in self.read.corpus.rows(references=self.read.needs_references, fields=True):
+            fields = row.fields or {}
+            names |= dict.fromkeys(fields)
+            value = next((own for name, own in fields.items() if plain(name) == wanted), None)
+            parts = value if isinstance(value, list) else [value]
+            yield ", ".join(str(own).strip() for own in parts if own is not None and own == own)
+        if wanted not in map(plain, names):
+            raise InputError(
+                f"evaluate.slices: data.test has no column {self.column}. {listed(names)}"
+            )

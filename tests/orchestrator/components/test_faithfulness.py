@@ -1,0 +1,61 @@
+from statistics import fmean
+
+import pytest
+from transformers import pipeline
+
+from orchestrator import InputError
+from orchestrator.components.metrics import SUPPORT, Faithfulness
+from orchestrator.components.metrics.faithfulness import PREMISE_SENTENCES
+from orchestrator.config.schema import EvaluateSettings
+from orchestrator.corpora.example import Example
+from orchestrator.scoring.evidence import Evidence, copied_share
+
+FILLER = "It rained. " * 2000
+CLUSTER = [f"{FILLER}Ada sold the mill. {FILLER}", "It snowed. Bob paid 40 pounds for it."]
+
+
+def metric(folder):
+    return Faithfulness().configured(
+        EvaluateSettings(faithfulness_model=str(folder)), download=False
+    )
+
+
+def test_the_evidence_is_found_anywhere_in_a_cluster_and_stays_short():
+    one, two = Evidence(CLUSTER).premises("Ada was selling a mill for 40", (1, 2))
+    assert (one, two) == ("Ada sold the mill.", "Ada sold the mill. Bob paid 40 pounds for it.")
+    assert len(Evidence(["word " * 9999]).premises("word", (1,))[0].split()) == 80
+
+
+@pytest.mark.parametrize(
+    ("summary", "share"),
+    [("ADA sold the mill today", 0.8), ("Mill sold the Ada", 0), ("The mill", 1), ("", 0)],
+)
+def test_copied_words_lie_in_a_run_that_the_source_has(summary, share):
+    assert copied_share(summary, CLUSTER) == share
+
+
+def test_the_support_is_that_of_transformers_pipeline_pair_by_pair(backbones):
+    classify, source = pipeline("text-classification", str(backbones("nli"))), ["It sold. It shut."]
+
+    def support(claim):
+        pairs = [
+            {"text": own, "text_pair": claim}
+            for own in Evidence(source).premises(claim, PREMISE_SENTENCES)
+        ]
+        found = [own for pair in pairs for own in classify(pair, top_k=None)]
+        return 100 * fmean(own["score"] for own in found if own["label"] == "ENTAILMENT")
+
+    summaries = ["It sold the mill.\nIn May", "", "A </s> sign"]
+    scored = metric(backbones("nli")).score(summaries, [Example("", source, [])] * 3, "default")
+    expected = {claim: support(claim) for claim in ("It sold the mill.", "In May")}
+    found = {own["text"]: own["support"] for own in scored.details[SUPPORT][0]}
+    assert found == pytest.approx(expected, abs=1e-3)
+    assert scored.values["faithfulness"][:2] == pytest.approx(
+        [fmean(expected.values()), 0], abs=1e-3
+    )
+
+
+def test_the_signature_names_the_model_and_one_that_cannot_serve_is_refused(backbones):
+    assert metric(backbones("nli")).signature("default") != Faithfulness().signature("default")
+    with pytest.raises(InputError, match="a label such as entailment"):
+        metric(backbones("bart"))
