@@ -64,6 +64,14 @@ def confirm(data: Path) -> Tables:
     return {"bart-base on SciTLDR, one seed": shares(probe, seeds=(1,))}
 
 
+def with_lora(data: Path) -> Tables:
+    """The positive control against no graph, with the backbone frozen."""
+    probe = Probe("facebook/bart-base", str(data / "scitldr"), 64, 40, 8, lora_rank=8)
+    floor, seen = (loss(probe, kind, "parsed", 1) for kind in ("seq2seq", "bass"))
+    rows = {"no graph": {"loss": floor}, "bass, oracle": {"loss": seen, "change": seen - floor}}
+    return {"bart-base with LoRA on SciTLDR, one seed": rows}
+
+
 def shares(probe: Probe, seeds: Sequence[int]) -> dict[str, dict[str, float]]:
     arms = {"no graph": ("seq2seq", "parsed"), "marked embeddings": ("marked", "parsed")}
     for kind in "bass", "dgabs":

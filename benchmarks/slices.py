@@ -39,7 +39,7 @@ def false_rates(rng: np.random.Generator, seeds: int, examples: int, studies: in
 def studied(
     rng: np.random.Generator, seeds: int, examples: int, gain: Gain, lengths: Sequence[int] = (400,)
 ) -> Results:
-    """Simulate scores that are skewed, noisier on short sources, and vary by seed and by example."""
+    """Simulate skewed scores that vary by seed and by example, and more so on short sources."""
     words = rng.lognormal(6, 0.8, examples).round()
     spread, trials, scores = 6 * (400 / words) ** 0.25, [], {}
     for (variant, role), length in product(ROLES.items(), lengths):

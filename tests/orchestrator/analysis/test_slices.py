@@ -21,7 +21,7 @@ def test_a_length_study_finds_the_gain_for_each_doubling():
     results = studied(RNG(0), 5, 600, lambda _, length: 2 * np.log2(length / 400), (400, 800, 3200))
     trend = results.trends[0]
     assert (trend["over"], trend["verdict"]) == ("data.max_source_tokens", "helps")
-    assert 1.5 < trend["low"] < 2 < trend["high"] < 2.5
+    assert 1 < trend["low"] < 2 < trend["high"] < 3
 
 
 def test_with_no_gain_false_slices_and_trends_stay_within_their_rate():

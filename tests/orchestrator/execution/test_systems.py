@@ -27,7 +27,8 @@ def test_one_file_sets_systems_beside_the_trials_and_says_where_they_differ(
         "primary_metric": "faithfulness",
         "slices": "Desk",
     }
-    file, folder = experiment(evaluate=evaluate, sweep=VARIANTS), tmp_path / "runs/tiny"
+    keys = {"train__steps": 25, "train__pretrained__learning_rate": 0.02}
+    file, folder = experiment(evaluate=evaluate, sweep=VARIANTS, **keys), tmp_path / "runs/tiny"
     tests = [
         row | {"desk": f"<b>{n % 2}"} for n, row in enumerate(rows(tmp_path / "corpus/test.jsonl"))
     ]

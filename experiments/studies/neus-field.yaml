@@ -1,0 +1,15 @@
+# What a reviewer will ask, on NeuS: two systems that need no training, faithfulness, and slices.
+extends: neus.yaml
+
+evaluate:
+  metrics: [rouge, faithfulness]
+  baselines: [lead]
+  systems:
+    bart-large-cnn: facebook/bart-large-cnn
+    smollm2:
+      model: HuggingFaceTB/SmolLM2-135M-Instruct
+      prompt: "Sum up these news reports in three neutral sentences.\n\n{source}"
+
+sweep:
+  variants:
+    random-nodes: null
