@@ -9,6 +9,7 @@ from orchestrator.inference.settings import FRAME_MODEL, SETTINGS_FILE, Summariz
 from orchestrator.planning.trials import Trial
 from orchestrator.results.model_card import model_card
 from orchestrator.results.schema import Results, TrialResult
+from orchestrator.stages.train import trained_in
 from orchestrator.storage.formats import MODEL_MANIFEST
 from orchestrator.storage.owned import Content
 from orchestrator.storage.store import Entry, Store
@@ -36,7 +37,7 @@ def model_files(
     settings = SummarizerSettings(
         data.cut.length, experiment.data.truncation, data.cut.prompt, graph, experiment.decode
     )
-    settings.precision = entry.facts["precision"]
+    settings.precision = trained_in(entry)
     if data.graph and data.graph.given:
         settings.graph_column = data.graph.given.column
     if builder and (code := builder.code):

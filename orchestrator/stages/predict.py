@@ -15,7 +15,7 @@ from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import Read, lasting_facts
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage, table_of
-from orchestrator.stages.train import Train
+from orchestrator.stages.train import Train, trained_in
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Entry, Store
 
@@ -76,7 +76,7 @@ class Decode(Predict):
         entry = store.require(self.train.folder)
         with self.train.network.guard("in decoding"):
             own = self.at_work(store, shard, entry)
-            found = generate(own.model, own.encoded, self.settings, entry.facts["precision"])
+            found = generate(own.model, own.encoded, self.settings, trained_in(entry))
         summaries = [own.tokenizer.summary(ids) for ids in found]
         self.save_summaries(store, shard, summaries, made_from=entry.checksum)
 

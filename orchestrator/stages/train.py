@@ -23,7 +23,7 @@ from orchestrator.stages.frames import EncodeDefinitions
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.training import StopRule, TrainStage, TrainTask
 from orchestrator.stages.truncation import tokenizer_of
-from orchestrator.storage.store import Store
+from orchestrator.storage.store import Entry, Store
 
 if TYPE_CHECKING:
     from nets.models.seq2seq import Seq2Seq
@@ -84,6 +84,11 @@ class Train(TrainStage):
             return self.settings.batch_size * self.data.cut.length
         counts = self.data.counts(store)
         return self.settings.batch_size * counts["source_tokens"] / counts["examples"]
+
+
+def trained_in(model: Entry) -> str:
+    """Name a stored model's precision. One that 0.1.0 trained has none, and decodes in fp32."""
+    return model.facts.get("precision", "float32")
 
 
 def sampled_shards(sizes: Sequence[int], examples: int | None) -> tuple[int, ...] | None:

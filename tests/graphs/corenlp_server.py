@@ -90,6 +90,6 @@ class Server(ThreadingHTTPServer):
 
 if __name__ == "__main__":
     options = dict(zip(sys.argv, sys.argv[1:], strict=False))
-    with Path(options["-cp"]).with_name("started").open("a") as started:
+    with Path("started").open("a") as started:
         print(os.getpid(), file=started)
     Server(int(options["-port"]), f"{options['-username']}:{options['-password']}").serve_forever()

@@ -18,7 +18,7 @@ def test_a_trials_peak_memory_leaves_out_what_came_before(experiment):
 
 def test_each_point_of_a_sweep_over_the_layout_is_trained(experiment):
     file = experiment(model__kind="seq2seq")
-    run_here(file)
+    run_here(file, "train.micro_batch_tokens=2048")
     results, executor = run_here(file, "sweep.grid.train.micro_batch_tokens=[1,4096]")
     assert executor.work()["models"] == 2
     more = "sweep.grid.train.micro_batch_tokens=[1,2048,4096]"
@@ -41,7 +41,7 @@ def test_a_layout_that_nothing_is_compared_with_trains_nothing_and_says_so(exper
     run_here(file)
     results, executor = run_here(file, "train.micro_batch_tokens=64")
     assert executor.work() == {}
-    assert "those of train.micro_batch_tokens=2048" in " ".join(results.trials[0].warnings)
+    assert "those of train.micro_batch_tokens=null" in " ".join(results.trials[0].warnings)
     beside = "sweep.variants={a: {train.recompute: true}, b: {model.dropout: 0}}"
     assert plan_of(file, beside).trials[0].key == plan_of(file).trials[0].key
 

@@ -51,7 +51,9 @@ def test_a_parser_that_cannot_start_is_an_error_and_not_a_failed_block(tmp_path)
 
 
 def test_a_corenlp_server_ends_with_a_parser_that_is_killed(home):  # noqa: F811
-    parser = GuardedParser(parser_spec("corenlp", str(home), False), 60)
+    (jars := home / "jars").mkdir()  # apart from the files that a server writes
+    (jars / "stanford-corenlp-4.jar").touch()
+    parser = GuardedParser(parser_spec("corenlp", str(jars), False), 60)
     assert isinstance(parser.parse_one("Ada won."), Annotation)
     server = psutil.Process(int((home / "started").read_text()))
     server.parent().kill()
