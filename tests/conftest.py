@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Before anything imports MLflow; orchestrator.execution.ray does the same for Ray.
@@ -10,6 +11,13 @@ os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 import pytest
 
 from tests import tiny
+
+
+@pytest.fixture(autouse=True)
+def _quick_collections():
+    """Each training collects garbage, which would walk all of torch and MLflow every time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,23 @@
-"""cluster/slurm.sh on a real Slurm of one node, where Debian's slurm-wlm is installed."""
+"""cluster/slurm.sh on a real Slurm of one node. With Debian's slurm-wlm, and as root:
+
+unshare --net --mount .venv/bin/pytest tests/cluster/test_slurm.py
+"""
 
 import os
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from orchestrator import load_results
 from tests.cluster.servers import ROOT
 
-pytestmark = pytest.mark.skipif(not shutil.which("slurmctld"), reason="needs slurm-wlm")
+pytestmark = pytest.mark.skipif(
+    not shutil.which("slurmctld") or "deny" in Path("/proc/self/setgroups").read_text(),
+    reason="needs slurm-wlm, and a root that may set groups",
+)
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)

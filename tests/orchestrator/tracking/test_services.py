@@ -14,10 +14,10 @@ from tests.orchestrator.studies import mlflow_runs, run_here
 
 
 def test_an_artifact_store_that_fails_costs_a_warning(experiment, monkeypatch, caplog):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise NoCredentialsError
 
-    monkeypatch.setattr(LocalArtifactRepository, "log_artifact", refuse)
+    monkeypatch.setattr(LocalArtifactRepository, "log_artifacts", refuse)
     results, _ = run_here(experiment(model__kind="seq2seq"))
     assert [trial.status for trial in results.trials] == ["done"]
     assert "MLflow is not up to date: Unable to locate credentials" in caplog.text
