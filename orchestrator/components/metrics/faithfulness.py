@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nets.models.entailment import Entailment
 
 SUPPORT = "sentence_support"  # its detail: each sentence's `text` and `support`
-PREMISE_SENTENCES = (1, 3, 8)
+PREMISE_SENTENCES = (1, 3)
 LONGEST_CLAIM = 150  # words
 
 
@@ -28,7 +28,7 @@ class Faithfulness(Metric):
         "copied": Column("Copied", None, beside_scores=True),
     }
     troubles = {"cut_by_faithfulness": "a sentence too long for faithfulness to read whole."}
-    needs_references, needs_sources, neural, operations = False, True, True, 1e10
+    needs_references, needs_sources, neural, operations = False, True, True, 6e9
 
     def __init__(self, model: Pretrained | None = None) -> None:
         self.model = model or Pretrained(EvaluateSettings.faithfulness_model)
@@ -55,7 +55,7 @@ class Faithfulness(Metric):
             asked.append([[(p, c) for p in evidence.premises(c, PREMISE_SENTENCES)] for c in own])
         pairs = list(dict.fromkeys(pair for own in asked for sentence in own for pair in sentence))
         entailed = dict(zip(pairs, 100 * self._entailment(pairs), strict=True))
-        support = [[float(fmean(map(entailed.__getitem__, each))) for each in own] for own in asked]
+        support = [[float(max(map(entailed.__getitem__, each))) for each in own] for own in asked]
         values = {
             "faithfulness": [fmean(own or [0.0]) for own in support],
             "copied": [

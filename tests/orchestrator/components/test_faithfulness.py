@@ -43,7 +43,7 @@ def test_the_support_is_that_of_transformers_pipeline_pair_by_pair(backbones):
             for own in Evidence(source).premises(claim, PREMISE_SENTENCES)
         ]
         found = [own for pair in pairs for own in classify(pair, top_k=None)]
-        return 100 * fmean(own["score"] for own in found if own["label"] == "ENTAILMENT")
+        return 100 * max(own["score"] for own in found if own["label"] == "ENTAILMENT")
 
     summaries = ["It sold the mill.\nIn May", "", "A </s> sign"]
     scored = metric(backbones("nli")).score(summaries, [Example("", source, [])] * 3, "default")
