@@ -5,14 +5,14 @@ unshare --net --mount .venv/bin/pytest tests/cluster/test_slurm.py
 
 import os
 import shutil
-import socket
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from orchestrator import load_results
-from tests.cluster.servers import ROOT
+from tests.cluster.servers import ROOT, Cluster
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("slurmctld") or "deny" in Path("/proc/self/setgroups").read_text(),
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(
 )
 CONFIGURATION = """
 ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
+SlurmctldHost=localhost(127.0.0.1)
 SlurmUser=root
 AuthInfo=socket={folder}/munge
 ProctrackType=proctrack/linuxproc
@@ -32,22 +32,31 @@ SlurmdSpoolDir={folder}/spool
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd.pid
 SlurmdParameters=config_overrides
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
 PartitionName=all Nodes=ALL Default=YES
 """
 
 
 @pytest.fixture
+def running(tmp_path, only_loopback):
+    """With no head, for the job starts its own."""
+    with closing(Cluster(tmp_path)) as servers:
+        yield servers
+
+
+@pytest.fixture
 def slurm(running, tmp_path):
-    host, file = socket.gethostname().partition(".")[0], tmp_path / "slurm.conf"
-    file.write_text(CONFIGURATION.format(host=host, folder=tmp_path))
+    # Slurm resolves no name on a machine whose only address is 127.0.0.1.
+    subprocess.run(["ip", "address", "replace", "127.0.0.2/8", "dev", "lo"], check=True)
+    (file := tmp_path / "slurm.conf").write_text(CONFIGURATION.format(folder=tmp_path))
     (tmp_path / "key").write_bytes(os.urandom(64))
     places = [f"--{name}-file={tmp_path}/{name}" for name in ("key", "pid", "seed")]
     munge = running.start(
         "munged", "--foreground", "--force", f"--socket={tmp_path}/munge", *places
     )
     munge.until((tmp_path / "munge").exists, "its socket")
-    daemons = [running.start(name, "-D", SLURM_CONF=str(file)) for name in ("slurmctld", "slurmd")]
+    commands = ["slurmctld", "-D"], ["slurmd", "-D", "-N", "localhost"]
+    daemons = [running.start(*own, SLURM_CONF=str(file)) for own in commands]
     env = running.env | {"SLURM_CONF": str(file)}
     state = ["sinfo", "--noheader", "--format=%t"]
     daemons[1].until(
@@ -56,9 +65,7 @@ def slurm(running, tmp_path):
         seconds=60,
         pause=0.5,
     )
-    yield env
-    for daemon in *daemons, munge:
-        daemon.end()
+    return env
 
 
 def test_a_job_starts_ray_trains_on_two_workers_and_ends(slurm, experiment, tmp_path):
