@@ -73,4 +73,4 @@ def test_a_job_starts_ray_trains_on_two_workers_and_ends(slurm, experiment, tmp_
     command = ["sbatch", "--wait", *sizes, "cluster/slurm.sh", experiment(train__workers=2)]
     ended = subprocess.run(command, env=slurm, cwd=ROOT, timeout=600)
     assert ended.returncode == 0, (tmp_path / "job.log").read_text()
-    assert list(load_results(tmp_path / "runs/tiny").status) == ["done"]
+    assert load_results(tmp_path / "runs/tiny").loc["bass", "status"] == "done"
