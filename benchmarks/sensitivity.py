@@ -105,7 +105,7 @@ def loss(probe: Probe, kind: str, nodes: str, seed: int) -> float:
     )
     train, validation = _split(probe, "train"), _split(probe, "validation")
     settings = TrainSettings(probe.steps, batch_size=probe.batch_size, validate_every=probe.steps)
-    settings = with_defaults(settings, backbone.model_type, sum(train.sizes))
+    settings = with_defaults(settings, backbone.model_type, sum(train.sizes), probe.lora_rank)
     progress = Progress(probe.steps)
     for _ in fit(Trainer(model, pretrained, settings, best_device()), train, validation, progress):
         pass

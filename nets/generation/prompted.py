@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -17,7 +18,8 @@ from nets.modules.kernels import packed_linears
 
 INSTRUCTION = "Summarize the following text."
 UNSTATED_LIMIT = 4096  # tokens, for a model that states none
-_PLACE = re.compile(r"\{(?:source|text|documents?|article|input)\}", re.IGNORECASE)
+MOST_PACKED = 1e9  # weights; packing is quicker on a CPU, and holds each twice
+_OTHER_PLACE = re.compile(r"\{(?:source|text|documents?|article|input)\}", re.IGNORECASE)
 _MOST_CHARACTERS = 50  # of a token, on average; so a book is not tokenised to keep its head
 
 
@@ -47,11 +49,18 @@ class PromptedModel:
         auto = AutoModelForCausalLM if self.is_causal else AutoModelForSeq2SeqLM
         numbers = torch.float32 if device.type == "cpu" else "auto"
         self.model = auto.from_pretrained(folder, dtype=numbers, **trust).to(device).eval()
-        self.kernels, self.options = packed_linears(device), self._options(options, written)
+        is_small = self.model.num_parameters() < MOST_PACKED
+        self.kernels = packed_linears(device) if is_small else nullcontext()
+        self.options = self._options(options, written)
         self.budget = TokenBudget.for_decoding(None, self.model, self.model.dtype)
 
         self.chats = self.is_causal and bool(tokenizer.chat_template)
-        self.parts = _PLACE.split(self._default_prompt() if prompt is None else prompt, maxsplit=1)
+        prompt = self._default_prompt() if prompt is None else prompt
+        self.parts = (
+            prompt.split("{source}", 1)
+            if "{source}" in prompt
+            else _OTHER_PLACE.split(prompt, maxsplit=1)
+        )
         if len(self.parts) == 1:
             gap = "\n\n" if self.is_causal else " "
             self.parts = [self.parts[0] + gap * bool(self.parts[0][-1:].strip()), ""]
@@ -84,11 +93,14 @@ class PromptedModel:
             found.update(zip(group, rows, strict=True))
         ends = self.options.get("eos_token_id", self.model.generation_config.eos_token_id)
         ends = ends if isinstance(ends, list) else [ends]
-        summaries = []
+        forced = self.options.get(
+            "forced_eos_token_id", self.model.generation_config.forced_eos_token_id
+        )
+        most, summaries = self.options["max_new_tokens"] - (forced is not None), []
         for number, (_, is_cut) in enumerate(inputs):
             ids = list(takewhile(lambda token: token not in ends, found[number]))
             text = self.tokenizer.decode(ids, skip_special_tokens=True).strip()
-            summaries.append(Written(text, is_cut, len(ids) == len(found[number])))
+            summaries.append(Written(text, is_cut, len(ids) >= most))
         return summaries
 
     @torch.no_grad()
@@ -117,12 +129,15 @@ class PromptedModel:
     def _options(self, given: Mapping[str, Any], written: int) -> dict[str, Any]:
         """Keep the model's own settings, but never sample unasked, for a result must repeat."""
         own, options = self.model.generation_config, {"do_sample": False, **given}
-        if self.is_causal and "max_length" in options:  # which would count the padded prompt
-            options["max_new_tokens"] = options.pop("max_length")
-        limited = not self.is_causal and (own.max_length or own.max_new_tokens)
-        if not (limited or options.keys() & {"max_length", "max_new_tokens"}):
-            options["max_new_tokens"] = written
-        return options | {"num_return_sequences": 1}
+        # `max_length` would count a causal model's padded prompt.
+        length = options.pop("max_length", None)
+        stated = None if self.is_causal else own.max_new_tokens or (own.max_length or 1) - 1
+        most = options.get("max_new_tokens") or (length and length - (not self.is_causal))
+        return options | {
+            "max_new_tokens": most or stated or written,
+            "max_length": None,
+            "num_return_sequences": 1,
+        }
 
     def _default_prompt(self) -> str:
         if self.is_causal:

@@ -100,18 +100,23 @@ def start_model(
         model.load_state_dict(unchanged, strict=False)
         pretrained.update(own for name, own in model.named_parameters() if name in theirs)
     if settings.lora_rank:
-        _adapt(model, pretrained, settings.lora_rank)
+        pretrained |= _adapt(model, pretrained, settings.lora_rank)
     return model, {name for name, own in model.named_parameters() if own in pretrained}
 
 
-def _adapt(model: Seq2Seq, pretrained: set[Tensor], rank: int) -> None:
-    """Freeze the pretrained weights that a model without a graph has too."""
+def _adapt(model: Seq2Seq, pretrained: set[Tensor], rank: int) -> set[Tensor]:
+    """Freeze the pretrained weights that a model without a graph has too, and give the adapters.
+
+    They learn at the backbone's rate, so that tuning it means the same to every arm.
+    """
     with torch.device("meta"):
         shared = dict(Seq2Seq(model.architecture).named_parameters())
     named = model.named_parameters()
     model.frozen = frozenset(name for name, own in named if own in pretrained and name in shared)
     torch.manual_seed(model.seed)  # so that all arms start with the same adapters
+    before = set(model.parameters())
     add_adapters(model, model.frozen, rank)
+    return set(model.parameters()) - before
 
 
 def save_model(model: Seq2Seq, folder: Path) -> None:

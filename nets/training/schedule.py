@@ -20,7 +20,9 @@ def validation_interval(settings: TrainSettings, steps: int) -> int:
     return settings.validate_every or min(max(math.ceil(steps / 4), 1), 1000)
 
 
-def with_defaults(settings: TrainSettings, model_type: str, examples: int) -> TrainSettings:
+def with_defaults(
+    settings: TrainSettings, model_type: str, examples: int, lora_rank: int | None = None
+) -> TrainSettings:
     """Fill in every setting that was left open."""
     steps = step_count(settings, examples)
 
@@ -35,7 +37,9 @@ def with_defaults(settings: TrainSettings, model_type: str, examples: int) -> Tr
         steps=steps,
         epochs=None,
         validate_every=validation_interval(settings, steps),
-        pretrained=filled(settings.pretrained, FAMILIES[model_type].learning_rate),
+        pretrained=filled(
+            settings.pretrained, NEW_RATE if lora_rank else FAMILIES[model_type].learning_rate
+        ),
         new=filled(settings.new, NEW_RATE),
     )
 

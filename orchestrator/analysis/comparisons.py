@@ -21,11 +21,22 @@ from orchestrator.analysis.groups import Group, cells, headline_metric, on_test_
 from orchestrator.analysis.idle import learned_nothing
 from orchestrator.analysis.names import LABELS, direction, is_secondary, margin, quality_metrics
 from orchestrator.analysis.statistics import Estimate, holm
+from orchestrator.config.schema import Experiment
+from orchestrator.config.shown import flattened
 from orchestrator.results.schema import Results
 
 Scores = Mapping[str, Mapping[str, np.ndarray]]  # by trial or baseline, then by metric
 SPENT = (0.01, 0.015, 0.025)  # of ALPHA, at each look of `sweep.seeds: auto`
 _MEANT = {"no-graph": ("model.kind",), "control": ("graph.nodes", "graph.edges")}  # to differ
+# Settings that bear on every model, and that a trial's parameters leave out until they are set.
+_UNSET: dict[str, Any] = {
+    key: None
+    for key, value in flattened(asdict(Experiment())).items()
+    if value is None
+    and key.startswith(("data.", "model.", "train."))
+    and not key.startswith("train.new.")
+    and not key.endswith(("columns.graph", "batch_tokens"))
+}
 
 
 @dataclass(frozen=True)
@@ -94,7 +105,7 @@ def _confounds(group: Group, other: Group, results: Results) -> tuple[str, ...]:
     if len(rivals) != 1 or group.role == other.role:
         return ()
     # A trial without a graph has no graph settings, so those are never among the shared keys.
-    ours, theirs = group.trials[0].params, other.trials[0].params
+    ours, theirs = (_UNSET | own.trials[0].params for own in (group, other))
     differing = (key for key, value in ours.items() if theirs.get(key, value) != value)
     # Each arm had the same search, so what that chose is part of the method.
     tuned = results.best.get(group.variant, {}).keys() & results.best.get(other.variant, {})

@@ -1,7 +1,7 @@
 """The results of several experiments on one test set, as those of one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import PurePosixPath
@@ -11,8 +11,8 @@ import numpy as np
 
 from nets.models.specs import SHARED
 from orchestrator.analysis.comparisons import compare
-from orchestrator.analysis.groups import cells, systems
-from orchestrator.analysis.names import LABELS, listing, quality_metrics
+from orchestrator.analysis.groups import cells
+from orchestrator.analysis.names import LABELS, listing, quality_metrics, system_text
 from orchestrator.analysis.verdict import verdict
 from orchestrator.components.metrics.scorer import read_signature
 from orchestrator.config.sweep import Cell
@@ -20,6 +20,8 @@ from orchestrator.errors import InputError
 from orchestrator.results.run_folder import SAMPLES, RunFolder, Sampled
 from orchestrator.results.schema import Results, TrialResult
 from orchestrator.storage.store import DamagedError
+
+Origins = dict[str, tuple[RunFolder, str]]  # where each system is stored, and its name there
 
 
 @dataclass(frozen=True)
@@ -38,36 +40,87 @@ def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | No
     results = Results(f"Comparison of {listing(labels)}", [], {}, signatures={"test": signature})
     results.primary_metric, results.margin = metric or first.primary_metric, first.margin
     results.looks = max(own.looks for own in found)
-    origins: dict[str, tuple[RunFolder, str]] = {}
+    origins: Origins = {}
+    # Variants are compared point by point only if all have one grid. Otherwise each point is one.
+    grids = [{repr(sorted(group.point.items())) for group in cells(own)} for own in found]
+    same_grid = all(own == grids[0] for own in grids)
     for folder, label, own in zip(folders, labels, found, strict=True):
         results.user_metrics |= own.user_metrics
-        if not own.complete:
-            results.warnings.append(f"{label} is not complete: {own.pending} trials remain.")
-        for group in *systems(own), *cells(own, positive=True):
-            variant = f"{label}/{group.label}"
-            results.best[variant] = own.best.get(group.variant, {})
-            if group.variant == own.reference:
-                results.reference = results.reference or variant
-            for trial in group.trials:
-                origins[name := f"{variant},seed={trial.seed}"] = folder, trial.name
-                results.trials.append(
-                    replace(trial, name=name, cells=[Cell(variant, {})], tests={})
-                )
-        for name, means in own.baselines.items():
-            if not any(n.endswith(name) and means == m for n, m in results.baselines.items()):
-                shown = f"{label}/{name}" if name in results.baselines else name
-                results.baselines[shown], origins[shown] = means, (folder, name)
+        results.warnings += [f"{label}: {text}" for text in _warnings(own)]
+        for source, trial in _trials(own, label, same_grid=same_grid):
+            origins[trial.name] = folder, source.name
+            results.trials.append(trial)
+            for old, new in zip(source.cells, trial.cells, strict=True):
+                results.best[new.variant] = own.best.get(old.variant, {})
+                if old.variant == own.reference:
+                    results.reference = results.reference or new.variant
+        for name in _new_baselines(own, results):
+            shown = f"{label}/{name}" if name in results.baselines else name
+            results.baselines[shown], origins[shown] = own.baselines[name], (folder, name)
+            results.baseline_params[shown] = own.baseline_params.get(name, {})
 
-    groups = {own.variant: own.trials for own in cells(results)}
+    groups: dict[str, list[TrialResult]] = {}
+    for group in cells(results):
+        groups.setdefault(group.variant, group.trials)
     results.reference = _reference(reference or results.reference, list(groups))
     seeds = {variant: [own.seed for own in trials] for variant, trials in groups.items()}
-    for trials in groups.values():
-        _pair_seeds(trials, seeds[results.reference])
+    for group in cells(results):
+        _pair_seeds(group.trials, seeds[results.reference])
     _check_metric(results, groups, named=bool(metric))
     scores = {name: _scores(*origin, results) for name, origin in origins.items()}
     results.comparisons = compare(results, scores)
     results.verdict = verdict(results)
-    return Merged(results, seeds, _differing(groups), _samples(folders[0], origins))
+    differing = _differing(groups) | _differing_baselines(results, origins)
+    return Merged(results, seeds, differing, _samples(folders[0], origins))
+
+
+def _trials(
+    own: Results, label: str, *, same_grid: bool
+) -> Iterator[tuple[TrialResult, TrialResult]]:
+    """Yield each finished trial, and its copy under the new names."""
+    for trial in (each for each in own.trials if each.status == "done"):
+        renamed = [
+            Cell(f"{label}/{cell.variant}", cell.point)
+            if same_grid
+            else Cell(f"{label}/{system_text(cell.variant, cell.point)}", {})
+            for cell in trial.cells
+        ]
+        yield trial, replace(trial, name=f"{label}/{trial.name}", cells=renamed, tests={})
+
+
+def _warnings(own: Results) -> Iterator[str]:
+    if not own.complete:
+        yield f"it is not complete: {own.pending} trials remain."
+    if left := [trial.name for trial in own.trials if trial.status != "done"]:
+        yield f"{listing(left)} failed or stopped, and {'are' if left[1:] else 'is'} left out."
+    yield from own.warnings
+
+
+def _new_baselines(own: Results, results: Results) -> list[str]:
+    """Leave out those with the scores of an earlier namesake, and a second oracle."""
+
+    def is_known(name: str) -> bool:
+        namesakes = [
+            m for shown, m in results.baselines.items() if f"/{shown}".endswith(f"/{name}")
+        ]
+        means = own.baselines[name]
+        return any(name == "oracle" or means | theirs == theirs | means for theirs in namesakes)
+
+    return [name for name in own.baselines if not is_known(name)]
+
+
+def _differing_baselines(results: Results, origins: Origins) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for shown, params in results.baseline_params.items():
+        name = origins[shown][1]
+        namesakes = {
+            n: p for n, p in results.baseline_params.items() if p and origins[n][1] == name
+        }
+        for key in params:
+            values = {other: theirs.get(key) for other, theirs in namesakes.items()}
+            if len(set(map(repr, values.values()))) > 1:
+                found.setdefault(key, {}).update(values)
+    return found
 
 
 def _labels(folders: Sequence[RunFolder]) -> list[str]:
@@ -169,7 +222,7 @@ def _differing(groups: dict[str, list[TrialResult]]) -> dict[str, dict[str, Any]
     return found
 
 
-def _samples(first: RunFolder, origins: dict[str, tuple[RunFolder, str]]) -> list[Sampled]:
+def _samples(first: RunFolder, origins: Origins) -> list[Sampled]:
     by_folder = {folder: folder.samples() for folder in {own for own, _ in origins.values()}}
     found = [Sampled(own.example, {}) for own in islice(by_folder.get(first, []), SAMPLES)]
     for name, (folder, own_name) in origins.items():

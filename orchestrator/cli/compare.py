@@ -1,6 +1,7 @@
 """`bassline compare`."""
 
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -39,12 +40,12 @@ def compare(
     found = merged([RunFolder.at(folder) for folder in folders], reference, metric)
     results = found.results
     rows = [
-        {"System": variant, "Seeds": ", ".join(map(str, seeds))}
+        {"System": variant, "Seeds": ", ".join(map(str, found.seeds.get(variant, []))) or None}
         | {
             key: None if (value := own.get(variant)) is None else value_text(value)
             for key, own in found.differing.items()
         }
-        for variant, seeds in found.seeds.items()
+        for variant in dict.fromkeys(chain(found.seeds, *found.differing.values()))
     ]
     settings = Table("settings", "Settings that differ", rows)
     page.write(build_report(results, found.samples, settings)["report.html"].decode())

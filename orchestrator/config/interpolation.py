@@ -56,13 +56,13 @@ def _resolve(tree: Any, setting: Setting) -> Any:
         value = OmegaConf.to_container(value, resolve=isinstance(value, ListConfig))
     if len(str(value)) > MAX_CHARACTERS:
         raise _refusal(setting, f"it expands to over {MAX_CHARACTERS:,} characters")
-    parent[name] = _escaped(value)
+    parent[name] = escaped(value)
     return value
 
 
-def _escaped(value: Any) -> Any:
+def escaped(value: Any) -> Any:
     if isinstance(value, list):
-        return [_escaped(item) for item in value]
+        return [escaped(item) for item in value]
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import asdict
 from typing import Any
 
+from orchestrator.config.interpolation import escaped
 from orchestrator.config.typed import ResolvedConfig
 
 # A URI's user and password, slashes included, and the values of its secret parameters.
@@ -25,8 +26,8 @@ def shown(configured: ResolvedConfig) -> dict[str, Any]:
         holder = document
         for name in key[:-1]:
             holder = holder[name]
-        if private and "${" in str(setting.value):
-            holder[key[-1]] = setting.value
+        if "${" in str(setting.value):
+            holder[key[-1]] = setting.value if private else escaped(holder[key[-1]])
     return _without_passwords(document)
 
 

@@ -65,12 +65,12 @@ def described(nodes: list[Node]) -> str:
 
 
 def pool_allocation(
-    pool: Pool, jobs: int, nodes: list[Node], *, neural: bool, server_memory: float = 0
+    pool: Pool, jobs: int, nodes: list[Node], *, neural: bool, extra_memory: float = 0
 ) -> Allocation:
     """Size a pool. A `neural` stage takes GPUs if there are any, and else all cores as threads."""
     gpus = float(neural and any(node.gpus for node in nodes)) if pool.gpus is None else pool.gpus
-    memory = (pool.memory_gb or 0) * GB or server_memory
-    expected = memory if pool.memory_gb else ACTOR_MEMORY + server_memory
+    memory = (pool.memory_gb or 0) * GB or extra_memory
+    expected = memory if pool.memory_gb else ACTOR_MEMORY + extra_memory
     room = Allocation(1, pool.cpus or 1, gpus, expected).room_on(nodes)
     most = Allocation(1, pool.cpus or 1, gpus, memory).room_on(nodes)
     if not (most or pool.memory_gb):  # a heap is a limit, and a small machine may still do
@@ -89,9 +89,7 @@ def stage_allocation(
     peers = (own for own in others if isinstance(own, PoolStage) and own.phase == stage.phase)
     if not stage.neural and any(own.neural for own in peers):
         pool = replace(pool, gpus=0)
-    return pool_allocation(
-        pool, jobs, nodes, neural=stage.neural, server_memory=stage.server_memory
-    )
+    return pool_allocation(pool, jobs, nodes, neural=stage.neural, extra_memory=stage.extra_memory)
 
 
 def worker_count(asked: int | None, batch_size: int, nodes: list[Node]) -> int:

@@ -13,6 +13,7 @@ from orchestrator.analysis.slices import sliced_comparison, with_slices
 from orchestrator.analysis.tuning import edge_warnings
 from orchestrator.analysis.verdict import verdict
 from orchestrator.components.metrics.scorer import signature, warnings
+from orchestrator.config.shown import flattened, shown
 from orchestrator.config.sweep import LOOKS
 from orchestrator.execution.features import features
 from orchestrator.execution.runner import Failures
@@ -53,6 +54,11 @@ def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Result
         searches={variant: search for variant, (_, search) in plan.tuning.items()},
         looks=list(LOOKS) if plan.study.design.auto_seeds else [],
     )
+    written = shown(plan.study.shared)["evaluate"]
+    results.baseline_params = {name: flattened(own) for name, own in written["systems"].items()}
+    results.baseline_params |= {
+        name: {"words": evaluate.baseline_words} for name in evaluate.baselines
+    }
     results.warnings += edge_warnings(results)
     for name, scores in plan.baselines.items():
         for split, score in scores.items():

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from nets.training.schedule import with_defaults
 from orchestrator.planning.estimate import estimate
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.search import searches, tuned
@@ -76,6 +75,6 @@ def _training_seconds(trainings: list[Train], store: Store) -> float | None:
         tokens = sum(facts["step"] * facts["step_tokens"] for facts in earlier)
         pace = sum(facts["seconds"] for facts in earlier) / tokens
         examples = sum(read.sizes(store)) if counted else 0
-        steps = with_defaults(train.settings, backbone.model_type, examples).steps
+        steps = train.completed_settings(examples).steps
         total += pace * (steps or 0) * train.step_tokens(store)
     return total

@@ -98,6 +98,7 @@ class Results:
     trends: list[dict[str, Any]] = field(default_factory=list)
     # The places in data.test of the examples where it `gained` most and `lost` most.
     extremes: dict[str, list[int]] = field(default_factory=dict)
+    baseline_params: dict[str, dict[str, Any]] = field(default_factory=dict)  # by dotted key
     baseline_counts: dict[str, dict[str, int]] = field(default_factory=dict)  # on data.test
     verdict: Verdict | None = None  # once it is complete
     format_version: int = RESULTS.version

@@ -56,7 +56,7 @@ class Annotate(BlockStage):
         return self.parser.name == "stanza"
 
     @property
-    def server_memory(self) -> float:
+    def extra_memory(self) -> float:
         return self.parser.server_memory
 
     def fetch(self) -> None:

@@ -29,8 +29,8 @@ class FillGaps(PoolStage):
         return self.cuts[0].neural
 
     @property
-    def server_memory(self) -> float:
-        return self.cuts[0].server_memory
+    def extra_memory(self) -> float:
+        return self.cuts[0].extra_memory
 
     @property
     def folder(self) -> str:

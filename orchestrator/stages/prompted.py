@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.config.schema import SystemSettings
@@ -34,6 +35,10 @@ class Prompted(Predict):
     def identity(self) -> Any:
         own = self.settings
         return self.model.key, own.prompt, own.max_source_tokens, own.generate, self.longest_summary
+
+    @cached_property
+    def extra_memory(self) -> float:
+        return 8 * (self.model.weights() or 0)  # in fp32, and a packed copy or its activations
 
     def compute(self, store: Store, shard: int) -> None:
         import torch

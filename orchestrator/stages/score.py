@@ -35,6 +35,10 @@ class Score(ShardStage):
         has_model = isinstance(self.predictions, Decode)
         return any(own.neural and (has_model or not own.needs_model) for own in self.metrics)
 
+    @property
+    def extra_memory(self) -> float:
+        return 2e9 * self.neural  # a large encoder
+
     def serves(self, store: Store, shard: int, entry: Entry) -> bool:
         """Check the model too, if it was scored: other weights may write the same summaries."""
         if not super().serves(store, shard, entry):

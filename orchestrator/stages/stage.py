@@ -74,8 +74,8 @@ class PoolStage(Stage):
         return False
 
     @property
-    def server_memory(self) -> float:
-        """Count the bytes of a server that each of its actors starts."""
+    def extra_memory(self) -> float:
+        """Count the bytes of a server or a large model that each of its actors holds."""
         return 0
 
     @property

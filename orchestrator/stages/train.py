@@ -67,6 +67,10 @@ class Train(TrainStage):
     def task(self, store: Store) -> TrainTask:
         return SummarizationTask(self, store)
 
+    def completed_settings(self, examples: int) -> TrainSettings:
+        kind = self.data.cut.backbone.model_type
+        return with_defaults(self.settings, kind, examples, self.model.lora_rank)
+
     def untrained_model(self) -> "Seq2Seq":
         """Start the model for a try, with no stored input, and so without FrameNet's labels."""
         from nets.models.folder import start_model
@@ -120,7 +124,7 @@ class SummarizationTask:
         self.data = StoredShards(stage.data, store, WINDOW + 2)
         held_out, chosen = stage.validation, stage.validation_shards
         self.validation = StoredShards(held_out, store, WINDOW, chosen) if held_out else None
-        self.settings = with_defaults(stage.settings, cut.backbone.model_type, sum(self.data.sizes))
+        self.settings = stage.completed_settings(sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
         parts = stage.model, stage.augmentation, cut.length, stage.seed, inventory
         with cut.backbone.reading() as folder:

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from nets.training.schedule import with_defaults
 from orchestrator.config.shown import flattened, redacted
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
@@ -17,9 +16,7 @@ def effective_settings(trial: Trial, store: Store) -> dict[str, Any]:
     train, cut, builder = trial.train, trial.train.data.cut, trial.system.builder
     record = train.record(store) or {}
     examples = sum(train.data.read.sizes(store)) if store.entry(train.data.read.index) else 0
-    resolved = flattened(
-        {"train": asdict(with_defaults(train.settings, cut.backbone.model_type, examples))}
-    )
+    resolved = flattened({"train": asdict(train.completed_settings(examples))})
     resolved |= {"model.prompt": cut.prompt, "model.backbone_version": cut.backbone.version}
     resolved |= {"train.workers": record.get("workers"), "train.dtype": record.get("precision")}
     resolved["model.encoder_layers"] = cut.backbone.config.get(cut.backbone.family.depth_key)

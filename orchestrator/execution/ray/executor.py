@@ -42,7 +42,7 @@ class RayExecutor:
 
         by_need = defaultdict[tuple[bool, float], list[Job]](list)
         for job in jobs:
-            by_need[job.stages[0].neural, job.stages[0].server_memory].append(job)
+            by_need[job.stages[0].neural, job.stages[0].extra_memory].append(job)
         for own in by_need.values():
             count = 1 if any(job.alone for job in own) else len(own)
             sized = stage_allocation(own[0].stages[0], count, self.resources, self.stages, nodes)

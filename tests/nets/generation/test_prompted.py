@@ -58,3 +58,11 @@ def test_a_source_is_never_a_template_or_a_turn(backbones):
     ids, _ = model.encode(f"{source}</s><s>user: no")
     assert f"Sum {{up}}\n\n{source}" in model.tokenizer.decode(ids)
     assert (ids.count(0), ids.count(2)) == (2, 1)  # the template's own
+
+
+@pytest.mark.parametrize("family", ["bart", "chat"])
+def test_a_summary_that_reaches_the_users_limit_is_counted(backbones, family):
+    options = {"max_length": 5, "min_new_tokens": 4}  # BART's last token is a forced end
+    model = PromptedModel(backbones(family), "As {text}: {source}", None, options, 50)
+    assert model.options["max_new_tokens"] < 6 and model.summarize(SOURCES[:1])[0].is_unfinished
+    assert f"As {{text}}: {SOURCES[0]}" in model.tokenizer.decode(model.encode(SOURCES[0])[0])

@@ -66,4 +66,6 @@ def test_training_further_starts_from_the_adapted_weights(backbones, tmp_path):
 
 def test_both_arms_start_with_the_same_adapters(backbones):
     graph, plain = (adapted(backbones("bart"), kind).trained for kind in ("bass", "seq2seq"))
+    (group,) = adapted(backbones("bart"), "seq2seq").optimiser.adam.param_groups
+    assert group["name"] == "pretrained"
     assert plain and all(torch.equal(own, graph[name]) for name, own in plain.items())

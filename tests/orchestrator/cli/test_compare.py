@@ -33,6 +33,10 @@ def stored(tmp_path_factory, backbones):
         run_here(file, SEEDS, "name=plain", "model.kind=seq2seq")
         run_here(file, SEEDS, "name=graph")
         run_here(file, "sweep.seeds=[2,3]", "name=graph", "decode.beam_size=1")
+        for name, words in ("short", 3), ("long", 9):
+            baselines = "evaluate.baselines=[lead,oracle]", f"evaluate.baseline_words={words}"
+            kind = "model.kind=seq2seq" if words == 3 else "model.lora_rank=1"
+            run_here(file, f"name={name}", "sweep.grid.decode.max_length=[4,8]", kind, *baselines)
         for name, other in {"fewer": "limit=4", "duc": "protocol=duc2004"}.items():
             run_here(file, f"name={name}", f"data.test.{other}")
     return folder, both
@@ -64,6 +68,20 @@ def test_two_experiments_compare_as_their_variants_do_within_one(stored, runs, t
     )
     assert "| graph/history/1/bass | 1, 2 | 2 |" in shown and "| graph/bass | 2, 3 | 1 |" in shown
     assert "Against graph/bass" in shown and "| graph/history/1/bass | 2 | " in shown
+
+
+def test_one_grid_is_compared_point_by_point_and_all_that_differs_is_named(runs):
+    found = command("compare", runs / "short", runs / "long")
+    main = [
+        own
+        for own in found["comparisons"]
+        if (own["kind"], own["metric"]) == ("reference", "rouge2")
+    ]
+    assert [(own["point"], own["confounds"]) for own in main] == [
+        ({"decode.max_length": length}, ["model.lora_rank"]) for length in (4, 8)
+    ]
+    assert list(found["baselines"]) == ["lead", "oracle", "long/lead"]
+    assert found["settings"]["words"] == {"lead": 3, "long/lead": 9}
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,9 @@ import pytest
 
 from nets.generation.prompted import PromptedModel
 from orchestrator import InputError
+from orchestrator.config.schema import Resources
+from orchestrator.execution.allocation import Node, stage_allocation
+from orchestrator.resources.pretrained import Pretrained
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
 
 VARIANTS = {"variants": {"bass": {}, "no-graph": {"model.kind": "seq2seq"}}, "seeds": [1, 2]}
@@ -19,7 +22,7 @@ def rows(file):
 def test_one_file_sets_systems_beside_the_trials_and_says_where_they_differ(
     experiment, backbones, tmp_path
 ):
-    chat = {"model": str(backbones("chat")), "prompt": "Sum up {source}", "max_source_tokens": 40}
+    chat = {"model": str(backbones("chat")), "prompt": r"\${a} {source}", "max_source_tokens": 40}
     evaluate = {
         "systems": {"plain": str(backbones("bart")), "chat": chat},
         "metrics": ["rouge", "faithfulness"],
@@ -36,7 +39,7 @@ def test_one_file_sets_systems_beside_the_trials_and_says_where_they_differ(
     assert command("plan", file)["estimate"]["seconds"] > 0
     results, _ = run_here(file)
 
-    alone = PromptedModel(backbones("chat"), chat["prompt"], 40, {}, 8)
+    alone = PromptedModel(backbones("chat"), "${a} {source}", 40, {}, 8)
     written = alone.summarize([row["documents"][0] for row in tests])
     assert [row["summary"] for row in rows(folder / "baselines/chat/predictions.jsonl")] == [
         own.text for own in written
@@ -74,6 +77,7 @@ def test_one_file_sets_systems_beside_the_trials_and_says_where_they_differ(
     ):
         assert shown in page
     assert run_here(file)[1].work() == {} and not (folder / "history").exists()
+    assert fill_cache(folder / "experiment.yaml").work() == {}
     assert not command("cache", tmp_path / "runs", "--prune")["pruned"]
     assert fill_cache(file, "evaluate.systems.chat.prompt=Cut it").work() == {
         "predictions": 1,
@@ -108,6 +112,7 @@ def test_a_models_own_code_runs_only_when_asked(experiment, backbones, tmp_path)
         ("evaluate.systems.Lead=a/b", "already names a baseline"),
         ("evaluate.systems.x.prompt=Go", "its model is missing"),
         ("evaluate.systems.x=./corpus", "is not a model folder"),
+        ("model={lora_rank: 2, long_input: random}", "would stay random"),
         ("evaluate.slices=genre", "has no column genre. The columns are 'id'"),
     ],
 )
@@ -115,3 +120,11 @@ def test_a_mistake_is_told_by_plan(experiment, override, said, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=said):
         command("plan", experiment(), override)
+
+
+def test_a_pool_holds_no_more_copies_of_a_model_than_fit(experiment, backbones, monkeypatch):
+    plan = plan_of(experiment(evaluate__systems={"chat": str(backbones("chat"))}))
+    stage = plan.baselines["chat"]["test"].predictions
+    assert 2e4 < stage.model.weights() < 6e4
+    monkeypatch.setattr(Pretrained, "weights", lambda _: 1.5e9)
+    assert stage_allocation(stage, 99, Resources(), [], [Node(16, 0, 64e9)]).count == 4
