@@ -116,7 +116,7 @@ def _adapt(model: Seq2Seq, pretrained: set[Tensor], rank: int) -> set[Tensor]:
     torch.manual_seed(model.seed)  # so that all arms start with the same adapters
     before = set(model.parameters())
     add_adapters(model, model.frozen, rank)
-    return set(model.parameters()) - before
+    return {own for own in model.parameters() if own not in before}
 
 
 def save_model(model: Seq2Seq, folder: Path) -> None:
