@@ -60,8 +60,9 @@ def measure(data: Path | None) -> Tables:
 
 
 def confirm(data: Path) -> Tables:
-    probe = Probe("facebook/bart-base", str(data / "scitldr"), 64, 40, 8)
-    return {"bart-base on SciTLDR, one seed": shares(probe, seeds=(1,))}
+    """No default was chosen on this corpus."""
+    probe = Probe("facebook/bart-base", str(data / "neus"), 64, 40, 8)
+    return {"bart-base on NeuS, one seed": shares(probe, seeds=(2,))}
 
 
 def with_lora(data: Path) -> Tables:

@@ -43,7 +43,13 @@ class Bass(Seq2Seq):
         copies = {name: p for name, p in self.named_parameters() if ".graph_attention." in name}
         for name, weight in copies.items():
             weight.copy_(self.get_parameter(name.replace(".graph_attention.", ".text_attention.")))
-        return loaded | set(copies)
+        if not self.architecture.starts_quickly:
+            return loaded | set(copies)
+        # At the rate of new weights, the fusion throws BART's decoder off within ten steps.
+        return loaded | {
+            *copies,
+            *(name for name, _ in self.named_parameters() if ".fuse." in name),
+        }
 
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         batch = super().collate(examples)
