@@ -7,6 +7,7 @@ from typing import Any
 
 import ray
 from ray import tune
+from ray.exceptions import OutOfMemoryError
 from ray.tune.schedulers import ASHAScheduler
 
 from orchestrator.config.schema import AshaSettings
@@ -18,6 +19,10 @@ from orchestrator.stages.training import TrainJob, TrainStage
 from orchestrator.storage.store import Store
 
 RETRIES = 2
+_NO_MEMORY = (
+    "the machine ran out of memory. Close other work or lower resources.concurrent_trials, and "
+    "run the same command again."
+)
 
 
 class CheckpointingAsha(ASHAScheduler):
@@ -80,7 +85,7 @@ def run_trainings(
     points = [{"index": index, "name": job.name, **job.settings} for index, job in enumerate(jobs)]
     # Ray's own run folders are scratch space: all that lasts goes through the store.
     with tempfile.TemporaryDirectory() as scratch:
-        results = tune.Tuner(
+        tuner = tune.Tuner(
             tune.with_resources(trial, place),
             param_space={"trial": tune.grid_search(points)},
             tune_config=tune.TuneConfig(
@@ -95,7 +100,11 @@ def run_trainings(
                 callbacks=[_OnEnd(on_end)],
                 failure_config=tune.FailureConfig(max_failures=RETRIES if alone else 0),
             ),
-        ).fit()
+        )
+        try:
+            results = tuner.fit()
+        except OutOfMemoryError:  # Tune does not always count this as one trial's failure
+            return {stage.key: _NO_MEMORY for stage in stages}
     errors = {own.config["trial"]["index"]: _error(own) for own in results if own.config}
     return {stages[index].key: error for index, error in errors.items() if error}
 
@@ -103,6 +112,8 @@ def run_trainings(
 def _error(result: Any) -> str | None:
     if error := (result.metrics or {}).get("failure"):
         return error
+    if "low on memory" in str(result.error):
+        return _NO_MEMORY
     return str(result.error).strip().splitlines()[-1] if result.error else None
 
 
