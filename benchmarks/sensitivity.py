@@ -60,9 +60,13 @@ def measure(data: Path | None) -> Tables:
 
 
 def confirm(data: Path) -> Tables:
-    """No default was chosen on this corpus."""
-    probe = Probe("facebook/bart-base", str(data / "neus"), 64, 40, 8)
-    return {"bart-base on NeuS, one seed": shares(probe, seeds=(2,))}
+    """The rate of BASS's fusion was chosen on SciTLDR, and nothing on NeuS."""
+    return {
+        f"bart-base on {corpus}, one seed": shares(
+            Probe("facebook/bart-base", str(data / corpus), 64, 40, 8), [seed]
+        )
+        for corpus, seed in (("scitldr", 1), ("neus", 2))
+    }
 
 
 def with_lora(data: Path) -> Tables:
