@@ -96,7 +96,7 @@ def _show(tables: Tables) -> None:
     """Print Markdown, for the docs."""
 
     def figure(value: float) -> str:
-        return f"{value:.3g}" if abs(value) < 10 else f"{round(value, 1):,}"
+        return f"{value:.4g}" if abs(value) < 10 else f"{round(value, 1):,}"
 
     for title, rows in tables.items():
         columns = list(dict.fromkeys(column for row in rows.values() for column in row))

@@ -32,10 +32,12 @@ def show_results(results: Results, folder: RunFolder) -> None:
     done = [
         trial for trial in results.trials if trial.status == "done" and trial.role != "positive"
     ]
-    console.print(_scores({t.name: t.metrics for t in done} | results.baselines, "test", results))
+    # A table that is wider than the terminal runs over, since its names would be squeezed away.
+    wide = Console(markup=False, highlight=False, emoji=False, width=500)
+    wide.print(_scores({t.name: t.metrics for t in done} | results.baselines, "test", results))
     for name in sorted(results.signatures.keys() - {"test"}):
         scored = {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {})
-        console.print(_scores(scored, name, results))
+        wide.print(_scores(scored, name, results))
 
     for first in folder.samples()[:1]:
         example, summaries = first.example, first.summaries
