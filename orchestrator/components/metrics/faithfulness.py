@@ -10,10 +10,10 @@ from orchestrator.components.metrics.protocol import Column, Metric, Scored
 from orchestrator.config.schema import EvaluateSettings
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
-from orchestrator.resources.pretrained import Pretrained, read_json
 
 if TYPE_CHECKING:
     from nets.models.entailment import Entailment
+    from orchestrator.resources.pretrained import Pretrained
 
 SUPPORT = "sentence_support"  # its detail: each sentence's `text` and `support`
 PREMISE_SENTENCES = (1, 3)
@@ -30,14 +30,16 @@ class Faithfulness(Metric):
     troubles = {"cut_by_faithfulness": "a sentence too long for faithfulness to read whole."}
     needs_references, needs_sources, neural, operations = False, True, True, 6e9
 
-    def __init__(self, model: Pretrained | None = None) -> None:
-        self.model = model or Pretrained(EvaluateSettings.faithfulness_model)
+    model: "Pretrained"  # once it is configured
 
     def configured(self, settings: EvaluateSettings, *, download: bool) -> Metric:
-        found = Pretrained.find(settings.faithfulness_model, download=download, check=_label)
-        if found.version:
-            _label(found.folder)
-        return Faithfulness(found)
+        from orchestrator.resources.pretrained import Pretrained
+
+        own = Faithfulness()
+        own.model = Pretrained.find(settings.faithfulness_model, download=download, check=_label)
+        if own.model.version:
+            _label(own.model.folder)
+        return own
 
     def signature(self, protocol: str) -> str:
         name = "folder" if Path(self.model.name).is_absolute() else Path(self.model.name).name
@@ -80,6 +82,8 @@ class Faithfulness(Metric):
 
 def _label(folder: Path) -> int:
     """Find which of a classifier's outputs means entailment."""
+    from orchestrator.resources.pretrained import read_json
+
     config = read_json(file) if (file := folder / "config.json").exists() else {}
     labels = config.get("id2label", {})
     for number, name in labels.items():

@@ -5,9 +5,16 @@ import pytest
 import torch
 
 from nets.data.examples import SpecialTokens
+from nets.data.padding import Padded
 from nets.data.windows import collate_windows
 from nets.models.folder import load_model, save_model
-from tests.nets.samples import random_examples, random_frames, tiny_model, with_open_graph_branch
+from tests.nets.samples import (
+    random_examples,
+    random_frames,
+    tiny_model,
+    transformers_inputs,
+    with_open_graph_branch,
+)
 from tests.tiny import FAMILIES
 
 WINDOWED = {"long_input": "windows", "window_tokens": 16, "length": 400}
@@ -55,7 +62,8 @@ def test_states_are_those_of_each_window_encoded_alone(backbones, family, monkey
     example, (long, short) = cluster(model, [39, 5])
     expected = []
     for number, words in enumerate([long[:13], long[13:26], long[26:], short]):
-        states = model.encoder(torch.tensor(joined([words], tokens))[None]).last_hidden_state[0]
+        window = Padded.of([joined([words], tokens)], tokens.pad)
+        states = model.encoder(**transformers_inputs(family, window)).last_hidden_state[0]
         first = int(number > 0 and tokens.opening is not None)
         expected.append(states[first : -1 if number < 2 else None])
     batch = model.collate([cluster(model, [70], seed=1)[0], example])

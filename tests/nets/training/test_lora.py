@@ -33,7 +33,7 @@ def test_all_but_the_backbone_trains_and_the_folder_stands_alone(backbones, fami
     save_model(trainer.model, tmp_path)
     after = load_file(tmp_path / "model.safetensors")
     unchanged = {name for name in after if torch.equal(after[name], before[name])}
-    backbone = {name for name in pretrained if "graph" not in name}
+    backbone = {name for name in pretrained if "graph" not in name and ".fuse." not in name}
     assert unchanged - {"definitions"} == backbone and any("lora_B" in name for name in after)
 
     loaded = load_model(tmp_path)

@@ -1,3 +1,4 @@
+import shutil
 from statistics import fmean
 
 import pytest
@@ -55,7 +56,13 @@ def test_the_support_is_that_of_transformers_pipeline_pair_by_pair(backbones):
     )
 
 
-def test_the_signature_names_the_model_and_one_that_cannot_serve_is_refused(backbones):
-    assert metric(backbones("nli")).signature("default") != Faithfulness().signature("default")
+def test_the_signature_follows_the_model_and_one_that_cannot_serve_is_refused(backbones, tmp_path):
+    copy, signature = (
+        shutil.copytree(backbones("nli"), tmp_path / "copy"),
+        metric(backbones("nli")).signature("default"),
+    )
+    assert metric(copy).signature("default") == signature
+    (copy / "added_tokens.json").write_text("{}")
+    assert metric(copy).signature("default") != signature
     with pytest.raises(InputError, match="a label such as entailment"):
         metric(backbones("bart"))

@@ -93,7 +93,7 @@ def test_shards_of_a_corpus_that_was_edited_in_mid_read_are_not_kept(
 
 def test_summaries_follow_a_model_that_is_trained_again_to_other_weights(experiment, tmp_path):
     """Micro-batches draw their own dropout, as another GPU would round in its own way."""
-    file = experiment(train__pretrained__learning_rate=0.02, train__steps=12, model__dropout=0.4)
+    file = experiment(train__pretrained__learning_rate=0.02, train__steps=40, model__dropout=0.3)
     small = "train.micro_batch_tokens=1"
     run_here(file)
     shutil.rmtree(tmp_path / "runs/cache/models")

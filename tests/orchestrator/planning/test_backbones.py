@@ -18,7 +18,7 @@ from tests.orchestrator.studies import command
 @pytest.mark.parametrize(
     ("family", "change", "message"),
     [
-        ("bart", {"model_type": "led"}, "is a led model.*bart, pegasus"),
+        ("bart", {"model_type": "mt5"}, "is a mt5 model.*bart, pegasus"),
         ("bart", {"architectures": ["BartForCausalLM"]}, "half of a bart model"),
         ("t5", {"architectures": ["T5EncoderModel"]}, "half of a t5 model"),
         ("bert", {"is_decoder": True}, "causal attention"),
