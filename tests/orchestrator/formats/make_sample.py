@@ -52,7 +52,10 @@ TUNED = [
     *["name=tuned", "sweep={tune: {space: {model.omega: [0.5, 0.8]}}}", "sweep.variants=null"],
     *["graph.builder=own.py:first", "train.steps=30", "evaluate.metrics=[rouge, log_likelihood]"],
 ]
-SHORTER = ["name=shorter", "sweep=null", "data.max_source_tokens=24", "train.steps=2"]
+SHORTER = [
+    *["name=shorter", "sweep.variants.dgabs=null", "data.max_source_tokens=24", "train.steps=30"],
+    *["model.lora_rank=2", "evaluate={systems: {plain: ./bart}, slices: [id]}"],
+]
 OWN = 'def first(documents):\n    return {"nodes": [{"spans": [[0, 0, 3]]}], "edges": []}\n'
 
 

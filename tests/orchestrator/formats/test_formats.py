@@ -179,6 +179,16 @@ def test_parses_that_another_length_holds_are_read():
     assert fill_cache(FILE, *SHORTER).work() == {"encoded": 1} and data.table(store, 0) == before
 
 
+def test_adapters_slices_and_another_systems_summaries_open():
+    if not (folder := Path("runs/shorter")).exists():
+        pytest.skip("this version had none of them")
+    sources = [row["documents"] for row in rows("corpus/test.jsonl")]
+    written = [row["summary"] for row in rows(folder / "trials/bass/predictions.jsonl")]
+    assert Summarizer.load(folder / "trials/bass/model").summarize(sources) == written
+    assert "by slice" in Path(command("report", folder)["report"]).read_text()
+    assert fill_cache(FILE, *SHORTER).work() == {}
+
+
 def test_the_framenet_index_loads():
     assert "Selling" in load_index(Path("framenet.json")).frames
 
