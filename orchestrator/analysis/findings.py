@@ -104,10 +104,15 @@ def from_the_graph(found: list[Comparison]) -> list[Comparison]:
     return [each for each in turned if each.role == "graph"]
 
 
+def main_with_graphs(found: list[Comparison], results: Results) -> list[Comparison]:
+    """Pick the main comparisons, less those of a system that lacked its graphs."""
+    lacking = without_graphs(results)
+    return [each for each in main_comparisons(found) if not each.involves(lacking)]
+
+
 def primary_comparison(found: list[Comparison], results: Results) -> Comparison | None:
     """Pick the first graph model's, for the others are its ablations. A grid has none."""
-    lacking = without_graphs(results)
-    main = [each for each in main_comparisons(found) if not each.involves(lacking)]
+    main = main_with_graphs(found, results)
     if main[1:] and (any(each.point for each in main) or not main[0].tests_graph):
         return None
     return next((each for each in main if each.seeds > 1), main[0] if main else None)

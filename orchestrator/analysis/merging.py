@@ -158,7 +158,7 @@ def _check_test_sets(folders: Sequence[RunFolder], found: Sequence[Results]) -> 
 
 
 def _shared_signature(labels: Sequence[str], found: Sequence[Results]) -> str:
-    """Keep the parts that all have. A metric that two have must have been computed alike."""
+    """Join the signatures. A metric that two have must have been computed alike."""
     read = [read_signature(own.signatures["test"]) for own in found]
     seen: dict[str, tuple[str, str]] = {}
     for label, own in zip(labels, read, strict=True):

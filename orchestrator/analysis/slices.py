@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from orchestrator.analysis.comparisons import Scores
-from orchestrator.analysis.empty_graphs import without_graphs
 from orchestrator.analysis.findings import (
     ALPHA,
     LEAST_EXAMPLES,
@@ -17,7 +16,7 @@ from orchestrator.analysis.findings import (
     Standing,
     findings,
     judge,
-    main_comparisons,
+    main_with_graphs,
 )
 from orchestrator.analysis.groups import Group, cells, headline_metric, shared
 from orchestrator.analysis.names import LENGTH, direction, printable
@@ -170,9 +169,7 @@ def _judged(interval: Estimate, examples: int, sign: int) -> dict[str, Any]:
 
 
 def _main(results: Results) -> list[Comparison]:
-    lacking = without_graphs(results)
-    main = main_comparisons(findings(results, headline_metric(results)))
-    return [own for own in main if not own.involves(lacking)]
+    return main_with_graphs(findings(results, headline_metric(results)), results)
 
 
 def sides(main: Comparison, results: Results) -> list[Group]:

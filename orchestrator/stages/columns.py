@@ -1,4 +1,4 @@
-"""A further column of a test set, beside the shards of its examples."""
+"""A further column of a split, beside the shards of its examples."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,8 +16,10 @@ from orchestrator.storage.store import Store
 
 
 @dataclass(frozen=True, eq=False)
-class ReadColumn(ShardStage):
-    phase, product, in_driver = "annotate", "columns", True
+class ColumnStage(ShardStage):
+    """Apart from `Read`, so that trials that need other columns, or none, share their examples."""
+
+    phase, in_driver = "annotate", True
     read: Read
     column: str
 
@@ -26,6 +28,10 @@ class ReadColumn(ShardStage):
 
     def identity(self) -> Any:
         return plain(self.column)
+
+
+class ReadColumn(ColumnStage):
+    product = "columns"
 
     def compute(self, store: Store, shard: int) -> None:
         with self.read.corpus.reading():

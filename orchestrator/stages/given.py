@@ -1,39 +1,23 @@
 """The graphs that a corpus gives, beside the shards of its examples."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 import pyarrow as pa
 
 from graphs import SemanticGraph
 from graphs.given import read_graph
-from orchestrator.corpora.column_names import plain
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.given_graphs import given_graph
-from orchestrator.stages.read import Filtered, Read
-from orchestrator.stages.shards import ShardStage
-from orchestrator.stages.stage import Stage
+from orchestrator.stages.columns import ColumnStage
+from orchestrator.stages.read import Filtered
 from orchestrator.storage.fingerprints import ChangedError
 from orchestrator.storage.store import Store
 
 
-@dataclass(frozen=True, eq=False)
-class ReadGraphs(ShardStage):
-    """Apart from `Read`, so that trials with other graphs, or with none, share their examples."""
-
-    phase, product, in_driver = "annotate", "graphs", True
-
-    read: Read
-    column: str
-
-    def inputs(self) -> Sequence[Stage]:
-        return [self.read]
-
-    def identity(self) -> Any:
-        return plain(self.column)
+class ReadGraphs(ColumnStage):
+    product = "graphs"
 
     def compute(self, store: Store, shard: int) -> None:
         found = self.from_corpus()
