@@ -51,7 +51,8 @@ class BackboneFamily(Protocol):
             changes[key] = max(getattr(config, key), length + self.counted_rows)
         return changes
 
-    def masks(self, text: "Padded") -> dict[str, Any]:
-        """Give the encoder's arguments that hide padding."""
+    def inputs(self, text: "Padded") -> dict[str, Any]:
+        """Give the encoder's arguments: the ids, and what hides their padding."""
         # Given a flat mask, transformers would wait for the device to say if it hides anything.
-        return {"attention_mask": text.mask[:, None, None] if text.ragged else None}
+        mask = text.mask[:, None, None] if text.ragged else None
+        return {"input_ids": text.ids, "attention_mask": mask}

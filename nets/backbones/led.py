@@ -26,8 +26,9 @@ class Led(Bart):
         padded = math.ceil(length / max(windows)) * max(windows)
         return super().resized(config, layers, padded) | {"attention_window": windows}
 
-    def masks(self, text: "Padded") -> dict[str, Any]:
+    def inputs(self, text: "Padded") -> dict[str, Any]:
         """Let the first token attend to all, as LED's authors do for summarisation."""
         first = text.ids.new_zeros(text.ids.shape)
         first[:, 0] = 1
-        return {"attention_mask": text.mask.long(), "global_attention_mask": first}
+        masks = {"attention_mask": text.mask.long(), "global_attention_mask": first}
+        return {"input_ids": text.ids} | masks

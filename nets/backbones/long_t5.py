@@ -19,5 +19,5 @@ class LongT5(T5):
             next(block.layer[0].children()).dropout = 0.0
         return encoder
 
-    def masks(self, text: "Padded") -> dict[str, Any]:
-        return {"attention_mask": text.mask.long()}
+    def inputs(self, text: "Padded") -> dict[str, Any]:
+        return {"input_ids": text.ids, "attention_mask": text.mask.long()}

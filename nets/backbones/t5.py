@@ -1,10 +1,13 @@
 """T5 and Flan-T5."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nets.backbones.family import BackboneFamily
 from nets.modules.configs import DecoderConfig, LayerConfig
 from nets.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from nets.data.padding import Padded
 
 
 class T5(BackboneFamily):
@@ -37,12 +40,12 @@ class T5(BackboneFamily):
         return {"dropout_rate": dropout, "use_cache": False}
 
     def build_encoder(self, config: Any) -> Any:
-        from transformers.models.t5.modeling_t5 import T5Stack
+        from nets.backbones.t5_encoder import T5Encoder
 
-        encoder = T5Stack(config)
-        for block in encoder.block:
-            block.layer[0].SelfAttention.dropout = 0.0
-        return encoder
+        return T5Encoder(config)
+
+    def inputs(self, text: "Padded") -> dict[str, Any]:
+        return {"text": text}
 
     def decoder_config(self, config: Any, settings: ModelSettings, tied: bool) -> DecoderConfig:
         layer = LayerConfig(

@@ -15,7 +15,11 @@ from nets.devices import Tensors
 class Padded(Tensors):
     ids: Tensor  # [B, S]
     mask: Tensor  # [B, S]
-    ragged: bool  # known here, so that nobody need ask the device
+    real: Tensor  # [tokens], the places in B·S that are no padding, so nobody need ask the device
+
+    @property
+    def ragged(self) -> bool:
+        return len(self.real) < self.ids.numel()
 
     @classmethod
     def of(cls, rows: Sequence[np.ndarray], pad: int) -> Self:
@@ -23,7 +27,7 @@ class Padded(Tensors):
         mask = np.arange(lengths.max()) < lengths[:, None]
         ids = np.full(mask.shape, pad, dtype=np.int64)
         ids[mask] = np.concatenate(rows)
-        return cls(torch.from_numpy(ids), torch.from_numpy(mask), not mask.all())
+        return cls(*map(torch.from_numpy, (ids, mask, np.flatnonzero(mask))))
 
 
 def within_budget(lengths: Sequence[int], budget: int) -> list[list[int]]:

@@ -115,7 +115,7 @@ class Seq2Seq(Trainable):
         return self.decoder.logits(self._scored_states(batch))
 
     def _run_encoder(self, text: Padded) -> Tensor:
-        return self.encoder(input_ids=text.ids, **self.family.masks(text)).last_hidden_state
+        return self.encoder(**self.family.inputs(text)).last_hidden_state
 
     def _scored_states(self, batch: Batch) -> Tensor:
         """Decode, and keep the scored positions, so that padding never reaches the vocabulary."""

@@ -16,7 +16,7 @@ from orchestrator.corpora.records import Unit
 from orchestrator.corpora.rows import WITH_COLUMNS, Row, Rows, Wanted, split_named
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
-from orchestrator.resources.downloads import nltk_corpus
+from orchestrator.resources.nltk_data import nltk_corpus
 from orchestrator.storage.fingerprints import files_hash, fingerprint, memoised, unchanged
 
 # Raising this trains every stored model again. `planning.corrections` trains only some.

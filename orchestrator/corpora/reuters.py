@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
-from orchestrator.resources.downloads import nltk_corpus
+from orchestrator.resources.nltk_data import nltk_corpus
 
 SCHEME = "reuters://"
 _SPLITS = ["train", "validation", "test"]

@@ -12,7 +12,7 @@ from filelock import FileLock
 from graphs.frames import FRAMES_VERSION, FrameNet, FrameNetError
 from graphs.frames.release import Sentence, Split, read_documents
 from orchestrator.errors import InputError
-from orchestrator.resources import downloads
+from orchestrator.resources.nltk_data import nltk_corpus
 from orchestrator.storage.fingerprints import cache_folder
 from orchestrator.storage.formats import FRAMENET_INDEX
 
@@ -26,7 +26,7 @@ def framenet() -> FrameNet:
 
 def documents(split: Split) -> list[list[Sentence]]:
     """Read the annotated sentences of each full-text document of a split."""
-    release = downloads.nltk_corpus(CORPUS)
+    release = nltk_corpus(CORPUS)
     with _as_input_error():
         found = [
             annotated
@@ -59,7 +59,7 @@ def _compile(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):
         if not path.exists():
-            release, partial = downloads.nltk_corpus(CORPUS), path.with_suffix(".partial")
+            release, partial = nltk_corpus(CORPUS), path.with_suffix(".partial")
             logging.getLogger("bassline").info(f"Compiling FrameNet into {path.parent}, once.")
             index = FrameNet.compile(release)
             partial.write_text(json.dumps(FRAMENET_INDEX.stamped(index.to_json())))

@@ -12,7 +12,6 @@ from tests.nets.samples import (
     random_examples,
     random_frames,
     tiny_model,
-    transformers_inputs,
     with_open_graph_branch,
 )
 from tests.tiny import FAMILIES
@@ -63,7 +62,7 @@ def test_states_are_those_of_each_window_encoded_alone(backbones, family, monkey
     expected = []
     for number, words in enumerate([long[:13], long[13:26], long[26:], short]):
         window = Padded.of([joined([words], tokens)], tokens.pad)
-        states = model.encoder(**transformers_inputs(family, window)).last_hidden_state[0]
+        states = model.encoder(**model.family.inputs(window)).last_hidden_state[0]
         first = int(number > 0 and tokens.opening is not None)
         expected.append(states[first : -1 if number < 2 else None])
     batch = model.collate([cluster(model, [70], seed=1)[0], example])

@@ -3,7 +3,9 @@
 import pytest
 import torch
 from torch.nn import functional as F
+from transformers.models.t5.modeling_t5 import T5Stack
 
+from nets.data.padding import Padded
 from nets.modules.kernels import attention, packed_linears, training_kernels
 from nets.modules.loss import cross_entropy
 from nets.training.trainer import DivergedError
@@ -39,6 +41,19 @@ def test_the_chunked_loss_equals_torchs_in_value_and_gradients(biased, smoothing
     plain = F.cross_entropy(F.linear(*inputs), labels, reduction="sum", label_smoothing=smoothing)
     torch.testing.assert_close(fast, plain)
     torch.testing.assert_close(*(torch.autograd.grad(0.3 * loss, inputs) for loss in (fast, plain)))
+
+
+@pytest.mark.parametrize("family", ["t5", "flan-t5"])
+@pytest.mark.parametrize("lengths", [(21, 9, 30), (14, 14)])
+def test_t5s_unpadded_encoder_equals_transformers_own(backbones, family, lengths):
+    encoder = tiny_model(backbones(family))[0].encoder.eval()
+    text = Padded.of([example.source for example in random_examples(lengths)], 0)
+    fast = encoder(text).last_hidden_state
+    plain = T5Stack.forward(encoder, text.ids, text.mask).last_hidden_state * text.mask[..., None]
+    torch.testing.assert_close(fast, plain)
+    weights, pull = list(encoder.parameters()), torch.randn_like(fast)
+    found = (torch.autograd.grad(states, weights, pull) for states in (fast, plain))
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("clip_norm", [0.05, 1000.0])
