@@ -16,6 +16,7 @@ from benchmarks.speed.workloads import (
 )
 
 LENGTHS = (800, 1600, 3000)
+ROUNDS = 9  # the difference is about as large as the noise of one round
 
 
 def graph_cost(data: Path | None) -> Tables:
@@ -40,7 +41,7 @@ def _graph_cost(
         (example,) = examples = long_examples(data, tokens, 1, backbone)
         assert example.graph
         ours, theirs = (stepping(trainer, examples) for trainer in trainers)
-        row = alternate(ours, theirs) | {"nodes": example.graph.size}
+        row = alternate(ours, theirs, ROUNDS) | {"nodes": example.graph.size}
         rows[f"{Path(backbone).name}, {tokens} tokens"] = row
     return rows
 

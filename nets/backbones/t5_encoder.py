@@ -25,7 +25,7 @@ class T5Encoder(T5Stack):
     def activation_checkpointing_enable(self, options: Any = None, *_: Any, **__: Any) -> None:
         self.checkpointing = options
 
-    def forward(self, text: Padded) -> BaseModelOutput:  # type: ignore[override]
+    def forward(self, text: Padded) -> BaseModelOutput:
         """Encode [B, S] as [B, S, D], with zeros for padding."""
         states = self.dropout(self.embed_tokens(_packed(text.ids, text)))  # [tokens, D]
         length, device = text.ids.shape[1], states.device.type

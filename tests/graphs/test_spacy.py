@@ -1,3 +1,4 @@
+import random
 import subprocess
 import sys
 
@@ -5,9 +6,10 @@ import pytest
 import spacy
 
 from graphs import ANNOTATION_COLUMNS, Annotation, ParserError, ParserSettings, load_parser
-from graphs.parsers.spacy import SpacyParser
+from graphs.parsers.spacy_cpu import CpuPipeline
 from orchestrator.resources.downloads import spacy_model
 from tests.graphs.treebanks import arcs, edges, forms, nodes
+from tests.tiny import story
 
 UD_TREES = {
     "She was a teacher in Paris.": "root(ROOT, teacher) cop(teacher, was) nsubj(teacher, She) "
@@ -115,10 +117,24 @@ def test_importing_graphs_loads_no_parser():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-def test_numpys_products_give_the_parses_of_spacys_own(spacy_parser, monkeypatch):
-    monkeypatch.setattr("graphs.parsers.spacy._multiply_with_numpy", lambda nlp: None)
-    plain = SpacyParser(ParserSettings("spacy", spacy_model("en_core_web_sm")))
-    parsers = spacy_parser, plain
-    assert [p._nlp.get_pipe("tok2vec").model.ops.use_blis for p in parsers] == [False, True]
-    ours, theirs = ([each.to_columns() for each in p.parse(list(UD_TREES))] for p in parsers)
-    assert ours == theirs
+@pytest.mark.parametrize("ruled", [False, True])
+def test_the_quick_pipeline_annotates_as_spacys_own(ruled):
+    quick, plain = (spacy.load(spacy_model("en_core_web_sm")) for _ in range(2))
+    for nlp in (quick, plain) if ruled else ():
+        nlp.add_pipe("entity_ruler", before="ner").add_patterns([{"label": "X", "pattern": "mill"}])
+    texts = [*UD_TREES, "", "Mill", *(story(random.Random(n), n % 9 + 1)[0] for n in range(40))]
+    found = CpuPipeline(quick)([quick.make_doc(text) for text in texts])
+    assert [doc.to_json() for doc in found] == [plain(text).to_json() for text in texts]
+    assert any(own.label_ == "X" for doc in found for own in doc.ents) == ruled
+
+
+def test_a_parsers_scores_do_not_depend_on_the_rest_of_its_batch():
+    nlp = spacy.load(spacy_model("en_core_web_sm"))
+    CpuPipeline(nlp)
+    docs = [nlp.get_pipe("tok2vec")(nlp.make_doc(text)) for text in UD_TREES]
+    for component in map(nlp.get_pipe, ["parser", "ner"]):
+
+        def first_scores(batch, own=component):
+            return own.model.predict(batch).predict(own.moves.init_batch(batch)).tolist()
+
+        assert first_scores(docs) == [first_scores([doc])[0] for doc in docs]
