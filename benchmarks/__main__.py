@@ -19,6 +19,7 @@ ON_ONE_CORE = {
     "graph-speed": "graph_speed:measure",
     "intervals": "intervals:measure",
     "rouge": "rouge:measure",
+    "scale": "scale:measure",
     "slices": "slices:measure",
     "wikisum": "wikisum:measure",
     "word-pieces": "word_pieces:measure",
@@ -49,7 +50,7 @@ OF_LEARNING = {
     "sensitivity-lora": "sensitivity:with_lora",
 }
 BENCHMARKS = ON_ONE_CORE | OF_NETS | OF_RUNS | OF_LEARNING
-WITHOUT_DATA = {*OF_NETS, "bucket", "intervals", "sensitivity", "slices", "wikisum"}
+WITHOUT_DATA = {*OF_NETS, "bucket", "intervals", "scale", "sensitivity", "slices", "wikisum"}
 
 
 def main() -> None:

@@ -8,9 +8,7 @@ import numpy as np
 
 from benchmarks import Tables
 from orchestrator.analysis.comparisons import compare
-from orchestrator.analysis.findings import ALPHA, judge
 from orchestrator.analysis.seeds import Look, first_look, next_look
-from orchestrator.analysis.statistics import estimate
 from orchestrator.analysis.verdict import verdict
 from orchestrator.config.sweep import LOOKS, Cell
 from orchestrator.results.schema import Results, Role, TrialResult
@@ -38,7 +36,7 @@ def measure(data: Path | None) -> Tables:
 
 
 def rates(noise: str, gain: float, studies: int) -> dict[str, float]:
-    """Count the outcomes with automatic seeds, and those of version 0.1.0 on the same scores."""
+    """Count the outcomes with automatic seeds."""
     random, counts, trainings = np.random.default_rng(0), Counter[str](), 0
     gains: dict[Role, float] = {
         "graph": gain,
@@ -49,9 +47,9 @@ def rates(noise: str, gain: float, studies: int) -> dict[str, float]:
     for _ in range(studies):
         arms = {role: own + system(noise, LOOKS[-1], random) for role, own in gains.items()}
         results = automatic(arms)
-        counts.update([verdict(results).outcome, f"0.1.0 {first_release(arms)}"])
+        counts[verdict(results).outcome] += 1
         trainings += len(results.trials)
-    shown = "helps", "hurts", "no_gain", "0.1.0 helps", "0.1.0 hurts", "0.1.0 equivalent"
+    shown = "helps", "hurts", "no_gain"
     return {name: 100 * counts[name] / studies for name in shown} | {
         "trainings": trainings / studies
     }
@@ -78,15 +76,6 @@ def automatic(arms: Arms) -> Results:
         results.comparisons = compare(results, scores)
         look = next_look(look, results)
     return results
-
-
-def first_release(arms: Arms) -> str:
-    """Judge as it did a study from `init`: nine trainings, two of whose arms share the 5%."""
-    found = estimate(arms["graph"][:3] - arms["no-graph"][:3], ALPHA / 2)
-    if (said := judge(found.low, found.high, MARGIN)) != "helps":
-        return said
-    control = estimate(arms["graph"][:3] - arms["control"][:3], ALPHA)
-    return judge(control.low, control.high, MARGIN).replace("equivalent", "").replace("hurts", "")
 
 
 def _trial(role: Role, seed: int) -> TrialResult:

@@ -1,32 +1,40 @@
-# Does a semantic graph help BART write headlines? A first look, in minutes on a laptop.
+# Does a semantic graph help T5 write headlines? A whole study, small enough for a laptop.
 # The corpus is Reuters-21578, Distribution 1.0, which is free for research use only.
 name: quickstart
 
 data:
-  train: {path: reuters://train, limit: 288}
-  validation: {path: reuters://validation, limit: 48}
-  test: {path: reuters://test, limit: 200}
-  max_source_tokens: 256
-  max_target_tokens: 64
+  root: reuters://
+  train: {limit: 512}
+  validation: {limit: 48}
+  test: {limit: 800}
+  max_source_tokens: 64
+  max_target_tokens: 24
 
 model:
-  backbone: facebook/bart-base
+  backbone: google-t5/t5-small
 
 train:
-  steps: 36
-  batch_size: 8
-  validate_every: 18
+  steps: 32
+  batch_size: 16
+  validate_every: 16
+  label_smoothing: 0
+  pretrained: {learning_rate: 1.5e-3}
 
 decode:
-  beam_size: 3
-  max_length: 32
+  beam_size: 1
+  max_length: 24
 
 evaluate:
   metrics: [rouge, novel_ngrams]
-  baselines: [lead]
-  reference: no-graph
+  margin: 2.0  # points of ROUGE-2: a study this small cannot rule out less
 
 sweep:
   variants:
     bass: {}
     no-graph: {model.kind: seq2seq}
+    control: {graph.nodes: random}
+    positive: {graph.builder: oracle}
+  seeds: [1, 2, 3, 4]
+
+resources:
+  train: {cpus: 1}  # a training for each core gets more done than one training on all of them

@@ -23,14 +23,20 @@ def cautions(results: Results) -> list[str]:
         ),
         (
             graphs,
-            ignores_graph,
-            "The model ignores its graph in {}: validation loss is not clearly higher without it, "
-            "or with random nodes. A difference in scores then says little about the graph.",
+            lambda trial: _first_unmoved(trial) == "loss_without_graph",
+            "The model may ignore its graph in {}: validation loss is not clearly higher without "
+            "it. A difference in scores then says little about the graph.",
         ),
         (
             graphs,
-            lambda trial: not ignores_graph(trial) and _unmoved(trial, "loss_with_shuffled_edges"),
-            "The model ignores its edges in {}: validation loss is not clearly higher when they "
+            lambda trial: _first_unmoved(trial) == "loss_with_random_nodes",
+            "The model may ignore which words its nodes cover in {}: validation loss is higher "
+            "without the graph, but not clearly higher with random nodes.",
+        ),
+        (
+            graphs,
+            lambda trial: _first_unmoved(trial) == "loss_with_shuffled_edges",
+            "The model may ignore its edges in {}: validation loss is not clearly higher when they "
             "are shuffled.",
         ),
         (
@@ -87,8 +93,10 @@ def still_falling(trial: TrialResult) -> bool:
     return lowest and bool(before) and last < min(before) * (1 - STILL_FALLING)
 
 
-def ignores_graph(trial: TrialResult) -> bool:
-    return _unmoved(trial, "loss_without_graph") or _unmoved(trial, "loss_with_random_nodes")
+def _first_unmoved(trial: TrialResult) -> str | None:
+    """Name the coarsest way of spoiling the graph that the model does not feel."""
+    probes = "loss_without_graph", "loss_with_random_nodes", "loss_with_shuffled_edges"
+    return next((probe for probe in probes if _unmoved(trial, probe)), None)
 
 
 def _unmoved(trial: TrialResult, probe: str) -> bool:

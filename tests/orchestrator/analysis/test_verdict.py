@@ -142,7 +142,7 @@ def test_cautions_name_the_trials_that_earn_them():
     failed.status = "failed"
     first, second, third = cautions(results)
     assert "still falling at the end of full-seed1." in first
-    assert "ignores its graph in full-seed2:" in second
+    assert "ignore its graph in full-seed2:" in second
     assert "what failed: full-seed3." in third
 
 
@@ -151,7 +151,7 @@ def test_a_branch_that_only_adds_a_constant_is_a_caution():
     training = results.trials[0].training
     training.loss_with_random_nodes = training.validation[2][1]
     assert training.loss_without_graph > training.loss_with_random_nodes
-    assert "ignores its graph in full-seed1:" in cautions(results)[0]
+    assert "ignore which words its nodes cover in full-seed1:" in cautions(results)[0]
 
 
 def test_a_rise_in_loss_counts_only_if_its_interval_is_above_zero():
@@ -160,7 +160,7 @@ def test_a_rise_in_loss_counts_only_if_its_interval_is_above_zero():
     training.loss_with_shuffled_edges = training.loss_without_graph
     training.probes = {"loss_with_shuffled_edges": {"rise": 0.1, "low": -0.01, "high": 0.21}}
     (caution,) = cautions(results)
-    assert "ignores its edges in full-seed1:" in caution
+    assert "ignore its edges in full-seed1:" in caution
     training.probes["loss_with_shuffled_edges"]["low"] = 0.0001
     assert cautions(results) == []
 

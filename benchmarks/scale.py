@@ -1,0 +1,48 @@
+"""What `plan` forecasts for the papers' corpora, from their sizes alone."""
+
+import json
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks import Row, Tables
+from orchestrator.config.study import load_study
+from orchestrator.planning.estimate import estimate
+from orchestrator.planning.plan import make_plan
+from orchestrator.planning.tryout import check_backbones
+from orchestrator.planning.workload import SplitSize
+from orchestrator.resources.machine import Machine
+from orchestrator.stages.read import Read
+from orchestrator.storage.store import Store
+
+EXPERIMENTS = Path(__file__).parents[1] / "experiments/bass"
+NODE = Machine(cores=96, bf16=True, gpus=8)
+# The file; the examples of each split, as published; and a source's and a summary's tokens.
+CORPORA = {
+    "BIGPATENT": ("table3.yaml", (1_207_222, 67_068, 67_072), 4700, 150),
+    "WikiSUM": ("table2.yaml", (1_579_360, 38_144, 38_205), 3000, 180),
+}
+SPLITS = ("train", "validation", "test")
+
+
+def measure(data: Path | None) -> Tables:
+    return {"plan's forecast": {name: _forecast(*own) for name, own in CORPORA.items()}}
+
+
+def _forecast(file: str, counts: tuple[int, ...], source: int, summary: int) -> Row:
+    def size(read: Read, _: Store) -> SplitSize:
+        count = counts[SPLITS.index(read.corpus.label)]
+        return SplitSize(count, np.array([source]), np.array([summary]), is_assumed=False)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        for split in SPLITS:
+            Path(scratch, f"{split}.jsonl").write_text(json.dumps({"text": split, "summary": "s"}))
+        study = load_study(EXPERIMENTS / file, [f"data.root={scratch}", f"storage={scratch}/runs"])
+        plan = make_plan(study, download=False)
+        print(*check_backbones(plan), sep="\n")
+        with patch.object(SplitSize, "of", size), patch.object(Machine, "here", lambda: NODE):
+            found = estimate(plan)
+    disk = {key: found[key] for key in ("disk_gb", "peak_disk_gb")}
+    return {"trials": len(plan.trials), "gpu_hours": found["seconds"] * NODE.gpus / 3600} | disk
