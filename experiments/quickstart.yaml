@@ -6,7 +6,7 @@ data:
   root: reuters://
   train: {limit: 512}
   validation: {limit: 48}
-  test: {limit: 800}
+  test: {limit: 400}
   max_source_tokens: 64
   max_target_tokens: 24
 
@@ -21,7 +21,7 @@ train:
   pretrained: {learning_rate: 1.5e-3}
 
 decode:
-  beam_size: 1
+  beam_size: 2
   max_length: 24
 
 evaluate:

@@ -45,7 +45,8 @@ def commands(page):
 @each_page
 def test_links_lead_to_files_and_headings(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (file := page.parent / target if target else page).exists(), target
+        file = page.parent / target if target else page
+        assert file.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]
@@ -54,7 +55,7 @@ def test_links_lead_to_files_and_headings(page):
 @each_page
 def test_commands_and_their_options_exist(page):
     inline = re.findall(r"`(bassline [^`\n]+)`", page.read_text())
-    for line in [part.strip() for line in commands(page) for part in line.split(" | ")] + inline:
+    for line in [part.strip() for own in commands(page) for part in own.split(" | ")] + inline:
         if line.startswith("bassline ") and "--help" not in line:
             words, own = shlex.split(line, comments=True)[1:], typer.main.get_command(app)
             while words and hasattr(own, "commands"):
