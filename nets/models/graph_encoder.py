@@ -10,7 +10,7 @@ from nets.modules.layers import Attention, FeedForward, make_norm
 
 # Attention under a mask is quicker while it has at most this many cells for each pair that attends.
 # The CPU's figure is measured, and the GPU's is assumed from its far quicker matrix products.
-MASK_CELLS = {"cpu": 50, "cuda": 200}
+MASK_CELLS = {"cpu": 25, "cuda": 200}
 
 
 class GraphLayer(nn.Module):

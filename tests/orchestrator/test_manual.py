@@ -88,7 +88,7 @@ def test_the_components_that_the_manual_shows_run(experiment, tmp_path, monkeypa
     assert (len(chain["nodes"]), chain["edges"]) == (3, [[0, 2]])
     keys = ["graph.builder=chain.py:chain", "model.kind=lazy.py:Lazy", "model.options.steps=3"]
     run_here(experiment(), *keys, "evaluate.metrics=[rouge, 'brevity.py:words']")
-    (lazy,) = load_results("runs/tiny").query("variant != 'lead'").to_dict("records")
+    (lazy,) = load_results("runs/tiny").dropna(subset="model.kind").to_dict("records")
     assert (lazy["status"], lazy["model.options.steps"]) == ("done", 3)
     assert lazy["words"] >= 0
 

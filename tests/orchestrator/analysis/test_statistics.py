@@ -24,7 +24,7 @@ def test_equal_systems_are_seldom_told_apart_and_a_detectable_difference_is_foun
 def test_automatic_seeds_keep_both_kinds_of_error_rare():
     null, at_margin = rates("seeds", 0, studies=200), rates("seeds", MARGIN, studies=200)
     assert null["helps"] + null["hurts"] <= 5 and at_margin["no_gain"] <= 5
-    assert at_margin["helps"] > 3 * at_margin["0.1.0 helps"]
+    assert at_margin["helps"] > 15  # it is not cautious merely by never deciding
 
 
 @pytest.mark.parametrize("seed", range(30))
