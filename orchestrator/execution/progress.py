@@ -8,12 +8,15 @@ from orchestrator.execution.executor import ProgressCallback
 from orchestrator.stages.training import TrainJob
 from orchestrator.storage.store import Store
 
+SETTLING_SECONDS = 20  # the first steps are the slowest, since they ask for all the memory
+
 
 class TrainingProgress:
     def __init__(self, store: Store, jobs: Sequence[TrainJob], display: ProgressCallback) -> None:
         self.store, self.jobs, self.display = store, jobs, display
         self.ended: set[int] = set()
-        self.started, self.resumed = time.monotonic(), dict[int, float]()
+        self.resumed = dict[int, float]()
+        self.first_step: tuple[float, float] | None = None  # its time, and the trials done by then
         self.note = "starting"
 
     def show(self) -> None:
@@ -38,12 +41,18 @@ class TrainingProgress:
             if losses := record["curves"].get("loss"):
                 left = record["seconds"] / step * (steps - step)
                 self.note += f", loss {losses[-1][1]:.2f}, {duration(left)} left"
-                gained = done - sum(self.resumed.values())
-                if number < len(self.jobs) - 1 and gained > 0.05:
-                    whole = (time.monotonic() - self.started) / gained * (len(self.jobs) - done)
+                if number < len(self.jobs) - 1 and (whole := self._seconds_left(done)):
                     self.note += f", {duration(max(whole, left))} for all"
             self.note += f", and {len(running) - 1} more training" * (len(running) > 1)
         self.display("train", done, len(self.jobs) * 1.001, self.note)
+
+    def _seconds_left(self, done: float) -> float | None:
+        """Project the pace since the first step, before which the workers were only starting."""
+        now, fresh = time.monotonic(), done - sum(self.resumed.values())
+        started, before = self.first_step = self.first_step or (now, fresh)
+        if now - started < SETTLING_SECONDS or fresh - before <= 0.05:
+            return None
+        return (now - started) / (fresh - before) * (len(self.jobs) - done)
 
     def _subject(self, number: int) -> str:
         return f"{self.jobs[number].name} ({number + 1}/{len(self.jobs)})"
