@@ -19,10 +19,11 @@ from orchestrator.storage.store import Store
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments/bass"
 NODE = Machine(cores=96, bf16=True, gpus=8)
-# The file; the examples of each split, as published; and a source's and a summary's tokens.
+WORDS_PER_TOKEN = 0.76
+# The file; and from BASS's paper, each split's examples, and a source's and a summary's words.
 CORPORA = {
-    "BIGPATENT": ("table3.yaml", (1_207_222, 67_068, 67_072), 4700, 150),
-    "WikiSUM": ("table2.yaml", (1_579_360, 38_144, 38_205), 3000, 180),
+    "BIGPATENT": ("table3.yaml", (1_207_222, 67_068, 67_072), 3573, 117),
+    "WikiSUM": ("table2.yaml", (1_579_360, 38_144, 38_205), 2804, 139),
 }
 SPLITS = ("train", "validation", "test")
 
@@ -33,8 +34,9 @@ def measure(data: Path | None) -> Tables:
 
 def _forecast(file: str, counts: tuple[int, ...], source: int, summary: int) -> Row:
     def size(read: Read, _: Store) -> SplitSize:
-        count = counts[SPLITS.index(read.corpus.label)]
-        return SplitSize(count, np.array([source]), np.array([summary]), is_assumed=False)
+        count = counts[SPLITS.index(read.corpus.files)]
+        sources, summaries = np.array([[source], [summary]]) / WORDS_PER_TOKEN
+        return SplitSize(count, sources, summaries, is_assumed=False)
 
     with tempfile.TemporaryDirectory() as scratch:
         for split in SPLITS:
@@ -45,4 +47,4 @@ def _forecast(file: str, counts: tuple[int, ...], source: int, summary: int) -> 
         with patch.object(SplitSize, "of", size), patch.object(Machine, "here", lambda: NODE):
             found = estimate(plan)
     disk = {key: found[key] for key in ("disk_gb", "peak_disk_gb")}
-    return {"trials": len(plan.trials), "gpu_hours": found["seconds"] * NODE.gpus / 3600} | disk
+    return {"trials": len(plan.trials), "hours": found["seconds"] / 3600} | disk

@@ -1,4 +1,5 @@
-# The quick start's headlines again, with DG-ABS and its three ablations. It fetches FrameNet 1.7.
+# A first look at DG-ABS and its three ablations, with one seed. It fetches FrameNet 1.7.
+# studies/headlines.yaml is the study that gives a verdict.
 name: dual-graphs
 
 data:

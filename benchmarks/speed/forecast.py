@@ -18,27 +18,29 @@ EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 
 
 def forecast(data: Path) -> Tables:
-    """The two pilots are cut short, so that all three take a quarter of an hour."""
+    """Each study is cut down to two trials, so that all three take a quarter of an hour."""
+    two_trials = ["sweep=null", "sweep.variants={bass: {}, no-graph: {model.kind: seq2seq}}"]
     studies = {
-        "the demo": ["quickstart.yaml"],
+        "bart-base on Reuters": [
+            *["quickstart.yaml", "model.backbone=facebook/bart-base", "resources=null"],
+            *["train=null", "train={steps: 36, batch_size: 8, validate_every: 18}"],
+            *["data.train.limit=288", "data.test.limit=200", "decode.beam_size=3"],
+        ],
         "NeuS": [
-            *["studies/neus.yaml", f"data.root={data}/neus", "sweep.seeds=[1]"],
-            *["sweep.variants.random-nodes=null", "train.steps=12", "data.train.limit=200"],
+            *["studies/neus.yaml", f"data.root={data}/neus", "model.long_input=copy"],
+            *["train.steps=12", "data.train.limit=200"],
             *["data.validation.limit=24", "data.test.limit=40"],
         ],
         "windows, 3,000 tokens": [
             *["studies/length.yaml", f"data.root={data}", "data.max_source_tokens=3000"],
-            *[
-                "train.steps=4",
-                "data.train.limit=16",
-                "data.validation.limit=4",
-                "data.test.limit=8",
-            ],
+            *["train.steps=4", "data.train.limit=16"],
+            *["data.validation.limit=4", "data.test.limit=8"],
         ],
     }
     rows = {}
     for name, (file, *overrides) in studies.items():
-        for measure, (estimated, measured) in compared(EXPERIMENTS / file, *overrides).items():
+        found = compared(EXPERIMENTS / file, *two_trials, *overrides)
+        for measure, (estimated, measured) in found.items():
             ratio = estimated / measured
             rows[f"{name}: {measure}"] = {"estimated": estimated, "taken": measured, "ratio": ratio}
     return {"estimate over what was taken": rows}

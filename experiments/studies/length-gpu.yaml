@@ -1,4 +1,4 @@
-# length.yaml at full size, for one GPU. It has not been run, and its settings have not been tuned.
+# length.yaml at full size, for one GPU.
 name: length-gpu
 extends: length.yaml
 
@@ -12,12 +12,10 @@ model:
   backbone: facebook/bart-large
 
 train:
-  epochs: 10
+  epochs: 5
   batch_size: 8
-  micro_batch_tokens: 6000
-  validate_every: 123
+  validate_every: null
   label_smoothing: 0.1
-  pretrained: {learning_rate: 3e-5}
 
 decode:
   beam_size: 5
@@ -29,6 +27,13 @@ evaluate:
 sweep:
   variants:
     random-nodes: {graph.nodes: random}
-  seeds: [1, 2, 3]
+  grid:
+    data.max_source_tokens: [400, 1600, 6400, 16000]
+  seeds: auto
+  tune:
+    space:
+      train.pretrained.learning_rate: [1e-5, 3e-5, 1e-4]
+      train.new.learning_rate: [1e-4, 5e-4, 2e-3]
+    trials: 6
 
 resources: null

@@ -1,5 +1,5 @@
-# A pilot for two cores: what does a longer input cost, with a graph and without, and what does it gain?
-# length-gpu.yaml is the same study at full size.
+# What does a longer input cost, and does the graph's gain grow with it?
+# This is sized for two cores, and length-gpu.yaml for a GPU.
 name: length
 
 data:
@@ -18,26 +18,33 @@ model:
 train:
   steps: 25
   batch_size: 4
-  validate_every: 25
+  validate_every: 13
   label_smoothing: 0
-  pretrained: {learning_rate: 5e-4}  # as in neus.yaml, and not tuned for these corpora
 
 decode:
   beam_size: 3
   min_length: 100
   max_length: 160
-  batch_tokens: 15000  # five of the longest sources at once
+  batch_tokens: 14400  # four of the longest sources at once
 
 evaluate:
   baselines: [lead, lexrank, oracle]
   reference: no-graph
+  primary_metric: rouge2
+  margin: 1.0
 
 sweep:
   variants:
     bass: {}
     no-graph: {model.kind: seq2seq}
+    positive: {graph.builder: oracle}
   grid:
-    data.max_source_tokens: [400, 800, 1600, 3000]
+    data.max_source_tokens: [400, 1200, 3600]
+  seeds: [1, 2, 3]
+  tune:
+    space:
+      train.pretrained.learning_rate: [2e-4, 5e-4, 1.5e-3]
+    trials: 3
 
 resources:
   train: {cpus: 1}

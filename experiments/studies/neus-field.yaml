@@ -1,4 +1,5 @@
-# What a reviewer will ask, on NeuS: two systems that need no training, faithfulness, and slices.
+# What a reviewer will ask, on NeuS: two systems that need no training, and faithfulness.
+# Faithfulness takes a core 4 seconds a summary, so this scores the models of neus.yaml's first seed.
 extends: neus.yaml
 
 evaluate:
@@ -13,3 +14,5 @@ evaluate:
 sweep:
   variants:
     random-nodes: null
+    positive: null
+  seeds: [1]

@@ -1,4 +1,4 @@
-# neus.yaml at full size, for one GPU. It has not been run, and its settings have not been tuned.
+# neus.yaml at full size, for one GPU.
 name: neus-gpu
 extends: neus.yaml
 
@@ -9,20 +9,26 @@ model:
   backbone: facebook/bart-large
 
 train:
-  epochs: 10
+  epochs: 5
   batch_size: 16
-  micro_batch_tokens: 8192
-  validate_every: 148
+  validate_every: null
   label_smoothing: 0.1
-  pretrained: {learning_rate: 3e-5}
 
 decode:
   beam_size: 5
 
 evaluate:
-  metrics: [rouge, bertscore, novel_ngrams]
+  metrics: [rouge, bertscore, faithfulness, novel_ngrams]
+  systems:
+    smollm2:
+      model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+      prompt: "Sum up these news reports in three neutral sentences.\n\n{source}"
 
 sweep:
-  seeds: [1, 2, 3, 4, 5]
+  tune:
+    space:
+      train.pretrained.learning_rate: [1e-5, 3e-5, 1e-4]
+      train.new.learning_rate: [1e-4, 5e-4, 2e-3]
+    trials: 6
 
 resources: null

@@ -1,22 +1,22 @@
-# A pilot for two cores: does BASS's graph help to sum up three news reports on one story?
-# neus-gpu.yaml is the same study at full size.
+# Does BASS's graph help to sum up three news reports on one story? Each report is encoded alone,
+# so only the graph links them. This is sized for two cores, and neus-gpu.yaml for a GPU.
 name: neus
 
 data:
   root: ../../data/neus  # or give data.root=PATH
-  validation: {limit: 96}
+  validation: {limit: 64}
   max_source_tokens: 512
   max_target_tokens: 128
 
 model:
   backbone: google-t5/t5-small
+  long_input: windows
 
 train:
-  steps: 80
+  steps: 100
   batch_size: 8
-  validate_every: 40
+  validate_every: 20
   label_smoothing: 0
-  pretrained: {learning_rate: 5e-4}  # against 1.5e-3, by validation loss after 30 steps without a graph
 
 decode:
   beam_size: 3
@@ -27,13 +27,21 @@ evaluate:
   metrics: [rouge, novel_ngrams]
   baselines: [lead, lexrank, oracle]
   reference: no-graph
+  primary_metric: rouge2
+  margin: 1.0
 
 sweep:
   variants:
     bass: {}
-    random-nodes: {graph.nodes: random}
     no-graph: {model.kind: seq2seq}
-  seeds: [1, 2, 3]
+    together: {model.kind: seq2seq, model.long_input: copy}  # plain attention links the reports
+    random-nodes: {graph.nodes: random}
+    positive: {graph.builder: oracle}
+  seeds: auto
+  tune:
+    space:
+      train.pretrained.learning_rate: [2e-4, 5e-4, 1.5e-3]
+    trials: 3
 
 resources:
   train: {cpus: 1}

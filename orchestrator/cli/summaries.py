@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from datetime import datetime
+from statistics import fmean
 from typing import Any
 
 from rich import box
@@ -10,6 +11,7 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
+from orchestrator.analysis.groups import on_test_set, systems
 from orchestrator.analysis.names import (
     digits,
     duration,
@@ -21,7 +23,7 @@ from orchestrator.analysis.names import (
 from orchestrator.analysis.tuning import choices
 from orchestrator.analysis.verdict import verdict
 from orchestrator.results.run_folder import RunFolder
-from orchestrator.results.schema import Metrics, Results
+from orchestrator.results.schema import Results
 from orchestrator.storage.usage import CacheEntry
 
 _SAMPLE_CHARACTERS = 300
@@ -29,20 +31,16 @@ _SAMPLE_CHARACTERS = 300
 
 def show_results(results: Results, folder: RunFolder) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    done = [
-        trial for trial in results.trials if trial.status == "done" and trial.role != "positive"
-    ]
     # A table that is wider than the terminal runs over, since its names would be squeezed away.
     wide = Console(markup=False, highlight=False, emoji=False, width=500)
-    wide.print(_scores({t.name: t.metrics for t in done} | results.baselines, "test", results))
+    wide.print(_scores("test", results))
     for name in sorted(results.signatures.keys() - {"test"}):
-        scored = {t.name: t.tests[name] for t in done} | results.test_baselines.get(name, {})
-        wide.print(_scores(scored, name, results))
+        wide.print(_scores(name, on_test_set(results, name)))
 
     for first in folder.samples()[:1]:
         example, summaries = first.example, first.summaries
         texts = {"source": " ".join(example.documents), "reference": "".join(example.summaries[:1])}
-        texts |= {trial.name: summaries[trial.name] for trial in done[:3]}
+        texts |= {own.label: summaries[own.names[0]] for own in systems(results)[:3]}
         sample = Table.grid(Column(style="dim"), Column(), padding=(0, 2))
         for label, text in texts.items():
             sample.add_row(label, printable(text, _SAMPLE_CHARACTERS))
@@ -59,13 +57,18 @@ def show_results(results: Results, folder: RunFolder) -> None:
     console.print(f"Report     {folder.store.shown(f'{folder.name}/report.html')}", soft_wrap=True)
 
 
-def _scores(systems: dict[str, Metrics], test_set: str, results: Results) -> Table:
-    metrics = [
-        name for name in score_columns(results) if any(name in own for own in systems.values())
-    ]
+def _scores(test_set: str, results: Results) -> Table:
+    """Give each system's mean over its seeds."""
+    rows = {
+        own.label + f" ({len(own.trials)} seeds)" * (len(own.trials) > 1): {
+            name: fmean(own.values(name)) for name in own.trials[0].metrics
+        }
+        for own in systems(results)
+    } | results.baselines
+    metrics = [name for name in score_columns(results) if any(name in own for own in rows.values())]
     columns = [Column(metric_name(name), justify="right", no_wrap=True) for name in metrics]
     table = Table(Column(test_set, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
-    for system, own in systems.items():
+    for system, own in rows.items():
         cells = [f"{own[name]:.{digits(name)}f}" if name in own else "" for name in metrics]
         table.add_row(system, *cells)
     return table

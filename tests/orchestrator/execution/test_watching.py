@@ -5,13 +5,16 @@ import subprocess
 import sys
 import time
 from threading import Timer
+from types import SimpleNamespace
 
 import pytest
 
 from orchestrator import load_results
+from orchestrator.cli.summaries import show_results
 from orchestrator.execution.progress import TrainingProgress
 from orchestrator.execution.run import run_plan
 from orchestrator.results import status
+from orchestrator.results.run_folder import RunFolder
 from orchestrator.stages.training import TrainJob
 from tests.orchestrator.studies import Here, command, fill_cache, mlflow_runs, plan_of, run_here
 
@@ -128,6 +131,31 @@ def test_progress_names_the_trial_its_step_its_loss_and_the_time_left(experiment
     jobs[1].stage.save_progress(plan.store, record)
     TrainingProgress(plan.store, jobs, lambda *shown: notes.append(shown[-1])).show()
     assert notes[0].startswith("bass,seed=2 (2/4): step 10/70, loss 2.31, 3 min left")
+
+
+def test_the_time_left_for_all_leaves_out_how_long_the_workers_took_to_start(
+    experiment, monkeypatch
+):
+    plan, notes = plan_of(experiment(sweep=SWEEP)), []
+    jobs = [TrainJob(trial.train, trial.name, {}) for trial in plan.trials]
+    progress = TrainingProgress(plan.store, jobs, lambda *shown: notes.append(shown[-1]))
+    for now, step in (500, 1), (510, 6), (560, 31):  # two seconds a step, with 369 steps to go
+        clock = SimpleNamespace(monotonic=lambda now=now: now)
+        monkeypatch.setattr("orchestrator.execution.progress.time", clock)
+        record = {"first_step": 1, "step": step, "steps": 100, "seconds": 2 * step}
+        jobs[0].stage.save_progress(plan.store, record | {"curves": {"loss": [(step, 2.0)]}})
+        progress.show()
+    assert [note.partition(" left")[2] for note in notes] == ["", "", ", 12 min for all"]
+
+
+def test_the_terminal_shows_each_variants_mean_over_its_seeds(experiment, capsys):
+    file = experiment(sweep=SWEEP)
+    results, _ = run_here(file)
+    capsys.readouterr()
+    show_results(results, RunFolder(plan_of(file).store, "tiny"))
+    (row,) = (own for own in capsys.readouterr().out.splitlines() if "bass (2 seeds)" in own)
+    words = [own.metrics["summary_words"] for own in results.trials if own.role == "graph"]
+    assert float(row.split()[-1]) == pytest.approx(sum(words) / 2, abs=0.006)
 
 
 def test_validation_rouge_is_that_of_greedy_summaries_and_changes_no_weight(experiment, tmp_path):
