@@ -34,14 +34,14 @@ class _Chunked(torch.autograd.Function):
     ) -> Tensor:
         total, of_states, of_weight, of_bias = weight.new_zeros(()), [], None, None
         for rows, answers in zip(states.split(CHUNK_ROWS), labels.split(CHUNK_ROWS), strict=True):
-            logits = F.linear(rows, weight, bias)  # [rows, V]
-            scores = logits.log_softmax(1, dtype=weight.dtype)
+            scores = F.linear(rows, weight, bias)  # [rows, V]
+            numbers, scores = scores.dtype, scores.log_softmax(1, dtype=weight.dtype)
             right = scores.gather(1, answers[:, None])
             total -= (1 - smoothing) * right.sum() + smoothing * scores.sum() / len(weight)
             if learning:
                 errors = scores.exp_().sub_(smoothing / len(weight))
                 errors.scatter_add_(1, answers[:, None], torch.full_like(right, smoothing - 1))
-                narrow = logits.copy_(errors)  # autocast would make one copy for each product
+                narrow = errors.to(numbers)  # autocast would make one copy for each product
                 of_states.append(narrow @ weight)
                 of_weight = _added(of_weight, (narrow.T @ rows).to(weight.dtype))
                 of_bias = None if bias is None else _added(of_bias, errors.sum(0))

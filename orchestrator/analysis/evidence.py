@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from orchestrator.analysis.empty_graphs import without_graphs
 from orchestrator.analysis.findings import (
     Comparison,
     findings,
     from_the_graph,
-    main_comparisons,
+    main_with_graphs,
     primary_comparison,
 )
 from orchestrator.analysis.groups import shared
@@ -80,10 +79,9 @@ class Evidence:
 
 def evidence(results: Results, metric: str | None) -> list[Evidence]:
     """Gather it for the primary comparison or, where a study has none, for each main one."""
-    lacking = without_graphs(results)
     found = findings(results, metric)
     primary = primary_comparison(found, results)
-    main = [primary] if primary else main_comparisons(found)
+    main = [primary] if primary else main_with_graphs(found, results)
     usable = [each for each in found if each.verdict and not each.confounds]
     controls = [each for each in from_the_graph(usable) if each.against_role == "control"]
     positives = [each for each in usable if each.kind == "positive"]
@@ -99,7 +97,7 @@ def evidence(results: Results, metric: str | None) -> list[Evidence]:
         )
         return Evidence(results, own, met, best)
 
-    return [gathered(each) for each in main if not each.involves(lacking)]
+    return [gathered(each) for each in main]
 
 
 def _agree(one: Comparison, other: Comparison) -> bool:

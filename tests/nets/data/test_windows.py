@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from transformers.models.t5.modeling_t5 import T5Stack
 
 from nets.data.examples import SpecialTokens
 from nets.data.padding import Padded
@@ -12,6 +13,7 @@ from tests.nets.samples import (
     random_examples,
     random_frames,
     tiny_model,
+    transformers_inputs,
     with_open_graph_branch,
 )
 from tests.tiny import FAMILIES
@@ -59,10 +61,11 @@ def test_states_are_those_of_each_window_encoded_alone(backbones, family, monkey
     model, _ = tiny_model(backbones(family), **WINDOWED)
     tokens = model.architecture.tokens
     example, (long, short) = cluster(model, [39, 5])
+    plain = (T5Stack if isinstance(model.encoder, T5Stack) else type(model.encoder)).forward
     expected = []
     for number, words in enumerate([long[:13], long[13:26], long[26:], short]):
         window = Padded.of([joined([words], tokens)], tokens.pad)
-        states = model.encoder(**model.family.inputs(window)).last_hidden_state[0]
+        states = plain(model.encoder, **transformers_inputs(family, window)).last_hidden_state[0]
         first = int(number > 0 and tokens.opening is not None)
         expected.append(states[first : -1 if number < 2 else None])
     batch = model.collate([cluster(model, [70], seed=1)[0], example])
