@@ -20,7 +20,7 @@ class SlowS3:
     def __init__(self) -> None:
         self.delay, self.busy_until = 0.0, 0.0  # in seconds, the second by `time.monotonic`
         self.answered, self.refused = 0, 0
-        self._moto = DomainDispatcherApplication(create_backend_app)
+        self.moto = DomainDispatcherApplication(create_backend_app)
         self.server = make_server("127.0.0.1", 0, self, threaded=True)
 
     def uri(self, folder: str) -> str:
@@ -37,7 +37,7 @@ class SlowS3:
             Request(environ).get_data()
             return Response(_BUSY, 503, mimetype="application/xml")(environ, start)
         self.answered += 1
-        return self._moto(environ, start)
+        return self.moto(environ, start)
 
 
 @contextmanager

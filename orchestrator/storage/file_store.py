@@ -6,10 +6,11 @@ import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
-from pyarrow import fs
+from pyarrow import NativeFile, fs
 
 from orchestrator.config.shown import redacted
 from orchestrator.storage.files import file_system
@@ -17,6 +18,8 @@ from orchestrator.storage.fingerprints import cache_folder, fingerprint
 from orchestrator.storage.retries import patient
 
 PART = re.compile(r"\.[0-9a-f]{32}\.part$")  # the ending of a file that is being written
+READ_BYTES = 2**24  # each read of a bucket is a request
+T = TypeVar("T")
 
 
 class FileStore:
@@ -53,21 +56,11 @@ class FileStore:
         base = redacted(self.location).partition("?")[0].rstrip("/")
         return self.path(name) if self.is_local else f"{base}/{name}"
 
-    @patient
-    def read(self, name: str) -> bytes | None:
-        try:
-            with self.system.open_input_stream(self.path(name), compression=None) as file:
-                return file.read()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+    def read(self, name: str, *, may_change: bool = True) -> bytes | None:
+        return self._reading(name, lambda file: file.read(), may_change)
 
-    @patient
     def checksum(self, name: str) -> str | None:
-        try:
-            with self.system.open_input_stream(self.path(name), compression=None) as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        return self._reading(name, _sha256, may_change=True)
 
     def write(self, name: str, content: bytes) -> None:
         self.write_chunks(name, lambda: [content])
@@ -148,6 +141,25 @@ class FileStore:
                     return os.link(self.path(source), draft)
             return self.system.copy_file(self.path(source), draft)
 
+    @patient
+    def _reading(self, name: str, use: Callable[[NativeFile], T], may_change: bool) -> T | None:
+        """Read one version of a file, or None if there is no file.
+
+        pyarrow asks S3 for the size and then for that many bytes. If the file is replaced between
+        the two, it gives them cut short or padded, and no error. The ETag then differs.
+        """
+        opened = partial(self.system.open_input_file, self.path(name))
+        with suppress(FileNotFoundError, NotADirectoryError):
+            while True:
+                with opened() as file:
+                    version, found = file.metadata(), use(file)
+                if self.is_local or not may_change:
+                    return found
+                with opened() as file:
+                    if file.metadata() == version:
+                        return found
+        return None
+
     @contextmanager
     def _replacing(self, name: str) -> Iterator[str]:
         """Yield a draft's path, so that readers never see a part. Buckets do that by themselves."""
@@ -168,3 +180,10 @@ class FileStore:
             selector = fs.FileSelector(self.path(name), allow_not_found=True, recursive=recursive)
             return self.system.get_file_info(selector)
         return []
+
+
+def _sha256(file: NativeFile) -> str:
+    digest = hashlib.sha256()
+    for start in range(0, size := file.size(), READ_BYTES):
+        digest.update(file.read(min(READ_BYTES, size - start)))
+    return digest.hexdigest()

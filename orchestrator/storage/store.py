@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -128,7 +129,7 @@ class Store(FileStore):
         )
 
     def load(self, entry: Entry, file: str) -> bytes:
-        content = self.read(f"{entry.folder}/{file}") or b""
+        content = self.read(f"{entry.folder}/{file}", may_change=False) or b""
         self._compare(entry, file, hashlib.sha256(content).hexdigest())
         return content
 
@@ -153,8 +154,9 @@ class Store(FileStore):
     def _surveyed(self, name: str) -> Entry | None:
         return self._surveys.get(_stage_folder(name), {}).get(name)
 
-    def _manifest_text(self, name: str) -> str:
-        return (self.read(f"{name}/manifest.json") or b"").decode(errors="replace")
+    def _manifest_text(self, name: str, *, may_change: bool = True) -> str:
+        content = self.read(f"{name}/manifest.json", may_change=may_change)
+        return (content or b"").decode(errors="replace")
 
     def _parsed(self, name: str, text: str) -> Entry | None:
         try:
@@ -179,7 +181,8 @@ class Store(FileStore):
         known = recall(memo) or {}
         new = [name for name, stamp in stamps.items() if stamp not in known]
         with ThreadPoolExecutor(READERS) as threads:
-            texts = dict(zip(new, threads.map(self._manifest_text, new), strict=True))
+            quickly = partial(self._manifest_text, may_change=False)
+            texts = dict(zip(new, threads.map(quickly, new), strict=True))
         found, kept = {}, {}
         for name, stamp in stamps.items():
             entry = self._parsed(name, text := texts[name] if name in texts else known[stamp])
@@ -187,6 +190,8 @@ class Store(FileStore):
                 found[name] = entry
                 if len(listings[name]) == 1 + len(entry.files):  # no other commit is under way
                     kept[stamp] = text
+            elif entry := self.entry(name):  # it was replaced after the listing
+                found[name] = entry
         if kept != known:
             remember(memo, kept)
         return found

@@ -1,5 +1,6 @@
 """A bucket that is slow to answer, or refuses for a while."""
 
+import hashlib
 import time
 from contextlib import closing
 
@@ -52,6 +53,52 @@ def test_one_listing_finds_what_asking_for_each_entry_does(s3):
         "first",
         None,
     ]
+
+
+@pytest.fixture
+def before_next_get(s3, monkeypatch):
+    """Runs an action after a reader has asked for a file's size, and before it gets the bytes."""
+    actions, answer = [], s3.moto
+
+    def interrupted(environ, start):
+        if "HTTP_RANGE" in environ and actions:
+            actions.pop()()
+        return answer(environ, start)
+
+    monkeypatch.setattr(s3, "moto", interrupted)
+    yield actions.append
+    assert not actions
+
+
+@pytest.mark.parametrize("new", [b"short", b"longer than the first one"])
+def test_a_file_that_is_replaced_during_a_read_is_read_whole(s3, before_next_get, new):
+    store = Store(s3.uri("replaced"))
+    for read, wanted in (store.read, new), (store.checksum, hashlib.sha256(new).hexdigest()):
+        store.write("file", b"the first one")
+        before_next_get(lambda: store.write("file", new))
+        assert read("file") == wanted
+    before_next_get(lambda: store.remove("file"))
+    assert store.read("file") is None
+
+
+def test_an_entry_that_is_replaced_during_a_read_is_still_there(s3, before_next_get):
+    store, name = Store(s3.uri("recommitted")), "cache/encoded/key/00000"
+    put(other := Store(store.location), name, "first")
+    before_next_get(lambda: put(other, name, "the second"))
+    assert store.require(name).facts == {"text": "the second"}
+    before_next_get(lambda: put(other, name, "the third, and longer"))
+    assert store.entries("cache/encoded/key", [name])[0]
+
+
+def test_a_large_file_takes_no_more_requests_than_a_small_one(s3):
+    store, asked = Store(s3.uri("sizes")), []
+    for content in bytes(10), bytes(2**21):
+        store.write("file", content)
+        before = s3.answered
+        assert store.read("file") == content
+        assert store.checksum("file") == hashlib.sha256(content).hexdigest()
+        asked.append(s3.answered - before)
+    assert asked[0] == asked[1]
 
 
 def test_requests_to_resume_do_not_grow_with_the_shards(s3, experiment, monkeypatch):
