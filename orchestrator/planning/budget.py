@@ -8,7 +8,7 @@ import numpy as np
 from orchestrator.corpora.survey import Lengths, Survey
 from orchestrator.resources.machine import Machine
 
-TRIALS = 9
+TRIALS = 9  # at the first look: three seeds, without the negative control
 EPOCHS = 3
 _SOURCE_LENGTHS = (64, 128, 256, 384, 512, 768, 1024)
 _TARGET_LENGTHS = (16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768)
