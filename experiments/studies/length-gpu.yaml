@@ -5,7 +5,6 @@ extends: length.yaml
 data:
   train: {limit: null}
   validation: {limit: null}
-  test: {limit: null}
   max_target_tokens: 384
 
 model:
@@ -20,6 +19,7 @@ train:
 decode:
   beam_size: 5
   max_length: 256
+  batch_tokens: null
 
 evaluate:
   metrics: [rouge, bertscore]

@@ -6,9 +6,8 @@ data:
   root: ../../data  # or give data.root=PATH
   train:
     path: [peps, eips, rust-rfcs, keps, swift-evolution]  # each with its three splits
-    limit: 100
+    limit: 120
   validation: {limit: 20}
-  test: {limit: 75}
   max_target_tokens: 160
 
 model:
@@ -16,16 +15,16 @@ model:
   long_input: windows
 
 train:
-  steps: 25
-  batch_size: 4
-  validate_every: 13
+  steps: 40
+  batch_size: 3
+  validate_every: 20
   label_smoothing: 0
 
 decode:
-  beam_size: 3
+  beam_size: 1
   min_length: 100
   max_length: 160
-  batch_tokens: 14400  # four of the longest sources at once
+  batch_tokens: 28800  # twelve of the longest sources at once
 
 evaluate:
   baselines: [lead, lexrank, oracle]
@@ -39,7 +38,7 @@ sweep:
     no-graph: {model.kind: seq2seq}
     positive: {graph.builder: oracle}
   grid:
-    data.max_source_tokens: [400, 1200, 3600]
+    data.max_source_tokens: [400, 1000, 2400]
   seeds: [1, 2, 3]
   tune:
     space:
