@@ -1,6 +1,7 @@
 """Reasons to doubt a verdict that lie in how the trials went."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 from orchestrator.analysis.empty_graphs import lacks_graphs
 from orchestrator.analysis.findings import findings
@@ -62,6 +63,23 @@ def cautions(results: Results) -> list[str]:
         if (hit := [trial.name for trial in trials if check(trial)])
     ]
     return found + _of_design(results)
+
+
+def warnings(results: Results) -> list[str]:
+    of_trials = _grouped((trial.name, text) for trial in results.trials for text in trial.warnings)
+    return [*results.warnings, *(f"{names}: {text}" for names, text in of_trials)]
+
+
+def failures(results: Results) -> list[tuple[str, str]]:
+    return _grouped((t.name, t.error or "") for t in results.trials if t.status == "failed")
+
+
+def _grouped(messages: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Merge pairs of trial and message, giving a message that several trials share once."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for name, text in messages:
+        names[text].append(name)
+    return [(listing(trials, most=3), text) for text, trials in names.items()]
 
 
 def _of_design(results: Results) -> list[str]:

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
+from orchestrator.analysis.cautions import cautions, failures, warnings
 from orchestrator.analysis.groups import on_test_set, systems
 from orchestrator.analysis.names import (
     digits,
@@ -48,8 +49,8 @@ def show_results(results: Results, folder: RunFolder) -> None:
 
     for sentence in choices(results):
         console.print(sentence, soft_wrap=True)
-    notes = [f"{t.name}: {text}" for t in results.trials for text in [t.error, *t.warnings] if text]
-    for note in notes + results.warnings:
+    errors = [f"{names}: {error}" for names, error in failures(results)]
+    for note in *errors, *warnings(results), *cautions(results):
         console.print(note, style="yellow", soft_wrap=True)
     console.print(verdict(results).text, style="bold")
     console.print(f"\nResults    {folder.store.shown(folder.name)}", soft_wrap=True)

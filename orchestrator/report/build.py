@@ -2,16 +2,15 @@
 
 import re
 from base64 import b64encode
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from orchestrator.analysis.cautions import cautions
+from orchestrator.analysis.cautions import cautions, failures, warnings
 from orchestrator.analysis.findings import Kind
 from orchestrator.analysis.groups import further_test_sets, headline_metric, on_test_set
-from orchestrator.analysis.names import is_secondary, listing, quality_metrics
+from orchestrator.analysis.names import is_secondary, quality_metrics
 from orchestrator.analysis.tuning import choices
 from orchestrator.analysis.verdict import verdict
 from orchestrator.report import (
@@ -62,8 +61,8 @@ def build_report(
         results=results,
         verdict=verdict(results).text,
         cautions=cautions(results),
-        warnings=_warnings(results),
-        failures=_shared((t.name, t.error or "") for t in results.trials if t.status == "failed"),
+        warnings=warnings(results),
+        failures=failures(results),
         facts=_facts(results),
         sections=sections,
         samples=[sample(own, results) for own in samples],
@@ -152,19 +151,6 @@ def _facts(results: Results) -> list[str]:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def _warnings(results: Results) -> list[str]:
-    of_trials = _shared((trial.name, text) for trial in results.trials for text in trial.warnings)
-    return [*results.warnings, *(f"{names}: {text}" for names, text in of_trials)]
-
-
-def _shared(messages: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Merge pairs of trial and message, giving a message that several trials share once."""
-    names: dict[str, list[str]] = defaultdict(list)
-    for name, text in messages:
-        names[text].append(name)
-    return [(listing(trials, most=3), text) for text, trials in names.items()]
 
 
 def _template() -> Template:

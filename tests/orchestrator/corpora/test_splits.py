@@ -65,6 +65,8 @@ def test_a_list_of_corpora_keeps_their_splits_apart(write, reads):
     assert ids(reads("{train: [a, b]}")) == expected
     assert ids(reads("{train: [a, b], validation: [a, b], test: [a, b]}")) == expected
     assert ids(reads("{train: [c, d], test: b}")) == {"train": ["7", "8"], "test": ["6"]}
+    for asked in "{limit: 5}", "{split: validation}":
+        assert ids(reads(f"{{train: [a, b], validation: {asked}, test: [a, b]}}")) == expected
     for other in "c", "c/more.jsonl":
         with pytest.raises(InputError, match=f"a holds its own splits, and .*{other} names none"):
             reads(f"{{train: [a, {other}]}}")

@@ -148,12 +148,16 @@ def test_the_time_left_for_all_leaves_out_how_long_the_workers_took_to_start(
     assert [note.partition(" left")[2] for note in notes] == ["", "", ", 12 min for all"]
 
 
-def test_the_terminal_shows_each_variants_mean_over_its_seeds(experiment, capsys):
+def test_the_terminal_shows_means_over_seeds_the_cautions_and_each_warning_once(experiment, capsys):
     file = experiment(sweep=SWEEP)
     results, _ = run_here(file)
+    for trial in results.trials:
+        trial.warnings.append("All have this.")
     capsys.readouterr()
     show_results(results, RunFolder(plan_of(file).store, "tiny"))
-    (row,) = (own for own in capsys.readouterr().out.splitlines() if "bass (2 seeds)" in own)
+    shown = capsys.readouterr().out
+    assert shown.count("All have this.") == 1 and "No control ran." in shown
+    (row,) = (own for own in shown.splitlines() if "bass (2 seeds)" in own)
     words = [own.metrics["summary_words"] for own in results.trials if own.role == "graph"]
     assert float(row.split()[-1]) == pytest.approx(sum(words) / 2, abs=0.006)
 
