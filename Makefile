@@ -8,7 +8,9 @@ install: .venv/installed
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --requirement requirements.txt
+	@# pip compiles on one core. Like pip, this passes over files that are for other versions of Python.
+	$(BIN)/python -W ignore -m compileall -qq -j0 -x /tests/ .venv/lib || true
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
 	touch $@
 
