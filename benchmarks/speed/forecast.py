@@ -1,57 +1,45 @@
 """`plan`'s estimate beside what the run then takes, in a new store."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
+import yaml
 
 from benchmarks import Tables
 from benchmarks.speed.timing import seconds
 from orchestrator.execution.repeating import every
 
-EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+STUDIES = Path(__file__).with_name("forecast.yaml")
 
 
 def forecast(data: Path) -> Tables:
-    """Each study is cut down to two trials, so that all three take a quarter of an hour."""
-    two_trials = ["sweep=null", "sweep.variants={bass: {}, no-graph: {model.kind: seq2seq}}"]
-    studies = {
-        "bart-base on Reuters": [
-            *["quickstart.yaml", "model.backbone=facebook/bart-base", "resources=null"],
-            *["train=null", "train={steps: 36, batch_size: 8, validate_every: 18}"],
-            *["data.train.limit=288", "data.test.limit=200", "decode.beam_size=3"],
-        ],
-        "NeuS": [
-            *["studies/neus.yaml", f"data.root={data}/neus", "model.long_input=copy"],
-            *["train.steps=12", "data.train.limit=200"],
-            *["data.validation.limit=24", "data.test.limit=40"],
-        ],
-        "windows, 3,000 tokens": [
-            *["studies/length.yaml", f"data.root={data}", "data.max_source_tokens=3000"],
-            *["train.steps=4", "data.train.limit=16"],
-            *["data.validation.limit=4", "data.test.limit=8"],
-        ],
-    }
+    """Each study has two short trials, so that all three take a quarter of an hour."""
     rows = {}
-    for name, (file, *overrides) in studies.items():
-        found = compared(EXPERIMENTS / file, *two_trials, *overrides)
+    for name, study in yaml.safe_load(STUDIES.read_text()).items():
+        found = _estimated_and_taken(study, data)
         for measure, (estimated, measured) in found.items():
             ratio = estimated / measured
             rows[f"{name}: {measure}"] = {"estimated": estimated, "taken": measured, "ratio": ratio}
     return {"estimate over what was taken": rows}
 
 
-def compared(file: Path, *overrides: str) -> dict[str, tuple[float, float]]:
+def _estimated_and_taken(study: dict[str, Any], data: Path) -> dict[str, tuple[float, float]]:
     with tempfile.TemporaryDirectory() as storage:
+        (file := Path(storage, "study.yaml")).write_text(yaml.safe_dump(study))
+        variables = os.environ | {"DATA": str(data.absolute())}
 
         def bassline(command: str) -> bytes:
-            arguments = [command, str(file), *overrides, f"storage={storage}", "--json"]
-            return subprocess.check_output([sys.executable, "-m", "orchestrator", *arguments])
+            arguments = [command, str(file), f"storage={storage}", "--json"]
+            program = [sys.executable, "-m", "orchestrator"]
+            return subprocess.check_output([*program, *arguments], env=variables)
 
         estimate = json.loads(bassline("plan"))["estimate"]
         with _peaks(Path(storage)) as taken:
