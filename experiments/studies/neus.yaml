@@ -19,7 +19,7 @@ train:
   label_smoothing: 0
 
 decode:
-  beam_size: 3
+  beam_size: 1
   min_length: 60
   max_length: 128
 

@@ -1,15 +1,21 @@
 """What tuning chose, in plain words."""
 
+from collections import defaultdict
+
 from orchestrator.analysis.names import listing, metric_name, point_text
 from orchestrator.results.schema import Results
 
 
 def choices(results: Results) -> list[str]:
-    """Write a sentence for each variant that was tuned."""
+    """Write a sentence for each choice, with the variants that made it."""
+    variants = defaultdict[tuple[str, int, str], list[str]](list)
+    for variant, search in results.searches.items():
+        chosen = point_text(results.best[variant])
+        variants[chosen, len(search.candidates), search.objective].append(variant)
     return [
-        f"Tuning chose {point_text(results.best[variant])} for {variant}, the best of "
-        f"{len(search.candidates)} by validation {metric_name(search.objective)}."
-        for variant, search in results.searches.items()
+        f"Tuning chose {chosen} for {listing(names, len(names))}, the best of {tried} by "
+        f"validation {metric_name(objective)}."
+        for (chosen, tried, objective), names in variants.items()
     ]
 
 

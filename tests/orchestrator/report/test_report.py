@@ -2,12 +2,14 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 from statistics import fmean, stdev
 
 import pytest
 
 from orchestrator.analysis.comparisons import compare
 from orchestrator.analysis.names import LENGTH, OMEGA, PROPAGATION, quality_metrics
+from orchestrator.analysis.tuning import choices
 from orchestrator.components.metrics import find_metrics
 from orchestrator.components.metrics.scorer import signature
 from orchestrator.corpora.example import Example
@@ -214,6 +216,12 @@ def test_tuning_shows_what_was_chosen_and_what_was_tried(undrawn):
     results.best = {"full": {OMEGA: 0.9}}
     files = build_report(results, [])
     assert "<p>Tuning chose ω = 0.9 for full, the best of 3" in files["report.html"].decode()
+    best = {"a": {OMEGA: 0.9}, "b": {OMEGA: 0.5}, "c": {OMEGA: 0.9}}
+    several = replace(results, best=best, searches=dict.fromkeys(best, results.searches["full"]))
+    assert [own.partition(",")[0] for own in choices(several)] == [
+        "Tuning chose ω = 0.9 for a and c",
+        "Tuning chose ω = 0.5 for b",
+    ]
     assert [[*row.values()] for row in table(files, "tuning-chosen")] == [
         ["full", OMEGA, "0.9", "yes"]
     ]
