@@ -90,7 +90,9 @@ def test_scoring_reads_a_splits_index_once_for_all_its_shards(experiment, monkey
     fill_cache(file, until="read")
     plan, read, names = plan_of(file), Store.read, []
     score = plan.baselines["lead"]["test"]
-    monkeypatch.setattr(Store, "read", lambda store, name: names.append(name) or read(store, name))
+    monkeypatch.setattr(
+        Store, "read", lambda store, name, **how: names.append(name) or read(store, name, **how)
+    )
     for shard in range(8):
         Job([score.predictions, score], shard).run(plan.store)
     assert sum("/index/" in name for name in names) == 2  # the test split's, and the training's
