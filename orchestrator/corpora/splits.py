@@ -31,8 +31,10 @@ class Splits:
                     raise InputError("its path is missing.")
                 usual = name if name in ("train", "validation") else "test"
                 found[name] = pick(self.within(source), source.split, usual)
-        is_asked_for = bool(data.validation.split or data.validation.limit)
-        if not {"train", "test", *["validation"] * is_asked_for} <= found.keys():
+        needed = {"train", "test"}
+        if data.validation.split or data.validation.limit:
+            needed.add("validation")
+        if needed - found.keys():
             key = "data.train" if "train" in found else "data.root" if data.root else "data"
             with error_context(key):
                 found |= self._implied(data, found)
