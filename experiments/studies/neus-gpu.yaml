@@ -3,10 +3,12 @@ name: neus-gpu
 extends: neus.yaml
 
 data:
+  train: {limit: null}
   validation: {limit: null}
 
 model:
   backbone: facebook/bart-large
+  dropout: 0.1
 
 train:
   epochs: 5
@@ -16,6 +18,7 @@ train:
 
 decode:
   beam_size: 5
+  batch_tokens: null
 
 evaluate:
   metrics: [rouge, bertscore, faithfulness, novel_ngrams]
@@ -25,6 +28,8 @@ evaluate:
       prompt: "Sum up these news reports in three neutral sentences.\n\n{source}"
 
 sweep:
+  variants:
+    together: {model.kind: seq2seq, model.long_input: copy}  # plain attention links the reports
   tune:
     space:
       train.pretrained.learning_rate: [1e-5, 3e-5, 1e-4]

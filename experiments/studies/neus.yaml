@@ -1,27 +1,30 @@
 # Does BASS's graph help to sum up three news reports on one story? Each report is encoded alone,
-# so only the graph links them. This is sized for two cores, and neus-gpu.yaml for a GPU.
+# so only the graph links them. Twelve seeds fit two cores, and neus-gpu.yaml is for a GPU.
 name: neus
 
 data:
   root: ../../data/neus  # or give data.root=PATH
-  validation: {limit: 64}
+  train: {limit: 256}
+  validation: {limit: 32}
   max_source_tokens: 512
   max_target_tokens: 128
 
 model:
   backbone: google-t5/t5-small
   long_input: windows
+  dropout: 0  # no example is seen twice, and the two models of a seed stay alike
 
 train:
-  steps: 100
-  batch_size: 8
-  validate_every: 20
+  steps: 64
+  batch_size: 4
+  validate_every: 32
   label_smoothing: 0
 
 decode:
   beam_size: 1
   min_length: 60
   max_length: 128
+  batch_tokens: 16000
 
 evaluate:
   metrics: [rouge, novel_ngrams]
@@ -34,7 +37,6 @@ sweep:
   variants:
     bass: {}
     no-graph: {model.kind: seq2seq}
-    together: {model.kind: seq2seq, model.long_input: copy}  # plain attention links the reports
     random-nodes: {graph.nodes: random}
     positive: {graph.builder: oracle}
   seeds: auto
