@@ -1,10 +1,10 @@
 # What a reviewer will ask, on NeuS: two systems that need no training, and faithfulness.
-# Faithfulness takes a core 4 seconds a summary, so this scores neus.yaml's first seed on 60 clusters.
+# Faithfulness takes a core 4 seconds a summary, so this scores neus.yaml's first seed on 40 clusters.
 extends: neus.yaml
 name: neus-field
 
 data:
-  test: {limit: 60}
+  test: {limit: 40}
 
 evaluate:
   metrics: [rouge, faithfulness]

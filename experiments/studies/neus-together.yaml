@@ -11,4 +11,4 @@ sweep:
     together: {model.kind: seq2seq, model.long_input: copy}
     random-nodes: null
     positive: null
-  seeds: [1, 2, 3, 4, 5, 6]
+  seeds: [1, 2, 3, 4, 5]
