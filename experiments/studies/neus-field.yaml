@@ -1,5 +1,5 @@
 # What a reviewer will ask, on NeuS: two systems that need no training, and faithfulness.
-# Faithfulness takes a core 4 seconds a summary, so this scores neus.yaml's first seed on 40 clusters.
+# Faithfulness takes a core seconds for each summary, so this scores the first seed on 40 clusters.
 extends: neus.yaml
 name: neus-field
 
