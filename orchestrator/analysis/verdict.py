@@ -122,7 +122,7 @@ def _clause(own: Evidence, margin: float) -> str:
     if own.outcome == "none":
         return "has no verdict in {}"
     if not own.main.tests_graph:
-        equal = f"makes at most {margin:g} points of difference"
+        equal = f"stays within ±{margin:g}"
         said = {"equivalent": equal, "inconclusive": "is inconclusive"}
         return f"{said.get(str(own.main.verdict), own.main.verdict)} in {{}}"
     if own.outcome == "helps":

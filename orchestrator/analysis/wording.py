@@ -58,7 +58,7 @@ def _finding(own: Evidence) -> str:
     gap = f"{main.label} scores {_gap(main)} {main.against} ({_interval(main)})"
     if not main.tests_graph:
         headline = {
-            "equivalent": f"Equivalent within {margin:g} points",
+            "equivalent": f"Equivalent within ±{margin:g}",
             "inconclusive": "Inconclusive",
         }
         return f"{headline.get(str(main.verdict), f'The change {main.verdict}')}: {gap}."

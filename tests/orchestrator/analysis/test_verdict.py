@@ -119,6 +119,20 @@ def test_a_control_of_another_model_shows_nothing_of_this_one(variant, gain, key
     assert verdict(results).outcome == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    ("ablations", "said"),
+    [
+        ({"no-shortcut": 0}, "Equivalent within ±1: no-shortcut scores"),
+        ({"no-shortcut": 0, "other-backbone": 0}, "the change stays within ±1 in both"),
+    ],
+)
+def test_a_change_that_does_not_matter_is_given_with_the_margin(ablations, said):
+    results, scores = simulate({"full": 0, **ablations}, reference="full")
+    results.margin = 1.0
+    results.comparisons = compare(results, scores)
+    assert said in verdict(results).text
+
+
 def test_an_ablation_is_not_called_a_verdict_on_the_graph():
     results = study({"full": 2, "no-shortcut": 0}, reference="full")
     assert verdict(results).text.startswith("The change hurts: no-shortcut scores")
