@@ -5,6 +5,7 @@ extends: length.yaml
 data:
   train: {limit: null}
   validation: {limit: null}
+  test: {limit: null}
   max_target_tokens: 384
 
 model:

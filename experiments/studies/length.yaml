@@ -6,8 +6,9 @@ data:
   root: ../../data  # or give data.root=PATH
   train:
     path: [peps, eips, rust-rfcs, keps, swift-evolution]  # each with its three splits
-    limit: 120
-  validation: {limit: 20}
+    limit: 80
+  validation: {limit: 15}
+  test: {limit: 75}
   max_target_tokens: 160
 
 model:
@@ -16,7 +17,7 @@ model:
 
 train:
   steps: 40
-  batch_size: 3
+  batch_size: 2
   validate_every: 20
   label_smoothing: 0
 
@@ -24,7 +25,7 @@ decode:
   beam_size: 1
   min_length: 100
   max_length: 160
-  batch_tokens: 28800  # twelve of the longest sources at once
+  batch_tokens: 24000  # fifteen of the longest sources at once
 
 evaluate:
   baselines: [lead, lexrank, oracle]
@@ -38,7 +39,7 @@ sweep:
     no-graph: {model.kind: seq2seq}
     positive: {graph.builder: oracle}
   grid:
-    data.max_source_tokens: [400, 1000, 2400]
+    data.max_source_tokens: [400, 1600]
   seeds: [1, 2, 3]
   tune:
     space:
