@@ -71,7 +71,7 @@ def estimate(plan: Plan, searches: Sequence[Search] = ()) -> dict[str, Any]:
         return {"seconds": 0, "memory_gb": 0, "disk_gb": 0, "peak_disk_gb": 0, "basis": []}
     costs = [(_Costs(machine, store, sizes).of(stage), times) for stage, times in work]
     trainings = [stage for stage, _ in work if isinstance(stage, Train)]
-    together = _together(plan, trainings, machine)
+    together = trainings_at_once(plan, trainings)
     pools = {stage.phase for stage, _ in work} - (
         {"train", "decode", "score"} if trainings else set()
     )
@@ -127,14 +127,11 @@ def check_room(plan: Plan, found: dict[str, Any]) -> None:
         )
 
 
-def _together(plan: Plan, trainings: list[Train], machine: Machine) -> int:
-    """Count the trainings that run at once."""
+def trainings_at_once(plan: Plan, trainings: list[Train]) -> int:
     if not trainings:
         return 1
-    resources, workers = (
-        plan.experiment.resources,
-        max(own.settings.workers or 1 for own in trainings),
-    )
+    machine, resources = Machine.here(), plan.experiment.resources
+    workers = max(own.settings.workers or 1 for own in trainings)
     slots = machine.gpus / (resources.train.gpus or 1) or machine.cores / (
         resources.train.cpus or machine.cores
     )

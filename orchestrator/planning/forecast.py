@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from orchestrator.planning.estimate import estimate
+from orchestrator.planning.estimate import estimate, trainings_at_once
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.search import searches, tuned
 from orchestrator.planning.vocabulary import lacking, unknown_tokens
 from orchestrator.stages.phases import PHASES
 from orchestrator.stages.train import Train
-from orchestrator.storage.store import Store
 
 _POOLS = ("annotate", "encode", "decode", "score")
 
@@ -45,7 +44,7 @@ def forecast(
             if (own := {stage.key for stage in stages if stage.phase == phase})
         },
         "resources": needs | {"concurrent_trials": resources.concurrent_trials},
-        "training_seconds": _training_seconds(trainings, store),
+        "training_seconds": _training_seconds(plan, trainings),
         "estimate": estimate(plan, found),
         "auto_seeds": {"trials": more} | estimate(whole, found)
         if trainings and (more := len(whole.trials) - len(plan.trials))
@@ -60,9 +59,9 @@ def forecast(
     }
 
 
-def _training_seconds(trainings: list[Train], store: Store) -> float | None:
+def _training_seconds(plan: Plan, trainings: list[Train]) -> float | None:
     """Estimate from the pace, in source tokens, of the store's trainings of the same backbone."""
-    folder = f"cache/{Train.product}"
+    store, folder = plan.store, f"cache/{Train.product}"
     entries = [store.entry(f"{folder}/{key}") for key in store.children(folder)]
     trained = [entry.facts for entry in entries if entry and entry.facts["step"]]
     total = 0.0
@@ -77,4 +76,4 @@ def _training_seconds(trainings: list[Train], store: Store) -> float | None:
         examples = sum(read.sizes(store)) if counted else 0
         steps = train.completed_settings(examples).steps
         total += pace * (steps or 0) * train.step_tokens(store)
-    return total
+    return total / trainings_at_once(plan, trainings)

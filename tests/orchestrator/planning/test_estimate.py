@@ -50,6 +50,19 @@ def test_it_falls_as_work_is_stored_and_says_what_it_rests_on(experiment):
     assert "not downloaded" in unknown["basis"][1] and "lab/absent" in unknown["basis"][2]
 
 
+def test_trainings_that_run_at_once_share_the_time_at_the_pace_of_earlier_ones(experiment):
+    file = experiment(sweep={"seeds": [1, 2, 3]}, train__steps=1)
+    assert command("plan", file)["training_seconds"] is None
+    fill_cache(file, "sweep.seeds=[1]")
+    plan = plan_of(file)
+    taken = plan.trials[0].train.record(plan.store)["seconds"]
+    one, two = (
+        command("plan", file, f"resources.concurrent_trials={count}")["training_seconds"]
+        for count in (1, 2)
+    )
+    assert (one, two) == pytest.approx((2 * taken, taken))
+
+
 def test_run_refuses_what_memory_or_disk_cannot_hold(experiment, backbones, tmp_path):
     config = shutil.copytree(backbones("bart"), tmp_path / "huge") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"d_model": 1 << 20}))
