@@ -12,6 +12,7 @@ GB = 1e9
 # Unless told otherwise, a pool is no larger than leaves each actor this much memory.
 ACTOR_MEMORY = 2.5 * GB
 GPU_WORKER_CPUS = 4
+BRIEF_SECONDS = 90  # beyond this, starting a process adds about a tenth or less to a training
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,15 @@ def workers_evaluate(
     return len(trainings) > concurrent or own.room_on(nodes) < 2 * sum(
         each.count for each in trainings
     )
+
+
+def reuses_workers(own: Allocation, core_seconds: float) -> bool:
+    """Tell whether a process should go on to another training, which saves it its imports.
+
+    Training and decoding on a CPU leave the heap in pieces. Later trainings spread over those, and
+    hold and report up to 60% more memory than they need.
+    """
+    return bool(own.gpus) or core_seconds / own.threads < BRIEF_SECONDS
 
 
 def _cpus_each(processes: int, nodes: list[Node]) -> float:

@@ -3,14 +3,14 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from orchestrator.config.shown import redacted
 from orchestrator.errors import InputError
 from orchestrator.execution.executor import Executor, ProgressCallback
 from orchestrator.execution.progress import TrainingProgress
 from orchestrator.execution.repeating import every
-from orchestrator.planning.estimate import worker_memory
+from orchestrator.planning.estimate import core_seconds, worker_memory
 from orchestrator.planning.trials import Trial
 from orchestrator.results.schema import Status
 from orchestrator.stages.annotate import Annotate
@@ -188,14 +188,16 @@ class StageRunner:
         for stage in sorted(
             stages, key=lambda own: seeds.index(of_stage[own.key].train.seed) if of_stage else 0
         ):
-            name, settings, memory = self.name, {}, 0.0
+            job = TrainJob(stage, self.name, {}, evaluation[stage.key] + at_hand)
             if trial := of_stage.get(stage.key):
-                name, settings, memory = (
-                    trial.name,
-                    trial.params(),
-                    worker_memory(trial.train, store),
+                job = replace(
+                    job,
+                    name=trial.name,
+                    settings=trial.params(),
+                    memory=worker_memory(trial.train, store),
+                    core_seconds=core_seconds(trial.train, store),
                 )
-            jobs.append(TrainJob(stage, name, settings, evaluation[stage.key] + at_hand, memory))
+            jobs.append(job)
             at_hand = []
         return jobs
 

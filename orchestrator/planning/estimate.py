@@ -100,6 +100,13 @@ def worker_memory(train: Train, store: Store) -> float:
     return costs.worker_memory(train)
 
 
+def core_seconds(train: Train, store: Store) -> float:
+    """Estimate the time that a training's steps and validations would take one core."""
+    machine = Machine.here()
+    costs = _Costs(machine, store, cache(lambda read: SplitSize.of(read, store)))
+    return costs.fitting_seconds(train) * machine.cores
+
+
 def check_room(plan: Plan, found: dict[str, Any]) -> None:
     """Refuse a plan that this machine's memory or disk cannot hold."""
     store, memory, shared = plan.store, total_memory(), plan.study.shared
@@ -211,26 +218,32 @@ class _Costs:
         )
         return _WORKER_BYTES + _WEIGHT_BYTES * model.weights + _STATE_BYTES * states
 
-    def _training(self, train: Train) -> Cost:
-        model, size = ModelSize.of(train), self.sizes(train.data.read)
-        steps, settings = step_count(train.settings, size.examples), train.settings
+    def fitting_seconds(self, train: Train) -> float:
+        settings, (steps, validations) = train.settings, self._schedule(train)
         halved = settings.precision != "fp32" and self.machine.bf16
         speed = self.speed * (1 if self.machine.gpus else _BF16 if halved else _FP32)
         passes = (4 if settings.recompute else 3) * steps * settings.batch_size
         work = passes * self._forward(train, train.data)
-        validations = 0
-        if train.validation and steps:
-            every = validation_interval(settings, steps)
-            validations = math.ceil(steps / every)
+        if train.validation and validations:
             probes = validations + 4 * bool(train.data.graph)
             held_out = self.sizes(train.validation.read).examples
             held_out = min(held_out, settings.validation_examples or held_out)
             work += probes * held_out * self._forward(train, train.validation)
-        seconds = work / speed + steps * model.weights * _UPDATE_COST / self.speed
-        stored = 4 * model.weights
+        return work / speed + steps * ModelSize.of(train).weights * _UPDATE_COST / self.speed
+
+    def _schedule(self, train: Train) -> tuple[int, int]:
+        """Count the steps and the validations."""
+        steps = step_count(train.settings, self.sizes(train.data.read).examples)
+        if not (train.validation and steps):
+            return steps, 0
+        return steps, math.ceil(steps / validation_interval(train.settings, steps))
+
+    def _training(self, train: Train) -> Cost:
+        settings, (steps, validations) = train.settings, self._schedule(train)
+        stored = 4 * ModelSize.of(train).weights
         checkpoints = min(max(steps - 1, 0) // settings.checkpoint_every, 3)
         return Cost(
-            seconds + _TRIAL_SECONDS + _SECONDS_PER_GB * stored / GB,
+            self.fitting_seconds(train) + _TRIAL_SECONDS + _SECONDS_PER_GB * stored / GB,
             (settings.workers or 1) * self.worker_memory(train),
             stored * (1 if self.store.is_local and stored > 50e6 else 2),
             stored * (3 * checkpoints + min(max(validations - 1, 0), 2)),

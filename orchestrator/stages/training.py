@@ -123,3 +123,4 @@ class TrainJob:
     settings: dict[str, Any]  # by dotted key
     evaluation: Sequence[Job] = ()
     memory: float = 0  # the bytes that each worker is expected to need of its host
+    core_seconds: float = 0  # that the training is expected to take

@@ -12,7 +12,7 @@ from ray.tune.schedulers import ASHAScheduler
 
 from orchestrator.config.schema import AshaSettings
 from orchestrator.errors import InputError, StageError
-from orchestrator.execution.allocation import Allocation
+from orchestrator.execution.allocation import Allocation, reuses_workers
 from orchestrator.execution.ray.sharing import SharedStorageProbe
 from orchestrator.resources.gpus import claim_gpu
 from orchestrator.stages.training import TrainJob, TrainStage
@@ -72,7 +72,7 @@ def run_trainings(
 ) -> dict[str, str]:
     stages = [job.stage for job in jobs]
     # Ray Train starts new processes for each training, which then spend seconds on their imports.
-    # A lone worker needs nothing of it, and runs in Tune's own process, which is used again.
+    # A lone worker needs nothing of it, and runs in Tune's own process, which may be used again.
     alone = all(own.count == 1 for own in allocations)
     if alone:
         place = tune.PlacementGroupFactory([allocations[0].resources])
@@ -82,6 +82,7 @@ def run_trainings(
     trial = tune.with_parameters(
         _trial, jobs=jobs, allocations=allocations, probe=probe, alone=alone
     )
+    longest = max(job.core_seconds for job in jobs)
     points = [{"index": index, "name": job.name, **job.settings} for index, job in enumerate(jobs)]
     # Ray's own run folders are scratch space: all that lasts goes through the store.
     with tempfile.TemporaryDirectory() as scratch:
@@ -90,7 +91,7 @@ def run_trainings(
             param_space={"trial": tune.grid_search(points)},
             tune_config=tune.TuneConfig(
                 max_concurrent_trials=concurrent,
-                reuse_actors=True,
+                reuse_actors=not alone or reuses_workers(allocations[0], longest),
                 scheduler=stages[0].asha and CheckpointingAsha(stages[0].asha, stages, probe.store),
                 trial_dirname_creator=lambda own: own.trial_id,
             ),

@@ -11,10 +11,11 @@ from orchestrator.execution.allocation import (
     GB,
     Allocation,
     Node,
+    reuses_workers,
     trials_in_memory,
     workers_evaluate,
 )
-from orchestrator.planning.estimate import check_room, estimate
+from orchestrator.planning.estimate import check_room, core_seconds, estimate
 from orchestrator.planning.workload import ModelSize, SplitSize
 from tests.nets.samples import tiny_model
 from tests.orchestrator.studies import command, fill_cache, plan_of
@@ -78,6 +79,13 @@ def test_run_refuses_what_memory_or_disk_cannot_hold(experiment, backbones, tmp_
 def test_memory_limits_the_trials_at_once():
     nodes = [Node(16, 0, 20 * GB), Node(0, 0, 99 * GB)]
     assert [trials_in_memory(6 * GB, workers, nodes) for workers in (1, 2, 4)] == [3, 1, 1]
+
+
+def test_only_a_long_training_on_a_cpu_gets_a_process_of_its_own(experiment):
+    plans = [plan_of(experiment(train__steps=steps)) for steps in (1, 10**7)]
+    brief, long = (core_seconds(plan.trials[0].train, plan.store) for plan in plans)
+    assert reuses_workers(Allocation(1, 1), brief) and not reuses_workers(Allocation(1, 1), long)
+    assert reuses_workers(Allocation(1, 1, gpus=1), long)
 
 
 def test_workers_evaluate_unless_a_pool_would_do_better():
