@@ -16,7 +16,7 @@ class Estimate:
     high: float
     detectable: float  # a true difference of this size is found with probability POWER
     level: float
-    seed_error: float  # the two parts of the standard error
+    seed_error: float  # the two parts of the standard error that another such study would have
     example_error: float
 
 
@@ -28,6 +28,9 @@ def estimate(differences: np.ndarray, alpha: float) -> Estimate:
     The variance of the mean has a part from each, and each part gets the t quantile of its own
     degrees of freedom (Banerjee, 1961). Satterthwaite's pooled degrees of freedom, like a
     bootstrap, find too many differences when a few seeds happen to agree.
+
+    Seeds may agree more closely than their scores on single examples allow, which is luck. So the
+    interval is never narrower than the paired t interval over the examples alone.
     """
     seeds, examples = differences.shape
     mean = differences.mean()
@@ -37,13 +40,18 @@ def estimate(differences: np.ndarray, alpha: float) -> Estimate:
 
     # Both kinds of mean carry the residual noise, which must count once.
     example_variance = max(by_example.var(ddof=1) - noise / seeds, 0)
-    errors = np.sqrt([by_seed.var(ddof=1) / seeds, example_variance / examples])
+    seen = np.sqrt([by_seed.var(ddof=1) / seeds, example_variance / examples])
     freedom = np.array([seeds - 1, examples - 1])
     critical = stdtrit(freedom, 1 - alpha / 2)
-    half = half_width(errors, (seeds, examples), 1 - alpha)
-    # A standard error from few seeds is too small on average: by a fifth with two.
+    least_half = critical[1] * np.sqrt(by_example.var(ddof=1) / examples)
+    half = max(half_width(seen, (seeds, examples), 1 - alpha), least_half)
+
+    # Another study would not have this one's luck. And a standard error from few seeds is too
+    # small on average: by a fifth with two.
+    least = np.sqrt([noise / (seeds * examples), 0])
     bias = np.sqrt(2 / freedom) * poch(freedom / 2, 0.5)
-    detectable = np.hypot(*nctdtrinc(freedom, 1 - POWER, critical) * errors / bias)
+    errors, unbiased = np.maximum(seen, least), np.maximum(seen / bias, least)
+    detectable = np.hypot(*nctdtrinc(freedom, 1 - POWER, critical) * unbiased)
     ends = float(mean - half), float(mean + half)
     return Estimate(*ends, float(detectable), 1 - alpha, *map(float, errors))
 

@@ -18,7 +18,22 @@ def test_equal_systems_are_seldom_told_apart_and_a_detectable_difference_is_foun
     low, high, detectable = np.array([(e.low, e.high, e.detectable) for e in found]).T
     assert np.mean((low > 0) | (high < 0)) <= 0.07
     # Planting a difference moves an interval and leaves its width alone.
-    assert 0.74 <= np.mean(low + detectable.mean() > 0) <= 0.9
+    power = np.mean(low + detectable.mean() > 0)
+    # Where seeds add no noise of their own, the least error that is allowed for is the true one.
+    assert 0.74 <= power <= (0.93 if noise == "residual" else 0.9)
+
+
+def test_seeds_that_agree_by_luck_do_not_narrow_the_interval():
+    random = np.random.default_rng(0)
+    studies = [random.normal(0, 8, (3, 200)) for _ in range(3000)]
+    lucky = sorted(studies, key=lambda own: own.mean(axis=1).std())[:300]
+    found = [estimate(own, 0.05) for own in lucky]
+    assert np.mean([own.low > 0 or own.high < 0 for own in found]) <= 0.08
+    for own, differences in zip(found, lucky, strict=True):
+        by_example = stats.ttest_1samp(differences.mean(axis=0), 0).confidence_interval(0.95)
+        assert own.low <= by_example.low + 1e-9 and by_example.high <= own.high + 1e-9
+        assert own.seed_error == pytest.approx(8 / np.sqrt(600), rel=0.15)
+        assert own.detectable > own.high - own.low
 
 
 def test_automatic_seeds_keep_both_kinds_of_error_rare():
