@@ -10,7 +10,7 @@ from orchestrator.errors import InputError
 from orchestrator.execution.executor import Executor, ProgressCallback
 from orchestrator.execution.progress import TrainingProgress
 from orchestrator.execution.repeating import every
-from orchestrator.planning.estimate import core_seconds, worker_memory
+from orchestrator.planning.stage_costs import Costs
 from orchestrator.planning.trials import Trial
 from orchestrator.results.schema import Status
 from orchestrator.stages.annotate import Annotate
@@ -184,7 +184,7 @@ class StageRunner:
             at_hand = []
         of_stage = {trial.train.key: trial for trial in reversed(trials)}
         seeds = list(dict.fromkeys(trial.train.seed for trial in trials))
-        jobs = []
+        jobs, costs = [], Costs(store)
         for stage in sorted(
             stages, key=lambda own: seeds.index(of_stage[own.key].train.seed) if of_stage else 0
         ):
@@ -194,8 +194,8 @@ class StageRunner:
                     job,
                     name=trial.name,
                     settings=trial.params(),
-                    memory=worker_memory(trial.train, store),
-                    core_seconds=core_seconds(trial.train, store),
+                    memory=costs.worker_memory(trial.train),
+                    core_seconds=costs.core_seconds(trial.train),
                 )
             jobs.append(job)
             at_hand = []

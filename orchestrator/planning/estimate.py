@@ -1,64 +1,26 @@
-"""The time, memory and disk that a plan's remaining work will take, from arithmetic alone.
+"""A forecast of a plan's remaining work, and whether this machine has room for it."""
 
-The constants are for x86 cores. `python -m benchmarks forecast` checks them.
-"""
-
-import math
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-import numpy as np
-
-from nets.settings import CPU_DECODING_TOKENS, CPU_TRAINING_TOKENS
-from nets.training.schedule import step_count, validation_interval
 from orchestrator.errors import InputError
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.search import Search
-from orchestrator.planning.workload import ModelSize, SplitSize
+from orchestrator.planning.stage_costs import GB, GPU_SPEED, Costs
+from orchestrator.planning.workload import ModelSize
 from orchestrator.resources.machine import Machine, matrix_speed, total_memory
-from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.encode import Encode
-from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
-from orchestrator.stages.predict import Decode
-from orchestrator.stages.prompted import Prompted
-from orchestrator.stages.read import Read
-from orchestrator.stages.score import Score
-from orchestrator.stages.stage import Stage, with_inputs
+from orchestrator.stages.stage import with_inputs
 from orchestrator.stages.train import Train
-from orchestrator.storage.store import Store
 
-GB = 1e9
 DOUBT = 1.3  # work is refused only if it would not fit even at this much less
-GPU_SPEED = 1e14  # operations a second; an assumption
-# As shares of the speed of an fp32 matrix product.
-_FP32, _BF16, _DECODING = 0.6, 1.2, 0.6
-_UPDATE_COST, _READ_COST = 450, 25  # in operations: of updating a weight, and of reading one
-_ELEMENTWISE = 1500  # operations' worth, for each number in a layer's output
-_START_SECONDS, _POOL_SECONDS, _TRIAL_SECONDS, _SECONDS_PER_GB = 20, 5, 4, 8
-_PARSED_TOKENS, _FRAMED_TOKENS, _ENCODED_TOKENS = 7500, 3000, 60_000  # a second, on each core
-_RAY_BYTES, _WORKER_BYTES, _PARSER_BYTES = 1.0 * GB, 0.7 * GB, 0.45 * GB
-_WEIGHT_BYTES, _STATE_BYTES = 22, 140  # for each weight; for each number in a layer's output
-_TEXT_BYTES, _PARSE_BYTES, _ENCODED_BYTES, _REPORT_BYTES = 1.6, 7, 4, 3e6  # on disk; 3 by token
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float = 0
-    memory: float = 0  # of all its processes together
-    disk: float = 0  # that stays
-    scratch: float = 0  # on disk, while it works
+_START_SECONDS, _POOL_SECONDS = 20, 5
+_RAY_BYTES, _REPORT_BYTES = 1.0 * GB, 3e6
 
 
 def estimate(plan: Plan, searches: Sequence[Search] = ()) -> dict[str, Any]:
     """Estimate what is left of a plan and of its searches, on this machine."""
-    store, machine, sizes = (
-        plan.store,
-        Machine.here(),
-        cache(lambda read: SplitSize.of(read, plan.store)),
-    )
+    store, pricing = plan.store, Costs(plan.store)
     work = [(stage, 1.0) for stage in plan.stages() if not stage.done(store)]
     for search in searches:
         trial, left = search.trial(search.first_point()), search.size - len(search.stored(store))
@@ -69,7 +31,7 @@ def estimate(plan: Plan, searches: Sequence[Search] = ()) -> dict[str, Any]:
         ]
     if not work:
         return {"seconds": 0, "memory_gb": 0, "disk_gb": 0, "peak_disk_gb": 0, "basis": []}
-    costs = [(_Costs(machine, store, sizes).of(stage), times) for stage, times in work]
+    costs = [(pricing.of(stage), times) for stage, times in work]
     trainings = [stage for stage, _ in work if isinstance(stage, Train)]
     together = trainings_at_once(plan, trainings)
     pools = {stage.phase for stage, _ in work} - (
@@ -90,31 +52,19 @@ def estimate(plan: Plan, searches: Sequence[Search] = ()) -> dict[str, Any]:
         "memory_gb": round((_RAY_BYTES + memory) / GB, 2),
         "disk_gb": round(disk / GB, 3),
         "peak_disk_gb": round((disk + together * max(cost.scratch for cost, _ in costs)) / GB, 3),
-        "basis": _basis(machine, trainings, [sizes(s.data.read) for s in trainings]),
+        "basis": _basis(pricing, trainings),
     }
-
-
-def worker_memory(train: Train, store: Store) -> float:
-    """Estimate the bytes that each of a training's workers needs of its host."""
-    costs = _Costs(Machine.here(), store, lambda read: SplitSize.of(read, store))
-    return costs.worker_memory(train)
-
-
-def core_seconds(train: Train, store: Store) -> float:
-    """Estimate the time that a training's steps and validations would take one core."""
-    machine = Machine.here()
-    costs = _Costs(machine, store, cache(lambda read: SplitSize.of(read, store)))
-    return costs.fitting_seconds(train) * machine.cores
 
 
 def check_room(plan: Plan, found: dict[str, Any]) -> None:
     """Refuse a plan that this machine's memory or disk cannot hold."""
     store, memory, shared = plan.store, total_memory(), plan.study.shared
+    costs = Costs(store)
     for trial in plan.trials if not plan.experiment.resources.train.memory_gb else ():
         workers = trial.train.settings.workers or 1
         if (
             not trial.train.done(store)
-            and (need := _RAY_BYTES + workers * worker_memory(trial.train, store)) > DOUBT * memory
+            and (need := _RAY_BYTES + workers * costs.worker_memory(trial.train)) > DOUBT * memory
         ):
             raise InputError(
                 f"{shared.file}: {trial.name} needs about {need / GB:.0f} GB of memory, and this "
@@ -142,12 +92,13 @@ def trainings_at_once(plan: Plan, trainings: list[Train]) -> int:
     slots = machine.gpus / (resources.train.gpus or 1) or machine.cores / (
         resources.train.cpus or machine.cores
     )
-    memory = workers * max(worker_memory(own, plan.store) for own in trainings)
+    memory = workers * max(map(Costs(plan.store).worker_memory, trainings))
     most = resources.concurrent_trials or slots // workers
     return int(max(min(most, len(trainings), (total_memory() - _RAY_BYTES) // memory), 1))
 
 
-def _basis(machine: Machine, trainings: list[Train], splits: list[SplitSize]) -> list[str]:
+def _basis(costs: Costs, trainings: list[Train]) -> list[str]:
+    machine, splits = costs.machine, [costs.sizes(own.data.read) for own in trainings]
     speed = f"{matrix_speed() / 1e9:.0f} GFLOP/s on {machine}, measured just now"
     if machine.gpus:
         speed = f"an assumed {GPU_SPEED / 1e12:.0f} TFLOP/s on each of {machine}, which is untested"
@@ -162,143 +113,3 @@ def _basis(machine: Machine, trainings: list[Train], splits: list[SplitSize]) ->
             for name in sorted(unknown)
         ),
     ]
-
-
-class _Costs:
-    def __init__(self, machine: Machine, store: Store, sizes: Any) -> None:
-        self.machine, self.store, self.sizes = machine, store, sizes
-        self.speed = GPU_SPEED * machine.gpus or matrix_speed()
-
-    def of(self, stage: Stage) -> Cost:
-        cores = self.machine.cores
-        match stage:
-            case Read():
-                size = self.sizes(stage)
-                tokens = size.examples * size.sources.mean()
-                return Cost(tokens / 2e6, _PARSER_BYTES, tokens * _TEXT_BYTES)
-            case Annotate() | ParseFrames():
-                cut = (stage if isinstance(stage, Annotate) else stage.parses).cut
-                tokens = self._tokens(stage.split, cut.length + 300)  # whole blocks are parsed
-                pace = _PARSED_TOKENS if isinstance(stage, Annotate) else _FRAMED_TOKENS
-                seconds = (
-                    tokens / pace / cores * (20 if stage.neural and not self.machine.gpus else 1)
-                )
-                return Cost(seconds, min(cores, 8) * 2 * _PARSER_BYTES, tokens * _PARSE_BYTES)
-            case Encode():
-                tokens = self._tokens(stage.read, stage.cut.length)
-                return Cost(
-                    tokens / _ENCODED_TOKENS / cores, _PARSER_BYTES, tokens * _ENCODED_BYTES
-                )
-            case EncodeDefinitions():
-                return Cost(6e13 / self.speed, 2 * GB, 0.04 * GB)
-            case Train():
-                return self._training(stage)
-            case Decode():
-                return self._decoding(stage)
-            case Prompted():
-                return self._prompting(stage)
-            case Score() if stage.neural:
-                size = self.sizes(stage.split)
-                token = sum(own.operations for own in stage.metrics)
-                return Cost(size.examples * size.summaries.mean() * token / self.speed, 3 * GB)
-        return Cost()
-
-    def worker_memory(self, train: Train) -> float:
-        model, settings = ModelSize.of(train), train.settings
-        if self.machine.gpus:  # the host holds the weights while they are loaded and saved
-            return 3 * _WORKER_BYTES + 8 * model.weights
-        source, target = self._lengths(train.data)
-        longest = np.percentile(source, 95)
-        each = math.ceil(settings.batch_size / (settings.workers or 1))
-        budget = settings.micro_batch_tokens or CPU_TRAINING_TOKENS
-        count = max(min(budget // (longest + target.mean()), each), 1)
-        layers = 2 if settings.recompute else model.encoder_layers + (model.graph > 0)
-        states = (
-            count * model.width * (longest * layers + 1.5 * target.mean() * model.decoder_layers)
-        )
-        return _WORKER_BYTES + _WEIGHT_BYTES * model.weights + _STATE_BYTES * states
-
-    def fitting_seconds(self, train: Train) -> float:
-        settings, (steps, validations) = train.settings, self._schedule(train)
-        halved = settings.precision != "fp32" and self.machine.bf16
-        speed = self.speed * (1 if self.machine.gpus else _BF16 if halved else _FP32)
-        passes = (4 if settings.recompute else 3) * steps * settings.batch_size
-        work = passes * self._forward(train, train.data)
-        if train.validation and validations:
-            probes = validations + 4 * bool(train.data.graph)
-            held_out = self.sizes(train.validation.read).examples
-            held_out = min(held_out, settings.validation_examples or held_out)
-            work += probes * held_out * self._forward(train, train.validation)
-        return work / speed + steps * ModelSize.of(train).weights * _UPDATE_COST / self.speed
-
-    def _schedule(self, train: Train) -> tuple[int, int]:
-        """Count the steps and the validations."""
-        steps = step_count(train.settings, self.sizes(train.data.read).examples)
-        if not (train.validation and steps):
-            return steps, 0
-        return steps, math.ceil(steps / validation_interval(train.settings, steps))
-
-    def _training(self, train: Train) -> Cost:
-        settings, (steps, validations) = train.settings, self._schedule(train)
-        stored = 4 * ModelSize.of(train).weights
-        checkpoints = min(max(steps - 1, 0) // settings.checkpoint_every, 3)
-        return Cost(
-            self.fitting_seconds(train) + _TRIAL_SECONDS + _SECONDS_PER_GB * stored / GB,
-            (settings.workers or 1) * self.worker_memory(train),
-            stored * (1 if self.store.is_local and stored > 50e6 else 2),
-            stored * (3 * checkpoints + min(max(validations - 1, 0), 2)),
-        )
-
-    def _decoding(self, stage: Decode) -> Cost:
-        model, settings = ModelSize.of(stage.train), stage.settings
-        count, (source, _) = self.sizes(stage.split).examples, self._lengths(stage.data)
-        written = 1.3 * self._lengths(stage.train.data)[1].mean()
-        written = min(max(written, 1.1 * settings.min_length), settings.max_length)
-        weights = model.decoder + model.embeddings + model.graph / 2
-        batch = max((settings.batch_tokens or CPU_DECODING_TOKENS) / source.mean(), 1)
-        token = weights * (2 * settings.beam_size + _READ_COST / batch)
-        token += (
-            source.mean()
-            * model.width
-            * model.decoder_layers
-            * (4 * settings.beam_size + 2 * _READ_COST)
-        )
-        work = count * (self._encoding(stage.train, source) + written * token)
-        return Cost(work / self.speed / _DECODING, _WORKER_BYTES + 12 * model.weights)
-
-    def _prompting(self, stage: Prompted) -> Cost:
-        """Judge by the size of its files, or take it for a model of 400 million weights."""
-        size, weights = self.sizes(stage.split), stage.model.weights() or 4e8
-        source = np.minimum(size.sources, stage.settings.max_source_tokens or 1024).mean()
-        token = weights * (2 + _READ_COST / max(CPU_DECODING_TOKENS / source / 2, 1))
-        work = size.examples * (2 * weights * source + 1.3 * size.summaries.mean() * token)
-        return Cost(work / self.speed / _DECODING, _WORKER_BYTES + 10 * weights)
-
-    def _forward(self, train: Train, data: Encode) -> float:
-        """Count the operations of one example's forward pass."""
-        model, (source, target) = ModelSize.of(train), self._lengths(data)
-        token = 2 * (0.85 * model.decoder + model.embeddings + model.graph / 4)
-        token += model.width * model.decoder_layers * (4 * source.mean() + _ELEMENTWISE)
-        return self._encoding(train, source) + target.mean() * token
-
-    def _encoding(self, train: Train, source: np.ndarray) -> float:
-        model = ModelSize.of(train)
-        reach = np.minimum(
-            source, train.model.window or train.data.cut.backbone.family.reach or source
-        )
-        token = 2 * (model.encoder + 0.15 * model.decoder + model.graph / 5)
-        return float(
-            np.mean(
-                source * (token + model.width * model.encoder_layers * (8 * reach + _ELEMENTWISE))
-            )
-        )
-
-    def _lengths(self, data: Encode) -> tuple[np.ndarray, np.ndarray]:
-        size = self.sizes(data.read)
-        return np.minimum(size.sources, data.cut.length), np.minimum(
-            size.summaries, data.target_length
-        )
-
-    def _tokens(self, read: Read, most: int) -> float:
-        size = self.sizes(read)
-        return float(size.examples * np.minimum(size.sources, most).mean())

@@ -15,7 +15,8 @@ from orchestrator.execution.allocation import (
     trials_in_memory,
     workers_evaluate,
 )
-from orchestrator.planning.estimate import check_room, core_seconds, estimate
+from orchestrator.planning.estimate import check_room, estimate
+from orchestrator.planning.stage_costs import Costs
 from orchestrator.planning.workload import ModelSize, SplitSize
 from tests.nets.samples import tiny_model
 from tests.orchestrator.studies import command, fill_cache, plan_of
@@ -83,7 +84,7 @@ def test_memory_limits_the_trials_at_once():
 
 def test_only_a_long_training_on_a_cpu_gets_a_process_of_its_own(experiment):
     plans = [plan_of(experiment(train__steps=steps)) for steps in (1, 10**7)]
-    brief, long = (core_seconds(plan.trials[0].train, plan.store) for plan in plans)
+    brief, long = (Costs(plan.store).core_seconds(plan.trials[0].train) for plan in plans)
     assert reuses_workers(Allocation(1, 1), brief) and not reuses_workers(Allocation(1, 1), long)
     assert reuses_workers(Allocation(1, 1, gpus=1), long)
 
