@@ -1,8 +1,6 @@
 """Where a difference lies: in slices of the test set, and along the length of the source."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -19,11 +17,12 @@ from orchestrator.analysis.findings import (
     main_with_graphs,
 )
 from orchestrator.analysis.groups import Group, cells, headline_metric, shared
-from orchestrator.analysis.names import LENGTH, direction, printable
+from orchestrator.analysis.names import LENGTH, direction
+from orchestrator.analysis.partition import partition
 from orchestrator.analysis.statistics import Estimate, estimate, holm
 from orchestrator.results.schema import Results
 
-PARTS, MOST_VALUES, EXTREMES = 3, 12, 3
+EXTREMES = 3
 SOURCE_WORDS = "source words"
 Features = Mapping[str, Sequence[float] | Sequence[str]]  # by name, a value for each example
 
@@ -89,7 +88,7 @@ def slices(differences: np.ndarray, features: Features, sign: int = 1) -> list[S
     parts = [
         (Slice(name, value, int(chosen.sum()), float(differences[:, chosen].mean())), chosen)
         for name, values in features.items()
-        if len(found := _parts(values)) > 1
+        if len(found := partition(values)) > 1
         for value, chosen in found.items()
     ]
     tested = [(own, chosen) for own, chosen in parts if min(len(differences), own.examples) > 1]
@@ -99,33 +98,6 @@ def slices(differences: np.ndarray, features: Features, sign: int = 1) -> list[S
         for (own, _), interval in zip(tested, intervals, strict=True)
     }
     return [judged.get(own, own) for own, _ in parts]
-
-
-def _parts(values: Sequence[float] | Sequence[str]) -> dict[str, np.ndarray]:
-    """Cut numbers into thirds. Texts, and a column's few numbers, each make a slice."""
-    array = np.array(values)
-    if array.dtype.kind != "U":
-        return _thirds(array)
-    counts = Counter(array.tolist())
-    with suppress(ValueError):
-        if len(counts) > MOST_VALUES:
-            return _thirds(np.where(array == "", "nan", array).astype(float))
-    common = sorted(value for value, _ in counts.most_common(MOST_VALUES))
-    found = {printable(value) or "(none)": array == value for value in common}
-    return found | ({"(others)": ~np.isin(array, common)} if len(counts) > MOST_VALUES else {})
-
-
-def _thirds(numbers: np.ndarray) -> dict[str, np.ndarray]:
-    known = np.isfinite(numbers)
-    ends = np.unique(numbers[known])
-    if len(ends) > PARTS:
-        ends = np.quantile(numbers[known], np.arange(1, PARTS) / PARTS, method="inverted_cdf")
-    bins, found = np.searchsorted(ends, numbers), {}
-    for number in np.unique(bins[known]):
-        chosen = known & (bins == number)
-        span = dict.fromkeys(f"{pick(numbers[chosen]):.10g}" for pick in (np.min, np.max))
-        found[" to ".join(span)] = chosen
-    return found | ({} if known.all() else {"(none)": ~known})
 
 
 def _slopes(differences: np.ndarray, x: np.ndarray) -> np.ndarray:
