@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo lint test test-cluster
+.PHONY: install demo lint test test-cluster test-ray test-buckets
 
 install: .venv/installed
 
@@ -27,6 +27,15 @@ test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 # Linux only. Its servers run in namespaces of their own, with no network but loopback.
+ISOLATED := unshare --net --mount --map-root-user $(BIN)/pytest
+
 test-cluster: install
 	$(BIN)/python -c 'from orchestrator.resources.downloads import spacy_model; spacy_model("en_core_web_sm")'
-	unshare --net --mount --map-root-user $(BIN)/pytest tests/cluster
+	$(MAKE) --jobs=2 --keep-going --no-print-directory test-ray test-buckets
+
+test-ray: install
+	$(ISOLATED) tests/cluster --ignore-glob='*buckets.py'
+
+# These need no Ray, and fill the time that the others leave a core idle.
+test-buckets: install
+	OMP_NUM_THREADS=1 $(ISOLATED) tests/cluster/*buckets.py

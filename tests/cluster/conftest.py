@@ -1,6 +1,7 @@
 """These tests start servers, so they run in a namespace that has loopback and nothing else."""
 
 import fcntl
+import signal
 import socket
 import struct
 from contextlib import closing
@@ -27,15 +28,23 @@ def routes():
 
 
 @pytest.fixture(scope="session")
-def running(tmp_path_factory, only_loopback):
+def head(tmp_path_factory, only_loopback):
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with closing(Cluster(tmp_path_factory.mktemp("cluster"))) as cluster:
         cluster.start_head()
         yield cluster
 
 
 @pytest.fixture
+def running(head):
+    """A test that fails leaves no run to slow the next."""
+    yield head
+    head.end_drivers()
+
+
+@pytest.fixture
 def cluster(running):
     """A head and a second node, with one processor each."""
     running.start_node()
-    yield running
-    running.end_drivers()
+    return running

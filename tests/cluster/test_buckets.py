@@ -1,10 +1,12 @@
 """History and pruning on S3, which has no rename and no real folders."""
 
+from contextlib import closing
+
 import pytest
 
 from orchestrator import load_results
 from orchestrator.storage.store import Store
-from tests.cluster.servers import S3_PORT
+from tests.cluster.servers import S3_PORT, Cluster
 from tests.orchestrator.execution.test_kills import (
     check_every_kill,
     short_report,  # noqa: F401
@@ -16,13 +18,13 @@ RUNS = "s3://key:secret@bucket/runs"
 
 
 @pytest.fixture
-def store(running, tmp_path, monkeypatch):
+def store(tmp_path_factory, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("BASSLINE_CACHE", str(tmp_path / "cache"))
-    server = running.start_s3()
-    Store(f"{RUNS}{QUERY}&allow_bucket_creation=true").system.create_dir("bucket")
-    yield Store(RUNS + QUERY)
-    server.end()
+    with closing(Cluster(tmp_path_factory.mktemp("servers"))) as servers:
+        servers.start_s3()
+        Store(f"{RUNS}{QUERY}&allow_bucket_creation=true").system.create_dir("bucket")
+        yield Store(RUNS + QUERY)
 
 
 def test_history_opens_after_pruning_and_the_users_file_stays(store, experiment):
