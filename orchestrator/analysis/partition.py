@@ -19,11 +19,11 @@ def partition(values: Sequence[float] | Sequence[str]) -> dict[str, np.ndarray]:
     array = np.array(values)
     if array.dtype.kind != "U":
         return _thirds(array)
-    array = np.array(_spelled_alike(array.tolist()))
-    counts = Counter(array.tolist())
+    texts = _spelled_alike(array.tolist())
+    array, counts = np.array(texts), Counter(texts)
     with suppress(ValueError):
         if len(counts) > MOST_VALUES:
-            return _thirds(_numbers(array.tolist()))
+            return _thirds(_numbers(texts))
     common = sorted(value for value, _ in counts.most_common(MOST_VALUES))
     found = {printable(value) or "(none)": array == value for value in common}
     return found | ({"(others)": ~np.isin(array, common)} if len(counts) > MOST_VALUES else {})
