@@ -1,85 +1,130 @@
 """What the verdict makes of simulated studies whose true gain is known. Reads no data."""
 
 from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import Tables
+from benchmarks import Row, Tables
+from orchestrator.analysis.arms import Arm
 from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.seeds import Look, first_look, next_look
-from orchestrator.analysis.verdict import verdict
+from orchestrator.analysis.verdict import headline
 from orchestrator.config.sweep import LOOKS, Cell
-from orchestrator.results.schema import Results, Role, TrialResult
+from orchestrator.results.schema import Results, Role, TestSet, TrialResult, Verdict
 
-EXAMPLES, STUDIES = 300, 1000
-MARGIN, POSITIVE_GAIN = 1.0, 8.0
-GAINS = (0.0, MARGIN, 2 * MARGIN)
-# Standard deviations, in points, of what a system gets from its seed, from the example whatever
-# the seed, and from the two together.
-NOISE = {
-    "seeds": (1.0, 0.5, 1.0),
-    "examples": (0.02, 8.0, 1.0),
-    "both": (0.5, 5.0, 5.0),
-    "residual": (0.0, 0.0, 8.0),
+STUDIES, MARGIN, POSITIVE_GAIN = 1000, 1.0, 8.0
+# The variants that `bassline init` writes, each with its arm and what sets it apart.
+VARIANTS: dict[str, tuple[Arm, dict[str, str]]] = {
+    "graph": ("graph", {}),
+    "no-graph": ("no-graph", {"model.kind": "seq2seq"}),
+    "shuffled": ("control", {"graph.edges": "shuffled"}),
+    "random-nodes": ("control", {"graph.nodes": "random"}),
+    "positive": ("positive", {"graph.builder": "oracle"}),
+    "positive-edges": ("positive-edges", {"graph.builder": "oracle-edges"}),
 }
-Arms = dict[Role, np.ndarray]  # each [seeds, examples]
+Scores = Mapping[str, np.ndarray]  # by variant, each [seeds, examples]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The standard deviations, in points, of what a system's scores get from each cause."""
+
+    seed: float
+    source: float  # whatever the seed, and alike for all rows of the source
+    residual: float  # from one seed on one row
+    rows: tuple[int, ...] = (1,) * 300  # of each source
+    divergence: float = 0.0  # the chance that a seed of the graph model that is below par is lost
+
+    def system(self, seeds: int, random: np.random.Generator) -> np.ndarray:
+        skewed = random.exponential(self.source, len(self.rows)) - self.source  # as ROUGE is
+        return (
+            skewed.repeat(self.rows)
+            + random.normal(0, self.seed, (seeds, 1))
+            + random.normal(0, self.residual, (seeds, sum(self.rows)))
+        )
+
+    def groups(self) -> list[list[int]]:
+        sources = np.split(np.arange(sum(self.rows)), np.cumsum(self.rows)[:-1])
+        return [places.tolist() for places in sources if len(places) > 1]
+
+
+NOISE = {
+    "seeds": Setting(1.0, 0.5, 1.0),
+    "examples": Setting(0.02, 8.0, 1.0),
+    "both": Setting(0.5, 5.0, 5.0),
+    "residual": Setting(0.0, 0.0, 8.0),
+}
+SETTINGS = NOISE | {
+    "35 sources of 8 rows": Setting(0.1, 3.0, 2.0, (8,) * 35),
+    "35 sources of 1 to 40 rows": Setting(0.1, 3.0, 2.0, (1, 2, 3, 5, 8, 16, 40) * 5),
+    "lost seeds": Setting(1.0, 0.5, 1.0, divergence=0.3),
+}
+# Our study of NeuS had 294 examples, and at six seeds a 98.5% interval of ±0.505. Each of these
+# gives that width, for the study does not tell how much of it came from each cause.
+NEUS = {
+    "residual": Setting(0.0, 0.0, 4.22, (1,) * 294),
+    "seeds": Setting(0.25, 0.0, 1.0, (1,) * 294),
+    "all three": Setting(0.085, 1.37, 3.17, (1,) * 294),
+}
+PAPER = {"graph": 1.5, "shuffled": 1.5 - 0.13}  # BASS's Tables 5 and 4, in ROUGE-2
 
 
 def measure(data: Path | None) -> Tables:
+    gains = (-2 * MARGIN, 0.0, MARGIN / 2, MARGIN, 2 * MARGIN)
     rows = {
-        f"{noise}, gain {gain:g}": rates(noise, gain, STUDIES)
-        for noise, gain in product(NOISE, GAINS)
+        f"{name}, gain {gain:g}": rates(SETTINGS[name], {"graph": gain}, STUDIES)
+        for name, gain in product(SETTINGS, gains)
     }
-    return {"Outcomes (%)": rows}
+    paper = {name: rates(setting, PAPER, STUDIES) for name, setting in NEUS.items()}
+    return {"Outcomes (%)": rows, "BASS's own result with NeuS's noise (%)": paper}
 
 
-def rates(noise: str, gain: float, studies: int) -> dict[str, float]:
-    """Count the outcomes with automatic seeds."""
-    random, counts, trainings = np.random.default_rng(0), Counter[str](), 0
-    gains: dict[Role, float] = {
-        "graph": gain,
-        "no-graph": 0,
-        "control": 0,
-        "positive": POSITIVE_GAIN,
-    }
+def rates(setting: Setting, gains: Mapping[str, float], studies: int) -> Row:
+    """Count the outcomes with automatic seeds. A variant that `gains` leaves out has none."""
+    random, verdicts, trainings = np.random.default_rng(0), list[Verdict](), 0
+    gains = {"positive": POSITIVE_GAIN, "positive-edges": POSITIVE_GAIN, **gains}
     for _ in range(studies):
-        arms = {role: own + system(noise, LOOKS[-1], random) for role, own in gains.items()}
-        results = automatic(arms)
-        counts[verdict(results).outcome] += 1
+        noise = {name: setting.system(LOOKS[-1], random) for name in VARIANTS}
+        is_lost = (noise["graph"].mean(axis=1) < 0) & (
+            random.random(LOOKS[-1]) < setting.divergence
+        )
+        scores = {name: own + gains.get(name, 0) for name, own in noise.items()}
+        results = automatic(scores, setting.groups(), np.flatnonzero(is_lost).tolist())
+        verdicts.append(headline(results))
         trainings += len(results.trials)
-    shown = "helps", "hurts", "no_gain"
-    return {name: 100 * counts[name] / studies for name in shown} | {
-        "trainings": trainings / studies
-    }
+    counts = Counter[str](verdict.outcome for verdict in verdicts)
+    counts["by phrases"] = sum(verdict.scope == "phrases" for verdict in verdicts)
+    shown = "helps", "by phrases", "hurts", "no_gain", "none"
+    shares = {name: 100 * counts[name] / studies for name in shown}
+    return shares | {"trainings": trainings / studies}
 
 
-def system(noise: str, seeds: int, random: np.random.Generator) -> np.ndarray:
-    by_seed, by_example, residual = NOISE[noise]
-    skewed = random.exponential(by_example, EXAMPLES)  # as ROUGE is
-    return (
-        skewed
-        + random.normal(0, by_seed, (seeds, 1))
-        + random.normal(0, residual, (seeds, EXAMPLES))
-    )
-
-
-def automatic(arms: Arms) -> Results:
+def automatic(
+    scores: Scores, groups: list[list[int]] | None = None, lost_seeds: Collection[int] = ()
+) -> Results:
     """Go through the looks as a run does, with these scores in place of trainings."""
-    look: Look | None = first_look(set(arms))
+    look: Look | None = first_look({VARIANTS[name][0] for name in scores})
     while look:
-        own = [(role, seed) for role, count in look.items() for seed in range(count)]
-        trials = [_trial(role, seed) for role, seed in own]
-        scores = {f"{role} {seed}": {"rouge2": arms[role][seed]} for role, seed in own}
+        runs = [(name, seed) for name in scores for seed in range(look[VARIANTS[name][0]])]
+        trials = [_trial(name, seed, name == "graph" and seed in lost_seeds) for name, seed in runs]
+        values = {f"{name} {seed}": {"rouge2": scores[name][seed]} for name, seed in runs}
         results = Results("", trials, {}, reference="no-graph", margin=MARGIN, looks=list(LOOKS))
-        results.comparisons = compare(results, scores)
-        look = next_look(look, results)
+        results.test_sets["test"] = TestSet(groups or [])
+        results.comparisons = compare(results, values)
+        look = next_look(look, results := conclude(results))
     return results
 
 
-def _trial(role: Role, seed: int) -> TrialResult:
-    params = {"model.kind": "seq2seq" if role == "no-graph" else "bass", "graph.nodes": "parsed"}
+def _trial(variant: str, seed: int, is_lost: bool) -> TrialResult:
+    arm, settings = VARIANTS[variant]
+    role: Role = "positive" if arm == "positive-edges" else arm
+    params, cells = {"model.kind": "bass"} | settings, [Cell(variant, {})]
+    name = f"{variant} {seed}"
     return TrialResult(
-        f"{role} {seed}", params, "done", {"rouge2": 0}, "", seed, [Cell(role, {})], role
+        name, params, "failed" if is_lost else "done", {"rouge2": 0}, "", seed, cells, role
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks import Row, Tables
 from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.names import LENGTH
 from orchestrator.analysis.slices import SOURCE_WORDS, with_slices
 from orchestrator.config.sweep import Cell
@@ -59,4 +60,4 @@ def studied(
         "graph nodes": rng.poisson(words / 4).tolist(),
         "genre": rng.choice(["news", "law"], examples).tolist(),
     }
-    return with_slices(results, scores, features)
+    return with_slices(conclude(results), scores, features)

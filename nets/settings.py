@@ -31,7 +31,7 @@ class Augmentation:
     """What is done to a stored graph when a batch is collated."""
 
     nodes: Literal["parsed", "random"] = "parsed"
-    edges: Literal["parsed", "complete", "shuffled"] = "parsed"
+    edges: Literal["parsed", "complete", "shuffled", "none"] = "parsed"
     shortcut_edges: bool = True
     supernode: bool = True
 

@@ -9,7 +9,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from nets.settings import Augmentation
-from orchestrator.analysis.cautions import kept_loss
+from orchestrator.analysis.losses import kept_loss
 from orchestrator.components.builders import BUILDERS, lone_builder
 from orchestrator.components.names import built_in
 from orchestrator.config.keywords import experiment_with

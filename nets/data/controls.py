@@ -32,6 +32,8 @@ def controlled(
     elif settings.edges == "complete":
         edges = np.stack(np.triu_indices(graph.size, 1), axis=1)
         graph = replace(graph, edges=edges, edge_types=np.zeros(len(edges), np.int32))
+    elif settings.edges == "none":
+        graph = replace(graph, edges=graph.edges[:0], edge_types=graph.edge_types[:0])
     return graph
 
 

@@ -1,25 +1,39 @@
-"""One entry of `comparisons` in results.json."""
+"""One entry of `comparisons` in results.json, and the rule that judges an interval."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from orchestrator.analysis.empty_graphs import is_among, without_graphs
+from orchestrator.analysis.arms import question, trials_at
 from orchestrator.analysis.names import system_text
+from orchestrator.analysis.obstacles import Obstacle
 from orchestrator.results.schema import Results, TrialResult
 
 ALPHA = 0.05  # the chance of a false difference: in the primary comparison, and in each family
-LEAST_EXAMPLES = 20
 
 Kind = Literal["reference", "control", "baseline", "positive"]
 Standing = Literal["helps", "hurts", "equivalent", "inconclusive"]
+_OPPOSITES: dict[Any, Standing] = {"helps": "hurts", "hurts": "helps"}
+
+
+def judge(low: float, high: float, margin: float) -> Standing:
+    """Judge the interval of a gain.
+
+    To help, a gain must reach the margin and its interval must rule out half of it. So no true
+    gain of half the margin or less is often called both a help and none.
+    """
+    gain = (low + high) / 2
+    if gain >= margin and low > margin / 2:
+        return "helps"
+    if gain <= -margin and high < -margin / 2:
+        return "hurts"
+    return "equivalent" if -margin <= low and high <= margin else "inconclusive"
 
 
 @dataclass(frozen=True)
 class Comparison:
     """The difference `variant` − `against` on one metric, over the seeds that both finished."""
 
-    kind: Kind  # what `against` is, or `positive` where `variant` is the positive control
+    kind: Kind  # what `against` is, or `positive` where `variant` is a positive control
     variant: str
     against: str
     role: str
@@ -36,36 +50,50 @@ class Comparison:
     difference: float
     wins: int  # examples on which the variant is ahead, averaged over seeds
     losses: int
-    # These need at least two seeds and two examples.
     low: float | None = None
     high: float | None = None
     detectable: float | None = None
     level: float | None = None  # of the interval
     seed_error: float | None = None
     example_error: float | None = None
-    verdict: Standing | None = None
     primary: bool = False
+    against_point: dict[str, Any] | None = None  # if it is best at other training settings
+    passed_over: bool = False  # validation chose other training settings for one of the two
+    # The variant's mean words over the other's, where a gain or a loss may come from that alone.
+    length_ratio: float | None = None
+    equal_length: list[float] | None = None  # then the interval with each pair cut to one length
+    obstacle: Obstacle | None = None
+    standing: Standing | None = None  # what the intervals say
+    verdict: str | None = None  # the same, but between a graph and none it is the study's outcome
 
     @property
     def label(self) -> str:
         return system_text(self.variant, self.point)
 
     @property
+    def against_label(self) -> str:
+        return system_text(self.against, self.against_point or {})
+
+    @property
     def tests_graph(self) -> bool:
         return (self.role, self.against_role) == ("graph", "no-graph") and not self.confounds
 
-    def involves(self, trials: list[TrialResult]) -> bool:
-        return any(is_among(side, self.point, trials) for side in (self.variant, self.against))
+    def trials(self, results: Results) -> list[TrialResult]:
+        return trials_at(results, self.variant, self.point)
+
+    def against_trials(self, results: Results) -> list[TrialResult]:
+        return trials_at(results, self.against, self.against_point or self.point)
 
     def reversed(self) -> Self:
         """Restate the finding from the other side."""
-        opposites: dict[Standing | None, Standing] = {"helps": "hurts", "hurts": "helps"}
         return replace(
             self,
             variant=self.against,
             against=self.variant,
             role=self.against_role,
             against_role=self.role,
+            point=self.against_point or self.point,
+            against_point=self.against_point and self.point,
             score=self.against_score,
             against_score=self.score,
             difference=-self.difference,
@@ -73,25 +101,20 @@ class Comparison:
             losses=self.wins,
             low=None if self.high is None else -self.high,
             high=None if self.low is None else -self.low,
-            verdict=opposites.get(self.verdict, self.verdict),
+            length_ratio=self.length_ratio and 1 / self.length_ratio,
+            equal_length=self.equal_length and [-end for end in self.equal_length[::-1]],
+            standing=_OPPOSITES.get(self.standing, self.standing),
+            verdict=_OPPOSITES.get(self.verdict, self.verdict),
         )
 
 
 def findings(results: Results, metric: str | None) -> list[Comparison]:
     """List the comparisons on data.test. `on_test_set` puts another test set in its place."""
-    found = (Comparison(**entry) for entry in results.comparisons)
-    own = [each for each in found if each.metric == metric and each.test_set is None]
-    return unjudged_without_graphs(own, results)
-
-
-def main_comparisons(found: list[Comparison]) -> list[Comparison]:
-    """Pick those that the verdict speaks of: the graph against none, if the study has that."""
-    of_graph = from_the_graph(found)
-    return (
-        [each for each in of_graph if each.tests_graph]
-        or [each for each in found if each.kind == "reference"]
-        or [each for each in of_graph if each.against_role == "control"]
-    )
+    return [
+        Comparison(**entry)
+        for entry in results.comparisons
+        if entry["metric"] == metric and entry["test_set"] is None
+    ]
 
 
 def from_the_graph(found: list[Comparison]) -> list[Comparison]:
@@ -104,35 +127,26 @@ def from_the_graph(found: list[Comparison]) -> list[Comparison]:
     return [each for each in turned if each.role == "graph"]
 
 
-def main_with_graphs(found: list[Comparison], results: Results) -> list[Comparison]:
-    """Pick the main comparisons, less those of a system that lacked its graphs."""
-    lacking = without_graphs(results)
-    return [each for each in main_comparisons(found) if not each.involves(lacking)]
+def main_comparisons(found: list[Comparison]) -> list[Comparison]:
+    """Pick those that the verdict speaks of: the graph against none, if the study has that.
+
+    A system that lacked its graphs is left out, unless all did.
+    """
+    found = [each for each in found if not each.passed_over]
+    of_graph = from_the_graph(found)
+    main = (
+        [each for each in of_graph if each.tests_graph]
+        or [each for each in found if each.kind == "reference"]
+        or [each for each in of_graph if each.against_role == "control"]
+    )
+    return [each for each in main if each.obstacle != "empty_graphs"] or main
 
 
-def primary_comparison(found: list[Comparison], results: Results) -> Comparison | None:
+def primary_comparison(found: list[Comparison]) -> Comparison | None:
     """Pick the first graph model's, for the others are its ablations. A grid has none."""
-    main = main_with_graphs(found, results)
-    if main[1:] and (any(each.point for each in main) or not main[0].tests_graph):
+    main = main_comparisons(found)
+    has_grid = any(question(each.point) for each in main)
+    is_repeated = len({each.variant for each in main}) < len(main)
+    if main[1:] and (has_grid or is_repeated or not main[0].tests_graph):
         return None
-    return next((each for each in main if each.seeds > 1), main[0] if main else None)
-
-
-def unjudged_without_graphs(found: Iterable[Comparison], results: Results) -> list[Comparison]:
-    """Take the interval and the verdict from findings on a system that lacked its graphs."""
-    lacking = without_graphs(results)
-    return [
-        replace(each, low=None, high=None, detectable=None, level=None, verdict=None)
-        if each.involves(lacking)
-        else each
-        for each in found
-    ]
-
-
-def judge(low: float, high: float, margin: float) -> Standing:
-    """Judge an interval. One inside the margin is equivalence, even if it is surely not 0."""
-    if -margin <= low and high <= margin:
-        return "equivalent"
-    if low > 0:
-        return "helps"
-    return "hurts" if high < 0 else "inconclusive"
+    return next((each for each in main if each.obstacle != "one_seed"), main[0] if main else None)

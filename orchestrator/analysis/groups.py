@@ -1,11 +1,12 @@
 """Trials that differ in their seed alone."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.analysis.names import is_secondary, quality_metrics, system_text
-from orchestrator.results.schema import Results, TrialResult
+from orchestrator.analysis.names import is_rouge, is_secondary, quality_metrics, system_text
+from orchestrator.results.schema import Results, TestSet, TrialResult
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def systems(results: Results) -> list[Group]:
     return list(merged.values())
 
 
-def shared(point: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+def shared(point: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in point.items() if key in other and other[key] == value}
 
 
@@ -64,6 +65,7 @@ def further_test_sets(results: Results) -> list[str]:
 
 def on_test_set(results: Results, name: str) -> Results:
     """Recast the results as they would be if that one of data.tests were data.test."""
+    test_set = results.test_sets.get(name, TestSet())
     return replace(
         results,
         trials=[
@@ -76,7 +78,9 @@ def on_test_set(results: Results, name: str) -> Results:
         ],
         baselines=results.test_baselines.get(name, {}),
         comparisons=[e | {"test_set": None} for e in results.comparisons if e["test_set"] == name],
-        published={},
+        verdict=None,
+        published=test_set.published,
+        test_sets={"test": test_set},
         signatures={"test": results.signatures.get(name, "")},
     )
 
@@ -88,3 +92,14 @@ def headline_metric(results: Results) -> str | None:
     judged = quality_metrics(results)
     choices = (results.primary_metric, *(name for name in judged if not is_secondary(name)))
     return next((m for m in choices if m in judged and any(m in each for each in scored)), None)
+
+
+def rouge_metric(results: Results) -> str:
+    """Pick the headline metric if it is a ROUGE, and otherwise ROUGE-2."""
+    metric = headline_metric(results)
+    return metric if metric and is_rouge(metric) else "rouge2"
+
+
+def lead_metric(results: Results) -> str:
+    """Pick the metric on which a model must beat Lead. On one like faithfulness, none could."""
+    return "bertscore" if headline_metric(results) == "bertscore" else rouge_metric(results)

@@ -7,18 +7,21 @@ from itertools import islice, zip_longest
 from pathlib import PurePosixPath
 from typing import Any
 
-import numpy as np
-
-from nets.models.specs import SHARED
 from orchestrator.analysis.comparisons import compare
-from orchestrator.analysis.groups import cells
-from orchestrator.analysis.names import LABELS, listing, quality_metrics, system_text
-from orchestrator.analysis.verdict import verdict
+from orchestrator.analysis.conclusion import conclude
+from orchestrator.analysis.differing import differing_baselines, differing_settings, name_by_content
+from orchestrator.analysis.evidence import evidence_for
+from orchestrator.analysis.findings import findings, main_comparisons
+from orchestrator.analysis.groups import cells, shared
+from orchestrator.analysis.names import direction, listing, quality_metrics, system_text
+from orchestrator.analysis.stored import current_results, stored_scores, stored_texts
+from orchestrator.analysis.texts import Texts
+from orchestrator.analysis.verdict import verdict_on
 from orchestrator.components.metrics.scorer import read_signature
 from orchestrator.config.sweep import Cell
 from orchestrator.errors import InputError
 from orchestrator.results.run_folder import SAMPLES, RunFolder, Sampled
-from orchestrator.results.schema import Results, TrialResult
+from orchestrator.results.schema import Results, TestSet, TrialResult
 from orchestrator.storage.store import DamagedError
 
 Origins = dict[str, tuple[RunFolder, str]]  # where each system is stored, and its name there
@@ -34,12 +37,13 @@ class Merged:
 
 def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | None) -> Merged:
     """Name each variant `EXPERIMENT/VARIANT`, and compare all with the reference."""
-    found, labels = [own.results() for own in folders], _labels(folders)
+    found, labels = [current_results(own) for own in folders], _labels(folders)
     _check_test_sets(folders, found)
     first, signature = found[0], _shared_signature(labels, found)
     results = Results(f"Comparison of {listing(labels)}", [], {}, signatures={"test": signature})
     results.primary_metric, results.margin = metric or first.primary_metric, first.margin
     results.looks = max(own.looks for own in found)
+    results.test_sets = {"test": TestSet(_joined_groups(found))}
     origins: Origins = {}
     # Variants are compared point by point only if all have one grid. Otherwise each point is one.
     grids = [{repr(sorted(group.point.items())) for group in cells(own)} for own in found]
@@ -50,6 +54,7 @@ def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | No
         for source, trial in _trials(own, label, same_grid=same_grid):
             origins[trial.name] = folder, source.name
             results.trials.append(trial)
+            _copy_facts(own, source.name, results, trial.name)
             for old, new in zip(source.cells, trial.cells, strict=True):
                 results.best[new.variant] = own.best.get(old.variant, {})
                 if old.variant == own.reference:
@@ -58,6 +63,8 @@ def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | No
             shown = f"{label}/{name}" if name in results.baselines else name
             results.baselines[shown], origins[shown] = own.baselines[name], (folder, name)
             results.baseline_params[shown] = own.baseline_params.get(name, {})
+            _copy_facts(own, name, results, shown)
+    name_by_content(results.trials)
 
     groups: dict[str, list[TrialResult]] = {}
     for group in cells(results):
@@ -67,18 +74,61 @@ def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | No
     for group in cells(results):
         _pair_seeds(group.trials, seeds[results.reference])
     _check_metric(results, groups, named=bool(metric))
-    scores = {name: _scores(*origin, results) for name, origin in origins.items()}
-    results.comparisons = compare(results, scores)
-    results.verdict = verdict(results)
-    differing = _differing(groups) | _differing_baselines(results, origins)
+    results = _judged(results, origins, stored_texts(folders[0], first))
+    names = {shown: name for shown, (_, name) in origins.items()}
+    differing = differing_settings(groups) | differing_baselines(results, names)
     return Merged(results, seeds, differing, _samples(folders[0], origins))
+
+
+def _judged(results: Results, origins: Origins, texts: Texts | None) -> Results:
+    """Compare all with the reference, and lead with the variant that scores best against it."""
+    lost = {trial.name for trial in results.trials if trial.status != "done"}
+    scores = {name: stored_scores(*origin) for name, origin in origins.items() if name not in lost}
+    if texts:
+        texts = replace(texts, summaries=lambda name: origins[name][0].summaries(origins[name][1]))
+    # The test scores choose among several, so none of them is spared the correction.
+    is_pair = len({group.variant for group in cells(results) if group.role != "control"}) <= 2
+    results.comparisons = compare(results, scores, None, texts, has_primary=is_pair)
+    results = conclude(results)
+    found, sign = (
+        findings(results, results.primary_metric),
+        direction(results, results.primary_metric),
+    )
+    rivals = [
+        e for e in found if e.kind == "reference" and e.role != "control" and not e.passed_over
+    ]
+    if is_pair or not rivals:
+        return results
+    best = max(rivals, key=lambda each: sign * each.score)
+    mains = main_comparisons([each for each in rivals if each.variant == best.variant])
+    said = verdict_on(evidence_for(mains, found, results))
+    leader = best.label if sign * best.difference > 0 else best.against_label
+    return replace(results, verdict=replace(said, text=f"{leader} scores best. {said.text}"))
+
+
+def _joined_groups(found: Sequence[Results]) -> list[list[int]]:
+    """Take the coarsest grouping, since only some experiments may name data.columns.group."""
+    return max(
+        (own.test_set.groups for own in found), key=lambda own: sum(map(len, own)) - len(own)
+    )
+
+
+def _copy_facts(source: Results, name: str, results: Results, new_name: str) -> None:
+    if name in source.test_set.ignoring_input:
+        results.test_set.ignoring_input.append(new_name)
+    results.test_set.precision_recall[new_name] = source.test_set.precision_recall.get(name, {})
 
 
 def _trials(
     own: Results, label: str, *, same_grid: bool
 ) -> Iterator[tuple[TrialResult, TrialResult]]:
-    """Yield each finished trial, and its copy under the new names."""
-    for trial in (each for each in own.trials if each.status == "done"):
+    """Yield each trial, and its copy under the new names."""
+    for trial in own.trials:
+        if not same_grid:  # then a system is named without the settings that it ignores
+            points = {cell.variant: cell.point for cell in trial.cells}
+            for cell in trial.cells:
+                points[cell.variant] = shared(points[cell.variant], cell.point)
+            trial = replace(trial, cells=[Cell(*cell) for cell in points.items()])
         renamed = [
             Cell(f"{label}/{cell.variant}", cell.point)
             if same_grid
@@ -91,8 +141,6 @@ def _trials(
 def _warnings(own: Results) -> Iterator[str]:
     if not own.complete:
         yield f"it is not complete: {own.pending} trials remain."
-    if left := [trial.name for trial in own.trials if trial.status != "done"]:
-        yield f"{listing(left)} failed or stopped, and {'are' if left[1:] else 'is'} left out."
     yield from own.warnings
 
 
@@ -107,20 +155,6 @@ def _new_baselines(own: Results, results: Results) -> list[str]:
         return any(name == "oracle" or means | theirs == theirs | means for theirs in namesakes)
 
     return [name for name in own.baselines if not is_known(name)]
-
-
-def _differing_baselines(results: Results, origins: Origins) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
-    for shown, params in results.baseline_params.items():
-        name = origins[shown][1]
-        namesakes = {
-            n: p for n, p in results.baseline_params.items() if p and origins[n][1] == name
-        }
-        for key in params:
-            values = {other: theirs.get(key) for other, theirs in namesakes.items()}
-            if len(set(map(repr, values.values()))) > 1:
-                found.setdefault(key, {}).update(values)
-    return found
 
 
 def _labels(folders: Sequence[RunFolder]) -> list[str]:
@@ -199,27 +233,6 @@ def _check_metric(results: Results, groups: dict[str, list[TrialResult]], *, nam
                 f"--metric must be one that all have: {', '.join(known) or 'none is'}."
             )
         results.primary_metric = known[0]
-
-
-def _scores(folder: RunFolder, system: str, results: Results) -> dict[str, np.ndarray]:
-    rows = list(folder.rows(system, "scores.jsonl"))
-    metrics = [name for name in quality_metrics(results) if name in rows[0]]
-    return {name: np.array([row[name] for row in rows]) for name in metrics}
-
-
-def _differing(groups: dict[str, list[TrialResult]]) -> dict[str, dict[str, Any]]:
-    """Find the settings that differ. A kind of model that lacks one does not differ in it."""
-    params = {variant: trials[0].params for variant, trials in groups.items()}
-    found = {}
-    for key in dict.fromkeys(key for own in params.values() for key in own if key not in LABELS):
-        kinds = {own["model.kind"] for own in params.values() if key in own}
-        is_shared = not key.startswith(("graph.", "model.")) or key[6:] in SHARED.split()
-        values = {
-            v: own.get(key) for v, own in params.items() if is_shared or own["model.kind"] in kinds
-        }
-        if len(set(map(repr, values.values()))) > 1:
-            found[key] = values
-    return found
 
 
 def _samples(first: RunFolder, origins: Origins) -> list[Sampled]:

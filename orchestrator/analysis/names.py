@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from orchestrator.components.metrics import COLUMNS
+from orchestrator.components.metrics import COLUMNS, Rouge
 from orchestrator.results.schema import Results
 
 LENGTH = "data.max_source_tokens"
@@ -23,6 +23,10 @@ def quality_metrics(results: Results) -> list[str]:
 
 def is_secondary(metric: str) -> bool:
     return metric in COLUMNS and COLUMNS[metric].secondary
+
+
+def is_rouge(metric: str | None) -> bool:
+    return metric in Rouge.columns
 
 
 def score_columns(results: Results) -> dict[str, str]:

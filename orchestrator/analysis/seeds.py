@@ -2,31 +2,36 @@
 
 from collections.abc import Mapping
 
+from orchestrator.analysis.arms import Arm
 from orchestrator.analysis.evidence import evidence
-from orchestrator.analysis.groups import headline_metric
 from orchestrator.config.sweep import LOOKS
-from orchestrator.results.schema import Results, Role
+from orchestrator.results.schema import Results
 
-Look = Mapping[Role, int]  # the number of seeds of the variants of each role
+Look = Mapping[Arm, int]  # the number of seeds of the variants of each arm
 
 
-def first_look(roles: set[Role]) -> Look:
-    """Leave the negative controls out, unless they are all that the graph can be compared with."""
-    can_wait = {"graph", "no-graph"} <= roles
-    return {role: 0 if role == "control" and can_wait else LOOKS[0] for role in roles}
+def first_look(arms: set[Arm]) -> Look:
+    """Leave out the controls that only some outcomes need."""
+    waiting: set[Arm] = set()
+    if {"graph", "no-graph"} <= arms:
+        waiting = {"control", "positive-edges"} if "positive" in arms else {"control"}
+    return {arm: 0 if arm in waiting else LOOKS[0] for arm in arms}
 
 
 def next_look(look: Look, results: Results) -> Look | None:
     """Decide what to train next, if anything. It follows from the scores alone."""
     if any(trial.status == "failed" for trial in results.trials):
         return None
-    found, seeds = evidence(results, headline_metric(results)), max(look.values())
-    if look.get("control") == 0 and any(each.is_ahead(each.main) for each in found):
-        return {**look, "control": seeds}
-    if seeds == LOOKS[-1] or not any(each.open_comparison for each in found):
-        return None
-    more, is_seen = LOOKS[LOOKS.index(seeds) + 1], all(e.sees_positive for e in found)
-    return {
-        role: own if not own or (role == "positive" and is_seen) else more
-        for role, own in look.items()
-    }
+    found = evidence(results)
+    gains = (each for each in found if each.main.standing == "helps")
+    if look.get("control") == 0 and any(each.outcome != "undertrained" for each in gains):
+        return {**look, "control": look["graph"]}
+    undecided = [each.seeds for each in (own.open_comparison for own in found) if each]
+    if more := next((count for count in LOOKS if count > min(undecided, default=count)), None):
+        seen = [arm for arm in look if all(arm in each.seen for each in found)]
+        larger = {arm: max(n, more) if n and arm not in seen else n for arm, n in look.items()}
+        if larger != look:
+            return larger
+    if look.get("positive-edges") == 0 and any(each.doubts_edges for each in found):
+        return {**look, "positive-edges": LOOKS[0]}
+    return None

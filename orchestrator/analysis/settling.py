@@ -4,7 +4,7 @@ import math
 from statistics import fmean
 
 from orchestrator.analysis.findings import Comparison
-from orchestrator.analysis.names import direction, duration
+from orchestrator.analysis.names import direction, duration, margin
 from orchestrator.results.schema import Results
 
 MOST_SEEDS = 30
@@ -17,15 +17,21 @@ def what_would_settle(finding: Comparison, results: Results) -> str:
 
     by_seed, by_example, level = finding.seed_error, finding.example_error, finding.level
     if by_seed is None or by_example is None or level is None:
-        return "More seeds or test examples would narrow the interval."
+        return "More test examples would narrow the interval."
     gain = direction(results, finding.metric) * finding.difference
-    wanted = _SPARE * max(abs(gain), results.margin - gain)
+    # The interval must rule out half the margin, on the side of a large difference, or else all.
+    least, units = margin(results, finding.metric), results.test_set.units(finding.examples)
+    if finding.kind in ("positive", "baseline"):  # these must clear the margin, and zero
+        distance = abs(gain - least * (finding.kind == "positive"))
+    else:
+        distance = abs(gain) - least / 2 if abs(gain) >= least else least - gain
+    wanted = _SPARE * distance
 
     def seeds_needed(times: int) -> int | None:
         """Count them for a test set this many times as large. Seeds' own noise may not fall."""
         for seeds in range(finding.seeds + (times == 1), MOST_SEEDS + 1):
             errors = by_seed * math.sqrt(finding.seeds / seeds), by_example / math.sqrt(times)
-            if half_width(errors, (seeds, times * finding.examples), level) <= wanted:
+            if half_width(errors, (seeds, times * units), level) <= wanted:
                 return seeds
         return None
 
@@ -36,8 +42,8 @@ def what_would_settle(finding: Comparison, results: Results) -> str:
             cost = _cost(finding, seeds - finding.seeds, results)
             return f"About {' and '.join(needs)} should settle it, {cost}."
     return (
-        f"Even {MOST_SEEDS} seeds would not settle it: the seeds differ too much. Train for longer "
-        "or at a lower rate, or raise evaluate.margin."
+        f"Even {MOST_SEEDS} seeds would not settle it: the difference lies too near the margin "
+        "for seeds that differ so much. Train for longer, or at a lower rate."
     )
 
 

@@ -1,25 +1,27 @@
 """Where a difference lies: in slices of the test set, and along the length of the source."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from orchestrator.analysis.arms import question
 from orchestrator.analysis.comparisons import Scores
 from orchestrator.analysis.findings import (
     ALPHA,
-    LEAST_EXAMPLES,
     Comparison,
     Standing,
     findings,
     judge,
-    main_with_graphs,
+    main_comparisons,
 )
-from orchestrator.analysis.groups import Group, cells, headline_metric, shared
+from orchestrator.analysis.groups import headline_metric
 from orchestrator.analysis.names import LENGTH, direction
+from orchestrator.analysis.obstacles import LEAST_EXAMPLES
 from orchestrator.analysis.partition import partition
-from orchestrator.analysis.statistics import Estimate, estimate, holm
+from orchestrator.analysis.statistics import Estimate, by_unit, estimate, holm, unit_numbers
+from orchestrator.corpora.example import Example
 from orchestrator.results.schema import Results
 
 EXTREMES = 3
@@ -54,6 +56,11 @@ class Trend:
     verdict: Standing | None = None
 
 
+def source_features(examples: Iterable[Example]) -> dict[str, Sequence[float] | Sequence[str]]:
+    sizes = [(sum(len(t.split()) for t in own.documents), len(own.documents)) for own in examples]
+    return dict(zip((SOURCE_WORDS, "documents"), zip(*sizes, strict=True), strict=True))
+
+
 def sliced_comparison(results: Results) -> Comparison | None:
     """Pick the primary comparison or, in a grid, the first at the greatest length."""
     main = _main(results)
@@ -66,15 +73,16 @@ def with_slices(results: Results, scores: Scores, features: Features) -> Results
         return results
     differences = np.array(list(_by_seed(main, results, scores).values()))
     sign, words = direction(results, main.metric), np.array(features[SOURCE_WORDS], dtype=float)
-    trends = list(_length_trends(results, scores))
+    units = unit_numbers(results.test_set.groups, len(words))
+    trends = list(_length_trends(results, scores, units))
     if np.ptp(words):
         slope = _slopes(differences, np.log2(np.maximum(words, 1)))
-        trends.append(_trend(main, SOURCE_WORDS, slope, sign))
+        trends.append(_trend(main, SOURCE_WORDS, by_unit(slope, units), sign))
     gains = sign * differences.mean(axis=0).round(9)
     order = np.argsort(-gains, kind="stable").tolist()
     return replace(
         results,
-        slices=list(map(asdict, slices(differences, features, sign))),
+        slices=list(map(asdict, slices(differences, features, units, sign))),
         trends=list(map(asdict, trends)),
         extremes={
             "gained": [place for place in order[:EXTREMES] if gains[place] > 0],
@@ -83,7 +91,9 @@ def with_slices(results: Results, scores: Scores, features: Features) -> Results
     )
 
 
-def slices(differences: np.ndarray, features: Features, sign: int = 1) -> list[Slice]:
+def slices(
+    differences: np.ndarray, features: Features, units: np.ndarray, sign: int
+) -> list[Slice]:
     """Slice differences, [seeds, examples]. The intervals hold together, by Holm's correction."""
     parts = [
         (Slice(name, value, int(chosen.sum()), float(differences[:, chosen].mean())), chosen)
@@ -91,11 +101,12 @@ def slices(differences: np.ndarray, features: Features, sign: int = 1) -> list[S
         if len(found := partition(values)) > 1
         for value, chosen in found.items()
     ]
-    tested = [(own, chosen) for own, chosen in parts if min(len(differences), own.examples) > 1]
-    intervals = holm([(differences[:, chosen], ALPHA) for _, chosen in tested])
+    samples = {own: by_unit(differences[:, chosen], units[chosen]) for own, chosen in parts}
+    tested = {own: sample for own, sample in samples.items() if min(sample.shape) > 1}
+    intervals = holm([(sample, ALPHA) for sample in tested.values()])
     judged = {
-        own: replace(own, **_judged(interval, own.examples, sign))
-        for (own, _), interval in zip(tested, intervals, strict=True)
+        own: replace(own, **_judged(interval, sample.shape[1], sign))
+        for (own, sample), interval in zip(tested.items(), intervals, strict=True)
     }
     return [judged.get(own, own) for own, _ in parts]
 
@@ -111,20 +122,22 @@ def _slopes(differences: np.ndarray, x: np.ndarray) -> np.ndarray:
     return slopes + terms - terms.mean(axis=1, keepdims=True)
 
 
-def _length_trends(results: Results, scores: Scores) -> Iterator[Trend]:
+def _length_trends(results: Results, scores: Scores, units: np.ndarray) -> Iterator[Trend]:
     """Fit the first variant's difference against the lengths of a sweep, example by example."""
     main = [own for own in _main(results) if LENGTH in own.point]
 
     def family(own: Comparison) -> tuple[Any, ...]:
-        return own.variant, own.against, own.point | {LENGTH: None}
+        return own.variant, own.against, question(own.point) | {LENGTH: None}
 
     along = [own for own in main if family(own) == family(main[0])]
     found = [_by_seed(own, results, scores) for own in along]
-    if len(along) > 1 and (seeds := sorted(set.intersection(*map(set, found)))):
+    if len({own.point[LENGTH] for own in along}) > 1 and (
+        seeds := sorted(set.intersection(*map(set, found)))
+    ):
         x = np.log2([own.point[LENGTH] for own in along])
         weights = (x - x.mean()) / np.square(x - x.mean()).sum()
         slopes = np.tensordot(weights, [[own[seed] for seed in seeds] for own in found], axes=1)
-        yield _trend(along[0], LENGTH, slopes, direction(results, along[0].metric))
+        yield _trend(along[0], LENGTH, by_unit(slopes, units), direction(results, along[0].metric))
 
 
 def _trend(main: Comparison, over: str, slopes: np.ndarray, sign: int) -> Trend:
@@ -141,24 +154,18 @@ def _judged(interval: Estimate, examples: int, sign: int) -> dict[str, Any]:
 
 
 def _main(results: Results) -> list[Comparison]:
-    return main_with_graphs(findings(results, headline_metric(results)), results)
+    main = main_comparisons(findings(results, headline_metric(results)))
+    return [each for each in main if each.obstacle not in ("empty_graphs", "lost_seeds")]
 
 
-def sides(main: Comparison, results: Results) -> list[Group]:
-    """Find the trials of a comparison's variant, and those of what it is set against."""
-    groups = [own for own in cells(results) if shared(main.point, own.point) == main.point]
-    ours = next(
-        own
-        for own in groups
-        if own.variant == main.variant
-        and any(other.variant == main.against and other.point == own.point for other in groups)
-    )
-    return [ours, next(g for g in groups if (g.variant, g.point) == (main.against, ours.point))]
+def paired_trials(main: Comparison, results: Results) -> dict[int, tuple[str, str]]:
+    """Name the two trials of each seed."""
+    theirs = {trial.seed: trial.name for trial in main.against_trials(results)}
+    return {t.seed: (t.name, theirs[t.seed]) for t in main.trials(results) if t.seed in theirs}
 
 
 def _by_seed(main: Comparison, results: Results, scores: Scores) -> dict[int, np.ndarray]:
-    ours, theirs = (
-        {trial.seed: scores[trial.name][main.metric] for trial in own.trials}
-        for own in sides(main, results)
-    )
-    return {seed: own - theirs[seed] for seed, own in ours.items() if seed in theirs}
+    return {
+        seed: scores[ours][main.metric] - scores[theirs][main.metric]
+        for seed, (ours, theirs) in paired_trials(main, results).items()
+    }

@@ -16,14 +16,16 @@ class Estimate:
     high: float
     detectable: float  # a true difference of this size is found with probability POWER
     level: float
-    seed_error: float  # the two parts of the standard error that another such study would have
+    # The two parts of the standard error that another such study would have.
+    seed_error: float | None
     example_error: float
 
 
 def estimate(differences: np.ndarray, alpha: float) -> Estimate:
     """Estimate an interval, taking both the seeds and the examples as random samples.
 
-    `differences` is [seeds, examples], with at least 2 of each.
+    `differences` is [seeds, examples], with at least 2 examples. With one seed, the interval is
+    over the examples alone.
 
     The variance of the mean has a part from each, and each part gets the t quantile of its own
     degrees of freedom (Banerjee, 1961). Satterthwaite's pooled degrees of freedom, like a
@@ -35,6 +37,8 @@ def estimate(differences: np.ndarray, alpha: float) -> Estimate:
     seeds, examples = differences.shape
     mean = differences.mean()
     by_seed, by_example = differences.mean(axis=1), differences.mean(axis=0)
+    if seeds == 1:
+        return _over_examples(by_example, alpha)
     residuals = differences - by_seed[:, None] - by_example + mean
     noise = np.square(residuals).sum() / ((seeds - 1) * (examples - 1))
 
@@ -54,6 +58,38 @@ def estimate(differences: np.ndarray, alpha: float) -> Estimate:
     detectable = np.hypot(*nctdtrinc(freedom, 1 - POWER, critical) * unbiased)
     ends = float(mean - half), float(mean + half)
     return Estimate(*ends, float(detectable), 1 - alpha, *map(float, errors))
+
+
+def _over_examples(differences: np.ndarray, alpha: float) -> Estimate:
+    mean, freedom = float(differences.mean()), len(differences) - 1
+    error = float(differences.std(ddof=1) / np.sqrt(len(differences)))
+    critical = float(stdtrit(freedom, 1 - alpha / 2))
+    detectable = float(nctdtrinc(freedom, 1 - POWER, critical)) * error
+    half = critical * error
+    return Estimate(mean - half, mean + half, detectable, 1 - alpha, None, error)
+
+
+def unit_numbers(groups: Sequence[Sequence[int]], examples: int) -> np.ndarray:
+    """Give each example a number that only the other rows of its group share."""
+    numbers = np.arange(examples)
+    for places in groups:
+        numbers[list(places)] = places[0]
+    return numbers
+
+
+def by_unit(differences: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Reduce [seeds, examples] to independent [seeds, units], with each seed's mean unchanged.
+
+    These are the jackknife's pseudo-values, with one unit left out at a time. For units of one
+    size they are the units' means, and otherwise they allow for the weight of a large one.
+    """
+    _, numbers, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    means = differences.mean(axis=1, keepdims=True)
+    if len(sizes) in (1, len(units)):
+        return means if len(sizes) == 1 else differences
+    totals = np.array([np.bincount(numbers, row) for row in differences - means])
+    influence = (len(sizes) - 1) * totals / (len(units) - sizes)
+    return means + influence - influence.mean(axis=1, keepdims=True)
 
 
 def holm(family: Sequence[tuple[np.ndarray, float]]) -> list[Estimate]:

@@ -3,17 +3,28 @@
 from collections import defaultdict
 from statistics import fmean
 
-from orchestrator.analysis import wording
-from orchestrator.analysis.empty_graphs import without_graphs
+from orchestrator.analysis import advice, wording
+from orchestrator.analysis.arms import question
 from orchestrator.analysis.evidence import Evidence, evidence
-from orchestrator.analysis.findings import LEAST_EXAMPLES, Comparison, findings, main_comparisons
+from orchestrator.analysis.findings import Comparison
 from orchestrator.analysis.groups import headline_metric, systems
 from orchestrator.analysis.names import baseline_name, listing, metric_name, point_text
+from orchestrator.analysis.obstacles import LEAST_EXAMPLES, lacks_graphs
 from orchestrator.analysis.wording import number, span
-from orchestrator.results.schema import Outcome, Results, Verdict
+from orchestrator.results.schema import Outcome, Results, Scope, TrialResult, Verdict
+
+_ARMS = ("graph", "no-graph")
+# One point can credit the structure. Only all together can clear the edges.
+_SCOPES: tuple[Scope, ...] = ("structure", "phrases", "nodes", "nodes and edges")
+
+
+def headline(results: Results) -> Verdict:
+    """Give the stored verdict or, while trials remain, say so."""
+    return results.verdict or verdict(results)
 
 
 def verdict(results: Results) -> Verdict:
+    """Word the outcome of comparisons that `conclude` has judged."""
     if not results.complete:
         total = len(results.trials) + results.pending
         return Verdict(
@@ -31,15 +42,41 @@ def verdict(results: Results) -> Verdict:
     if metric is None:
         why = "the test set has no references to score the summaries against"
         return Verdict("none", f"No verdict: {why}.")
-    if not main_comparisons(findings(results, metric)):
+    found = evidence(results)
+    lost = _never_compared(found, results)
+    if lost and not any(each.main.tests_graph for each in found):
+        return Verdict("none", _lost_seeds(results))
+    if not found:
         return Verdict("none", _without_comparison(results, metric))
-    if not (found := evidence(results, metric)):
-        return Verdict("none", _without_graphs(results))
+    return verdict_on(found, is_whole=not lost)
+
+
+def verdict_on(found: list[Evidence], *, is_whole: bool = True) -> Verdict:
+    """Word the outcome of one comparison, or of a grid. It is whole if it has lost no point."""
+    first = found[0]
     if all(each.outcome == "none" for each in found):
-        return Verdict("none", _unjudged([each.main for each in found], results))
-    if len(found) == 1:
-        return Verdict(found[0].outcome, wording.explained(found[0]))
-    return Verdict(_overall({each.outcome for each in found}), _many(found))
+        return Verdict("none", _unjudged([each.main for each in found], first.results))
+    if len(found) == 1 and (is_whole or not question(first.main.point)):
+        text = " ".join(filter(None, [wording.explained(first), advice.next_step(first)]))
+        return Verdict(first.outcome, text, first.scope)
+    outcome = _overall(found, is_whole=is_whole)
+    scopes = {each.scope for each in found if each.outcome == outcome}
+    scope = next((scope for scope in _SCOPES if scope in scopes), None)
+    text = _many(found) + " At other points an arm lost every seed." * (not is_whole)
+    return Verdict(outcome, text, scope)
+
+
+def _never_compared(found: list[Evidence], results: Results) -> list[TrialResult]:
+    """List the lost trials of the two arms at whose point nothing is left to compare."""
+    points = [question(each.main.point) for each in found if each.main.tests_graph]
+    if not set(_ARMS) <= {trial.role for trial in results.trials}:
+        return []
+    return [
+        trial
+        for trial in results.trials
+        if trial.status != "done" and trial.role in _ARMS
+        if not any(point.items() <= cell.point.items() for point in points for cell in trial.cells)
+    ]
 
 
 def _without_comparison(results: Results, metric: str) -> str:
@@ -58,32 +95,46 @@ def _without_comparison(results: Results, metric: str) -> str:
     )
 
 
-def _without_graphs(results: Results) -> str:
-    names = listing(list(dict.fromkeys(own.cells[0].variant for own in without_graphs(results))))
+def _lost_seeds(results: Results) -> str:
+    by_variant = defaultdict[str, list[bool]](list)
+    for trial in results.trials:
+        by_variant[trial.cells[0].variant].append(trial.status != "done")
+    counts = [f"{name} lost {sum(of)} of {len(of)}" for name, of in by_variant.items() if any(of)]
     return (
-        f"No verdict: the graphs of {names} are mostly empty. If the parser failed or timed out, "
-        "run the experiment again; the command bassline graph shows what a source's graph holds."
+        f"No verdict: {listing(counts)} trainings, and those that survive are no fair sample. Run "
+        "it again if they crashed, and lower the learning rates of all arms if they diverged."
     )
 
 
 def _unjudged(main: list[Comparison], results: Results) -> str:
     first, name = main[0], metric_name(main[0].metric)
+    if first.obstacle == "lost_seeds":
+        return _lost_seeds(results)
+    if first.obstacle == "empty_graphs":
+        lacking = (trial.cells[0].variant for trial in results.trials if lacks_graphs(trial))
+        return (
+            f"No verdict: the graphs of {listing(list(dict.fromkeys(lacking)))} are mostly empty. "
+            "If the parser failed or timed out, run the experiment again; the command bassline "
+            "graph shows what a source's graph holds."
+        )
     scores = (
         f"{first.label} scores {number(first.score, first.metric)} {name} and {first.against} "
         f"{number(first.against_score, first.metric)}{_beside_baselines(results, first.metric)}"
         if len(main) == 1
         else f"The {len(main)} differences from {_opponents(main)} run from {span(main)} {name}"
     )
-    if first.seeds == 1:
+    if first.obstacle == "one_seed":
         return f"{scores}; one seed gives no verdict. Set sweep.seeds to auto."
-    if first.examples < LEAST_EXAMPLES:
+    if first.obstacle == "few_examples":
+        units = results.test_set.units(first.examples)
+        grouped = ", with the rows of one source or group counted once" * (units < first.examples)
         return (
             f"{scores}; a verdict needs {LEAST_EXAMPLES} test examples, and there "
-            f"{'are' if first.examples > 1 else 'is'} {first.examples}. Give it a larger test set."
+            f"{'are' if units > 1 else 'is'} {units}{grouped}. Give it a larger test set."
         )
     return (
         f"{scores}; models that have learned nothing give no verdict. Read their summaries, and "
-        "raise train.steps or change the learning rates."
+        f"{advice.remedy('train', results)}."
     )
 
 
@@ -96,50 +147,66 @@ def _beside_baselines(results: Results, metric: str) -> str:
     return f", against {listing(rivals)}" if rivals else ""
 
 
-def _overall(outcomes: set[Outcome]) -> Outcome:
-    """One point can show a gain or a loss. Only all together can show that there is none."""
-    decisive = (outcomes & {"helps", "hurts"}) or outcomes
-    return decisive.pop() if len(decisive) == 1 else "inconclusive"
+def _overall(found: list[Evidence], *, is_whole: bool) -> Outcome:
+    """One point can show a gain or a loss. Only all together can show that there is none.
+
+    Training settings that no validation loss could choose among must all agree.
+    """
+    by_question = defaultdict[tuple[str, str], set[Outcome]](set)
+    for each in found:
+        by_question[each.main.variant, repr(question(each.main.point))].add(each.outcome)
+    outcomes = {_agreed(own) for own in by_question.values()}
+    if decisive := outcomes & {"helps", "hurts"}:
+        return _agreed(decisive)
+    return _agreed(outcomes) if is_whole else "inconclusive"
+
+
+def _agreed(outcomes: set[Outcome]) -> Outcome:
+    return next(iter(outcomes)) if len(outcomes) == 1 else "inconclusive"
 
 
 def _many(found: list[Evidence]) -> str:
-    main, margin = [each.main for each in found], found[0].results.margin
+    main = [each.main for each in found]
     clauses = defaultdict[str, list[Comparison]](list)
     for each in found:
-        clauses[_clause(each, margin)].append(each.main)
+        clauses[_clause(each)].append(each.main)
     parts = [clause.format(_which(some, main)) for clause, some in clauses.items()]
     said = (
         f"Of {len(main)} comparisons with {_opponents(main)} on {metric_name(main[0].metric)}, "
         f"the {'graph' if main[0].tests_graph else 'change'} {listing(parts, len(parts))}."
     )
-    left = [each for each in found if each.outcome in ("blind", "inconclusive")]
-    if left and (advice := wording.next_step(left[0])):
-        return f"{said} For {left[0].main.label}: {advice[0].lower()}{advice[1:]}"
+    if any(each.scope == "nodes" for each in found):
+        said += f" {wording.NODES_ALONE}"
+    left = [each for each in found if each.outcome in ("blind", "inconclusive", "undertrained")]
+    if left and (step := advice.next_step(left[0])):
+        return f"{said} For {left[0].main.label}: {step[0].lower()}{step[1:]}"
     return said
 
 
-def _clause(own: Evidence, margin: float) -> str:
+def _clause(own: Evidence) -> str:
+    main = own.main
     if own.outcome == "none":
         return "has no verdict in {}"
-    if not own.main.tests_graph:
-        equal = f"stays within ±{margin:g}"
-        said = {"equivalent": equal, "inconclusive": "is inconclusive"}
-        return f"{said.get(str(own.main.verdict), own.main.verdict)} in {{}}"
+    if not main.tests_graph:
+        said = {"equivalent": f"stays within ±{own.margin:g}", "inconclusive": "is inconclusive"}
+        return f"{said.get(str(main.standing), main.standing)} in {{}}"
     if own.outcome == "helps":
-        by_edges = any(map(own.shuffles_edges_alone, own.beaten))
-        return f"helps by its {'structure' if by_edges else 'phrases'} in {{}}"
-    if own.is_ahead(own.main) and own.outcome == "inconclusive":
+        return f"helps by its {own.scope} in {{}}" if own.scope else "helps in {}"
+    if main.standing == "helps" and own.outcome == "inconclusive":
         return f"gains in {{}} {'without clearly beating a' if own.controls else 'with no'} control"
+    if own.outcome == "blind" and own.harmed_positive:
+        return "has a branch that is at fault in {}"
     return {
         "hurts": "hurts in {}",
-        "no_gain": f"gains less than {margin:g} in {{}}",
+        "no_gain": f"gains less than {own.margin:g} in {{}}",
         "blind": "could not have been seen in {}",
+        "undertrained": "cannot be judged on undertrained models in {}",
     }.get(own.outcome, "is inconclusive in {}")
 
 
 def _which(some: list[Comparison], main: list[Comparison]) -> str:
     """Say how many, where if that is short to say, and by how much."""
-    if len(some) == len(main):
+    if len(some) == len(main) > 1:
         return f"{'both' if len(main) == 2 else 'all'} ({span(some)})"
     several_variants = len({each.variant for each in main}) > 1
     places = [each.label if several_variants else point_text(each.point) for each in some]

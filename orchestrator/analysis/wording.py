@@ -1,7 +1,9 @@
 """The verdict on one comparison, for a reader who has seen nothing else of the study."""
 
+from orchestrator.analysis.arms import is_training_key
 from orchestrator.analysis.evidence import Evidence
 from orchestrator.analysis.findings import Comparison, findings, from_the_graph
+from orchestrator.analysis.losses import UNFINISHED_FALL
 from orchestrator.analysis.names import (
     digits,
     is_secondary,
@@ -11,100 +13,164 @@ from orchestrator.analysis.names import (
     quality_metrics,
     signed,
 )
-from orchestrator.analysis.settling import what_would_settle
 
-_SHUFFLED = "a variant with graph.edges: shuffled"
-_POSITIVE = "The positive control, a graph that points at the reference's words,"
+NODES_ALONE = "This speaks of the nodes alone: nothing shows that the model could learn from edges."
+_POSITIVES = {
+    "positive": "The positive control, a graph that points at the reference's words,",
+    "positive-edges": "The edge control, a graph whose edges alone point at the reference's words,",
+}
+_SPOILED = {"shuffled": "its edges shuffled", "none": "no edges"}
 
 
 def explained(own: Evidence) -> str:
-    sentences = _finding(own), _secondary(own), _others(own), next_step(own)
+    sentences = _finding(own), _settings(own), _secondary(own), _others(own), _outputs_alone(own)
     return " ".join(filter(None, sentences))
 
 
-def next_step(own: Evidence) -> str:
-    main, outcome, still_open = own.main, own.outcome, own.open_comparison
-    if outcome == "blind":
-        change = (
-            "Raise train.steps, or tune train.new.learning_rate, until the positive control gains."
-        )
-        if (
-            still_open
-            and own.gain(still_open)[0] + own.gain(still_open)[1] > 2 * own.results.margin
-        ):
-            return (
-                f"Its gain may only be lost in noise. {what_would_settle(still_open, own.results)}"
-            )
-        return change
-    if still_open:
-        return what_would_settle(still_open, own.results)
-    if not main.tests_graph:
-        return "To judge a graph, compare with a variant that differs only by model.kind: seq2seq."
-    cost = f"at a cost of {main.seeds} more trainings"
-    if outcome == "inconclusive" and not own.is_ahead(main):
-        return f"Add the positive control, a variant with graph.builder: oracle, {cost}."
-    credits_edges = any(map(own.shuffles_edges_alone, own.controls))
-    if outcome in ("helps", "inconclusive") and not credits_edges:
-        return f"To learn whether the edges matter, add {_SHUFFLED}, {cost}."
-    return {
-        "helps": "Report it with this interval and its controls.",
-        "hurts": "Use the model without it, or first tune both alike with sweep.tune.",
-        "no_gain": "Report that for this corpus, model and budget, or try another graph.",
-    }.get(outcome, "To learn whether the phrases matter, compare with graph.nodes: random.")
-
-
 def _finding(own: Evidence) -> str:
-    main, margin, positive = own.main, own.results.margin, own.positive
-    gap = f"{main.label} scores {_gap(main)} {main.against} ({_interval(main)})"
+    main, margin = own.main, own.margin
+    gap = f"{main.label} scores {_measured(main)}"
     if not main.tests_graph:
-        headline = {
-            "equivalent": f"Equivalent within ±{margin:g}",
-            "inconclusive": "Inconclusive",
-        }
-        return f"{headline.get(str(main.verdict), f'The change {main.verdict}')}: {gap}."
-    if own.outcome == "hurts":
-        return f"The graph hurts: {gap}."
-    if own.outcome == "helps":
-        return _helps(own, gap)
-    seen = (
-        positive
-        and f"{_POSITIVE} scores {_gap(positive)} {positive.against} ({_interval(positive)})"
-    )
-    if own.outcome == "no_gain":
-        return (
-            f"The graph gives no gain: {gap}, which rules out a gain of {margin:g}. {seen}, so the "
-            "study could have seen one."
-        )
-    if own.outcome == "blind":
-        return (
-            f"The study is blind, and says nothing about the graph: {gap}. {seen}, which is no "
-            f"clear gain of {margin:g} either."
-        )
-    if own.is_ahead(main):
-        unbeaten = listing([each.against for each in own.controls])
-        why = f"it does not clearly beat the control {unbeaten}" if unbeaten else "no control ran"
-        return f"Inconclusive: {gap}, but {why}, so the extra parameters may be the cause."
-    if own.rules_out_gain(main):
-        return (
-            f"Inconclusive: {gap}, which rules out a gain of {margin:g}. But nothing shows that "
-            "this training could have taken up any graph."
-        )
-    return f"Inconclusive: {gap}, which allows both no gain and a gain of {margin:g}."
+        headline = {"equivalent": f"Equivalent within ±{margin:g}", "inconclusive": "Inconclusive"}
+        return f"{headline.get(str(main.standing), f'The change {main.standing}')}: {gap}."
+    match own.outcome:
+        case "helps":
+            return _helps(own, gap)
+        case "hurts":
+            return f"The graph hurts: {gap}.{_at_equal_length(main)}"
+        case "no_gain":
+            return _no_gain(own, gap)
+        case "blind":
+            return _blind(own, gap)
+        case "undertrained":
+            return _undertrained(own, gap)
+    return f"Inconclusive: {gap}, {_doubt(own)}"
 
 
 def _helps(own: Evidence, gap: str) -> str:
-    by_edges = [each for each in own.beaten if own.shuffles_edges_alone(each)]
-    control, cause = (by_edges or own.beaten)[0], "structure" if by_edges else "phrases"
-    spoiled = "its edges shuffled" if by_edges else "nodes on random words"
+    control = (own.controls_of("edges") if own.scope == "structure" else own.needed_controls)[0]
+    edges = control.against_trials(own.results)[0].params.get("graph.edges", "")
+    spoiled = _SPOILED[edges] if own.scope == "structure" else "nodes on random words"
     said = (
-        f"The graph helps, by its {cause}: {gap}, and {_gap(control)} {control.against}, the same "
-        f"model with {spoiled} ({_interval(control)})."
+        f"The graph helps, by its {own.scope}: {gap}, and {_gap(control)} {control.against}, the "
+        f"same model with {spoiled} ({_interval(control)})."
+        if own.scope
+        else f"The graph helps: {gap}, and {_measured(control)}."
     )
-    if not by_edges and any(map(own.shuffles_edges_alone, own.controls)):
-        said += " It does not clearly beat shuffled edges, so nothing credits its structure."
-    if own.rules_out_gain(own.main):
-        said += f" The gain is less than the margin of {own.results.margin:g}."
+    said += _at_equal_length(own.main)
+    for tie in [each for each in own.controls_of("edges") if each.standing != "helps"][:1]:
+        said += f" It scores {_measured(tie)}, so nothing credits its structure."
+        if own.doubts_edges:
+            said += " Nor does anything show that the model could learn from edges."
     return said
+
+
+def _no_gain(own: Evidence, gap: str) -> str:
+    main, margin = own.main, own.margin
+    said = f"The graph gives no gain: {gap}, which rules out a gain of {margin:g}."
+    if own.is_ahead(main) or own.is_behind(main):
+        size = "below" if main.standing == "equivalent" else "not clearly as large as"
+        said += f" The {'gain' if own.is_ahead(main) else 'loss'} is real, but {size} that margin."
+    for name, seen in sorted(own.seen.items()):
+        could = "a gain from edges" if name == "positive-edges" else "a gain"
+        said += (
+            f" {_POSITIVES[name]} scores {_measured(seen)}, so the study could have seen {could}."
+        )
+    return f"{said} {NODES_ALONE}" if own.scope == "nodes" else said
+
+
+def _blind(own: Evidence, gap: str) -> str:
+    harmed = own.harmed_positive
+    name = next(n for n in sorted(own.positives) if harmed in (None, own.positives[n]))
+    positive = f"{_POSITIVES[name]} scores {_measured(own.positives[name])}"
+    if harmed:
+        return (
+            f"The graph branch is at fault, so the study says nothing about the graph: {gap}. "
+            f"{positive}, so the branch costs even a graph that holds the answer."
+        )
+    return (
+        f"The study is blind, and says nothing about the graph: {gap}. {positive}, which is no "
+        f"clear gain of {own.margin:g} either."
+    )
+
+
+def _undertrained(own: Evidence, gap: str) -> str:
+    reasons = []
+    if own.trails_lead("no-graph"):
+        lead = own.over_lead["no-graph"]
+        scores = (number(score, lead.metric) for score in (lead.score, lead.against_score))
+        reasons.append(
+            f"{lead.variant} is not clearly ahead of Lead "
+            f"({' against '.join(scores)} {metric_name(lead.metric)})"
+        )
+    if own.late_fall > UNFINISHED_FALL:
+        reasons.append(
+            f"validation loss fell by {own.late_fall:.2f} in the second half of training, and was "
+            "still falling"
+        )
+    return (
+        f"The models are undertrained, so the study says nothing about the graph: "
+        f"{listing(reasons)}. At this budget, {gap}."
+    )
+
+
+def _doubt(own: Evidence) -> str:
+    main, margin = own.main, own.margin
+    if by_length := own.by_length:
+        return f"but that may come from length alone.{_at_equal_length(by_length)}"
+    if main.standing == "helps":
+        if own.lost_controls:
+            return f"but the control {listing(own.lost_controls)} lost seeds."
+        ties = [each for each in own.needed_controls if each.standing != "helps"]
+        why = (
+            f"it does not clearly beat the control {ties[0].against} ({span(ties[:1])}, "
+            f"{_interval(ties[0])})"
+            if ties
+            else "no control ran"
+        )
+        return f"but {why}, so the extra parameters may be the cause."
+    if (lead := own.unsure_lead) and (own.rules_out_gain(main)):
+        return f"but {lead.variant} is not yet clearly ahead of Lead ({_interval(lead)})."
+    if own.rules_out_gain(main):
+        real = " The difference is real." * (own.is_ahead(main) or own.is_behind(main))
+        return (
+            f"which rules out a gain of {margin:g}.{real} But nothing shows that this training "
+            "could have taken up any graph."
+        )
+    if own.is_ahead(main):
+        return f"which is a real gain, but may be well below the margin of {margin:g} or above it."
+    return f"which allows both no gain and a gain of {margin:g}."
+
+
+def _at_equal_length(finding: Comparison) -> str:
+    if not (ratio := finding.length_ratio):
+        return ""
+    said = (
+        f" Its summaries are {abs(ratio - 1):.0%} {'longer' if ratio > 1 else 'shorter'} than "
+        f"those of {finding.against}"
+    )
+    if not finding.equal_length:
+        return f"{said}, and could not be scored again at equal length."
+    low, high = (signed(end, digits(finding.metric)) for end in finding.equal_length)
+    return f"{said}; at equal length the interval is {low} to {high}."
+
+
+def _settings(own: Evidence) -> str:
+    is_swept = any(map(is_training_key, own.main.point))
+    return "Each arm stands at its best training settings by validation loss." * is_swept
+
+
+def _outputs_alone(own: Evidence) -> str:
+    """Say which arms have one file, since their intervals hold no noise from seeds."""
+    used = own.main, *own.controls, *own.positives.values()
+    single = [each for each in used if each.seeds == 1]
+    if not single:
+        return ""
+    names = [each.variant if each.kind == "positive" else each.against for each in single]
+    return (
+        f"With one file for {'each arm' if own.main.seeds == 1 else listing(names)}, the interval "
+        "is over examples: it speaks of these outputs, and not of retraining."
+    )
 
 
 def _secondary(own: Evidence) -> str:
@@ -122,6 +188,7 @@ def _others(own: Evidence) -> str:
         for each in findings(own.results, own.main.metric)
         if each.kind == "reference"
         and each.role != "control"
+        and not each.passed_over
         and each.variant not in (own.main.variant, own.main.against)
     ]
     standings = {
@@ -132,11 +199,15 @@ def _others(own: Evidence) -> str:
     }
     clauses = [
         f"{listing([f'{each.label} ({span([each])})' for each in some])} "
-        f"{'are' if some[1:] else 'is'} {standing}"
-        for outcome, standing in standings.items()
-        if (some := [each for each in others if each.verdict == outcome])
+        f"{'are' if some[1:] else 'is'} {words}"
+        for standing, words in standings.items()
+        if (some := [each for each in others if each.standing == standing])
     ]
     return f"Compared with {others[0].against}, {'; '.join(clauses)}." if clauses else ""
+
+
+def _measured(finding: Comparison) -> str:
+    return f"{_gap(finding)} {finding.against_label} ({_interval(finding)})"
 
 
 def _gap(finding: Comparison) -> str:

@@ -23,6 +23,7 @@ from orchestrator.cli import (
     status,
     summarize,
     ui,
+    verdict,
 )
 from orchestrator.errors import InputError, StageError
 from orchestrator.resources.processes import reduce_gc
@@ -46,6 +47,7 @@ app.command()(compare.compare)
 app.command()(ui.ui)
 app.command()(summarize.summarize)
 app.command()(score.score)
+app.command()(verdict.verdict)
 app.command()(export.export)
 app.command()(cache.cache)
 app.add_typer(frames.app, name="frames")

@@ -56,4 +56,5 @@ def compare(
     against = score_tables.differences(results, "reference", results.primary_metric)
     for table in filter(None, (score_tables.scores(results), against, settings)):
         print(f"{table.title}\n\n{table.markdown()}")
-    print(*results.warnings, results.verdict and results.verdict.text, sep="\n")
+    cautions = (caution.text for caution in results.cautions)
+    print(*results.warnings, *cautions, results.verdict and results.verdict.text, sep="\n")

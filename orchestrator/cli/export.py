@@ -22,4 +22,4 @@ def export(
     from orchestrator.planning.given_data import given_split
 
     for example in given_split(data, split):
-        print(json.dumps(vars(example)))
+        print(json.dumps(example.to_json()))

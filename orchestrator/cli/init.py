@@ -30,7 +30,7 @@ def init(
     force: Annotated[bool, typer.Option("--force", help="Replace an existing experiment.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write an experiment for your corpus. It compares a graph, no graph and two controls."""
+    """Write an experiment for your corpus. It compares a graph, no graph and four controls."""
     from orchestrator.planning.given_data import given_data
     from orchestrator.planning.starter import starter
     from orchestrator.resources.machine import Machine
@@ -57,7 +57,7 @@ def init(
         print(f"warning: {warning}", file=sys.stderr)
     minutes = written.budget.minutes
     time = f" The first three should take roughly {minutes} minutes here." if minutes else ""
-    print(f"Wrote {output}: a graph, no graph and two controls, with up to twelve seeds.{time}")
+    print(f"Wrote {output}: a graph, no graph and four controls, with up to twelve seeds.{time}")
     print(f"Next: bassline run {shlex.quote(str(output))}")
 
 

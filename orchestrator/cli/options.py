@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from orchestrator.scoring.protocols import BY_NAME as PROTOCOLS
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Results = Annotated[
     str, typer.Argument(help="An experiment's results: STORAGE/NAME.", metavar="DIR")
@@ -12,3 +14,4 @@ Storage = Annotated[str, typer.Argument(help="The experiments' storage.", metava
 TrustCode = Annotated[
     bool, typer.Option("--trust-code", help="Run the Python code that a model's folder holds.")
 ]
+Protocol = Annotated[str, typer.Option(help=f"How ROUGE is computed: {', '.join(PROTOCOLS)}.")]

@@ -11,6 +11,7 @@ from orchestrator.errors import InputError
 # How each of our files begins.
 GRAPH_PAGE = rb"\s*<!doctype html>.*?<title>(Semantic graph|Frame graphs) of"
 COMPARISON = rb"\s*<!doctype html>.*?<title>Comparison of"
+VERDICT_PAGE = rb"\s*<!doctype html>.*?<title>Verdict on"
 SCORES = rb'\{"id": "[^\n]*?", "rouge1": [\d.]+, "rouge2": [^\n]*"summary_words": '
 
 

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -11,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from orchestrator.analysis.names import digits, metric_name, printable
-from orchestrator.cli.options import AsJson
+from orchestrator.cli.options import AsJson, Protocol
 from orchestrator.cli.outputs import SCORES, OutputFile
 from orchestrator.cli.piped import as_files
 from orchestrator.components.metrics import METRICS, Metric, find_metrics
-from orchestrator.components.metrics.scorer import score_all, signature, warnings
+from orchestrator.components.metrics.scorer import repeats, score_all, signature, warnings
 from orchestrator.components.names import built_in
 from orchestrator.config.paths import anchored
 from orchestrator.config.schema import EvaluateSettings
@@ -44,9 +43,7 @@ def score(
             metavar="REFERENCE",
         ),
     ] = None,
-    protocol: Annotated[
-        str, typer.Option(help=f"How ROUGE is computed: {', '.join(PROTOCOLS)}.")
-    ] = "default",
+    protocol: Protocol = "default",
     metric: Annotated[
         list[str] | None,
         typer.Option(
@@ -82,7 +79,7 @@ def score(
         output.write("".join(f"{json.dumps(row)}\n" for row in rows))
     means = {name: fmean(values) for name, values in scored.values.items()}
     count = len(paired.examples)
-    doubts = warnings(scored.counts, count, max(Counter(paired.summaries).values()))
+    doubts = warnings(scored.counts, count, repeats(paired.summaries))
     pairs = zip(paired.summaries, paired.examples, strict=True)
     if 2 * (copies := sum(summary in own.summaries for summary, own in pairs)) > count:
         doubts.append(f"{copies:,} of {count:,} examples have their reference as their summary.")

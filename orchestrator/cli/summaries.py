@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from orchestrator.analysis.cautions import cautions, failures, warnings
+from orchestrator.analysis.cautions import failures, warnings
 from orchestrator.analysis.groups import on_test_set, systems
 from orchestrator.analysis.names import (
     digits,
@@ -22,7 +22,7 @@ from orchestrator.analysis.names import (
     score_columns,
 )
 from orchestrator.analysis.tuning import choices
-from orchestrator.analysis.verdict import verdict
+from orchestrator.analysis.verdict import headline
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Results
 from orchestrator.storage.usage import CacheEntry
@@ -32,12 +32,7 @@ _SAMPLE_CHARACTERS = 300
 
 def show_results(results: Results, folder: RunFolder) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    # A table that is wider than the terminal runs over, since its names would be squeezed away.
-    wide = Console(markup=False, highlight=False, emoji=False, width=500)
-    wide.print(_scores("test", results))
-    for name in sorted(results.signatures.keys() - {"test"}):
-        wide.print(_scores(name, on_test_set(results, name)))
-
+    show_scores(results)
     for first in folder.samples()[:1]:
         example, summaries = first.example, first.summaries
         texts = {"source": " ".join(example.documents), "reference": "".join(example.summaries[:1])}
@@ -47,15 +42,28 @@ def show_results(results: Results, folder: RunFolder) -> None:
             sample.add_row(label, printable(text, _SAMPLE_CHARACTERS))
         console.print(sample, "")
 
-    for sentence in choices(results):
-        console.print(sentence, soft_wrap=True)
-    errors = [f"{names}: {error}" for names, error in failures(results)]
-    for note in *errors, *warnings(results), *cautions(results):
-        console.print(note, style="yellow", soft_wrap=True)
-    console.print(verdict(results).text, style="bold")
+    show_verdict(results)
     console.print(f"\nResults    {folder.store.shown(folder.name)}", soft_wrap=True)
     console.print(f"Dashboard  bassline ui {shlex.quote(folder.store.shown(''))}", soft_wrap=True)
     console.print(f"Report     {folder.store.shown(f'{folder.name}/report.html')}", soft_wrap=True)
+
+
+def show_scores(results: Results) -> None:
+    # A table that is wider than the terminal runs over, since its names would be squeezed away.
+    wide = Console(markup=False, highlight=False, emoji=False, width=500)
+    wide.print(_scores("test", results))
+    for name in sorted(results.signatures.keys() - {"test"}):
+        wide.print(_scores(name, on_test_set(results, name)))
+
+
+def show_verdict(results: Results) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for sentence in choices(results):
+        console.print(sentence, soft_wrap=True)
+    errors = [f"{names}: {error}" for names, error in failures(results)]
+    for note in *errors, *warnings(results), *(caution.text for caution in results.cautions):
+        console.print(note, style="yellow", soft_wrap=True)
+    console.print(headline(results).text, style="bold")
 
 
 def _scores(test_set: str, results: Results) -> Table:

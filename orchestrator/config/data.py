@@ -20,6 +20,7 @@ class Columns:
     summary: list[str] = field(default_factory=list)  # several are several references
     split: str | None = None
     graph: str | None = None
+    group: str | None = None  # rows with one value are one unit, in holdouts and in intervals
 
 
 @dataclass
@@ -49,6 +50,7 @@ class Source(Reading):
     path: list[str] = field(default_factory=list)
     references: list[str] = field(default_factory=list)
     split: str | None = None
+    sample: int | None = bounded(None, at_least=1)
     limit: int | None = bounded(None, at_least=1)
 
 
@@ -91,6 +93,7 @@ class DataSettings(Reading):
     max_source_tokens: int = bounded(1024, at_least=8)
     truncation: Literal["head", "even"] = "head"
     max_target_tokens: int = bounded(256, at_least=1)
+    sample: int | None = bounded(None, at_least=1)
     limit: int | None = bounded(None, at_least=1)
 
     def sources(self) -> dict[str, Source]:

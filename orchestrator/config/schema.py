@@ -49,6 +49,7 @@ class EvaluateSettings:
     predictions: dict[str, Predictions] = field(default_factory=dict)
     systems: dict[str, SystemSettings] = field(default_factory=dict)
     published: dict[str, dict[str, float]] = field(default_factory=dict)
+    test_published: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
     reference: str | None = None
     primary_metric: str = "rouge2"
     margin: float = bounded(0.5, above=0)

@@ -24,10 +24,11 @@ class Choice:
     keys: list[str] = field(default_factory=list)  # all by which its row could be paired
     graph: str | None = None
     doubtful: bool = False  # the predictions' column may be a corpus's references
+    group: str | None = None
 
     @property
     def names(self) -> list[str]:
-        named = [*self.keys, *self.source, *self.summary, self.split, self.graph]
+        named = [*self.keys, *self.source, *self.summary, self.split, self.graph, self.group]
         return list(dict.fromkeys(name for name in named if name is not None))
 
 
@@ -56,7 +57,8 @@ def choose(fields: Collection[str], columns: Columns, place: str, purpose: Purpo
     keys = ids if columns.id else list(dict.fromkeys(ids + further))
     name, split = next(iter(ids), None), next(iter(splits), None)
     graph = next(iter(header.among([plain(columns.graph)] if columns.graph else [])), None)
-    return Choice(header.names, name, source, summary, split, keys, graph, doubtful)
+    group = header.named(columns.group, "group") if columns.group else None
+    return Choice(header.names, name, source, summary, split, keys, graph, doubtful, group)
 
 
 class _Header:

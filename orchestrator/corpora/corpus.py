@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from orchestrator.config.data import Markers, Source
+from orchestrator.config.data import DataSettings, Markers, Source
 from orchestrator.config.shown import redacted
 from orchestrator.corpora import names, reuters
 from orchestrator.corpora.example import Example
@@ -14,6 +15,7 @@ from orchestrator.corpora.hub import HubFolder
 from orchestrator.corpora.layout import ONE_EXAMPLE, WHOLE, Layout, lay_out
 from orchestrator.corpora.records import Unit
 from orchestrator.corpora.rows import WITH_COLUMNS, Row, Rows, Wanted, split_named
+from orchestrator.corpora.sample import sampled
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 from orchestrator.resources.nltk_data import nltk_corpus
@@ -42,12 +44,18 @@ class Corpus:
         markers: Markers | None = "keep" if self.source.markers == "keep" else None
         columns = replace(self.source.columns, graph=None)  # given graphs have a stage of their own
         reading = replace(self.source.reading(), format=None, markers=markers, columns=columns)
-        choice = self.label, self.part, self.source.limit
+        choice = self.label, self.part, self.source.limit, *filter(None, [self.source.sample])
         return fingerprint(VERSION, self.content, self.format, reading, choice)
 
     @property
     def name(self) -> str:
         return redacted(", ".join(self.source.path))
+
+    def sized(self, *settings: Source | DataSettings) -> "Corpus":
+        """Apply the smallest `sample` and the smallest `limit` among the settings."""
+        sample = min(filter(None, (own.sample for own in settings)), default=None)
+        limit = min(filter(None, (own.limit for own in settings)), default=None)
+        return replace(self, source=replace(self.source, sample=sample, limit=limit))
 
     def fetch(self) -> None:
         if self.format == "reuters":
@@ -81,7 +89,9 @@ class Corpus:
         tally = tally or Tally()
         # All parts must take the same rows for bad, or they would not agree where to cut.
         wanted = Wanted(references or bool(self.part), self.label, graph=graph, fields=fields)
-        found = itertools.islice(self._chosen(tally, wanted), self.source.limit)
+        read, size = partial(self._chosen, wanted=wanted), self.source.sample
+        chosen = sampled(read, size, tally) if size else read(tally)
+        found = itertools.islice(chosen, self.source.limit)
         if (first := next(found, None)) is None:
             why = f" Every row is bad; the first: {tally.first_skipped}" if tally.skipped else ""
             raise InputError(f"{self.name} is empty: it holds no examples.{why}")

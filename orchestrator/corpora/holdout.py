@@ -1,7 +1,7 @@
 """Splits for a corpus that has none, by a seeded hash of each source.
 
-An example's split depends on its source alone. So it stays put when rows are added or sorted, and
-copies of one source never lie on both sides.
+An example's split depends on its group alone, or on its source if it has none. So it stays put when
+rows are added or sorted, and a group never lies on both sides.
 """
 
 import hashlib
@@ -26,8 +26,9 @@ class Part:
         shares = self.holdout
         edges = [shares.test, shares.test + shares.validation]
         parts = {0, 1, 2} if shares.validation else {0, 2}
-        draws, empty = set(), set(parts)
+        draws, empty, units = set(), set(parts), "sources"
         for example in examples:
+            units = "groups" if example.group else units
             draws.add(draw := self.draw(example))
             empty.discard(bisect_right(edges, draw))
             if not empty:
@@ -35,7 +36,7 @@ class Part:
         else:  # the corpus is so small that chance leaves a part empty: cut it by rank
             if len(draws) < len(parts):
                 raise InputError(
-                    f"{corpus} has {len(draws)} different sources, too few to split. Give at "
+                    f"{corpus} has {len(draws)} different {units}, too few to split. Give at "
                     f"least {len(parts)}, or give data.test."
                 )
             ranked, held = sorted(draws), len(parts) - 2
@@ -46,6 +47,8 @@ class Part:
         return [0, *edges][index], [*edges, 2][index]
 
     def draw(self, example: Example) -> float:
+        if example.group:
+            return digest(f"group {self.holdout.seed} {example.group}".encode()) / 2**64
         return source_digest(example, self.holdout.seed) / 2**64
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from orchestrator.config.data import Source
@@ -9,6 +10,7 @@ from orchestrator.corpora import reuters
 from orchestrator.corpora.corpus import pick, splits_of
 from orchestrator.corpora.layout import lay_out
 from orchestrator.corpora.rows import Row, Rows, Wanted
+from orchestrator.corpora.sample import sampled
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
 
@@ -19,7 +21,9 @@ def input_rows(source: Source, tally: Tally, graph: str | None = None) -> Iterat
     A text file is one example, with the file's name as its id. Rows without an id are numbered
     from 1, across all paths. `tally` hears of skipped rows and of what was assumed.
     """
-    return islice(_rows(source, tally, graph), source.limit)
+    read = partial(_rows, replace(source, sample=None, limit=None), graph=graph)
+    rows = sampled(read, source.sample, tally) if source.sample else read(tally)
+    return islice(rows, source.limit)
 
 
 def _rows(source: Source, tally: Tally, graph: str | None) -> Iterator[Row]:

@@ -52,7 +52,7 @@ def pair_with_references(
                 "remove this one from every file."
             )
         sources = (row.example.documents for row in same if any(row.example.documents))
-        examples.append(Example(same[0].example.id, next(sources, []), texts))
+        examples.append(replace(same[0].example, documents=next(sources, []), summaries=texts))
     summaries, how, order = _summaries(found, settings, leader, examples, protocol, key)
     return Paired(summaries, examples, found, files, how, order)
 

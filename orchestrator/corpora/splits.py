@@ -32,7 +32,7 @@ class Splits:
                 usual = name if name in ("train", "validation") else "test"
                 found[name] = pick(self.within(source), source.split, usual)
         needed = {"train", "test"}
-        if data.validation.split or data.validation.limit:
+        if data.validation.split or data.validation.sample or data.validation.limit:
             needed.add("validation")
         if needed - found.keys():
             key = "data.train" if "train" in found else "data.root" if data.root else "data"
@@ -42,7 +42,7 @@ class Splits:
         settings = {"train": data.train, "validation": data.validation, "test": data.test}
         settings |= {name: data.test for name in found if name not in settings}
         return {
-            name: _limited(found[name], source.limit, data.limit)
+            name: found[name].sized(source, data)
             for name, source in (settings | given).items()
             if name in found
         }
@@ -90,8 +90,3 @@ def _named_tests(splits: dict[str, Corpus]) -> dict[str, Corpus]:
     pairs = list(zip(keys, named, strict=False))
     note = f"The test sets are {', '.join(f'{name} as data.{key}' for key, name in pairs)}."
     return {key: replace(named[name], notes=(*named[name].notes, note)) for key, name in pairs}
-
-
-def _limited(corpus: Corpus, *limits: int | None) -> Corpus:
-    limit = min(filter(None, limits), default=None)
-    return replace(corpus, source=replace(corpus.source, limit=limit))

@@ -3,7 +3,7 @@
 import string
 from array import array
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -95,7 +95,7 @@ def described(
     examples = [example for own in surveys.values() for example in own.first]
     return {
         "count": sum(own.count for own in surveys.values()),
-        "examples": [asdict(example) for example in examples[:SHOWN_EXAMPLES]],
+        "examples": [example.to_json() for example in examples[:SHOWN_EXAMPLES]],
         "skipped_rows": sum(own.tally.skipped.total() for own in surveys.values()),
         "splits": {name: _split(own, counted[name], *lengths) for name, own in surveys.items()},
         "shared_sources": [

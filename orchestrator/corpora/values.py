@@ -72,9 +72,11 @@ class Values:
         if self.unmarks:
             summaries = [self._unmarked(own.strip()) for own in summaries]
         name = name_of(record.fields[choice.id], record.place) if choice.id else ""
-        example = Example(name or str(number), _filled(sources) or [""], _filled(summaries))
+        group = name_of(record.fields[choice.group], record.place, "group") if choice.group else ""
+        texts = _filled(sources) or [""], _filled(summaries)
+        example = Example(name or str(number), *texts, normalize("NFC", group).casefold() or None)
         try:
-            for text in (example.id, *example.documents, *example.summaries):
+            for text in (example.id, group, *example.documents, *example.summaries):
                 text.encode()
         except UnicodeEncodeError as error:
             half = ascii(error.object[error.start])
@@ -147,9 +149,10 @@ def _missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def name_of(value: Any, place: str) -> str:
+def name_of(value: Any, place: str, key: str = "id") -> str:
     if isinstance(value, dict | list):
-        raise BadRow(f"{place}: the id is not text or a number. Set data.columns.id.", "not text")
+        message = f"{place}: the {key} is not text or a number. Set data.columns.{key}."
+        raise BadRow(message, "not text")
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if _missing(value) else str(value).strip()

@@ -1,11 +1,9 @@
 """What is known of each test example, to slice the results by."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from nets.data.examples import Graph
-from orchestrator.analysis.slices import SOURCE_WORDS, Features, sides, sliced_comparison
+from orchestrator.analysis.slices import Features, sliced_comparison, source_features
 from orchestrator.execution.runner import Failures
 from orchestrator.planning.plan import Plan
 from orchestrator.results.schema import Results
@@ -15,15 +13,9 @@ from orchestrator.stages.read import stored_examples
 
 def features(plan: Plan, results: Results, failures: Failures) -> Features:
     store = plan.store
-    sizes = [
-        (sum(len(text.split()) for text in own.documents), len(own.documents))
-        for own in stored_examples(store, results.examples_folder)
-    ]
-    found: dict[str, Sequence[float] | Sequence[str]] = dict(
-        zip((SOURCE_WORDS, "documents"), zip(*sizes, strict=True), strict=True)
-    )
+    found = source_features(stored_examples(store, results.examples_folder))
     if main := sliced_comparison(results):
-        name = sides(main, results)[0].names[0]
+        name = main.trials(results)[0].name
         decode = next(own.scores["test"].predictions for own in plan.trials if own.name == name)
         if isinstance(decode, Decode) and (data := decode.data).graph:
             graphs = (own.graph for n in data.shards(store) for own in data.encoded(store, n))

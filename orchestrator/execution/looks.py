@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+from orchestrator.analysis.arms import arm
 from orchestrator.analysis.seeds import first_look, next_look
 from orchestrator.execution.collect import collect
 from orchestrator.planning.plan import Plan
+from orchestrator.planning.trials import Trial
 from orchestrator.results.schema import Results
 
 
@@ -14,8 +16,13 @@ def last_look(
     """Add seeds until the study is settled, or `results_of` has no results to give."""
     if not plan.study.design.auto_seeds:
         return plan, results_of(plan)
-    look = first_look({trial.role for trial in plan.trials})
-    while (results := results_of(part := plan.with_seeds(look))) and (
+    arms = {trial.name: arm(trial.role, trial.params()) for trial in plan.trials}
+    look = first_look(set(arms.values()))
+
+    def seeds(trial: Trial) -> int:
+        return look[arms[trial.name]]
+
+    while (results := results_of(part := plan.with_seeds(seeds))) and (
         following := next_look(look, results)
     ):
         look = following

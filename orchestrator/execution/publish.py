@@ -10,6 +10,7 @@ import yaml
 from orchestrator.components.metrics.scorer import signature
 from orchestrator.config.shown import shown
 from orchestrator.execution import replacing
+from orchestrator.execution.first_scored import record_first_scoring
 from orchestrator.execution.model_folder import code_files, model_files
 from orchestrator.planning.own_inputs import own_inputs, redirect
 from orchestrator.planning.plan import Plan
@@ -37,13 +38,16 @@ from orchestrator.storage.store import Store
 def publish(plan: Plan, results: Results) -> None:
     run = RunFolder(plan.store, plan.experiment.name)
     with run.writing(report_files) as folder:
+        for split, score in plan.trials[0].scores.items():
+            rule = results.test_sets[split.removeprefix("tests.")].first_scored
+            record_first_scoring(plan.store, score.split.folder, rule)
         _redirect(plan, results, moved_inputs(plan.store, run.name))  # since the plan was made
         wanted = _files(plan, results)
         if _make_room(folder, run.stored_results(), plan, results, wanted):
             wanted = _files(plan, results)
         versions = _provenance(folder, wanted)
         wanted[EXPERIMENT_FILE] = _experiment_file(plan.study.written(), versions)
-        wanted[RESULTS_FILE] = _json(results.to_json())
+        wanted[RESULTS_FILE] = Content.json(results.to_json())
         if plan.store.checksum(folder.path(RESULTS_FILE)) != wanted[RESULTS_FILE].checksum:
             folder.update({}, is_of_report)  # it must never stand beside other results than its own
             folder.disown_if_edited(RESULTS_FILE)
@@ -146,7 +150,7 @@ def _scored_split(store: Store, score: Score, metrics: Metrics) -> dict[str, Con
     return {
         "predictions.jsonl": Content.streamed(lambda: _lines(score.predictions.rows(store))),
         "scores.jsonl": Content.streamed(lambda: _lines(values())),
-        "metrics.json": _json(metrics | about | METRICS.stamped({})),
+        "metrics.json": Content.json(metrics | about | METRICS.stamped({})),
     }
 
 
@@ -162,10 +166,6 @@ def _provenance(folder: OwnedFolder, wanted: dict[str, Content]) -> dict[str, An
 
 def _lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     return (f"{json.dumps(row)}\n".encode() for row in rows)
-
-
-def _json(document: Any) -> Content:
-    return Content.of(json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n")
 
 
 def _experiment_file(settings: dict[str, Any], versions: dict[str, Any]) -> Content:

@@ -43,8 +43,8 @@ def replaces_findings(earlier: Results, results: Results, named_reference: str |
     """Tell whether a system's scores would go, or the verdict would be reached by other rules."""
     if not _scores(earlier) <= _scores(results) or earlier.signatures.keys() - results.signatures:
         return True
-    if not earlier.verdict and any(own["level"] for own in earlier.comparisons):
-        return True  # version 0.1.0 drew those intervals
+    if earlier.stale and any(own["level"] for own in earlier.comparisons):
+        return True
     variants = {cell.variant for trial in earlier.trials for cell in trial.cells}
     # A variant that is added may become the reference by default, and that replaces nothing.
     chosen = earlier.reference and results.reference in {*variants, named_reference}

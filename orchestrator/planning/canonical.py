@@ -28,7 +28,7 @@ def canonical_model(
 
 
 def canonical_augmentation(graph: Augmentation, spec: ModelSpec) -> Augmentation:
-    idle = {"shortcut_edges"} if graph.edges == "complete" else set()
+    idle = {"shortcut_edges"} if graph.edges in ("complete", "none") else set()
     return Augmentation(**{key: getattr(graph, key) for key in {*spec.augmentation.split()} - idle})
 
 

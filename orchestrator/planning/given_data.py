@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from orchestrator.errors import InputError
 
 PREDICTIONS = "predictions"  # the section of `score`'s settings for its first file
 _OF_ALL_SPLITS = [key.name for key in fields(Reading)]
-_OF_ONE_SPLIT = ["references", "split", "limit"]
+_OF_ONE_SPLIT = ["references", "split", "sample", "limit"]
 
 
 def given_data(arguments: Sequence[str]) -> DataSettings:
@@ -36,17 +35,23 @@ def given_source(arguments: Sequence[str]) -> Source:
 
 def given_to_score(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
     """Take the first path as the predictions and, if there is no other, as the references too."""
-    experiment = _with_path(_given(arguments, scoring=True))
-    source = experiment.data.train.completed_by(experiment.data)
-    predictions = experiment.evaluate.predictions.get(PREDICTIONS, Predictions())
-    predictions.path, *others = source.path
-    if not others or predictions.path in others:
+    predictions, (source, *others) = given_to_judge(arguments)
+    (predictions.path,) = source.path
+    if not others or source in others:
         predictions.format = predictions.format or source.format
         predictions.encoding = predictions.encoding or source.encoding
     if not others:
         source.format, source.encoding = predictions.format, predictions.encoding
+    return predictions, others or [source]
+
+
+def given_to_judge(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
+    """Take each path as references, and give the settings for reading predictions."""
+    experiment = _with_path(_given(arguments, scoring=True))
+    source = experiment.data.train.completed_by(experiment.data)
+    predictions = experiment.evaluate.predictions.get(PREDICTIONS, Predictions())
     predictions.markers = predictions.markers or source.markers
-    return predictions, [replace(source, path=[path]) for path in others or [predictions.path]]
+    return predictions, [replace(source, path=[path]) for path in source.path]
 
 
 def _with_path(experiment: Experiment) -> Experiment:
@@ -58,7 +63,9 @@ def _with_path(experiment: Experiment) -> Experiment:
 def _given(arguments: Sequence[str], *, scoring: bool) -> Experiment:
     """Read paths, and `key=value` for how to read them. The keys may leave out `data.`."""
     paths, settings = [], []
-    keys = _OF_ALL_SPLITS + _OF_ONE_SPLIT + [PREDICTIONS] * scoring
+    keys = _OF_ALL_SPLITS + _OF_ONE_SPLIT
+    if scoring:  # a sample of the references would leave predictions without a partner
+        keys = [key for key in keys if key != "sample"] + [PREDICTIONS]
     for number, argument in enumerate(arguments):
         override = argument.removeprefix("data.").removeprefix("train.")
         name, equals, _ = override.partition("=")
@@ -97,7 +104,7 @@ def inspected(arguments: Sequence[str]) -> dict[str, Any]:
         corpora = {data.train.split: pick(corpora, data.train.split, "train")}
     usual_first = [*(name for name in ("train", "validation", "test") if name in corpora), *corpora]
     surveys = {
-        name or "corpus": survey(corpora[name], at_most=data.train.limit)
+        name or "corpus": survey(corpora[name].sized(data.train))
         for name in dict.fromkeys(usual_first)
     }
     return described(surveys, set(), set())
@@ -108,7 +115,7 @@ def given_split(arguments: Sequence[str], name: str | None) -> Iterator[Example]
     if not arguments[0].lower().endswith((".yaml", ".yml")):
         data = given_data(arguments)
         corpora = Splits().within(source := data.train.completed_by(data))
-        return islice(pick(corpora, name or source.split, "test").examples(), source.limit)
+        return pick(corpora, name or source.split, "test").sized(source).examples()
     _, run = load_study(Path(arguments[0]), arguments[1:]).runs[0]
     found = Splits().of(run.experiment.data, run.error_context)
     corpora = {key.removeprefix("tests."): own for key, own in reversed(found.items())}

@@ -1,6 +1,6 @@
 """The distinct trials of a study, and every stage that they need."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,7 +20,7 @@ from orchestrator.planning.own_inputs import follow_moved_inputs
 from orchestrator.planning.trials import Trial, check_system_names, name_trials
 from orchestrator.planning.trust import adopt_backbone_code
 from orchestrator.resources.pretrained import Pretrained
-from orchestrator.results.schema import Role, SearchResult
+from orchestrator.results.schema import SearchResult
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.columns import ReadColumn
 from orchestrator.stages.encode import Encode, GraphInputs
@@ -29,6 +29,7 @@ from orchestrator.stages.given import ReadGraphs
 from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Baseline, Decode, Predict
 from orchestrator.stages.prompted import Prompted
+from orchestrator.stages.read import Read
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage, with_inputs
 from orchestrator.stages.train import Train, sampled_shards
@@ -83,10 +84,10 @@ class Plan:
         inputs.study = replace(self.study, runs=runs)
         return _Planner(inputs, DataCheck(self.store) if self.is_stored else None).plan()
 
-    def with_seeds(self, counts: Mapping[Role, int]) -> "Plan":
-        """Keep this many of the first seeds of the trials of each role."""
+    def with_seeds(self, count: Callable[[Trial], int]) -> "Plan":
+        """Keep the trials that are among the first `count` seeds."""
         first = self.experiment.seed
-        kept = [own for own in self.trials if own.train.seed - first < counts[own.role]]
+        kept = [own for own in self.trials if own.train.seed - first < count(own)]
         return replace(self, trials=kept)
 
     def warnings(self, *, preview: bool = False) -> list[str]:
@@ -217,10 +218,16 @@ class _Planner:
 
     def _baselines(self, run: ResolvedConfig) -> dict[str, dict[str, Score]]:
         experiment, evaluate, splits = run.experiment, run.experiment.evaluate, self._splits(run)
-        words = evaluate.baseline_words or splits["train"]
+        if unknown := [n for n in evaluate.test_published if f"tests.{n}" not in splits]:
+            raise InputError(
+                f"{run.origin('evaluate.test_published')}: evaluate.test_published names "
+                f"{unknown[0]}, which is not one of data.tests."
+            )
+        words = evaluate.baseline_words or self._unswept_training(splits["train"])
 
         def baseline(name: str, split: str) -> Baseline:
-            return Baseline(name, splits[split], words)
+            is_further = split != "test" and not evaluate.baseline_words
+            return Baseline(name, splits[split], words, fits_test_set=is_further)
 
         def prompted(name: str, model: Pretrained, split: str) -> Prompted:
             longest = self.inputs.study.shared.experiment.decode.max_length
@@ -241,6 +248,13 @@ class _Planner:
             imported = Imported(other, settings, checksum, protocol, splits["test"])
             found[other] = {"test": Score(imported, self.inputs.metrics, protocol)}
         return found
+
+    def _unswept_training(self, first: Read) -> Read:
+        """Find the training split as the file gives it, so that no sweep moves the baselines."""
+        try:
+            return self._splits(self.inputs.study.shared)["train"]
+        except InputError:  # only the variants or the grid say where the data is
+            return first
 
     def _scored(
         self, experiment: Experiment, splits: Reads, predict: Callable[[str], Predict]

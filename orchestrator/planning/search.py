@@ -173,7 +173,7 @@ def _method_of(variant: str, plan: Plan) -> str:
 
 
 def _uncontrolled(run: ResolvedConfig) -> ResolvedConfig:
-    edges = run.experiment.graph.edges.replace("shuffled", "parsed")
+    edges = "complete" if run.experiment.graph.edges == "complete" else "parsed"
     return configured(run, {"graph.nodes": "parsed", "graph.edges": edges})
 
 

@@ -1,4 +1,4 @@
-"""A first experiment file: graph, no graph and two controls, sized to a corpus and a machine."""
+"""A first experiment file: graph, no graph and the controls, sized to a corpus and a machine."""
 
 import os
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ class Starter:
 def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
     """Draft an experiment, on Reuters headlines if there is no data, with paths from `file`."""
     if data is None:
-        splits = {name: {"limit": limit} for name, limit in _REUTERS.limits.items()}
+        splits = {name: {"sample": size} for name, size in _REUTERS.limits.items()}
         name = experiment_name("reuters://", file)
         text = _rendered(name=name, data={"root": "reuters://"} | splits, budget=_REUTERS)
         return Starter(text, _REUTERS, [])
@@ -86,7 +86,8 @@ def _keys(
             "references": [_relative(path, folder) for path in source.references],
             "split": source.split,
             "protocol": getattr(source, "protocol", "default").replace("default", ""),
-            "limit": sized.limits.get(name, source.limit),
+            "sample": sized.limits.get(name, source.sample),
+            "limit": source.limit,
         }
         if rooted and name == "train":
             del own["path"]

@@ -41,7 +41,8 @@ class Trial:
         if self.system.reads_references:
             return "positive"
         graph = self.train.augmentation
-        return "control" if graph.nodes == "random" or graph.edges == "shuffled" else "graph"
+        is_spoiled = graph.nodes == "random" or graph.edges in ("shuffled", "none")
+        return "control" if is_spoiled else "graph"
 
     def options(self, section: str) -> dict[str, Any]:
         """Pick the options of `graph` or `model` that it takes, as they may be stored."""
@@ -65,6 +66,24 @@ class Trial:
             for key, value in params.items()
             if value not in (None, []) and self.system.uses(key)
         }
+
+    def contents(self) -> dict[str, str]:
+        """Hash what each path among its parameters leads to."""
+        train, builder, code = self.train, self.system.builder, self.system.model.code
+        splits = {"train": train.data, "validation": train.validation}
+        files = {name: own.read.corpus.content for name, own in splits.items() if own}
+        found = {
+            "data.root": fingerprint(files),
+            **{f"data.{n}.{key}": files[n] for n in files for key in ("path", "references")},
+            "model.backbone": train.data.cut.backbone.key,
+            "model.definition_encoder": train.definitions and train.definitions.encoder.key,
+            "model.kind": code and code.digest,
+            "graph.builder": builder and builder.code and builder.code.digest,
+            "graph.parser_model": builder and builder.parser and builder.parser.key,
+            "graph.frame_model": builder and builder.frame_parser and builder.frame_parser.key,
+        }
+        params = self.params()
+        return {k: own[:12] for k, own in found.items() if isinstance(own, str) and k in params}
 
 
 def name_trials(trials: Sequence[Trial], *, by_seed: bool) -> None:

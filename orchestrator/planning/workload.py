@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nets.backbones import FAMILIES
+from orchestrator.config.data import Source
 from orchestrator.corpora.survey import Lengths
 from orchestrator.resources.backbones import known_config
 from orchestrator.stages.read import Read, stored_examples
@@ -42,7 +43,7 @@ class SplitSize:
     def of(cls, read: Read, store: Store) -> Self:
         stored, corpus = store.entry(read.index), read.corpus
         if assumed := not stored and corpus.size is None:
-            own = _ASSUMED | {"examples": corpus.source.limit or _ASSUMED["examples"]}
+            own = _ASSUMED | {"examples": _most_examples(read) or _ASSUMED["examples"]}
         else:
             own = memoised(
                 fingerprint("lengths", read.key, bool(stored)), lambda: _measured(read, store)
@@ -52,12 +53,18 @@ class SplitSize:
         )
 
 
+def _most_examples(read: Read) -> int | None:
+    return min(filter(None, (read.corpus.source.sample, read.corpus.source.limit)), default=None)
+
+
 def _measured(read: Read, store: Store) -> dict[str, Any]:
-    stored, size = store.entry(read.index), read.corpus.size or 0
+    stored, corpus, size = store.entry(read.index), read.corpus, read.corpus.size or 0
+    if size > _COUNTED_BYTES and corpus.source.sample:  # drawing it would read the whole corpus
+        corpus = corpus.sized(Source(limit=_most_examples(read)))
     examples = (
         stored_examples(store, read.folder)
         if stored
-        else read.corpus.examples(references=read.needs_references)
+        else corpus.examples(references=read.needs_references)
     )
     sources, summaries, characters = Lengths(), Lengths(), 0
     for example in islice(examples, SAMPLE):
@@ -67,7 +74,7 @@ def _measured(read: Read, store: Store) -> dict[str, Any]:
     count = len(sources.tokens)
     if stored:
         count = sum(stored.facts["sizes"])
-    elif size <= _COUNTED_BYTES or read.corpus.source.limit:
+    elif size <= _COUNTED_BYTES or corpus.source.limit:
         count += sum(1 for _ in examples)
     elif count == SAMPLE:
         part = read.corpus.part

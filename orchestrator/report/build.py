@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from orchestrator.analysis.cautions import cautions, failures, warnings
+from orchestrator.analysis.cautions import failures, warnings
 from orchestrator.analysis.findings import Kind
 from orchestrator.analysis.groups import further_test_sets, headline_metric, on_test_set
 from orchestrator.analysis.names import is_secondary, quality_metrics
 from orchestrator.analysis.tuning import choices
-from orchestrator.analysis.verdict import verdict
+from orchestrator.analysis.verdict import headline
 from orchestrator.report import (
     chart,
     curve_figures,
@@ -59,8 +59,8 @@ def build_report(
             part.experiment = results.name
     page = _template().render(
         results=results,
-        verdict=verdict(results).text,
-        cautions=cautions(results),
+        verdict=headline(results).text,
+        cautions=[caution.text for caution in results.cautions],
         warnings=warnings(results),
         failures=failures(results),
         facts=_facts(results),
@@ -131,19 +131,19 @@ def _test_set(results: Results, name: str, number: int) -> Section:
     suffix = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else f"set.{number}"
     for table in tables:
         table.name, table.title = f"{table.name}-{suffix}", f"{table.title} on {name}"
-    said = verdict(results).text if results.comparisons or not metric else ""
+    said = headline(results).text if results.comparisons or not metric else ""
     return Section(f"test-{suffix}", f"On {name}", [*tables], said)
 
 
 def _facts(results: Results) -> list[str]:
     """Describe the size of the study, for the line under its name."""
+    examples = [trial.counts.get("test", {}).get("examples", 0) for trial in results.trials]
+    examples += [each["examples"] for each in results.comparisons if not each["test_set"]]
     counts = {
-        "trial": len(results.trials),
+        "trial" if results.trained else "file": len(results.trials),
         "variant": len({cell.variant for trial in results.trials for cell in trial.cells}),
         "seed": len({trial.seed for trial in results.trials}),
-        "test example": max(
-            (trial.counts.get("test", {}).get("examples", 0) for trial in results.trials), default=0
-        ),
+        "test example": max(examples, default=0),
     }
     facts = [_counted(count, noun) for noun, count in counts.items() if count]
     return facts if results.complete else [*facts, f"{_counted(results.pending, 'trial')} pending"]

@@ -127,6 +127,12 @@ def legend(
     figure.legend(marks.values(), labels, loc="outside right upper", handlelength=2.8, fontsize=8)
 
 
+def footnote(figure: Figure, text: str) -> None:
+    """Put a note in the image itself, which goes into papers without its caption."""
+    if text:
+        figure.supxlabel(text.strip(), size=8)
+
+
 def name_rows(axes: Axes, labels: Sequence[str]) -> None:
     """Label the rows, reading downwards."""
     axes.set_yticks(range(len(labels)), [short(label, 60) for label in labels])

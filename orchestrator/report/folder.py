@@ -1,6 +1,12 @@
 """The report within a folder of results."""
 
-from orchestrator.results.layout import REPORT_FILE, is_of_report
+from orchestrator.analysis.stored import current_results
+from orchestrator.results.layout import (
+    EARLIER_RESULTS_FILE,
+    REPORT_FILE,
+    RESULTS_FILE,
+    is_of_report,
+)
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.storage.owned import Content
 
@@ -9,6 +15,11 @@ def write_report(run: RunFolder) -> str:
     """Build the report again, and return where it is."""
     run.results()  # so that nothing is written to a folder that holds none
     with run.writing(report_files) as folder:
+        if (stored := run.results()).stale:  # or the page and the JSON would disagree
+            judged = Content.json(current_results(run).to_json())
+            if any(own["level"] for own in stored.comparisons):
+                run.store.copy(folder.path(RESULTS_FILE), folder.path(EARLIER_RESULTS_FILE))
+            folder.update({RESULTS_FILE: judged}, lambda _: False)
         folder.update(report_files(run), is_of_report)
     return run.store.shown(f"{run.name}/{REPORT_FILE}")
 
@@ -17,5 +28,5 @@ def report_files(run: RunFolder) -> dict[str, Content]:
     """Build the report's files. The page comes last, since it stands for them all."""
     from orchestrator.report.build import build_report
 
-    files = build_report(run.results(), run.samples())
+    files = build_report(current_results(run), run.samples())
     return {name: Content.of(files[name]) for name in sorted(files, key=REPORT_FILE.__eq__)}

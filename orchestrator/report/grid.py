@@ -1,15 +1,24 @@
 """The numbers behind the figures of a grid: means over seeds, and the best of its points."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, variance
-from typing import Any, TypeVar
+from typing import Any
 
-from orchestrator.analysis.cautions import kept_loss
-from orchestrator.analysis.groups import Group
+from orchestrator.analysis.arms import trials_at
+from orchestrator.analysis.groups import Group, systems
+from orchestrator.analysis.losses import kept_loss, mean_loss
 from orchestrator.analysis.names import setting_name
+from orchestrator.results.schema import Results
 
-Place = TypeVar("Place")
+TIE = 0.001  # losses that lie closer than this are shown as equal
+_OF_LOSS = (
+    "model.backbone",
+    "data.max_target_tokens",
+    "data.validation.",
+    "train.validation_examples",
+)
 
 
 def mean_and_spread(groups: Sequence[Group], metric: str) -> tuple[float, float]:
@@ -23,20 +32,28 @@ def loss_and_spread(groups: Sequence[Group]) -> tuple[float, float]:
     return _pooled([[x for x in own if x is not None and math.isfinite(x)] for own in losses])
 
 
-def best_place(places: Mapping[Place, Sequence[Group]]) -> Place | None:
-    """Find the place of lowest validation loss, if there is a choice.
+def best_points(results: Results) -> dict[str, Group]:
+    """Find each variant's point of lowest validation loss, if one stands alone.
 
-    Losses per token of two backbones are over different vocabularies, and decide nothing.
+    Losses over other tokens or other examples decide nothing, and nor do those of lost seeds.
     """
-    losses = {place: loss_and_spread(groups)[0] for place, groups in places.items()}
-    known = {place: loss for place, loss in losses.items() if not math.isnan(loss)}
-    backbones = {
-        frozenset(str(t.params.get("model.backbone")) for g in places[place] for t in g.trials)
-        for place in known
-    }
-    if len(set(known.values())) < 2 or len(backbones) > 1:
-        return None
-    return min(known, key=known.__getitem__)
+    by_variant = defaultdict[str, list[tuple[float, Group]]](list)
+    for group in systems(results):
+        is_whole = all(t.status == "done" for t in trials_at(results, group.variant, group.point))
+        if is_whole and (loss := mean_loss(group.trials)) is not None:
+            by_variant[group.variant].append((loss, group))
+    best = {}
+    for variant, scored in by_variant.items():
+        scored.sort(key=lambda pair: pair[0])
+        measures = {_measure(group.trials[0].params) for _, group in scored}
+        if len(scored) > 1 and len(measures) == 1 and scored[1][0] - scored[0][0] >= TIE:
+            best[variant] = scored[0][1]
+    return best
+
+
+def _measure(params: Mapping[str, Any]) -> str:
+    """Name the settings that decide what a validation loss is a mean of."""
+    return repr([(key, value) for key, value in params.items() if key.startswith(_OF_LOSS)])
 
 
 def _pooled(by_group: Sequence[list[float]]) -> tuple[float, float]:
@@ -54,7 +71,12 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def averaged_over(groups: Sequence[Group], *shown: str) -> str:
-    keys = dict.fromkeys(key for group in groups for key in group.point if key not in shown)
-    others = [setting_name(key) for key in keys if len(values_of(groups, key)) > 1]
-    return f" Averaged over {', '.join(others)}." if others else ""
+def averaged_over(places: Iterable[Sequence[Group]]) -> str:
+    """Name the settings that vary among the groups behind any one mark of a figure."""
+    keys = dict.fromkeys(
+        setting_name(key)
+        for groups in places
+        for key in (groups[0].point if groups else ())
+        if len(values_of(groups, key)) > 1
+    )
+    return f" Averaged over {', '.join(keys)}." if keys else ""

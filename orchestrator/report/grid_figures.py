@@ -1,7 +1,8 @@
 """Figures of a grid. Validation loss stands beside each test score, and alone picks the best."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from orchestrator.report import chart
 from orchestrator.report.chart import GREY, MOVED, WIDTH, Chart
 from orchestrator.report.grid import (
     averaged_over,
-    best_place,
+    best_points,
     is_number,
     loss_and_spread,
     mean_and_spread,
@@ -57,22 +58,26 @@ def _against(results: Results, metric: str, key: str) -> Chart:
     titles = titles[:1] if np.isnan(loss_and_spread(groups)[0]) else titles
     figure = Figure((WIDTH, 2.9))
     panels = figure.subplots(1, len(titles), squeeze=False)[0]
-    best: dict[str, int] = {}
+    best = {variant: own for variant, own in best_points(results).items() if key in own.point}
+    marks: list[list[Group]] = []
+    measures: list[Callable[[Sequence[Group]], tuple[float, float]]] = [
+        partial(mean_and_spread, metric=metric),
+        loss_and_spread,
+    ]
     for variant in dict.fromkeys(group.variant for group in groups):
         own = [group for group in groups if group.variant == variant]
         at = [[group for group in own if group.point[key] == value] for value in values]
-        if (lowest := best_place(dict(enumerate(at)))) is not None:
-            best[variant] = lowest
-        numbers = [mean_and_spread(each, metric) for each in at], [*map(loss_and_spread, at)]
-        for axes, pairs in zip(panels, numbers, strict=False):
-            mean, spread = np.array(pairs).T
+        marks += at
+        for axes, measure in zip(panels, measures, strict=False):
+            mean, spread = np.array([measure(each) for each in at]).T
             line = chart.plot_variant(axes, results, variant, places, mean)
             if not (numeric and gridded):
                 line.set_linestyle("")
             bars = axes.vlines(places, mean - spread, mean + spread, color=line.get_color(), lw=1)
             bars.set_transform(line.get_transform())
-            if lowest is not None:
-                [ring] = axes.plot(places[lowest], mean[lowest], **_RING, label=_RING_NAME)
+            if lowest := best.get(variant):  # at its own value, which may lie off the mean's line
+                place = places[values.index(lowest.point[key])]
+                [ring] = axes.plot(place, measure([lowest])[0], **_RING, label=_RING_NAME)
                 ring.set_transform(line.get_transform())
     _baselines(panels[0], results, metric)
     for axes, title in zip(panels, titles, strict=True):
@@ -82,14 +87,16 @@ def _against(results: Results, metric: str, key: str) -> Chart:
             chart.mark_values(axes, places, [chart.short(value_text(v), 18) for v in values])
         axes.set(xlabel="Input length (tokens)" if key == LENGTH else key, title=title)
         axes.margins(y=0.1)
-    notes = {v: chart.short(f"best: {value_text(values[n])}", 20) for v, n in best.items()}
+    notes = {v: chart.short(f"best: {point_text(own.point)}", 24, 3) for v, own in best.items()}
+    averaged = averaged_over(marks)
+    chart.footnote(figure, averaged and averaged + " A ring is one point alone." * bool(best))
     chart.legend(figure, panels[0], notes, last=_RING_NAME)
     caption = (
         f"{titles[0]}{' and validation loss' * (len(titles) > 1)} against "
         f"{'input length' if key == LENGTH else key}."
-        + _best_text(results, {variant: {key: values[n]} for variant, n in best.items()})
+        + _best_text(results, best)
         + " Bars are one standard deviation over seeds." * any(len(g.trials) > 1 for g in groups)
-        + averaged_over(groups, key) * gridded
+        + averaged
         + MOVED * (len(chart.looks(results)) > 1)
     )
     name = "length" if key == LENGTH else re.sub(r"\W+", "-", key)
@@ -127,30 +134,33 @@ def propagation_map(results: Results, metric: str) -> Iterator[Chart]:
     span = np.nanmin(means), np.nanmax(means)
     for (row, column), axes in np.ndenumerate(panels):
         image = _heat(axes, means[row, column], losses[row, column], span, digits(metric))
-        length = f", length {lengths[column]}" if lengths[column] else ""
-        axes.set_title(chart.short(f"{variants[row]}{length}", 24))
+        axes.set_title(chart.short(f"{variants[row]}{_length_text(lengths[column])}", 24))
         axes.set_xticks(range(len(steps)), map(value_text, steps))
         axes.set_yticks(range(len(omegas)), map(value_text, omegas))
         axes.set_xlabel("Propagation steps p")
         axes.set_ylabel("ω", rotation=0, labelpad=8)
         axes.label_outer()
-    best = {}
-    for row, variant in enumerate(variants):
-        if lowest := best_place({index: own for index, own in at.items() if index[0] == row}):
-            _, column, y, x = lowest
-            point = {OMEGA: omegas[y], PROPAGATION: steps[x]}
-            best[variant] = ({LENGTH: lengths[column]} if lengths[column] else {}) | point
-            _outline(panels[row, column], x, y, point_text(point))
+    best = {variant: own for variant, own in best_points(results).items() if variant in variants}
+    for (row, column, y, x), own in at.items():
+        if (lowest := best.get(variants[row])) and any(g.names == lowest.names for g in own):
+            point = {key: value for key, value in lowest.point.items() if key != LENGTH}
+            title = chart.short(f"{variants[row]}{_length_text(lengths[column])}", 24)
+            panels[row, column].set_title(f"{title}\n{chart.short(f'best: {point_text(point)}')}")
+            _outline(panels[row, column], x, y)
     title = f"Test {metric_name(metric)}"
     figure.colorbar(image, ax=panels, label=title).outline.set_visible(False)
-    if has_losses := not np.isnan(losses).all():
-        key = f"{title} (validation loss).{' Boxed: the lowest loss.' * bool(best)}"
-        figure.supxlabel(key, size=8)
+    has_losses, averaged = not np.isnan(losses).all(), averaged_over(at.values())
+    key = f"{title} (validation loss).{' Boxed: the best point.' * bool(best)}" * has_losses
+    chart.footnote(figure, key + averaged)
     caption = (
         f"{title} by ω and p{', with validation loss in brackets' * has_losses}: means over seeds."
     )
-    caption += _best_text(results, best) + averaged_over(groups, *keys)
+    caption += _best_text(results, best) + averaged
     yield chart.render("omega-p", caption, figure)
+
+
+def _length_text(length: int | None) -> str:
+    return f", length {length}" if length else ""
 
 
 def _heat(
@@ -170,16 +180,15 @@ def _heat(
     return axes.pcolormesh(columns, rows, means, cmap="Blues", vmin=low, vmax=high, ec="white")
 
 
-def _outline(axes: Axes, x: int, y: int, name: str) -> None:
-    """Box a cell, black on white so that it shows on any shade, and name it above its panel."""
+def _outline(axes: Axes, x: int, y: int) -> None:
+    """Box a cell, black on white so that it shows on any shade."""
     for colour, width in (("white", 4), ("black", 1.6)):
         box = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, ec=colour, lw=width, clip_on=False)
         axes.add_artist(box)
-    axes.set_title(f"{axes.get_title()}\nbest: {name}")
 
 
-def _best_text(results: Results, best: Mapping[str, Mapping[str, Any]]) -> str:
-    named = "; ".join(f"{variant} at {point_text(point)}" for variant, point in best.items())
+def _best_text(results: Results, best: Mapping[str, Group]) -> str:
+    named = "; ".join(f"{variant} at {point_text(own.point)}" for variant, own in best.items())
     return f" Best by validation loss{'' if results.complete else ' so far'}: {named}." * bool(best)
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from orchestrator.analysis.cautions import kept_loss
+from orchestrator.analysis.losses import kept_loss
 from orchestrator.analysis.names import LENGTH, listing
 from orchestrator.report.table import Number, Row, Table, Value
 from orchestrator.results.schema import Results, TrialResult

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from orchestrator.analysis.findings import Comparison
 from orchestrator.analysis.groups import cells
-from orchestrator.analysis.names import baseline_name
-from orchestrator.analysis.slices import sliced_comparison
+from orchestrator.analysis.names import baseline_name, direction
+from orchestrator.analysis.slices import paired_trials, sliced_comparison
 from orchestrator.components.metrics import SUPPORT
 from orchestrator.results.run_folder import Sampled
 from orchestrator.results.schema import Results
@@ -50,13 +51,32 @@ def sample(sampled: Sampled, results: Results) -> Sample:
     firsts = {group.variant: group.trials[0].name for group in reversed(cells(results))}
     typical = {*firsts.values(), *results.baselines}
     chosen = [name for name in summaries if name in typical or len(summaries) <= MOST_IN_VIEW]
+    if main:
+        chosen = _compared(sampled, main, results)
     chosen = (chosen or list(summaries))[:MOST_IN_VIEW]
     share = SOURCE_CHARACTERS // max(len(example.documents), 1)
     return Sample(
         example.id,
-        f"Where {main.label} {sampled.extreme} most against {main.against}" if main else "",
+        _title(sampled, main) if main else "",
         [text if len(text) <= share else f"{text[:share]} […]" for text in example.documents],
         [[(pieces(reference), None)] for reference in example.summaries],
         [(baseline_name(name), parts(name)) for name in chosen],
         [(name, parts(name)) for name in summaries if name not in chosen],
     )
+
+
+def _title(sampled: Sampled, main: Comparison) -> str:
+    mean = f", over {main.seeds} seeds" * (main.seeds > 1)
+    return f"Where {main.label} {sampled.extreme} most against {main.against_label}{mean}"
+
+
+def _compared(sampled: Sampled, main: Comparison, results: Results) -> list[str]:
+    """Name the trials behind an extreme, seed by seed, from the seed where it is greatest."""
+    sign = direction(results, main.metric) * (1 if sampled.extreme == "lost" else -1)
+
+    def order(pair: tuple[str, str]) -> float:
+        ours, theirs = (sampled.scores.get(name, {}).get(main.metric, 0) for name in pair)
+        return sign * (ours - theirs)
+
+    pairs = sorted(paired_trials(main, results).values(), key=order)
+    return [name for pair in pairs for name in pair if name in sampled.summaries]

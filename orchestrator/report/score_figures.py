@@ -89,5 +89,6 @@ def novelty(results: Results) -> Iterator[Chart]:
     axes.grid(False, axis="x")
     axes.set(ylabel="Not in the source (%)", ylim=(0, None))
     chart.legend(figure, axes)
-    caption = f"Novel n-grams in the summaries.{averaged_over(groups)}"
+    chart.footnote(figure, averaged := averaged_over([groups]))
+    caption = f"Novel n-grams in the summaries.{averaged}"
     yield chart.render("novel-ngrams", caption, figure)

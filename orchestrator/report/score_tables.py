@@ -5,30 +5,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from orchestrator.analysis.empty_graphs import without_graphs
-from orchestrator.analysis.findings import (
-    ALPHA,
-    LEAST_EXAMPLES,
-    Comparison,
-    Kind,
-    findings,
-    from_the_graph,
-)
-from orchestrator.analysis.groups import Group, cells, headline_metric, shared, systems
+from orchestrator.analysis.findings import ALPHA, Comparison, Kind, findings, from_the_graph
+from orchestrator.analysis.groups import Group, cells, headline_metric, rouge_metric, systems
 from orchestrator.analysis.names import (
     LABELS,
     LENGTH,
     baseline_name,
     digits,
     direction,
+    is_rouge,
     listing,
     metric_name,
     percent,
     quality_metrics,
     score_columns,
     setting_name,
+    signed,
     value_text,
 )
+from orchestrator.analysis.obstacles import LEAST_EXAMPLES, Obstacle
 from orchestrator.components.metrics import NovelNgrams
 from orchestrator.components.metrics.scorer import read_signature
 from orchestrator.report.table import Number, Table, Value
@@ -38,10 +33,26 @@ from orchestrator.scoring.baselines import BASELINES
 NOVELTY = {name: own.title.removeprefix("Novel ") for name, own in NovelNgrams.columns.items()}
 
 _MARKS = {"helps": " ↑", "hurts": " ↓", "equivalent": " ≈"}
+_NEEDS: dict[Obstacle, str] = {
+    "empty_graphs": "A verdict needs graphs that are not mostly empty.",
+    "lost_seeds": "An arm that lost seeds gets no verdict.",
+    "one_seed": "A verdict needs two seeds or more: another seed could reverse a difference.",
+    "few_examples": f"A verdict needs {LEAST_EXAMPLES} test examples.",
+    "learned_nothing": "A verdict needs models that have learned something.",
+}
 
 
 def scores(results: Results) -> Table:
-    columns = score_columns(results)
+    columns, metric = score_columns(results), rouge_metric(results)
+    columns |= {
+        f"{metric}_{part}": f"{metric_name(metric)} {part}" for part in ("precision", "recall")
+    }
+    parts = results.test_set.precision_recall
+    results = replace(
+        results,
+        trials=[replace(t, metrics=t.metrics | parts.get(t.name, {})) for t in results.trials],
+        baselines={name: own | parts.get(name, {}) for name, own in results.baselines.items()},
+    )
     measured = _trial_rows(results, columns)
     rivals = _quoted_rows(results.baselines, columns)
     published = _quoted_rows(results.published, columns, " †")
@@ -108,7 +119,7 @@ def _difference_rows(found: list[Comparison], *, named: bool) -> list[dict[str, 
         {
             "System": each.variant,
             **_settings(each.point, found),
-            "Against": baseline_name(each.against) if named else None,
+            "Against": baseline_name(each.against_label) if named or each.against_point else None,
             "Seeds": Number(each.seeds, 0),
             f"Δ {metric_name(each.metric)}": Number(
                 each.difference, digits(each.metric), sign=True
@@ -116,6 +127,7 @@ def _difference_rows(found: list[Comparison], *, named: bool) -> list[dict[str, 
             "Low": Number.of(each.low, digits(each.metric), sign=True),
             "High": Number.of(each.high, digits(each.metric), sign=True),
             "Level": percent(each.level) if each.level else None,
+            "At equal length": _span(each.equal_length or [], each.metric) or None,
             "Verdict": each.verdict,
             "Detectable": Number.of(each.detectable, digits(each.metric)),
             "Ahead on": Number(each.wins, 0),
@@ -125,26 +137,33 @@ def _difference_rows(found: list[Comparison], *, named: bool) -> list[dict[str, 
     ]
 
 
+def _span(ends: Sequence[float], metric: str) -> str:
+    return " to ".join(signed(end, digits(metric)) for end in ends)
+
+
 def _intervals_note(found: list[Comparison], results: Results) -> str:
-    lacking = without_graphs(results)
+    notes = []
     if any(each.verdict for each in found):
         reasons = ["several comparisons"] * (sum(not each.primary for each in found) > 1)
         reasons += ["each look at more seeds"] * bool(results.looks)
         raised = f" A level above {1 - ALPHA:.0%} allows for {listing(reasons)}." * bool(reasons)
-        note = (
-            f"Low and High bound an interval over examples and seeds.{raised} Equivalent means "
-            f"within ±{results.margin:g}. Detectable is the smallest true difference that four "
-            "such studies in five would find."
+        seeds = " and seeds" * any(each.seeds > 1 for each in found)
+        notes.append(
+            f"Low and High bound an interval over examples{seeds}.{raised} To help or hurt, a "
+            f"difference must reach {results.margin:g}, and its interval must rule out half of "
+            f"that. Equivalent means within ±{results.margin:g}. Detectable is the smallest true "
+            "difference that four such studies in five would tell from zero."
         )
-    elif any(each.involves(lacking) for each in found):
-        note = "A verdict needs graphs that are not mostly empty."
-    elif any(each.level for each in found):
-        note = f"A verdict needs {LEAST_EXAMPLES} test examples, and models that have learned."
-    else:
-        note = "A verdict needs two seeds or more: another seed could reverse a difference."
-    return note + (
-        f" Ahead and behind count the {found[0].examples:,} test examples." if found else ""
-    )
+    if any(each.tests_graph and each.verdict for each in from_the_graph(found)):
+        notes.append("Between a graph and none, the verdict weighs the controls and Lead too.")
+    if any(each.passed_over for each in found):
+        notes.append("Only each arm's best training settings by validation loss get a verdict.")
+    notes += [text for name, text in _NEEDS.items() if any(e.obstacle == name for e in found)]
+    if found:
+        examples, units = found[0].examples, results.test_set.units(found[0].examples)
+        grouped = f", which share {units:,} sources or groups" * (units < examples)
+        notes.append(f"Ahead and behind count the {examples:,} test examples{grouped}.")
+    return " ".join(notes)
 
 
 def ablations(results: Results) -> Table:
@@ -152,10 +171,12 @@ def ablations(results: Results) -> Table:
     groups = cells(results)
     rows: dict[tuple[str, str], dict[str, Value]] = {}
     for metric in quality_metrics(results):
-        found = [each for each in findings(results, metric) if each.kind == "reference"]
+        found = [
+            e for e in findings(results, metric) if e.kind == "reference" and not e.passed_over
+        ]
         for each in found:
             row = rows.setdefault((each.variant, repr(each.point)), {"System": each.variant})
-            row |= _settings(each.point, found) | {"Changes": _changes(each, groups)}
+            row |= _settings(each.point, found) | {"Changes": _changes(each, groups, results)}
             mark = _MARKS.get(each.verdict or "", "")
             number = Number(each.difference, digits(metric), sign=True, mark=mark)
             row[f"Δ {metric_name(metric)}"] = number
@@ -168,18 +189,14 @@ def ablations(results: Results) -> Table:
     )
 
 
-def _changes(finding: Comparison, groups: list[Group]) -> str | None:
-    here = {
-        group.variant: group.trials[0].params
-        for group in groups
-        if shared(finding.point, group.point) == finding.point
-    }
+def _changes(finding: Comparison, groups: list[Group], results: Results) -> str | None:
+    ours, theirs = finding.trials(results)[0].params, finding.against_trials(results)[0].params
     # A model without a graph has no graph settings: for those, the first graph model stands in.
     graphs = [group.trials[0].params for group in groups if group.role == "graph"]
-    usual = ChainMap(here[finding.against], *graphs)
+    usual = ChainMap(theirs, *graphs)
     changes = [
         f"{key}: {value_text(value)}"
-        for key, value in here[finding.variant].items()
+        for key, value in ours.items()
         if key not in (*LABELS, *groups[0].point) and value != usual.get(key, value)
     ]
     return ", ".join(changes) or None
@@ -234,4 +251,5 @@ def _embolden(rows: Sequence[dict[str, Value]], results: Results) -> None:
 
 
 def _digits(metric: str) -> int:
-    return 1 if metric in (*NOVELTY, "summary_words") else digits(metric)
+    is_part = metric.endswith(("_precision", "_recall")) and is_rouge(metric.partition("_")[0])
+    return 1 if metric in (*NOVELTY, "summary_words") else 2 if is_part else digits(metric)

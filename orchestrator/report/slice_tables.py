@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from orchestrator.analysis.findings import ALPHA, LEAST_EXAMPLES
+from orchestrator.analysis.findings import ALPHA
 from orchestrator.analysis.names import digits, metric_name, percent
+from orchestrator.analysis.obstacles import LEAST_EXAMPLES
 from orchestrator.analysis.slices import sliced_comparison
 from orchestrator.report.table import Number, Table, Value
 from orchestrator.results.schema import Results
@@ -44,7 +45,7 @@ def slice_tables(results: Results) -> list[Table]:
         "Source words compares longer examples with shorter ones, and is exploratory. "
         "data.max_source_tokens compares the same examples at the lengths of a sweep."
     )
-    title = f"{main.label} against {main.against}, by slice (exploratory)"
+    title = f"{main.label} against {main.against_label}, by slice (exploratory)"
     return [
         Table("slices", title, *blocks.values(), note=exploratory),
         Table("trends", "The difference as sources lengthen", trends, note=doubling),

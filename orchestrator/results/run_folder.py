@@ -32,6 +32,12 @@ class Sampled:
     extreme: str = ""  # a key of `Results.extremes`
 
 
+def sampled_places(results: Results) -> dict[int, str]:
+    """Map the place of each test example that a report shows to its extreme, if it is one."""
+    extremes = {place: kind for kind, places in results.extremes.items() for place in places}
+    return dict.fromkeys(range(SAMPLES), "") | extremes
+
+
 @dataclass(frozen=True)
 class RunFolder:
     store: Store
@@ -80,12 +86,13 @@ class RunFolder:
     def examples(self) -> Iterator[Example]:
         return stored_examples(self.store, self.results().examples_folder)
 
-    def summaries(self, system: str) -> Iterator[str]:
-        return (row["summary"] for row in self.rows(system, "predictions.jsonl"))
+    def summaries(self, system: str, test_set: str = "test") -> Iterator[str]:
+        return (row["summary"] for row in self.rows(system, "predictions.jsonl", test_set))
 
-    def rows(self, system: str, file: str) -> Iterator[dict[str, Any]]:
+    def rows(self, system: str, file: str, test_set: str = "test") -> Iterator[dict[str, Any]]:
         """Read a system's `predictions.jsonl` or `scores.jsonl`."""
-        if (content := self.store.read(self._file(self.results(), system, file))) is None:
+        name = file if test_set == "test" else f"tests/{test_set}/{file}"
+        if not (content := self.store.read(self._file(self.results(), system, name))):
             kind = file.partition(".")[0]
             raise InputError(f"{self.store.shown(self.name)} holds no {kind} of {system}.")
         return map(json.loads, content.splitlines())
@@ -93,8 +100,7 @@ class RunFolder:
     def samples(self) -> list[Sampled]:
         """Give the first test examples and the extreme ones, unless the cache is gone."""
         results = self.results()
-        why = dict.fromkeys(range(SAMPLES), "")
-        why |= {place: kind for kind, places in results.extremes.items() for place in places}
+        why = sampled_places(results)
         try:
             examples = enumerate(islice(self.examples(), max(why) + 1))
             found = {n: Sampled(own, {}, {}, why[n]) for n, own in examples if n in why}

@@ -8,7 +8,8 @@ from orchestrator.storage.formats import RESULTS
 
 Metrics = dict[str, float]
 Role = Literal["graph", "control", "no-graph", "positive"]  # the last reads the references
-Outcome = Literal["helps", "hurts", "no_gain", "blind", "inconclusive", "none"]
+Outcome = Literal["helps", "hurts", "no_gain", "blind", "undertrained", "inconclusive", "none"]
+Scope = Literal["structure", "phrases", "nodes", "nodes and edges"]
 Status = Literal["done", "failed", "stopped"]
 
 
@@ -48,6 +49,8 @@ class TrialResult:
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
+    # For each key of `params` that names code, data or a model by its path, a hash of the content.
+    contents: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -70,6 +73,31 @@ class SearchResult:
 class Verdict:
     outcome: Outcome
     text: str
+    scope: Scope | None = None  # what `helps` credits, or what `no_gain` clears
+
+
+@dataclass(frozen=True)
+class Caution:
+    kind: str
+    text: str
+
+
+@dataclass
+class TestSet:
+    """What is known of one test set, beside each system's metrics."""
+
+    __test__ = False  # pytest would take it for a class of tests
+
+    # The places of the rows that share a source or a group. Each list is one unit.
+    groups: list[list[int]] = field(default_factory=list)
+    ignoring_input: list[str] = field(default_factory=list)  # trials with mostly one summary
+    precision_recall: dict[str, Metrics] = field(default_factory=dict)  # by trial or baseline
+    # The `experiment`, `primary_metric` and `margin` that it was first scored under.
+    first_scored: dict[str, Any] = field(default_factory=dict)
+    published: dict[str, Metrics] = field(default_factory=dict)  # for one of data.tests
+
+    def units(self, examples: int) -> int:
+        return examples - sum(len(places) - 1 for places in self.groups)
 
 
 @dataclass
@@ -85,7 +113,7 @@ class Results:
     reference: str | None = None  # the variant that the others are compared with
     primary_metric: str = "rouge2"  # the one that the report's verdict speaks of
     user_metrics: dict[str, Literal["higher", "lower"]] = field(default_factory=dict)  # is better
-    margin: float = 0.5  # differences within this many points count as equivalent
+    margin: float = 0.5  # the smallest difference that matters, in points
     warnings: list[str] = field(default_factory=list)
     examples_folder: str = ""  # where data.test is kept, relative to the storage
     complete: bool = True  # or else `trials` holds those that have finished, and none is compared
@@ -101,7 +129,15 @@ class Results:
     baseline_params: dict[str, dict[str, Any]] = field(default_factory=dict)  # by dotted key
     baseline_counts: dict[str, dict[str, int]] = field(default_factory=dict)  # on data.test
     verdict: Verdict | None = None  # once it is complete
+    cautions: list[Caution] = field(default_factory=list)
+    test_sets: dict[str, TestSet] = field(default_factory=dict)  # by name, "test" included
+    trained: bool = True  # or else the summaries were made elsewhere, and each trial is a file
+    stale: bool = False  # an earlier version's rule judged them, and `analysis.stored` does anew
     format_version: int = RESULTS.version
+
+    @property
+    def test_set(self) -> TestSet:
+        return self.test_sets.get("test") or TestSet()
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -117,6 +153,8 @@ class Results:
             for variant, own in fields.get("searches", {}).items()
         }
         fields["verdict"] = fields["verdict"] and Verdict(**fields["verdict"])
+        fields["cautions"] = [Caution(**caution) for caution in fields["cautions"]]
+        fields["test_sets"] = {name: TestSet(**own) for name, own in fields["test_sets"].items()}
         return cls(**fields)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -21,12 +21,19 @@ class Overlap(NamedTuple):
     reference: int
 
     @property
+    def precision(self) -> float:
+        return self.shared / self.summary if self.shared else 0.0
+
+    @property
     def recall(self) -> float:
         return self.shared / self.reference if self.shared else 0.0
 
     @property
     def f1(self) -> float:
         return 2 * self.shared / (self.summary + self.reference) if self.shared else 0.0
+
+    def score(self, protocol: Protocol) -> float:
+        return self.f1 if protocol.measure == "f1" else self.recall
 
 
 class _Text:
@@ -43,15 +50,24 @@ def stems(text: str, stemmer: str = "nltk") -> list[str]:
     return list(map(_STEMMERS[stemmer], _TOKEN.findall(text.lower())))
 
 
-def ngram_overlap(summary: Counter, reference: Counter) -> Overlap:
-    return Overlap((summary & reference).total(), summary.total(), reference.total())
-
-
 def rouge(summary: str, references: Sequence[str], protocol: Protocol) -> dict[str, float]:
     """Score a summary from 0 to 100."""
-    text = _Text(summary, protocol)
-    overlaps = [_overlaps(text, _Text(reference, protocol)) for reference in references]
-    return {name: _score([each[name] for each in overlaps], protocol) for name in overlaps[0]}
+    text, *others = (_Text(own, protocol) for own in (summary, *references))
+    return {name: 100 * _best(name, text, others, protocol).score(protocol) for name in _SHARED}
+
+
+def scoring_overlap(
+    metric: str, summary: str, references: Sequence[str], protocol: Protocol
+) -> Overlap:
+    """Give the counts that one metric's score is made from."""
+    text, *others = (_Text(own, protocol) for own in (summary, *references))
+    return _best(metric, text, others, protocol)
+
+
+def first_words(text: str, count: int) -> str:
+    """Cut a text after so many words. Its line breaks stay, for they end sentences."""
+    rest = "".join(text.split(maxsplit=count)[count:])
+    return text.removesuffix(rest).rstrip()
 
 
 def mostly_unread(text: str) -> bool:
@@ -62,17 +78,25 @@ def mostly_unread(text: str) -> bool:
     return 10 * sum(not letter.isascii() for letter in letters) > len(letters)
 
 
-def _overlaps(summary: _Text, reference: _Text) -> dict[str, Overlap]:
-    lengths = len(summary.tokens), len(reference.tokens)
-    return {
-        "rouge1": ngram_overlap(summary.unigrams, reference.unigrams),
-        "rouge2": ngram_overlap(summary.bigrams, reference.bigrams),
-        "rougeL": Overlap(lcs_length(reference.tokens, summary.tokens), *lengths),
-        "rougeLsum": Overlap(union_lcs_length(reference.sentences, summary.sentences), *lengths),
-    }
+_SHARED: dict[str, Callable[[_Text, _Text], int]] = {
+    "rouge1": lambda summary, reference: (summary.unigrams & reference.unigrams).total(),
+    "rouge2": lambda summary, reference: (summary.bigrams & reference.bigrams).total(),
+    "rougeL": lambda summary, reference: lcs_length(reference.tokens, summary.tokens),
+    "rougeLsum": lambda summary, reference: union_lcs_length(
+        reference.sentences, summary.sentences
+    ),
+}
 
 
-def _score(overlaps: list[Overlap], protocol: Protocol) -> float:
+def _best(metric: str, summary: _Text, references: list[_Text], protocol: Protocol) -> Overlap:
+    """Pool the overlaps with all references, or take the one that scores best."""
+
+    def size(text: _Text) -> int:
+        return text.bigrams.total() if metric == "rouge2" else len(text.tokens)
+
+    overlaps = [
+        Overlap(_SHARED[metric](summary, own), size(summary), size(own)) for own in references
+    ]
     if protocol.references == "pooled":
-        overlaps = [Overlap(*map(sum, zip(*overlaps, strict=True)))]
-    return 100 * max(each.f1 if protocol.measure == "f1" else each.recall for each in overlaps)
+        return Overlap(*map(sum, zip(*overlaps, strict=True)))
+    return max(overlaps, key=lambda overlap: overlap.score(protocol))

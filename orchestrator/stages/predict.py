@@ -111,19 +111,22 @@ class Baseline(Predict):
     name: str
     read: Read
     words: int | Read  # the length to aim for, or the split whose mean reference length it is
+    fits_test_set: bool = False  # whether the references of `read`, if any, give it instead
 
     def inputs(self) -> Sequence[Stage]:
         return [self.read, self.words] if isinstance(self.words, Read) else [self.read]
 
     def identity(self) -> Any:
-        return baselines.VERSION, self.name, None if isinstance(self.words, Read) else self.words
+        words = None if isinstance(self.words, Read) else self.words
+        return baselines.VERSION, self.name, words, *["fits test set"] * self.fits_test_set
 
     def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
         return self.name == "oracle"
 
     def compute(self, store: Store, shard: int) -> None:
         if isinstance(words := self.words, Read):
-            facts = lasting_facts(words, store)
+            is_own = self.fits_test_set and lasting_facts(self.read, store)["references"]
+            facts = lasting_facts(self.read if is_own else words, store)
             words = max(round(facts["reference_words"] / facts["references"]), 1)
         examples = self.read.examples(store, shard)
         summaries = [baselines.summarize(self.name, example, words) for example in examples]

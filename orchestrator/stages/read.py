@@ -20,7 +20,9 @@ from orchestrator.storage.store import DamagedError, Store
 SHARD_EXAMPLES = 128
 SHARD_CHARACTERS = 1_000_000
 _TEXTS = pa.list_(pa.large_string())
-_SCHEMA = pa.schema({"id": pa.string(), "documents": _TEXTS, "summaries": _TEXTS})
+_SCHEMA = pa.schema(
+    {"id": pa.string(), "documents": _TEXTS, "summaries": _TEXTS, "group": pa.string()}
+)
 _DIGESTS = "digests.bin"
 
 

@@ -20,11 +20,16 @@ def _with_levels(fields: Fields) -> Fields:
     return fields | {"comparisons": comparisons, "verdict": None}
 
 
+def _to_be_judged_again(fields: Fields) -> Fields:
+    """Mark results from before version 3, whose verdict came from another rule."""
+    return fields | {"stale": True, "cautions": [], "test_sets": {}}
+
+
 # A cache entry's manifest.json. In version 1, no entry leaves parses to `lenders`.
 ENTRY = Format((dict,), InputError)
 CLAIM = Format(error=InputError)  # uses.json
 WRITTEN = Format(error=InputError)  # written.json
-RESULTS = Format((_with_levels,), InputError)  # results.json
+RESULTS = Format((_with_levels, _to_be_judged_again), InputError)  # results.json
 METRICS = Format(error=InputError)  # metrics.json
 PROVENANCE = Format(error=InputError)  # in experiment.yaml and config.yaml
 MODEL_MANIFEST = Format(error=InputError)  # a model folder's manifest.json

@@ -35,6 +35,10 @@ class Content:
         return cls.streamed(lambda: [content])
 
     @classmethod
+    def json(cls, document: object) -> Self:
+        return cls.of(json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n")
+
+    @classmethod
     def streamed(cls, chunks: Callable[[], Iterable[bytes]]) -> Self:
         digest = hashlib.sha256()
         for chunk in chunks():

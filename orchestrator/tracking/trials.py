@@ -13,7 +13,8 @@ from typing import Any
 from orchestrator.analysis.findings import findings
 from orchestrator.analysis.groups import headline_metric, systems
 from orchestrator.analysis.names import quality_metrics
-from orchestrator.analysis.verdict import verdict
+from orchestrator.analysis.stored import current_results
+from orchestrator.analysis.verdict import headline
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.results.layout import EXPERIMENT_FILE, REPORT_FILE, RESULTS_FILE, trial_folder
@@ -63,10 +64,10 @@ def update(plan: Plan, results: Results, runs: MlflowExperiment) -> None:
             run.extend(_curves(record))
             run.end(outcome)
     if results.complete:
-        parent.end(_outcome(root, results))
+        parent.end(parent_outcome(root, results))
     else:
         follow(plan, runs)
-        parent.send(_outcome(root, results))
+        parent.send(parent_outcome(root, results))
     _retire_others(plan, runs, parent)
 
 
@@ -77,10 +78,10 @@ def _retire_others(plan: Plan, runs: MlflowExperiment, parent: Run) -> None:
     for run in others:
         if run.identity.startswith("parent"):
             folder = f"{HISTORY}/{int(run.identity.partition('/')[2] or 0) + 1}"
-            if results := RunFolder(plan.store, f"{name}/{folder}").stored_results():
+            if (earlier := RunFolder(plan.store, f"{name}/{folder}")).stored_results():
                 folders[run.id] = folder
                 if run.is_latest:
-                    run.end(_outcome(f"{name}/{folder}", results))
+                    run.end(parent_outcome(earlier.name, current_results(earlier)))
     labelled = set()
     for run in others:  # newest first, so of namesakes the one that was published comes first
         if run.is_latest or run.parent == parent.id:
@@ -96,14 +97,16 @@ def _retire_others(plan: Plan, runs: MlflowExperiment, parent: Run) -> None:
         strays.end(Outcome("done", {}))
 
 
-def _outcome(folder: str, results: Results) -> Outcome:
+def parent_outcome(folder: str, results: Results) -> Outcome:
     failed = any(trial.status == "failed" for trial in results.trials)
     files = [f"{folder}/{file}" for file in _PARENT_FILES]
-    said, metrics = verdict(results), _flat(results.baselines) | _findings(results)
+    said, metrics = headline(results), _flat(results.baselines) | _findings(results)
+    note = "\n\n".join([said.text, *(caution.text for caution in results.cautions)])
     tags = {
         "verdict": said.text,
         "outcome": said.outcome,
-        "mlflow.note.content": re.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", said.text),
+        "cautions": "\n".join(f"{own.kind}: {own.text}" for own in results.cautions) or "none",
+        "mlflow.note.content": re.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", note),
     }
     return Outcome("failed" if failed else "done", metrics, files, content=results, tags=tags)
 
@@ -120,7 +123,7 @@ def _findings(results: Results) -> dict[str, float]:
             found[f"sd {metric}/{_label(group.label)}"] = stdev(values)
     for each in findings(results, headline_metric(results)):
         parts = {"difference": each.difference, "low": each.low, "high": each.high}
-        pair = _label(f"{each.label} against {each.against}")
+        pair = _label(f"{each.label} against {each.against_label}")
         found |= {
             f"{part} {each.metric}/{pair}": own for part, own in parts.items() if own is not None
         }

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from orchestrator.components.builders.frames import FrameBuilder
 from orchestrator.components.builders.given import GivenBuilder
-from orchestrator.components.builders.oracle import OracleBuilder
+from orchestrator.components.builders.oracle import OracleBuilder, OracleEdgesBuilder
 from orchestrator.components.builders.protocol import AnyGraph, GraphBuilder, GraphSource
 from orchestrator.components.builders.semantic import SemanticBuilder
 from orchestrator.components.builders.user import UserBuilder
@@ -18,6 +18,7 @@ BUILDERS: dict[str, Callable[[GraphSettings], GraphBuilder]] = {
     "frames": FrameBuilder,
     "given": GivenBuilder,
     "oracle": OracleBuilder,
+    "oracle-edges": OracleEdgesBuilder,
 }
 
 

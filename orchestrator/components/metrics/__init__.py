@@ -41,3 +41,8 @@ def find_metrics(names: Sequence[str], key: str = "evaluate.metrics") -> tuple[M
         own.append(UserMetric(code))
     own.sort(key=lambda metric: metric.code.name)
     return (*(metric for metric in METRICS.values() if metric in named), *own)
+
+
+def user_directions(metrics: Sequence[Metric]) -> dict[str, Better]:
+    """Say of each user's metric whether higher or lower is better."""
+    return {m.code.name: m.columns[m.code.name].better or "higher" for m in metrics if m.code}

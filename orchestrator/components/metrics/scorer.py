@@ -1,6 +1,7 @@
 """Per-example scores of summaries, with a count of whatever makes them doubtful."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from unicodedata import normalize
 
 from orchestrator.components.metrics import METRICS, Metric, Scored
@@ -8,7 +9,6 @@ from orchestrator.corpora.example import Example
 
 # Raise this whenever a score can change, and `stages.score.Score.revision` with it.
 VERSION = 2
-IGNORES_INPUT = "the system seems to ignore its input."
 _TROUBLES = {
     "empty_summaries": "an empty summary, which scores 0.",
     "empty_references": "no reference text, and score 0.",
@@ -18,8 +18,8 @@ _TROUBLES = {
 def score_all(
     metrics: Sequence[Metric], summaries: Sequence[str], examples: Sequence[Example], protocol: str
 ) -> Scored:
-    summaries = _composed(summaries)
-    examples = [Example(e.id, _composed(e.documents), _composed(e.summaries)) for e in examples]
+    summaries = composed(summaries)
+    examples = [Example(e.id, composed(e.documents), composed(e.summaries)) for e in examples]
     total = Scored({}, {"empty_summaries": sum(not text.strip() for text in summaries)})
     total.counts["empty_references"] = sum(not "".join(e.summaries).strip() for e in examples)
     for metric in metrics:
@@ -40,21 +40,28 @@ def read_signature(text: str) -> dict[str, str]:
     return dict(part.partition(":")[::2] for part in text.split("|"))
 
 
-def warnings(counts: Mapping[str, int], examples: int, commonest_summary: int) -> list[str]:
-    """Word the troubles. `commonest_summary` is how often the most frequent summary occurs."""
+def repeats(summaries: Iterable[str]) -> int:
+    """Count the copies of one summary that most examples have, or give 0 if there is none."""
+    counts = Counter(hash(text) if text.strip() else None for text in summaries)
+    summary, copies = counts.most_common(1)[0]
+    return copies if summary is not None and copies > max(1, counts.total() / 2) else 0
+
+
+def warnings(counts: Mapping[str, int], examples: int, repeated: int) -> list[str]:
+    """Word the troubles. `repeated` is what `repeats` has counted."""
     found = [
         f"{counts[name]:,} of {examples:,} examples have {trouble}"
         for name, trouble in _TROUBLES.items()
         if counts.get(name)
     ]
-    repeated = commonest_summary > max(1, examples / 2, counts.get("empty_summaries", 0))
     if repeated:
         found.append(
-            f"{commonest_summary:,} of {examples:,} examples have the same summary: {IGNORES_INPUT}"
+            f"{repeated:,} of {examples:,} examples have the same summary: the system seems to "
+            "ignore its input."
         )
     return found
 
 
-def _composed(texts: Sequence[str]) -> list[str]:
+def composed(texts: Sequence[str]) -> list[str]:
     """Join each accent to its letter, so that a word is the same however it is stored."""
     return [normalize("NFC", text) for text in texts]

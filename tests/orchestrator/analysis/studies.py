@@ -6,6 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.names import LENGTH, OMEGA, PROPAGATION
 from orchestrator.config.sweep import Cell
 from orchestrator.results.schema import Results, Training, TrialResult
@@ -15,12 +16,16 @@ ROLES = {
     "other-backbone": "no-graph",
     "shuffled": "control",
     "random-nodes": "control",
+    "no-edges": "control",
     "positive": "positive",
+    "positive-edges": "positive",
 }
 PARAMS = {
     "no-graph": {"model.kind": "seq2seq"},
     "shuffled": {"graph.edges": "shuffled"},
     "random-nodes": {"graph.nodes": "random"},
+    "no-edges": {"graph.edges": "none"},
+    "positive-edges": {"graph.builder": "oracle-edges"},
     "no-shortcut": {"graph.shortcut_edges": False},
     "other-backbone": {"model.kind": "seq2seq", "model.backbone": "t5"},
 }
@@ -40,6 +45,7 @@ def simulate(effects, grid=None, seeds=3, baselines=None, reference="no-graph", 
             metric: level + gain + difficulty + random.normal(0, 0.3, examples)
             for metric, level in (LEVELS | NOVELTY).items()
         }
+        scores[name]["summary_words"] -= gain
         return {metric: fmean(values) for metric, values in scores[name].items()}
 
     grid = grid or {}
@@ -63,9 +69,12 @@ def simulate(effects, grid=None, seeds=3, baselines=None, reference="no-graph", 
 
 
 def study(*arguments, **options):
-    results, scores = simulate(*arguments, **options)
+    return judged(*simulate(*arguments, **options))
+
+
+def judged(results, scores):
     results.comparisons = compare(results, scores)
-    return results
+    return conclude(results)
 
 
 def add_test_set(results, name, effects, **options):
@@ -75,6 +84,7 @@ def add_test_set(results, name, effects, **options):
         trial.tests[name], trial.counts[f"tests.{name}"] = twin.metrics, twin.counts["test"]
     results.test_baselines[name] = other.baselines
     results.comparisons += compare(results, scores, name)
+    vars(results).update(vars(conclude(results)))
 
 
 def _trial(name, variant, role, point, seed, metrics, examples):

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.findings import findings
 from orchestrator.analysis.names import LENGTH, OMEGA
 from orchestrator.analysis.statistics import estimate
 from orchestrator.analysis.verdict import verdict
 from orchestrator.config.sweep import Cell
 from orchestrator.results.schema import Results
-from tests.orchestrator.analysis.studies import SWEEP, simulate, study
+from tests.orchestrator.analysis.studies import SWEEP, judged, simulate, study
 
 
 def outcomes(results):
@@ -62,9 +63,8 @@ def test_variants_meet_at_the_same_point_and_shared_trials_count_once():
 
 def test_seeds_are_paired_by_number_and_the_primary_comparison_is_not_corrected():
     results, scores = simulate({"full": 1, "other": 0, "no-graph": 0}, seeds=4)
-    results.trials[0].status, results.trials[-1].status = "failed", "stopped"
-    results.trials[4:] = results.trials[:3:-1]
-    results.comparisons = compare(results, scores)
+    results.trials = [*results.trials[1:4], *results.trials[-2:3:-1]]
+    results = judged(results, scores)
     [full] = [each for each in findings(results, "rouge2") if each.variant == "full"]
     paired = [
         scores[f"full-seed{n}"]["rouge2"] - scores[f"no-graph-seed{n}"]["rouge2"] for n in (2, 3)
@@ -94,7 +94,7 @@ def test_intervals_that_the_first_release_stored_get_their_true_level():
         for later in "level", "primary", "seed_error", "example_error":
             del entry[later]
     del document["verdict"]
-    opened = Results.from_json(document | {"format_version": 1})
+    opened = conclude(Results.from_json(document | {"format_version": 1}))
     levels = {each.kind: each.level for each in findings(opened, "rouge2")}
     assert levels == {"reference": 0.9875, "control": 1 - 0.05 / 3}
     assert "98.75% interval" in verdict(opened).text
@@ -120,13 +120,13 @@ def test_a_users_metric_has_its_own_direction_and_scale():
     for trial in results.trials:
         scores[trial.name]["errors"] = 1 - scores[trial.name]["rouge2"] / 100
         trial.metrics["errors"] = scores[trial.name]["errors"].mean()
-    results.comparisons = compare(results, scores)
+    results = judged(results, scores)
     (errors,), (rouge,) = findings(results, "errors"), findings(results, "rouge2")
     assert errors.difference == pytest.approx(-rouge.difference / 100)
-    assert (errors.verdict, errors.wins) == ("helps", rouge.wins)
+    assert (errors.standing, errors.wins) == ("helps", rouge.wins)
     results.primary_metric, results.margin = "errors", 5
-    results.comparisons = compare(results, scores)
-    assert [findings(results, name)[0].verdict for name in ("errors", "rouge2")] == [
+    results = judged(results, scores)
+    assert [findings(results, name)[0].standing for name in ("errors", "rouge2")] == [
         "equivalent",
         "helps",
     ]

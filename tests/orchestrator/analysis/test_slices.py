@@ -40,7 +40,7 @@ def test_with_no_gain_false_slices_and_trends_stay_within_their_rate():
     ],
 )
 def test_each_example_is_in_one_slice(values, expected):
-    found = slices(RNG(0).normal(size=(2, len(values))), {"own": values})
+    found = slices(RNG(0).normal(size=(2, len(values))), {"own": values}, np.arange(len(values)), 1)
     assert {own.value: own.examples for own in found} == expected
     assert not any(own.verdict for own in found)
 

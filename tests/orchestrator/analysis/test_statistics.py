@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.intervals import MARGIN, NOISE, rates, system
+from benchmarks.intervals import MARGIN, NEUS, NOISE, PAPER, SETTINGS, rates
 from orchestrator.analysis.findings import judge
-from orchestrator.analysis.statistics import estimate, holm
+from orchestrator.analysis.statistics import by_unit, estimate, holm, unit_numbers
 
 
 @pytest.mark.parametrize("seeds", [2, 3, 5])
@@ -12,7 +12,7 @@ from orchestrator.analysis.statistics import estimate, holm
 def test_equal_systems_are_seldom_told_apart_and_a_detectable_difference_is_found(noise, seeds):
     random = np.random.default_rng(seeds)
     found = [
-        estimate(system(noise, seeds, random) - system(noise, seeds, random), 0.05)
+        estimate(NOISE[noise].system(seeds, random) - NOISE[noise].system(seeds, random), 0.05)
         for _ in range(800)
     ]
     low, high, detectable = np.array([(e.low, e.high, e.detectable) for e in found]).T
@@ -37,9 +37,45 @@ def test_seeds_that_agree_by_luck_do_not_narrow_the_interval():
 
 
 def test_automatic_seeds_keep_both_kinds_of_error_rare():
-    null, at_margin = rates("seeds", 0, studies=200), rates("seeds", MARGIN, studies=200)
+    null, at_margin = (rates(NOISE["seeds"], {"graph": gain}, 200) for gain in (0, MARGIN))
     assert null["helps"] + null["hurts"] <= 5 and at_margin["no_gain"] <= 5
-    assert at_margin["helps"] > 15  # it is not cautious merely by never deciding
+    assert null["no_gain"] > 30  # it is not cautious merely by never deciding
+
+
+def test_a_gain_of_half_the_margin_is_no_coin_toss():
+    found = rates(NOISE["residual"], {"graph": MARGIN / 2}, 150)
+    assert found["helps"] <= 3 and found["no_gain"] >= 35
+
+
+def test_the_result_of_basss_paper_helps_by_its_phrases():
+    assert rates(NEUS["all three"], PAPER, 100)["by phrases"] >= 80
+    random, setting = np.random.default_rng(0), NEUS["all three"]
+    found = [
+        estimate(setting.system(6, random) - setting.system(6, random), 0.015) for _ in range(300)
+    ]
+    assert np.mean([own.high - own.low for own in found]) / 2 == pytest.approx(0.505, rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["35 sources of 8 rows", "35 sources of 1 to 40 rows"])
+def test_rows_of_one_source_are_one_unit(name):
+    random, setting = np.random.default_rng(0), SETTINGS[name]
+    units = unit_numbers(setting.groups(), sum(setting.rows))
+    studies = [setting.system(5, random) - setting.system(5, random) for _ in range(600)]
+
+    def false_share(samples):
+        return np.mean(
+            [not own.low <= 0 <= own.high for own in (estimate(s, 0.05) for s in samples)]
+        )
+
+    assert false_share(by_unit(own, units) for own in studies) <= 0.06 < 0.12 < false_share(studies)
+
+
+def test_units_are_the_jackknifes():
+    differences, units = np.random.default_rng(0).normal(size=(2, 9)), np.array([*"abacccdeb"])
+    left_out = np.array([differences[:, units != unit].mean(axis=1) for unit in "abcde"]).T
+    found = by_unit(differences, units)
+    assert found.mean(axis=1) == pytest.approx(differences.mean(axis=1))
+    assert found.var(axis=1, ddof=1) / 5 == pytest.approx(4 * left_out.var(axis=1))
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -75,6 +111,13 @@ def test_with_one_source_of_noise_the_interval_is_students(shape):
     assert (found.low, found.high) == pytest.approx(expected)
 
 
+def test_one_seed_gives_the_paired_t_interval():
+    differences = np.random.default_rng(0).normal(1, 2, (1, 30))
+    found = estimate(differences, alpha=0.05)
+    expected = stats.ttest_1samp(differences[0], 0).confidence_interval(0.95)
+    assert (found.low, found.high) == pytest.approx(expected) and found.seed_error is None
+
+
 def test_identical_summaries_differ_by_exactly_nothing():
     found = estimate(np.zeros((2, 5)), alpha=0.05)
     assert (found.low, found.high, found.detectable) == (0, 0, 0)
@@ -83,8 +126,10 @@ def test_identical_summaries_differ_by_exactly_nothing():
 @pytest.mark.parametrize(
     ("low", "high", "verdict"),
     [
-        (0.1, 0.9, "helps"),
-        (-0.9, -0.1, "hurts"),
+        (0.3, 0.9, "helps"),
+        (-0.9, -0.3, "hurts"),
+        (0.1, 1.9, "inconclusive"),
+        (0.3, 0.6, "inconclusive"),
         (-0.2, 0.4, "equivalent"),
         (0.1, 0.4, "equivalent"),
         (-0.2, 0.9, "inconclusive"),

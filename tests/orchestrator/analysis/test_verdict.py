@@ -3,12 +3,12 @@ import re
 import pytest
 
 from orchestrator.analysis.cautions import cautions
-from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.groups import on_test_set
 from orchestrator.analysis.names import LENGTH
 from orchestrator.analysis.verdict import verdict
-from orchestrator.components.metrics.scorer import warnings
-from tests.orchestrator.analysis.studies import SWEEP, add_test_set, simulate, study
+from orchestrator.results.schema import TestSet
+from tests.orchestrator.analysis.studies import SWEEP, add_test_set, judged, simulate, study
 
 LENGTHS = {LENGTH: [400, 800]}
 
@@ -39,14 +39,15 @@ CASES = [
         "helps",
         "by its phrases.* add a variant with graph.edges",
     ),
-    ({"full": 0.3, "shuffled": 0}, {}, "helps", "less than the margin of 0.5"),
+    ({"full": 2, "no-edges": 0}, {}, "helps", "by its structure.* the same model with no edges"),
+    ({"full": -2}, {}, "hurts", "whether the graph or its branch is at fault, add the positive"),
     ({"full": -2, "positive": 0}, {}, "hurts", "^The graph hurts: full scores .* below no-graph"),
-    ({"full": 0, "positive": 5}, {}, "no_gain", "rules out a gain of 0.5.* could have seen one"),
+    ({"full": 0, "positive": 5}, {}, "no_gain", "rules out a gain of 0.5.* could have seen a gain"),
     ({"full": 0, "positive": 0}, {}, "blind", "^The study is blind.* Raise train.steps"),
     ({"full": 2, "shuffled": 0, "positive": 0}, {}, "helps", "structure"),
     ({"full": 0}, {}, "inconclusive", "rules out .* graph.builder: oracle, at a cost of 3 more"),
     ({"full": 2, "shuffled": 2}, {}, "inconclusive", "does not clearly beat the control shuffled"),
-    ({"full": 2}, {}, "inconclusive", "no control ran.* add a variant with graph.edges"),
+    ({"full": 2}, {}, "inconclusive", "no control ran.* add a variant with graph.nodes"),
     (
         {"full": 0, "positive": 9},
         FEW,
@@ -98,8 +99,9 @@ def test_models_that_have_learned_nothing_are_not_equivalent(sign):
     for trial in results.trials:
         trial.metrics["rouge1"] *= sign != "score"
         trial.training.steps *= sign != "steps"
-        trial.warnings = warnings({}, 300, 290 if sign == "summaries" else 1)
-    results.comparisons = compare(results, scores)
+    ignoring = [trial.name for trial in results.trials if sign == "summaries"]
+    results.test_sets["test"] = TestSet(ignoring_input=ignoring)
+    results = judged(results, scores)
     assert {entry["verdict"] for entry in results.comparisons} == {None}
     assert verdict(results).outcome == "none" and "learned nothing" in verdict(results).text
 
@@ -110,12 +112,12 @@ def test_models_that_have_learned_nothing_are_not_equivalent(sign):
 )
 def test_a_control_of_another_model_shows_nothing_of_this_one(variant, gain, key):
     results, scores = simulate({"full": gain, variant: 5 * (variant == "positive"), "no-graph": 0})
-    results.comparisons = compare(results, scores)
+    results = judged(results, scores)
     assert verdict(results).outcome in ("helps", "no_gain")
     for trial in results.trials:
         trial.params["train.steps"] = 400
         trial.params |= {key: "other"} if trial.name.startswith(variant) else {}
-    results.comparisons = compare(results, scores)
+    results = judged(results, scores)
     assert verdict(results).outcome == "inconclusive"
 
 
@@ -129,7 +131,7 @@ def test_a_control_of_another_model_shows_nothing_of_this_one(variant, gain, key
 def test_a_change_that_does_not_matter_is_given_with_the_margin(ablations, said):
     results, scores = simulate({"full": 0, **ablations}, reference="full")
     results.margin = 1.0
-    results.comparisons = compare(results, scores)
+    results = judged(results, scores)
     assert said in verdict(results).text
 
 
@@ -147,17 +149,18 @@ def test_without_the_primary_metric_or_without_trials():
 
 
 def test_cautions_name_the_trials_that_earn_them():
-    results = study({"full": 2, "shuffled": 0, "no-graph": 0})
+    results = study({"full": 2, "shuffled": 0, "no-graph": 0}, baselines={"lead": -5})
     assert cautions(results) == []
     falling, deaf, failed, control = results.trials[:4]
     falling.training.validation = [(200, 3.0), (400, 2.0)]
     for trial in deaf, control:
         trial.training.loss_without_graph = trial.training.validation[2][1]
     failed.status = "failed"
-    first, second, third = cautions(results)
-    assert "still falling at the end of full-seed1." in first
-    assert "ignore its graph in full-seed2:" in second
-    assert "what failed: full-seed3." in third
+    said = {caution.kind: caution.text for caution in cautions(results)}
+    assert list(said) == ["still_falling", "unused_graph", "failed_trials"]
+    assert "still falling at the end of full-seed1." in said["still_falling"]
+    assert "no use for its graph in full-seed2:" in said["unused_graph"]
+    assert "what failed: full-seed3." in said["failed_trials"]
 
 
 def test_a_branch_that_only_adds_a_constant_is_a_caution():
@@ -165,22 +168,31 @@ def test_a_branch_that_only_adds_a_constant_is_a_caution():
     training = results.trials[0].training
     training.loss_with_random_nodes = training.validation[2][1]
     assert training.loss_without_graph > training.loss_with_random_nodes
-    assert "ignore which words its nodes cover in full-seed1:" in cautions(results)[0]
+    assert "which words its nodes cover in full-seed1:" in cautions(results)[0].text
 
 
-def test_a_rise_in_loss_counts_only_if_its_interval_is_above_zero():
-    results = study({"full": 2, "shuffled": 0, "no-graph": 0})
+def test_a_rise_in_loss_counts_only_if_it_is_sure_and_not_tiny():
+    results = study({"full": 2, "shuffled": 0, "no-graph": 0}, baselines={"lead": -5})
     training = results.trials[0].training
     training.loss_with_shuffled_edges = training.loss_without_graph
-    training.probes = {"loss_with_shuffled_edges": {"rise": 0.1, "low": -0.01, "high": 0.21}}
-    (caution,) = cautions(results)
-    assert "ignore its edges in full-seed1:" in caution
-    training.probes["loss_with_shuffled_edges"]["low"] = 0.0001
-    assert cautions(results) == []
+    for low, kinds in (-0.01, ["unused_edges"]), (0.000003, ["unused_edges"]), (0.002, []):
+        training.probes = {"loss_with_shuffled_edges": {"rise": 0.1, "low": low, "high": 0.21}}
+        assert [caution.kind for caution in cautions(results)] == kinds
+
+
+def test_the_caution_on_edges_counts_the_trials_that_ignore_their_whole_graph_too():
+    results = study({"full": 0, "no-graph": 0}, seeds=12)
+    for trial in results.trials[:12]:
+        training = trial.training
+        training.loss_with_shuffled_edges = training.validation[2][1]
+        training.loss_without_graph = training.validation[2][1] + 0.1 * (trial.seed <= 2)
+    said = {caution.kind: caution.text for caution in cautions(results)}
+    assert "10 of 12 trials" in said["unused_graph"] and "all 12 trials" in said["unused_edges"]
 
 
 def test_a_missing_control_is_a_caution():
-    assert cautions(study({"full": 2, "no-graph": 0}))[0].startswith("No control ran")
+    kinds = [caution.kind for caution in study({"full": 2, "no-graph": 0}).cautions]
+    assert kinds == ["no_control", "no_lead"]
 
 
 @pytest.mark.parametrize(
@@ -203,7 +215,7 @@ def test_the_graph_gets_no_credit_for_a_better_backbone():
         "the change helps in 1" in verdict(results).text
         and verdict(results).outcome == "inconclusive"
     )
-    assert "also differ in model.backbone" in cautions(results)[0]
+    assert "also differ in model.backbone" in cautions(results)[0].text
     results = study({"full": 2, "other-backbone": -5, "no-graph": 2}, reference="full")
     assert re.match(
         r"Inconclusive: .* no-graph .* other-backbone .* is behind", verdict(results).text
@@ -225,9 +237,9 @@ def test_graphs_that_are_mostly_empty_give_no_verdict_even_in_stored_results(spl
     results = study({"full": 0, "other": 2, "no-graph": 0})
     assert verdict(results).text.startswith("Inconclusive: full")
     results.trials[0].counts[split] |= lost
-    assert "full" not in verdict(results).text and "other scores" in verdict(results).text
-    assert any("Most graphs are empty" in text for text in cautions(results))
+    results = conclude(results)
+    assert "full" not in results.verdict.text and "other scores" in results.verdict.text
+    assert "empty_graphs" in [caution.kind for caution in results.cautions]
     results.trials[3].counts[split] |= lost
-    assert verdict(results).text.startswith(
-        "No verdict: the graphs of full and other are mostly empty"
-    )
+    said = conclude(results).verdict.text
+    assert said.startswith("No verdict: the graphs of full and other are mostly empty")

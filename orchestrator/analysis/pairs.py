@@ -1,0 +1,132 @@
+"""Which systems are compared with which."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from itertools import product
+from typing import Any
+
+from orchestrator.analysis.arms import is_training_key, question
+from orchestrator.analysis.findings import Kind
+from orchestrator.analysis.groups import Group, cells, shared
+from orchestrator.analysis.losses import mean_loss
+from orchestrator.analysis.names import LABELS
+from orchestrator.config.schema import Experiment
+from orchestrator.config.shown import flattened
+from orchestrator.results.schema import Results
+
+_MEANT = {"no-graph": ("model.kind",), "control": ("graph.nodes", "graph.edges")}  # to differ
+# Settings that bear on every model, and that a trial's parameters leave out until they are set.
+_UNSET: dict[str, Any] = {
+    key: None
+    for key, value in flattened(asdict(Experiment())).items()
+    if value is None
+    and key.startswith(("data.", "model.", "train."))
+    and not key.startswith("train.new.")
+    and not key.endswith(("columns.graph", "batch_tokens"))
+}
+
+
+@dataclass(frozen=True)
+class Pair:
+    kind: Kind
+    group: Group
+    against: str
+    against_role: str
+    runs: tuple[tuple[str, str], ...]  # for each seed, the names that the two sides score under
+    against_point: dict[str, Any] | None = None  # unless it is the group's
+    passed_over: bool = False
+    confounds: tuple[str, ...] = ()
+    shares_tokens: bool = False
+
+
+def pairs(results: Results) -> list[Pair]:
+    """Pair every variant with the reference and the baselines, and graphs with controls.
+
+    Pairs of the same trials at several points are merged, so that they are corrected for once.
+    """
+    merged: dict[tuple[Any, ...], Pair] = {}
+    for pair in _Pairing(results).all():
+        key = pair.kind, pair.group.variant, pair.against, pair.runs
+        earlier = merged.get(key, pair)
+        point = shared(earlier.group.point, pair.group.point)
+        theirs = shared(*(own.against_point or own.group.point for own in (earlier, pair)))
+        merged[key] = replace(
+            pair,
+            group=replace(pair.group, point=point),
+            against_point=None if theirs == point else theirs,
+            passed_over=earlier.passed_over and pair.passed_over,
+        )
+    return list(merged.values())
+
+
+class _Pairing:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.groups, self.positives = cells(results), cells(results, positive=True)
+        # By the identity of each group that validation could choose, whether it did.
+        self.is_best: dict[int, bool] = {}
+        rivals = defaultdict[tuple[str, str], list[Group]](list)
+        for group in *self.groups, *self.positives:
+            rivals[group.variant, repr(question(group.point))].append(group)
+        for groups in rivals.values():
+            losses = [mean_loss(group.trials) for group in groups]
+            if known := [loss for loss in losses if loss is not None]:
+                best = groups[losses.index(min(known))]
+                self.is_best |= {id(group): group is best for group in groups}
+
+    def all(self) -> Iterator[Pair]:
+        reference = self.results.reference
+        for group, other in product(self.groups, self.groups):
+            # A reference that is a graph meets each control as the reference.
+            is_control = (group.role, other.role) == ("graph", "control")
+            if other.variant == reference:
+                yield from self._paired("reference", group, other)
+            elif is_control and group.variant != reference:
+                yield from self._paired("control", group, other)
+        for group in self.positives:
+            plain = [other for other in self.groups if other.role == "no-graph"]
+            found = [pair for other in plain for pair in self._paired("positive", group, other)]
+            nearest = min(found, key=lambda pair: len(pair.confounds), default=None)
+            yield from (pair for pair in found if nearest and pair.against == nearest.against)
+        # The oracle reads the references: it is a ceiling, not a rival.
+        for group, name in product(self.groups, self.results.baselines):
+            if name != "oracle":
+                runs, is_best = tuple((n, name) for n in group.names), self.is_best.get(id(group))
+                yield Pair("baseline", group, name, "baseline", runs, passed_over=is_best is False)
+
+    def _paired(self, kind: Kind, group: Group, other: Group) -> Iterator[Pair]:
+        """Pair two groups if they share a point, or if each is its arm's best for one question."""
+        chosen = [self.is_best.get(id(side)) for side in (group, other)]
+        if group.point != other.point and not (
+            all(chosen) and question(group.point) == question(other.point)
+        ):
+            return
+        by_seed = {trial.seed: trial.name for trial in other.trials}
+        runs = tuple((t.name, by_seed[t.seed]) for t in group.trials if t.seed in by_seed)
+        if any(ours != theirs for ours, theirs in runs):
+            backbones = {side.trials[0].params.get("model.backbone") for side in (group, other)}
+            yield Pair(
+                kind,
+                group,
+                other.variant,
+                other.role,
+                runs,
+                against_point=other.point,
+                passed_over=False in chosen,
+                confounds=self._confounds(group, other),
+                shares_tokens=len(backbones) == 1,
+            )
+
+    def _confounds(self, group: Group, other: Group) -> tuple[str, ...]:
+        rivals, best = {group.role, other.role} - {"graph", "positive"}, self.results.best
+        if len(rivals) != 1 or group.role == other.role:
+            return ()
+        # A trial without a graph has no graph settings, so those are never among the shared keys.
+        ours, theirs = (_UNSET | side.trials[0].params for side in (group, other))
+        differing = (key for key, value in ours.items() if theirs.get(key, value) != value)
+        # Each arm had the same search, or the same grid, so what that chose is part of the method.
+        tuned = best.get(group.variant, {}).keys() & best.get(other.variant, {})
+        swept = shared(group.point, ours).keys() & shared(other.point, theirs)
+        meant = *LABELS, *_MEANT[rivals.pop()], *tuned, *filter(is_training_key, swept)
+        return tuple(key for key in differing if key not in meant)
