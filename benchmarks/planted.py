@@ -1,35 +1,56 @@
-"""A task in which only an edge says what the summary is, so that the right verdict is known."""
+"""Tasks in which only an edge says what the summary is, so that the right verdict is known."""
 
 import json
 import random
+from collections.abc import Callable
 from pathlib import Path
 
 VERBS = ["opened", "sold", "repaired", "closed", "bought", "painted"]
 NOUNS = ["bridge", "mill", "library", "garden", "harbour", "storm"]
+Edges = list[tuple[int, int]]  # between places in the source
+# From a source's words, draws its edges and the summary that they give.
+Shape = Callable[[list[str], random.Random], tuple[Edges, str]]
+_VERB_PLACES, _NOUN_PLACES = (1, 2, 3, 4), (6, 7, 8, 9)
 
 
-def write_planted(folder: Path, sizes: tuple[int, int, int]) -> None:
-    """Write sources of four verbs and four nouns, summed up by the first verb and its noun.
+def pairs(words: list[str], rng: random.Random) -> tuple[Edges, str]:
+    """Join each verb to a noun of its own. The summary is the first verb and its noun."""
+    nouns = rng.sample(_NOUN_PLACES, 4)
+    return list(zip(_VERB_PLACES, nouns, strict=True)), f"It {words[1]} {words[nouns[0]]}"
 
-    In the column `graph` an edge joins each verb to its noun, and in `noise` to any.
+
+def stars(words: list[str], rng: random.Random) -> tuple[Edges, str]:
+    """Join three verbs and one noun to "It", and the rest to "the". The summary is the odd two."""
+    verb, noun = rng.choice(_VERB_PLACES), rng.choice(_NOUN_PLACES)
+    edges = [(5 if place == verb else 0, place) for place in _VERB_PLACES]
+    edges += [(0 if place == noun else 5, place) for place in _NOUN_PLACES]
+    return edges, f"It {words[verb]} {words[noun]}"
+
+
+SHAPES: dict[str, Shape] = {"pairs": pairs, "stars": stars}
+
+
+def write_planted(folder: Path, sizes: tuple[int, int, int], shape: str = "pairs") -> None:
+    """Write sources of four verbs and four nouns.
+
+    The column `graph` has the edges that give the summary, and `noise` others of the same shape.
     """
     rng = random.Random(0)
     folder.mkdir(parents=True)
     for split, size in zip(("train", "validation", "test"), sizes, strict=True):
-        rows = (json.dumps(_example(rng)) + "\n" for _ in range(size))
+        rows = (json.dumps(planted_example(SHAPES[shape], rng)) + "\n" for _ in range(size))
         (folder / f"{split}.jsonl").write_text("".join(rows))
 
 
-def _example(rng: random.Random) -> dict[str, object]:
+def planted_example(shape: Shape, rng: random.Random) -> dict[str, object]:
     words = ["It", *rng.sample(VERBS, 4), "the", *rng.sample(NOUNS, 4)]
     starts = [len(" ".join([*words[:n], ""])) for n in range(len(words))]
-    nodes = [
-        {"spans": [[0, starts[n], starts[n] + len(words[n])]]} for n in (1, 2, 3, 4, 6, 7, 8, 9)
-    ]
-    true, other = (rng.sample(range(4, 8), 4) for _ in range(2))
+    (edges, summary), (noise, _) = shape(words, rng), shape(words, rng)
+    places = sorted({place for edge in edges for place in edge})
+    nodes = [{"id": n, "spans": [[0, starts[n], starts[n] + len(words[n])]]} for n in places]
     return {
         "text": " ".join(words),
-        "summary": f"It {words[1]} {words[true[0] + 2]}",
-        "graph": {"nodes": nodes, "edges": list(enumerate(true))},
-        "noise": {"nodes": nodes, "edges": list(enumerate(other))},
+        "summary": summary,
+        "graph": {"nodes": nodes, "edges": edges},
+        "noise": {"nodes": nodes, "edges": noise},
     }

@@ -15,8 +15,10 @@ evaluate:
     ORACLE: {rouge1: 43.56, rouge2: 16.91, rougeLsum: 36.52}
     LexRank: {rouge1: 35.99, rouge2: 11.14, rougeLsum: 29.60}
     Seq2Seq: {rouge1: 28.74, rouge2: 7.87, rougeLsum: 24.66}
+    Pointer: {rouge1: 30.59, rouge2: 10.01}
     Pointer+cov: {rouge1: 33.14, rouge2: 11.63, rougeLsum: 28.55}
     FastAbs: {rouge1: 37.12, rouge2: 11.87, rougeLsum: 32.45}
+    TLM: {rouge1: 36.41, rouge2: 11.38}
     TransS2S: {rouge1: 34.93, rouge2: 9.86, rougeLsum: 29.92, bertscore: 9.42}
     RoBERTaS2S: {rouge1: 43.62, rouge2: 18.62, rougeLsum: 37.86, bertscore: 18.18}
     BART: {rouge1: 45.83, rouge2: 19.53}

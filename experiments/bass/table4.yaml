@@ -9,9 +9,9 @@ data:
 evaluate:
   reference: full
   published:
-    Full model: {rouge1: 42.29, rouge2: 27.19, rougeLsum: 36.46, bertscore: 30.62}
-    w/o structure: {rouge1: 41.86, rouge2: 27.06, rougeLsum: 36.43, bertscore: 29.84}
-    + w/o merging: {rouge1: 41.56, rouge2: 26.61, rougeLsum: 35.93, bertscore: 29.15}
+    Full model: {rouge1: 42.29, rouge2: 27.19, rougeL: 36.46, bertscore: 30.62}
+    w/o structure: {rouge1: 41.86, rouge2: 27.06, rougeL: 36.43, bertscore: 29.84}
+    + w/o merging: {rouge1: 41.56, rouge2: 26.61, rougeL: 35.93, bertscore: 29.15}
 
 sweep:
   variants:

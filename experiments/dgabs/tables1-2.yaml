@@ -1,5 +1,4 @@
 # Tables 1 and 2: one model, scored on Gigaword (F1) and on DUC-2004 (recall at 75 bytes).
-# The figures below are Table 1's. On DUC-2004 the paper gives DG-ABS 30.03, 10.71 and 26.05.
 name: dgabs-tables1-2
 extends: base.yaml
 
@@ -16,3 +15,10 @@ evaluate:
     ERNIE-GEN: {rouge1: 39.25, rouge2: 20.25, rougeL: 36.53}
     ProphetNet: {rouge1: 39.55, rouge2: 20.27, rougeL: 36.57}
     DG-ABS: {rouge1: 41.94, rouge2: 23.58, rougeL: 38.97}
+  test_published:
+    duc2004:
+      Featseq2seq: {rouge1: 28.61, rouge2: 9.42, rougeL: 25.24}
+      SEASS: {rouge1: 29.21, rouge2: 9.56, rougeL: 25.51}
+      ERAML: {rouge1: 29.33, rouge2: 10.24, rougeL: 25.24}
+      GLEAM: {rouge1: 29.51, rouge2: 9.78, rougeL: 25.60}
+      DG-ABS: {rouge1: 30.03, rouge2: 10.71, rougeL: 26.05}

@@ -57,3 +57,16 @@ def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
         (before := model.loss(batch, 0.0)).backward()
         torch.optim.SGD(model.parameters(), 1e-4).step()
         assert model.loss(batch, 0.0) < before
+
+
+def published(name):
+    return load_study(FOLDER / name).shared.experiment.evaluate
+
+
+def test_each_papers_figures_stand_under_the_metric_and_test_set_that_they_are_of():
+    for table, rouge_l in {2: "rougeL", 3: "rougeLsum", 4: "rougeL", 5: "rougeL"}.items():
+        rows = published(f"bass/table{table}.yaml").published.values()
+        assert {name for row in rows for name in row if name.startswith("rougeL")} == {rouge_l}
+    assert published("bass/table2.yaml").published["LexRank"]["rouge2"] == 11.67
+    assert {"Pointer", "TLM"} < published("bass/table3.yaml").published.keys()
+    assert published("dgabs/tables1-2.yaml").test_published["duc2004"]["DG-ABS"]["rougeL"] == 26.05

@@ -116,7 +116,7 @@ def test_the_tutorial_ends_in_a_verdict(backbones, empty_database, tmp_path, mon
     assert results["complete"]
     assert {(own["variant"], own["against"], own["seeds"]) for own in results["comparisons"]} >= {
         ("graph", "no-graph", 3),
-        ("graph", "control", 3),
+        ("graph", "random-nodes", 3),
         ("positive", "no-graph", 3),
     }
     assert "parser" in Path("graph.html").read_text()

@@ -1,5 +1,6 @@
 """Simulated experiments whose true differences are known."""
 
+import json
 from itertools import product
 from statistics import fmean
 
@@ -75,6 +76,19 @@ def study(*arguments, **options):
 def judged(results, scores):
     results.comparisons = compare(results, scores)
     return conclude(results)
+
+
+def store(folder, document, scores):
+    """Write a folder of results whose cache is gone."""
+    for name, columns in scores.items():
+        kind = "baselines" if name in document["baselines"] else "trials"
+        (folder / kind / name).mkdir(parents=True)
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        summaries = [{"summary": f"Summary {place}"} for place in range(len(rows))]
+        for file, lines in {"scores": rows, "predictions": summaries}.items():
+            (folder / kind / name / f"{file}.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    located = {"signatures": {"test": "rouge:default"}, "examples_folder": "cache/examples/gone"}
+    (folder / "results.json").write_text(json.dumps(document | located))
 
 
 def add_test_set(results, name, effects, **options):

@@ -55,11 +55,11 @@ def test_init_writes_a_comparison_that_plans(write, name):
     write(name, "a;b\n" + "".join(f"Story {n}.;Gist\n" for n in range(30)))
     bassline("init", name, "columns.source=a", "columns.summary=b", "-o", "studies/e.yaml")
     trials = planned("studies/e.yaml").trials
-    assert sorted((trial.role, trial.train.seed) for trial in trials) == [
-        (role, seed)
-        for role in ("control", "graph", "no-graph", "positive")
-        for seed in range(1, 13)
+    roles = ["control", "control", "graph", "no-graph", "positive", "positive"]
+    assert sorted((trial.train.seed, trial.role) for trial in trials) == [
+        (seed, role) for seed in range(1, 13) for role in roles
     ]
+    assert {trial.train.augmentation.nodes for trial in trials} == {"parsed", "random"}
     assert json.loads(bassline("inspect", "studies/e.yaml", "--json"))["count"] == 30
 
 
@@ -79,7 +79,7 @@ def test_init_needs_no_data_and_overwrites_only_when_told(write, here):
         bassline("init")
     assert (here / "experiment.yaml").read_text() == "mine"
     assert json.loads(bassline("init", "--force", "--json"))["path"] == "experiment.yaml"
-    assert len(planned("experiment.yaml").trials) == 4 * 12
+    assert len(planned("experiment.yaml").trials) == 6 * 12
     assert not (here / ".cache/reuters").exists()
 
 

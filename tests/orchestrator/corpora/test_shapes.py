@@ -108,7 +108,7 @@ def test_xsum(write, splits, mark, heading, suffix):
         page = "".join(f"[{mark}]{name}[{mark}]\n{text}\n\n" for name, text in sections.items())
         write(f"x/pages/{n}.{suffix}", page)
     write("x/XSum-TRAINING-DEV-TEST-SPLIT.json", '{"train": ["2", "9"], "test": ["1"]}')
-    found = {name: [vars(e) for e in own] for name, own in splits("x").items()}
+    found = {name: [e.to_json() for e in own] for name, own in splits("x").items()}
     assert found == {
         name: [{"id": n, "documents": ["One.\nTwo."], "summaries": [f"Gist {n}."]}]
         for name, n in [("train", "2"), ("test", "1")]

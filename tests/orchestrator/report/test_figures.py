@@ -80,8 +80,9 @@ def test_validation_loss_picks_the_best_length(sweep):
     [(_, caption, figure)] = grid_figures.against_settings(sweep, "rouge2")
     score, loss = (axes.lines[0].get_ydata() for axes in figure.axes)
     assert np.argmax(score) == 2 and loss == pytest.approx([2.185, 2.085, 2.285])
-    assert "Best by validation loss: full at length = 800;" in caption
-    assert figure.legends[0].texts[0].get_text() == "full\nbest: 800"
+    assert "Best by validation loss: full at length = 800, ω = 0.5, p = 1;" in caption
+    assert figure.legends[0].texts[0].get_text().startswith("full\nbest: length = 800, ω")
+    assert figure.get_supxlabel().startswith("Averaged over ω, p.")
     assert [list(axes.lines[1].get_xdata()) for axes in figure.axes] == [[800], [800]]
 
 
@@ -105,3 +106,19 @@ def test_nothing_is_best_without_losses_that_compare(sweep):
         *grid_figures.propagation_map(sweep, "rouge2"),
     ]
     assert ["Best" in caption for _, caption, _ in drawn] == [False] * 3
+
+
+@pytest.mark.parametrize(
+    ("lowest", "best"), [(2.5, "full at length = 256, ω = 0.5."), (2.8002, None)]
+)
+def test_the_best_is_a_point_and_not_an_average_and_a_tie_has_none(lowest, best):
+    losses = {(256, 0.5): lowest, (256, 0.9): 2.85, (512, 0.5): 3.3, (512, 0.9): 2.8}
+    results, _ = simulate({"full": 0}, {LENGTH: [256, 512], OMEGA: [0.5, 0.9]}, examples=9)
+    for trial in results.trials:
+        trial.training.validation = [(300, losses[trial.params[LENGTH], trial.params[OMEGA]])]
+    drawn = list(grid_figures.against_settings(results, "rouge2"))
+    assert [figure.get_supxlabel().partition(".")[0] for *_, figure in drawn] == [
+        "Averaged over ω",
+        "Averaged over length",
+    ]
+    assert all(best in caption if best else "Best" not in caption for _, caption, _ in drawn)
