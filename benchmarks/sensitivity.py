@@ -1,19 +1,20 @@
 """How much of what a graph that holds the answer has to give, each model takes up by default.
 
-The floor is the model with no graph. The ceiling is that model with the oracle's words marked in
-its encoder's embeddings, where all its pretrained layers can act on them.
+The answer lies in the nodes, or in the edges alone. For scale, the model without a graph also gets
+those words marked in its encoder's embeddings, where all its pretrained layers can act on them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice, product
 from pathlib import Path
 from statistics import fmean
+from typing import Literal
 
 import torch
 
-from benchmarks import Tables
+from benchmarks import Row, Tables
 from benchmarks.speed.texts import backbone_folder
 from graphs import Document
 from nets.data.batches import Batch
@@ -28,7 +29,7 @@ from nets.settings import Augmentation, ModelSettings, TrainSettings
 from nets.training.loop import Progress, fit
 from nets.training.schedule import with_defaults
 from nets.training.trainer import Trainer
-from orchestrator.components.builders import GraphSource, OracleBuilder
+from orchestrator.components.builders import BUILDERS, GraphSource
 from orchestrator.components.builders.alignment import aligned
 from orchestrator.config.data import Source
 from orchestrator.config.schema import GraphSettings
@@ -51,64 +52,74 @@ class Probe:
     lora_rank: int | None = None
 
 
+@dataclass(frozen=True)
+class Arm:
+    kind: str
+    builder: str = "oracle"
+    nodes: Literal["parsed", "random"] = "parsed"
+
+
+POSITIVE = {"no graph": Arm("seq2seq")} | {
+    f"{kind}, {builder}": Arm(kind, builder)
+    for kind, builder in product(("bass", "dgabs"), ("oracle", "oracle-edges"))
+}
+ARMS = POSITIVE | {
+    "marked embeddings": Arm("marked"),
+    **{f"{kind}, random nodes": Arm(kind, nodes="random") for kind in ("bass", "dgabs")},
+}
 REUTERS = Probe("google-t5/t5-small", "reuters://", 64, 70, 16)
 
 
 def measure(data: Path | None) -> Tables:
-    """The defaults were chosen on Reuters, with seed 0 and a quarter of this training."""
+    """The defaults were chosen on Reuters, with seed 0."""
     return {"t5-small on Reuters, three seeds": shares(REUTERS, seeds=(1, 2, 3))}
 
 
+def held_out(data: Path) -> Tables:
+    """Nothing was chosen on NeuS."""
+    probe = replace(REUTERS, corpus=str(data / "neus"))
+    return {"t5-small on NeuS, three seeds": shares(probe, (1, 2, 3), POSITIVE)}
+
+
 def confirm(data: Path) -> Tables:
-    """The rate of BASS's fusion was chosen on SciTLDR, and nothing on NeuS."""
-    return {
-        f"bart-base on {corpus}, one seed": shares(
-            Probe("facebook/bart-base", str(data / corpus), 64, 40, 8), [seed]
-        )
-        for corpus, seed in (("scitldr", 1), ("neus", 2))
-    }
+    """The default backbone. The rate of BASS's fusion was chosen on SciTLDR."""
+    probe = Probe("facebook/bart-base", str(data / "scitldr"), 64, 40, 8)
+    return {"bart-base on SciTLDR, one seed": shares(probe, [1])}
 
 
 def with_lora(data: Path) -> Tables:
     """The positive control against no graph, with the backbone frozen."""
     probe = Probe("facebook/bart-base", str(data / "scitldr"), 64, 40, 8, lora_rank=8)
-    floor, seen = (loss(probe, kind, "parsed", 1) for kind in ("seq2seq", "bass"))
-    rows = {"no graph": {"loss": floor}, "bass, oracle": {"loss": seen, "change": seen - floor}}
-    return {"bart-base with LoRA on SciTLDR, one seed": rows}
+    arms = {name: ARMS[name] for name in ("no graph", "bass, oracle")}
+    return {"bart-base with LoRA on SciTLDR, one seed": shares(probe, [1], arms)}
 
 
-def shares(probe: Probe, seeds: Sequence[int]) -> dict[str, dict[str, float]]:
-    arms = {"no graph": ("seq2seq", "parsed"), "marked embeddings": ("marked", "parsed")}
-    for kind in "bass", "dgabs":
-        arms |= {f"{kind}, oracle": (kind, "parsed"), f"{kind}, random nodes": (kind, "random")}
+def shares(probe: Probe, seeds: Sequence[int], arms: Mapping[str, Arm] = ARMS) -> dict[str, Row]:
+    """Give each arm's loss, its gain over no graph, and that as a share of the node control's."""
     found: dict[str, list[float]] = {name: [] for name in arms}
     for seed, name in product(seeds, arms):
-        found[name].append(loss(probe, *arms[name], seed))
+        found[name].append(loss(probe, arms[name], seed))
         print(f"{name}, seed {seed}: {found[name][-1]:.4f}", flush=True)
-    losses = {name: fmean(own) for name, own in found.items()}
-    floor, ceiling = losses["no graph"], losses["marked embeddings"]
-    return {
-        name: {
-            "loss": own,
-            "change": own - floor,
-            "closed %": 100 * (floor - own) / (floor - ceiling),
-        }
-        for name, own in losses.items()
-    }
+    gains = {name: fmean(found["no graph"]) - fmean(own) for name, own in found.items()}
+    rows: dict[str, Row] = {n: {"loss": fmean(found[n]), "gain": gains[n]} for n in arms}
+    for name, arm in arms.items():
+        if arm.builder == "oracle-edges":
+            rows[name]["% of the nodes' gain"] = 100 * gains[name] / gains[f"{arm.kind}, oracle"]
+    return rows
 
 
-def loss(probe: Probe, kind: str, nodes: str, seed: int) -> float:
+def loss(probe: Probe, arm: Arm, seed: int) -> float:
     """Train with default settings, and give the validation loss at the end."""
-    backbone, marked = find_backbone(probe.backbone, download=True), kind == "marked"
+    backbone, marked = find_backbone(probe.backbone, download=True), arm.kind == "marked"
     model, pretrained = start_model(
         backbone_folder(probe.backbone),
-        ModelSettings("seq2seq" if marked else kind, probe.backbone, lora_rank=probe.lora_rank),
-        Augmentation(nodes),  # type: ignore[arg-type]
+        ModelSettings("seq2seq" if marked else arm.kind, probe.backbone, lora_rank=probe.lora_rank),
+        Augmentation(arm.nodes),
         probe.tokens,
         seed,
         subclass=Marked if marked else None,
     )
-    train, validation = _split(probe, "train"), _split(probe, "validation")
+    train, validation = (_split(probe, name, arm.builder) for name in ("train", "validation"))
     settings = TrainSettings(probe.steps, batch_size=probe.batch_size, validate_every=probe.steps)
     settings = with_defaults(settings, backbone.model_type, sum(train.sizes), probe.lora_rank)
     progress = Progress(probe.steps)
@@ -153,10 +164,13 @@ class _OneShard:
 
 
 @cache
-def _split(probe: Probe, name: str) -> _OneShard:
+def _split(probe: Probe, name: str, builder_name: str) -> _OneShard:
     count = probe.steps * probe.batch_size if name == "train" else VALIDATION_EXAMPLES
     corpus = pick(splits_of(Source(path=[probe.corpus])), name, name)
-    tokenizer, builder = Tokenizer(backbone_folder(probe.backbone)), OracleBuilder(GraphSettings())
+    tokenizer, builder = (
+        Tokenizer(backbone_folder(probe.backbone)),
+        BUILDERS[builder_name](GraphSettings()),
+    )
     prompt, found = find_backbone(probe.backbone, download=True).family.prompt, []
     for example in islice(corpus.examples(references=True), count):
         source, reference = (

@@ -19,6 +19,9 @@ from nets.modules.memory import KeysValues, Memory
 from nets.modules.randomness import own_randomness
 from nets.modules.scatter import Scatter
 
+# Propagation leaves a node under half of its own key, which would blur the copied attention.
+KEY_GAIN = 2
+
 
 class Bass(Seq2Seq):
     def __init__(self, architecture: Architecture) -> None:
@@ -45,6 +48,10 @@ class Bass(Seq2Seq):
             weight.copy_(self.get_parameter(name.replace(".graph_attention.", ".text_attention.")))
         if not self.architecture.starts_quickly:
             return loaded | set(copies)
+        self.graph_encoder.start_averaging()
+        for name in copies:
+            if name.endswith(".key.weight"):
+                copies[name].mul_(KEY_GAIN)
         # At the rate of new weights, the fusion throws BART's decoder off within ten steps.
         return loaded | {
             *copies,

@@ -42,6 +42,16 @@ class DgAbs(Seq2Seq):
         inherits = architecture.inherits_decoder
         self.fuse = ZeroLinear(width, width) if inherits else nn.Linear(2 * width, width)
 
+    @torch.no_grad()
+    def init_weights(self, loaded: set[str]) -> set[str]:
+        """On a pretrained decoder, start where a node hears its edges and stays distinct."""
+        if self.architecture.starts_quickly and "fuse.weight" not in loaded:
+            for branch in filter(None, (self.scenario, self.words)):
+                branch.start_listening()
+            if self.fusion:
+                self.fusion.start_selective()
+        return super().init_weights(loaded)
+
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         batch, settings = super().collate(examples), self.architecture.augmentation
         graphs = [controlled(e, settings, self.seed, self.inventory) for e in examples]

@@ -6,6 +6,11 @@ from torch import Tensor, nn
 from nets.data.frame_batches import FrameBatch
 from nets.modules.scatter import scatter_softmax, scatter_sum
 
+# In equation 4, a state of size 1 scores √d with itself, and so leaves its neighbours no attention.
+STATE_SIZE = 0.2
+# Equation 5 is a sum over the sentence, which a node's own state enters only through a sigmoid.
+OWN_GAIN = 8
+
 
 class TypedLinear(nn.Module):
     """One weight matrix for each type of edge."""
@@ -39,6 +44,13 @@ class RelationLayer(nn.Module):
         received = scatter_sum(messages, graph.edges[1], size)  # equation 3
         return received.relu() if self.gate is None else self.gate(received, nodes)
 
+    def start_listening(self) -> None:
+        """Scale messages up for states of `STATE_SIZE`, and leave them to the neighbours."""
+        self.relations.weight.mul_(4 if self.gate is None else 8)
+        if self.gate is not None:  # whose update gate keeps most of a node's own state
+            self.relations.weight[-1].zero_()  # the self-loops'
+            self.gate.bias_ih.chunk(3)[1].fill_(1)
+
 
 class Branch(nn.Module):
     """The encoder of one of the two graphs."""
@@ -54,6 +66,11 @@ class Branch(nn.Module):
         for layer in self.layers:
             nodes = layer(self.dropout(nodes), graph)
         return nodes
+
+    def start_listening(self) -> None:
+        self.norm.weight.fill_(STATE_SIZE)
+        for layer in self.layers:
+            layer.start_listening()  # type: ignore[operator]
 
 
 class Enrichment(nn.Module):
@@ -75,6 +92,10 @@ class Fusion(nn.Module):
         super().__init__()
         self.scenario, self.words = Enrichment(width), Enrichment(width)
         self.gate = nn.Linear(2 * width, width)
+
+    def start_selective(self) -> None:
+        for enrichment in self.scenario, self.words:
+            enrichment.own.weight.mul_(OWN_GAIN)
 
     def forward(self, scenario: Tensor, words: Tensor, pairs: Tensor) -> Tensor:
         hat, check = self.scenario(scenario, words, pairs), self.words(words, scenario, pairs)

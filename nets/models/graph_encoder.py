@@ -56,3 +56,16 @@ class GraphEncoder(nn.Module):
             for last in ("attention.output", "feed_forward.down"):
                 for weight in layer.get_submodule(last).parameters():
                     nn.init.zeros_(weight)
+
+    @torch.no_grad()
+    def start_averaging(self) -> None:
+        """Make the first layer add the mean of each node's neighbours to it.
+
+        Under a transparent start no edge touches a node's state, so nothing downstream has a
+        gradient towards reading one.
+        """
+        for layer in self.layers[:1]:
+            nn.init.zeros_(layer.get_parameter("attention.query.weight"))
+            nn.init.zeros_(layer.get_parameter("attention.value.bias"))
+            for projection in "key", "value", "output":
+                nn.init.eye_(layer.get_parameter(f"attention.{projection}.weight"))

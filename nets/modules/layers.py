@@ -104,11 +104,16 @@ def root_mean_square(tokens: Tensor, mask: Tensor) -> Tensor:
 
 
 class HeadGate(nn.Module):
-    """The share of each head's result that is taken from the graph. It starts at zero."""
+    """The share of each head's result that is taken from the graph.
+
+    It starts at zero, and training does not take it below. Heads that open in opposite directions
+    would ask opposite things of the one graph encoder.
+    """
 
     # Adam moves each weight by about the learning rate, so a matrix moves its output far more in a
     # step than a lone number does. This lets a share keep pace.
     GAIN = 50
+    RATE_FACTOR = 3  # a further one, for the optimiser, since stored weights rely on GAIN
 
     def __init__(self, heads: int) -> None:
         super().__init__()

@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from nets.modules.layers import HeadGate
 from nets.settings import TrainSettings
 from nets.training.schedule import learning_rate
 
@@ -20,6 +21,7 @@ class Optimiser:
         self,
         weights: dict[str, nn.Parameter],
         pretrained: set[str],
+        gates: set[str],
         settings: TrainSettings,
         *,
         scaled: bool,
@@ -27,14 +29,16 @@ class Optimiser:
         self.weights, self.settings, self.scaled = weights, settings, scaled
         self.loss_scale = FIRST_SCALE if scaled else 1.0  # keeps fp16's small gradients above 0
         # Adam treats each weight by itself, so two groups are the paper's two optimisers.
-        groups = defaultdict[tuple[str, float], list[nn.Parameter]](list)
+        groups = defaultdict[tuple[str, float, float], list[nn.Parameter]](list)
         for name, weight in weights.items():
             decay = settings.weight_decay * (weight.ndim > 1)  # biases and norms are spared
-            groups["pretrained" if name in pretrained else "new", decay].append(weight)
+            factor = HeadGate.RATE_FACTOR if name in gates else 1
+            groups["pretrained" if name in pretrained else "new", decay, factor].append(weight)
+        self.gates = [weight for name, weight in weights.items() if name in gates]
         self.adam = torch.optim.AdamW(
             [
-                {"name": name, "weight_decay": decay, "params": own}
-                for (name, decay), own in groups.items()
+                {"name": name, "weight_decay": decay, "factor": factor, "params": own}
+                for (name, decay, factor), own in groups.items()
             ],
             betas=(settings.beta1, settings.beta2),
             fused=True,
@@ -45,13 +49,17 @@ class Optimiser:
         gradients = [weight.grad for weight in self.weights.values() if weight.grad is not None]
         norm = nn.utils.get_total_norm(gradients) / self.loss_scale
         for group in self.adam.param_groups:
-            group["lr"] = learning_rate(self.settings, getattr(self.settings, group["name"]), step)
+            rate = learning_rate(self.settings, getattr(self.settings, group["name"]), step)
+            group["lr"] = rate * group["factor"]
         # The fused kernel divides by the one and skips on the other, as it does for GradScaler.
         excess = (norm / self.settings.clip_norm).clamp(min=1)
         vars(self.adam).update(
             grad_scale=excess * self.loss_scale, found_inf=(~(loss + norm).isfinite()).float()
         )
+        floors = [gate.detach().clamp(max=0) for gate in self.gates]  # a stored one may be below
         self.adam.step()
+        for gate, floor in zip(self.gates, floors, strict=True):
+            gate.detach().clamp_(min=floor)
         self.adam.zero_grad()
         return norm
 
@@ -68,7 +76,8 @@ class Optimiser:
         return True
 
     def rates(self) -> dict[str, float]:
-        return {f"learning_rate/{group['name']}": group["lr"] for group in self.adam.param_groups}
+        groups = (group for group in self.adam.param_groups if group["factor"] == 1)
+        return {f"learning_rate/{group['name']}": group["lr"] for group in groups}
 
     def save(self, folder: Path) -> None:
         state = {

@@ -18,6 +18,7 @@ from nets.data.padding import within_budget
 from nets.devices import compute_dtype, computing_in
 from nets.models.trainable import Trainable
 from nets.modules.kernels import training_kernels
+from nets.modules.layers import HeadGate
 from nets.settings import TrainSettings
 from nets.training.optimiser import Optimiser
 
@@ -63,7 +64,10 @@ class Trainer:
             )
         self.trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
         scaled = numbers == torch.float16
-        self.optimiser = Optimiser(self.trained, pretrained, settings, scaled=scaled)
+        gates = {
+            f"{name}.weight" for name, own in model.named_modules() if isinstance(own, HeadGate)
+        }
+        self.optimiser = Optimiser(self.trained, pretrained, gates, settings, scaled=scaled)
 
     @property
     def precision(self) -> str:

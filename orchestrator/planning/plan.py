@@ -13,6 +13,7 @@ from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 from orchestrator.planning.canonical import canonical_augmentation, canonical_model, prompt_for
 from orchestrator.planning.costs import unmeasured, with_own_costs
+from orchestrator.planning.earlier_start import with_earlier_start
 from orchestrator.planning.fit import check_fit
 from orchestrator.planning.inputs import Inputs
 from orchestrator.planning.overlap import DataCheck, Reads
@@ -88,7 +89,7 @@ class Plan:
         """Keep the trials that are among the first `count` seeds."""
         first = self.experiment.seed
         kept = [own for own in self.trials if own.train.seed - first < count(own)]
-        return replace(self, trials=kept)
+        return replace(self, trials=with_earlier_start(kept, self.store))
 
     def warnings(self, *, preview: bool = False) -> list[str]:
         """List what is amiss in each trial's data, and what the sweep cannot show."""
@@ -127,7 +128,7 @@ class _Planner:
             cells = trials.setdefault(trial.key, trial).cells
             if cell not in cells:
                 cells.append(cell)
-        distinct = list(trials.values())
+        distinct = with_earlier_start(list(trials.values()), self.inputs.store)
         name_trials(
             distinct, by_seed=bool(study.design.auto_seeds or study.shared.experiment.sweep.seeds)
         )

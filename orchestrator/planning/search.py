@@ -16,11 +16,13 @@ from orchestrator.config.schema import AshaSettings
 from orchestrator.config.sweep import Cell, Range, read_range
 from orchestrator.config.typed import ResolvedConfig, converted, with_settings
 from orchestrator.errors import InputError
+from orchestrator.planning.earlier_start import EARLIER, with_start_version
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.results.schema import Candidate, SearchResult
 from orchestrator.stages.predict import Decode
 from orchestrator.stages.score import Score
+from orchestrator.stages.train import QUICK_START_VERSION
 from orchestrator.stages.training import StopRule
 from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.store import Store
@@ -125,13 +127,20 @@ def searches(plan: Plan) -> list[Search]:
             trial = search.trial(search.first_point())
             if not trial.train.validation:
                 raise InputError(f"{run.origin('data')}: sweep.tune needs data.validation.")
-            stages = [stage.key for stage in (trial.train, *trial.scores.values())]
-            key = fingerprint(
-                stages, own, search.objective, run.experiment.sweep.asha, bool(search.asha)
+            earlier, search = (
+                replace(search, variants=[], folder=_folder(search, with_start_version(trial, n)))
+                for n in (EARLIER, QUICK_START_VERSION)
             )
-            search = replace(search, variants=[], folder=f"cache/searches/{key}")
-            found.setdefault(key, search).variants.append(variant)
+            search = earlier if earlier.result(plan.store) else search
+            found.setdefault(search.folder, search).variants.append(variant)
     return list(found.values())
+
+
+def _folder(search: Search, first: Trial) -> str:
+    stages = [stage.key for stage in (first.train, *first.scores.values())]
+    asha = search.run.experiment.sweep.asha
+    key = fingerprint(stages, search.space, search.objective, asha, bool(search.asha))
+    return f"cache/searches/{key}"
 
 
 def tuned(plan: Plan, found: list[Search]) -> Plan:

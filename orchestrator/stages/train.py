@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from nets.models.seq2seq import Seq2Seq
     from nets.training.trainer import Trainer
 
+QUICK_START_VERSION = 2  # raised when that start draws other weights, or gives them other rates
+
 
 @dataclass(frozen=True, eq=False)
 class Train(TrainStage):
@@ -46,6 +48,7 @@ class Train(TrainStage):
     compares_cost: bool = False  # with trainings that differ from it in `cost_settings` alone
     stop_rule: StopRule | None = None
     validation_shards: tuple[int, ...] | None = None  # unless all are read
+    start_version: int = QUICK_START_VERSION
 
     def inputs(self) -> Sequence[Stage]:
         return [stage for stage in (self.data, self.validation, self.definitions) if stage]
@@ -53,6 +56,8 @@ class Train(TrainStage):
     def identity(self) -> Any:
         # The inputs know both pretrained models by their content, wherever they lie.
         model = keyed(self.model) | {"backbone": None, "definition_encoder": None}
+        if self.model.graph_start == "quick" and self.start_version > 1:
+            model["graph_start"] = "quick", self.start_version
         if code := self.network.code:
             model["kind"] = code.digest
         settings = self.canonical_settings()

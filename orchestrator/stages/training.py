@@ -84,6 +84,9 @@ class TrainStage(Stage):
         """Name the folder that holds its checkpoints and progress, until there is a model."""
         return f"cache/training/{self.key}"
 
+    def has_checkpoint(self, store: Store) -> bool:
+        return any(name.startswith("step-") for name in store.children(self.checkpoint_dir))
+
     @property
     def stop_marker(self) -> str:
         """Name the file that stops it under this rule. Under another, or none, it resumes."""

@@ -44,13 +44,18 @@ def test_a_pretrained_decoder_starts_reading_nodes_as_it_reads_tokens(backbones,
     model, pretrained = tiny_model(backbones(family))
     for index, layer in enumerate(model.decoder.layers):
         assert layer.graph_attention.scale == layer.text_attention.scale
-        assert torch.equal(layer.graph_attention.key.weight, layer.text_attention.key.weight)
+        assert torch.equal(layer.graph_attention.value.weight, layer.text_attention.value.weight)
+        assert torch.equal(layer.graph_attention.key.weight, 2 * layer.text_attention.key.weight)
         assert f"decoder.layers.{index}.graph_attention.key.weight" in pretrained
     batch = model.collate(EXAMPLES[:1])
     memory = model.encode(batch)
     tokens = memory.tokens.values
-    phrases = layer_norm(batch.graph.pooling(tokens), [32]) * tokens.square().mean().sqrt()
-    torch.testing.assert_close(memory.nodes.values[:, 1:], phrases[:, 1:], atol=1e-4, rtol=1e-4)
+    phrases = layer_norm(batch.graph.pooling(tokens), [32])
+    phrases[:, 0] = layer_norm(model.graph_encoder.supernode.weight, [32])
+    neighbours = batch.graph.neighbours.float()
+    mixed = phrases + neighbours @ phrases / neighbours.sum(dim=-1, keepdim=True)
+    expected = layer_norm(mixed, [32]) * tokens.square().mean().sqrt()
+    torch.testing.assert_close(memory.nodes.values[:, 1:], expected[:, 1:], atol=5e-3, rtol=5e-3)
 
 
 def test_a_new_decoder_does_not_start_by_repeating_its_input(backbones):

@@ -176,3 +176,10 @@ def test_random_nodes_keep_their_number_sizes_and_edges():
 def test_complete_edges_join_every_pair():
     complete = controlled(Encoded(np.arange(6), [], CHAIN), Augmentation(edges="complete"), 1)
     assert augment([complete], 6, Augmentation(shortcut_edges=False)).neighbours.all()
+
+
+def test_no_edges_keeps_the_nodes_and_joins_none():
+    bare = controlled(Encoded(np.arange(6), [], CHAIN), Augmentation(edges="none"), 1)
+    assert np.array_equal(bare.tokens, CHAIN.tokens)
+    neighbours = augment([bare], 6, Augmentation(supernode=False)).neighbours[0]
+    assert torch.equal(neighbours, torch.eye(1 + CHAIN.size, dtype=torch.bool))

@@ -223,3 +223,12 @@ def test_weight_decay_shrinks_the_matrices_and_spares_biases_and_norms(backbones
     for name, weight in decayed.trained.items():
         shrunk = 1e-2 * 0.5 * before[name] * (weight.ndim > 1)
         torch.testing.assert_close(weight, plain.trained[name] - shrunk)
+
+
+def test_training_takes_no_gate_below_zero_and_leaves_a_stored_one_there(backbones):
+    trainer = learner_for(backbones("bart"), steps=12)
+    stored, fresh = (layer.graph_gate.weight for layer in trainer.model.decoder.layers)
+    stored.data.fill_(-10)
+    for _ in fit(trainer, OneShard(EXAMPLES), None, Progress(12)):
+        assert fresh.min() >= 0 and -10 <= stored.min() <= stored.max() < -9
+    assert fresh.max() > 0

@@ -9,7 +9,14 @@ import pytest
 from benchmarks.planted import write_planted
 from orchestrator import InputError, Summarizer, graph_of
 from orchestrator.planning.search import searches
-from tests.orchestrator.studies import command, mlflow_runs, plan_of, run_here, write_experiment
+from tests.orchestrator.studies import (
+    command,
+    fill_cache,
+    mlflow_runs,
+    plan_of,
+    run_here,
+    write_experiment,
+)
 
 VARIANTS = {
     "graph": {"graph.builder": "given"},
@@ -58,9 +65,11 @@ def test_an_edge_that_holds_the_answer_helps_by_its_structure(file):
     assert max(shuffled_rises(results)) > 0.1
 
     assert json.loads((folder / "results.json").read_text())["verdict"] == vars(said)
+    assert all(trial.metrics["rouge2"] == 100 for trial in results.trials if trial.role == "graph")
     assert "The graph helps, by its structure" in (folder / "report.html").read_text()
     (parent,) = (run for run in mlflow_runs(folder.parent)[1] if run.info.run_name == "tiny")
     assert (parent.data.tags["outcome"], parent.data.tags["verdict"]) == (said.outcome, said.text)
+    assert parent.data.tags["cautions"].count("\n") == max(len(results.cautions) - 1, 0)
     assert "positive" not in (folder / "tables/results.md").read_text()
     assert "positive" in (folder / "tables/against-positive.md").read_text()
     with pytest.raises(InputError, match="positive control"):
@@ -72,6 +81,18 @@ def test_an_edge_that_holds_the_answer_helps_by_its_structure(file):
     assert len(planned["trials"]) == len(results.trials) and not planned["estimate"]["seconds"]
 
 
+@pytest.mark.parametrize("kind", ["bass", "dgabs"])
+def test_edges_of_another_shape_are_learned_on_every_seed(file, kind):
+    if not (corpus := file.parent / "stars").exists():
+        write_planted(corpus, (2000, 40, 100), "stars")
+    splits = [f"data.{split}={corpus}/{split}.jsonl" for split in ("train", "validation", "test")]
+    model = f"model.kind={kind}", "graph.builder=given", "sweep={variants: null, seeds: [1, 2, 3]}"
+    fill_cache(file, f"name={kind}", *splits, *model)
+    plan = plan_of(file, f"name={kind}", *splits, *model).as_stored()
+    scores = [trial.scores["test"].values(plan.store)["rouge2"] for trial in plan.trials]
+    assert [own.to_numpy().mean() for own in scores] == [100] * 3
+
+
 def test_edges_that_say_nothing_do_not_help_and_cost_no_control(file):
     noise = [f"sweep.variants.{name}.data.columns.graph=noise" for name in ("graph", "shuffled")]
     results, _ = run_here(file, "name=noise", "evaluate.margin=25", *noise)
@@ -81,7 +102,7 @@ def test_edges_that_say_nothing_do_not_help_and_cost_no_control(file):
 
 def test_one_step_of_training_sees_nothing(file):
     results, _ = run_here(file, "name=brief", "train.steps=1")
-    assert results.verdict.outcome in ("blind", "none")
+    assert results.verdict.outcome in ("undertrained", "none")
 
 
 def test_the_positive_control_is_no_reference_no_choice_and_shares_its_models_search(file):

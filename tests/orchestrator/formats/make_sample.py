@@ -1,6 +1,6 @@
 """Archives one of everything that bassline stores, made from tiny models and made-up text.
 
-    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v2.tar.xz
+    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v3.tar.xz
 
 Add an archive whenever a `format_version` rises or a format is added.
 Never replace one: it stands for users' files.

@@ -223,3 +223,22 @@ def test_a_reader_migrates_an_older_version_and_refuses_a_newer(pattern, monkeyp
         file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 99}))
     with pytest.raises(InputError, match=r"newer bassline.*Upgrade"):
         read()
+
+
+def test_a_study_that_needs_a_new_graph_model_trains_them_all_from_one_start():
+    def graphs(*overrides):
+        plan = plan_of(FILE, *overrides)
+        return [trial.train.done(plan.store) for trial in plan.trials if trial.role == "graph"]
+
+    assert graphs() == [True, True]
+    has_earlier_start = plan_of(FILE).trials[0].train.start_version == 1
+    edges = "sweep.variants.edges.graph.builder=oracle-edges"
+    assert graphs(edges) == [not has_earlier_start] * 2
+
+
+def test_the_report_and_the_json_get_todays_verdict_and_precision():
+    page = Path(command("report", "runs/sample")["report"]).read_text()
+    stored = json.loads(Path("runs/sample/results.json").read_text())
+    assert (stored["format_version"], stored["stale"]) == (formats.RESULTS.version, False)
+    assert stored["verdict"]["text"] in page and "ROUGE-2 precision" in page
+    assert {each["obstacle"] for each in stored["comparisons"]} == {"one_seed"}
