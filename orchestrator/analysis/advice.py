@@ -54,6 +54,12 @@ def _step(own: Evidence) -> str:
             remedy(name, results) + f", at a cost of {main.seeds} more trainings" * results.trained
         )
 
+    lost = [t for t in results.trials if t.role in ("control", "positive") and t.status != "done"]
+    if lost and (outcome == "inconclusive" or (outcome == "hurts" and not own.positives)):
+        return (
+            f"The control {lost[0].cells[0].variant} lost seeds: run it again if it crashed, and "
+            "lower the learning rates if it diverged"
+        )
     if outcome == "undertrained":
         return remedy("longer", results)
     if outcome == "blind":
@@ -76,10 +82,10 @@ def _step(own: Evidence) -> str:
         if "positive-edges" in own.positives:
             return f"To judge the edges too, {remedy('sight', results)}"
         return f"To judge the edges too, {remedy('positive-edges', results)}"
-    if own.lost_controls and main.standing == "helps":
-        return "Run it again if the control crashed, and lower the learning rates if it diverged"
-    if own.by_length:
+    if own.by_length and not undecided:
         return remedy("length", results)
+    if own.by_length:
+        return "More seeds or test examples would narrow the interval at equal length"
     if undecided:
         return what_would_settle(undecided, results)
     if not main.tests_graph:

@@ -98,7 +98,7 @@ class _Comparer:
             role=pair.group.role,
             against_role=pair.against_role,
             point=pair.group.point,
-            against_point=pair.against_point,
+            against_point=None if pair.against_point == pair.group.point else pair.against_point,
             passed_over=pair.passed_over,
             confounds=list(pair.confounds),
             test_set=None,

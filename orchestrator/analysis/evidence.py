@@ -1,5 +1,6 @@
 """A graph model against no graph, beside its controls, and the outcome that follows from them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -108,17 +109,13 @@ class Evidence:
     @property
     def seen(self) -> dict[Arm, Comparison]:
         """Pick the positive controls whose whole interval clears the margin."""
-        return {
-            name: each
-            for name, each in self.positives.items()
-            if self.is_ahead(each) and gain_interval(each, self.results)[0] >= self.margin
-        }
+        return {name: each for name, each in self.positives.items() if each.standing == "helps"}
 
     @property
     def harmed_positive(self) -> Comparison | None:
         """Find one that loses although it holds the answer, so that the branch is at fault."""
         for each in () if self.seen else self.positives.values():
-            if self.is_behind(each) or self.gain(each) < -self.margin / 2:
+            if self.gain(each) < -self.margin / 2:
                 return each
         return None
 
@@ -159,9 +156,14 @@ class Evidence:
 
     def _open(self) -> Iterator[Comparison]:
         main, outcome = self.main, self.outcome
-        if outcome in ("none", "hurts") or self.by_length:
+        if outcome in ("none", "hurts"):
             return
-        if not main.tests_graph:
+        if (doubted := self.by_length) and outcome == "inconclusive":
+            at_equal_length = math.copysign(1, doubted.difference) * fmean(
+                doubted.equal_length or [0]
+            )
+            yield from [doubted] * (at_equal_length >= self.margin)
+        elif not main.tests_graph:
             yield from [main] * (main.standing == "inconclusive")
         elif outcome == "undertrained":
             may_help = self.gain(main) >= self.margin and not self.trails_lead("graph")
@@ -183,12 +185,9 @@ class Evidence:
 
     @property
     def by_length(self) -> Comparison | None:
-        """Find a gain or a loss that the verdict needs, and that shrinks away at equal length."""
-        for each in self.main, *self.needed_controls * (self.main.standing == "helps"):
-            is_small = abs(sum(each.equal_length or [0])) / 2 < self.margin
-            if each.length_ratio and each.standing == "inconclusive" and is_small:
-                return each
-        return None
+        """Find a gain or a loss that the verdict needs, and that does not count at equal length."""
+        needed = self.main, *self.needed_controls * (self.main.standing == "helps")
+        return next((c for c in needed if c.length_ratio and c.standing == "inconclusive"), None)
 
     @property
     def doubts_edges(self) -> bool:

@@ -10,7 +10,7 @@ from orchestrator.results.schema import Results, TrialResult
 
 ALPHA = 0.05  # the chance of a false difference: in the primary comparison, and in each family
 
-Kind = Literal["reference", "control", "baseline", "positive"]
+Kind = Literal["reference", "control", "baseline", "positive", "no-graph"]
 Standing = Literal["helps", "hurts", "equivalent", "inconclusive"]
 _OPPOSITES: dict[Any, Standing] = {"helps": "hurts", "hurts": "helps"}
 
@@ -71,6 +71,10 @@ class Comparison:
         return system_text(self.variant, self.point)
 
     @property
+    def their_point(self) -> dict[str, Any]:
+        return self.point if self.against_point is None else self.against_point
+
+    @property
     def against_label(self) -> str:
         return system_text(self.against, self.against_point or {})
 
@@ -82,7 +86,7 @@ class Comparison:
         return trials_at(results, self.variant, self.point)
 
     def against_trials(self, results: Results) -> list[TrialResult]:
-        return trials_at(results, self.against, self.against_point or self.point)
+        return trials_at(results, self.against, self.their_point)
 
     def reversed(self) -> Self:
         """Restate the finding from the other side."""
@@ -92,8 +96,8 @@ class Comparison:
             against=self.variant,
             role=self.against_role,
             against_role=self.role,
-            point=self.against_point or self.point,
-            against_point=self.against_point and self.point,
+            point=self.their_point,
+            against_point=None if self.against_point is None else self.point,
             score=self.against_score,
             against_score=self.score,
             difference=-self.difference,

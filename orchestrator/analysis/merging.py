@@ -7,6 +7,7 @@ from itertools import islice, zip_longest
 from pathlib import PurePosixPath
 from typing import Any
 
+from orchestrator.analysis.arms import is_training_key, question
 from orchestrator.analysis.comparisons import compare
 from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.differing import differing_baselines, differing_settings, name_by_content
@@ -46,7 +47,8 @@ def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | No
     results.test_sets = {"test": TestSet(_joined_groups(found))}
     origins: Origins = {}
     # Variants are compared point by point only if all have one grid. Otherwise each point is one.
-    grids = [{repr(sorted(group.point.items())) for group in cells(own)} for own in found]
+    # Training settings stay in the point either way, for validation to choose among.
+    grids = [{repr(sorted(question(group.point).items())) for group in cells(own)} for own in found]
     same_grid = all(own == grids[0] for own in grids)
     for folder, label, own in zip(folders, labels, found, strict=True):
         results.user_metrics |= own.user_metrics
@@ -69,7 +71,8 @@ def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | No
     groups: dict[str, list[TrialResult]] = {}
     for group in cells(results):
         groups.setdefault(group.variant, group.trials)
-    results.reference = _reference(reference or results.reference, list(groups))
+    usual = results.reference if results.reference in groups else None
+    results.reference = _reference(reference or usual, list(groups))
     seeds = {variant: [own.seed for own in trials] for variant, trials in groups.items()}
     for group in cells(results):
         _pair_seeds(group.trials, seeds[results.reference])
@@ -102,8 +105,8 @@ def _judged(results: Results, origins: Origins, texts: Texts | None) -> Results:
     best = max(rivals, key=lambda each: sign * each.score)
     mains = main_comparisons([each for each in rivals if each.variant == best.variant])
     said = verdict_on(evidence_for(mains, found, results))
-    leader = best.label if sign * best.difference > 0 else best.against_label
-    return replace(results, verdict=replace(said, text=f"{leader} scores best. {said.text}"))
+    opening = f"{best.label} scores best. " * (best.standing == "helps")
+    return replace(results, verdict=replace(said, text=opening + said.text))
 
 
 def _joined_groups(found: Sequence[Results]) -> list[list[int]]:
@@ -132,7 +135,10 @@ def _trials(
         renamed = [
             Cell(f"{label}/{cell.variant}", cell.point)
             if same_grid
-            else Cell(f"{label}/{system_text(cell.variant, cell.point)}", {})
+            else Cell(
+                f"{label}/{system_text(cell.variant, question(cell.point))}",
+                {key: value for key, value in cell.point.items() if is_training_key(key)},
+            )
             for cell in trial.cells
         ]
         yield trial, replace(trial, name=f"{label}/{trial.name}", cells=renamed, tests={})

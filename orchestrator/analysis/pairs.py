@@ -34,7 +34,7 @@ class Pair:
     against: str
     against_role: str
     runs: tuple[tuple[str, str], ...]  # for each seed, the names that the two sides score under
-    against_point: dict[str, Any] | None = None  # unless it is the group's
+    against_point: dict[str, Any]
     passed_over: bool = False
     confounds: tuple[str, ...] = ()
     shares_tokens: bool = False
@@ -50,11 +50,11 @@ def pairs(results: Results) -> list[Pair]:
         key = pair.kind, pair.group.variant, pair.against, pair.runs
         earlier = merged.get(key, pair)
         point = shared(earlier.group.point, pair.group.point)
-        theirs = shared(*(own.against_point or own.group.point for own in (earlier, pair)))
+        theirs = shared(earlier.against_point, pair.against_point)
         merged[key] = replace(
             pair,
             group=replace(pair.group, point=point),
-            against_point=None if theirs == point else theirs,
+            against_point=theirs,
             passed_over=earlier.passed_over and pair.passed_over,
         )
     return list(merged.values())
@@ -77,6 +77,7 @@ class _Pairing:
 
     def all(self) -> Iterator[Pair]:
         reference = self.results.reference
+        yield from self._method_against_no_graph() if reference else ()
         for group, other in product(self.groups, self.groups):
             # A reference that is a graph meets each control as the reference.
             is_control = (group.role, other.role) == ("graph", "control")
@@ -93,7 +94,21 @@ class _Pairing:
         for group, name in product(self.groups, self.results.baselines):
             if name != "oracle":
                 runs, is_best = tuple((n, name) for n in group.names), self.is_best.get(id(group))
-                yield Pair("baseline", group, name, "baseline", runs, passed_over=is_best is False)
+                yield Pair("baseline", group, name, "baseline", runs, group.point, is_best is False)
+
+    def _method_against_no_graph(self) -> Iterator[Pair]:
+        """Give the first graph model its fair rival, unless the reference is one of the two."""
+        graphs = [group for group in self.groups if group.role == "graph"]
+        plain = [group for group in self.groups if group.role == "no-graph"]
+        fair = [
+            pair
+            for group, other in product(graphs, plain)
+            if group.variant == graphs[0].variant
+            for pair in self._paired("no-graph", group, other)
+            if not pair.confounds
+        ]
+        if not any(self.results.reference in (pair.group.variant, pair.against) for pair in fair):
+            yield from (pair for pair in fair if pair.against == fair[0].against)
 
     def _paired(self, kind: Kind, group: Group, other: Group) -> Iterator[Pair]:
         """Pair two groups if they share a point, or if each is its arm's best for one question."""

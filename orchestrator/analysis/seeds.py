@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from orchestrator.analysis.arms import Arm
+from orchestrator.analysis.arms import Arm, question
 from orchestrator.analysis.evidence import evidence
 from orchestrator.config.sweep import LOOKS
 from orchestrator.results.schema import Results
@@ -20,12 +20,14 @@ def first_look(arms: set[Arm]) -> Look:
 
 def next_look(look: Look, results: Results) -> Look | None:
     """Decide what to train next, if anything. It follows from the scores alone."""
-    if any(trial.status == "failed" for trial in results.trials):
-        return None
     found = evidence(results)
     gains = (each for each in found if each.main.standing == "helps")
     if look.get("control") == 0 and any(each.outcome != "undertrained" for each in gains):
         return {**look, "control": look["graph"]}
+    # A training setting may diverge, and is then passed over. Any other failure would recur.
+    failed = (trial.cells[0].point for trial in results.trials if trial.status == "failed")
+    if any(question(point) == point for point in failed):
+        return None
     undecided = [each.seeds for each in (own.open_comparison for own in found) if each]
     if more := next((count for count in LOOKS if count > min(undecided, default=count)), None):
         seen = [arm for arm in look if all(arm in each.seen for each in found)]

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orchestrator.analysis.findings import Comparison, Standing, judge
+from orchestrator.analysis.arms import trials_at
+from orchestrator.analysis.findings import Comparison, judge
 from orchestrator.analysis.names import direction, is_secondary, margin
 from orchestrator.analysis.obstacles import obstacle
 from orchestrator.results.schema import Results
@@ -12,6 +13,11 @@ from orchestrator.results.schema import Results
 def judged(finding: Comparison, results: Results) -> Comparison:
     """Fill in the obstacle or, if there is none, the standing."""
     trials = finding.trials(results) + finding.against_trials(results)
+    if (
+        finding.point and finding.against_point
+    ):  # an arm may have lost the setting that suits it best
+        crossed = (finding.variant, finding.against_point), (finding.against, finding.point)
+        trials += [t for cell in crossed for t in trials_at(results, *cell) if t.status != "done"]
     units = results.test_set.units(finding.examples)
     blocked = obstacle(trials, finding.seeds, units, results)
     if blocked == "learned_nothing" and finding.kind == "baseline":
@@ -24,8 +30,14 @@ def judged(finding: Comparison, results: Results) -> Comparison:
     is_unfair = is_secondary(finding.metric) and roles != {"graph", "control"}
     if blocked or is_unfair or finding.level is None:
         return finding
-    standing = raw_standing(finding, results)
-    if finding.length_ratio and standing != _standing(finding.equal_length, finding, results):
+    least, (low, high) = margin(results, finding.metric), gain_interval(finding, results)
+    standing, again = judge(low, high, least), finding.equal_length
+    if finding.length_ratio and not (
+        again and standing == judge(*_turned(again, finding, results), least)
+    ):
+        standing = "inconclusive"
+    # A positive control vouches for a gain of the margin, so all of its interval must clear that.
+    if finding.kind == "positive" and standing == "helps" and low < least:
         standing = "inconclusive"
     return replace(finding, standing=standing, verdict=None if finding.passed_over else standing)
 
@@ -33,17 +45,6 @@ def judged(finding: Comparison, results: Results) -> Comparison:
 def gain_interval(finding: Comparison, results: Results) -> tuple[float, float]:
     """Give a comparison's interval, turned so that more is better."""
     return _turned([finding.low or 0.0, finding.high or 0.0], finding, results)
-
-
-def raw_standing(finding: Comparison, results: Results) -> Standing:
-    """Judge the summaries as they are, whatever their lengths."""
-    return judge(*gain_interval(finding, results), margin(results, finding.metric))
-
-
-def _standing(ends: Sequence[float] | None, finding: Comparison, results: Results) -> str | None:
-    return (
-        judge(*_turned(ends, finding, results), margin(results, finding.metric)) if ends else None
-    )
 
 
 def _turned(ends: Sequence[float], finding: Comparison, results: Results) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from orchestrator.analysis.groups import headline_metric, systems
 from orchestrator.analysis.names import baseline_name, listing, metric_name, point_text
 from orchestrator.analysis.obstacles import LEAST_EXAMPLES, lacks_graphs
 from orchestrator.analysis.wording import number, span
+from orchestrator.config.sweep import Cell
 from orchestrator.results.schema import Outcome, Results, Scope, TrialResult, Verdict
 
 _ARMS = ("graph", "no-graph")
@@ -44,7 +45,7 @@ def verdict(results: Results) -> Verdict:
         return Verdict("none", f"No verdict: {why}.")
     found = evidence(results)
     lost = _never_compared(found, results)
-    if lost and not any(each.main.tests_graph for each in found):
+    if _lost_method(results) or (lost and not any(each.main.tests_graph for each in found)):
         return Verdict("none", _lost_seeds(results))
     if not found:
         return Verdict("none", _without_comparison(results, metric))
@@ -66,17 +67,27 @@ def verdict_on(found: list[Evidence], *, is_whole: bool = True) -> Verdict:
     return Verdict(outcome, text, scope)
 
 
+def _lost_method(results: Results) -> bool:
+    """Tell whether the first graph model lost every seed. No ablation may stand in for it."""
+    graphs = [trial for trial in results.trials if trial.role == "graph"]
+    method = [trial for trial in graphs if trial.cells[0].variant == graphs[0].cells[0].variant]
+    return bool(method) and all(trial.status != "done" for trial in method)
+
+
 def _never_compared(found: list[Evidence], results: Results) -> list[TrialResult]:
     """List the lost trials of the two arms at whose point nothing is left to compare."""
-    points = [question(each.main.point) for each in found if each.main.tests_graph]
+    mains = [each.main for each in found if each.main.tests_graph]
+    variants = {name for main in mains for name in (main.variant, main.against)}
+
+    def is_missed(cell: Cell) -> bool:
+        met = (main for main in mains if cell.variant in (main.variant, main.against))
+        is_compared = any(question(main.point).items() <= cell.point.items() for main in met)
+        return not mains or (cell.variant in variants and not is_compared)
+
     if not set(_ARMS) <= {trial.role for trial in results.trials}:
         return []
-    return [
-        trial
-        for trial in results.trials
-        if trial.status != "done" and trial.role in _ARMS
-        if not any(point.items() <= cell.point.items() for point in points for cell in trial.cells)
-    ]
+    lost = (trial for trial in results.trials if trial.status != "done" and trial.role in _ARMS)
+    return [trial for trial in lost if all(map(is_missed, trial.cells))]
 
 
 def _without_comparison(results: Results, metric: str) -> str:

@@ -110,7 +110,7 @@ def _undertrained(own: Evidence, gap: str) -> str:
         )
     return (
         f"The models are undertrained, so the study says nothing about the graph: "
-        f"{listing(reasons)}. At this budget, {gap}."
+        f"{listing(reasons)}. At this budget, {gap}.{_at_equal_length(own.main)}"
     )
 
 
@@ -120,7 +120,7 @@ def _doubt(own: Evidence) -> str:
         return f"but that may come from length alone.{_at_equal_length(by_length)}"
     if main.standing == "helps":
         if own.lost_controls:
-            return f"but the control {listing(own.lost_controls)} lost seeds."
+            return f"but {listing(own.lost_controls)} cannot show what the gain comes from."
         ties = [each for each in own.needed_controls if each.standing != "helps"]
         why = (
             f"it does not clearly beat the control {ties[0].against} ({span(ties[:1])}, "

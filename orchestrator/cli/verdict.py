@@ -35,7 +35,7 @@ def verdict(
     test: Annotated[
         list[str],
         typer.Argument(
-            help="The test set: any corpus, or files of references. After it, settings for "
+            help="The test set: any corpus, or a file of references. After it, settings for "
             "reading, as in columns.group=meeting or predictions.column=output.",
             metavar="TEST",
         ),
@@ -138,11 +138,16 @@ def _read(
     outputs: dict[str, list[Output]] = {variant: [] for variant in files}
     examples: list[Example] = []
     with as_files([*(path for _, path in named), *test]) as copies:
-        settings, sources = given_to_judge(copies[len(named) :])
-        references = [read_references(source, sources=True) for source in sources]
+        settings, (source, *others) = given_to_judge(copies[len(named) :])
+        if others:  # as from `--graph seed*.txt`, whose later files would pass for references
+            raise InputError(
+                f"{others[0].path[0]} stands after no flag, and the test set is one path. Repeat "
+                "the flag before each seed's file, as in: --graph 1.txt --graph 2.txt"
+            )
+        references = read_references(source, sources=True)
         for (variant, path), copy in zip(named, copies, strict=False):
             own = replace(settings, path=copy)
-            paired = pair_with_references(own, references, protocol, PREDICTIONS, sources[0].limit)
+            paired = pair_with_references(own, [references], protocol, PREDICTIONS, source.limit)
             if (examples := examples or paired.examples) != paired.examples:
                 raise InputError(
                     f"{path} has summaries of {len(paired.examples):,} examples, and "
@@ -152,4 +157,4 @@ def _read(
             outputs[variant].append(Output(path, paired.summaries, notes))
     if any(own.needs_sources for own in metrics) and not any(e.documents for e in examples):
         raise InputError("--metric needs the sources. Give the corpus as the test set.")
-    return examples, outputs, [note for own in references for note in own.tally.told()]
+    return examples, outputs, references.tally.told()

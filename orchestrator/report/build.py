@@ -32,7 +32,7 @@ from orchestrator.results.run_folder import Sampled
 from orchestrator.results.schema import Results
 
 Part = Table | Chart
-_RIVALS: tuple[Kind, ...] = ("reference", "control", "positive")
+_RIVALS: tuple[Kind, ...] = ("no-graph", "reference", "control", "positive")
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,7 @@ def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
         ]
         comparisons = [
             *score_figures.differences(results, metric),
-            score_tables.differences(results, "reference", metric),
-            score_tables.differences(results, "control", metric),
-            score_tables.differences(results, "positive", metric),
+            *(score_tables.differences(results, kind, metric) for kind in _RIVALS),
             *(
                 score_tables.secondary(results, own)
                 for own in quality_metrics(results)

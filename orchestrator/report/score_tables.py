@@ -90,13 +90,19 @@ def novelty(results: Results) -> Table:
 
 def differences(results: Results, kind: Kind, metric: str) -> Table:
     found = [each for each in findings(results, metric) if each.kind == kind]
-    rivals = {"reference": results.reference, "control": "controls", "baseline": "baselines"}
+    rivals = {
+        "reference": results.reference,
+        "control": "controls",
+        "baseline": "baselines",
+        "no-graph": "no graph",
+    }
     title = f"Against {rivals[kind]}" if kind in rivals else "The positive control"
     note = _intervals_note(found, results)
     if kind == "positive":
         note = (
             "Its graph points at the reference's words, so it is no system. A study that cannot "
-            f"see its gain could not have seen another. {note}"
+            "see its gain could not have seen another. It helps only if its whole interval clears "
+            f"the margin. {note}"
         )
     return Table(
         f"against-{kind}", title, _difference_rows(found, named=kind != "reference"), note=note

@@ -43,3 +43,12 @@ def test_an_arm_that_lost_seeds_gets_no_verdict_here_either(tmp_path):
     document["trials"][0]["status"] = "failed"
     file.write_text(json.dumps(document))
     assert merged([old, new], None, None).results.verdict.outcome == "none"
+
+
+def test_validation_chooses_the_rate_though_the_grids_differ(tmp_path):
+    rate = "train.pretrained.learning_rate"
+    damaged = dict.fromkeys(["no-graph", "shuffled"], lambda point: -4 * (point[rate] == 0.01))
+    old = folder(tmp_path / "old", {"full": 0, "positive": 8} | damaged, grid={rate: [0.01, 0.001]})
+    new = folder(tmp_path / "new", {"full": 0}, grid={OMEGA: [0.5]})
+    said = merged([old, new], None, None).results.verdict
+    assert said.outcome in ("no_gain", "inconclusive") and "scores best" not in said.text

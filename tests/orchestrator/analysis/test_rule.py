@@ -10,6 +10,7 @@ import pytest
 
 from orchestrator.analysis.findings import findings, from_the_graph
 from orchestrator.analysis.names import LENGTH
+from orchestrator.analysis.seeds import next_look
 from orchestrator.report.score_tables import differences
 from orchestrator.results.schema import Results, TestSet
 from orchestrator.tracking.trials import parent_outcome
@@ -140,7 +141,8 @@ def test_the_positive_controls_whole_interval_must_clear_the_margin():
         scores[trial.name]["rouge2"] += shift
     results = judged(results, scores)
     (positive,) = (each for each in findings(results, "rouge2") if each.kind == "positive")
-    assert 0 < positive.low < 1 < positive.difference and results.verdict.outcome == "blind"
+    assert 0 < positive.low < 1 < positive.difference
+    assert (results.verdict.outcome, positive.verdict) == ("blind", "inconclusive")
 
 
 @pytest.mark.parametrize(
@@ -184,6 +186,37 @@ def test_rates_that_no_validation_chooses_among_must_agree():
     for trial in results.trials:
         trial.training.validation = []
     assert judged(results, scores).verdict.outcome == "inconclusive"
+
+
+@pytest.mark.parametrize("arm", ["full", "no-graph"])
+def test_an_arm_that_lost_the_good_rate_is_not_judged_at_the_bad_one(arm):
+    effects = dict.fromkeys(["full", "no-graph", *CONTROLS], at_rates(0, -3))
+    results, scores = simulated(effects, grid={RATE: [0.01, 0.001]}, lead=-9)
+    for trial in named(results, arm)[3:]:
+        trial.status = "failed"
+    assert judged(results, scores).verdict.outcome == "none"
+
+
+def test_a_rate_that_diverges_is_passed_over_and_holds_up_no_control():
+    effects = {"full": at_rates(3, 0), "no-graph": at_rates(0, -1), "positive": 8}
+    results, scores = simulated(effects, grid={RATE: [0.01, 0.001]})
+    for trial in named(results, "full")[:3]:
+        trial.status = "failed"
+    look = {"graph": 3, "no-graph": 3, "positive": 3, "control": 0}
+    assert next_look(look, judged(results, scores)) == look | {"control": 3}
+
+
+def test_no_ablation_stands_in_for_a_method_that_lost_every_seed():
+    results, scores = simulated({"full": 3, "no-shortcut": 0} | SEEN)
+    for trial in named(results, "full"):
+        trial.status = "failed"
+    assert "full lost 3 of 3" in judged(results, scores).verdict.text
+
+
+@pytest.mark.parametrize("reference", ["no-shortcut", "shuffled"])
+def test_the_verdict_is_on_the_first_graph_model_whatever_the_reference(reference):
+    said = study({"full": 3, "no-shortcut": 0} | CONTROLS | SEEN, reference=reference).verdict
+    assert said.text.startswith("The graph helps, by its structure: full scores")
 
 
 def test_too_few_sources_give_no_verdict_however_many_rows_they_have():

@@ -97,9 +97,11 @@ def test_a_gain_from_longer_summaries_must_hold_at_equal_length(test_set, right,
     assert "ROUGE-2 precision" in Path("page.html").read_text()
 
 
-def test_a_loss_from_shorter_summaries_must_too(test_set):
-    results = verdict(*flags(test_set, graph=(0.9, 40), no_graph=0.9))
+@pytest.mark.parametrize("right", [0.9, 1.0])
+def test_a_loss_from_shorter_summaries_must_too(test_set, right):
+    results = verdict(*flags(test_set, graph=(right, 28), no_graph=0.9, positive=1.0))
     assert primary(results)["high"] < -5 and results.verdict.outcome == "inconclusive"
+    assert "Decode both to one length" in results.verdict.text
 
 
 def test_precision_and_recall_are_rouge_scores(test_set):
@@ -140,6 +142,7 @@ def test_files_are_paired_by_id_whatever_their_form(test_set):
         (["--graph", "other.txt"], "--graph has 3 and --no-graph 2 files"),
         (["--control", "other.txt", "--control", "./other.txt"], "names other.txt twice"),
         (["--control", "short.txt"], "short.txt has 1 examples, but test.jsonl has 60"),
+        (["--control", "other.txt", "graph0.txt"], "graph0.txt stands after no flag"),
         (["--metric", "log_likelihood"], "--metric must be one of rouge1"),
         (["--margin", "0"], "--margin must be above 0"),
         (["--html", "other.txt"], "is not a page that --html wrote"),

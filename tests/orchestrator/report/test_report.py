@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 import pytest
 
 from orchestrator.analysis.comparisons import compare
+from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.names import LENGTH, OMEGA, PROPAGATION, quality_metrics
 from orchestrator.analysis.tuning import choices
 from orchestrator.components.metrics import find_metrics
@@ -16,7 +17,7 @@ from orchestrator.corpora.example import Example
 from orchestrator.report import grid_figures
 from orchestrator.report.build import build_report
 from orchestrator.results.run_folder import Sampled
-from orchestrator.results.schema import Candidate, Results, SearchResult
+from orchestrator.results.schema import Candidate, Results, SearchResult, TestSet
 from tests.orchestrator.analysis.studies import SWEEP, add_test_set, simulate, study
 
 
@@ -126,7 +127,7 @@ def test_an_experiment_whose_trials_all_failed_still_has_a_report():
             None,
             "Out of memory",
         )
-    page = build_report(results, [])["report.html"].decode()
+    page = build_report(conclude(results), [])["report.html"].decode()
     assert "no trial finished" in page and "Out of memory" in page
 
 
@@ -148,13 +149,15 @@ def test_further_test_sets_have_tables_with_safe_names_and_stored_results_rebuil
 
 
 def test_a_further_test_set_has_its_own_comparisons(undrawn):
-    results = study({"full": 2, "no-graph": 0})
-    add_test_set(results, "duc2004", {"full": -2, "no-graph": 0})
+    results = study({"full": 2, "shuffled": 0, "no-graph": 0})
+    add_test_set(results, "duc2004", {"full": -2, "shuffled": 0, "no-graph": 0})
+    results.test_sets["duc2004"] = TestSet(published={"Theirs": {"rouge1": 30.0}})
     results.signatures = {"duc2004": signature(find_metrics(["rouge"]), "duc2004")}
     files = build_report(results, [])
     assert b"ROUGE is recall under the duc2004 protocol" in files["tables/results-duc2004.tex"]
-    assert [row["Verdict"] for row in table(files, "against-reference")] == ["helps"]
-    assert [row["Verdict"] for row in table(files, "against-reference-duc2004")] == ["hurts"]
+    assert table(files, "against-reference")[0]["Verdict"] == "helps"
+    assert table(files, "against-reference-duc2004")[0]["Verdict"] == "hurts"
+    assert table(files, "results-duc2004")[-1]["System"] == "Theirs †"
     assert b"The graph hurts" in files["report.html"]
 
 
