@@ -46,7 +46,7 @@ OF_RUNS = {
 OF_LEARNING = {
     "faithfulness": "faithfulness:measure",
     "sensitivity": "sensitivity:measure",
-    "sensitivity-neus": "sensitivity:held_out",
+    "sensitivity-held-out": "sensitivity:held_out",
     "sensitivity-bart": "sensitivity:confirm",
     "sensitivity-lora": "sensitivity:with_lora",
 }

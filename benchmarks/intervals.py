@@ -15,7 +15,7 @@ from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.seeds import Look, first_look, next_look
 from orchestrator.analysis.verdict import headline
 from orchestrator.config.sweep import LOOKS, Cell
-from orchestrator.results.schema import Results, Role, TestSet, TrialResult, Verdict
+from orchestrator.results.schema import Results, Role, ScoredSet, TrialResult, Verdict
 
 STUDIES, MARGIN, POSITIVE_GAIN = 1000, 1.0, 8.0
 # The variants that `bassline init` writes, each with its arm and what sets it apart.
@@ -114,7 +114,7 @@ def automatic(
         trials = [_trial(name, seed, name == "graph" and seed in lost_seeds) for name, seed in runs]
         values = {f"{name} {seed}": {"rouge2": scores[name][seed]} for name, seed in runs}
         results = Results("", trials, {}, reference="no-graph", margin=MARGIN, looks=list(LOOKS))
-        results.test_sets["test"] = TestSet(groups or [])
+        results.test_sets["test"] = ScoredSet(groups or [])
         results.comparisons = compare(results, values)
         look = next_look(look, results := conclude(results))
     return results

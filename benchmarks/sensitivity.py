@@ -1,7 +1,6 @@
 """How much of what a graph that holds the answer has to give, each model takes up by default.
 
-The answer lies in the nodes, or in the edges alone. For scale, the model without a graph also gets
-those words marked in its encoder's embeddings, where all its pretrained layers can act on them.
+The answer lies in the nodes, or in the edges alone.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,19 +11,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
-import torch
-
 from benchmarks import Row, Tables
 from benchmarks.speed.texts import backbone_folder
 from graphs import Document
-from nets.data.batches import Batch
 from nets.data.examples import Encoded
-from nets.data.padding import Padded
 from nets.data.tokenizer import Tokenizer
 from nets.devices import best_device
 from nets.models.folder import start_model
-from nets.models.seq2seq import Architecture, Seq2Seq
-from nets.modules.memory import Memory
 from nets.settings import Augmentation, ModelSettings, TrainSettings
 from nets.training.loop import Progress, fit
 from nets.training.schedule import with_defaults
@@ -37,9 +30,6 @@ from orchestrator.corpora.corpus import pick, splits_of
 from orchestrator.resources.backbones import find_backbone
 
 VALIDATION_EXAMPLES, TARGET_TOKENS = 160, 48
-# The mark's size, in sizes of an embedding, is this many times its weights'. Of 30, 300 and 1,000,
-# it gave the lowest loss.
-MARK_GAIN = 300
 
 
 @dataclass(frozen=True)
@@ -63,10 +53,7 @@ POSITIVE = {"no graph": Arm("seq2seq")} | {
     f"{kind}, {builder}": Arm(kind, builder)
     for kind, builder in product(("bass", "dgabs"), ("oracle", "oracle-edges"))
 }
-ARMS = POSITIVE | {
-    "marked embeddings": Arm("marked"),
-    **{f"{kind}, random nodes": Arm(kind, nodes="random") for kind in ("bass", "dgabs")},
-}
+ARMS = POSITIVE | {f"{kind}, random nodes": Arm(kind, nodes="random") for kind in ("bass", "dgabs")}
 REUTERS = Probe("google-t5/t5-small", "reuters://", 64, 70, 16)
 
 
@@ -76,9 +63,13 @@ def measure(data: Path | None) -> Tables:
 
 
 def held_out(data: Path) -> Tables:
-    """Nothing was chosen on NeuS."""
-    probe = replace(REUTERS, corpus=str(data / "neus"))
-    return {"t5-small on NeuS, three seeds": shares(probe, (1, 2, 3), POSITIVE)}
+    """The start was chosen on neither of these corpora."""
+    return {
+        f"t5-small on {corpus}, seeds {seeds}": shares(
+            replace(REUTERS, corpus=str(data / corpus)), seeds, POSITIVE
+        )
+        for corpus, seeds in (("scitldr", [1, 2, 3]), ("neus", [1]))
+    }
 
 
 def confirm(data: Path) -> Tables:
@@ -110,14 +101,13 @@ def shares(probe: Probe, seeds: Sequence[int], arms: Mapping[str, Arm] = ARMS) -
 
 def loss(probe: Probe, arm: Arm, seed: int) -> float:
     """Train with default settings, and give the validation loss at the end."""
-    backbone, marked = find_backbone(probe.backbone, download=True), arm.kind == "marked"
+    backbone = find_backbone(probe.backbone, download=True)
     model, pretrained = start_model(
         backbone_folder(probe.backbone),
-        ModelSettings("seq2seq" if marked else arm.kind, probe.backbone, lora_rank=probe.lora_rank),
+        ModelSettings(arm.kind, probe.backbone, lora_rank=probe.lora_rank),
         Augmentation(arm.nodes),
         probe.tokens,
         seed,
-        subclass=Marked if marked else None,
     )
     train, validation = (_split(probe, name, arm.builder) for name in ("train", "validation"))
     settings = TrainSettings(probe.steps, batch_size=probe.batch_size, validate_every=probe.steps)
@@ -126,32 +116,6 @@ def loss(probe: Probe, arm: Arm, seed: int) -> float:
     for _ in fit(Trainer(model, pretrained, settings, best_device()), train, validation, progress):
         pass
     return progress.validation[-1][1]
-
-
-class Marked(Seq2Seq):
-    """Adds one learned vector, zero at first, to the embedding of each word that a node covers."""
-
-    def __init__(self, architecture: Architecture) -> None:
-        super().__init__(architecture)
-        self.mark = torch.nn.Parameter(torch.zeros(architecture.decoder.layer.width))
-
-    def collate(self, examples: Sequence[Encoded]) -> Batch:
-        batch = super().collate(examples)
-        marks = torch.zeros_like(batch.source.ids)
-        for row, example in zip(marks, examples, strict=True):
-            row[example.graph.tokens.tolist() if example.graph else []] = 1
-        return replace(batch, graph=replace(batch.source, ids=marks))
-
-    def encode(self, batch: Batch) -> Memory:
-        marks = batch.graph
-        assert isinstance(marks, Padded)
-
-        def add_marks(_: object, __: object, embedded: torch.Tensor) -> torch.Tensor:
-            size = MARK_GAIN * embedded.detach().square().mean().sqrt()
-            return embedded + marks.ids[..., None] * (size * self.mark)
-
-        with self.encoder.get_input_embeddings().register_forward_hook(add_marks):
-            return super().encode(batch)
 
 
 @dataclass

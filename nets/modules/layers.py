@@ -113,7 +113,6 @@ class HeadGate(nn.Module):
     # Adam moves each weight by about the learning rate, so a matrix moves its output far more in a
     # step than a lone number does. This lets a share keep pace.
     GAIN = 50
-    RATE_FACTOR = 3  # a further one, for the optimiser, since stored weights rely on GAIN
 
     def __init__(self, heads: int) -> None:
         super().__init__()
@@ -121,6 +120,14 @@ class HeadGate(nn.Module):
 
     def reset_parameters(self) -> None:
         self.weight.data.zero_()
+
+    @staticmethod
+    def rate_factor(learning_rate: float) -> float:
+        """Give the optimiser's further factor. Stored weights rely on `GAIN`, so that stays.
+
+        It fades for a rate at which a share already moves by a quarter in one step.
+        """
+        return min(max(0.25 / (HeadGate.GAIN * learning_rate), 1), 3) if learning_rate else 1
 
     def forward(self, results: Tensor) -> Tensor:
         """Scale the heads' results, [..., H·W]."""

@@ -32,7 +32,7 @@ class Optimiser:
         groups = defaultdict[tuple[str, float, float], list[nn.Parameter]](list)
         for name, weight in weights.items():
             decay = settings.weight_decay * (weight.ndim > 1)  # biases and norms are spared
-            factor = HeadGate.RATE_FACTOR if name in gates else 1
+            factor = HeadGate.rate_factor(settings.new.learning_rate or 0) if name in gates else 1
             groups["pretrained" if name in pretrained else "new", decay, factor].append(weight)
         self.gates = [weight for name, weight in weights.items() if name in gates]
         self.adam = torch.optim.AdamW(

@@ -2,6 +2,7 @@
 
 from orchestrator.analysis.evidence import Evidence
 from orchestrator.analysis.settling import what_would_settle
+from orchestrator.analysis.undecided import open_comparison
 from orchestrator.results.schema import Results
 
 # Each step as it is taken in an experiment file, and with summaries that were made elsewhere.
@@ -47,7 +48,7 @@ def next_step(own: Evidence) -> str:
 
 
 def _step(own: Evidence) -> str:
-    main, outcome, results, undecided = own.main, own.outcome, own.results, own.open_comparison
+    main, outcome, results, undecided = own.main, own.outcome, own.results, open_comparison(own)
 
     def adding(name: str) -> str:
         return (

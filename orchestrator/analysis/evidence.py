@@ -1,7 +1,5 @@
 """A graph model against no graph, beside its controls, and the outcome that follows from them."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -147,41 +145,7 @@ class Evidence:
             return self.trails_lead("no-graph") and self.trails_lead("graph")
         return self.trails_lead("no-graph") or self.late_fall > UNFINISHED_FALL
 
-    # What more seeds could change
-
-    @property
-    def open_comparison(self) -> Comparison | None:
-        """Find the comparison that more seeds or examples could still decide, if there is one."""
-        return next(self._open(), None)
-
-    def _open(self) -> Iterator[Comparison]:
-        main, outcome = self.main, self.outcome
-        if outcome in ("none", "hurts"):
-            return
-        if (doubted := self.by_length) and outcome == "inconclusive":
-            at_equal_length = math.copysign(1, doubted.difference) * fmean(
-                doubted.equal_length or [0]
-            )
-            yield from [doubted] * (at_equal_length >= self.margin)
-        elif not main.tests_graph:
-            yield from [main] * (main.standing == "inconclusive")
-        elif outcome == "undertrained":
-            may_help = self.gain(main) >= self.margin and not self.trails_lead("graph")
-            yield from [main] * may_help
-        elif outcome == "blind":
-            yield from (each for each in self.positives.values() if not self.rules_out_gain(each))
-        elif main.standing == "helps":
-            if not (self.lost_controls or any(map(self.rules_out_gain, self.needed_controls))):
-                ties = (each for each in self.controls if each.standing != "helps")
-                yield from (each for each in ties if not self.rules_out_gain(each))
-        elif not self.rules_out_gain(main):
-            yield main
-        else:
-            yield from filter(None, [self.unsure_lead])
-            yield from [main] * (self.gain(main) <= -self.margin)  # it may yet hurt
-        edges = self.positives.get("positive-edges")
-        if edges and self.doubts_edges and self.gain(edges) > self.margin:
-            yield edges
+    # What leaves a finding in doubt
 
     @property
     def by_length(self) -> Comparison | None:

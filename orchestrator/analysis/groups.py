@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from orchestrator.analysis.names import is_rouge, is_secondary, quality_metrics, system_text
-from orchestrator.results.schema import Results, TestSet, TrialResult
+from orchestrator.results.schema import Results, ScoredSet, TrialResult
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def further_test_sets(results: Results) -> list[str]:
 
 def on_test_set(results: Results, name: str) -> Results:
     """Recast the results as they would be if that one of data.tests were data.test."""
-    test_set = results.test_sets.get(name, TestSet())
+    test_set = results.test_sets.get(name, ScoredSet())
     return replace(
         results,
         trials=[

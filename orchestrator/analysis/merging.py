@@ -22,7 +22,7 @@ from orchestrator.components.metrics.scorer import read_signature
 from orchestrator.config.sweep import Cell
 from orchestrator.errors import InputError
 from orchestrator.results.run_folder import SAMPLES, RunFolder, Sampled
-from orchestrator.results.schema import Results, TestSet, TrialResult
+from orchestrator.results.schema import Results, ScoredSet, TrialResult
 from orchestrator.storage.store import DamagedError
 
 Origins = dict[str, tuple[RunFolder, str]]  # where each system is stored, and its name there
@@ -44,7 +44,7 @@ def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | No
     results = Results(f"Comparison of {listing(labels)}", [], {}, signatures={"test": signature})
     results.primary_metric, results.margin = metric or first.primary_metric, first.margin
     results.looks = max(own.looks for own in found)
-    results.test_sets = {"test": TestSet(_joined_groups(found))}
+    results.test_sets = {"test": ScoredSet(_joined_groups(found))}
     origins: Origins = {}
     # Variants are compared point by point only if all have one grid. Otherwise each point is one.
     # Training settings stay in the point either way, for validation to choose among.

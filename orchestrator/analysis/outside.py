@@ -18,7 +18,7 @@ from orchestrator.config.sweep import Cell
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.grouping import row_groups
 from orchestrator.results.run_folder import Sampled, sampled_places
-from orchestrator.results.schema import Results, Role, TestSet, TrialResult
+from orchestrator.results.schema import Results, Role, ScoredSet, TrialResult
 from orchestrator.scoring.baselines import summarize
 
 # Each variant's role, and the settings by which the analysis would know it in a run.
@@ -77,7 +77,7 @@ def judge_outputs(
         rouge_metric(results),
     )
     parts = {name: texts.precision_and_recall(name, metric) for name in summaries}
-    results.test_sets = {"test": TestSet(row_groups(examples), ignoring, parts)}
+    results.test_sets = {"test": ScoredSet(row_groups(examples), ignoring, parts)}
     results = conclude(replace(results, comparisons=compare(results, scores, None, texts)))
     if has_sources:
         results = with_slices(results, scores, source_features(examples))

@@ -1,7 +1,6 @@
 """How the values of one feature divide a test set into slices."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from orchestrator.analysis.names import printable
+from orchestrator.corpora.values import plain_value
 
 PARTS, MOST_VALUES = 3, 12
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
@@ -31,10 +31,7 @@ def partition(values: Sequence[float] | Sequence[str]) -> dict[str, np.ndarray]:
 
 def _spelled_alike(texts: list[str]) -> list[str]:
     """Give each value its commonest spelling."""
-    keys = {
-        text: re.sub(r"^(-?\d+)[.,]0$", r"\1", unicodedata.normalize("NFKC", text).casefold())
-        for text in set(texts)
-    }
+    keys = {text: plain_value(text) for text in set(texts)}
     commonest = {keys[text]: text for text, _ in reversed(Counter(texts).most_common())}
     return [commonest[keys[text]] for text in texts]
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from orchestrator.analysis.arms import Arm, question
 from orchestrator.analysis.evidence import evidence
+from orchestrator.analysis.undecided import open_comparison
 from orchestrator.config.sweep import LOOKS
 from orchestrator.results.schema import Results
 
@@ -28,7 +29,7 @@ def next_look(look: Look, results: Results) -> Look | None:
     failed = (trial.cells[0].point for trial in results.trials if trial.status == "failed")
     if any(question(point) == point for point in failed):
         return None
-    undecided = [each.seeds for each in (own.open_comparison for own in found) if each]
+    undecided = [each.seeds for each in map(open_comparison, found) if each]
     if more := next((count for count in LOOKS if count > min(undecided, default=count)), None):
         seen = [arm for arm in look if all(arm in each.seen for each in found)]
         larger = {arm: max(n, more) if n and arm not in seen else n for arm, n in look.items()}

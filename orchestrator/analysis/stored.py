@@ -15,7 +15,7 @@ from orchestrator.components.metrics.scorer import read_signature, repeats
 from orchestrator.corpora.grouping import row_groups
 from orchestrator.errors import InputError
 from orchestrator.results.run_folder import RunFolder
-from orchestrator.results.schema import Results, TestSet
+from orchestrator.results.schema import Results, ScoredSet
 from orchestrator.storage.store import DamagedError
 
 
@@ -55,7 +55,7 @@ def _measured_again(run: RunFolder, results: Results) -> Results:
         trials = [trial.name for trial in view.trials if trial.metrics]
         scores[name] = {own: stored_scores(run, own, name) for own in (*trials, *view.baselines)}
         ignoring = [trial for trial in trials if repeats(run.summaries(trial, name))]
-        results.test_sets[name] = TestSet(ignoring_input=ignoring)
+        results.test_sets[name] = ScoredSet(ignoring_input=ignoring)
     if texts:
         metric, test_set = rouge_metric(results), results.test_set
         test_set.groups = row_groups(texts.examples())

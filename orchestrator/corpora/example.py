@@ -8,7 +8,7 @@ class Example:
     id: str
     documents: list[str]  # one, or the several of a cluster
     summaries: list[str]  # references; training uses the first
-    group: str | None = None  # what data.columns.group says, in lower case
+    group: str | None = None  # what data.columns.group says, in its plain spelling
 
     def to_json(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if value is not None}

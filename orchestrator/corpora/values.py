@@ -74,7 +74,7 @@ class Values:
         name = name_of(record.fields[choice.id], record.place) if choice.id else ""
         group = name_of(record.fields[choice.group], record.place, "group") if choice.group else ""
         texts = _filled(sources) or [""], _filled(summaries)
-        example = Example(name or str(number), *texts, normalize("NFC", group).casefold() or None)
+        example = Example(name or str(number), *texts, plain_value(group) or None)
         try:
             for text in (example.id, group, *example.documents, *example.summaries):
                 text.encode()
@@ -156,6 +156,11 @@ def name_of(value: Any, place: str, key: str = "id") -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if _missing(value) else str(value).strip()
+
+
+def plain_value(text: str) -> str:
+    """Spell a cell's value one way, so that `News` and `news`, or `12` and `12.0`, are one."""
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", normalize("NFKC", text).casefold())
 
 
 def _filled(texts: list[str]) -> list[str]:

@@ -1,9 +1,7 @@
 """From the stages' stored results to the results of the experiment."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import fields
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,29 +9,25 @@ from pyarrow.types import is_list
 
 from orchestrator.analysis.comparisons import Scores, compare
 from orchestrator.analysis.conclusion import conclude
-from orchestrator.analysis.groups import rouge_metric
 from orchestrator.analysis.slices import sliced_comparison, with_slices
-from orchestrator.analysis.texts import Texts
 from orchestrator.analysis.tuning import edge_warnings
 from orchestrator.components.metrics import user_directions
 from orchestrator.components.metrics.scorer import repeats, signature, warnings
 from orchestrator.config.shown import flattened, shown
 from orchestrator.config.sweep import LOOKS
-from orchestrator.corpora.grouping import row_groups
 from orchestrator.execution.features import features
-from orchestrator.execution.first_scored import first_scored
 from orchestrator.execution.runner import Failures
+from orchestrator.execution.scored_sets import scored_set, texts_of
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.planning.vocabulary import lacking, shares_unknown
 from orchestrator.results.layout import trial_folder
-from orchestrator.results.schema import Metrics, Results, TestSet, Training, TrialResult
+from orchestrator.results.schema import Metrics, Results, Training, TrialResult
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.predict import Decode
 from orchestrator.stages.prompted import Prompted
-from orchestrator.stages.read import Filtered, stored_examples
+from orchestrator.stages.read import Filtered
 from orchestrator.stages.score import Score
-from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Store
 
 
@@ -81,51 +75,20 @@ def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Result
 
     systems = {trial.name: trial.scores for trial in plan.trials} | plan.baselines
     arrays: dict[str, Scores] = {}
-    for split in tests:
-        scored = {n: s for n, own in systems.items() if (s := own.get(split))}
-        scored = {name: score for name, score in scored.items() if score.key not in failures}
-        texts, name = _texts(tests[split], scored, store), _short(split)
-        test_set = results.test_sets[name] = _test_set(tests[split], scored, texts, results, store)
-        test_set.published = evaluate.test_published.get(name, {})
+    for split, test in tests.items():
+        stages = {system: own[split] for system, own in systems.items() if split in own}
+        scored = {system: score for system, score in stages.items() if score.key not in failures}
+        name = _short(split)
+        results.test_sets[name] = scored_set(name, test, scored, results, store)
+        results.test_sets[name].published = evaluate.test_published.get(name, {})
         if results.complete:
             arrays[split] = {system: _arrays(score, store) for system, score in scored.items()}
-            results.comparisons += compare(
-                results, arrays[split], None if split == "test" else name, texts
-            )
+            further, texts = None if split == "test" else name, texts_of(test, scored, store)
+            results.comparisons += compare(results, arrays[split], further, texts)
     results = conclude(results)
     if sliced_comparison(results):
         return with_slices(results, arrays["test"], features(plan, results, failures))
     return results
-
-
-def _texts(test: Score, scored: dict[str, Score], store: Store) -> Texts:
-    def summaries(system: str) -> Iterator[str]:
-        return (row["summary"] for row in scored[system].predictions.rows(store))
-
-    examples = partial(stored_examples, store, test.split.folder)
-    return Texts(examples, summaries, test.protocol, test.metrics)
-
-
-def _test_set(
-    test: Score, scored: dict[str, Score], texts: Texts, results: Results, store: Store
-) -> TestSet:
-    """Describe it. What takes a pass over all its texts is computed once on each machine."""
-    found = TestSet(first_scored=first_scored(store, test.split.folder, results))
-    if not scored:
-        return found
-    found.groups = memoised(
-        fingerprint("groups", test.split.key), lambda: row_groups(texts.examples())
-    )
-    trials, metric = {trial.name for trial in results.trials}, rouge_metric(results)
-    for name, score in scored.items():
-        if name in trials and repeats(texts.summaries(name)):
-            found.ignoring_input.append(name)
-        if metric in (means := _means(score, store)):
-            key = fingerprint("precision and recall", score.key, metric, means)
-            found.precision_recall[name] = memoised(
-                key, partial(texts.precision_and_recall, name, metric)
-            )
-    return found
 
 
 def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:

@@ -83,10 +83,8 @@ class Caution:
 
 
 @dataclass
-class TestSet:
+class ScoredSet:
     """What is known of one test set, beside each system's metrics."""
-
-    __test__ = False  # pytest would take it for a class of tests
 
     # The places of the rows that share a source or a group. Each list is one unit.
     groups: list[list[int]] = field(default_factory=list)
@@ -130,14 +128,14 @@ class Results:
     baseline_counts: dict[str, dict[str, int]] = field(default_factory=dict)  # on data.test
     verdict: Verdict | None = None  # once it is complete
     cautions: list[Caution] = field(default_factory=list)
-    test_sets: dict[str, TestSet] = field(default_factory=dict)  # by name, "test" included
+    test_sets: dict[str, ScoredSet] = field(default_factory=dict)  # by name, "test" included
     trained: bool = True  # or else the summaries were made elsewhere, and each trial is a file
     stale: bool = False  # an earlier version's rule judged them, and `analysis.stored` does anew
     format_version: int = RESULTS.version
 
     @property
-    def test_set(self) -> TestSet:
-        return self.test_sets.get("test") or TestSet()
+    def test_set(self) -> ScoredSet:
+        return self.test_sets.get("test") or ScoredSet()
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -154,7 +152,7 @@ class Results:
         }
         fields["verdict"] = fields["verdict"] and Verdict(**fields["verdict"])
         fields["cautions"] = [Caution(**caution) for caution in fields["cautions"]]
-        fields["test_sets"] = {name: TestSet(**own) for name, own in fields["test_sets"].items()}
+        fields["test_sets"] = {name: ScoredSet(**own) for name, own in fields["test_sets"].items()}
         return cls(**fields)
 
 

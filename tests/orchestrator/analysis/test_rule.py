@@ -12,7 +12,7 @@ from orchestrator.analysis.findings import findings, from_the_graph
 from orchestrator.analysis.names import LENGTH
 from orchestrator.analysis.seeds import next_look
 from orchestrator.report.score_tables import differences
-from orchestrator.results.schema import Results, TestSet
+from orchestrator.results.schema import Results, ScoredSet
 from orchestrator.tracking.trials import parent_outcome
 from tests.orchestrator.analysis.studies import judged, simulate
 
@@ -221,7 +221,7 @@ def test_the_verdict_is_on_the_first_graph_model_whatever_the_reference(referenc
 
 def test_too_few_sources_give_no_verdict_however_many_rows_they_have():
     results, scores = simulated({"full": 2} | CONTROLS | SEEN)
-    results.test_sets["test"] = TestSet(np.arange(300).reshape(10, 30).tolist())
+    results.test_sets["test"] = ScoredSet(np.arange(300).reshape(10, 30).tolist())
     said = judged(results, scores).verdict
     assert said.outcome == "none" and "there are 10, with the rows of one source" in said.text
 

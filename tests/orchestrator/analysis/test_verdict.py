@@ -7,7 +7,7 @@ from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.groups import on_test_set
 from orchestrator.analysis.names import LENGTH
 from orchestrator.analysis.verdict import verdict
-from orchestrator.results.schema import TestSet
+from orchestrator.results.schema import ScoredSet
 from tests.orchestrator.analysis.studies import SWEEP, add_test_set, judged, simulate, study
 
 LENGTHS = {LENGTH: [400, 800]}
@@ -100,7 +100,7 @@ def test_models_that_have_learned_nothing_are_not_equivalent(sign):
         trial.metrics["rouge1"] *= sign != "score"
         trial.training.steps *= sign != "steps"
     ignoring = [trial.name for trial in results.trials if sign == "summaries"]
-    results.test_sets["test"] = TestSet(ignoring_input=ignoring)
+    results.test_sets["test"] = ScoredSet(ignoring_input=ignoring)
     results = judged(results, scores)
     assert {entry["verdict"] for entry in results.comparisons} == {None}
     assert verdict(results).outcome == "none" and "learned nothing" in verdict(results).text

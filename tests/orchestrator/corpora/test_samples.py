@@ -68,7 +68,16 @@ def test_a_group_lies_in_one_part_of_a_holdout(write, reads):
 
 
 def test_rows_are_joined_by_their_source_and_by_their_group(write):
-    lines = ["text,summary,show", "A b,1,x", "c,2,", "a  B,3,y", "d,4,Y ", "e,5,", "f,6,z"]
+    lines = [
+        "text,summary,show",
+        "A b,1,x",
+        "c,2,",
+        "a  B,3,y",
+        "d,4,Y ",
+        "e,5,",
+        "f,6,７",
+        "g,7,7.0",
+    ]
     file = write("c.csv", "\n".join(lines))
     assert row_groups(given_split([file], None)) == [[0, 2]]
-    assert row_groups(given_split([file, "columns.group=show"], None)) == [[0, 2, 3]]
+    assert row_groups(given_split([file, "columns.group=show"], None)) == [[0, 2, 3], [5, 6]]

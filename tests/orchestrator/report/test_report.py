@@ -17,7 +17,7 @@ from orchestrator.corpora.example import Example
 from orchestrator.report import grid_figures
 from orchestrator.report.build import build_report
 from orchestrator.results.run_folder import Sampled
-from orchestrator.results.schema import Candidate, Results, SearchResult, TestSet
+from orchestrator.results.schema import Candidate, Results, ScoredSet, SearchResult
 from tests.orchestrator.analysis.studies import SWEEP, add_test_set, simulate, study
 
 
@@ -151,7 +151,7 @@ def test_further_test_sets_have_tables_with_safe_names_and_stored_results_rebuil
 def test_a_further_test_set_has_its_own_comparisons(undrawn):
     results = study({"full": 2, "shuffled": 0, "no-graph": 0})
     add_test_set(results, "duc2004", {"full": -2, "shuffled": 0, "no-graph": 0})
-    results.test_sets["duc2004"] = TestSet(published={"Theirs": {"rouge1": 30.0}})
+    results.test_sets["duc2004"] = ScoredSet(published={"Theirs": {"rouge1": 30.0}})
     results.signatures = {"duc2004": signature(find_metrics(["rouge"]), "duc2004")}
     files = build_report(results, [])
     assert b"ROUGE is recall under the duc2004 protocol" in files["tables/results-duc2004.tex"]

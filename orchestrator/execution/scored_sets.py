@@ -1,0 +1,52 @@
+"""What a run knows of each test set beside the scores, from the texts in the store."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from orchestrator.analysis.groups import on_test_set, rouge_metric
+from orchestrator.analysis.texts import Texts
+from orchestrator.components.metrics.scorer import repeats
+from orchestrator.corpora.grouping import row_groups
+from orchestrator.execution.first_scored import first_scored
+from orchestrator.results.schema import Results, ScoredSet
+from orchestrator.stages.read import stored_examples
+from orchestrator.stages.score import Score
+from orchestrator.storage.fingerprints import fingerprint, memoised
+from orchestrator.storage.store import Store
+
+
+def texts_of(test: Score, scored: Mapping[str, Score], store: Store) -> Texts:
+    """`test` is any system's stage on the test set, and `scored` has those that finished."""
+
+    def summaries(system: str) -> Iterator[str]:
+        return (row["summary"] for row in scored[system].predictions.rows(store))
+
+    examples = partial(stored_examples, store, test.split.folder)
+    return Texts(examples, summaries, test.protocol, test.metrics)
+
+
+def scored_set(
+    name: str, test: Score, scored: Mapping[str, Score], results: Results, store: Store
+) -> ScoredSet:
+    """Describe a test set. What needs its sources or references is computed once on a machine."""
+    found = ScoredSet(first_scored=first_scored(store, test.split.folder, results))
+    if not scored:
+        return found
+    texts, view = (
+        texts_of(test, scored, store),
+        results if name == "test" else on_test_set(results, name),
+    )
+    key = fingerprint("groups", test.split.key)
+    found.groups = memoised(key, lambda: row_groups(texts.examples()))
+    trials, metric = (
+        {t.name: t.metrics for t in view.trials if t.name in scored},
+        rouge_metric(results),
+    )
+    found.ignoring_input = [trial for trial in trials if repeats(texts.summaries(trial))]
+    for system, means in (trials | view.baselines).items():
+        if metric in means:
+            # A model that is trained again keeps its key, and may write other summaries.
+            key = fingerprint("precision and recall", scored[system].key, metric, means)
+            compute = partial(texts.precision_and_recall, system, metric)
+            found.precision_recall[system] = memoised(key, compute)
+    return found
