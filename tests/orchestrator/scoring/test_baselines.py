@@ -9,7 +9,7 @@ from orchestrator.scoring import lexrank
 from orchestrator.scoring.baselines import BASELINES, summarize
 from orchestrator.scoring.oracle import oracle
 from orchestrator.scoring.overlap import ngrams
-from orchestrator.scoring.rouge import ngram_overlap, stems
+from orchestrator.scoring.rouge import Overlap, stems
 from orchestrator.scoring.sentences import split_sentences
 
 SENTENCES = [
@@ -19,6 +19,10 @@ SENTENCES = [
     "Officials stopped all ferries.",
 ]
 STORY = Example("1", [" ".join(SENTENCES)], ["Tickets cost little. Officials stopped ferries."])
+
+
+def ngram_overlap(summary, reference):
+    return Overlap((summary & reference).total(), summary.total(), reference.total())
 
 
 def random_sentences(seed, count):
