@@ -47,13 +47,15 @@ def test_a_pretrained_decoder_starts_reading_nodes_as_it_reads_tokens(backbones,
         assert torch.equal(layer.graph_attention.value.weight, layer.text_attention.value.weight)
         assert torch.equal(layer.graph_attention.key.weight, 2 * layer.text_attention.key.weight)
         assert f"decoder.layers.{index}.graph_attention.key.weight" in pretrained
-    batch = model.collate(EXAMPLES[:1])
+    attention, batch = model.graph_encoder.layers[0].attention, model.collate(EXAMPLES[:1])
+    attention.query.bias.data.zero_()  # it is drawn at random, and tilts the mean a little
     memory = model.encode(batch)
     tokens = memory.tokens.values
     phrases = layer_norm(batch.graph.pooling(tokens), [32])
     phrases[:, 0] = layer_norm(model.graph_encoder.supernode.weight, [32])
     neighbours = batch.graph.neighbours.float()
-    mixed = phrases + neighbours @ phrases / neighbours.sum(dim=-1, keepdim=True)
+    in_heads = torch.arange(32) < attention.value.out_features
+    mixed = phrases + in_heads * (neighbours @ phrases) / neighbours.sum(dim=-1, keepdim=True)
     expected = layer_norm(mixed, [32]) * tokens.square().mean().sqrt()
     torch.testing.assert_close(memory.nodes.values[:, 1:], expected[:, 1:], atol=5e-3, rtol=5e-3)
 

@@ -34,7 +34,12 @@ def test_all_but_the_backbone_trains_and_the_folder_stands_alone(backbones, fami
     after = load_file(tmp_path / "model.safetensors")
     unchanged = {name for name in after if torch.equal(after[name], before[name])}
     backbone = {name for name in pretrained if "graph" not in name and ".fuse." not in name}
-    assert unchanged - {"definitions"} == backbone and any("lora_B" in name for name in after)
+    shut = {name for name in unchanged if "graph_gate" in name}  # a gate may rest on its floor
+    assert (
+        len(shut) < 2
+        and unchanged - shut - {"definitions"} == backbone
+        and any("lora_B" in name for name in after)
+    )
 
     loaded = load_model(tmp_path)
     assert loaded.state_dict().keys() == plain.state_dict().keys()

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from orchestrator.components.metrics import METRICS, find_metrics
-from orchestrator.components.metrics.scorer import score_all, signature, warnings
+from orchestrator.components.metrics.scorer import repeats, score_all, signature, warnings
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
 from orchestrator.scoring.protocols import BY_NAME
@@ -32,7 +32,7 @@ def test_novel_ngrams_do_not_cross_documents():
 def test_an_empty_summary_scores_zero_and_is_counted():
     scored = score(" ", metrics=["rouge", "novel_ngrams"])
     assert {value for [value] in scored.values.values()} == {0}
-    assert warnings(scored.counts, 1, 1) == [
+    assert warnings(scored.counts, 1, 0) == [
         "1 of 1 examples have an empty summary, which scores 0."
     ]
 
@@ -41,11 +41,11 @@ def test_an_empty_summary_scores_zero_and_is_counted():
 def test_text_that_rouge_drops_is_never_zero_in_silence(text):
     scored = score(text, text)
     assert scored.values["rouge1"] == [0]
-    assert "outside a-z" in warnings(scored.counts, 1, 1)[0]
+    assert "outside a-z" in warnings(scored.counts, 1, 0)[0]
 
 
 def test_an_accent_or_a_curly_quote_is_no_cause_for_alarm():
-    assert warnings(score("The mill’s café — “sold” at last").counts, 1, 1) == []
+    assert warnings(score("The mill’s café — “sold” at last").counts, 1, 0) == []
 
 
 def test_both_ways_of_storing_an_accent_score_alike():
@@ -53,9 +53,13 @@ def test_both_ways_of_storing_an_accent_score_alike():
 
 
 def test_a_system_that_repeats_itself_is_reported():
-    assert warnings({}, 100, 3) == []
-    assert "the same summary" in warnings({}, 100, 90)[0]
-    assert len(warnings({"empty_summaries": 90}, 100, 90)) == 1
+    others = [f"Summary {number}" for number in range(10)]
+    assert [repeats([text] * n + others) for text, n in (("A", 3), ("A", 90), (" ", 90))] == [
+        0,
+        90,
+        0,
+    ]
+    assert "90 of 100 examples have the same summary" in warnings({}, 100, 90)[0]
 
 
 def test_signatures_tell_settings_apart():

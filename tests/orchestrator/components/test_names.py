@@ -8,7 +8,7 @@ from tests.orchestrator.studies import plan_of
     ("key", "value", "message"),
     [
         ("model.kind", "gpt", "must be one of bass, dgabs, seq2seq or your own"),
-        ("graph.builder", "mine.py", "oracle or your own, as file.py:Name"),
+        ("graph.builder", "mine.py", "oracle-edges or your own, as file.py:Name"),
         ("graph.builder", "gone.py:f", "gone.py does not exist"),
         ("graph.coref", "parser", "spaCy resolves no coreference"),
         ("evaluate.metrics", ["bleu"], "must be one of rouge"),
