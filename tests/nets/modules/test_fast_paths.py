@@ -61,9 +61,7 @@ def test_updates_equal_torchs_clipping_and_plain_adam(backbones, clip_norm):
     trainer, twin = (learner_for(backbones("bart"), clip_norm=clip_norm) for _ in range(2))
     model = twin.model.train()
     # Adam's first step is the gradient's sign, which would magnify rounding in zero gradients.
-    gates = {layer.graph_gate.weight for layer in model.decoder.layers}
-    groups = [{"params": list(own)} for own in (set(model.parameters()) - gates, gates)]
-    adam = torch.optim.Adam(groups, betas=(0.9, 0.998), eps=1e-4, foreach=False)
+    adam = torch.optim.Adam(model.parameters(), betas=(0.9, 0.998), eps=1e-4, foreach=False)
     for group in trainer.optimiser.adam.param_groups:
         group["eps"] = 1e-4
     for step in 1, 2, 3:
@@ -75,11 +73,12 @@ def test_updates_equal_torchs_clipping_and_plain_adam(backbones, clip_norm):
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(model.parameters(), clip_norm)
         adam.param_groups[0]["lr"] = metrics["learning_rate/new"]
-        adam.param_groups[1]["lr"] = 3 * metrics["learning_rate/new"]
+        gates = [layer.graph_gate.weight for layer in model.decoder.layers]
+        floors = [gate.detach().clamp(max=0) for gate in gates]
         adam.step()
         adam.zero_grad()
-        for gate in gates:
-            gate.data.clamp_(min=0)
+        for gate, floor in zip(gates, floors, strict=True):
+            gate.data = torch.maximum(gate.data, floor)
         expected = pytest.approx((loss.item(), norm.item()), rel=1e-4)
         assert (metrics["loss"], metrics["gradient_norm"]) == expected
     torch.testing.assert_close(trainer.model.state_dict(), model.state_dict(), atol=1e-4, rtol=1e-4)

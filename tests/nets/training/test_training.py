@@ -232,3 +232,12 @@ def test_training_takes_no_gate_below_zero_and_leaves_a_stored_one_there(backbon
     for _ in fit(trainer, OneShard(EXAMPLES), None, Progress(12)):
         assert fresh.min() >= 0 and -10 <= stored.min() <= stored.max() < -9
     assert fresh.max() > 0
+
+
+@pytest.mark.parametrize(("rate", "gate_rate"), [(5e-4, 1.5e-3), (2.5e-3, 5e-3), (1e-2, 1e-2)])
+def test_gates_learn_faster_only_at_low_rates(backbones, rate, gate_rate):
+    trainer = learner_for(backbones("bart"), steps=1, new=Rate(rate))
+    metrics = trainer.update(1, trainer.micro_batches(EXAMPLES))
+    gates = torch.cat([layer.graph_gate.weight for layer in trainer.model.decoder.layers])
+    assert metrics["learning_rate/new"] == rate
+    assert gates.max().item() == pytest.approx(gate_rate, rel=1e-3)  # Adam's first step
