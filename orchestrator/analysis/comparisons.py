@@ -24,7 +24,7 @@ SAME_LENGTH = 0.02  # the share by which two systems' mean words may differ
 def compare(
     results: Results,
     scores: Scores,
-    test_set: str | None = None,
+    test_set: str = "test",
     texts: Texts | None = None,
     *,
     has_primary: bool = True,
@@ -33,10 +33,10 @@ def compare(
 
     `scores` and `texts` are those of data.test, or of the one of data.tests that is named.
     """
-    results = on_test_set(results, test_set) if test_set else results
+    results = on_test_set(results, test_set)
     comparer, all_pairs = _Comparer(results, scores, texts, has_primary), pairs(results)
     return [
-        vars(each) | {"test_set": test_set}
+        vars(each) | {"test_set": None if test_set == "test" else test_set}
         for metric in quality_metrics(results)
         for each in comparer.on(metric, all_pairs)
     ]

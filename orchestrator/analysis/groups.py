@@ -65,6 +65,8 @@ def further_test_sets(results: Results) -> list[str]:
 
 def on_test_set(results: Results, name: str) -> Results:
     """Recast the results as they would be if that one of data.tests were data.test."""
+    if name == "test":
+        return results
     test_set = results.test_sets.get(name, ScoredSet())
     return replace(
         results,

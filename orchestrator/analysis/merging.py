@@ -91,12 +91,10 @@ def _judged(results: Results, origins: Origins, texts: Texts | None) -> Results:
         texts = replace(texts, summaries=lambda name: origins[name][0].summaries(origins[name][1]))
     # The test scores choose among several, so none of them is spared the correction.
     is_pair = len({group.variant for group in cells(results) if group.role != "control"}) <= 2
-    results.comparisons = compare(results, scores, None, texts, has_primary=is_pair)
+    results.comparisons = compare(results, scores, texts=texts, has_primary=is_pair)
     results = conclude(results)
-    found, sign = (
-        findings(results, results.primary_metric),
-        direction(results, results.primary_metric),
-    )
+    found = findings(results, results.primary_metric)
+    sign = direction(results, results.primary_metric)
     rivals = [
         e for e in found if e.kind == "reference" and e.role != "control" and not e.passed_over
     ]

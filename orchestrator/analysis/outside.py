@@ -72,13 +72,11 @@ def judge_outputs(
         results.baselines["lead"], _ = score("lead", lead)
         results.baseline_params["lead"] = {"words": words}
 
-    texts, metric = (
-        Texts(lambda: examples, summaries.__getitem__, protocol, metrics),
-        rouge_metric(results),
-    )
+    texts = Texts(lambda: examples, summaries.__getitem__, protocol, metrics)
+    metric = rouge_metric(results)
     parts = {name: texts.precision_and_recall(name, metric) for name in summaries}
     results.test_sets = {"test": ScoredSet(row_groups(examples), ignoring, parts)}
-    results = conclude(replace(results, comparisons=compare(results, scores, None, texts)))
+    results = conclude(replace(results, comparisons=compare(results, scores, texts=texts)))
     if has_sources:
         results = with_slices(results, scores, source_features(examples))
     samples = [

@@ -13,9 +13,8 @@ from orchestrator.results.schema import Results
 def judged(finding: Comparison, results: Results) -> Comparison:
     """Fill in the obstacle or, if there is none, the standing."""
     trials = finding.trials(results) + finding.against_trials(results)
-    if (
-        finding.point and finding.against_point
-    ):  # an arm may have lost the setting that suits it best
+    # An arm may have lost the setting that suits it best.
+    if finding.point and finding.against_point:
         crossed = (finding.variant, finding.against_point), (finding.against, finding.point)
         trials += [t for cell in crossed for t in trials_at(results, *cell) if t.status != "done"]
     units = results.test_set.units(finding.examples)

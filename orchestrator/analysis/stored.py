@@ -51,7 +51,7 @@ def stored_scores(run: RunFolder, system: str, test_set: str = "test") -> dict[s
 def _measured_again(run: RunFolder, results: Results) -> Results:
     texts, measured, scores = stored_texts(run, results), [], dict[str, Scores]()
     for name in "test", *further_test_sets(results):
-        view = results if name == "test" else on_test_set(results, name)
+        view = on_test_set(results, name)
         trials = [trial.name for trial in view.trials if trial.metrics]
         scores[name] = {own: stored_scores(run, own, name) for own in (*trials, *view.baselines)}
         ignoring = [trial for trial in trials if repeats(run.summaries(trial, name))]
@@ -67,8 +67,7 @@ def _measured_again(run: RunFolder, results: Results) -> Results:
             "looked for."
         )
     for name, own in scores.items():
-        is_first = name == "test"
-        measured += compare(results, own, None if is_first else name, texts if is_first else None)
+        measured += compare(results, own, name, texts if name == "test" else None)
     results = conclude(replace(results, comparisons=measured))
     if texts and (results.test_set.groups or any(own["passed_over"] for own in measured)):
         return with_slices(results, scores["test"], source_features(texts.examples()))

@@ -83,8 +83,8 @@ def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Result
         results.test_sets[name].published = evaluate.test_published.get(name, {})
         if results.complete:
             arrays[split] = {system: _arrays(score, store) for system, score in scored.items()}
-            further, texts = None if split == "test" else name, texts_of(test, scored, store)
-            results.comparisons += compare(results, arrays[split], further, texts)
+            texts = texts_of(test, scored, store)
+            results.comparisons += compare(results, arrays[split], name, texts)
     results = conclude(results)
     if sliced_comparison(results):
         return with_slices(results, arrays["test"], features(plan, results, failures))

@@ -32,16 +32,11 @@ def scored_set(
     found = ScoredSet(first_scored=first_scored(store, test.split.folder, results))
     if not scored:
         return found
-    texts, view = (
-        texts_of(test, scored, store),
-        results if name == "test" else on_test_set(results, name),
-    )
+    texts, view = texts_of(test, scored, store), on_test_set(results, name)
     key = fingerprint("groups", test.split.key)
     found.groups = memoised(key, lambda: row_groups(texts.examples()))
-    trials, metric = (
-        {t.name: t.metrics for t in view.trials if t.name in scored},
-        rouge_metric(results),
-    )
+    trials = {trial.name: trial.metrics for trial in view.trials if trial.name in scored}
+    metric = rouge_metric(results)
     found.ignoring_input = [trial for trial in trials if repeats(texts.summaries(trial))]
     for system, means in (trials | view.baselines).items():
         if metric in means:
