@@ -9,7 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from benchmarks import Tables
+from benchmarks import Tables, growth
 from orchestrator.resources.processes import ALLOCATOR
 
 ON_ONE_CORE = {
@@ -17,6 +17,7 @@ ON_ONE_CORE = {
     "graph-quality": "graph_quality:measure",
     "graph-size": "graph_size:measure",
     "graph-speed": "graph_speed:measure",
+    "growth": "growth:measure",
     "intervals": "intervals:measure",
     "rouge": "rouge:measure",
     "scale": "scale:measure",
@@ -51,7 +52,9 @@ OF_LEARNING = {
     "sensitivity-lora": "sensitivity:with_lora",
 }
 BENCHMARKS = ON_ONE_CORE | OF_NETS | OF_RUNS | OF_LEARNING
-WITHOUT_DATA = {*OF_NETS, "bucket", "intervals", "scale", "sensitivity", "slices", "wikisum"}
+WITHOUT_DATA = {
+    *OF_NETS, "bucket", "growth", "intervals", "scale", "sensitivity", "slices", "wikisum",
+}  # fmt: skip
 
 
 def main() -> None:
@@ -63,11 +66,20 @@ def main() -> None:
         help="a folder with one per corpus; without it, the benchmarks of nets/ run on random "
         "weights and tokens",
     )
+    parser.add_argument(
+        "--only",
+        action="append",
+        default=[],
+        choices=growth.WORKLOADS,
+        help="one workload of growth; may be repeated",
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     arguments = parser.parse_args()
     name = arguments.name
     if not arguments.data and name not in WITHOUT_DATA:
         parser.error(f"{name} needs --data")
+    if arguments.only and name != "growth":
+        parser.error("--only is for growth")
     if name in ON_ONE_CORE:
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     elif name in OF_NETS | OF_LEARNING and not ALLOCATOR.keys() <= os.environ.keys():
@@ -76,7 +88,8 @@ def main() -> None:
 
     try:
         with redirect_stdout(sys.stderr):
-            tables = resolve_name(f"benchmarks.{BENCHMARKS[name]}")(arguments.data)
+            measure = resolve_name(f"benchmarks.{BENCHMARKS[name]}")
+            tables = measure(arguments.only if name == "growth" else arguments.data)
     except FileNotFoundError as error:
         parser.error(f"{error.filename} is missing: check --data")
     except ModuleNotFoundError as error:
