@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -28,15 +29,15 @@ def run_in_child(function: str, folder: Path, size: int, cap_mb: float) -> Row:
     with tempfile.NamedTemporaryFile("r") as figures:
         program = [sys.executable, "-c", f"from {__name__} import main; main()"]
         command = [*program, function, str(folder), str(size), figures.name]
-        child, is_over = psutil.Popen(command, stdout=2), False
+        child, is_over = subprocess.Popen(command, stdout=2), False
         while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
             with suppress(psutil.NoSuchProcess):
-                if child.memory_info().rss > cap_mb * 1e6:
+                if psutil.Process(child.pid).memory_info().rss > cap_mb * 1e6:
                     is_over = True
-                    child.kill()
+                    os.kill(child.pid, signal.SIGKILL)  # `child.kill` might reap it
             time.sleep(POLL_SECONDS)
         _, status, usage = ended
-        child.wait()
+        child.returncode = os.waitstatus_to_exitcode(status)
         row = {
             "cpu_seconds": usage.ru_utime + usage.ru_stime,
             "peak_memory_mb": usage.ru_maxrss * MAXRSS_BYTES / 1e6,
@@ -44,7 +45,7 @@ def run_in_child(function: str, folder: Path, size: int, cap_mb: float) -> Row:
         if is_over:
             return row | {"over_the_cap": 1}
         if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+            raise subprocess.CalledProcessError(child.returncode, command)
         return row | json.load(figures)
 
 

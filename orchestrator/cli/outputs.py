@@ -1,6 +1,8 @@
 """Writing to the file that a flag names, without destroying one of the user's."""
 
+import os
 import re
+import shutil
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -38,9 +40,25 @@ class OutputFile:
 
     def write(self, page: str) -> None:
         try:
-            self.path.write_text(page, encoding="utf-8")
+            _replace(self.path, page)
         except OSError as error:
             raise InputError(
                 f"{self.path}: {error.strerror}. Give {self.flag} another path."
             ) from None
         print(f"Wrote {self.path}", file=sys.stderr)
+
+
+def _replace(path: Path, text: str) -> None:
+    """Write atomically, so that Ctrl-C or a full disk leaves the earlier file as it was."""
+    if path.exists() and not path.is_file():  # a pipe or a device
+        path.write_text(text, encoding="utf-8")
+        return
+    target = path.resolve()
+    draft = target.with_name(f".bassline-{os.getpid()}.part")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,10 +1,11 @@
 """`summarize`."""
 
-import json
 import sys
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import tee
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -12,11 +13,15 @@ from orchestrator.analysis.names import printable
 from orchestrator.cli.options import AsJson, TrustCode
 from orchestrator.cli.outputs import OutputFile
 from orchestrator.cli.piped import STANDARD_INPUT, as_files
+from orchestrator.cli.summary_output import print_summaries
 from orchestrator.errors import InputError
 
 if TYPE_CHECKING:
     from graphs import SemanticGraph
-    from orchestrator.corpora.example import Example
+    from orchestrator.config.data import Source
+    from orchestrator.corpora.tally import Tally
+    from orchestrator.inference.summarizer import Summarizer
+    from orchestrator.inference.summary import Summary
 
 Files = Annotated[
     list[str] | None,
@@ -40,57 +45,87 @@ def summarize(
     as_json: AsJson = False,
 ) -> None:
     """Summarise texts with a trained model. Needs neither Ray nor the store."""
-    from orchestrator.corpora.example import Example
     from orchestrator.inference.settings import SummarizerSettings
     from orchestrator.inference.summarizer import Summarizer
+    from orchestrator.planning.given_data import given_source
 
     if out := explain and OutputFile(explain, "--explain"):
         out.check(files or [])
     column = SummarizerSettings.read(model.expanduser().absolute()).graph_column
-    examples, graphs = _examples(files or [], column)
-    if cluster and graphs:
+    if cluster and column:
         raise InputError("--cluster cannot join given graphs. Give the cluster as one example.")
-    if cluster:
-        examples = [Example("cluster", [text for e in examples for text in e.documents], [])]
-    if explain and len(examples) > 1:
-        raise InputError(f"--explain shows one text or cluster, and there are {len(examples)}.")
-    summarizer = Summarizer.load(model, trust_code=trust_code)
-    if out:
-        summary, page = summarizer.explain(examples[0].documents, graphs[0] if graphs else None)
-        out.write(page)
-        summaries = [summary]
-    else:
-        summaries = summarizer.summarize([own.documents for own in examples], graphs or None)
-    cuts = [summarizer.truncation(example.documents) for example in examples]
-    if shortened := [(own.id, cut) for own, cut in zip(examples, cuts, strict=True) if cut]:
-        name, cut = shortened[0]
-        count = f"{len(shortened):,} of {len(examples):,} sources are cut"
-        first = f"{count}, first {name!r}. " * (len(examples) > 1)
-        print(f"warning: {first}{cut}", file=sys.stderr)
-    if as_json:
-        rows = [
-            {"id": example.id, "summary": summary} | ({"truncated": asdict(cut)} if cut else {})
-            for example, summary, cut in zip(examples, summaries, cuts, strict=True)
-        ]
-        print(json.dumps({"summaries": rows}, indent=2))
-    else:
-        print("\n".join(" ".join(summary.split()) for summary in summaries))
+    source = given_source(files or [])
+    with as_files(source.path or [STANDARD_INPUT]) as source.path:
+        read = partial(_inputs, source, column, cluster=cluster)
+        total = _check(read)
+        if out and total > 1:
+            raise InputError(f"--explain shows one text or cluster, and there are {total}.")
+        summarizer = Summarizer.load(model, trust_code=trust_code)
+        summaries = _explained(summarizer, read(), out) if out else _streamed(summarizer, read())
+        print_summaries(summaries, total, as_json=as_json)
 
 
-def _examples(
-    arguments: list[str], column: str | None
-) -> tuple[list["Example"], list["SemanticGraph"]]:
-    """Read the inputs and, if the model must be given them, their graphs."""
+class _Input(NamedTuple):
+    id: str
+    documents: list[str]
+    graph: "SemanticGraph | None" = None  # if the model must be given it
+
+
+def _inputs(
+    source: "Source", column: str | None, tally: "Tally | None" = None, *, cluster: bool
+) -> Iterator[_Input]:
     from orchestrator.corpora.given_graphs import given_graph
     from orchestrator.corpora.inputs import input_rows
-    from orchestrator.corpora.tally import Tally, skipped_rows
-    from orchestrator.planning.given_data import given_source
+    from orchestrator.corpora.tally import Tally
 
-    source, tally = given_source(arguments), Tally()
-    with as_files(source.path or [STANDARD_INPUT]) as source.path:
-        column = column and (source.columns.graph or column)
-        rows = list(input_rows(source, tally, column))
-        graphs = [given_graph(row, column) for row in rows if column]
+    column = column and (source.columns.graph or column)
+    inputs = (
+        _Input(row.example.id, row.example.documents, given_graph(row, column) if column else None)
+        for row in input_rows(source, tally or Tally(), column)
+    )
+    return iter([_joined(inputs)]) if cluster else inputs
+
+
+def _joined(inputs: Iterator[_Input]) -> _Input:
+    from orchestrator.corpora.records import MAX_RECORD_CHARACTERS
+
+    documents, characters = [], 0
+    for _, texts, _ in inputs:
+        documents += texts
+        characters += sum(map(len, texts))
+        if characters > MAX_RECORD_CHARACTERS:
+            raise InputError(
+                f"--cluster joins at most {MAX_RECORD_CHARACTERS:,} characters. Give fewer texts, "
+                "or leave the flag out for a summary of each."
+            )
+    return _Input("cluster", documents)
+
+
+def _check(read: Callable[["Tally"], Iterator[_Input]]) -> int:
+    """Read and count all inputs first, so that a bad row does not end hours of decoding."""
+    from orchestrator.corpora.tally import Tally, skipped_rows
+
+    tally = Tally()
+    total = sum(1 for _ in read(tally))
     for note in [*tally.told(), *skipped_rows(tally.facts())]:
         print(f"warning: {printable(note)}", file=sys.stderr)
-    return [row.example for row in rows], graphs
+    return total
+
+
+def _streamed(
+    summarizer: "Summarizer", inputs: Iterator[_Input]
+) -> Iterator[tuple[str, "Summary"]]:
+    named, *copies = tee(inputs, 3 if summarizer.graph_column else 2)
+    texts = (example.documents for example in copies[0])
+    graphs = (example.graph for example in copies[1]) if summarizer.graph_column else None
+    summaries = summarizer.stream(texts, graphs)
+    return ((example.id, summary) for summary, example in zip(summaries, named, strict=True))
+
+
+def _explained(
+    summarizer: "Summarizer", inputs: Iterator[_Input], out: OutputFile
+) -> Iterator[tuple[str, "Summary"]]:
+    example = next(inputs)
+    summary, page = summarizer.summary_and_page(example.documents, example.graph)
+    out.write(page)
+    return iter([(example.id, summary)])

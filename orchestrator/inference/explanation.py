@@ -9,7 +9,7 @@ from graphs.alignment import kept_nodes, link_subwords
 from graphs.frames import FrameGraph
 from graphs.viewer import any_page
 from nets.data.tokenizer import Source
-from orchestrator.inference.truncation import truncation_info
+from orchestrator.inference.summary import EMPTY_GRAPH, Summary
 
 SHOWN_NODES = 6
 
@@ -18,6 +18,7 @@ def explanation_page(
     graph: SemanticGraph | FrameGraph,
     documents: Sequence[str],
     source: Source,
+    summary: Summary,
     growing: Sequence[str],
     attention: np.ndarray,
 ) -> str:
@@ -32,10 +33,11 @@ def explanation_page(
         ids = kept_nodes(graph, link_subwords(phrases, source.offsets, source.starts)).tolist()
 
     owners, words = np.array([len(text.split()) for text in growing]), []
-    for number, word in enumerate("".join(growing[-1:]).split(), start=1):
-        own = attention[owners == number]
-        shares = own.sum(axis=0) / max(len(own), 1)
+    for number, word in enumerate(summary.text.split(), start=1):
+        subwords = attention[owners == number]
+        shares = subwords.sum(axis=0) / max(len(subwords), 1)
         best = np.argsort(-shares, kind="stable")[:SHOWN_NODES]
         words.append((word, [(ids[n], labels[ids[n]], float(shares[n])) for n in best]))
 
-    return any_page(graph, documents, None, words, str(truncation_info(documents, source) or ""))
+    notices = str(summary.truncation or ""), EMPTY_GRAPH * summary.empty_graph
+    return any_page(graph, documents, None, words, " ".join(filter(None, notices)))

@@ -1,9 +1,11 @@
 """A trial's `model/` folder at work, with no Ray and no store."""
 
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict
-from itertools import islice, repeat
+from itertools import repeat
+from math import inf
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -12,13 +14,14 @@ from safetensors import SafetensorError
 
 from graphs.given import GraphError, read_graph
 from nets.data.examples import Encoded
-from nets.settings import ModelSettings
+from nets.settings import CPU_DECODING_TOKENS, ModelSettings
 from orchestrator.components.builders import AnyGraph
 from orchestrator.components.builders.alignment import aligned
 from orchestrator.components.system import Model, System, find_model
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError
 from orchestrator.inference.settings import SummarizerSettings, incomplete, untrusted
+from orchestrator.inference.summary import EMPTY_GRAPH, Summary
 from orchestrator.inference.truncation import TruncationInfo, truncation_info
 from orchestrator.stages.read import SHARD_EXAMPLES
 
@@ -84,18 +87,36 @@ class Summarizer:
 
         A model that was trained on given graphs takes one of `graphs` for each.
         """
+        summaries = list(self.stream(texts, graphs))
+        if empty := [n for n, summary in enumerate(summaries, start=1) if summary.empty_graph]:
+            count = f"{len(empty):,} of {len(summaries):,} graphs are empty, first of text"
+            warnings.warn(
+                f"{count} {empty[0]}. " * (len(summaries) > 1) + EMPTY_GRAPH, stacklevel=2
+            )
+        return [summary.text for summary in summaries]
+
+    def stream(
+        self, texts: Iterable[str | Sequence[str]], graphs: Iterable[Any] | None = None
+    ) -> Iterator[Summary]:
+        """Yield the summaries in order, reading and decoding one batch at a time."""
         if isinstance(texts, str):
             raise TypeError("summarize takes a list of texts: summarize([text]).")
-        summaries: list[str] = []
-        given = repeat(None) if graphs is None else graphs
-        clusters = enumerate(zip(map(_cluster, texts), given, strict=graphs is not None), start=1)
-        while shard := list(islice(clusters, SHARD_EXAMPLES)):
-            examples = [self._encoded(own, graph, number)[0] for number, (own, graph) in shard]
-            summaries += map(self._tokenizer.summary, self._generate(examples))
-        return summaries
+        for batch in self._batches(texts, graphs):
+            generated = self._generate([example for example, _ in batch])
+            for (example, truncation), ids in zip(batch, generated, strict=True):
+                yield self._summary(ids, example, truncation)
 
     def explain(self, texts: str | Sequence[str], graph: Any = None) -> tuple[str, str]:
         """Summarise a text or cluster, with a page of the nodes that each word attended to."""
+        summary, page = self.summary_and_page(texts, graph)
+        if summary.empty_graph:
+            warnings.warn(EMPTY_GRAPH, stacklevel=2)
+        return summary.text, page
+
+    def summary_and_page(
+        self, texts: str | Sequence[str], graph: Any = None
+    ) -> tuple[Summary, str]:
+        """Do as `explain` does, with fields in place of the warning."""
         from nets.generation.attention_maps import node_attention
         from orchestrator.inference.explanation import explanation_page
 
@@ -104,15 +125,41 @@ class Summarizer:
         if graph is None:
             raise InputError("This model has no graph, so there are no nodes to show.")
         (ids,) = self._generate([example])
+        summary = self._summary(ids, example, truncation_info(documents, source))
         growing = [self._tokenizer.summary(ids[:end]) for end in range(1, len(ids) + 1)]
         attention = node_attention(self._model, example, ids)
-        page = explanation_page(graph, documents, source, growing, attention)
-        return self._tokenizer.summary(ids), page
+        return summary, explanation_page(graph, documents, source, summary, growing, attention)
 
     def truncation(self, texts: str | Sequence[str]) -> TruncationInfo | None:
         """Measure how much of a text or cluster the model reads, if that is not all."""
         documents = _cluster(texts)
         return truncation_info(documents, self._source(documents))
+
+    def _batches(
+        self, texts: Iterable[str | Sequence[str]], graphs: Iterable[Any] | None
+    ) -> Iterator[list[tuple[Encoded, TruncationInfo | None]]]:
+        """Encode consecutive texts, as many as are decoded at once, and keep none of the text."""
+        is_on_cpu = self._model.decoder.embedding.device.type == "cpu"
+        budget = self._settings.decode.batch_tokens or (CPU_DECODING_TOKENS if is_on_cpu else inf)
+        given = repeat(None) if graphs is None else graphs
+        clusters = zip(map(_cluster, texts), given, strict=graphs is not None)
+        batch: list[tuple[Encoded, TruncationInfo | None]] = []
+        longest = 0
+        for number, (documents, graph) in enumerate(clusters, start=1):
+            example, source, _ = self._encoded(documents, graph, number)
+            longest = max(longest, len(source.ids))
+            if batch and (len(batch) == SHARD_EXAMPLES or (len(batch) + 1) * longest > budget):
+                yield batch
+                batch, longest = [], len(source.ids)
+            batch.append((example, truncation_info(documents, source)))
+        if batch:
+            yield batch
+
+    def _summary(
+        self, ids: Sequence[int], example: Encoded, truncation: TruncationInfo | None
+    ) -> Summary:
+        empty_graph = example.graph is not None and not example.graph.size
+        return Summary(self._tokenizer.summary(ids), truncation, empty_graph)
 
     def _generate(self, examples: Sequence[Encoded]) -> list[list[int]]:
         from nets.generation.search import generate

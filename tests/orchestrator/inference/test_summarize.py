@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import tracemalloc
+from pathlib import Path
 
 import pytest
 import torch
@@ -10,6 +12,7 @@ from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from nets.data.tokenizer import Tokenizer
+from nets.generation.search import generate
 from nets.models.folder import load_model
 from orchestrator import InputError, Summarizer
 from orchestrator.cli.app import app
@@ -18,6 +21,7 @@ from tests.nets.samples import random_examples
 from tests.orchestrator.report.test_browser import OFFLINE
 from tests.orchestrator.studies import command, plan_of, run_here
 
+LONG, WORDLESS = " ".join(["The museum sold a garden."] * 12), "?! ..."
 LEARNING = {
     "train__steps": 40,
     "train__pretrained__learning_rate": 0.01,
@@ -166,3 +170,112 @@ def test_it_says_how_much_it_read_and_takes_the_settings_of_a_corpus(experiment,
     for text, is_cut in (short, False), (long, True):
         summarize(model, "--explain", tmp_path / "page.html", input=text)
         assert (f"read {room} of its 200 words" in (tmp_path / "page.html").read_text()) == is_cut
+
+
+@pytest.fixture
+def untrained(experiment):
+    """A model whose batches hold two of `LONG`."""
+    file = experiment("t5", train__steps=0, decode__batch_tokens=100)
+    return f"{run_here(file)[0].trials[0].path}/model"
+
+
+def write_texts(file, texts):
+    rows = (json.dumps({"id": f"t{n}", "text": text}) for n, text in enumerate(texts))
+    file.write_text("\n".join(rows))
+    return str(file)
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_ctrl_c_keeps_every_finished_summary(untrained, tmp_path, monkeypatch, flags):
+    corpus = write_texts(tmp_path / "texts.jsonl", [LONG] * 9)
+    whole, batches = summarize(untrained, corpus, *flags), []
+
+    def interrupted(model, examples, *settings):
+        if len(batches) == 2:
+            raise KeyboardInterrupt
+        batches.append(examples)
+        return generate(model, examples, *settings)
+
+    monkeypatch.setattr("nets.generation.search.generate", interrupted)
+    monkeypatch.setattr("orchestrator.cli.summary_output.PROGRESS_SECONDS", 0)
+    ended = CliRunner().invoke(app, ["summarize", untrained, corpus, *flags])
+    assert ended.exit_code == 130
+    assert "3 of 9 summaries" in ended.stderr and "Stopped after 4 of 9" in ended.stderr
+    if flags:
+        assert whole == json.dumps(json.loads(whole), indent=2) + "\n"
+        finished = json.loads(whole)["summaries"][:4]
+        assert json.loads(ended.stdout) == {"summaries": finished, "complete": False}
+    else:
+        assert ended.stdout.splitlines() == whole.splitlines()[:4]
+
+
+def test_memory_does_not_grow_with_the_file(experiment, tmp_path):
+    model = f"{run_here(experiment('t5', model__kind='seq2seq', decode__batch_tokens=500))[0].trials[0].path}/model"
+    summarize(model, input=LONG)  # the imports
+
+    def peak(rows):
+        corpus = write_texts(tmp_path / "texts.jsonl", [LONG + (" " + "x" * 99) * 1000] * rows)
+        tracemalloc.start()
+        try:
+            assert len(summarize(model, corpus).splitlines()) == rows
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(140) < peak(70) + 3_000_000  # the further rows hold 7 MB
+
+
+def test_the_stream_reads_only_a_batch_ahead(untrained):
+    texts = iter([LONG] * 9)
+    first = next(Summarizer.load(untrained).stream(texts))
+    assert first.truncation.words == 60 and not first.empty_graph
+    assert len(list(texts)) == 6
+
+
+def test_a_bad_last_row_is_refused_before_any_summary(untrained, tmp_path):
+    corpus = write_texts(tmp_path / "texts.jsonl", [LONG] * 9 + [None])
+    ended = CliRunner().invoke(app, ["summarize", untrained, corpus, "--json"])
+    assert "texts.jsonl:10" in str(ended.exception) and not ended.stdout
+
+
+def test_a_cluster_has_a_limit(untrained, tmp_path, monkeypatch):
+    monkeypatch.setattr("orchestrator.corpora.records.MAX_RECORD_CHARACTERS", 1000)
+    with pytest.raises(InputError, match="--cluster joins at most 1,000 characters"):
+        summarize(untrained, write_texts(tmp_path / "texts.jsonl", [LONG] * 9), "--cluster")
+
+
+def test_an_interrupted_page_leaves_the_earlier_one(untrained, tmp_path, monkeypatch):
+    (page := tmp_path / "pages/page.html").parent.mkdir()
+    summarize(untrained, "--explain", page, input=LONG)
+    earlier = page.read_bytes()
+
+    def interrupted(path, text, **options):
+        path.write_bytes(text[:10].encode())
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "write_text", interrupted)
+    summarize(untrained, "--explain", page, input="The council sold the mill.")
+    assert page.read_bytes() == earlier and list(page.parent.iterdir()) == [page]
+
+
+def test_an_empty_graph_is_told_everywhere(untrained, tmp_path):
+    corpus = write_texts(tmp_path / "texts.jsonl", ["The museum sold a garden.", WORDLESS])
+    ended = CliRunner().invoke(app, ["summarize", untrained, corpus, "--json"])
+    assert "1 of 2 graphs are empty, first 't1'" in ended.stderr
+    assert [row.get("empty_graph") for row in json.loads(ended.stdout)["summaries"]] == [None, True]
+    (printed := tmp_path / "printed.json").write_text(ended.stdout)
+    (references := tmp_path / "references.txt").write_text("a garden\nnothing\n")
+    assert command("score", printed, references)["examples"] == 2
+
+    arguments = ["summarize", untrained, "--explain", str(page := tmp_path / "page.html")]
+    for text, is_empty in (WORDLESS, True), ("The museum sold a garden.", False):
+        ended = CliRunner().invoke(app, arguments, input=text)
+        assert ("warning: The graph is empty" in ended.stderr) == is_empty
+        assert ("The graph is empty" in page.read_text()) == is_empty
+        assert ("Choose a word" in page.read_text()) != is_empty
+
+    summarizer = Summarizer.load(untrained)
+    with pytest.warns(UserWarning, match="1 of 2 graphs are empty, first of text 2"):
+        summarizer.summarize(["The museum sold a garden.", WORDLESS])
+    with pytest.warns(UserWarning, match="The graph is empty"):
+        summarizer.explain(WORDLESS)
