@@ -63,13 +63,13 @@ class _Comparer:
         for number, each in enumerate(found):
             if primary and primary in (each, each.reversed()):
                 each = found[number] = replace(each, primary=True)
-            if each.obstacle != "one_seed" and each.examples > 1:
+            if each.obstacle != "one_seed" and results.test_set.units(each.examples) > 1:
                 families[_family(each), each.passed_over].append(number)
         for family in families.values():
-            tests = {n: self._by_unit(np.subtract(*self._sides(scored[n], metric))) for n in family}
-            tests = {n: own for n, own in tests.items() if own.shape[1] > 1}
-            intervals = holm([(own, _alpha(len(own), results)) for own in tests.values()])
-            for number, interval in zip(tests, intervals, strict=True):
+            sides = (self._sides(scored[number], metric) for number in family)
+            differences = (self._by_unit(ours - theirs) for ours, theirs in sides)
+            intervals = holm((by_seed, _alpha(len(by_seed), results)) for by_seed in differences)
+            for number, interval in zip(family, intervals, strict=True):
                 found[number] = replace(found[number], **vars(interval))
                 if is_headline or is_rouge(metric):
                     found[number] = self._with_equal_length(found[number], scored[number])

@@ -1,7 +1,8 @@
 """An interval for a paired difference that allows for both the test examples and the seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,20 +35,41 @@ def estimate(differences: np.ndarray, alpha: float) -> Estimate:
     Seeds may agree more closely than their scores on single examples allow, which is luck. So the
     interval is never narrower than the paired t interval over the examples alone.
     """
+    return _interval(_moments(differences), alpha)
+
+
+class _Moments(NamedTuple):
+    """All that an interval needs of the differences, at any level."""
+
+    seeds: int
+    examples: int
+    mean: float
+    seed_variance: float  # of the seeds' means
+    example_variance: float  # of the examples' means
+    noise: float  # the residual variance
+
+
+def _moments(differences: np.ndarray) -> _Moments:
     seeds, examples = differences.shape
-    mean = differences.mean()
     by_seed, by_example = differences.mean(axis=1), differences.mean(axis=0)
     if seeds == 1:
-        return _over_examples(by_example, alpha)
+        return _Moments(1, examples, by_example.mean(), 0.0, by_example.var(ddof=1), 0.0)
+    mean = differences.mean()
     residuals = differences - by_seed[:, None] - by_example + mean
     noise = np.square(residuals).sum() / ((seeds - 1) * (examples - 1))
+    return _Moments(seeds, examples, mean, by_seed.var(ddof=1), by_example.var(ddof=1), noise)
+
+
+def _interval(moments: _Moments, alpha: float) -> Estimate:
+    seeds, examples, mean, seed_variance, example_variance, noise = moments
+    if seeds == 1:
+        return _over_examples(moments, alpha)
 
     # Both kinds of mean carry the residual noise, which must count once.
-    example_variance = max(by_example.var(ddof=1) - noise / seeds, 0)
-    seen = np.sqrt([by_seed.var(ddof=1) / seeds, example_variance / examples])
+    seen = np.sqrt([seed_variance / seeds, max(example_variance - noise / seeds, 0) / examples])
     freedom = np.array([seeds - 1, examples - 1])
     critical = stdtrit(freedom, 1 - alpha / 2)
-    least_half = critical[1] * np.sqrt(by_example.var(ddof=1) / examples)
+    least_half = critical[1] * np.sqrt(example_variance / examples)
     half = max(half_width(seen, (seeds, examples), 1 - alpha), least_half)
 
     # Another study would not have this one's luck. And a standard error from few seeds is too
@@ -60,9 +82,9 @@ def estimate(differences: np.ndarray, alpha: float) -> Estimate:
     return Estimate(*ends, float(detectable), 1 - alpha, *map(float, errors))
 
 
-def _over_examples(differences: np.ndarray, alpha: float) -> Estimate:
-    mean, freedom = float(differences.mean()), len(differences) - 1
-    error = float(differences.std(ddof=1) / np.sqrt(len(differences)))
+def _over_examples(moments: _Moments, alpha: float) -> Estimate:
+    mean, freedom = float(moments.mean), moments.examples - 1
+    error = float(np.sqrt(moments.example_variance) / np.sqrt(moments.examples))
     critical = float(stdtrit(freedom, 1 - alpha / 2))
     detectable = float(nctdtrinc(freedom, 1 - POWER, critical)) * error
     half = critical * error
@@ -92,18 +114,20 @@ def by_unit(differences: np.ndarray, units: np.ndarray) -> np.ndarray:
     return means + influence - influence.mean(axis=1, keepdims=True)
 
 
-def holm(family: Sequence[tuple[np.ndarray, float]]) -> list[Estimate]:
+def holm(family: Iterable[tuple[np.ndarray, float]]) -> list[Estimate]:
     """Estimate each pair of differences and error rate, with Holm's correction over them all.
 
     Each round shares the rate among those whose intervals still hold zero, until none is added.
+    Only their moments are kept, so a generator of differences takes the memory of one.
     """
-    found: dict[int, Estimate] = {}
-    left = list(range(len(family)))
+    tests = [(_moments(differences), alpha) for differences, alpha in family]
+    estimates: dict[int, Estimate] = {}
+    left = list(range(len(tests)))
     while left:
-        found |= {n: estimate(family[n][0], family[n][1] / len(left)) for n in left}
-        unsettled = [n for n in left if found[n].low <= 0 <= found[n].high]
+        estimates |= {n: _interval(tests[n][0], tests[n][1] / len(left)) for n in left}
+        unsettled = [n for n in left if estimates[n].low <= 0 <= estimates[n].high]
         left = unsettled if len(unsettled) < len(left) else []
-    return [found[n] for n in range(len(family))]
+    return [estimates[n] for n in range(len(tests))]
 
 
 def half_width(errors: ArrayLike, sizes: tuple[int, int], level: float) -> float:
