@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
 from orchestrator.scoring.overlap import ngrams
 from orchestrator.scoring.rouge import Overlap, stems
@@ -17,23 +16,32 @@ def oracle(sentences: Sequence[str], references: Sequence[str], words: int) -> s
     """
     split = [sentence.split() for sentence in sentences]
     lead = " ".join([word for sentence in split for word in sentence][:words])
-    attempts = [(own, _choose(split, _grams(own), words)) for own in references]
-    attempts += [(own, lead) for own in references]
-    best = max(attempts, key=lambda own: _score(_grams(own[1]), _grams(own[0])), default=("", ""))
-    return best[1]
+    sentence_grams = [_grams(" ".join(sentence[:words])) for sentence in split]
+    targets = list(map(_grams, references))
+    attempts = [(_choose(split, sentence_grams, target, words), target) for target in targets]
+    attempts += [(lead, target) for target in targets]
+    scores = [_score(_grams(summary), target) for summary, target in attempts]
+    return attempts[scores.index(max(scores))][0] if attempts else ""
 
 
-def _choose(sentences: list[list[str]], reference: Grams, words: int) -> str:
+def _choose(
+    sentences: list[list[str]], sentence_grams: list[Grams], reference: Grams, words: int
+) -> str:
+    def offer(index: int) -> Grams:
+        fits = len(sentences[index]) <= words
+        return sentence_grams[index] if fits else _grams(" ".join(sentences[index][:words]))
+
     chosen: dict[int, str] = {}
-    missing, total, best = reference, [Overlap(0, 0, own.total()) for own in reference], 0.0
+    missing, total, best = reference, [Overlap(0, 0, grams.total()) for grams in reference], 0.0
     while words > 0 and len(chosen) < len(sentences):
-        offers = {n: " ".join(own[:words]) for n, own in enumerate(sentences) if n not in chosen}
-        after = {n: _added(total, _grams(text), missing) for n, text in offers.items()}
-        index = max(after, key=lambda n: sum(own.f1 for own in after[n]))
-        if (score := sum(own.f1 for own in after[index])) <= best:
+        left = (n for n in range(len(sentences)) if n not in chosen)
+        after = {n: _added(total, offer(n), missing) for n in left}
+        index = max(after, key=lambda n: sum(overlap.f1 for overlap in after[n]))
+        if (score := sum(overlap.f1 for overlap in after[index])) <= best:
             break
-        best, total, chosen[index] = score, after[index], offers[index]
-        missing = missing[0] - _grams(offers[index])[0], missing[1] - _grams(offers[index])[1]
+        best, total, chosen[index] = score, after[index], " ".join(sentences[index][:words])
+        unigrams, bigrams = offer(index)
+        missing = missing[0] - unigrams, missing[1] - bigrams
         words -= len(sentences[index])
     return " ".join(chosen[index] for index in sorted(chosen))
 
@@ -50,7 +58,6 @@ def _score(summary: Grams, reference: Grams) -> float:
     return sum(own.f1 for own in _added(nothing, summary, reference))
 
 
-@lru_cache(maxsize=4096)
 def _grams(text: str) -> Grams:
     tokens = stems(text)
     return Counter(ngrams(tokens, 1)), Counter(ngrams(tokens, 2))

@@ -1,10 +1,11 @@
 """What two token sequences share: n-grams, and longest common subsequences."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Generator, Iterator, Sequence
 from itertools import chain
 
 Tokens = Sequence[str]
+STRIP = 4096  # rows of the LCS table that are held at once
 
 
 def ngrams(tokens: Tokens, n: int) -> Iterator[tuple[str, ...]]:
@@ -12,7 +13,7 @@ def ngrams(tokens: Tokens, n: int) -> Iterator[tuple[str, ...]]:
 
 
 def lcs_length(reference: Tokens, summary: Tokens) -> int:
-    return len(reference) - _lcs_columns(reference, summary)[-1].bit_count()
+    return _sweep(reference, summary, bytearray(len(summary)))
 
 
 def union_lcs_length(reference: Sequence[Tokens], summary: Sequence[Tokens]) -> int:
@@ -20,37 +21,62 @@ def union_lcs_length(reference: Sequence[Tokens], summary: Sequence[Tokens]) -> 
     matched = Counter(
         sentence[position]
         for sentence in reference
-        for position in {p for other in summary for p in _lcs_positions(sentence, other)}
+        for position in {
+            position
+            for other in summary
+            for position in _lcs_positions(sentence, other, bytes(len(other)))
+        }
     )
     return (matched & Counter(chain.from_iterable(summary))).total()
 
 
-def _lcs_columns(reference: Tokens, summary: Tokens) -> list[int]:
-    """Fill the LCS table, one integer per column (Crochemore et al., 2001).
+def _lcs_columns(strip: Tokens, summary: Tokens, carries: bytearray) -> Iterator[int]:
+    """Fill a strip of the LCS table, one integer per column (Crochemore et al., 2001).
 
-    Bit i of column j is set when reference[i] adds nothing to the LCS with summary[:j].
+    Bit i of column j is set when strip[i] adds nothing to the LCS with summary[:j]. `carries` holds
+    each column's carry from the strip before, and is updated for the next.
     """
     places: dict[str, int] = {}
-    for position, token in enumerate(reference):
+    for position, token in enumerate(strip):
         places[token] = places.get(token, 0) | 1 << position
-    column = every = (1 << len(reference)) - 1
-    columns = [column]
-    for token in summary:
-        matches = column & places.get(token, 0)
-        column = ((column + matches) | (column - matches)) & every
-        columns.append(column)
-    return columns
+    column = every = (1 << len(strip)) - 1
+    yield column
+    for j, token in enumerate(summary):
+        if token in places or carries[j]:
+            matches = column & places.get(token, 0)
+            total = column + (matches + 1 if carries[j] else matches)
+            column, carries[j] = (total | (column ^ matches)) & every, total > every
+        yield column
 
 
-def _lcs_positions(reference: Tokens, summary: Tokens) -> Iterator[int]:
-    """Trace back the longest subsequence that ROUGE-1.5.5 picks, of several."""
-    columns = _lcs_columns(reference, summary)
-    i, j = len(reference) - 1, len(summary)
+def _sweep(rows: Tokens, summary: Tokens, carries: bytearray) -> int:
+    """Take `carries` through these rows of the table, and count what they add to the LCS."""
+    strips = (rows[start : start + STRIP] for start in range(0, len(rows), STRIP))
+    last_columns = (deque(_lcs_columns(strip, summary, carries), maxlen=1)[0] for strip in strips)
+    return len(rows) - sum(column.bit_count() for column in last_columns)
+
+
+def _lcs_positions(
+    rows: Tokens, summary: Tokens, carries: bytes, first: int = 0
+) -> Generator[int, None, int]:
+    """Trace back the longest subsequence that ROUGE-1.5.5 picks, of several.
+
+    `rows` is the reference from position `first`. Returns the column where the path leaves them.
+    A long reference is halved, as by Hirschberg (1975), so that memory holds one strip.
+    """
+    if len(rows) > STRIP:
+        half, halfway = len(rows) // 2, bytearray(carries)
+        _sweep(rows[:half], summary, halfway)
+        j = yield from _lcs_positions(rows[half:], summary, bytes(halfway), first + half)
+        return (yield from _lcs_positions(rows[:half], summary[:j], carries, first))
+    columns = list(_lcs_columns(rows, summary, bytearray(carries)))
+    i, j = len(rows) - 1, len(summary)
     while i >= 0 and j > 0:
-        if reference[i] == summary[j - 1]:
-            yield i
+        if rows[i] == summary[j - 1]:
+            yield first + i
             i, j = i - 1, j - 1
         elif columns[j] >> i & 1:
             i -= 1
         else:
             j -= 1
+    return j

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+LSUM_SPLITTING = "lines+stops"  # names the rule of `lsum_sentences` in signatures
 _ABBREVIATION = re.compile(r"\W*(?:(?:[^\W\d]\.)+|(?:Mrs?|Ms|Dr|Prof|St|Sen|Rep|Gov|Gen|vs)\.)")
 _LAST_WORD = re.compile(r"[.!?][\"'”’)]*$")
 _AFTER_STOP = re.compile(r"(?<=[.!?])\s|\n")

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from unicodedata import normalize
 
-from orchestrator.components.metrics import METRICS, Metric, Scored
+from orchestrator.components.metrics import METRICS, Metric, Rouge, Scored
 from orchestrator.corpora.example import Example
+from orchestrator.scoring.sentences import LSUM_SPLITTING
 
 # Raise this whenever a score can change, and `stages.score.Score.revision` with it.
 VERSION = 2
@@ -33,7 +34,11 @@ def score_all(
 
 def signature(metrics: Sequence[Metric], protocol: str, version: int = VERSION) -> str:
     """Name the settings behind a score. Scores are comparable when their signatures agree."""
-    return "|".join([*(metric.signature(protocol) for metric in metrics), f"version:{version}"])
+    parts = [metric.signature(protocol) for metric in metrics]
+    # Version 1 split sentences otherwise. Its signature stays as it was, for it is the cache key.
+    if version > 1 and any(isinstance(metric, Rouge) for metric in metrics):
+        parts.append(f"lsum:{LSUM_SPLITTING}")
+    return "|".join([*parts, f"version:{version}"])
 
 
 def read_signature(text: str) -> dict[str, str]:

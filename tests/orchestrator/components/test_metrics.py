@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -8,6 +9,9 @@ from orchestrator.components.metrics.scorer import repeats, score_all, signature
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
 from orchestrator.scoring.protocols import BY_NAME
+from orchestrator.stages.score import Score
+from tests.orchestrator.analysis.studies import judged, simulate, store
+from tests.orchestrator.studies import command
 
 
 def score(summary, reference="the mill", documents=(), metrics=("rouge",)):
@@ -67,6 +71,25 @@ def test_signatures_tell_settings_apart():
         signature([*METRICS.values()][:n], protocol) for n in (1, 2, 3) for protocol in BY_NAME
     }
     assert len(found) == 9
+
+
+def test_the_signature_names_the_sentence_splitting_and_the_cache_key_is_unchanged():
+    counting = "rouge:default|measure:f1|refs:best|stem:nltk|bytes:all"
+    rouge, novelty = find_metrics(["rouge", "novel_ngrams"])
+    assert signature([rouge], "default") == f"{counting}|lsum:lines+stops|version:2"
+    assert Score(None, (rouge,), "default").identity() == f"{counting}|version:1"
+    assert "lsum" not in signature([novelty], "default")
+
+
+def test_results_whose_signature_does_not_name_the_splitting_still_compare(tmp_path):
+    current = signature(find_metrics(["rouge"]), "default")
+    for name, text in {"old": current.replace("|lsum:lines+stops", ""), "new": current}.items():
+        results, scores = simulate({name: 0}, examples=30)
+        store(tmp_path / name, judged(results, scores).to_json(), scores)
+        file = tmp_path / name / "results.json"
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"signatures": {"test": text}}))
+    compared = command("compare", tmp_path / "old", tmp_path / "new", "--html", tmp_path / "a.html")
+    assert compared["comparisons"] and "lsum:lines+stops" in compared["signatures"]["test"]
 
 
 def test_an_unknown_name_is_refused_with_the_choices():

@@ -1,4 +1,5 @@
 import random
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -52,8 +53,10 @@ def test_lexrank_takes_a_repeated_sentence_once():
     assert lexrank.lexrank(["A mill burned.", "A mill burned.", "So."], 9) == "A mill burned. So."
 
 
+@pytest.mark.parametrize("block_cells", [1, 60, 144])
 @pytest.mark.parametrize("seed", range(5))
-def test_centrality_solves_the_dense_equation(seed):
+def test_centrality_solves_the_dense_equation(seed, block_cells, monkeypatch):
+    monkeypatch.setattr(lexrank, "BLOCK_CELLS", block_cells)
     sentences = random_sentences(seed, 12)
     words = sorted({word for sentence in sentences for word in sentence.split()})
     counts = np.array([[sentence.split().count(word) for word in words] for sentence in sentences])
@@ -116,3 +119,36 @@ def test_the_oracle_equals_greedy_search_that_scores_every_candidate_afresh(seed
 def test_a_source_with_nothing_to_score_is_no_error(name, documents):
     expected = "" if name == "oracle" else "".join(documents)  # no sentence raises its ROUGE
     assert summarize(name, Example("1", documents, ["mill"]), 5) == expected
+
+
+def test_centrality_in_blocks_is_the_same_to_the_last_bit(monkeypatch):
+    sentences = [*random_sentences(0, 200), "...", *random_sentences(0, 20)]
+    whole = lexrank.centrality(sentences)
+    monkeypatch.setattr(lexrank, "BLOCK_CELLS", 3000)
+    assert lexrank.centrality(sentences).tolist() == whole.tolist()
+
+
+def peak_bytes(work, *arguments):
+    tracemalloc.start()
+    try:
+        work(*arguments)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_lexranks_memory_is_linear_in_the_source():
+    def peak(count):
+        return peak_bytes(lexrank.lexrank, [f"the a{n % 40} b{n}" for n in range(count)], 50)
+
+    assert peak(6000) < 4 * peak(1500)
+
+
+def test_the_oracle_keeps_no_copy_of_a_long_sentence_for_each_round():
+    def peak(rounds):
+        short = [f"a{n} b{n}." for n in range(rounds)]
+        endless = " ".join(f"c{n}" for n in range(5000))
+        return peak_bytes(oracle, [*short, endless], [" ".join(short)], 5000)
+
+    few = peak(2)
+    assert peak(20) < 1.5 * few

@@ -1,10 +1,13 @@
+import random
 import re
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
+from orchestrator.scoring import overlap
 from orchestrator.scoring.protocols import BY_NAME
 from orchestrator.scoring.rouge import rouge
 from orchestrator.scoring.stemming import perl_stem
@@ -46,7 +49,9 @@ PERL = {
 
 @settings(derandomize=True, deadline=None, database=None)
 @given(texts, st.lists(texts, min_size=1, max_size=3))
-def test_default_protocol_equals_googles_rouge_score(summary, references):
+def test_default_protocol_equals_rouge_score_given_a_line_break_after_each_stop(
+    summary, references
+):
     def lines(text):
         return re.sub(r"(?<=[.!?]) ", "\n", text)
 
@@ -117,3 +122,67 @@ def test_paragraphs_are_still_split_into_their_sentences():
     )
     reference = f"{sentences[0]} {sentences[1]}\n{sentences[2]}"
     assert rouge(summary, [reference], BY_NAME["default"])["rougeLsum"] == 100
+
+
+def rouge_score(summary, reference):
+    scorer = RougeScorer(["rouge1", "rouge2", "rougeL", "rougeLsum"], use_stemmer=True)
+    return {name: 100 * score.fmeasure for name, score in scorer.score(reference, summary).items()}
+
+
+def lines_of(words, least):
+    line = st.lists(st.sampled_from(words), min_size=1, max_size=8).map(" ".join)
+    ended = st.tuples(line, st.sampled_from(["", ".", " .", "?"])).map("".join)
+    return st.lists(ended, min_size=least, max_size=5).map("\n".join)
+
+
+STOPLESS = ["the", "Mill", "mills", "opened", "3.5"]
+split_alike = lines_of(STOPLESS, 1) | lines_of([*STOPLESS, "Mr.", "U.S.", "approx. two"], 2)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(split_alike, split_alike)
+def test_rouge_lsum_equals_rouge_score_on_the_texts_that_the_manual_names(summary, reference):
+    ours = rouge(summary, [reference], BY_NAME["default"])
+    assert ours == pytest.approx(rouge_score(summary, reference))
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(texts, texts)
+def test_on_one_line_rouge_scores_lsum_is_our_rouge_l(summary, reference):
+    ours = rouge(summary, [reference], BY_NAME["default"])
+    assert ours | {"rougeLsum": ours["rougeL"]} == pytest.approx(rouge_score(summary, reference))
+
+
+def test_a_paragraph_on_one_line_differs_from_rouge_score():
+    summary, reference = "A mill burned. Ferries run.", "Ferries run. A mill burned."
+    assert rouge(summary, [reference], BY_NAME["default"])["rougeLsum"] == 100
+    assert rouge_score(summary, reference)["rougeLsum"] == pytest.approx(60)
+
+
+@pytest.mark.parametrize("strip", [1, 2, 7])
+def test_the_lcs_in_strips_equals_rouge_scores_whole_table(strip, monkeypatch):
+    monkeypatch.setattr(overlap, "STRIP", strip)
+    rng = random.Random(strip)
+
+    def text():
+        lines = (rng.choices("abcde", k=rng.randint(0, 30)) for _ in range(rng.randint(1, 3)))
+        return "\n".join(map(" ".join, lines))
+
+    for summary, reference in ((text(), text()) for _ in range(150)):
+        ours = rouge(summary, [reference], BY_NAME["default"])
+        assert ours == pytest.approx(rouge_score(summary, reference))
+
+
+def test_memory_is_linear_in_the_length_of_a_sentence():
+    def peak(length):
+        reference = [str(number) for number in range(length)]
+        summary = reference[::2] + reference[1::2]
+        tracemalloc.start()
+        try:
+            assert overlap.lcs_length(reference, summary) == length // 2 + 1
+            assert overlap.union_lcs_length([reference], [summary]) == length // 2 + 1
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(16_000) < 4 * peak(4_000)
