@@ -9,6 +9,7 @@ import tempfile
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path
@@ -18,11 +19,13 @@ import numpy as np
 
 from graphs.annotation import Annotation
 from graphs.parsers.cleaning import clean
+from graphs.parsers.dialects import LabelCounts
 from graphs.parsers.interface import ParserError, ParserSettings
 from graphs.parsers.treebank import TreebankDocument, read_treebank
 
 PIECE = 32
 MOST_CANDIDATES = 50
+SAMPLED_DOCUMENTS = 100
 
 
 class ConlluParser:
@@ -55,7 +58,9 @@ class ConlluParser:
             raise ParserError(f"{model} holds no sentences. Give the corpus's CoNLL-U files.")
         if self._coreference and not has_chains:
             raise ParserError(
-                f"{model} has no Entity= coreference in its MISC column. Set graph.coref to sieve."
+                f"{model} has no Entity= or coref_chains= with chains' ids in its MISC column. If "
+                "`# global.Entity` should name their field as eid, add it. Otherwise set "
+                "graph.coref to sieve."
             )
         order = np.argsort(keys, kind="stable")
         return np.asarray(keys)[order], np.asarray(places)[order]
@@ -104,6 +109,19 @@ class ConlluParser:
             mention_ends=[mention.end - low for mention in mentions],
             mention_chains=[mention.chain for mention in mentions],
         )
+
+
+def is_dialect(model: str, *, coreference: bool) -> bool:
+    """Tell whether the first documents depart from UD v2 or, if chains are used, from CorefUD."""
+    with suppress(ParserError):  # loading the parser reports it
+        documents = (document for file in _files(model) for document in read_treebank(file))
+        return any(
+            document.is_converted
+            or (coreference and not document.is_corefud)
+            or LabelCounts().add(document.annotation).problem()
+            for document in islice(documents, SAMPLED_DOCUMENTS)
+        )
+    return False
 
 
 def _files(model: str) -> list[Path]:

@@ -17,6 +17,9 @@ _TAGS = {
     "$": ("SYM", ""), "#": ("SYM", ""), "SYM": ("SYM", ""),
     "ADD": ("X", ""), "FW": ("X", ""), "GW": ("X", ""), "LS": ("X", ""), "XX": ("X", ""),
 }  # fmt: skip
+PENN_TAGS = frozenset(
+    {*_TAGS, ".", ",", ":", "``", "''", "(", ")", "-LRB-", "-RRB-", "HYPH", "NFP"}
+)
 
 
 def universal_tag(penn: str, relation: str) -> tuple[str, str]:

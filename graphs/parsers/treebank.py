@@ -1,7 +1,6 @@
-"""CoNLL-U files, read as documents with their text, trees and `Entity=` coreference."""
+"""CoNLL-U files, read as documents with their text, trees and coreference."""
 
 import gzip
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -12,10 +11,11 @@ from conllu.exceptions import ParseException
 
 from graphs.annotation import Annotation, ChainSpan
 from graphs.parsers.cleaning import PARAGRAPH_BREAK, word_spans
+from graphs.parsers.dialects import LabelCounts, to_universal
 from graphs.parsers.interface import ParserError
+from graphs.parsers.mentions import MentionReader
 from graphs.tree import Word, link, top_down
 
-_BRACKET = re.compile(r"(\(?)([^()-]+)[^()]*(\)?)")  # "(7-person-…", "(7-person-…)" or "7)"
 _AS_WRITTEN = dict.fromkeys(("feats", "deps"), lambda line, column: line[column])
 
 
@@ -23,18 +23,33 @@ _AS_WRITTEN = dict.fromkeys(("feats", "deps"), lambda line, column: line[column]
 class TreebankDocument:
     text: str  # rebuilt from the tokens, `SpaceAfter=No` and `# newpar`
     annotation: Annotation
+    is_converted: bool  # whether the file has other tags or relations than the annotation
+    is_corefud: bool  # whether the file writes its chains, if any, as CorefUD does
 
 
 def read_treebank(path: Path) -> Iterator[TreebankDocument]:
-    """Yield the file's documents in turn. Each `# newdoc` starts one."""
+    """Yield the file's documents in turn, in UD v2. Each `# newdoc` starts one."""
+    labels = LabelCounts()
+    for document in _documents(path):
+        labels.add(document.annotation)
+        yield document
+    if problem := labels.problem():
+        raise ParserError(
+            f"{path}: {problem}. Convert the file to Universal Dependencies, or give the plain "
+            "text and set graph.parser to spacy."
+        )
+
+
+def _documents(path: Path) -> Iterator[TreebankDocument]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    builder, number = _Builder(f"{path.name}:0"), 0
+    mentions = MentionReader()
+    builder, number = _Builder(f"{path.name}:0", mentions), 0
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
             for sentence in conllu.parse_incr(file, field_parsers=_AS_WRITTEN):
                 if builder.words and sentence.metadata.keys() & {"newdoc", "newdoc id"}:
                     yield builder.document()
-                    builder = _Builder(f"{path.name}:{number}")
+                    builder = _Builder(f"{path.name}:{number}", mentions)
                 builder.add(sentence)
                 number += 1
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -49,9 +64,10 @@ def read_treebank(path: Path) -> Iterator[TreebankDocument]:
 
 
 class _Builder:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, mentions: MentionReader) -> None:
         self.words: list[Word] = []
-        self._name = name
+        self._name, self._mentions = name, mentions
+        self._xpos: list[str] = []
         self._pieces: list[str] = []
         self._length = 0
         self._spans: list[ChainSpan] = []
@@ -85,11 +101,14 @@ class _Builder:
         if len(top_down(words)) != len(words):
             raise ValueError("the heads form a cycle")
         self.words += words
-        self._spans += self._mentions(sentence, first)
+        self._xpos += [row["xpos"] or "_" for row in rows]
+        self._spans += self._mentions.read(sentence, first, self._name)
 
     def document(self) -> TreebankDocument:
         text = "".join(self._pieces).rstrip()
-        return TreebankDocument(text, Annotation.from_words(self.words, self._spans))
+        is_converted = to_universal(self.words, self._xpos)
+        annotation = Annotation.from_words(self.words, self._spans)
+        return TreebankDocument(text, annotation, is_converted, self._mentions.is_corefud)
 
     def _write(self, piece: str) -> None:
         self._pieces.append(piece)
@@ -108,19 +127,6 @@ class _Builder:
             joined = (token["misc"] or {}).get("SpaceAfter") == "No"
             self._write(token["form"] if joined else token["form"] + " ")
         return spans
-
-    def _mentions(self, sentence: conllu.TokenList, position: int) -> Iterator[ChainSpan]:
-        """Yield the mentions that have words. One in several parts ("e5[1/2]") keeps its first."""
-        opened: dict[str, list[int]] = {}
-        for token in sentence:
-            start, position = position, position + isinstance(token["id"], int)
-            for opens, label, closes in _BRACKET.findall((token["misc"] or {}).get("Entity") or ""):
-                if opens:
-                    opened.setdefault(label, []).append(start)
-                if closes and opened.get(label) and (first := opened[label].pop()) < position:
-                    entity, _, part = label.partition("[")
-                    if not part or part.startswith("1/"):
-                        yield ChainSpan(first, position, f"{self._name}:{entity}")
 
 
 def _is_empty_node(token: conllu.Token) -> bool:
