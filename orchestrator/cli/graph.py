@@ -60,6 +60,7 @@ def graph(
 ) -> None:
     """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
     from orchestrator.cli import graph_inputs
+    from orchestrator.cli.prose import check_prose
     from orchestrator.components.builders import lone_builder
     from orchestrator.config.keywords import experiment_with
     from orchestrator.config.reading import read_override
@@ -80,7 +81,7 @@ def graph(
         keys[f"options.{setting.name}"] = setting.value
     keys["builder"] = builder
     data, documents, given = given_data(files), None, None
-    source = data.train.completed_by(data)
+    check_prose(source := data.train.completed_by(data))
     with as_files(source.path) as source.path:
         if graph_inputs.are_treebanks(source.path):
             titles, documents = graph_inputs.read_treebanks(source.path)

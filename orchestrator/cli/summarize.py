@@ -45,6 +45,7 @@ def summarize(
     as_json: AsJson = False,
 ) -> None:
     """Summarise texts with a trained model. Needs neither Ray nor the store."""
+    from orchestrator.cli.prose import check_prose
     from orchestrator.inference.settings import SummarizerSettings
     from orchestrator.inference.summarizer import Summarizer
     from orchestrator.planning.given_data import given_source
@@ -54,7 +55,7 @@ def summarize(
     column = SummarizerSettings.read(model.expanduser().absolute()).graph_column
     if cluster and column:
         raise InputError("--cluster cannot join given graphs. Give the cluster as one example.")
-    source = given_source(files or [])
+    check_prose(source := given_source(files or []))
     with as_files(source.path or [STANDARD_INPUT]) as source.path:
         read = partial(_inputs, source, column, cluster=cluster)
         total = _check(read)

@@ -146,3 +146,12 @@ def test_spans_count_the_characters_of_the_file(bassline, tmp_path):
     (tmp_path / "summary.txt").write_text(text := "\n  Ada won.   \n\nShe left.")
     for node in json.loads(bassline("summary.txt --json")[1])["nodes"]:
         assert [text[start:end] for _, start, end in node["spans"]] == node["phrases"]
+
+
+@pytest.mark.parametrize("name", ["experiment.yaml", "Study.YML", "builder.py"])
+def test_settings_and_code_are_not_parsed_as_english_unless_asked(bassline, tmp_path, name):
+    (tmp_path / name).write_text("name: study\ndata:\n  train: a.txt\n")
+    status, output, errors = bassline(f"a.txt {name}")
+    assert (status, output) == (2, "") and name in errors and "format=text" in errors
+    status, output, _ = bassline(f"{name} format=text")
+    assert status == 0 and "study" in output

@@ -210,7 +210,8 @@ def test_ctrl_c_keeps_every_finished_summary(untrained, tmp_path, monkeypatch, f
 
 
 def test_memory_does_not_grow_with_the_file(experiment, tmp_path):
-    model = f"{run_here(experiment('t5', model__kind='seq2seq', decode__batch_tokens=500))[0].trials[0].path}/model"
+    file = experiment("t5", model__kind="seq2seq", decode__batch_tokens=500)
+    model = f"{run_here(file)[0].trials[0].path}/model"
     summarize(model, input=LONG)  # the imports
 
     def peak(rows):
@@ -236,6 +237,11 @@ def test_a_bad_last_row_is_refused_before_any_summary(untrained, tmp_path):
     corpus = write_texts(tmp_path / "texts.jsonl", [LONG] * 9 + [None])
     ended = CliRunner().invoke(app, ["summarize", untrained, corpus, "--json"])
     assert "texts.jsonl:10" in str(ended.exception) and not ended.stdout
+
+
+def test_an_experiment_file_is_not_summarised(untrained, tmp_path):
+    with pytest.raises(InputError, match=r"tiny\.yaml is YAML"):
+        summarize(untrained, tmp_path / "tiny.yaml")
 
 
 def test_a_cluster_has_a_limit(untrained, tmp_path, monkeypatch):
