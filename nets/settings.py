@@ -6,6 +6,7 @@ from typing import Any, Literal
 ScatterBackend = Literal["torch", "torch_scatter"]
 # The padded tokens of a batch that is left open. On a GPU they are fitted to its memory.
 CPU_TRAINING_TOKENS, CPU_DECODING_TOKENS = 2048, 4096
+_LARGEST_COUNT = 1_000_000_000  # for settings whose cost the data or another setting bounds
 
 
 def bounded(
@@ -43,19 +44,19 @@ class ModelSettings:
     pretrained: bool = True
     prompt: str | None = None
     long_input: Literal["copy", "random", "windows"] = "copy"
-    window_tokens: int = bounded(512, at_least=8)
+    window_tokens: int = bounded(512, at_least=8, at_most=100_000)
     omega: float = bounded(0.9, above=0, at_most=1)
-    propagation_steps: int = bounded(2, at_least=0)
-    graph_layers: int = bounded(2, at_least=0)
+    propagation_steps: int = bounded(2, at_least=0, at_most=100)
+    graph_layers: int = bounded(2, at_least=0, at_most=100)
     graph_start: Literal["quick", "plain"] = "quick"
     frame_graphs: Literal["both", "ssg", "swrg"] = "both"
     graph_update: Literal["gru", "relu"] = "gru"
     definition_encoder: str = "google-bert/bert-base-uncased"
-    encoder_layers: int | None = bounded(None, at_least=1)
-    decoder_layers: int = bounded(6, at_least=1)
-    feed_forward: int = bounded(2048, at_least=1)
+    encoder_layers: int | None = bounded(None, at_least=1, at_most=100)
+    decoder_layers: int = bounded(6, at_least=1, at_most=100)
+    feed_forward: int = bounded(2048, at_least=1, at_most=200_000)
     dropout: float = bounded(0.1, at_least=0, below=1)
-    lora_rank: int | None = bounded(None, at_least=1)
+    lora_rank: int | None = bounded(None, at_least=1, at_most=4096)
     options: dict[str, Any] = field(default_factory=dict)  # the keywords of a user's class
 
     @property
@@ -68,16 +69,16 @@ class Rate:
     """The schedule of one optimiser. What is left open is filled in to suit the backbone."""
 
     learning_rate: float | None = bounded(None, at_least=0)
-    warmup_steps: int | None = bounded(None, at_least=0)
+    warmup_steps: int | None = bounded(None, at_least=0, at_most=_LARGEST_COUNT)
 
 
 @dataclass
 class TrainSettings:
-    steps: int | None = bounded(None, at_least=0)
-    epochs: float | None = bounded(None, above=0)
-    batch_size: int = bounded(16, at_least=1)
-    micro_batch_tokens: int | None = bounded(None, at_least=1)
-    workers: int | None = bounded(1, at_least=1)
+    steps: int | None = bounded(None, at_least=0, at_most=100_000_000)
+    epochs: float | None = bounded(None, above=0, at_most=100_000)
+    batch_size: int = bounded(16, at_least=1, at_most=1_000_000)
+    micro_batch_tokens: int | None = bounded(None, at_least=1, at_most=_LARGEST_COUNT)
+    workers: int | None = bounded(1, at_least=1, at_most=10_000)
     precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
     recompute: bool = False
     schedule: Literal["linear", "noam"] = "linear"
@@ -88,18 +89,18 @@ class TrainSettings:
     weight_decay: float = bounded(0.0, at_least=0)
     label_smoothing: float = bounded(0.1, at_least=0, below=1)
     clip_norm: float = bounded(1.0, above=0)
-    validate_every: int | None = bounded(None, at_least=1)
-    validation_examples: int | None = bounded(2000, at_least=1)
-    rouge_examples: int = bounded(0, at_least=0)
-    patience: int | None = bounded(None, at_least=1)
-    checkpoint_every: int = bounded(500, at_least=1)
+    validate_every: int | None = bounded(None, at_least=1, at_most=_LARGEST_COUNT)
+    validation_examples: int | None = bounded(2000, at_least=1, at_most=_LARGEST_COUNT)
+    rouge_examples: int = bounded(0, at_least=0, at_most=_LARGEST_COUNT)
+    patience: int | None = bounded(None, at_least=1, at_most=_LARGEST_COUNT)
+    checkpoint_every: int = bounded(500, at_least=1, at_most=_LARGEST_COUNT)
 
 
 @dataclass
 class DecodeSettings:
-    beam_size: int = bounded(5, at_least=1)
-    length_penalty: float = 0.9
-    block_ngrams: int = bounded(3, at_least=0)
-    min_length: int = bounded(1, at_least=0)
-    max_length: int = bounded(256, at_least=1)
-    batch_tokens: int | None = bounded(None, at_least=1)
+    beam_size: int = bounded(5, at_least=1, at_most=1000)
+    length_penalty: float = bounded(0.9, at_least=-50, at_most=50)  # or its power overflows
+    block_ngrams: int = bounded(3, at_least=0, at_most=100_000)
+    min_length: int = bounded(1, at_least=0, at_most=100_000)
+    max_length: int = bounded(256, at_least=1, at_most=100_000)
+    batch_tokens: int | None = bounded(None, at_least=1, at_most=_LARGEST_COUNT)
