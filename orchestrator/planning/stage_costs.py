@@ -4,7 +4,7 @@ The constants are for x86 cores. `python -m benchmarks forecast` checks them.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -16,9 +16,9 @@ from orchestrator.resources.machine import Machine, matrix_speed
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
-from orchestrator.stages.predict import Decode
+from orchestrator.stages.predict import Baseline, Decode, Predict
 from orchestrator.stages.prompted import Prompted
-from orchestrator.stages.read import Read
+from orchestrator.stages.read import SHARD_CHARACTERS, SHARD_EXAMPLES, Read
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.train import Train
@@ -35,6 +35,9 @@ _PARSED_TOKENS, _FRAMED_TOKENS, _ENCODED_TOKENS = 7500, 3000, 60_000  # a second
 _WORKER_BYTES, _PARSER_BYTES = 0.7 * GB, 0.45 * GB
 _WEIGHT_BYTES, _STATE_BYTES = 22, 140  # for each weight; for each number in a layer's output
 _TEXT_BYTES, _PARSE_BYTES, _ENCODED_BYTES = 1.6, 7, 4  # on disk, for each token
+# Predictions and scores are kept twice: compressed in the cache, and as JSON Lines in the results.
+_CHARACTERS, _SCORE_BYTES = 4.4, 32  # of a token; of one score, with its name
+_ROW_BYTES, _SHARD_BYTES = 40, 3000  # an id and its punctuation; a footer and a manifest
 
 
 @dataclass(frozen=True)
@@ -81,13 +84,13 @@ class Costs:
             case Train():
                 return self._training(stage)
             case Decode():
-                return self._decoding(stage)
+                return replace(self._decoding(stage), disk=self._prediction_bytes(stage))
             case Prompted():
-                return self._prompting(stage)
-            case Score() if stage.neural:
-                size = self.sizes(stage.split)
-                token = sum(own.operations for own in stage.metrics)
-                return Cost(size.examples * size.summaries.mean() * token / self.speed, 3 * GB)
+                return replace(self._prompting(stage), disk=self._prediction_bytes(stage))
+            case Predict():
+                return Cost(disk=self._prediction_bytes(stage))
+            case Score():
+                return self._scoring(stage)
         return Cost()
 
     def worker_memory(self, train: Train) -> float:
@@ -144,8 +147,6 @@ class Costs:
     def _decoding(self, stage: Decode) -> Cost:
         model, settings = ModelSize.of(stage.train), stage.settings
         count, (source, _) = self.sizes(stage.split).examples, self._lengths(stage.data)
-        written = 1.3 * self._lengths(stage.train.data)[1].mean()
-        written = min(max(written, 1.1 * settings.min_length), settings.max_length)
         weights = model.decoder + model.embeddings + model.graph / 2
         batch = max((settings.batch_tokens or CPU_DECODING_TOKENS) / source.mean(), 1)
         token = weights * (2 * settings.beam_size + _READ_COST / batch)
@@ -155,7 +156,7 @@ class Costs:
             * model.decoder_layers
             * (4 * settings.beam_size + 2 * _READ_COST)
         )
-        work = count * (self._encoding(stage.train, source) + written * token)
+        work = count * (self._encoding(stage.train, source) + self._written(stage) * token)
         return Cost(work / self.speed / _DECODING, _WORKER_BYTES + 12 * model.weights)
 
     def _prompting(self, stage: Prompted) -> Cost:
@@ -163,8 +164,36 @@ class Costs:
         size, weights = self.sizes(stage.split), stage.model.weights() or 4e8
         source = np.minimum(size.sources, stage.settings.max_source_tokens or 1024).mean()
         token = weights * (2 + _READ_COST / max(CPU_DECODING_TOKENS / source / 2, 1))
-        work = size.examples * (2 * weights * source + 1.3 * size.summaries.mean() * token)
+        work = size.examples * (2 * weights * source + self._written(stage) * token)
         return Cost(work / self.speed / _DECODING, _WORKER_BYTES + 10 * weights)
+
+    def _scoring(self, stage: Score) -> Cost:
+        columns = 1 + sum(len(metric.columns) for metric in stage.metrics)
+        disk = self._row_bytes(stage.split, columns * _SCORE_BYTES)
+        if not stage.neural:
+            return Cost(disk=disk)
+        size, token = self.sizes(stage.split), sum(metric.operations for metric in stage.metrics)
+        return Cost(size.examples * size.summaries.mean() * token / self.speed, 3 * GB, disk)
+
+    def _written(self, stage: Predict) -> float:
+        """Estimate the tokens of one summary."""
+        if isinstance(stage, Decode):
+            written = 1.3 * self._lengths(stage.train.data)[1].mean()
+            return min(max(written, 1.1 * stage.settings.min_length), stage.settings.max_length)
+        size = self.sizes(stage.split)
+        if isinstance(stage, Baseline) and isinstance(stage.words, int):
+            return np.minimum(size.sources, 1.3 * stage.words).mean()
+        return (1.3 if isinstance(stage, Prompted) else 1) * size.summaries.mean()
+
+    def _prediction_bytes(self, stage: Predict) -> float:
+        return self._row_bytes(stage.split, self._written(stage) * (_CHARACTERS + _TEXT_BYTES))
+
+    def _row_bytes(self, split: Read, each: float) -> float:
+        """Count the disk that one row for each of a split's examples takes."""
+        size = self.sizes(split)
+        in_shard = min(SHARD_EXAMPLES, SHARD_CHARACTERS / (_CHARACTERS * size.sources.mean()))
+        shards = math.ceil(size.examples / max(in_shard, 1))
+        return size.examples * (_ROW_BYTES + each) + shards * _SHARD_BYTES
 
     def _forward(self, train: Train, data: Encode) -> float:
         """Count the operations of one example's forward pass."""

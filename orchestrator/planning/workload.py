@@ -8,6 +8,8 @@ import numpy as np
 
 from nets.backbones import FAMILIES
 from orchestrator.config.data import Source
+from orchestrator.corpora.counting import estimated_rows
+from orchestrator.corpora.holdout import Part
 from orchestrator.corpora.survey import Lengths
 from orchestrator.resources.backbones import known_config
 from orchestrator.stages.read import Read, stored_examples
@@ -16,7 +18,7 @@ from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Store
 
 SAMPLE = 300  # examples of a split whose lengths are measured
-_COUNTED_BYTES = 200e6  # the examples of a larger split are estimated from its size
+_COUNTED_BYTES = 30e6  # the examples of a larger split are estimated from its size
 # Of a corpus that is not downloaded yet: the openings and headlines of Reuters-21578.
 _ASSUMED: dict[str, Any] = {
     "examples": 5000,
@@ -46,7 +48,7 @@ class SplitSize:
             own = _ASSUMED | {"examples": _most_examples(read) or _ASSUMED["examples"]}
         else:
             own = memoised(
-                fingerprint("lengths", read.key, bool(stored)), lambda: _measured(read, store)
+                fingerprint("split size", read.key, bool(stored)), lambda: _measured(read, store)
             )
         return cls(
             own["examples"], np.array(own["sources"]), np.array(own["summaries"] or [1]), assumed
@@ -55,6 +57,13 @@ class SplitSize:
 
 def _most_examples(read: Read) -> int | None:
     return min(filter(None, (read.corpus.source.sample, read.corpus.source.limit)), default=None)
+
+
+def _share(part: Part | None) -> float:
+    if part is None:
+        return 1
+    held_out = {"validation": part.holdout.validation, "test": part.holdout.test}
+    return held_out.get(part.name, 1 - sum(held_out.values()))
 
 
 def _measured(read: Read, store: Store) -> dict[str, Any]:
@@ -66,20 +75,18 @@ def _measured(read: Read, store: Store) -> dict[str, Any]:
         if stored
         else corpus.examples(references=read.needs_references)
     )
-    sources, summaries, characters = Lengths(), Lengths(), 0
+    sources, summaries = Lengths(), Lengths()
     for example in islice(examples, SAMPLE):
         sources.add(example.documents)
         summaries.add(example.summaries[:1])
-        characters += sum(map(len, example.documents + example.summaries))
     count = len(sources.tokens)
     if stored:
         count = sum(stored.facts["sizes"])
-    elif size <= _COUNTED_BYTES or corpus.source.limit:
+    # Only reading tells which rows a split column names.
+    elif size <= _COUNTED_BYTES or corpus.source.limit or corpus.label:
         count += sum(1 for _ in examples)
     elif count == SAMPLE:
-        part = read.corpus.part
-        share = getattr(part.holdout, part.name, 0.8) if part else 1
-        count = round(share * size * SAMPLE / characters)
+        count = max(round(_share(corpus.part) * estimated_rows(corpus)), count)
     return {"examples": count, "sources": list(sources.tokens), "summaries": list(summaries.tokens)}
 
 

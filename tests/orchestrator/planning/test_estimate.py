@@ -1,8 +1,11 @@
 """How near the estimate comes to real runs is for `python -m benchmarks forecast` to say."""
 
+import gzip
 import json
+import random
 import shutil
 
+import pandas as pd
 import pytest
 
 from orchestrator import InputError
@@ -19,7 +22,7 @@ from orchestrator.planning.estimate import check_room, estimate
 from orchestrator.planning.stage_costs import Costs
 from orchestrator.planning.workload import ModelSize, SplitSize
 from tests.nets.samples import tiny_model
-from tests.orchestrator.studies import command, fill_cache, plan_of
+from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
 
 
 @pytest.mark.parametrize("kind", ["seq2seq", "bass"])
@@ -75,6 +78,77 @@ def test_run_refuses_what_memory_or_disk_cannot_hold(experiment, backbones, tmp_
     with pytest.raises(InputError, match=r"needs about.*--prune"):
         check_room(plan, estimate(plan))
     assert not (tmp_path / "runs/cache/examples").exists()
+
+
+def write_lines(file, lines):
+    file.write_bytes(gzip.compress("".join(f"{line}\n" for line in lines).encode(), 1))
+
+
+def paired_lines(table, file):
+    write_lines(file, table["text"])
+    write_lines(file.with_name("train.target.gz"), table["summary"])
+
+
+def shards(table, folder):
+    folder.mkdir()
+    for number in range(20):
+        table[number::20].to_json(folder / f"{number}.jsonl.gz", orient="records", lines=True)
+
+
+def json_lines(table, file):
+    table.to_json(file, orient="records", lines=True)
+
+
+WRITERS = {
+    **{f"train.jsonl{suffix}": json_lines for suffix in ("", ".gz", ".zip")},
+    "train.json.gz": lambda table, file: table.to_json(file, orient="records"),
+    "columns.json.gz": lambda table, file: table.to_json(file, orient="columns"),
+    "train.csv.gz": lambda table, file: table.to_csv(file, index=False),
+    "train.parquet": pd.DataFrame.to_parquet,
+    "train.arrow": pd.DataFrame.to_feather,
+    "train.source.gz": paired_lines,
+    "shards": shards,
+}
+
+
+@pytest.fixture(scope="module")
+def large_table():
+    """Its rows compress well, and have a long column that is not read."""
+    rng = random.Random(0)
+    words = [f"word{number}" for number in range(300)]
+    columns = {"text": 80, "summary": 5, "annotation": 160}
+    return pd.DataFrame(
+        {name: " ".join(rng.choices(words, k=length)) for name, length in columns.items()}
+        for _ in range(3000)
+    )
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_large_split_is_counted_however_it_is_stored(
+    experiment, tmp_path, monkeypatch, large_table, name
+):
+    monkeypatch.setattr("orchestrator.planning.workload._COUNTED_BYTES", 0)
+    monkeypatch.setattr("orchestrator.corpora.counting.HEAD_BYTES", 300_000)
+    WRITERS[name](large_table, tmp_path / name)
+    plan = plan_of(experiment(), f"data.train={tmp_path / name}")
+    size = SplitSize.of(plan.trials[0].train.data.read, plan.store)
+    assert size.examples == pytest.approx(3000, rel=0.25)
+
+
+@pytest.mark.parametrize("length", [4, 60])
+def test_predictions_and_scores_are_counted_in_the_cache_and_the_results(
+    experiment, tmp_path, length
+):
+    decode = {"decode__min_length": length, "decode__max_length": length, "decode__beam_size": 1}
+    file = experiment("t5", corpus={"sizes": (8, 4, 400)}, model__kind="seq2seq", **decode)
+    plan = plan_of(file)
+    stages = [stage for stage in plan.stages() if stage.phase in ("decode", "score")]
+    forecast = sum(Costs(plan.store).of(stage).disk for stage in stages)
+    run_here(file)
+    kinds = "predictions", "scores"
+    patterns = [f"cache/{kind}/**/*" for kind in kinds] + [f"tiny/**/{k}.jsonl" for k in kinds]
+    files = [file for pattern in patterns for file in (tmp_path / "runs").glob(pattern)]
+    assert 0.5 < forecast / sum(file.stat().st_size for file in files if file.is_file()) < 2
 
 
 def test_memory_limits_the_trials_at_once():
