@@ -14,7 +14,13 @@ from benchmarks.growth.child import MEMORY_CAP_MB, run_in_child
 
 GROWTH = 10
 # By module: the usual size, and what it counts.
-WORKLOADS: dict[str, tuple[int, str]] = {}
+WORKLOADS: dict[str, tuple[int, str]] = {
+    "statistics": (30, "trials"),
+    "summarize": (1650, "patents"),
+    "lexrank": (60_000, "words"),
+    "rouge": (10_000, "words"),
+    "forecast": (2808, "patents"),
+}
 
 
 def measure(names: Sequence[str] = ()) -> Tables:

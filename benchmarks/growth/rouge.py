@@ -1,0 +1,22 @@
+"""The extractive oracle and ROUGE, on a source and a reference that are one sentence each."""
+
+from pathlib import Path
+
+from benchmarks.growth.prose import words
+from orchestrator.corpora.example import Example
+from orchestrator.scoring.baselines import summarize
+from orchestrator.scoring.protocols import BY_NAME
+from orchestrator.scoring.rouge import rouge
+
+FILES = ("source.txt", "reference.txt")
+
+
+def prepare(folder: Path, size: int) -> None:
+    for seed, name in enumerate(FILES):
+        (folder / name).write_text(" ".join(words(size, seed)))
+
+
+def work(folder: Path, size: int) -> None:
+    source, reference = ((folder / name).read_text() for name in FILES)
+    summary = summarize("oracle", Example("1", [source], [reference]), size)
+    rouge(summary, [reference], BY_NAME["default"])
