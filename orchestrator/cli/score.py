@@ -79,7 +79,7 @@ def score(
         output.write("".join(f"{json.dumps(row)}\n" for row in rows))
     means = {name: fmean(values) for name, values in scored.values.items()}
     count = len(paired.examples)
-    doubts = warnings(scored.counts, count, repeats(paired.summaries))
+    doubts = warnings(scored.counts, count, repeats(paired.summaries)) + paired.warnings()
     pairs = zip(paired.summaries, paired.examples, strict=True)
     if 2 * (copies := sum(summary in own.summaries for summary, own in pairs)) > count:
         doubts.append(f"{copies:,} of {count:,} examples have their reference as their summary.")

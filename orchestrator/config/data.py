@@ -22,6 +22,10 @@ class Columns:
     graph: str | None = None
     group: str | None = None  # rows with one value are one unit, in holdouts and in intervals
 
+    def names(self) -> list[str]:
+        single = self.id, self.split, self.graph, self.group
+        return [*self.source, *self.summary, *filter(None, single)]
+
 
 @dataclass
 class Reading:

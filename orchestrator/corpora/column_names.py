@@ -65,6 +65,7 @@ IDS = (
 PANDAS_INDEX = "Unnamed: 0"
 # These may be ids, or may mean nothing outside their own file. So may any other name in "id".
 POSITIONS = ("filename", "ids", "idx", "index", "key", "unnamed0", "url")
+ROW_NUMBERS = {"idx", "index", "key", "unnamed0"}  # which a script may count anew in each file
 
 _SHOWN = 30
 

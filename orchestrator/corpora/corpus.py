@@ -12,9 +12,9 @@ from orchestrator.corpora import names, reuters
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.holdout import Part
 from orchestrator.corpora.hub import HubFolder
-from orchestrator.corpora.layout import ONE_EXAMPLE, WHOLE, Layout, lay_out
-from orchestrator.corpora.records import Unit
-from orchestrator.corpora.rows import WITH_COLUMNS, Row, Rows, Wanted, split_named
+from orchestrator.corpora.layout import WHOLE, Layout, lay_out
+from orchestrator.corpora.records import ONE_EXAMPLE, Unit
+from orchestrator.corpora.rows import WITH_COLUMNS, Row, Rows, Wanted
 from orchestrator.corpora.sample import sampled
 from orchestrator.corpora.tally import Tally
 from orchestrator.errors import InputError
@@ -142,7 +142,7 @@ def split_among(splits: Collection[str], asked: str | None, usual: str, corpus: 
     """Choose the split that was asked for by name, or else the only one or the usual one."""
     if not asked and len(splits) == 1:
         return next(iter(splits))
-    if (name := split_named(asked or usual)) not in splits:
+    if (name := names.split_named(asked or usual)) not in splits:
         if WHOLE in splits:
             raise InputError(f"{corpus} has no split {name}: it names no splits. Remove `split`.")
         raise InputError(
@@ -181,7 +181,8 @@ def _content(layout: Layout, name: str) -> str:
 def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
     """List the values of the split column, if there is one. Reading them all is done once."""
     # In `train.csv`, such a column is left over from a corpus that has been split anew.
-    is_split = names.label(units[0].file.name, by_folder_only=False)
+    label = names.label(units[0].file.name, by_folder_only=False)
+    is_split = label is not None and not label.is_joined
     if corpus.format not in WITH_COLUMNS or (is_split and not corpus.source.columns.split):
         return []
 
@@ -195,8 +196,17 @@ def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
                     break
                 found[row.split or "unnamed"] = None
                 if len(found) > _MAX_SPLITS:
-                    return []
-        # A column of that name may be about something else.
-        return list(found) if corpus.source.columns.split or "train" in found else []
+                    break
+        return list(found)
 
-    return memoised(fingerprint("labels", corpus.fingerprint()), scan)
+    labels = memoised(fingerprint("split column", corpus.fingerprint()), scan)
+    usual = [label for label in labels if label in names.SPLITS]
+    # A column of that name may be about something else.
+    if not (corpus.source.columns.split or "train" in usual or (usual and len(labels) > 1)):
+        return []
+    if len(labels) > _MAX_SPLITS:
+        raise InputError(
+            f"{corpus.name}: its split column has over {_MAX_SPLITS} values, such as "
+            f"{', '.join(labels[:5])}. Set data.columns.split to another, or rename it."
+        )
+    return labels

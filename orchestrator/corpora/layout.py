@@ -9,7 +9,8 @@ from itertools import groupby
 from orchestrator.config.data import Source
 from orchestrator.corpora import names
 from orchestrator.corpora.finding import Listing, find
-from orchestrator.corpora.records import Unit
+from orchestrator.corpora.layout_checks import check_named, check_texts, check_unnamed
+from orchestrator.corpora.records import ONE_EXAMPLE, Unit
 from orchestrator.corpora.split_lists import by_lists
 from orchestrator.corpora.units import candidates, of_files, one_format, referenced
 from orchestrator.errors import InputError
@@ -17,7 +18,6 @@ from orchestrator.storage.files import File
 
 WHOLE = ""  # the one split of a corpus that names none
 NAMED_TEST = "test_"  # how the names of several test sets start
-ONE_EXAMPLE = ("text", "stories", "xsum")
 _MOST_TESTS = 8  # more files than this, each with words of its own, are the parts of one set
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _SHOWN_FILES = 10
@@ -100,20 +100,24 @@ def _by_split(files: list[File], source: Source) -> Layout:
     few = 2 * len(named) < len(units) and len({label.split for label in named}) < 2
     notes = []
     if not named or (few and not any((own.split, own.others) == ("test", ()) for own in named)):
+        check_unnamed(units, source, as_training=False)
         splits = {WHOLE: units}
     else:
+        check_named(units, labels, source)
         splits, plainest = {}, _plainest(named, source)
         for unit, label in zip(units, labels, strict=True):
             if label and len(label.others) == plainest[label.split]:
                 splits.setdefault(label.split, []).append(unit)
         unnamed = [unit for unit, label in zip(units, labels, strict=True) if not label]
         if "train" not in splits and (rest := _training_files(unnamed, splits)):
+            check_unnamed(rest, source, as_training=True)
             splits["train"] = rest
             shown = some([unit.file for unit in rest])
             notes.append(f"Read as the training data, since no file is named so: {shown}.")
         if len(tests := _test_sets(splits.get("test", []), splits.get("train", []))) > 1:
             del splits["test"]
             splits |= tests
+    check_texts([unit for split in splits.values() for unit in split], source)
     return Layout({name: one_format(own, source) for name, own in splits.items()}, notes)
 
 

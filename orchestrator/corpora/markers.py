@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from orchestrator.corpora.thoughts import answer_of
+
 _UNMISTAKABLE = re.compile(
     r"\[X_SEP\]|<S_SEP>|\[unused\d+\]|<\|\w+\|>|<end_of_turn>|NEWLINE_CHAR|\b(?:[se]ostok|en_XX)\b"
 )
@@ -69,13 +71,16 @@ class _Run:
 def unmarked(
     text: str, removed: Counter[str], usual: Collection[str] = (), *, one_line: bool = False
 ) -> str:
-    """Replace each marker within the text with a line break. `removed` counts the markers.
+    """Drop thoughts, and put a line break for each marker within the text. `removed` counts both.
 
     Tags among `usual` need no evidence but their place. A text that had to fit on `one_line` may
     have its line breaks written as a backslash and `n`.
     """
     if "\x1b" in text:
         text = _without(_COLOUR, "colour codes", text, removed)
+    if (answer := answer_of(text)) is not None:
+        removed["<think>…</think>" if answer else "<think>… with no answer"] += 1
+        text = answer
     if text.startswith("▁") or " ▁" in text:
         removed["▁"] += text.count("▁")
         text = text.replace(" ", "").replace("▁", " ").strip()

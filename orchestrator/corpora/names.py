@@ -18,6 +18,9 @@ SPLITS = {
     "valid": "validation", "validation": "validation",
     "test": "test", "testing": "test",
 }  # fmt: skip
+_JOINED_SPLIT = re.compile(rf"({'|'.join(SPLITS)})(?:corpus|data|dataset|set|split)s?")
+_CAMEL_SPLIT = re.compile(rf"({'|'.join(map(str.title, SPLITS))})(Data|Set|Split|(?![A-Za-z]))")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # The test sets of the Gigaword release.
 _SPLIT_FOLDERS = {"giga": "test", "duc2003": "duc2003", "duc2004": "duc2004"}
 _SOURCE_WORDS = {
@@ -29,10 +32,13 @@ _TARGET_WORDS = {
     "references", "refs", "summaries", "summary", "target", "targets", "tgt", "title", "titles",
     "trg",
 }  # fmt: skip
+_TITLE_WORDS = {"headline", "headlines", "title", "titles"}
 _ROLE_WORDS = _SOURCE_WORDS | _TARGET_WORDS
 _IDLE_WORDS = {*TEXT_SUFFIXES, "cleaned"}
 # What was done to one file of a pair and not to the other, as in OpenNMT's `test.txt.tgt.tagged`.
-_PROCESSING_WORDS = {"bpe", "lower", "tagged", "tok", "tokenised", "tokenized", "truncated"}
+_PROCESSING_WORDS = {
+    "bpe", "data", "lower", "tagged", "tok", "tokenised", "tokenized", "truncated",
+}  # fmt: skip
 _OUTPUT_WORDS = {
     "candidate", "dec", "decoded", "gen", "generated", "hyp", "hypo", "out", "output", "pred",
     "prediction", "system",
@@ -54,6 +60,7 @@ class Label:
     split: str
     above: str  # the folders before the one, or the file, that names it
     others: tuple[str, ...]  # words beside that name: `test_ood` has one, and `test-00001` none
+    is_joined: bool = False  # to another word, as in `TestSet`
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,20 +95,55 @@ def in_order(name: str) -> str:
     return _NUMBER.sub(lambda number: number[0].zfill(12), name)
 
 
+def split_named(name: str) -> str:
+    """Spell a split's name one way: `dev`, `Valid` and `Validation Set` are `validation`."""
+    name = name.strip().lower()
+    joined = _JOINED_SPLIT.fullmatch(re.sub(r"[\W_]+", "", name))
+    return SPLITS.get(joined[1] if joined else name, name)
+
+
 def label(name: str, *, by_folder_only: bool) -> Label | None:
     """Find the path's last part that names a split: Gigaword has `train/valid.article.txt`."""
     parts = name.split("/")
-    for depth in reversed(range(len(parts) - by_folder_only)):
-        part = bare(parts[depth]).lower()
-        words = [word.rstrip("0123456789") for word in re.split(r"[\W_]+", _SHARD.sub("", part))]
-        splits = {SPLITS[word] for word in words if word in SPLITS}
-        if len(splits) == 1 or part in _SPLIT_FOLDERS:
+    for read_words in _words, _camel_case_words:
+        for depth in reversed(range(len(parts) - by_folder_only)):
+            part = bare(parts[depth])
+            words = read_words(part)
+            splits = {SPLITS[word] for word in words if word in SPLITS}
+            if len(splits) != 1 and part.lower() not in _SPLIT_FOLDERS:
+                continue
+            above = "/".join(p for p in parts[:depth] if p.lower() not in SPLITS)
+            if part.lower() in _SPLIT_FOLDERS:
+                return Label(_SPLIT_FOLDERS[part.lower()], above, ())
             others = [word for word in words if word.isalpha() and word not in (*SPLITS, "of")]
-            above = [p for p in parts[:depth] if p.lower() not in SPLITS]
-            if part in _SPLIT_FOLDERS:
-                return Label(_SPLIT_FOLDERS[part], "/".join(above), ())
-            return Label(splits.pop(), "/".join(above), tuple(others))
+            is_joined = SPLITS.keys().isdisjoint(_separated_words(part))
+            return Label(splits.pop(), above, tuple(others), is_joined)
     return None
+
+
+def _separated_words(part: str) -> list[str]:
+    return [word.rstrip("0123456789") for word in re.split(r"[\W_]+", _SHARD.sub("", part.lower()))]
+
+
+def _words(part: str) -> list[str]:
+    """Split a name into words. Where none is a split's, `testset` counts as `test set`."""
+    words = _separated_words(part)
+    if not SPLITS.keys().isdisjoint(words):
+        return words
+    joined = map(_JOINED_SPLIT.fullmatch, words)
+    return [
+        piece
+        for word, match in zip(words, joined, strict=True)
+        for piece in ((match[1], word.removeprefix(match[1])) if match else (word,))
+    ]
+
+
+def _camel_case_words(part: str) -> list[str]:
+    """Split a name that ends in a split's, like `NewsTrain`, but not `DevOps` or `SummEval`."""
+    words = _words(part)
+    if SPLITS.keys().isdisjoint(words) and _CAMEL_SPLIT.search(part):
+        return [word for word in _words(_CAMEL_HUMP.sub(" ", part)) if word != "eval"]
+    return words
 
 
 def role(name: str) -> Role:
@@ -116,6 +158,14 @@ def role(name: str) -> Role:
     deciding = (in_folders or own or [""])[-1]
     key = "/".join([*kept, " ".join(rest)])
     return Role(key, deciding in _TARGET_WORDS, bool(own) and not in_folders)
+
+
+def target_kind(name: str) -> str:
+    """Tell what a file of references holds, by its own name and its folder's."""
+    words = set(_WORD.findall("/".join(name.lower().split("/")[-2:])))
+    if words & _OUTPUT_WORDS or words & {"predicted", "predictions"}:
+        return "a system's output"
+    return "titles" if words & _TITLE_WORDS else "summaries"
 
 
 def unprocessed(key: str) -> str:

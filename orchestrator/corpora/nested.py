@@ -1,6 +1,6 @@
-"""Records whose texts lie below the top: chats, GovReport's sections and an API's replies."""
+"""Records whose texts lie below the top: chats, sections, an API's replies, or a named path."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from orchestrator.corpora import column_names as known
@@ -10,11 +10,35 @@ _CHATS = ("messages", "conversations", "conversation", "chat")
 _SECTIONS = ("reports", "report", "highlight")
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "gpt": "assistant"}
 _ROLES |= {"model": "assistant", "system": "system", "developer": "system"}
+PIPELINE_KEYS = ("summary_text", "generated_text", "translation_text")
 Turn = tuple[str, str]  # the speaker, and the text
 
 
 def is_nested(names: Iterable[str]) -> bool:
     return any(plain(name) in (*_CHATS, *_SECTIONS) for name in names)
+
+
+def at_paths(fields: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Look up the names that are paths into the record's objects, such as `paper.abstract`."""
+    paths = (name for name in names if "." in name and name not in fields)
+    values = {path: _at_path(fields, path.split(".")) for path in paths}
+    return {path: value for path, value in values.items() if value is not None}
+
+
+def _at_path(value: Any, steps: Sequence[str]) -> Any:
+    """Follow keys. In a list, a number takes one element, and a key is taken from each."""
+    if not steps:
+        return value
+    if isinstance(value, dict):
+        keys = (
+            [steps[0]] if steps[0] in value else [k for k in value if plain(k) == plain(steps[0])]
+        )
+        return _at_path(value[keys[0]], steps[1:]) if len(keys) == 1 else None
+    if not isinstance(value, list):
+        return None
+    if steps[0].isdecimal():
+        return _at_path(value[int(steps[0])], steps[1:]) if int(steps[0]) < len(value) else None
+    return [item for element in value if (item := _at_path(element, steps)) is not None] or None
 
 
 def flattened(fields: dict[str, Any]) -> dict[str, Any]:
@@ -34,6 +58,13 @@ def flattened(fields: dict[str, Any]) -> dict[str, Any]:
             flat[name] = None
             flat.setdefault("prediction", reply)
     return flat
+
+
+def text_in(value: dict[str, Any]) -> Any:
+    """Find an object's text, or its sentences: WCEP's articles, or a result of a pipeline."""
+    text = next((value[key] for key in ("text", *PIPELINE_KEYS) if key in value), None)
+    turns = _turns(text)  # transformers' pipeline returns the whole chat
+    return turns[-1][1] if turns else text
 
 
 def _of_chat(name: str, turns: list[Turn], others: dict[str, Any]) -> dict[str, str]:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from orchestrator.corpora.column_names import IDS, plain
+from orchestrator.corpora.column_names import IDS, ROW_NUMBERS, plain
 from orchestrator.corpora.rows import Row
 from orchestrator.corpora.summaries import Summaries
 from orchestrator.errors import InputError
 
 Keys = dict[str, list[str]]  # the ids of all rows, by column
 _CLEARLY = 1.5  # times the shared words, for one order of rows to be better than another
+_MOSTLY = 0.75  # the share of a column's values that must be row numbers, for it to number rows
 
 
 def without_blanks(files: Sequence[Summaries]) -> list[Summaries]:
@@ -39,6 +40,7 @@ def arranged(
         first = int("0" not in next(iter(mine.values()), ()))
         theirs = {"row number": [str(first + n) for n in range(len(leader.rows))]}
     if not (pair := _id_columns(mine, theirs, named=bool(named_id))):
+        _check_no_flawed_ids(own, leader, key)
         _check_lengths(own, leader)
         _check_order(own, leader, mine, key)
         _check_order(leader, own, _full_keys(leader), None)
@@ -47,31 +49,64 @@ def arranged(
     ids, wanted = mine[pair[0]], theirs[pair[1]]
     if ids == wanted:
         return own.rows, how
-    remedy = f"set {key}.id to none" if key else "remove the ids"
-    by_order = f"pair the rows by order, {remedy}."
-    remedy = f"Give each id once, and name the other side's with data.columns.id. To {by_order}"
-    by_id: dict[str, Row] = {}
-    known = set(wanted)
-    for name, row in zip(ids, own.rows, strict=True):
-        if name in by_id or name not in known:
-            fault = "occurs twice" if name in by_id else f"is not in {leader.name}"
-            raise InputError(f"{row.place}: the id {name!r} {fault}. {remedy}")
-        by_id[name] = row
-    if missing := [name for name in wanted if name not in by_id]:
-        raise InputError(
-            f"{own.name} lacks {len(missing):,} of the examples in {leader.name}, first "
-            f"{missing[0]!r}. Add them; a summary may be empty."
-        )
-    if len(known) < len(wanted):
-        raise InputError(f"{leader.name} has an id twice, so ids cannot pair its rows. {remedy}")
+    _check_ids(own, ids, leader, wanted, key)
+    by_id = dict(zip(ids, own.rows, strict=True))
     rows = [by_id[name] for name in wanted]
     doubtful = not named_id and (_counts_rows(ids) or _counts_rows(wanted))
     if doubtful and _fits_better(own.rows, rows, leader):
         raise InputError(
             f"{own.name} fits {leader.name} far better in its own order than {how}, which may only "
-            f"count rows. To {by_order}"
+            f"count rows. {_by_order(key)}"
         )
     return rows, how
+
+
+def _check_ids(
+    own: Summaries, ids: list[str], leader: Summaries, wanted: list[str], key: str | None
+) -> None:
+    """Refuse ids unless each side has each of them once."""
+    remedy = f"Give each id once, and name the other side's with data.columns.id. {_by_order(key)}"
+    for file, names in (own, ids), (leader, wanted):
+        seen = set()
+        for name, row in zip(names, file.rows, strict=True):
+            if not name or name in seen:
+                fault = f"{name!r} occurs twice" if name else "is missing"
+                raise InputError(f"{row.place}: the id {fault}. {remedy}")
+            seen.add(name)
+    known = set(wanted)
+    for name, row in zip(ids, own.rows, strict=True):
+        if name not in known:
+            raise InputError(f"{row.place}: the id {name!r} is not in {leader.name}. {remedy}")
+    if missing := known.difference(ids):
+        raise InputError(
+            f"{own.name} lacks {len(missing):,} of the examples in {leader.name}, first "
+            f"{next(filter(missing.__contains__, wanted))!r}. Add them; a summary may be empty."
+        )
+
+
+def _by_order(key: str | None) -> str:
+    return f"To pair the rows by order, {f'set {key}.id to none' if key else 'remove the ids'}."
+
+
+def _check_no_flawed_ids(own: Summaries, leader: Summaries, key: str | None) -> None:
+    """Refuse to fall back on order where two columns are ids but for a repeat, a gap or a typo."""
+    mine = _all_keys(own)
+    theirs = _all_keys(leader) if mine else {}
+    for name, other in product(mine, theirs):
+        ids, wanted = mine[name], theirs[other]
+        if ids == wanted or not ROW_NUMBERS.isdisjoint({plain(name), plain(other)}):
+            continue
+        distinct, known = set(ids) - {""}, set(wanted) - {""}
+        identify = 2 * len(distinct) > len(ids) and 2 * len(known) > len(wanted)
+        shared, counters = len(distinct & known), _counts_rows(ids) + _counts_rows(wanted)
+        if plain(name) == plain(other):
+            # A column of groups, such as `meeting_id`, also shows that the orders differ.
+            overlap = shared and (identify or len(ids) == len(wanted))
+            are_ids = counters < 2 and (overlap or (identify and plain(name).endswith("id")))
+        else:
+            are_ids = identify and not counters and 2 * shared > len(distinct)
+        if are_ids:
+            _check_ids(own, ids, leader, wanted, key)
 
 
 def keys_of(own: Summaries) -> Keys:
@@ -87,11 +122,15 @@ def keys_of(own: Summaries) -> Keys:
 
 
 def _full_keys(own: Summaries) -> Keys:
+    return {name: ids for name, ids in _all_keys(own).items() if all(ids)}
+
+
+def _all_keys(own: Summaries) -> Keys:
+    """Collect each column's ids, with an empty one for a row that has none."""
     spelled = {name: plain(name) for row in own.rows for name in row.keys}
     rows = [{spelled[name]: key for name, key in row.keys.items()} for row in own.rows]
     names = {same: name for name, same in spelled.items()}
-    complete = [same for same in names if all(same in row for row in rows)]
-    return {names[same]: [row[same] for row in rows] for same in complete}
+    return {name: [row.get(same, "") for row in rows] for same, name in names.items()}
 
 
 def _id_columns(mine: Keys, theirs: Keys, *, named: bool) -> tuple[str, str] | None:
@@ -160,7 +199,8 @@ def _check_order(own: Summaries, leader: Summaries, keys: Keys, key: str | None)
     """Refuse rows that are numbered out of order, if the texts show that the numbers are right."""
     for name, ids in keys.items():
         order = sorted(range(len(ids)), key=lambda n: (len(ids[n]), ids[n]))
-        if _counts_rows(ids) or not _counts_rows([ids[n] for n in order]):
+        numbers = {str(n) for n in range(len(ids) + 1)}.intersection(ids)
+        if _counts_rows(ids) or len(numbers) < _MOSTLY * len(ids) or not "".join(ids).isdigit():
             continue
         if _fits_better([own.rows[n] for n in order], own.rows, leader):
             remedy = f"Set {key}.id to {name}" if key else "Sort them"

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from orchestrator.config.data import Predictions
 from orchestrator.corpora.column_names import listed
 from orchestrator.corpora.corpus import Corpus
+from orchestrator.corpora.escapes import spelling_counts
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.markers import without_placeholders
+from orchestrator.corpora.names import SPLITS
 from orchestrator.corpora.pairing import arranged, keys_of, without_blanks
 from orchestrator.corpora.rows import Row
 from orchestrator.corpora.summaries import BY_ORDER, Summaries, read_predictions
@@ -26,6 +28,18 @@ class Paired:
     pairing: str
     order: list[int]  # for each prediction as its file has them, its place among the examples
 
+    def warnings(self) -> list[str]:
+        """Say if one side has lost its spaces, or holds labels where the other holds texts."""
+        references = [text for example in self.examples for text in example.summaries]
+        sides = {"references": references, "predictions": list(filter(None, self.summaries))}
+        warnings = [
+            f"{len(words):,} of {len(texts):,} {side} are single words, such as {words[0][:40]!r}. "
+            "Check that this is the right column, and that its spaces were not removed."
+            for side, texts in sides.items()
+            if 2 * len(words := [text for text in texts if len(text.split()) == 1]) > len(texts)
+        ]
+        return warnings if len(warnings) == 1 else []
+
 
 def pair_with_references(
     settings: Predictions,
@@ -35,11 +49,9 @@ def pair_with_references(
     limit: int | None = None,
 ) -> Paired:
     """Pair predictions with one reference from each file. `key` is where a user sets `settings`."""
-    found = _read_beside(references[0], settings, key)
+    found = _read_beside(references, settings, key)
     references = [_tested(own, found) for own in references]
-    splits = {row.split for row in references[0].rows}
-    rows = [row for row in found.rows if None in (row.split, *splits) or row.split in splits]
-    found = replace(found, rows=(rows or found.rows)[:limit])
+    found = replace(found, rows=_of_same_split(found, references[0])[:limit])
     found, *files = without_blanks([found, *references])
     # The first references with ids give the order, which files without ids are taken to share.
     leader = next((own for own in files if own.rows[0].keys), files[0])
@@ -58,8 +70,10 @@ def pair_with_references(
 
 
 def pair_with_test_set(settings: Predictions, corpus: Corpus, protocol: str, key: str) -> Paired:
-    test = Summaries("the test set", list(corpus.rows()), corpus.format)
-    found = _read_beside(test, settings, key)
+    """Pair predictions with a split. The examples come without their sources, to save memory."""
+    rows = [replace(row, example=replace(row.example, documents=[])) for row in corpus.rows()]
+    test = Summaries("the test set", rows, corpus.format)
+    found = _read_beside([test], settings, key)
     examples = [row.example for row in test.rows]
     # bassline numbers the rows of a corpus without ids, and its own outputs carry those numbers.
     numbers = sorted(example.id for example in examples)
@@ -70,13 +84,28 @@ def pair_with_test_set(settings: Predictions, corpus: Corpus, protocol: str, key
     return Paired(summaries, examples, found, [test], how, order)
 
 
-def _read_beside(references: Summaries, settings: Predictions, key: str) -> Summaries:
+def _read_beside(references: Sequence[Summaries], settings: Predictions, key: str) -> Summaries:
     """Read predictions, by the id column that is named for the references if they have it."""
-    found = read_predictions(settings, key)
-    own, theirs = found.rows[0].choice, references.rows[0].choice
+    rows = (row for file in references for row in file.rows)
+    spellings = spelling_counts(text for row in rows for text in row.example.summaries)
+    found = read_predictions(settings, spellings, key)
+    own, theirs = found.rows[0].choice, references[0].rows[0].choice
     if own and theirs and not settings.id and theirs.id in set(own.header) - set(own.keys):
-        return read_predictions(replace(settings, id=theirs.id), key)
+        return read_predictions(replace(settings, id=theirs.id), spellings, key)
     return found
+
+
+def _of_same_split(predictions: Summaries, references: Summaries) -> list[Row]:
+    """Keep the predictions whose split column agrees with the references', if both have one."""
+    splits = {row.split for row in references.rows}
+    rows = [row for row in predictions.rows if None in (row.split, *splits) or row.split in splits]
+    split, other = predictions.rows[0].split, references.rows[0].split
+    if not rows and split in SPLITS and other in SPLITS:
+        raise InputError(
+            f"{predictions.name} is of the split {split}, and {references.name} of {other}. Set "
+            f"data.split to {split} or, if the predictions' split column is wrong, remove it."
+        )
+    return rows or predictions.rows
 
 
 def _tested(references: Summaries, predictions: Summaries) -> Summaries:

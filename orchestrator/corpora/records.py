@@ -7,6 +7,7 @@ from orchestrator.errors import InputError
 from orchestrator.storage.files import File
 
 MAX_RECORD_CHARACTERS = 20_000_000  # a long novel has 3 million
+ONE_EXAMPLE = ("text", "stories", "xsum")  # the formats whose files each hold one
 
 # What is wanted of a file: sources with any references, references alone, or a system's summaries.
 Purpose = Literal["corpus", "references", "predictions"]

@@ -12,9 +12,10 @@ from orchestrator.corpora.column_names import listed
 from orchestrator.corpora.columns import Choice, choose
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.markers import usual_tags
-from orchestrator.corpora.nested import flattened
+from orchestrator.corpora.nested import at_paths, flattened
 from orchestrator.corpora.readers import READERS
 from orchestrator.corpora.records import BadRow, Note, Record, Unit
+from orchestrator.corpora.source_check import check_source
 from orchestrator.corpora.tally import Tally
 from orchestrator.corpora.values import Values, name_of
 from orchestrator.errors import InputError
@@ -22,6 +23,7 @@ from orchestrator.errors import InputError
 WITH_COLUMNS = ("arrow", "columns", "conllu", "csv", "json", "parquet")
 _MAX_NOTES = 20
 _SAMPLE = 200  # rows of a file, which show the markers that it uses
+_SOURCE_SAMPLE = 25  # rows, which show whether the column of sources is the right one
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Row:
 class Rows:
     def __init__(self, reading: Reading, wanted: Wanted, tally: Tally) -> None:
         self.reading, self.wanted, self.tally = reading, wanted, tally
+        self.is_source_checked = False
         self.numbers = count(1)  # of bad rows too, so that a repair changes no other row's id
 
     def read(self, units: Sequence[Unit]) -> Iterator[Row]:
@@ -73,7 +76,7 @@ class Rows:
             try:
                 if isinstance(record, BadRow):
                     raise record
-                record = Record(record.place, flattened(record.fields), record.written)
+                record = _flat(record, reading.columns)
                 if record.fields.keys() != names:
                     choice, names = self._choose(record, reading, unit), record.fields.keys()
                 split = _split(record, choice)
@@ -93,6 +96,10 @@ class Rows:
 
     def _choose(self, record: Record, reading: Reading, unit: Unit) -> Choice:
         choice = choose(record.fields, reading.columns, record.place, unit.purpose)
+        is_guess = unit.format in WITH_COLUMNS and choice.source and not reading.columns.source
+        if is_guess and self.wanted.sources and not self.is_source_checked:
+            self.is_source_checked = True
+            check_source(record, _first_records(unit, reading), choice)
         return replace(
             choice,
             source=choice.source if self.wanted.sources else [],
@@ -116,8 +123,15 @@ class Rows:
             self.tally.notes[text] = None
 
 
-def split_named(name: str) -> str:
-    return names.SPLITS.get(name.strip().lower(), name.strip().lower())
+def _flat(record: Record, columns: Columns) -> Record:
+    fields = flattened(record.fields) | at_paths(record.fields, columns.names())
+    return Record(record.place, fields, record.written)
+
+
+def _first_records(unit: Unit, reading: Reading) -> Iterator[Record]:
+    for record in islice(READERS[unit.format](unit, reading), _SOURCE_SAMPLE):
+        if isinstance(record, Record):
+            yield _flat(record, reading.columns)
 
 
 def _refusal(row: BadRow, number: int, unit: Unit) -> InputError:
@@ -141,4 +155,4 @@ def _split(record: Record, choice: Choice) -> str | None:
     if not choice.split:
         return None
     cell = record.fields[choice.split]
-    return split_named("" if cell is None else str(cell)) or "unnamed"
+    return names.split_named("" if cell is None else str(cell)) or "unnamed"

@@ -1,8 +1,7 @@
 """The two sides of a score as read: a system's predictions, and references from any corpus."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,12 +10,14 @@ from itertools import islice
 from orchestrator.config.data import Columns, Predictions, Source
 from orchestrator.config.shown import redacted
 from orchestrator.corpora import names, reuters
+from orchestrator.corpora.cleanup import cleaned
 from orchestrator.corpora.corpus import pick, split_among, splits_of
 from orchestrator.corpora.finding import find
 from orchestrator.corpora.layout import WHOLE, Layout, lay_out, some
 from orchestrator.corpora.markers import unmarked, usual_tags
+from orchestrator.corpora.printed import parsed
 from orchestrator.corpora.records import Purpose, Unit
-from orchestrator.corpora.rows import Row, Rows, Wanted, split_named
+from orchestrator.corpora.rows import Row, Rows, Wanted
 from orchestrator.corpora.tally import Tally
 from orchestrator.corpora.units import format_of, of_files
 from orchestrator.errors import InputError
@@ -45,6 +46,10 @@ class Summaries:
         choices = {id(row.choice): row.choice for row in self.rows}.values()
         return list(dict.fromkeys(name for own in choices if own for name in own.summary))
 
+    @property
+    def is_in_lines(self) -> bool:
+        return self.format in ("lines", "outputs")
+
     def with_texts(self, texts: list[list[str]]) -> "Summaries":
         rows = [
             replace(row, example=replace(row.example, summaries=list(filter(None, own))))
@@ -54,15 +59,18 @@ class Summaries:
 
 
 def read_references(source: Source, *, sources: bool = False) -> Summaries:
-    """Read references: the test split's, where the corpus has several and names none."""
+    """Read references without their markers: the test split's, where the corpus has several."""
     if source.path[0].startswith(reuters.SCHEME):
         corpus = pick(splits_of(source), source.split, "test")
         return Summaries(corpus.name, list(corpus.rows()), corpus.format)
-    return _read(source, "references", sources=sources)
+    references = _read(source, "references", sources=sources)
+    return references if source.markers == "keep" else _unmarked(references)
 
 
-def read_predictions(predictions: Predictions, key: str) -> Summaries:
-    """Read a system's summaries. `key` is where a user sets how they are read."""
+def read_predictions(
+    predictions: Predictions, reference_spellings: Mapping[str, int], key: str
+) -> Summaries:
+    """Read and clean a system's summaries. `key` is where a user sets how they are read."""
     named_id = predictions.id if (predictions.id or "").lower() != BY_ORDER else None
     source = Source(
         path=[predictions.path],
@@ -80,7 +88,21 @@ def read_predictions(predictions: Predictions, key: str) -> Summaries:
                 f"{several.place} lists several summaries. Set {key}.list to first if they are "
                 "candidates, or to sentences."
             )
-    return found.with_texts([row.example.summaries[:1] for row in found.rows])
+    texts = ["".join(row.example.summaries[:1]) for row in found.rows]
+    if predictions.markers != "keep":
+        _check_not_objects(found, key)
+        texts = cleaned(texts, reference_spellings, found.tally, one_line=found.is_in_lines)
+    return found.with_texts([[text] for text in texts])
+
+
+def _check_not_objects(predictions: Summaries, key: str) -> None:
+    printed = [row for row in predictions.rows if any(map(parsed, row.example.summaries))]
+    if 2 * len(printed) > len(predictions.rows):
+        raise InputError(
+            f"{printed[0].place}: most predictions are printed objects, such as "
+            f"{printed[0].example.summaries[0][:60]!r}, whose keys would count as words. Save "
+            f"the texts alone, or set {key}.markers to keep to score them as they are."
+        )
 
 
 @contextmanager
@@ -98,7 +120,7 @@ def _keys_under(key: str) -> Iterator[None]:
 def _read(source: Source, purpose: Purpose, *, sources: bool) -> Summaries:
     name, layout = redacted(", ".join(source.path)), _lay_out(source, purpose)
     tally = Tally(notes=dict.fromkeys(layout.notes))
-    label = split_named(source.split) if source.split and WHOLE in layout.splits else None
+    label = names.split_named(source.split) if source.split and WHOLE in layout.splits else None
     split = split_among(layout.splits, None if label else source.split, "test", name)
     if len(layout.splits) > 1:
         name = f"{name} ({split})"
@@ -107,16 +129,14 @@ def _read(source: Source, purpose: Purpose, *, sources: bool) -> Summaries:
     if not (rows := list(islice(reader.read(units), source.limit))):
         which = f" whose split is {label}" if label else ""
         raise InputError(f"{name} is empty: it holds no {purpose}{which}.")
-    found = Summaries(name, rows, units[0].format, tally)
-    return found if source.markers == "keep" else _unmarked(found, tally.markers)
+    return Summaries(name, rows, units[0].format, tally)
 
 
-def _unmarked(found: Summaries, removed: Counter[str]) -> Summaries:
+def _unmarked(found: Summaries) -> Summaries:
     """Remove markers. With the whole file at hand, a tag that most texts have is one in each."""
     texts = [row.example.summaries for row in found.rows]
     usual = usual_tags(text for own in texts for text in own)
-    one_line = found.format in ("lines", "outputs")
-    clean = partial(unmarked, removed=removed, usual=usual, one_line=one_line)
+    clean = partial(unmarked, removed=found.tally.markers, usual=usual, one_line=found.is_in_lines)
     return found.with_texts([list(map(clean, own)) for own in texts])
 
 

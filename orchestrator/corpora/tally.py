@@ -12,6 +12,9 @@ from orchestrator.corpora.example import Example
 from orchestrator.corpora.holdout import digest, source_digest
 from orchestrator.corpora.records import BadRow
 
+# Raised when some files are read otherwise. Stored splits are then compared with their files once.
+READERS_REVISION = 1
+_LONG_WORD, _LONG_SOURCE = 20, 100  # characters; past either, one word is unlikely to be a summary
 _EMPTY = 0  # the digest of every empty source
 
 
@@ -22,6 +25,7 @@ class Tally:
     notes: dict[str, None] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     markers: Counter[str] = field(default_factory=Counter)  # removed from the summaries
+    respellings: Counter[str] = field(default_factory=Counter)  # to match the references
 
     def skip(self, row: BadRow) -> None:
         self.skipped[row.reason] += 1
@@ -33,6 +37,10 @@ class Tally:
         counts["examples"] += 1
         counts["references"] += len(example.summaries)
         counts["reference_words"] += sum(len(summary.split()) for summary in example.summaries)
+        counts["one_word_references"] += sum(
+            len(summary.split()) == 1 and (len(summary) > _LONG_WORD or characters > _LONG_SOURCE)
+            for summary in example.summaries
+        )
         counts["without_references"] += not example.summaries
         counts["empty_sources"] += not characters
         counts["longer_summaries"] += characters < min(map(len, example.summaries), default=0)
@@ -40,9 +48,16 @@ class Tally:
         return digest(example.id.encode()).to_bytes(8) + source.to_bytes(8)
 
     def told(self) -> list[str]:
-        """List the notes, with one on the markers."""
-        markers = ", ".join(f"{tag} ×{count:,}" for tag, count in self.markers.most_common(12))
-        return [*self.notes, *[f"Markers removed from the summaries: {markers}."] * bool(markers)]
+        """List the notes, with one on the markers and one on the escapes."""
+        changes = {
+            "Markers removed from the summaries": self.markers,
+            "Spelled as in the references": self.respellings,
+        }
+        return [*self.notes] + [
+            f"{title}: {', '.join(f'{what} ×{n:,}' for what, n in counts.most_common(12))}."
+            for title, counts in changes.items()
+            if counts
+        ]
 
     def facts(self) -> dict[str, Any]:
         return dict(self.counts) | {
@@ -50,6 +65,7 @@ class Tally:
             "skipped": dict(self.skipped),
             "first_skipped": self.first_skipped,
             "notes": self.told(),
+            "readers_revision": READERS_REVISION,
         }
 
 
@@ -112,6 +128,8 @@ def _split_warnings(split: Counted) -> Iterator[str]:
         yield "it has no references, so it can be decoded but not scored."
     elif facts["without_references"]:
         yield f"the reference is missing in {_share(facts['without_references'], split)}."
+    if 2 * facts.get("one_word_references", 0) > facts["references"]:
+        yield "most references are single words. Check data.columns, and that they have spaces."
     if 2 * facts["longer_summaries"] > facts["examples"]:
         yield "most summaries are longer than their sources. Check data.columns."
 

@@ -11,6 +11,8 @@ from orchestrator.corpora.column_names import plain
 from orchestrator.corpora.columns import Choice
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.markers import has_tags, unmarked
+from orchestrator.corpora.nested import text_in
+from orchestrator.corpora.printed import unprinted
 from orchestrator.corpora.records import MAX_RECORD_CHARACTERS, BadRow, Record, Unit, too_long
 from orchestrator.corpora.streams import decoding
 from orchestrator.corpora.tally import Tally
@@ -46,6 +48,8 @@ class Values:
         self.usual_tags = usual_tags
         self.reading, self.tally = reading, tally
         self.lines = unit.format == "lines"
+        # The roles whose texts may be printed objects. A table has no other way to hold one.
+        self.printed_roles = ("source", "summary") if unit.format == "csv" else ("summary",)
         self.separators: tuple[str, ...] = _LINE_SEPARATORS if self.lines else _SEPARATORS
         # Summaries that are read for a score lose their markers later, all together.
         self.unmarks = reading.markers != "keep" and unit.purpose == "corpus"
@@ -92,17 +96,25 @@ class Values:
     def _texts(self, record: Record, column: str, role: str) -> list[str]:
         value = record.fields[column]
         place = f"{record.place}: {column}"
+        if isinstance(value, str) and role in self.printed_roles and self.reading.markers != "keep":
+            value = unprinted(value)
+            if not isinstance(value, str):
+                self.tally.notes[f"Texts are taken out of the printed objects in {column}."] = None
+        value = _unwrapped(value)
         if not isinstance(value, list):
-            return [self._text(value, place)]
+            return [self._text(value, place, column, role)]
         # A list within the list is a text's sentences: there is nothing else for it to be.
         items = [
-            " ".join(_filled([self._text(part, place) for part in item]))
+            " ".join(_filled([self._text(part, place, column, role) for part in item]))
             if isinstance(item, list)
-            else self._text(item, place)
-            for item in value
+            else self._text(item, place, column, role)
+            for item in map(_unwrapped, value)
         ]
         usual = _SCITLDR if "source_labels" in record.fields else _MEANINGS
-        meaning = getattr(self.reading, f"{role}_list") or usual.get(plain(column))
+        # In a path, the list is that of the first step after the last number.
+        steps = [column, *re.split(r"\.\d+(?:\.|$)", column)[-1].split(".")]
+        meanings = (usual[step] for step in map(plain, steps) if step in usual)
+        meaning = getattr(self.reading, f"{role}_list") or next(meanings, None)
         if len(items) > 1 and meaning not in _CHOICES[role]:
             whole, parts = _CHOICES[role]
             raise InputError(
@@ -118,18 +130,19 @@ class Values:
             return ["".join(own + (" " if own[-1] in ".!?" else "\n") for own in sentences)]
         return items
 
-    def _text(self, value: Any, place: str) -> str:
-        if isinstance(value, dict) and isinstance(value.get("text"), str):  # as WCEP's articles
-            value = value["text"]
-        if isinstance(value, str):
+    def _text(self, value: Any, place: str, column: str, role: str) -> str:
+        if isinstance(value := _unwrapped(value), str):
             return value
         if isinstance(value, bytes):
             with decoding(place, self.reading.encoding) as codec:
                 return value.decode(codec)
         if _missing(value):
             return ""
-        kinds = {"dict": "an object", "list": "nested too deeply"}
-        kind = kinds.get(type(value).__name__, repr(value))
+        if isinstance(value, dict):
+            paths = " or ".join(f"{column}.{key}" for key in list(value)[:8])
+            remedy = f"Set data.columns.{role} to {paths or 'another column'}."
+            raise BadRow(f"{place} is an object, not text. {remedy}", "not text")
+        kind = "nested too deeply" if isinstance(value, list) else repr(value)
         raise BadRow(f"{place} is {kind}, not text. Check data.columns.", "not text")
 
     def _separated(self, text: str) -> list[str]:
@@ -143,6 +156,11 @@ class Values:
                     self.tally.notes[note] = None
                     return parts
         return [text]
+
+
+def _unwrapped(value: Any) -> Any:
+    text = text_in(value) if isinstance(value, dict) else None
+    return text if isinstance(text, str | list) else value
 
 
 def _missing(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Finding the splits that version 0.1.0 read or parsed wrongly.
+"""Finding the splits that an earlier version read or parsed wrongly.
 
 Those get new keys, and so does all that is built on them. Every other stored model still serves.
 """
@@ -8,6 +8,8 @@ from dataclasses import replace
 from itertools import islice, zip_longest
 
 from orchestrator.corpora.example import Example
+from orchestrator.corpora.tally import READERS_REVISION
+from orchestrator.errors import InputError
 from orchestrator.stages.read import Read, has_markup, stored_examples
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import DamagedError, Entry, Store
@@ -18,14 +20,27 @@ _COMPARED = 1000  # training examples; markers and column names show at a corpus
 def as_read_now(read: Read, store: Store) -> Read:
     """Return the stage itself, or one that reads again what the store holds misread."""
     again = replace(read, reread=True)
-    if store.manifest(again.index):
-        return again
+    if not store.manifest(again.index):
+        return again if _is_misread(read, store) else read
+    if _is_misread(again, store):
+        raise InputError(
+            f"{store.shown(again.folder)} holds {read.corpus.name} as an earlier version misread "
+            "it. Run the experiment with a new `storage`."
+        )
+    return again
+
+
+def _is_misread(read: Read, store: Store) -> bool:
+    """Compare what earlier readers stored with the files. A file that is now refused raises."""
     index = store.entry(read.index)
-    if index and "markup" not in index.facts and read.corpus.format != "reuters":
-        with suppress(DamagedError):
-            key = fingerprint("misread", read.key, index.checksum, index.facts)
-            return again if memoised(key, lambda: _differs(read, store, index)) else read
-    return read
+    if not index or read.corpus.format == "reuters":
+        return False
+    if index.facts.get("readers_revision") == READERS_REVISION:
+        return False
+    with suppress(DamagedError):
+        key = fingerprint("misread", READERS_REVISION, read.key, index.checksum, index.facts)
+        return memoised(key, lambda: _differs(read, store, index))
+    return False
 
 
 def holds_markup(read: Read, store: Store) -> bool:

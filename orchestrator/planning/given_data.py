@@ -13,7 +13,7 @@ from orchestrator.config.study import load_study
 from orchestrator.config.typed import configure
 from orchestrator.corpora.corpus import pick
 from orchestrator.corpora.example import Example
-from orchestrator.corpora.rows import split_named
+from orchestrator.corpora.names import split_named
 from orchestrator.corpora.splits import Splits
 from orchestrator.corpora.survey import described, survey
 from orchestrator.errors import InputError

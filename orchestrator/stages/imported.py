@@ -18,7 +18,7 @@ from orchestrator.storage.store import Store
 @dataclass(frozen=True, eq=False)
 class Imported(Predict):
     in_driver = True
-    revision = 1  # they are read as corpora are
+    revision = 2  # thoughts, escapes and printed objects go, and flawed ids are refused
     name: str
     settings: Predictions
     checksum: str

@@ -24,7 +24,7 @@ def read_parquet(unit: Unit, reading: Reading) -> Iterator[Found]:
     with _seekable(unit.file, b"PAR1") as stream:
         table = parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         names = table.schema_arrow.names
-        used = _used(names, unit, reading)
+        used = _used(table.schema_arrow, unit, reading)
         batches = table.iter_batches(_BATCH, columns=used, use_threads=False)
         yield from _records(unit.file, names, batches)
 
@@ -35,7 +35,7 @@ def read_arrow(unit: Unit, reading: Reading) -> Iterator[Found]:
         stream.seek(0)
         table = ipc.open_file(stream) if indexed else ipc.open_stream(stream)
         whole = map(table.get_batch, range(table.num_record_batches)) if indexed else table
-        used = _used(table.schema.names, unit, reading)
+        used = _used(table.schema, unit, reading)
         batches = (
             batch.select(used).slice(start, _BATCH)
             for batch in whole
@@ -44,14 +44,24 @@ def read_arrow(unit: Unit, reading: Reading) -> Iterator[Found]:
         yield from _records(unit.file, table.schema.names, batches)
 
 
-def _used(names: list[str], unit: Unit, reading: Reading) -> list[str]:
-    """Choose the columns to load: all, where only their values tell which are meant."""
-    if unit.purpose == "predictions" or is_nested(names):
+def _used(schema: pa.Schema, unit: Unit, reading: Reading) -> list[str]:
+    """Choose the columns to load: all but unused ones of images, vectors and the like."""
+    names = schema.names
+    has_paths = any("." in name and name not in names for name in reading.columns.names())
+    if unit.purpose == "predictions" or is_nested(names) or has_paths:
         return names
     try:
-        return choose(dict.fromkeys(names), reading.columns, str(unit.file), unit.purpose).names
+        choice = choose(dict.fromkeys(names), reading.columns, str(unit.file), unit.purpose)
     except InputError as error:  # it holds for every row, so skipping rows is no remedy
         raise InputError(error) from None
+    simple = [field.name for field in schema if _is_simple(field.type)]
+    return list(dict.fromkeys(choice.names + [name for name in simple if names.count(name) == 1]))
+
+
+def _is_simple(kind: pa.DataType) -> bool:
+    """Tell whether a column holds numbers or texts, and so could be a slice or the source."""
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_()
+    return is_number or getattr(kind, "value_type", kind) in (pa.string(), pa.large_string())
 
 
 def _records(file: File, names: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[Found]:

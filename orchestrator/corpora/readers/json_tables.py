@@ -6,6 +6,7 @@ from orchestrator.config.data import Reading
 from orchestrator.corpora import column_names as known
 from orchestrator.corpora.column_names import family, plain
 from orchestrator.corpora.names import SPLITS
+from orchestrator.corpora.nested import at_paths
 from orchestrator.corpora.records import Unit
 from orchestrator.errors import InputError
 
@@ -19,6 +20,8 @@ _OF_ONE_SOURCE = ("articles", "articletext", "documents", "sentences", "sources"
 
 def rows_of(table: dict[str, Any], unit: Unit, reading: Reading) -> list[Any] | None:
     """List the table's rows, or return None if the object is one record."""
+    if unit.format != "columns" and at_paths(table, reading.columns.names()):
+        return None
     wanted = {*map(family, reading.columns.source + reading.columns.summary), *known.OF_ANY_SUMMARY}
     if unit.purpose == "corpus":
         wanted |= known.SOURCES | known.RARER_SOURCES

@@ -59,9 +59,23 @@ def read_outputs(unit: Unit, reading: Reading) -> Iterator[Found]:
             for pattern in (re.compile(own, re.DOTALL) for own in wanted or log.predictions):
                 if (all if log.every_line else any)(map(pattern.fullmatch, start)):
                     return _of_log(lines, log, pattern)
-        if all(map(_PREFIXED.fullmatch, start)):
-            return _of_lines(lines, prefixed=True)
+        prefixed = list(filter(None, map(_PREFIXED.fullmatch, start)))
+        is_prefixed = len(prefixed) == len(start)
+        if not reading.format:
+            _check_one_column(lines, [own["summary"] for own in prefixed] if is_prefixed else start)
+        return _of_lines(lines, prefixed=is_prefixed)
     return _of_lines(lines, prefixed=False)
+
+
+def _check_one_column(lines: Lines, texts: list[str]) -> None:
+    """Refuse a table without a header, such as a source, a tab and a summary on each line."""
+    widths = {text.strip().count("\t") + 1 for text in texts}
+    if len(texts) > 2 and len(widths) == 1 and (width := widths.pop()) > 1:
+        raise InputError(
+            f"{lines.file} has {width} texts on each line, with tabs between them. If they are "
+            "columns, add a header that names them. If each line is one summary, set data.format "
+            "to lines."
+        )
 
 
 def _of_lines(lines: Lines, *, prefixed: bool) -> Iterator[Found]:

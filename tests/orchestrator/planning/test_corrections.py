@@ -6,7 +6,9 @@ from contextlib import contextmanager
 import pytest
 
 from nets.data.tokenizer import Tokenizer
-from orchestrator.corpora import values
+from orchestrator.corpora import markers, rows, tally, values
+from orchestrator.errors import InputError
+from orchestrator.planning import corrections
 from orchestrator.scoring import rouge
 from orchestrator.stages import read
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
@@ -23,7 +25,7 @@ def as_the_release(tmp_path):
         yield
     for file in (tmp_path / "runs/cache").rglob("manifest.json"):
         manifest = json.loads(file.read_text())
-        for name in "markup", "revision", "made_from":
+        for name in "markup", "revision", "made_from", "readers_revision":
             manifest["facts"].pop(name, None)
         file.write_text(json.dumps(manifest))
 
@@ -73,3 +75,31 @@ def test_unknown_tokens_and_word_pieces_are_decoded_again(experiment, tmp_path, 
     assert fill_cache(file).work() == {"predictions": 1, "scores": 1}
     plan = plan_of(file)
     assert "<unk>" not in str(list(plan.trials[0].scores["test"].predictions.rows(plan.store)))
+
+
+@contextmanager
+def with_earlier_readers():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tally, "READERS_REVISION", None)
+        patch.setattr(corrections, "READERS_REVISION", None)
+        patch.setattr(markers, "answer_of", lambda _: None)
+        patch.setattr(rows, "check_source", lambda *_: None)
+        yield
+
+
+def test_only_the_split_whose_summaries_held_thoughts_is_read_again(experiment, tmp_path):
+    file = experiment(model__kind="seq2seq", train__steps=1)
+    edit(tmp_path, "test", '"summaries": ["', '"summaries": ["<think>Hm.</think>')
+    with with_earlier_readers():
+        fill_cache(file)
+    assert fill_cache(file).work() == {"examples": 1, "encoded": 1, "predictions": 2, "scores": 2}
+    assert fill_cache(file).work() == {}
+
+
+def test_a_stored_split_whose_source_was_a_title_is_refused(experiment, tmp_path):
+    file = experiment(model__kind="seq2seq", train__steps=1)
+    edit(tmp_path, "train", '"documents"', '"doc": "A title", "whole"')
+    with with_earlier_readers():
+        fill_cache(file)
+    with pytest.raises(InputError, match="the source could be doc or whole"):
+        fill_cache(file)
