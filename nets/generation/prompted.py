@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ INSTRUCTION = "Summarize the following text."
 UNSTATED_LIMIT = 4096  # tokens, for a model that states none
 MOST_PACKED = 1e9  # weights; packing is quicker on a CPU, and holds each twice
 _OTHER_PLACE = re.compile(r"\{(?:source|text|documents?|article|input)\}", re.IGNORECASE)
+_THOUGHT_TAGS = ("<think>", "</think>", "[THINK]", "[/THINK]")
 _MOST_CHARACTERS = 50  # of a token, on average; so a book is not tokenised to keep its head
 
 
@@ -73,6 +74,13 @@ class PromptedModel:
         # What follows a source: the rest of the prompt and of the template.
         backwards = zip(self._tokens("a")[::-1], self._tokens("b")[::-1], strict=False)
         self.ending = len(list(takewhile(lambda pair: pair[0] == pair[1], backwards)))
+        # A template may open a block of thoughts, which the model then goes on with.
+        prompt_text = tokenizer.decode(self._tokens("a")).rstrip()
+        self.opening = next((tag for tag in _THOUGHT_TAGS[::2] if prompt_text.endswith(tag)), "")
+        added = tokenizer.added_tokens_decoder.items()
+        self.thought_tags = {
+            n: token.content for n, token in added if token.content in _THOUGHT_TAGS
+        }
 
     def encode(self, source: str) -> tuple[list[int], bool]:
         """Put a source into the prompt, and tell whether its end had to go."""
@@ -99,9 +107,16 @@ class PromptedModel:
         most, summaries = self.options["max_new_tokens"] - (forced is not None), []
         for number, (_, is_cut) in enumerate(inputs):
             ids = list(takewhile(lambda token: token not in ends, found[number]))
-            text = self.tokenizer.decode(ids, skip_special_tokens=True).strip()
-            summaries.append(Written(text, is_cut, len(ids) >= most))
+            summaries.append(Written(self.decode(ids), is_cut, len(ids) >= most))
         return summaries
+
+    def decode(self, ids: list[int]) -> str:
+        """Skip special tokens, but not the tags that tell a model's thoughts from its answer."""
+        pieces = [
+            tag or self.tokenizer.decode(list(run), skip_special_tokens=True)
+            for tag, run in groupby(ids, self.thought_tags.get)
+        ]
+        return "".join([self.opening, *pieces]).strip()
 
     @torch.no_grad()
     def _generate(self, rows: list[list[int]]) -> list[list[int]]:

@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.config.schema import SystemSettings
+from orchestrator.corpora.tally import Tally
 from orchestrator.errors import StageError
 from orchestrator.resources.pretrained import Pretrained
+from orchestrator.stages.cleanup import cleaned_for, needs_cleaning
 from orchestrator.stages.predict import Predict
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import Stage
 from orchestrator.storage.fingerprints import fingerprint
-from orchestrator.storage.store import Store
+from orchestrator.storage.store import Entry, Store
 
 if TYPE_CHECKING:
     from nets.generation.prompted import PromptedModel
@@ -23,6 +25,7 @@ _LOADED: dict[str, "PromptedModel"] = {}  # the one that this process last used
 @dataclass(frozen=True, eq=False)
 class Prompted(Predict):
     neural = True
+    revision = 1  # the summaries are cleaned
     name: str
     model: Pretrained
     settings: SystemSettings
@@ -39,6 +42,18 @@ class Prompted(Predict):
     @cached_property
     def extra_memory(self) -> float:
         return 8 * (self.model.weights() or 0)  # in fp32, and a packed copy or its activations
+
+    def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
+        return needs_cleaning(self.read, store, entry) or self._may_reason
+
+    @cached_property
+    def _may_reason(self) -> bool:
+        """Tell whether its tokenizer or template knows of thoughts, whose tags may be missing."""
+        if not self.model.version:
+            return False
+        files = (self.model.folder / n for n in ("tokenizer_config.json", "chat_template.jinja"))
+        texts = (file.read_bytes() for file in files if file.exists())
+        return any(b"<think>" in text or b"[THINK]" in text for text in texts)
 
     def compute(self, store: Store, shard: int) -> None:
         import torch
@@ -60,7 +75,13 @@ class Prompted(Predict):
             "cut_sources": sum(own.is_cut for own in written),
             "unfinished_summaries": sum(own.is_unfinished for own in written),
         }
-        self.save_summaries(store, shard, [own.text for own in written], **counts)
+        tally = Tally()
+        summaries = cleaned_for(self.read, store, [own.text for own in written], tally)
+        changes = {"markers": tally.markers, "respellings": tally.respellings}
+        self.save_summaries(store, shard, summaries, **counts, **changes)
+
+    def counts(self, store: Store) -> dict[str, int]:
+        return {name: n for name, n in super().counts(store).items() if name != "revision"}
 
     def notes(self, store: Store) -> list[str]:
         counts, total = self.counts(store), sum(self.read.sizes(store))
@@ -68,9 +89,13 @@ class Prompted(Predict):
             "cut_sources": "sources were cut to fit its input.",
             "unfinished_summaries": "summaries reached the limit of generate.max_new_tokens.",
         }
+        tally = Tally()
+        for entry in filter(None, self.stored(store)):
+            tally.markers.update(entry.facts.get("markers"))
+            tally.respellings.update(entry.facts.get("respellings"))
         return [
             f"{counts[own]:,} of {total:,} {text}" for own, text in troubles.items() if counts[own]
-        ]
+        ] + tally.told()
 
     def _loaded(self) -> "PromptedModel":
         from nets.generation.prompted import PromptedModel

@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import pytest
 import torch
@@ -66,3 +67,15 @@ def test_a_summary_that_reaches_the_users_limit_is_counted(backbones, family):
     model = PromptedModel(backbones(family), "As {text}: {source}", None, options, 50)
     assert model.options["max_new_tokens"] < 6 and model.summarize(SOURCES[:1])[0].is_unfinished
     assert f"As {{text}}: {SOURCES[0]}" in model.tokenizer.decode(model.encode(SOURCES[0])[0])
+
+
+def test_the_tags_of_thoughts_are_kept_though_special_or_in_the_template(backbones, tmp_path):
+    folder = shutil.copytree(backbones("chat"), tmp_path / "reasoner")
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokenizer.add_special_tokens({"extra_special_tokens": ["<think>", "</think>"]})
+    tokenizer.chat_template += "<think>\n"
+    tokenizer.save_pretrained(folder)
+    model = PromptedModel(folder, PROMPT, None, {}, 8)
+    for written in "So</think>It is</s>", "So":
+        ids = tokenizer(written, add_special_tokens=False)["input_ids"]
+        assert model.decode(ids) == "<think>" + written.removesuffix("</s>")
