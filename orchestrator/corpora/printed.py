@@ -7,8 +7,10 @@ import warnings
 from typing import Any
 
 from orchestrator.corpora.nested import PIPELINE_KEYS
+from orchestrator.corpora.records import BadRow
 
 _PRINTED = re.compile(r"""\s*(?:\[*\s*\{\s*['"].*[}\]]|b'.*'|b".*")\s*""", re.DOTALL)
+_OF_PIPELINE = re.compile(rf"\s*\[+\{{'({'|'.join(PIPELINE_KEYS)})':")
 
 
 def parsed(text: str) -> Any:
@@ -22,12 +24,13 @@ def parsed(text: str) -> Any:
     return None
 
 
-def unprinted(text: str) -> Any:
+def unprinted(text: str, place: str) -> Any:
     """Restore bytes, a pipeline's result or a list of objects with a `text`, or else keep the text.
 
     Other objects stay, since a model may be meant to read or write JSON.
     """
-    value = parsed(text)
+    if (value := parsed(text)) is None and _OF_PIPELINE.match(text):
+        raise BadRow(f"{place} is a pipeline's result that is cut off or broken. Save its text.")
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
         value = value[0]  # a batch of one
     keys = {*PIPELINE_KEYS, "text"} if isinstance(value, list) else set(PIPELINE_KEYS)

@@ -97,7 +97,7 @@ class Values:
         value = record.fields[column]
         place = f"{record.place}: {column}"
         if isinstance(value, str) and role in self.printed_roles and self.reading.markers != "keep":
-            value = unprinted(value)
+            value = unprinted(value, place)
             if not isinstance(value, str):
                 self.tally.notes[f"Texts are taken out of the printed objects in {column}."] = None
         value = _unwrapped(value)

@@ -199,6 +199,14 @@ def test_a_pipelines_result_gives_its_text_wherever_it_is_written(write, shape):
         assert command("score", file, references)["rouge1"] == 100, file
 
 
+def test_a_pipelines_result_that_is_cut_off_is_refused():
+    file = table("p.csv", prediction=["[{'summary_text': 'Choir wins...", *GOLD[1:]], gold=GOLD)
+    with pytest.raises(
+        InputError, match=r"p\.csv:2: prediction is a pipeline's result that is cut"
+    ):
+        command("score", file)
+
+
 def test_printed_bytes_are_their_text(write):
     files = lines(write, "p.txt", map(str.encode, GOLD)), lines(write, "r.txt", GOLD)
     assert command("score", *files)["rouge1"] == 100
