@@ -16,6 +16,7 @@ GROWTH = 10
 # By module: the usual size, and what it counts.
 WORKLOADS: dict[str, tuple[int, str]] = {
     "statistics": (30, "trials"),
+    "predictions": (6700, "patents"),
     "summarize": (1650, "patents"),
     "lexrank": (60_000, "words"),
     "rouge": (10_000, "words"),
