@@ -111,14 +111,11 @@ def _in_sister_folders(sources: Sequence[File], strays: Sequence[File]) -> dict[
         depths = [n for n, part in enumerate(parts[:-1], 1) if names.role(f"{part}/").is_target]
         if depths:
             by_folder["/".join(parts[: depths[0]])][file] = "/".join(parts[depths[0] :])
+    subfolders = _by_subfolder(sources if by_folder else [])
     partners: dict[File, File] = {}
     for folder, references in by_folder.items():
         parent = "".join(folder.rpartition("/")[:2])
-        sisters: dict[str, dict[str, File]] = defaultdict(dict)
-        for file in sources:
-            sister, _, name = file.name.removeprefix(parent).partition("/")
-            if name and file.name.startswith(parent):
-                sisters[sister][name] = file
+        sisters = subfolders[parent]
         matches = {
             sister: keys
             for sister, files in sisters.items()
@@ -133,6 +130,18 @@ def _in_sister_folders(sources: Sequence[File], strays: Sequence[File]) -> dict[
             by_key = {names.role(name).key: file for name, file in sisters[sister].items()}
             partners |= {reference: by_key[key] for reference, key in keys.items()}
     return partners
+
+
+def _by_subfolder(files: Sequence[File]) -> dict[str, dict[str, dict[str, File]]]:
+    """Index each file under every folder above it: by subfolder, then by its path within that."""
+    index: dict[str, dict[str, dict[str, File]]] = defaultdict(lambda: defaultdict(dict))
+    for file in files:
+        parent, name = "", file.name
+        while "/" in name:
+            subfolder, _, name = name.partition("/")
+            index[parent][subfolder][name] = file
+            parent += f"{subfolder}/"
+    return index
 
 
 def _check_one_kind(source: File, references: Sequence[File]) -> None:

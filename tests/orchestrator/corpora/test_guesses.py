@@ -237,3 +237,9 @@ def test_objects_that_pandas_wrote_into_cells_give_their_texts_and_other_json_st
 def test_references_that_are_single_words_are_warned_of(write, summary):
     (warning,) = inspected([write("t.jsonl", [{"text": STORY, "target": summary}])])["warnings"]
     assert "most references are single words" in warning
+
+
+def test_a_further_column_of_parquet_keeps_its_values(reads):
+    pd.DataFrame(rows(1, genre="news")).to_parquet("t.parquet")
+    (row,) = reads("{train: t.parquet, test: t.parquet}")["test"].corpus.rows(fields=True)
+    assert row.fields["genre"] == "news"
