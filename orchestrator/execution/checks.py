@@ -10,7 +10,7 @@ import numpy as np
 from nets.data.examples import Encoded, Graph
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, TrainSettings
 from nets.training.schedule import with_defaults
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import redacted
 from orchestrator.errors import InputError, StageError
 from orchestrator.resources.parsers import ParserSpec
 from orchestrator.stages.guard import GuardedParser
@@ -71,7 +71,8 @@ def check_step(stage: Train | None) -> str:
     settings = replace(stage.settings, steps=1, epochs=None) if stage else TrainSettings(1)
     settings = with_defaults(settings, model.architecture.encoder["model_type"], 1)
     length, written = (stage.data.cut.length, stage.data.target_length) if stage else (64, 8)
-    trainer, examples = Trainer(model, set(), settings, device), [_example(length, written)]
+    examples = [_example(length, written, vocabulary=model.architecture.encoder["vocab_size"])]
+    trainer = Trainer(model, set(), settings, device)
     started = time.monotonic()
     try:
         trainer.update(1, trainer.micro_batches(examples))
@@ -115,9 +116,10 @@ def _small_model() -> "Seq2Seq":
     return random_model(config, ModelSettings(feed_forward=128), Augmentation(), 64)
 
 
-def _example(length: int, written: int) -> Encoded:
+def _example(length: int, written: int, vocabulary: int) -> Encoded:
     """Make up a source whose graph is a chain, with a node on every fifth token."""
     nodes = np.arange(length // 5)
     edges, zeros = np.stack([nodes[:-1], nodes[1:]], axis=1), np.zeros_like(nodes)
     graph = Graph(len(nodes), nodes, 5 * nodes, zeros + 1.0, edges, zeros[1:], nodes // 4)
-    return Encoded(5 + np.arange(length) % 50, 5 + np.arange(written) % 50, graph)
+    tokens = np.arange(vocabulary // 2, vocabulary)[:50]  # special tokens usually come first
+    return Encoded(np.resize(tokens, length), np.resize(tokens, written), graph)
