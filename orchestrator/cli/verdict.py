@@ -153,7 +153,7 @@ def _read(
                     f"{path} has summaries of {len(paired.examples):,} examples, and "
                     f"{named[0][1]} of {len(examples):,} others. Give all files the same examples."
                 )
-            notes = paired.predictions.tally.told()
+            notes = paired.predictions.tally.told() + paired.warnings()
             outputs[variant].append(Output(path, paired.summaries, notes))
     if any(own.needs_sources for own in metrics) and not any(e.documents for e in examples):
         raise InputError("--metric needs the sources. Give the corpus as the test set.")

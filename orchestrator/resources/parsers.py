@@ -12,7 +12,7 @@ from pathlib import Path
 from graphs import ANNOTATION_VERSION, Parser, ParserError, ParserSettings, load_parser
 from orchestrator.errors import InputError, SettingError
 from orchestrator.resources import downloads
-from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
+from orchestrator.storage.fingerprints import file_hash, fingerprint, memoised, unchanged
 
 DEFAULT_SPACY_MODEL = "en_core_web_sm"
 CORENLP_BYTES = 5.5e9  # the 5 GiB heap that Stanza's client gives it
@@ -79,7 +79,15 @@ def _default_model(name: str) -> str:
 
 
 def _key(name: str, model: str, coreference: bool) -> str:
-    return fingerprint(ANNOTATION_VERSION, name, _identity(name, model), coreference)
+    key = fingerprint(ANNOTATION_VERSION, name, _identity(name, model), coreference)
+    if name == "conllu":
+        from graphs.parsers.conllu import is_dialect
+
+        # Earlier versions took every file for UD v2, so what they stored of these is wrong.
+        converted = fingerprint(key, "converted")
+        if memoised(converted, lambda: is_dialect(model, coreference=coreference)):
+            return converted
+    return key
 
 
 def _identity(name: str, model: str) -> str:

@@ -12,7 +12,7 @@ from orchestrator.errors import InputError
 from orchestrator.stages.read import Read
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage
-from orchestrator.storage.store import Store
+from orchestrator.storage.store import Entry, Store
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,10 @@ class ColumnStage(ShardStage):
 
 
 class ReadColumn(ColumnStage):
-    product = "columns"
+    product, revision = "columns", 1  # every column of Parquet and Arrow is read
+
+    def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
+        return self.read.corpus.format in ("arrow", "parquet")
 
     def compute(self, store: Store, shard: int) -> None:
         with self.read.corpus.reading():

@@ -5,12 +5,16 @@ from contextlib import contextmanager
 
 import pytest
 
+from graphs import ANNOTATION_VERSION
 from nets.data.tokenizer import Tokenizer
 from orchestrator.corpora import markers, rows, tally, values
 from orchestrator.errors import InputError
 from orchestrator.planning import corrections
+from orchestrator.resources.parsers import parser_spec
 from orchestrator.scoring import rouge
-from orchestrator.stages import read
+from orchestrator.stages import predict, read
+from orchestrator.storage.fingerprints import file_hash, fingerprint
+from tests.graphs.treebanks import conllu
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
 
 
@@ -103,3 +107,25 @@ def test_a_stored_split_whose_source_was_a_title_is_refused(experiment, tmp_path
         fill_cache(file)
     with pytest.raises(InputError, match="the source could be doc or whole"):
         fill_cache(file)
+
+
+def test_a_trained_models_markers_are_cleaned_and_stored_ones_decoded_again(
+    experiment, monkeypatch
+):
+    file = experiment(model__kind="seq2seq", train__steps=1)
+    monkeypatch.setattr(Tokenizer, "summary", lambda *_: "It shut .<n>It was old .")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(predict.Decode, "revision", 1)
+        patch.setattr(predict, "cleaned_for", lambda read, store, summaries, tally: summaries)
+        fill_cache(file)
+    assert fill_cache(file).work() == {"predictions": 1, "scores": 1}
+    plan = plan_of(file)
+    stored = plan.trials[0].scores["test"].predictions.rows(plan.store)
+    assert {row["summary"] for row in stored} == {"It shut .\nIt was old ."}
+
+
+@pytest.mark.parametrize(("relation", "keeps_its_key"), [("obj", True), ("dobj", False)])
+def test_only_conllu_in_a_dialect_gets_a_new_key(tmp_path, relation, keeps_its_key):
+    (file := tmp_path / "t.conllu").write_text(conllu(f"Sell/VERB/0/root it/PRON/1/{relation}"))
+    earlier = fingerprint(ANNOTATION_VERSION, "conllu", fingerprint([file_hash(str(file))]), False)
+    assert (parser_spec("conllu", str(file), False).key == earlier) == keeps_its_key
