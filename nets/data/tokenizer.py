@@ -30,7 +30,9 @@ class Source:
 class Tokenizer:
     def __init__(self, folder: Path) -> None:
         # A literal "</s>" in a document is text, not the end of it.
-        self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+        self.tokenizer = AutoTokenizer.from_pretrained(
+            folder, split_special_tokens=True, trust_remote_code=False
+        )
         around = self.tokenizer("")["input_ids"]
         self.opening: int | None = around[0] if len(around) > 1 else None
         self.closing: int = around[-1]

@@ -1,7 +1,7 @@
 """Starting a model from a backbone, saving it and loading it again."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from nets.models.pretrained import (
     encoder_config,
     fitted,
     pretrained_weights,
+    public_keys,
     special_tokens,
 )
 from nets.models.seq2seq import Architecture, Seq2Seq
@@ -119,14 +120,20 @@ def _adapt(model: Seq2Seq, pretrained: set[Tensor], rank: int) -> set[Tensor]:
     return {own for own in model.parameters() if own not in before}
 
 
-def save_model(model: Seq2Seq, folder: Path) -> None:
-    description = MODEL.stamped(asdict(model.architecture))
+def save_model(model: Seq2Seq, folder: Path, **stored_settings: Any) -> None:
+    """Save the model. `stored_settings` stand in for those of its own that may hold a secret."""
+    settings = replace(model.architecture.settings, **stored_settings)
+    description = MODEL.stamped(asdict(replace(model.architecture, settings=settings)))
     (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
     model.save_weights(folder, whole=True)
 
 
-def load_model(folder: Path, subclass: type | None = None) -> Seq2Seq:
+def load_model(
+    folder: Path, subclass: type | None = None, options: Mapping[str, Any] | None = None
+) -> Seq2Seq:
+    """Load a model. `options` are its subclass's keywords, if it was saved without them."""
     architecture = _saved_architecture(folder)
+    architecture.settings.options = {**(options or {}), **architecture.settings.options}
     if architecture.subclass and not subclass:
         raise ValueError(f"it needs the code of the class {architecture.subclass}")
     model = _build(architecture, subclass, lambda _: None, blank=True)
@@ -140,6 +147,7 @@ def _saved_architecture(folder: Path) -> Architecture:
     fields |= {
         "settings": ModelSettings(**fields["settings"]),
         "augmentation": Augmentation(**fields["augmentation"]),
+        "encoder": public_keys(fields["encoder"]),
         "decoder": DecoderConfig(layer, **fields["decoder"]),
         "tokens": SpecialTokens(**fields["tokens"]),
         "inventory": fields["inventory"] and Inventory(**fields["inventory"]),

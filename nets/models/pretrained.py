@@ -29,7 +29,12 @@ def encoder_config(
     length = min(length, settings.window or length)
     changes = family.resized(config, settings.encoder_layers, length)
     changes |= family.dropout_config(settings.dropout)
-    return {key: own for key, own in config.to_dict().items() if not key.startswith("_")} | changes
+    return public_keys(config.to_dict()) | changes
+
+
+def public_keys(config: dict[str, Any]) -> dict[str, Any]:
+    """Drop transformers' private keys, which hold local paths and can name code on the hub."""
+    return {key: value for key, value in config.items() if not key.startswith("_")}
 
 
 def special_tokens(config: PretrainedConfig, opening: int | None, closing: int) -> SpecialTokens:

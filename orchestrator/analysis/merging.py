@@ -15,6 +15,7 @@ from orchestrator.analysis.evidence import evidence_for
 from orchestrator.analysis.findings import findings, main_comparisons
 from orchestrator.analysis.groups import cells, shared
 from orchestrator.analysis.names import direction, listing, quality_metrics, system_text
+from orchestrator.analysis.spooled_scores import spooled_scores
 from orchestrator.analysis.stored import current_results, stored_scores, stored_texts
 from orchestrator.analysis.texts import Texts
 from orchestrator.analysis.verdict import verdict_on
@@ -86,7 +87,9 @@ def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | No
 def _judged(results: Results, origins: Origins, texts: Texts | None) -> Results:
     """Compare all with the reference, and lead with the variant that scores best against it."""
     lost = {trial.name for trial in results.trials if trial.status != "done"}
-    scores = {name: stored_scores(*origin) for name, origin in origins.items() if name not in lost}
+    scores = spooled_scores(
+        (name, stored_scores(*origin)) for name, origin in origins.items() if name not in lost
+    )
     if texts:
         texts = replace(texts, summaries=lambda name: origins[name][0].summaries(origins[name][1]))
     # The test scores choose among several, so none of them is spared the correction.

@@ -10,6 +10,7 @@ from orchestrator.analysis.comparisons import Scores, compare
 from orchestrator.analysis.conclusion import conclude
 from orchestrator.analysis.groups import further_test_sets, on_test_set, rouge_metric
 from orchestrator.analysis.slices import source_features, with_slices
+from orchestrator.analysis.spooled_scores import spooled_scores
 from orchestrator.analysis.texts import Texts
 from orchestrator.components.metrics.scorer import read_signature, repeats
 from orchestrator.corpora.grouping import row_groups
@@ -53,7 +54,8 @@ def _measured_again(run: RunFolder, results: Results) -> Results:
     for name in "test", *further_test_sets(results):
         view = on_test_set(results, name)
         trials = [trial.name for trial in view.trials if trial.metrics]
-        scores[name] = {own: stored_scores(run, own, name) for own in (*trials, *view.baselines)}
+        systems = (*trials, *view.baselines)
+        scores[name] = spooled_scores((each, stored_scores(run, each, name)) for each in systems)
         ignoring = [trial for trial in trials if repeats(run.summaries(trial, name))]
         results.test_sets[name] = ScoredSet(ignoring_input=ignoring)
     if texts:

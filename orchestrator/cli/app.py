@@ -55,6 +55,9 @@ app.add_typer(rank.app, name="rank")
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # In such a locale Python cannot name a file `résumé`, and nor could Ray's workers.
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
     reduce_gc()
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # transformers obeys it too
@@ -67,7 +70,7 @@ def main() -> None:
     try:
         app(prog_name="bassline")
     except (InputError, StageError, OSError) as error:  # the last, such as a full disk
-        from orchestrator.config.shown import redacted
+        from orchestrator.config.secrets import redacted
 
         print(redacted(f"error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

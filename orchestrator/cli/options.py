@@ -12,6 +12,11 @@ Results = Annotated[
 ]
 Storage = Annotated[str, typer.Argument(help="The experiments' storage.", metavar="STORAGE")]
 TrustCode = Annotated[
-    bool, typer.Option("--trust-code", help="Run the Python code that a model's folder holds.")
+    bool,
+    typer.Option(
+        "--trust-code",
+        help="Let a model's folder run its code, and use the servers, paths and environment "
+        "variables that it names.",
+    ),
 ]
 Protocol = Annotated[str, typer.Option(help=f"How ROUGE is computed: {', '.join(PROTOCOLS)}.")]

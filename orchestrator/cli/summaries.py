@@ -2,6 +2,7 @@
 
 import shlex
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime
 from statistics import fmean
 from typing import Any
@@ -23,6 +24,7 @@ from orchestrator.analysis.names import (
 )
 from orchestrator.analysis.tuning import choices
 from orchestrator.analysis.verdict import headline
+from orchestrator.errors import InputError, StageError
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Results
 from orchestrator.storage.usage import CacheEntry
@@ -33,10 +35,7 @@ _SAMPLE_CHARACTERS = 300
 def show_results(results: Results, folder: RunFolder) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     show_scores(results)
-    for first in folder.samples()[:1]:
-        example, summaries = first.example, first.summaries
-        texts = {"source": " ".join(example.documents), "reference": "".join(example.summaries[:1])}
-        texts |= {own.label: summaries[own.names[0]] for own in systems(results)[:3]}
+    if texts := _first_sample(results, folder):
         sample = Table.grid(Column(style="dim"), Column(), padding=(0, 2))
         for label, text in texts.items():
             sample.add_row(label, printable(text, _SAMPLE_CHARACTERS))
@@ -46,6 +45,20 @@ def show_results(results: Results, folder: RunFolder) -> None:
     console.print(f"\nResults    {folder.store.shown(folder.name)}", soft_wrap=True)
     console.print(f"Dashboard  bassline ui {shlex.quote(folder.store.shown(''))}", soft_wrap=True)
     console.print(f"Report     {folder.store.shown(f'{folder.name}/report.html')}", soft_wrap=True)
+
+
+def _first_sample(results: Results, folder: RunFolder) -> dict[str, str]:
+    """Give the first test example with some summaries, unless another run has replaced them."""
+    with suppress(InputError, StageError, OSError):
+        example, shown = next(folder.examples()), systems(results)[:3]
+        texts = {"source": " ".join(example.documents), "reference": "".join(example.summaries[:1])}
+        texts |= {system.label: next(folder.summaries(system.names[0])) for system in shown}
+        stored, ours = (
+            [(trial.name, repr(trial.metrics)) for trial in each.trials]
+            for each in (folder.results(), results)
+        )
+        return texts if stored == ours else {}
+    return {}
 
 
 def show_scores(results: Results) -> None:
@@ -94,6 +107,7 @@ def show_forecast(forecast: dict[str, Any]) -> None:
         cached = f"{counts['cached']} of {counts['total']}"
         stages.add_row(phase, cached, _need(phase, forecast["resources"]))
     console.print(trials, stages)
+    console.print(f"Storage: {forecast['storage']}", soft_wrap=True)
     for warning in forecast["warnings"]:
         console.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
     for search in forecast["searches"]:

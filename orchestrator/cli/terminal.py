@@ -5,12 +5,13 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, TaskID, TextColumn, TimeElapsedColumn
 
+from orchestrator.config.secrets import redacted
 from orchestrator.stages.phases import Phase
 
 PLAIN_LINE_SECONDS = 30
@@ -72,6 +73,15 @@ def quiet_terminal(log: Path) -> Iterator[ProgressBars]:
             logger.removeHandler(handler)
             _point(out, err)
             os.close(out)
+            _redact(log)
+
+
+def _redact(log: Path) -> None:
+    """Take secrets out of what libraries and users' code have printed."""
+    with suppress(OSError):
+        printed = log.read_bytes().decode(errors="surrogateescape")
+        if (safe := redacted(printed)) != printed:
+            log.write_bytes(safe.encode(errors="surrogateescape"))
 
 
 class _Notices(logging.Handler):
@@ -80,9 +90,8 @@ class _Notices(logging.Handler):
         self.console = console
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.console.print(
-            record.getMessage(), style="yellow" if record.levelno > logging.INFO else "dim"
-        )
+        style = "yellow" if record.levelno > logging.INFO else "dim"
+        self.console.print(redacted(record.getMessage()), style=style)
 
 
 def _point(out: int, err: int) -> None:

@@ -27,8 +27,10 @@ def ui(
     from orchestrator.storage.store import Store
     from orchestrator.tracking.mlflow_paths import ARTIFACTS, latest_experiment, rebase_artifacts
     from orchestrator.tracking.runs import OFFLINE
+    from orchestrator.tracking.trials import catch_up
 
-    folder = Store(storage).local_folder
+    catch_up(store := Store(storage))
+    folder = store.local_folder
     if not (folder / "mlflow.db").exists():
         raise InputError(
             f"{folder} holds no mlflow.db. Give the `storage` of an experiment that has run."

@@ -9,7 +9,7 @@ from nets.models.specs import MODELS, OF_NEW_DECODERS, SHARED, ModelSpec
 from nets.settings import ModelSettings
 from orchestrator.components.builders import GraphBuilder, find_builder
 from orchestrator.components.names import built_in
-from orchestrator.components.user_code import UserCode, find_code
+from orchestrator.components.user_code import OptionFiles, UserCode, find_code
 from orchestrator.config.schema import GraphSettings
 
 
@@ -20,6 +20,7 @@ class Model:
     kind: str
     options: dict[str, Any]
     code: UserCode | None = None
+    option_files: OptionFiles | None = None
 
     @property
     def spec(self) -> ModelSpec:
@@ -78,4 +79,5 @@ def find_model(settings: ModelSettings) -> Model:
     bases = [kinds[base] for base in getattr(code.load(), "__mro__", ())[1:] if base in kinds]
     if not bases:
         raise code.fault(f"must be a subclass of one of nets' {', '.join(nets.__all__)}")
-    return Model(bases[0], code.options(settings.options, skip=1), code)
+    options = code.options(settings.options, skip=1)
+    return Model(bases[0], options, code, code.option_files(options))

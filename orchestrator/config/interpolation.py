@@ -10,7 +10,8 @@ from typing import Any
 from omegaconf import ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from orchestrator.config.reading import MAX_DEPTH, Setting
+from orchestrator.config.reading import MAX_DEPTH
+from orchestrator.config.setting import Setting
 from orchestrator.errors import InputError
 
 MAX_INTERPOLATIONS = 1000  # in all of a trial's settings; one value may hold MAX_DEPTH

@@ -6,8 +6,8 @@ from typing import Any
 
 from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.paths import anchor_paths
-from orchestrator.config.reading import Setting
 from orchestrator.config.schema import Experiment
+from orchestrator.config.setting import Setting
 from orchestrator.config.shown import flattened
 from orchestrator.config.typed import configure
 
@@ -15,7 +15,7 @@ from orchestrator.config.typed import configure
 def experiment_with(caller: str, **sections: Mapping[str, Any]) -> Experiment:
     """Build an experiment. Errors name the `caller` where they would name a file's line."""
     settings = [
-        Setting(tuple(name.split(".")), _as_written(value), caller, Path.cwd())
+        Setting(tuple(name.split(".")), as_written(value), caller, Path.cwd())
         for name, value in flattened({name: dict(own) for name, own in sections.items()}).items()
     ]
     configured = configure(settings, caller)
@@ -24,7 +24,7 @@ def experiment_with(caller: str, **sections: Mapping[str, Any]) -> Experiment:
     return configured.experiment
 
 
-def _as_written(value: Any) -> Any:
+def as_written(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_as_written(item) for item in value]
+        return [as_written(item) for item in value]
     return None if value is None else str(value)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.config.keys import Key
-from orchestrator.config.reading import COMMAND_LINE, Setting
+from orchestrator.config.reading import COMMAND_LINE
 from orchestrator.config.schema import Experiment
+from orchestrator.config.setting import Setting
 from orchestrator.config.typed import ResolvedConfig
 
 _NAME_OR_PATH = [

@@ -7,13 +7,14 @@ name or a switch, and `1e-4` a number.
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from orchestrator.config.keys import Key
+from orchestrator.config.setting import Setting
+from orchestrator.config.stored import as_stored
 from orchestrator.errors import InputError
 
 COMMAND_LINE = "command line"
@@ -29,19 +30,6 @@ NAMED = {
     ("evaluate", "systems"),
     ("evaluate", "published"),
 }
-
-
-@dataclass(frozen=True)
-class Setting:
-    key: Key
-    value: Any  # text, None, a list of them, or {} for an empty section
-    origin: str  # "file:line", or the command line
-    folder: Path  # what a relative path in it is relative to
-    swept: bool = False
-
-    @property
-    def name(self) -> str:
-        return ".".join(self.key)
 
 
 def read_file(path: Path) -> list[Setting]:
@@ -80,38 +68,8 @@ def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]
                         f"{setting.origin}: extends brings in over {MAX_VALUES:,} values."
                     )
     # `provenance` is what a run adds to its copy of the file, which can be run again as it is.
-    own = [
-        s
-        for s in _with_present_storage(path, _as_first_meant(own))
-        if s.key[0] not in ("extends", "provenance")
-    ]
+    own = [s for s in as_stored(path, own) if s.key[0] not in ("extends", "provenance")]
     return _first_and_last(inherited) + own
-
-
-def _as_first_meant(settings: list[Setting]) -> list[Setting]:
-    """Migrate a run's copy of the file that 0.1.0 stored, so that it means the same trials."""
-    found = {setting.key: setting for setting in settings}
-    if not (stamp := found.get(("provenance", "format_version"))):
-        return settings
-    then = {("model", "graph_start"): "plain", ("train", "validation_examples"): None}
-    return settings + [replace(stamp, key=k, value=v) for k, v in then.items() if k not in found]
-
-
-def _with_present_storage(path: Path, settings: list[Setting]) -> list[Setting]:
-    """Point a run's copy of the file at the storage that it lies in, which may have been copied.
-
-    That is, unless its `storage` has been edited since.
-    """
-    values = {setting.key: setting.value for setting in settings}
-    storage = values.get(("storage",))
-    edited = storage != values.get(("provenance", "storage"), storage)
-    as_stored = ("provenance", "format_version") in values and not edited
-    homes = (f.parent for f in path.resolve().parents if (f / "uses.json").exists())
-    if not as_stored or not Path(str(storage)).is_absolute() or not (home := next(homes, None)):
-        return settings
-    if not (home / "cache").is_dir():  # the folder of results has been taken out of its storage
-        return settings
-    return [replace(s, value=str(home)) if s.key == ("storage",) else s for s in settings]
 
 
 def _check_base(base: Path, chain: tuple[Path, ...], origin: str) -> None:

@@ -10,7 +10,9 @@ from unicodedata import normalize
 
 from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.paths import anchor_paths, anchored, change_paths
-from orchestrator.config.reading import COMMAND_LINE, Setting, read_file, read_override
+from orchestrator.config.reading import COMMAND_LINE, read_file, read_override
+from orchestrator.config.secrets import each_text, without_credentials
+from orchestrator.config.setting import Setting
 from orchestrator.config.shown import shown
 from orchestrator.config.sweep import LOOKS, MAX_TRIALS, Cell, Design, separate
 from orchestrator.config.typed import ResolvedConfig, configure
@@ -32,7 +34,7 @@ class Study:
         document["sweep"] |= self.design.written()
         if space := self.design.space and self.design.space.written():
             document["sweep"]["tune"]["space"] = space["grid"] | space["random"]
-        return document
+        return each_text(document, without_credentials)
 
     def paths(self) -> set[str]:
         """Collect the paths of all inputs, and the names that stand in place of some."""

@@ -10,7 +10,8 @@ from typing import Any
 
 from orchestrator.config.keys import Key, slot_at
 from orchestrator.config.paths import changed_value, is_path
-from orchestrator.config.reading import COMMAND_LINE, Setting
+from orchestrator.config.reading import COMMAND_LINE
+from orchestrator.config.setting import Setting
 from orchestrator.config.typed import converted, spelled_out
 from orchestrator.errors import InputError
 

@@ -16,8 +16,10 @@ from omegaconf.errors import ValidationError
 from orchestrator.config.data import Predictions, Source
 from orchestrator.config.interpolation import interpolated
 from orchestrator.config.keys import Key, Slot, slot_at
-from orchestrator.config.reading import NAMED, Setting
+from orchestrator.config.reading import NAMED
 from orchestrator.config.schema import Experiment, SystemSettings
+from orchestrator.config.secrets import has_hidden_value, mark_private
+from orchestrator.config.setting import Setting
 from orchestrator.errors import InputError, SettingError
 
 _NODES = {
@@ -79,13 +81,20 @@ def configure(settings: Iterable[Setting], file: str) -> ResolvedConfig:
                 f"{setting.value!r}."
             )
 
-    experiment = Experiment()
-    plain = [s for s in given.values() if "${" not in str(s.value)]
-    for setting in plain:
-        _assign(experiment, setting, converted(setting))
-    if len(plain) < len(given):
-        _interpolate(experiment, [s for s in given.values() if "${" in str(s.value)])
-    return ResolvedConfig(experiment, given, file)
+    configured = ResolvedConfig(Experiment(), {}, file)
+    add_settings(configured, list(given.values()))
+    return configured
+
+
+def add_settings(run: ResolvedConfig, settings: list[Setting]) -> None:
+    """Give a trial settings that it does not have yet."""
+    for setting in settings:
+        _refuse_hidden(setting)
+        run.given[setting.key] = setting
+        if "${" not in str(setting.value):
+            _assign(run.experiment, setting, converted(setting))
+    if later := [setting for setting in settings if "${" in str(setting.value)]:
+        _interpolate(run.experiment, later)
 
 
 def with_settings(run: ResolvedConfig, settings: Iterable[Setting]) -> ResolvedConfig:
@@ -191,10 +200,20 @@ def _assign(experiment: Experiment, setting: Setting, value: Any) -> None:
 
 
 def _interpolate(experiment: Experiment, settings: list[Setting]) -> None:
+    mark_private(str(setting.value) for setting in settings)
     for setting in settings:
         _assign(experiment, setting, None)
     for setting, value in interpolated(asdict(experiment), settings):
         _assign(experiment, setting, converted(replace(setting, value=value)))
+
+
+def _refuse_hidden(setting: Setting) -> None:
+    items = setting.value if isinstance(setting.value, list) else [setting.value]
+    if any(has_hidden_value(str(item)) for item in items):
+        raise InputError(
+            f"{setting.origin}: {setting.name} is a URL whose query was hidden when it was stored. "
+            "Write its values there again, or ${oc.env:NAME} for one that is a secret."
+        )
 
 
 def _refuse_both(setting: Setting, rival: Setting) -> None:

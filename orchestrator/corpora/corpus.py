@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from orchestrator.config.data import DataSettings, Markers, Source
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import redacted
 from orchestrator.corpora import names, reuters
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.holdout import Part

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 from orchestrator.config.data import Columns, Predictions, Source
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import redacted
 from orchestrator.corpora import names, reuters
 from orchestrator.corpora.cleanup import cleaned
 from orchestrator.corpora.corpus import pick, split_among, splits_of

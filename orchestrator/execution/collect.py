@@ -4,20 +4,17 @@ import json
 from dataclasses import fields
 from typing import Any
 
-import numpy as np
-from pyarrow.types import is_list
-
-from orchestrator.analysis.comparisons import Scores, compare
 from orchestrator.analysis.conclusion import conclude
-from orchestrator.analysis.slices import sliced_comparison, with_slices
 from orchestrator.analysis.tuning import edge_warnings
 from orchestrator.components.metrics import user_directions
-from orchestrator.components.metrics.scorer import repeats, signature, warnings
+from orchestrator.components.metrics.scorer import signature, warnings
+from orchestrator.config.secrets import redacted
 from orchestrator.config.shown import flattened, shown
 from orchestrator.config.sweep import LOOKS
-from orchestrator.execution.features import features
+from orchestrator.execution.analysing import analysed
 from orchestrator.execution.runner import Failures
-from orchestrator.execution.scored_sets import scored_set, texts_of
+from orchestrator.execution.score_files import digest_of
+from orchestrator.execution.scored_sets import scored_set
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.planning.vocabulary import lacking, shares_unknown
@@ -74,21 +71,21 @@ def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Result
                 results.warnings += [f"{name}, on {_short(split)}: {text}" for text in notes]
 
     systems = {trial.name: trial.scores for trial in plan.trials} | plan.baselines
-    arrays: dict[str, Scores] = {}
+    scored = {
+        split: {
+            system: scores[split]
+            for system, scores in systems.items()
+            if split in scores and scores[split].key not in failures
+        }
+        for split in tests
+    }
     for split, test in tests.items():
-        stages = {system: own[split] for system, own in systems.items() if split in own}
-        scored = {system: score for system, score in stages.items() if score.key not in failures}
         name = _short(split)
-        results.test_sets[name] = scored_set(name, test, scored, results, store)
+        results.test_sets[name] = scored_set(name, test, scored[split], results, store)
         results.test_sets[name].published = evaluate.test_published.get(name, {})
-        if results.complete:
-            arrays[split] = {system: _arrays(score, store) for system, score in scored.items()}
-            texts = texts_of(test, scored, store)
-            results.comparisons += compare(results, arrays[split], name, texts)
-    results = conclude(results)
-    if sliced_comparison(results):
-        return with_slices(results, arrays["test"], features(plan, results, failures))
-    return results
+    for texts in results.warnings, *(trial.warnings for trial in results.trials):
+        texts[:] = map(redacted, texts)
+    return analysed(plan, results, scored, failures) if results.complete else conclude(results)
 
 
 def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
@@ -112,10 +109,11 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
             result.warnings += [f"{_short(split)}: {text}" for text in _warnings(score, store)]
     for split, stage in encoded.items():
         if stage and stage.key not in failures:
-            counts = result.counts[split] = stage.counts(store)
+            left_out = train.left_out if split == "train" else ()
+            counts = result.counts[split] = stage.counts_without(store, left_out)
             counts["skipped_rows"] = stage.read.facts(store)["skipped_rows"]
-            if isinstance(stage.read, Filtered):
-                counts["overlapping_rows"] = len(stage.read.left_out)
+            if overlap := stage.read.left_out if isinstance(stage.read, Filtered) else left_out:
+                counts["overlapping_rows"] = len(overlap)
     if unparsed := sum(counts.get("unparsed_blocks", 0) for counts in result.counts.values()):
         result.warnings.append(
             f"Blocks of text that are unparsed, and have no nodes: {unparsed:,}."
@@ -166,18 +164,13 @@ def _reference(plan: Plan) -> str | None:
     return min(roles, key=lambda variant: roles[variant] != "no-graph", default=None)
 
 
-def _arrays(score: Score, store: Store) -> dict[str, np.ndarray]:
-    table = score.values(store)
-    return {own.name: table[own.name].to_numpy() for own in table.schema if not is_list(own.type)}
-
-
 def _means(score: Score, store: Store) -> Metrics:
-    return {name: float(values.mean()) for name, values in _arrays(score, store).items()}
+    return dict(digest_of(score, store).means)
 
 
 def _warnings(score: Score, store: Store) -> list[str]:
-    summaries = (row["summary"] for row in score.predictions.rows(store))
-    return warnings(score.counts(store), sum(score.split.sizes(store)), repeats(summaries))
+    examples = sum(score.split.sizes(store))
+    return warnings(score.counts(store), examples, digest_of(score, store).repeats)
 
 
 def _short(split: str) -> str:

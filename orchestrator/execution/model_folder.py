@@ -1,16 +1,18 @@
 """A trial's `model/` folder, which stands alone: weights, tokenizer, settings and a model card."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 
 from orchestrator.components.user_code import UserCode
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import reads_environment, redacted
 from orchestrator.inference.settings import FRAME_MODEL, SETTINGS_FILE, SummarizerSettings
 from orchestrator.planning.trials import Trial
 from orchestrator.results.model_card import model_card
 from orchestrator.results.schema import Results, TrialResult
-from orchestrator.stages.train import trained_in
+from orchestrator.stages.train import trained_in, without_secrets
 from orchestrator.storage.formats import MODEL_MANIFEST
+from orchestrator.storage.manifests import MANIFEST_FILE
 from orchestrator.storage.owned import Content
 from orchestrator.storage.store import Entry, Store
 
@@ -21,43 +23,64 @@ def model_files(
     """Collect the files by name within the folder. A trial that has no model has none."""
     if not (entry := store.entry(trial.train.folder)):
         return {}
-    experiment, data = trial.configured.experiment, trial.train.data
+    data, builder = trial.train.data, trial.system.builder
     frames = data.graph.frames if data.graph else None
-    files, tagger = {}, None
+    settings, files = _settings(trial), dict[str, Content]()
+    settings.precision = trained_in(entry)
     if frames and frames.parser.model:
         tagger = store.require(frames.model_copy)
         files = {f"{FRAME_MODEL}/{file}": Content.cached(tagger, file) for file in tagger.files}
-    builder, network = trial.system.builder, trial.system.model
-    graph = replace(
-        experiment.graph,
-        builder=experiment.graph.builder if builder else None,
-        options=trial.options("graph"),  # without the environment's values
-        frame_model=FRAME_MODEL if tagger else None,
-    )
-    settings = SummarizerSettings(
-        data.cut.length, experiment.data.truncation, data.cut.prompt, graph, experiment.decode
-    )
-    settings.precision = trained_in(entry)
-    if data.graph and data.graph.given:
-        settings.graph_column = data.graph.given.column
+        settings.graph.frame_model = FRAME_MODEL
     if builder and (code := builder.code):
         files |= code_files(code, "code/graph")
-        graph.builder = f"code/graph/{code.entry}:{code.name}"
-    if code := network.code:
+        settings.graph.builder = f"code/graph/{code.entry}:{code.name}"
+    if code := trial.system.model.code:
         files |= code_files(code, "code/model")
         settings.model_code = f"code/model/{code.entry}:{code.name}"
-        settings.model_options = network.options
-    files[SETTINGS_FILE] = Content.of(redacted(json.dumps(settings.to_json(), indent=2)).encode())
+    settings.checksums = {name: content.checksum for name, content in files.items()}
+    files[SETTINGS_FILE] = Content.of(json.dumps(settings.to_json(), indent=2).encode())
     files["README.md"] = Content.of(model_card(results, result))
-    return files | entry_files(entry)
+    return files | entry_files(entry, _scrubbed(store, entry, trial))
+
+
+def _settings(trial: Trial) -> SummarizerSettings:
+    """Collect the settings as they were written, and so without secrets."""
+    experiment, data = trial.configured.experiment, trial.train.data
+    graph = replace(
+        experiment.graph,
+        builder=experiment.graph.builder if data.graph else None,
+        options=trial.options("graph"),
+        parser_model=trial.stored_value("graph.parser_model") if data.graph else None,
+        frame_model=None,
+    )
+    prompt = trial.stored_value("model.prompt") or data.cut.prompt
+    settings = SummarizerSettings(
+        data.cut.length, experiment.data.truncation, prompt, graph, experiment.decode
+    )
+    settings.model_options = trial.options("model")
+    if data.graph and data.graph.given:
+        settings.graph_column = data.graph.given.column
+    return settings
+
+
+def _scrubbed(store: Store, entry: Entry, trial: Trial) -> dict[str, bytes]:
+    """Write model.json anew if the cache has it with a secret, as earlier versions stored it."""
+    settings = repr(trial.train.model)
+    if not reads_environment(trial.options("model")) and redacted(settings) == settings:
+        return {}
+    description = json.loads(store.load(entry, "model.json"))
+    description["settings"] |= without_secrets(description["settings"])
+    return {"model.json": json.dumps(description, indent=2).encode()}
 
 
 def code_files(code: UserCode, folder: str) -> dict[str, Content]:
     return {f"{folder}/{name}": Content.of(content) for name, content in code.files.items()}
 
 
-def entry_files(entry: Entry) -> dict[str, Content]:
+def entry_files(entry: Entry, replaced: Mapping[str, bytes]) -> dict[str, Content]:
     """Collect an entry's files, and last a manifest that says where they came from."""
-    manifest = MODEL_MANIFEST.stamped({"entry": entry.name, "files": entry.files})
     files = {file: Content.cached(entry, file) for file in entry.files}
-    return files | {"manifest.json": Content.of(json.dumps(manifest, indent=2).encode())}
+    files |= {file: Content.of(content) for file, content in replaced.items()}
+    listed = entry.files | {file: (len(replaced[file]), files[file].checksum) for file in replaced}
+    manifest = MODEL_MANIFEST.stamped({"entry": entry.name, "files": listed})
+    return files | {MANIFEST_FILE: Content.of(json.dumps(manifest, indent=2).encode())}

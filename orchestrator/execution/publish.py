@@ -1,20 +1,17 @@
 """Copying results out of the cache into the experiment's folder, under names that people read."""
 
-import json
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import yaml
 
-from orchestrator.components.metrics.scorer import signature
-from orchestrator.config.shown import shown
 from orchestrator.execution import replacing
+from orchestrator.execution.experiment_files import ExperimentFiles
 from orchestrator.execution.first_scored import record_first_scoring
-from orchestrator.execution.model_folder import code_files, model_files
+from orchestrator.execution.model_folder import model_files
+from orchestrator.execution.score_files import score_files
 from orchestrator.planning.own_inputs import own_inputs, redirect
 from orchestrator.planning.plan import Plan
-from orchestrator.planning.trials import Trial
 from orchestrator.report.folder import report_files
 from orchestrator.resources.provenance import provenance
 from orchestrator.results.layout import (
@@ -22,6 +19,7 @@ from orchestrator.results.layout import (
     REPORT_FILE,
     RESULTS_FILE,
     baseline_folder,
+    is_editable,
     is_of_report,
     is_result,
     trial_folder,
@@ -29,13 +27,15 @@ from orchestrator.results.layout import (
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Metrics, Results
 from orchestrator.stages.score import Score
-from orchestrator.storage.formats import METRICS, PROVENANCE
 from orchestrator.storage.history import move_to_history, moved_inputs
 from orchestrator.storage.owned import Content, OwnedFolder
 from orchestrator.storage.store import Store
+from orchestrator.tracking.outbox import Update
+from orchestrator.tracking.trials import update_of
 
 
-def publish(plan: Plan, results: Results) -> None:
+def publish(plan: Plan, results: Results) -> Update:
+    """Write the folder of results, and return what is then to be sent to MLflow."""
     run = RunFolder(plan.store, plan.experiment.name)
     with run.writing(report_files) as folder:
         for split, score in plan.trials[0].scores.items():
@@ -45,16 +45,19 @@ def publish(plan: Plan, results: Results) -> None:
         wanted = _files(plan, results)
         if _make_room(folder, run.stored_results(), plan, results, wanted):
             wanted = _files(plan, results)
-        versions = _provenance(folder, wanted)
-        wanted[EXPERIMENT_FILE] = _experiment_file(plan.study.written(), versions)
+        wanted[EXPERIMENT_FILE] = ExperimentFiles(plan).of_study(_provenance(folder, wanted))
         wanted[RESULTS_FILE] = Content.json(results.to_json())
+        update = update_of(plan, results)
+        if results.complete and not plan.experiment.tracking_uri:
+            update.save(plan.store)
         if plan.store.checksum(folder.path(RESULTS_FILE)) != wanted[RESULTS_FILE].checksum:
             folder.update({}, is_of_report)  # it must never stand beside other results than its own
             folder.disown_if_edited(RESULTS_FILE)
-        folder.update(wanted, lambda name: not is_of_report(name))
+        folder.update(wanted, lambda name: not is_of_report(name), is_editable)
         _forget_unused_inputs(folder, plan)
-        if REPORT_FILE not in folder.record.files:
-            folder.update(report_files(run), is_of_report)
+        if not folder.is_as_written(REPORT_FILE):
+            folder.update(report_files(run), is_of_report, is_editable)
+    return update
 
 
 def _make_room(
@@ -85,6 +88,7 @@ def _redirect(plan: Plan, results: Results, moved: dict[str, str]) -> None:
     if moved:
         redirect(plan.study, moved)
         for trial, result in zip(plan.trials, results.trials, strict=True):
+            vars(trial).pop("shown", None)
             result.params = trial.params()
 
 
@@ -96,15 +100,11 @@ def _forget_unused_inputs(folder: OwnedFolder, plan: Plan) -> None:
 
 
 def _files(plan: Plan, results: Results) -> dict[str, Content]:
-    store, files = plan.store, dict[str, Content]()
-    codes = [metric.code for metric in plan.inputs.metrics]
-    for system in (trial.system for trial in plan.trials):
-        codes += [system.model.code, system.builder.code if system.builder else None]
-    for code in filter(None, codes):
-        files |= code_files(code, f"code/{code.name}-{code.digest[:12]}")
+    store, experiment_files = plan.store, ExperimentFiles(plan)
+    files = dict(experiment_files.code)
     for trial, result in zip(plan.trials, results.trials, strict=True):
         folder = trial_folder(trial.name)
-        files[f"{folder}/config.yaml"] = _experiment_file(_alone(trial), PROVENANCE.stamped({}))
+        files[f"{folder}/config.yaml"] = experiment_files.of_trial(trial)
         model = model_files(store, trial, result, results)
         files |= {f"{folder}/model/{name}": content for name, content in model.items()}
         scored = {f"tests.{name}": own for name, own in result.tests.items()}
@@ -117,16 +117,6 @@ def _files(plan: Plan, results: Results) -> dict[str, Content]:
     return files
 
 
-def _alone(trial: Trial) -> dict[str, Any]:
-    """Build an experiment file that runs this trial and no other."""
-    document = shown(trial.configured)
-    del document["sweep"]
-    for section in "graph", "model":
-        document[section]["options"] = trial.options(section)
-    document["evaluate"]["reference"] = None
-    return document | {"name": f"{document['name']}-alone"}
-
-
 def _scores(
     store: Store, system: str, scores: dict[str, Score], metrics: dict[str, Metrics]
 ) -> dict[str, Content]:
@@ -135,23 +125,8 @@ def _scores(
     for split, score in scores.items():
         if metrics.get(split):
             folder = system if split == "test" else f"{system}/{split.replace('.', '/', 1)}"
-            own = _scored_split(store, score, metrics[split])
-            files |= {f"{folder}/{name}": content for name, content in own.items()}
+            files |= {f"{folder}/{name}": file for name, file in score_files(score, store).items()}
     return files
-
-
-def _scored_split(store: Store, score: Score, metrics: Metrics) -> dict[str, Content]:
-    def values() -> Iterator[dict[str, Any]]:
-        rows = (row for batch in score.values(store).to_batches() for row in batch.to_pylist())
-        for prediction, row in zip(score.predictions.rows(store), rows, strict=True):
-            yield {"id": prediction["id"]} | row
-
-    about = {"signature": signature(score.metrics, score.protocol), "fingerprint": score.key}
-    return {
-        "predictions.jsonl": Content.streamed(lambda: _lines(score.predictions.rows(store))),
-        "scores.jsonl": Content.streamed(lambda: _lines(values())),
-        "metrics.json": Content.json(metrics | about | METRICS.stamped({})),
-    }
 
 
 def _provenance(folder: OwnedFolder, wanted: dict[str, Content]) -> dict[str, Any]:
@@ -162,13 +137,3 @@ def _provenance(folder: OwnedFolder, wanted: dict[str, Content]) -> dict[str, An
             earlier = folder.store.read(folder.path(EXPERIMENT_FILE)) or b""
             return {**yaml.safe_load(earlier)["provenance"]}
     return provenance()
-
-
-def _lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    return (f"{json.dumps(row)}\n".encode() for row in rows)
-
-
-def _experiment_file(settings: dict[str, Any], versions: dict[str, Any]) -> Content:
-    """Write the settings with the storage repeated, to show whether the user has changed it."""
-    document = settings | {"provenance": versions | {"storage": settings["storage"]}}
-    return Content.of(yaml.safe_dump(document, sort_keys=False, allow_unicode=True).encode())

@@ -1,9 +1,8 @@
 """Whether publishing would cost a finished result, which must then move to history first."""
 
-import re
+import json
 from collections.abc import Mapping
 
-from orchestrator.components.metrics.scorer import VERSION
 from orchestrator.results.layout import is_result
 from orchestrator.results.schema import Results
 from orchestrator.storage.owned import Content, OwnedFolder
@@ -23,9 +22,12 @@ def _only_signed_anew(folder: OwnedFolder, name: str, wanted: Mapping[str, Conte
     """Tell whether these are the same scores, which a later version of the metrics leaves alone."""
     if not name.endswith("metrics.json") or name not in wanted:
         return False
-    stored = folder.store.read(folder.path(name)) or b""
-    signed = re.sub(rb'version:\d+"', b'version:%d"' % VERSION, stored)
-    return Content.of(signed).checksum == wanted[name].checksum
+    try:
+        stored = json.loads(folder.store.read(folder.path(name)) or b"")
+        signed = Content.json(stored | {"signature": wanted[name].document["signature"]})
+    except (ValueError, TypeError):
+        return False
+    return signed.checksum == wanted[name].checksum
 
 
 def replaces_input(folder: OwnedFolder, wanted: Mapping[str, Content], path: str) -> bool:

@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from orchestrator.config.secrets import redacted
 from orchestrator.errors import InputError, StageError
 from orchestrator.execution.collect import collect
 from orchestrator.execution.executor import Executor, ProgressCallback
 from orchestrator.execution.heartbeat import beating
 from orchestrator.execution.looks import current_look, last_look
 from orchestrator.execution.publish import publish
-from orchestrator.execution.runner import StageRunner
+from orchestrator.execution.runner import StageRunner, stage_runner
 from orchestrator.execution.tuning import run_searches
 from orchestrator.planning.own_inputs import own_inputs
 from orchestrator.planning.plan import Plan
@@ -25,7 +26,6 @@ from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.frames import ParseFrames
 from orchestrator.stages.phases import Phase
 from orchestrator.storage.store import Store
-from orchestrator.storage.usage import claim
 from orchestrator.tracking import trials as tracking
 from orchestrator.tracking.tracker import MlflowTracker
 
@@ -36,11 +36,12 @@ def run_plan(
     plan: Plan, executor: Executor, display: ProgressCallback, doubts: Sequence[str] = ()
 ) -> Results:
     store, experiment = plan.store, plan.experiment
+    tracking.catch_up(store)  # before this run's results can take the place of those
     with (
         beating(plan, display) as heart,
         closing(MlflowTracker(store, experiment.name, experiment.tracking_uri)) as tracker,
+        stage_runner(store, experiment.name, executor, heart) as runner,
     ):
-        runner = StageRunner(store, experiment.name, executor, heart)
         for stage in plan.stages():
             if isinstance(stage, ParseFrames):  # now, for the folder may change before the end
                 stage.keep_model(store)
@@ -57,10 +58,10 @@ def run_plan(
         plan, results = last_look(whole, results_of)
         assert results
         results.warnings += warnings
-        publish(plan, results)
+        update = publish(plan, results)
         if all(trial.status != "failed" for trial in results.trials):
             runner.claim_only(plan.stages(), [search.folder for search in found])
-        tracker.conclude(partial(tracking.update, plan, results))
+        tracker.conclude(partial(tracking.send, update, results))
         heart.results = results
     return results
 
@@ -104,8 +105,8 @@ class _EarlyResults:
         try:
             results = collect(part, {}, whole=plan)
             results.warnings += self.warnings
-            publish(part, results)
-            self.tracker.update(partial(tracking.update, plan, results))
+            update = publish(part, results)
+            self.tracker.update(partial(tracking.send_early, plan, update, results))
         except (OSError, StageError) as error:  # the trainings go on, and the end tries again
             logging.getLogger("bassline").warning(f"The results so far are not written: {error}")
         if (took := time.monotonic() - started) > SLOW_SECONDS:
@@ -114,8 +115,10 @@ class _EarlyResults:
 
 def run_until(plan: Plan, executor: Executor, display: ProgressCallback, until: Phase) -> None:
     """Fill the cache, and publish nothing."""
-    with beating(plan, display) as heart:
-        runner = StageRunner(plan.store, plan.experiment.name, executor, heart)
+    with (
+        beating(plan, display) as heart,
+        stage_runner(plan.store, plan.experiment.name, executor, heart) as runner,
+    ):
         plan, _ = _read(plan, runner)
         if until != "read":
             plan = _parse(plan, runner)
@@ -147,7 +150,7 @@ def _read(plan: Plan, runner: StageRunner, doubts: Sequence[str] = ()) -> tuple[
         runner.run(plan.stages(), "read")
         plan = plan if stored else plan.as_stored()
     runner.read_in_driver(plan.stages())
-    warnings = plan.warnings()
+    warnings = [redacted(warning) for warning in plan.warnings()]
     for warning in *warnings, *doubts:
         logging.getLogger("bassline").warning(warning)
     return plan, warnings
@@ -164,6 +167,6 @@ def _parse(plan: Plan, runner: StageRunner) -> Plan:
 def _tune(plan: Plan, runner: StageRunner) -> tuple[Plan, list[Search]]:
     if not (found := searches(plan)):
         return plan, []
-    claim(plan.store, plan.experiment.name, [search.folder for search in found])
+    runner.lease.add(search.folder for search in found)
     run_searches(found, runner)
     return _parse(tuned(plan, found), runner), found

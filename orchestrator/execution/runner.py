@@ -2,10 +2,11 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import redacted
 from orchestrator.errors import InputError
 from orchestrator.execution.executor import Executor, ProgressCallback
 from orchestrator.execution.progress import TrainingProgress
@@ -16,11 +17,12 @@ from orchestrator.results.schema import Status
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.gaps import FillGaps
 from orchestrator.stages.phases import PHASES, Phase
+from orchestrator.stages.predict import Predict
 from orchestrator.stages.score import Score
-from orchestrator.stages.stage import Job, PoolStage, Stage
+from orchestrator.stages.stage import Job, PoolStage, Stage, with_inputs
 from orchestrator.stages.training import TrainJob, TrainStage
 from orchestrator.storage.store import Store
-from orchestrator.storage.usage import claim
+from orchestrator.storage.usage import LEASE_SECONDS, Lease
 
 WATCH_SECONDS = 1.0
 SHARDS_WITH_FIRST_TRIAL = 8  # more are worth the seconds that it takes to start a pool
@@ -32,7 +34,7 @@ class StageRunner:
     """A failure holds back what depends on it, and nothing else."""
 
     store: Store
-    name: str  # of the experiment
+    lease: Lease
     executor: Executor
     display: ProgressCallback
     on_training: Callable[[], None] = lambda: None
@@ -45,7 +47,7 @@ class StageRunner:
         self, stages: Sequence[Stage], until: Phase = "score", trials: Sequence[Trial] = ()
     ) -> Failures:
         """Run the stages that no earlier call has attempted. Each must come after its inputs."""
-        claim(self.store, self.name, _folders(stages))
+        self.lease.add(_folders(stages))
         for phase in PHASES[: PHASES.index(until) + 1]:
             new = [s for s in stages if s.phase == phase and s.key not in self.attempted]
             ready = [stage for stage in new if self._ready(stage)]
@@ -54,6 +56,7 @@ class StageRunner:
             elif ready:
                 self._shards(phase, [stage for stage in ready if isinstance(stage, PoolStage)])
             self.attempted |= {stage.key for stage in new}
+            _pack(ready, self.store)
         return self.failures
 
     def forget_failures(self) -> None:
@@ -62,7 +65,7 @@ class StageRunner:
         self.failures.clear()
 
     def claim_only(self, stages: Sequence[Stage], folders: Sequence[str] = ()) -> None:
-        claim(self.store, self.name, [*_folders(stages), *folders], only=True)
+        self.lease.keep_only([*_folders(stages), *folders])
 
     def read_in_driver(self, stages: Sequence[Stage]) -> None:
         """Take in predictions and given graphs early, so that a fault is told before training."""
@@ -131,13 +134,25 @@ class StageRunner:
             jobs = self._train_jobs(missing, trials, later)
             progress = TrainingProgress(store, jobs, self.display)
             changing = {
-                stage.folder
+                stage.folder: stage
                 for stage in (*missing, *later)
                 if stage.phase in ("train", "decode", "score")
             }
 
             def on_end() -> None:
+                """Look only at what was unfinished, or each trial would cost as much as all."""
                 store.refresh(changing)
+                finished: dict[str, Stage] = {}
+                for stage in with_inputs(changing.values()):
+                    waits = (
+                        s.folder in changing and s.folder not in finished for s in stage.inputs()
+                    )
+                    if stage.folder in changing and not any(waits) and stage.done(store):
+                        finished[stage.folder] = stage
+                with suppress(OSError):  # the trainings go on, and the end tries again
+                    _pack(finished.values(), store)
+                for folder in finished:
+                    del changing[folder]
                 self.on_trial_end()
 
             with every(WATCH_SECONDS, progress.show), every(WATCH_SECONDS, self.on_training):
@@ -188,7 +203,7 @@ class StageRunner:
         for stage in sorted(
             stages, key=lambda own: seeds.index(of_stage[own.key].train.seed) if of_stage else 0
         ):
-            job = TrainJob(stage, self.name, {}, evaluation[stage.key] + at_hand)
+            job = TrainJob(stage, self.lease.experiment, {}, evaluation[stage.key] + at_hand)
             if trial := of_stage.get(stage.key):
                 job = replace(
                     job,
@@ -200,6 +215,21 @@ class StageRunner:
             jobs.append(job)
             at_hand = []
         return jobs
+
+
+@contextmanager
+def stage_runner(
+    store: Store, name: str, executor: Executor, display: ProgressCallback
+) -> Iterator[StageRunner]:
+    """Keep all that the runner uses from being pruned, for as long as it is open."""
+    with closing(Lease(store, name)) as lease, every(LEASE_SECONDS / 10, lease.renew):
+        yield StageRunner(store, lease, executor, display)
+
+
+def _pack(stages: Iterable[Stage], store: Store) -> None:
+    for stage in stages:
+        if isinstance(stage, Predict | Score) and stage.done(store):
+            stage.pack(store)
 
 
 def _folders(stages: Sequence[Stage]) -> list[str]:

@@ -5,13 +5,12 @@ from functools import partial
 
 from orchestrator.analysis.groups import on_test_set, rouge_metric
 from orchestrator.analysis.texts import Texts
-from orchestrator.components.metrics.scorer import repeats
 from orchestrator.corpora.grouping import row_groups
 from orchestrator.execution.first_scored import first_scored
+from orchestrator.execution.score_files import content_key, digest_of
 from orchestrator.results.schema import Results, ScoredSet
 from orchestrator.stages.read import stored_examples
 from orchestrator.stages.score import Score
-from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Store
 
 
@@ -28,20 +27,25 @@ def texts_of(test: Score, scored: Mapping[str, Score], store: Store) -> Texts:
 def scored_set(
     name: str, test: Score, scored: Mapping[str, Score], results: Results, store: Store
 ) -> ScoredSet:
-    """Describe a test set. What needs its sources or references is computed once on a machine."""
+    """Describe a test set. What needs its sources or references is computed once."""
     found = ScoredSet(first_scored=first_scored(store, test.split.folder, results))
     if not scored:
         return found
     texts, view = texts_of(test, scored, store), on_test_set(results, name)
-    key = fingerprint("groups", test.split.key)
-    found.groups = memoised(key, lambda: row_groups(texts.examples()))
+    groups = f"{test.split.folder}/groups"
+    found.groups = store.memoised(groups, test.split.key, lambda: row_groups(texts.examples()))
     trials = {trial.name: trial.metrics for trial in view.trials if trial.name in scored}
     metric = rouge_metric(results)
-    found.ignoring_input = [trial for trial in trials if repeats(texts.summaries(trial))]
+    found.ignoring_input = [trial for trial in trials if digest_of(scored[trial], store).repeats]
+
+    def precision_and_recall(system: str) -> Mapping[str, float | None]:
+        parts = f"{metric}_precision", f"{metric}_recall"
+        means = {part: scored[system].mean_of(store, part) for part in parts}
+        return texts.precision_and_recall(system, metric) if None in means.values() else means
+
     for system, means in (trials | view.baselines).items():
         if metric in means:
-            # A model that is trained again keeps its key, and may write other summaries.
-            key = fingerprint("precision and recall", scored[system].key, metric, means)
-            compute = partial(texts.precision_and_recall, system, metric)
-            found.precision_recall[system] = memoised(key, compute)
+            entry, key = f"{scored[system].folder}/{metric}", content_key(scored[system], store)
+            compute = partial(precision_and_recall, system)
+            found.precision_recall[system] = store.memoised(entry, key, compute)
     return found

@@ -10,7 +10,7 @@ from orchestrator.errors import StageError
 from orchestrator.execution.executor import Executor, ProgressCallback
 from orchestrator.execution.model_folder import entry_files
 from orchestrator.execution.replacing import replaces_files
-from orchestrator.execution.runner import StageRunner
+from orchestrator.execution.runner import stage_runner
 from orchestrator.report.folder import report_files
 from orchestrator.resources.frames.index import framenet
 from orchestrator.results.run_folder import RunFolder
@@ -48,8 +48,10 @@ def train_tagger(
 
     if executor.is_local:
         framenet()  # here, so that the user sees why training has not started
-    with closing(MlflowTracker(store, name, server)) as tracker:
-        runner = StageRunner(store, name, executor, display)
+    with (
+        closing(MlflowTracker(store, name, server)) as tracker,
+        stage_runner(store, name, executor, display) as runner,
+    ):
         runner.on_training = lambda: tracker.follow(lambda runs: curves(runs).open())
         error = runner.run([stage]).get(stage.key, ("", None))[1]
         record = stage.record(store) or {}
@@ -65,7 +67,7 @@ def train_tagger(
 
 
 def _publish(store: Store, name: str, stage: TrainTagger) -> None:
-    files = entry_files(store.require(stage.folder))
+    files = entry_files(store.require(stage.folder), {})
     wanted = {f"model/{file}": content for file, content in files.items()}
     with RunFolder(store, name).writing(report_files) as folder:
         if replaces_files(folder, wanted):

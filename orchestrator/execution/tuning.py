@@ -70,7 +70,7 @@ def _candidate(
     from orchestrator.execution.ray.searcher import Rungs
 
     trial, asha = search.trial(settings), search.run.experiment.sweep.asha
-    steps = step_count(trial.train.settings, sum(trial.train.data.read.sizes(runner.store)))
+    steps = step_count(trial.train.settings, trial.train.example_count(runner.store))
     grace = asha.grace_steps if search.asha else math.ceil(steps / 4)
     trial = search.trial(settings, Rungs(max(grace, 1), asha.reduction_factor, curves))
     name = f"{search.variants[0]}, candidate {number + 1} of {search.size}"

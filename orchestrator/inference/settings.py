@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from nets.settings import DecodeSettings
+from orchestrator.config.keywords import experiment_with
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
 from orchestrator.storage.formats import SUMMARIZER
+from orchestrator.storage.manifests import RESTORE, check_files
 
 SETTINGS_FILE = "summarizer.json"
 FRAME_MODEL = "frame-model"  # a neural frame parser's folder, within the model's
@@ -16,7 +18,10 @@ FRAME_MODEL = "frame-model"  # a neural frame parser's folder, within the model'
 
 @dataclass
 class SummarizerSettings:
-    """A user's code is named as `file.py:Name`, relative to the model's folder."""
+    """A user's code is named as `file.py:Name`, relative to the model's folder.
+
+    The prompt, the parser's model and the options are stored with their interpolations.
+    """
 
     max_source_tokens: int
     truncation: str
@@ -27,6 +32,7 @@ class SummarizerSettings:
     model_code: str | None = None
     model_options: dict[str, Any] = field(default_factory=dict)
     precision: str = "float32"  # of its training, and so of its decoding on a GPU
+    checksums: dict[str, str] = field(default_factory=dict)  # of its code and its frame parser
 
     def to_json(self) -> dict[str, object]:
         return SUMMARIZER.stamped(asdict(self))
@@ -36,29 +42,38 @@ class SummarizerSettings:
         def placed(name: str | None) -> str | None:
             return str(folder / name) if name and ":" in name else name
 
-        if not (folder / SETTINGS_FILE).is_file():
+        if not (file := folder / SETTINGS_FILE).is_file():
             raise InputError(f"{folder} holds no {SETTINGS_FILE}. Give a trial's model/ folder.")
         try:
-            fields = SUMMARIZER.upgraded(json.loads((folder / SETTINGS_FILE).read_bytes()), folder)
+            fields = SUMMARIZER.upgraded(json.loads(file.read_bytes()), folder)
             graph = GraphSettings(**fields.pop("graph"))
-            own = cls(graph=graph, decode=DecodeSettings(**fields.pop("decode")), **fields)
+            settings = cls(graph=graph, decode=DecodeSettings(**fields.pop("decode")), **fields)
             graph.frame_model = graph.frame_model and str(folder / graph.frame_model)
-            graph.builder, own.model_code = placed(graph.builder), placed(own.model_code)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise incomplete(folder, error) from None
-        return own
+            graph.builder, settings.model_code = placed(graph.builder), placed(settings.model_code)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise incomplete(folder, f"{SETTINGS_FILE} is damaged ({error})") from None
+        way_out = f"If you changed it on purpose, take it from `checksums` in {SETTINGS_FILE}."
+        check_files(folder, settings.checksums, way_out)
+        return settings
 
     def code_files(self) -> list[Path]:
         names = self.model_code or "", self.graph.builder or ""
         return [Path(name.rpartition(":")[0]) for name in names if ":" in name]
 
+    def resolve_model(self, folder: Path) -> None:
+        """Work out the interpolations of the model's settings."""
+        written = {"prompt": self.prompt, "options": self.model_options}
+        model = experiment_with(str(folder / SETTINGS_FILE), model=written).model
+        self.prompt, self.model_options = model.prompt or "", model.options
 
-def incomplete(folder: Path, error: Exception) -> InputError:
-    return InputError(f"{folder} is not a whole model folder: {str(error).rstrip('.')}.")
+    def resolve_graph(self, folder: Path) -> None:
+        """Work out the interpolations of the graph's settings."""
+        written = {"parser_model": self.graph.parser_model, "options": self.graph.options}
+        graph = experiment_with(str(folder / SETTINGS_FILE), graph=written).graph
+        self.graph.parser_model, self.graph.options = graph.parser_model, graph.options
 
 
-def untrusted(folder: Path, files: list[Path]) -> str:
-    return (
-        f"{folder} holds code that would run on this machine: {', '.join(map(str, files))}. Read "
-        "it and, if you trust it, pass --trust-code, or trust_code=True in Python."
+def incomplete(folder: Path, problem: object) -> InputError:
+    return InputError(
+        f"{folder} is not a whole model folder: {str(problem).rstrip('.')}. {RESTORE}"
     )

@@ -1,5 +1,7 @@
 """A trial's `model/` folder at work, with no Ray and no store."""
 
+import json
+import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
@@ -14,16 +16,19 @@ from safetensors import SafetensorError
 
 from graphs.given import GraphError, read_graph
 from nets.data.examples import Encoded
+from nets.models.specs import MODELS
 from nets.settings import CPU_DECODING_TOKENS, ModelSettings
 from orchestrator.components.builders import AnyGraph
 from orchestrator.components.builders.alignment import aligned
 from orchestrator.components.system import Model, System, find_model
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError
-from orchestrator.inference.settings import SummarizerSettings, incomplete, untrusted
+from orchestrator.inference.consent import code_actions, outside_actions, refuse_untrusted
+from orchestrator.inference.settings import SummarizerSettings, incomplete
 from orchestrator.inference.summary import EMPTY_GRAPH, Summary
 from orchestrator.inference.truncation import TruncationInfo, truncation_info
 from orchestrator.stages.read import SHARD_EXAMPLES
+from orchestrator.storage.manifests import check_manifest
 
 if TYPE_CHECKING:
     from nets.data.tokenizer import Source, Tokenizer
@@ -42,24 +47,30 @@ class Summarizer:
     @classmethod
     def load(cls, path: str | PathLike[str], *, trust_code: bool = False, **decode: float) -> Self:
         """Load a trial's model. Keywords such as `beam_size=1` replace its `decode` settings."""
-        folder = Path(path).expanduser().absolute()
+        folder = Path(os.path.normpath(Path(path).expanduser().absolute()))
         settings = SummarizerSettings.read(folder)
-        if (code := settings.code_files()) and not trust_code:
-            raise InputError(untrusted(folder, code))
+        check_manifest(folder)
+        if not trust_code:
+            outside = outside_actions(folder, settings, parses=_parses(folder, settings))
+            refuse_untrusted(folder, [*code_actions(settings.code_files()), *outside])
         from nets.data.tokenizer import Tokenizer
         from nets.devices import best_device
         from nets.models.folder import load_model
 
-        network = find_model(ModelSettings(settings.model_code)) if settings.model_code else None
+        settings.resolve_model(folder)
+        network, options = None, settings.model_options
+        if settings.model_code:
+            network = find_model(ModelSettings(settings.model_code, options=options))
         try:
             with network.guard("as it was loaded") if network else nullcontext():
-                model = load_model(folder, network.subclass() if network else None)
+                model = load_model(
+                    folder, *(network.subclass(), network.options) if network else ()
+                )
             tokenizer = Tokenizer(folder)
         except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
             raise incomplete(folder, error) from None
-        if code:  # an option may stand for a value of the environment
-            options = {"options": settings.graph.options}
-            settings.graph.options = experiment_with("Summarizer.load", graph=options).graph.options
+        if _parses(folder, settings):
+            settings.resolve_graph(folder)
         system = System.of(network or Model(model.architecture.settings.kind, {}), settings.graph)
         if system.reads_references:
             raise InputError(
@@ -190,6 +201,15 @@ class Summarizer:
             graph = builder.graph_of(builder.parse(texts, source.cuts), str(number), given)
         arrays = aligned(graph, source) if graph else None
         return Encoded(source.ids, source.ids[:0], arrays), source, graph
+
+
+def _parses(folder: Path, settings: SummarizerSettings) -> bool:
+    """Tell whether the model builds a graph from the text, without the seconds of loading it."""
+    try:
+        kind = json.loads((folder / "model.json").read_bytes())["settings"]["kind"]
+        return bool(MODELS[kind].builder) and settings.graph.builder != "given"
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise incomplete(folder, f"model.json cannot be read ({error})") from None
 
 
 def _cluster(texts: str | Sequence[str]) -> list[str]:

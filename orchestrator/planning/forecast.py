@@ -17,7 +17,7 @@ def forecast(
     plan: Plan, warnings: Sequence[str] = (), look: Callable[[Plan], Plan] = lambda plan: plan
 ) -> dict[str, Any]:
     """`look` picks the trials that are sure to run, of all that `sweep.seeds: auto` may come to."""
-    found = searches(plan := plan.as_stored())
+    found = searches(plan := plan.as_stored(preview=True))
     plan = look(whole := tuned(plan, found))
     store, stages, resources = plan.store, plan.stages(), plan.experiment.resources
     done = {stage.key for stage in stages if stage.done(store)}
@@ -28,6 +28,7 @@ def forecast(
     unknown = unknown_tokens(plan)
     return {
         "name": plan.experiment.name,
+        "storage": store.shown(""),
         "trials": [
             {
                 "name": trial.name,
@@ -54,7 +55,7 @@ def forecast(
             for own in found
         ],
         "unknown_tokens": unknown,
-        "warnings": [*warnings, *plan.warnings(preview=True)]
+        "warnings": [*warnings, *plan.warnings()]
         + [text for own in unknown for text in lacking(own["backbone"], own)],
     }
 
@@ -73,7 +74,7 @@ def _training_seconds(plan: Plan, trainings: list[Train]) -> float | None:
             return None
         tokens = sum(facts["step"] * facts["step_tokens"] for facts in earlier)
         pace = sum(facts["seconds"] for facts in earlier) / tokens
-        examples = sum(read.sizes(store)) if counted else 0
+        examples = train.example_count(store) if counted else 0
         steps = train.completed_settings(examples).steps
         total += pace * (steps or 0) * train.step_tokens(store)
     return total / trainings_at_once(plan, trainings)

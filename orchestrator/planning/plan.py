@@ -43,7 +43,7 @@ class Plan:
     inputs: Inputs
     trials: list[Trial]
     baselines: dict[str, dict[str, Score]]  # by name, then by split
-    is_stored: bool = False  # whether its keys hold what the store can tell
+    check: DataCheck | None = None  # if its keys hold what the store can tell
     # By variant, the settings that tuning chose and the search that led to them.
     tuning: dict[str, tuple[dict[str, Any], SearchResult]] = field(default_factory=dict)
 
@@ -70,20 +70,22 @@ class Plan:
         names = dict.fromkeys(self.experiment.evaluate.slices)
         return [ReadColumn(t.scores["test"].split, n) for t in self.trials[:1] for n in names]
 
-    def as_stored(self) -> "Plan":
+    def as_stored(self, *, preview: bool = False) -> "Plan":
         """Plan again, with the things in a key that only stored stages can tell.
 
         They are the training examples that a test set has too, markup in the sources, the gaps in
         the parses, validation shards that are left out, and what an earlier version misread. A plan
-        that is made before those stages have run assumes that there are none.
+        that is made before those stages have run assumes that there are none, but with `preview`
+        it reads new splits for the first.
         """
-        return replace(_Planner(self.inputs, DataCheck(self.store)).plan(), tuning=self.tuning)
+        check = DataCheck(self.store, preview=preview)
+        return replace(_Planner(self.inputs, check).plan(), tuning=self.tuning)
 
     def with_runs(self, runs: list[tuple[Cell, ResolvedConfig]]) -> "Plan":
         """Plan other trials on the same inputs."""
         inputs = copy(self.inputs)
         inputs.study = replace(self.study, runs=runs)
-        return _Planner(inputs, DataCheck(self.store) if self.is_stored else None).plan()
+        return _Planner(inputs, self.check).plan()
 
     def with_seeds(self, count: Callable[[Trial], int]) -> "Plan":
         """Keep the trials that are among the first `count` seeds."""
@@ -91,9 +93,9 @@ class Plan:
         kept = [own for own in self.trials if own.train.seed - first < count(own)]
         return replace(self, trials=with_earlier_start(kept, self.store))
 
-    def warnings(self, *, preview: bool = False) -> list[str]:
+    def warnings(self) -> list[str]:
         """List what is amiss in each trial's data, and what the sweep cannot show."""
-        check, seen = DataCheck(self.store, preview=preview), set[tuple]()
+        check, seen = self.check or DataCheck(self.store), set[tuple]()
         found: dict[str, str] = {}
         for trial in self.trials:
             run, splits = trial.configured, check.corrected(self.inputs.splits(trial.configured))
@@ -117,6 +119,7 @@ class _Planner:
     def __init__(self, inputs: Inputs, stored: DataCheck | None) -> None:
         self.inputs, self.stored = inputs, stored
         self.encodings: dict[str, Encode] = {}
+        self.data: dict[int, tuple[Reads, tuple[int, ...]]] = {}
 
     def plan(self) -> Plan:
         study = self.inputs.study
@@ -140,14 +143,20 @@ class _Planner:
                 "key that changes them; to vary the amount of training data, sweep "
                 "data.train.limit."
             )
-        return Plan(self.inputs, distinct, self._baselines(study.runs[0][1]), bool(self.stored))
+        return Plan(self.inputs, distinct, self._baselines(study.runs[0][1]), self.stored)
 
     def _splits(self, run: ResolvedConfig) -> Reads:
-        splits = self.inputs.splits(run)
-        if self.stored:
-            splits = self.stored.corrected(splits)
-            return splits | {"train": self.stored.training_split(run, splits)}
-        return splits
+        return self._data(run)[0]
+
+    def _data(self, run: ResolvedConfig) -> tuple[Reads, tuple[int, ...]]:
+        """Give the splits, and the places of the training examples to leave out."""
+        if id(run) not in self.data:
+            splits, left_out = self.inputs.splits(run), tuple[int, ...]()
+            if self.stored:
+                splits = self.stored.corrected(splits)
+                splits["train"], left_out = self.stored.training_split(run, splits)
+            self.data[id(run)] = splits, left_out
+        return self.data[id(run)]
 
     def _train(self, run: ResolvedConfig) -> Train:
         experiment, model, splits = run.experiment, run.experiment.model, self._splits(run)
@@ -180,6 +189,7 @@ class _Planner:
             experiment.sweep.asha if experiment.sweep.early_stopping == "asha" else None,
             experiment.resources.scatter,
             validation_shards=sample,
+            left_out=self._data(run)[1],
         )
 
     def _encode(self, run: ResolvedConfig, cut: Truncation, split: str) -> Encode:

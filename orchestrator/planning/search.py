@@ -11,8 +11,8 @@ from orchestrator.components.metrics import Metric
 from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.keys import slot_at
 from orchestrator.config.paths import is_path
-from orchestrator.config.reading import Setting
 from orchestrator.config.schema import AshaSettings
+from orchestrator.config.setting import Setting
 from orchestrator.config.sweep import Cell, Range, read_range
 from orchestrator.config.typed import ResolvedConfig, converted, with_settings
 from orchestrator.errors import InputError

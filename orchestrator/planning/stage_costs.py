@@ -140,7 +140,7 @@ class Costs:
         return Cost(
             self._fitting_seconds(train) + _TRIAL_SECONDS + _SECONDS_PER_GB * stored / GB,
             (settings.workers or 1) * self.worker_memory(train),
-            stored * (1 if self.store.is_local and stored > 50e6 else 2),
+            2 * stored,  # in the cache, and among the results
             stored * (3 * checkpoints + min(max(validations - 1, 0), 2)),
         )
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from orchestrator.components.system import System
-from orchestrator.config.shown import flattened, shown
+from orchestrator.config.shown import flattened, self_contained, shown
 from orchestrator.config.sweep import Cell
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
@@ -30,7 +31,11 @@ class Trial:
     scores: dict[str, Score]  # by split: "test", and "tests.NAME" for each further one
     name: str = ""
 
-    @property
+    @cached_property
+    def shown(self) -> dict[str, Any]:
+        return shown(self.configured)
+
+    @cached_property
     def key(self) -> str:
         return fingerprint([score.key for score in self.scores.values()])
 
@@ -46,8 +51,12 @@ class Trial:
 
     def options(self, section: str) -> dict[str, Any]:
         """Pick the options of `graph` or `model` that it takes, as they may be stored."""
-        given = shown(self.configured)[section]["options"]
-        return {k: v for k, v in given.items() if self.system.uses(f"{section}.options.{k}")}
+        keys = {name: f"{section}.options.{name}" for name in self.shown[section]["options"]}
+        return {name: self.stored_value(key) for name, key in keys.items() if self.system.uses(key)}
+
+    def stored_value(self, key: str) -> Any:
+        """Give a setting as a file may hold it that has no other of the experiment's."""
+        return self_contained(flattened(self.shown), key)
 
     def is_done(self, store: Store) -> bool:
         scores = self.scores.values()
@@ -56,11 +65,9 @@ class Trial:
         )
 
     def params(self) -> dict[str, Any]:
-        document = shown(self.configured)
-        graph = document["graph"]
-        graph["builder"] = graph["builder"] or self.system.model.spec.builder
-        sections = {key: document[key] for key in _SECTIONS}
+        sections = {key: self.shown[key] for key in _SECTIONS}
         params = {"variant": self.cells[0].variant} | flattened(sections)
+        params["graph.builder"] = params["graph.builder"] or self.system.model.spec.builder
         return {
             key: value[0] if isinstance(value, list) and len(value) == 1 else value
             for key, value in params.items()
@@ -82,6 +89,8 @@ class Trial:
             "graph.parser_model": builder and builder.parser and builder.parser.key,
             "graph.frame_model": builder and builder.frame_parser and builder.frame_parser.key,
         }
+        for files_of in self.system.model.option_files, builder and builder.option_files:
+            found |= files_of.digests if files_of else {}
         params = self.params()
         return {k: own[:12] for k, own in found.items() if isinstance(own, str) and k in params}
 

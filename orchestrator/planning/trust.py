@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from nets.models.specs import MODELS
-from orchestrator.config.typed import ResolvedConfig
-from orchestrator.errors import InputError
-from orchestrator.inference.settings import SETTINGS_FILE, SummarizerSettings, untrusted
+from orchestrator.config.keywords import as_written
+from orchestrator.config.setting import Setting
+from orchestrator.config.typed import ResolvedConfig, add_settings
+from orchestrator.inference.consent import code_actions, refuse_untrusted
+from orchestrator.inference.settings import SETTINGS_FILE, SummarizerSettings
 
 
 def adopt_backbone_code(run: ResolvedConfig, *, trusted: bool) -> None:
@@ -15,14 +17,23 @@ def adopt_backbone_code(run: ResolvedConfig, *, trusted: bool) -> None:
     if not folder.is_absolute() or not (folder / SETTINGS_FILE).is_file():
         return
     with run.error_context("model.backbone"):
-        saved = SummarizerSettings.read(folder)
+        saved, options = SummarizerSettings.read(folder), {}
         if saved.model_code and ("model", "kind") not in run.given:
-            model.kind, model.options = saved.model_code, saved.model_options | model.options
+            model.kind, options["model"] = saved.model_code, saved.model_options
         has_graph = model.kind not in MODELS or MODELS[model.kind].builder
         if saved.graph.builder and has_graph and ("graph", "builder") not in run.given:
-            graph.builder, graph.options = saved.graph.builder, saved.graph.options | graph.options
-        names = [own for own in (model.kind, graph.builder or "") if ":" in own]
-        files = [Path(own.rpartition(":")[0]) for own in names]
-        held = [own for own in files if own in saved.code_files() or folder in own.parents]
-        if held and not trusted:
-            raise InputError(untrusted(folder, held))
+            graph.builder, options["graph"] = saved.graph.builder, saved.graph.options
+        names = [name for name in (model.kind, graph.builder or "") if ":" in name]
+        files = [Path(name.rpartition(":")[0]) for name in names]
+        held = [file for file in files if file in saved.code_files() or folder in file.parents]
+        if not trusted:
+            refuse_untrusted(folder, code_actions(held))
+    if held:  # as settings, so that they are stored with their interpolations again
+        origin = str(folder / SETTINGS_FILE)
+        adopted = [
+            Setting(key, as_written(value), origin, folder)
+            for section, values in options.items()
+            for name, value in values.items()
+            if (key := (section, "options", name)) not in run.given
+        ]
+        add_settings(run, adopted)

@@ -5,6 +5,7 @@ from orchestrator.results.layout import (
     EARLIER_RESULTS_FILE,
     REPORT_FILE,
     RESULTS_FILE,
+    is_editable,
     is_of_report,
 )
 from orchestrator.results.run_folder import RunFolder
@@ -20,7 +21,7 @@ def write_report(run: RunFolder) -> str:
             if any(own["level"] for own in stored.comparisons):
                 run.store.copy(folder.path(RESULTS_FILE), folder.path(EARLIER_RESULTS_FILE))
             folder.update({RESULTS_FILE: judged}, lambda _: False)
-        folder.update(report_files(run), is_of_report)
+        folder.update(report_files(run), is_of_report, is_editable)
     return run.store.shown(f"{run.name}/{REPORT_FILE}")
 
 

@@ -9,6 +9,7 @@ from nets.backbones import FAMILIES, BackboneFamily, Roberta
 from nets.formats import MODEL
 from orchestrator.errors import InputError
 from orchestrator.resources.pretrained import Pretrained, read_json
+from orchestrator.storage.manifests import check_manifest
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Backbone(Pretrained):
 
 
 def find_backbone(name: str, *, download: bool) -> Backbone:
+    if Path(name).is_absolute() and Path(name, "model.json").exists():
+        check_manifest(Path(name))
     found = Backbone.find(name, download=download, check=partial(_supported_config, name))
     if not (version := found.version):
         return found

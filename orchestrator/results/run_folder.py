@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,12 +14,13 @@ from filelock import FileLock
 
 from orchestrator.corpora.example import Example
 from orchestrator.errors import InputError
-from orchestrator.results.layout import RESULTS_FILE, baseline_folder, trial_folder
+from orchestrator.results.layout import RESULTS_FILE, trial_folder
 from orchestrator.results.migration import first_record
 from orchestrator.results.schema import Results
-from orchestrator.stages.read import stored_examples
+from orchestrator.results.system_files import SystemFiles
+from orchestrator.stages.read import examples_at, stored_examples
 from orchestrator.storage.history import HISTORY, finish_move, history_of
-from orchestrator.storage.owned import Content, OwnedFolder, Record
+from orchestrator.storage.owned import RECORD, Content, OwnedFolder, Record
 from orchestrator.storage.store import DamagedError, Store
 
 SAMPLES = 10
@@ -65,7 +67,7 @@ class RunFolder:
         try:
             document = json.loads(self.store.read(name) or b"")
             results = Results.from_json(document, self.store.shown(name))
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError):
             return None
         for trial in results.trials:  # the folder may have been moved
             trial.path = self.store.shown(f"{self.name}/{trial_folder(trial.name)}")
@@ -78,6 +80,13 @@ class RunFolder:
             earlier = [self.store.shown(name) for name in history_of(self.store, self.name)]
         except OSError as error:
             raise InputError(f"{self.store.shown(self.name)} cannot be read: {error}") from None
+        if self.store.exists(f"{self.name}/{RECORD}") and self.store.exists(
+            name := f"{self.name}/{RESULTS_FILE}"
+        ):
+            raise InputError(
+                f"{self.store.shown(name)} is damaged. Run the experiment again, which restores it "
+                "and keeps your copy."
+            )
         remedy = "Give the folder that `bassline run` names at its end."
         if earlier:
             remedy = f"Run the experiment again. The results before it are in {earlier[-1]}."
@@ -90,35 +99,37 @@ class RunFolder:
         return (row["summary"] for row in self.rows(system, "predictions.jsonl", test_set))
 
     def rows(self, system: str, file: str, test_set: str = "test") -> Iterator[dict[str, Any]]:
-        """Read a system's `predictions.jsonl` or `scores.jsonl`."""
-        name = file if test_set == "test" else f"tests/{test_set}/{file}"
-        if not (content := self.store.read(self._file(self.results(), system, name))):
-            kind = file.partition(".")[0]
-            raise InputError(f"{self.store.shown(self.name)} holds no {kind} of {system}.")
-        return map(json.loads, content.splitlines())
+        """Read a system's `predictions.jsonl` or `scores.jsonl`, in the corpus's order."""
+        if (lines := self._system_files().lines(system, file, test_set)) is None:
+            raise InputError(
+                f"{self.store.shown(self.name)} holds no {file} of {system}. Run the experiment "
+                "again, which restores it."
+            )
+        return map(json.loads, lines)
 
     def samples(self) -> list[Sampled]:
         """Give the first test examples and the extreme ones, unless the cache is gone."""
-        results = self.results()
+        results, files = self.results(), self._system_files()
         why = sampled_places(results)
         try:
-            examples = enumerate(islice(self.examples(), max(why) + 1))
-            found = {n: Sampled(own, {}, {}, why[n]) for n, own in examples if n in why}
+            examples = examples_at(self.store, results.examples_folder, why)
         except DamagedError:
             return []
+        sampled = {
+            place: Sampled(example, {}, {}, why[place]) for place, example in examples.items()
+        }
+
+        def sampled_rows(system: str, file: str) -> Iterator[tuple[Sampled, dict[str, Any]]]:
+            lines = islice(files.lines(system, file) or (), max(sampled, default=0) + 1)
+            return ((sampled[n], json.loads(line)) for n, line in enumerate(lines) if n in sampled)
+
         done = [trial.name for trial in results.trials if trial.status == "done"]
         for name in *done, *results.baselines:
-            # The user may have deleted some of these files.
-            summaries, scores = (
-                (self.store.read(self._file(results, name, file)) or b"").splitlines()
-                for file in ("predictions.jsonl", "scores.jsonl")
-            )
-            for place, own in found.items():
-                if place < len(summaries):
-                    own.summaries[name] = json.loads(summaries[place])["summary"]
-                if place < len(scores):
-                    own.scores[name] = json.loads(scores[place])
-        return [found[place] for place in why if place in found]
+            for sample, row in sampled_rows(name, "predictions.jsonl"):
+                sample.summaries[name] = row["summary"]
+            for sample, row in sampled_rows(name, "scores.jsonl"):
+                sample.scores[name] = row
+        return [sampled[place] for place in why if place in sampled]
 
     @contextmanager
     def writing(self, report: Callable[["RunFolder"], dict[str, Content]]) -> Iterator[OwnedFolder]:
@@ -138,7 +149,15 @@ class RunFolder:
                 finish_move(folder)
             yield folder
 
-    def _file(self, results: Results, system: str, file: str) -> str:
-        """Locate a system's file by its kind in the results: a dropped one may have left files."""
-        folder = baseline_folder(system) if system in results.baselines else trial_folder(system)
-        return f"{self.name}/{folder}/{file}"
+    def _system_files(self) -> SystemFiles:
+        """Open them once for each state of the folder, since a comparison reads hundreds."""
+        stamps = self.store.stamps([f"{self.name}/{RESULTS_FILE}", f"{self.name}/{RECORD}"])
+        return _system_files(self, repr(stamps))
+
+
+@lru_cache(8)
+def _system_files(run: RunFolder, _stamps: str) -> SystemFiles:
+    def test_ids() -> list[str]:
+        return [example.id for example in run.examples()]
+
+    return SystemFiles(run.store, run.name, run.results().baselines, test_ids)

@@ -52,8 +52,16 @@ def stems(text: str, stemmer: str = "nltk") -> list[str]:
 
 def rouge(summary: str, references: Sequence[str], protocol: Protocol) -> dict[str, float]:
     """Score a summary from 0 to 100."""
-    text, *others = (_Text(own, protocol) for own in (summary, *references))
-    return {name: 100 * _best(name, text, others, protocol).score(protocol) for name in _SHARED}
+    overlaps = scoring_overlaps(summary, references, protocol)
+    return {name: 100 * overlap.score(protocol) for name, overlap in overlaps.items()}
+
+
+def scoring_overlaps(
+    summary: str, references: Sequence[str], protocol: Protocol
+) -> dict[str, Overlap]:
+    """Give the counts that each metric's score is made from."""
+    text, *others = (_Text(each, protocol) for each in (summary, *references))
+    return {name: _best(name, text, others, protocol) for name in _SHARED}
 
 
 def scoring_overlap(

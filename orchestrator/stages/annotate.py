@@ -128,11 +128,17 @@ class Annotate(BlockStage):
             gaps = plain = memoised(fingerprint("gaps", self.parser.name, entry.checksum), scan)
         return set(map(tuple, gaps)), set(map(tuple, plain))
 
-    def _stored_gaps(self, store: Store) -> Iterator[tuple[int, set[Place], set[Place]]]:
-        for shard, entry in enumerate(self.stored(store) if self.read.is_indexed(store) else ()):
-            with suppress(DamagedError):  # it is parsed again, as a missing shard is
-                if entry:
-                    yield shard, *self.gaps_of(store, entry)
+    def _stored_gaps(self, store: Store) -> list[tuple[int, set[Place], set[Place]]]:
+        """List `gaps_of` each stored shard that has any."""
+
+        def scan() -> Iterator[tuple[int, set[Place], set[Place]]]:
+            entries = self.stored(store) if self.read.is_indexed(store) else ()
+            for shard, entry in enumerate(entries):
+                with suppress(DamagedError):  # it is parsed again, as a missing shard is
+                    if entry and any(gaps := self.gaps_of(store, entry)):
+                        yield shard, *gaps
+
+        return self.remembered(store, "gaps", lambda: list(scan()))
 
     def _gaps_among(self, rows: Mapping[Place, Row]) -> list[Place]:
         final = (None, "refused") if self.parser.refusals_are_final else (None,)

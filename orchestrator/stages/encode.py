@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +18,11 @@ from orchestrator.corpora.example import Example
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.frames import ParseFrames
 from orchestrator.stages.given import ReadGraphs
-from orchestrator.stages.read import Read
+from orchestrator.stages.read import Read, rows_by_shard
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.truncation import Truncation, tokenizer_of
+from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.store import Store
 
 if TYPE_CHECKING:
@@ -63,13 +65,15 @@ class Encode(ShardStage):
     def compute(self, store: Store, shard: int) -> None:
         rows, counts = [], Counter[str]()
         graphs = self.graph and _ShardGraphs(self.graph, store, shard, counts)
-        for row, example in enumerate(self.read.examples(store, shard)):
-            source, target = self.tokenized(example, counts)
-            arrays = {"source": source.ids, "target": target}
-            if graphs:
-                graph = vars(graphs.of(row, example, source))
-                arrays |= {k: v.ravel() for k, v in graph.items() if isinstance(v, np.ndarray)}
-            rows.append(arrays)
+        files = self.graph and self.graph.builder.option_files
+        with files.reading() if files else nullcontext():
+            for row, example in enumerate(self.read.examples(store, shard)):
+                source, target = self.tokenized(example, counts)
+                arrays = {"source": source.ids, "target": target}
+                if graphs:
+                    graph = vars(graphs.of(row, example, source))
+                    arrays |= {k: v.ravel() for k, v in graph.items() if isinstance(v, np.ndarray)}
+                rows.append(arrays)
         self.save(store, shard, pa.Table.from_pylist(rows), **counts)
 
     def tokenized(self, example: Example, counts: Counter[str]) -> tuple["Source", np.ndarray]:
@@ -90,6 +94,23 @@ class Encode(ShardStage):
                 unknown_target_tokens=int(np.sum(target == tokenizer.unknown)),
             )
         return source, target
+
+    def counts_without(self, store: Store, places: Sequence[int]) -> dict[str, int]:
+        """Sum the counts less those of some examples. What was parsed counts for all of them."""
+
+        def theirs() -> Counter[str]:
+            counts = Counter[str]()
+            for shard, rows in rows_by_shard(self.read.sizes(store), places).items():
+                examples, encoded = self.read.examples(store, shard), self.encoded(store, shard)
+                for row in rows:
+                    self.tokenized(examples[row], counts)
+                    if graph := encoded[row].graph:
+                        counts.update(_graph_counts(graph), framed_tokens=len({*graph.tokens}))
+            return counts
+
+        key = fingerprint(places)
+        left_out = store.memoised(f"{self.folder}/left-out-{key}", key, theirs) if places else {}
+        return {name: count - left_out.get(name, 0) for name, count in self.counts(store).items()}
 
     def unkeyed_gaps(self, store: Store) -> dict[int, int]:
         """Count the unparsed blocks of each shard that version 0.1.0 keyed without its gaps."""
@@ -132,12 +153,14 @@ class _ShardGraphs:
         reference = "".join(example.summaries[: self.builder.reads_references])
         built = self.builder.build(GraphSource(example.id, documents, frames, given, reference))
         graph = aligned(built, source)
-        self.counts.update(
-            nodes=graph.size, edges=len(graph.edges), empty_graphs=int(not graph.size)
-        )
+        self.counts.update(_graph_counts(graph))
         if isinstance(built, FrameGraph):
             self.counts.update(built.counts(), framed_tokens=len(np.unique(graph.tokens)))
         return graph
+
+
+def _graph_counts(graph: Graph) -> dict[str, int]:
+    return {"nodes": graph.size, "edges": len(graph.edges), "empty_graphs": int(not graph.size)}
 
 
 def _encoded(arrays: dict[str, Any]) -> Encoded:

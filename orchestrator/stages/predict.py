@@ -1,5 +1,6 @@
 """A summary for every test example: from a model, or from a baseline."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,7 +11,9 @@ import pyarrow as pa
 from nets.settings import DecodeSettings
 from orchestrator.components.metrics.protocol import ModelAtWork
 from orchestrator.config.keyed import keyed
+from orchestrator.corpora.tally import Tally
 from orchestrator.scoring import baselines
+from orchestrator.stages.cleanup import cleaned_for, needs_cleaning
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import Read, lasting_facts
 from orchestrator.stages.shards import ShardStage
@@ -45,7 +48,7 @@ class Predict(ShardStage):
 @dataclass(frozen=True, eq=False)
 class Decode(Predict):
     neural = True
-    revision = 1  # word pieces are joined as text is written, and unknown tokens are left out
+    revision = 2  # 1 joins word pieces and leaves out unknown tokens; 2 cleans the summaries
     train: Train
     data: Encode
     settings: DecodeSettings
@@ -64,6 +67,10 @@ class Decode(Predict):
         def has_unknown_tokens() -> bool:
             return any("<unk>" in text for text in table_of(store, entry)["summary"].to_pylist())
 
+        if needs_cleaning(self.split, store, entry):
+            return True
+        if "revision" in entry.facts:
+            return False
         backbone = self.data.cut.backbone
         return backbone.family.word_pieces or (
             backbone.family.has_unknown_token
@@ -78,13 +85,15 @@ class Decode(Predict):
             own = self.at_work(store, shard, entry)
             found = generate(own.model, own.encoded, self.settings, trained_in(entry))
         summaries = [own.tokenizer.summary(ids) for ids in found]
+        summaries = cleaned_for(self.split, store, summaries, Tally())
         self.save_summaries(store, shard, summaries, made_from=entry.checksum)
 
     def at_work(self, store: Store, shard: int, entry: Entry) -> ModelAtWork:
         from nets.modules.scatter import use_backend
 
         use_backend(self.train.scatter)
-        trained = _trained(store.location, entry, self.train.network.subclass())
+        network = self.train.network
+        trained = _trained(store.location, entry, network.subclass(), json.dumps(network.options))
         shown = self.split.examples(store, shard), self.data.encoded(store, shard)
         return ModelAtWork(*trained, *shown, self.settings.batch_tokens)
 
@@ -95,14 +104,17 @@ def forget_model() -> None:
 
 
 @lru_cache(maxsize=1)
-def _trained(location: str, entry: Entry, subclass: type | None) -> tuple["Seq2Seq", "Tokenizer"]:
+def _trained(
+    location: str, entry: Entry, subclass: type | None, options_json: str
+) -> tuple["Seq2Seq", "Tokenizer"]:
     from nets.data.tokenizer import Tokenizer
     from nets.devices import best_device
     from nets.models.folder import load_model
 
     store = Store(location)
     with store.checked_out(entry) as folder:
-        return load_model(folder, subclass).to(best_device()), Tokenizer(folder)
+        model = load_model(folder, subclass, json.loads(options_json))
+        return model.to(best_device()), Tokenizer(folder)
 
 
 @dataclass(frozen=True, eq=False)

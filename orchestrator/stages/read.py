@@ -1,14 +1,17 @@
 """A split's files to shards of examples."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
 
 from graphs.markup import is_marked_up
+from orchestrator.config.secrets import each_text, redacted
 from orchestrator.corpora.corpus import Corpus
 from orchestrator.corpora.example import Example
 from orchestrator.corpora.tally import Tally
@@ -72,7 +75,7 @@ class Read(PoolStage):
                         self.save(store, number, table)
                     markup = markup or has_markup(examples)
                     sizes.append(len(examples))
-                index.facts.update(tally.facts(), sizes=sizes, markup=markup)
+                index.facts.update(each_text(tally.facts(), redacted), sizes=sizes, markup=markup)
         except ChangedError:
             for number in saved:
                 store.withdraw(self.entry(number))
@@ -106,7 +109,10 @@ class Read(PoolStage):
 
 @dataclass(frozen=True, eq=False)
 class Filtered(Read):
-    """A training split without the examples whose source a test set has too."""
+    """A copy of a training split without `Train.left_out`, as earlier versions stored one.
+
+    It serves only where it is stored already, for the sake of the models that were trained on it.
+    """
 
     whole: Read
     left_out: tuple[int, ...]  # places in `whole`
@@ -137,6 +143,24 @@ def stored_examples(store: Store, folder: str) -> Iterator[Example]:
     """Yield all examples of the split whose `Read` had this folder."""
     for shard in range(len(store.require(f"{folder}/index").facts["sizes"])):
         yield from _examples(stored_table(store, f"{folder}/{shard:05}"))
+
+
+def examples_at(store: Store, folder: str, places: Iterable[int]) -> dict[int, Example]:
+    """Read only the shards that hold these places of a split. One past its end is left out."""
+    sizes = store.require(f"{folder}/index").facts["sizes"]
+    examples, kept = [], sorted(place for place in places if place < sum(sizes))
+    for shard, rows in rows_by_shard(sizes, kept).items():
+        examples += _examples(stored_table(store, f"{folder}/{shard:05}").take(rows))
+    return dict(zip(kept, examples, strict=True))
+
+
+def rows_by_shard(sizes: Sequence[int], places: Iterable[int]) -> dict[int, list[int]]:
+    """Turn places in a split into rows of its shards."""
+    starts, rows = [0, *accumulate(sizes)], dict[int, list[int]]()
+    for place in places:
+        shard = bisect_right(starts, place) - 1
+        rows.setdefault(shard, []).append(place - starts[shard])
+    return rows
 
 
 def has_markup(examples: Iterable[Example]) -> bool:

@@ -65,6 +65,12 @@ class Score(ShardStage):
             return True
         return memoised(fingerprint("line breaks", self.key, source.checksum), has_line_breaks)
 
+    def mean_of(self, store: Store, name: str) -> float | None:
+        """Average one of `Scored.sums`, unless an earlier version stored a shard without it."""
+        sums = [entry and entry.facts.get("sums", {}).get(name) for entry in self.stored(store)]
+        known = [total for total in sums if isinstance(total, int | float)]
+        return sum(known) / sum(self.split.sizes(store)) if known == sums else None
+
     def compute(self, store: Store, shard: int) -> None:
         referenced = lasting_facts(self.split, store)["references"] > 0
         metrics = [metric for metric in self.metrics if referenced or not metric.needs_references]
@@ -72,7 +78,7 @@ class Score(ShardStage):
         summaries = table_of(store, source)["summary"].to_pylist()
         of_text = [metric for metric in metrics if not metric.needs_model]
         scored = score_all(of_text, summaries, self.split.examples(store, shard), self.protocol)
-        facts = {"made_from": source.checksum}
+        facts: dict[str, Any] = {"made_from": source.checksum, "sums": scored.sums}
         for metric in metrics:
             if metric.needs_model and isinstance(decode := self.predictions, Decode):
                 facts["model"] = (entry := store.require(decode.train.folder)).checksum

@@ -16,4 +16,6 @@ class ShardStage(PoolStage):
         return range(len(self.split.sizes(store)))
 
     def done(self, store: Store) -> bool:
-        return self.split.is_indexed(store) and super().done(store)
+        # Most of a sweep's stages have nothing stored, which their folder alone tells.
+        is_begun = self.split.is_indexed(store) and store.surveys.of(self.folder)
+        return bool(is_begun) and super().done(store)

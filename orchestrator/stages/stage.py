@@ -1,19 +1,24 @@
 """What all stages have in common: a key, inputs, and results stored shard by shard."""
 
+import hashlib
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import pyarrow as pa
 from pyarrow import parquet
 
 from orchestrator.stages.phases import Phase
 from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.storage.packs import pack
 from orchestrator.storage.store import DamagedError, Entry, Store
 
+T = TypeVar("T")
 _ROWS = "rows.parquet"
 
 
@@ -49,6 +54,14 @@ class Stage(ABC):
     def folders(self) -> list[str]:
         """List all that it keeps in the cache."""
         return [self.folder]
+
+    def remembered(self, store: Store, what: str, compute: Callable[[], T]) -> T:
+        """Compute something from the store once, until this stage or an input changes there."""
+        return store.surveys.derived((what, self.key), self._input_folders, compute)
+
+    @cached_property
+    def _input_folders(self) -> list[str]:
+        return [stage.folder for stage in with_inputs([self])]
 
 
 class PoolStage(Stage):
@@ -96,11 +109,35 @@ class PoolStage(Stage):
         return store.entries(self.folder, [self.entry(shard) for shard in self.shards(store)])
 
     def missing(self, store: Store) -> list[int]:
+        shards = self.state(store).missing
+        return [0] if shards and self.in_driver else [*shards]
+
+    def state(self, store: Store) -> "StoredState":
+        """Go through the stored shards once, however many trials ask."""
+        return self.remembered(store, "state", lambda: self._state(store))
+
+    def _state(self, store: Store) -> "StoredState":
         entries = self.stored(store)
         if any(entries) and (source := self.source):
             store.entries(source.folder, [])  # which holds the checksums to compare
-        shards = [n for n, own in enumerate(entries) if not (own and self.serves(store, n, own))]
-        return [0] if shards and self.in_driver else shards
+        missing, counts, checksum = [], Counter[str](), hashlib.sha256()
+        for shard, entry in enumerate(entries):
+            if not (entry and self.serves(store, shard, entry)):
+                missing.append(shard)
+            if entry:
+                checksum.update("".join(sha for _, sha in entry.files.values()).encode())
+                for name, count in entry.facts.items():
+                    if isinstance(count, int):
+                        counts[name] += count
+        absent = next((shard for shard in missing if not entries[shard]), None)
+        is_packed = all(entry and entry.offset is not None for entry in entries)
+        return StoredState(missing, absent, dict(counts), checksum.hexdigest(), is_packed)
+
+    def pack(self, store: Store) -> None:
+        """Join the shards of a stage that is done in one file."""
+        with suppress(DamagedError):  # it has been withdrawn, and whatever reads it says so
+            if not self.missing(store) and not self.state(store).is_packed:
+                pack(store, self.folder, list(filter(None, self.stored(store))))
 
     @property
     def source(self) -> Stage | None:
@@ -154,12 +191,18 @@ class PoolStage(Stage):
 
     def counts(self, store: Store) -> dict[str, int]:
         """Sum what the stage counted over all shards."""
-        totals: dict[str, int] = {}
-        for shard, entry in enumerate(self.stored(store)):
-            for name, count in (entry or store.require(self.entry(shard))).facts.items():
-                if isinstance(count, int):
-                    totals[name] = totals.get(name, 0) + count
-        return totals
+        if (absent := self.state(store).absent) is not None:
+            store.require(self.entry(absent))
+            store.refresh([self.folder])  # another process has made it since
+        return dict(self.state(store).counts)
+
+
+class StoredState(NamedTuple):
+    missing: list[int]  # the shards that are absent or out of date
+    absent: int | None  # the first that is absent
+    counts: dict[str, int]
+    checksum: str  # of all the shards' files
+    is_packed: bool
 
 
 def with_inputs(stages: Iterable[Stage]) -> list[Stage]:

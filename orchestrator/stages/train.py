@@ -1,8 +1,8 @@
 """The training of a summariser: its key, its examples and its model."""
 
 import math
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from nets.data.examples import Inventory
+from nets.data.examples import Encoded, Inventory
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
 from nets.training.schedule import with_defaults
@@ -18,8 +18,10 @@ from orchestrator.components.metrics import Rouge
 from orchestrator.components.system import Model
 from orchestrator.config.keyed import keyed
 from orchestrator.config.schema import AshaSettings
+from orchestrator.config.secrets import redacted
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frames import EncodeDefinitions
+from orchestrator.stages.read import rows_by_shard
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.training import StopRule, TrainStage, TrainTask
 from orchestrator.stages.truncation import tokenizer_of
@@ -49,6 +51,7 @@ class Train(TrainStage):
     stop_rule: StopRule | None = None
     validation_shards: tuple[int, ...] | None = None  # unless all are read
     start_version: int = QUICK_START_VERSION
+    left_out: tuple[int, ...] = ()  # the places in `data` of examples that a test set has too
 
     def inputs(self) -> Sequence[Stage]:
         return [stage for stage in (self.data, self.validation, self.definitions) if stage]
@@ -60,7 +63,11 @@ class Train(TrainStage):
             model["graph_start"] = "quick", self.start_version
         if code := self.network.code:
             model["kind"] = code.digest
+        if (files := self.network.option_files) and files.digests:
+            model["option_files"] = files.digests
         settings = self.canonical_settings()
+        if self.left_out:
+            settings["left_out"] = self.left_out
         if self.validation_shards:
             settings["validation_shards"] = self.validation_shards
         learned = model, self.augmentation, settings, self.seed
@@ -71,6 +78,9 @@ class Train(TrainStage):
 
     def task(self, store: Store) -> TrainTask:
         return SummarizationTask(self, store)
+
+    def example_count(self, store: Store) -> int:
+        return sum(self.data.read.sizes(store)) - len(self.left_out)
 
     def completed_settings(self, examples: int) -> TrainSettings:
         kind = self.data.cut.backbone.model_type
@@ -95,6 +105,15 @@ class Train(TrainStage):
         return self.settings.batch_size * counts["source_tokens"] / counts["examples"]
 
 
+def without_secrets(model: Mapping[str, Any]) -> dict[str, Any]:
+    """Give the settings that model.json has in place of a model's own, where those may be secret.
+
+    Options are left to summarizer.json and to the experiment, which have them as they were written.
+    """
+    paths = {key: redacted(model[key]) for key in ("backbone", "definition_encoder")}
+    return paths | {"options": {}}
+
+
 def trained_in(model: Entry) -> str:
     """Name a stored model's precision. One that 0.1.0 trained has none, and decodes in fp32."""
     return model.facts.get("precision", "float32")
@@ -108,13 +127,24 @@ def sampled_shards(sizes: Sequence[int], examples: int | None) -> tuple[int, ...
 
 class StoredShards:
     def __init__(
-        self, stage: Encode, store: Store, held: int, chosen: Sequence[int] | None = None
+        self,
+        stage: Encode,
+        store: Store,
+        held: int,
+        chosen: Sequence[int] | None = None,
+        left_out: Sequence[int] = (),
     ) -> None:
         sizes = stage.read.sizes(store)
-        numbers = chosen or range(len(sizes))
-        self.sizes = [sizes[number] for number in numbers]
-        self.numbers = numbers
-        self.shard = lru_cache(held)(lambda index: stage.encoded(store, numbers[index]))
+        dropped = rows_by_shard(sizes, left_out)
+        sizes = [size - len(dropped.get(number, ())) for number, size in enumerate(sizes)]
+        self.numbers = [number for number in chosen or range(len(sizes)) if sizes[number]]
+        self.sizes = [sizes[number] for number in self.numbers]
+
+        def shard(index: int) -> list[Encoded]:
+            rows = enumerate(stage.encoded(store, number := self.numbers[index]))
+            return [example for row, example in rows if row not in dropped.get(number, ())]
+
+        self.shard = lru_cache(held)(shard)
 
 
 class SummarizationTask:
@@ -126,13 +156,14 @@ class SummarizationTask:
 
         use_backend(stage.scatter)
         self.stage, self.store, cut = stage, store, stage.data.cut
-        self.data = StoredShards(stage.data, store, WINDOW + 2)
+        self.data = StoredShards(stage.data, store, WINDOW + 2, left_out=stage.left_out)
         held_out, chosen = stage.validation, stage.validation_shards
         self.validation = StoredShards(held_out, store, WINDOW, chosen) if held_out else None
         self.settings = stage.completed_settings(sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
         parts = stage.model, stage.augmentation, cut.length, stage.seed, inventory
-        with cut.backbone.reading() as folder:
+        files = stage.network.option_files
+        with cut.backbone.reading() as folder, files.reading() if files else nullcontext():
             self.model, self.pretrained = start_model(folder, *parts, stage.network.subclass())
         self.tokenizer = tokenizer_of(cut.backbone)  # now, for the folder may change in training
         if stage.definitions and "definitions" in self.model.state_dict():
@@ -176,5 +207,5 @@ class SummarizationTask:
     def save(self, folder: Path) -> None:
         from nets.models.folder import save_model
 
-        save_model(self.model, folder)
+        save_model(self.model, folder, **without_secrets(vars(self.stage.model)))
         self.tokenizer.save(folder)

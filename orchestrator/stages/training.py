@@ -105,9 +105,7 @@ class TrainStage(Stage):
 
     def record(self, store: Store) -> dict[str, Any] | None:
         """Read the progress so far, with what it cost and, if it diverged, the `error`."""
-        if entry := store.entry(self.folder):
-            return entry.facts
-        return json.loads(store.read(f"{self.checkpoint_dir}/progress.json") or "null")
+        return training_record(store, self.product, self.key)
 
     def save_progress(self, store: Store, record: dict[str, Any]) -> None:
         store.write(f"{self.checkpoint_dir}/progress.json", json.dumps(record).encode())
@@ -115,6 +113,12 @@ class TrainStage(Stage):
     def forget_progress(self, store: Store) -> None:
         """Drop an earlier attempt's record, which may be ahead of the last checkpoint."""
         store.remove(f"{self.checkpoint_dir}/progress.json")
+
+
+def training_record(store: Store, product: str, key: str) -> dict[str, Any] | None:
+    if entry := store.entry(f"cache/{product}/{key}"):
+        return entry.facts
+    return json.loads(store.read(f"cache/training/{key}/progress.json") or "null")
 
 
 @dataclass(frozen=True)

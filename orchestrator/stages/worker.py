@@ -15,7 +15,7 @@ from nets.data.budget import TooLargeError
 from nets.devices import peak_bytes, reset_peak
 from nets.training.loop import Progress, fit
 from nets.training.trainer import DivergedError, Trainer
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import redacted
 from orchestrator.errors import StageError
 from orchestrator.stages.checkpoints import Checkpoints
 from orchestrator.stages.notes import Notes

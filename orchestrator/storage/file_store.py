@@ -7,12 +7,13 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
+from io import BufferedReader
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from pyarrow import NativeFile, fs
 
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import without_credentials
 from orchestrator.storage.files import file_system
 from orchestrator.storage.fingerprints import cache_folder, fingerprint
 from orchestrator.storage.retries import patient
@@ -37,7 +38,7 @@ class FileStore:
     def system(self) -> fs.FileSystem:
         return self._opened[0]
 
-    @property
+    @cached_property
     def is_local(self) -> bool:
         return isinstance(self.system, fs.LocalFileSystem)
 
@@ -49,15 +50,38 @@ class FileStore:
         return cache_folder() / "tracking" / fingerprint(self.shown(""))
 
     def path(self, name: str) -> str:
-        return str(PurePosixPath(self._opened[1], name))
+        return f"{self._root}{name}" if name else str(PurePosixPath(self._opened[1]))
+
+    @cached_property
+    def _root(self) -> str:
+        return f"{str(PurePosixPath(self._opened[1])).rstrip('/')}/"
 
     def shown(self, name: str) -> str:
         """Say where a user finds `name`."""
-        base = redacted(self.location).partition("?")[0].rstrip("/")
+        base = without_credentials(self.location).partition("?")[0].rstrip("/")
         return self.path(name) if self.is_local else f"{base}/{name}"
 
     def read(self, name: str, *, may_change: bool = True) -> bytes | None:
         return self._reading(name, lambda file: file.read(), may_change)
+
+    def read_part(self, name: str, offset: int, size: int) -> bytes | None:
+        return self._reading(name, lambda file: file.read_at(size, offset), may_change=False)
+
+    def lines(self, name: str) -> Iterator[bytes]:
+        """Read a file's lines, and no more of it than is asked for."""
+        with BufferedReader(patient(self.system.open_input_file)(self.path(name)), 2**20) as file:
+            yield from file
+
+    def stamps(self, names: Sequence[str]) -> dict[str, str]:
+        """Give each of the files that exist a text that changes whenever it is written to."""
+        stamps = {}
+        for name, info in zip(names, self.infos(names), strict=True):
+            with suppress(FileNotFoundError):
+                if info.type != fs.FileType.NotFound:
+                    # Tools restore a file's modification time, but none sets its change time.
+                    changed = Path(info.path).stat().st_ctime_ns if self.is_local else ""
+                    stamps[name] = f"{info.size} {info.mtime_ns} {changed}"
+        return stamps
 
     def checksum(self, name: str) -> str | None:
         return self._reading(name, _sha256, may_change=True)

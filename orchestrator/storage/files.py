@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import ArrowException, fs
 
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import redacted, without_credentials
 from orchestrator.errors import InputError
 from orchestrator.storage.retries import patient
 
@@ -39,7 +39,7 @@ class Folder:
 
     @classmethod
     def at(cls, location: str) -> "Folder":
-        shown = redacted(location).partition("?")[0] if "://" in location else location
+        shown = without_credentials(location).partition("?")[0] if "://" in location else location
         return cls(*file_system(location), shown.rstrip("/"))
 
     def info(self, name: str = "") -> fs.FileInfo:

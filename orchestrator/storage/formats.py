@@ -3,6 +3,7 @@
 from collections import Counter
 
 from nets.formats import Fields, Format
+from orchestrator.config.interpolation import escaped
 from orchestrator.errors import InputError
 
 
@@ -25,16 +26,25 @@ def _to_be_judged_again(fields: Fields) -> Fields:
     return fields | {"stale": True, "cautions": [], "test_sets": {}}
 
 
+def _with_interpolations(fields: Fields) -> Fields:
+    """Escape the settings that were plain text in version 1, and may now read the environment."""
+    options = {name: escaped(value) for name, value in fields.get("model_options", {}).items()}
+    graph = fields["graph"] | {"parser_model": escaped(fields["graph"]["parser_model"])}
+    return fields | {"prompt": escaped(fields["prompt"]), "model_options": options, "graph": graph}
+
+
 # A cache entry's manifest.json. In version 1, no entry leaves parses to `lenders`.
 ENTRY = Format((dict,), InputError)
 CLAIM = Format(error=InputError)  # uses.json
-WRITTEN = Format(error=InputError)  # written.json
+WRITTEN = Format((dict,), InputError)  # written.json. Version 1 has no `stamps`.
 RESULTS = Format((_with_levels, _to_be_judged_again), InputError)  # results.json
 METRICS = Format(error=InputError)  # metrics.json
-PROVENANCE = Format(error=InputError)  # in experiment.yaml and config.yaml
+# In experiment.yaml and config.yaml. Version 1 names code where it was written: config/stored.py.
+PROVENANCE = Format((dict,), InputError)
 MODEL_MANIFEST = Format(error=InputError)  # a model folder's manifest.json
-SUMMARIZER = Format(error=InputError)  # summarizer.json
+SUMMARIZER = Format((_with_interpolations,), InputError)  # summarizer.json
 RANKING_KEY = Format(error=InputError)  # key.json
 FRAMENET_INDEX = Format(error=InputError)
 STATUS = Format(error=InputError)  # progress.json, in cache/status
 MODEL_LINK = Format(error=InputError)  # link.json, in a model that MLflow has
+OUTBOX = Format(error=InputError)  # outbox.json, in mlflow-artifacts

@@ -59,7 +59,7 @@ def finish_move(folder: OwnedFolder) -> None:
         others = {name.removeprefix(f"{folder.root}/") for name in within} - record.files.keys()
         folder.remove_parts(f"{target}/{name}" for name in [*others, *names, RECORD])
         for name in [*others, *names]:
-            # History shares no bytes with the cache, and so none with later results.
+            # Earlier versions linked weights to the cache, with which history must share none.
             moves = name not in others and not store.is_linked(folder.path(name))
             store.copy(folder.path(name), folder.path(f"{target}/{name}"), link=moves)
         Record(record.files).write(store, folder.path(target))

@@ -9,10 +9,10 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import PurePosixPath
-from typing import Self
+from typing import Any, Self
 
 from orchestrator.errors import InputError
 from orchestrator.storage.file_store import PART
@@ -20,7 +20,6 @@ from orchestrator.storage.formats import WRITTEN
 from orchestrator.storage.store import Entry, Store
 
 RECORD = "written.json"
-_LINKED_BYTES = 50e6  # smaller files are copied, so that editing one cannot touch the cache
 
 
 @dataclass(frozen=True)
@@ -29,32 +28,31 @@ class Content:
 
     checksum: str
     write: Callable[[Store, str], None]
+    document: Any = None  # if it is JSON
 
     @classmethod
     def of(cls, content: bytes) -> Self:
-        return cls.streamed(lambda: [content])
+        return cls.streamed(hashlib.sha256(content).hexdigest(), lambda: [content])
 
     @classmethod
     def json(cls, document: object) -> Self:
-        return cls.of(json.dumps(document, indent=2, ensure_ascii=False).encode() + b"\n")
+        text = json.dumps(document, indent=2, ensure_ascii=False)
+        return replace(cls.of(text.encode() + b"\n"), document=document)
 
     @classmethod
-    def streamed(cls, chunks: Callable[[], Iterable[bytes]]) -> Self:
-        digest = hashlib.sha256()
-        for chunk in chunks():
-            digest.update(chunk)
-        return cls(digest.hexdigest(), lambda store, name: store.write_chunks(name, chunks))
+    def streamed(cls, checksum: str, chunks: Callable[[], Iterable[bytes]]) -> Self:
+        return cls(checksum, lambda store, name: store.write_chunks(name, chunks))
 
     @classmethod
     def cached(cls, entry: Entry, file: str) -> Self:
-        size, checksum = entry.files[file]
+        """Copy a file of the cache. With a link, damage to either would leave none to restore."""
 
         def write(store: Store, name: str) -> None:
-            if store.is_local:  # where a write to a linked copy may have changed it
+            if store.is_local:
                 store.verify_file(entry, file)
-            store.copy(f"{entry.folder}/{file}", name, link=size > _LINKED_BYTES)
+            store.copy(f"{entry.folder}/{file}", name)
 
-        return cls(checksum, write)
+        return cls(entry.files[file][1], write)
 
 
 @dataclass
@@ -66,6 +64,7 @@ class Record:
     history: int = 0  # the last number given out
     moving: bool = False  # whether `files` are on their way to that folder of history
     inputs: dict[str, str] = field(default_factory=dict)  # where the experiment's own inputs went
+    stamps: dict[str, str] = field(default_factory=dict)  # of files that were last seen as written
 
     @classmethod
     def read(cls, store: Store, root: str) -> Self | None:
@@ -80,7 +79,8 @@ class Record:
             ) from None
 
     def write(self, store: Store, root: str) -> None:
-        document = WRITTEN.stamped(asdict(self))
+        self.stamps = {name: stamp for name, stamp in self.stamps.items() if name in self.files}
+        document = WRITTEN.stamped(vars(self))
         store.write(f"{root}/{RECORD}", json.dumps(document, indent=2).encode())
 
 
@@ -98,28 +98,48 @@ class OwnedFolder:
         paths = {self.path(name): name for name in names}
         return [paths[path] for path in self.store.existing(list(paths))]
 
-    def is_as_written(self, name: str) -> bool:
-        written = self.record.files.get(name)
-        return bool(written) and self.store.checksum(self.path(name)) == written
+    def stamps(self, names: Iterable[str]) -> dict[str, str]:
+        paths = {self.path(name): name for name in names}
+        return {paths[path]: stamp for path, stamp in self.store.stamps(list(paths)).items()}
+
+    def is_as_written(self, name: str, stamp: str | None = None) -> bool:
+        """Compare a file with the record. It is read only if its stamp has moved."""
+        record, stamp = self.record, stamp or self.stamps([name]).get(name)
+        if not (stamp and name in record.files):
+            return False
+        if record.stamps.get(name) != stamp:
+            if self.store.checksum(self.path(name)) != record.files[name]:
+                return False
+            record.stamps[name] = stamp
+        return True
 
     def disown_if_edited(self, name: str) -> None:
         """Let an edited file count as the user's, so that it never passes for bassline's."""
         if not self.is_as_written(name):
             self.record.files.pop(name, None)
 
-    def update(self, wanted: Mapping[str, Content], scope: Callable[[str], bool]) -> None:
+    def update(
+        self,
+        wanted: Mapping[str, Content],
+        scope: Callable[[str], bool],
+        is_editable: Callable[[str], bool] = lambda _: False,
+    ) -> None:
         """Write `wanted` in order, and then remove bassline's other files within `scope`.
 
+        A file that has changed is restored, unless it `is_editable` and still up to date.
         The update counts once its last file is written. `recover` undoes one that got less far.
         """
-        record, there = self.record, set(self.existing(wanted))
+        record, there = self.record, self.stamps(wanted)
+        stamps = dict(record.stamps)
         record.pending = {
             name: content.checksum
             for name, content in wanted.items()
-            if name not in there or record.files.get(name) != content.checksum
+            if name not in there
+            or record.files.get(name) != content.checksum
+            or not (is_editable(name) or self.is_as_written(name, there[name]))
         }
         obsolete = [name for name in record.files if scope(name) and name not in wanted]
-        if not record.pending and not obsolete:
+        if not record.pending and not obsolete and stamps == record.stamps:
             return
         self.save()
         for name, checksum in record.pending.items():
@@ -130,6 +150,7 @@ class OwnedFolder:
                 wanted[name].write(self.store, self.path(name))
         unedited = [self.path(name) for name in obsolete if self.is_as_written(name)]
         self.store.remove_files(unedited, self.root)
+        record.stamps |= self.stamps(record.pending)
         record.files, record.pending = record.files | record.pending, {}
         for name in obsolete:
             del record.files[name]
@@ -160,7 +181,7 @@ class OwnedFolder:
         place = PurePosixPath(self.path(name))
         spare = (str(place.with_stem(f"{place.stem}.yours-{number}")) for number in count(1))
         target = next(path for path in spare if not self.store.exists(path))
-        self.store.copy(str(place), target)
+        self.store.copy(str(place), target, link=True)
         logging.getLogger("bassline").warning(
             f"{self.store.shown(str(place))} is not as bassline wrote it, and has to be replaced. "
             f"Your version is now {PurePosixPath(target).name}."

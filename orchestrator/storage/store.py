@@ -11,71 +11,59 @@ import shutil
 import tempfile
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import partial
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 from pyarrow import fs
 
 from orchestrator.errors import StageError
+from orchestrator.storage.entries import Draft, sha256_of, stage_folder
+from orchestrator.storage.entries import Entry as Entry
 from orchestrator.storage.file_store import FileStore
 from orchestrator.storage.fingerprints import fingerprint, recall, remember
 from orchestrator.storage.formats import ENTRY
+from orchestrator.storage.surveys import Survey, Surveys
 
 UNIQUE = re.compile(r"[0-9a-f]{12}")  # the name of an entry's folder
 READERS = 24  # of a bucket's manifests at once; pyarrow keeps 25 connections
+# The entry that `packs.pack` makes in a stage's folder, and its two files.
+PACK, PACKED_FILES, PACK_INDEX = "pack", "files.bin", "index.json"
 
 
 class DamagedError(StageError):
     """A stored file is not what was written. Its entry has been withdrawn."""
 
 
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    folder: str
-    files: dict[str, tuple[int, str]] = field(hash=False)  # size and SHA-256, by name
-    facts: dict[str, Any] = field(hash=False)
-
-    @property
-    def checksum(self) -> str:
-        """Hash all its files."""
-        return hashlib.sha256(json.dumps(self.files, sort_keys=True).encode()).hexdigest()
-
-
-@dataclass
-class Draft:
-    """An entry in the making: put its files in `folder`, and anything small in `facts`."""
-
-    folder: Path
-    facts: dict[str, Any]
-
-
 class Store(FileStore):
     def __init__(self, location: str) -> None:
         super().__init__(location)
-        self._surveys: dict[str, dict[str, Entry]] = {}  # of a bucket, by stage's folder
-        self._surveying = Lock()  # or a listing from before a change could be kept after it
+        self.surveys = Surveys(self._survey)
+        self._members = lru_cache(8)(self._read_pack)
 
     def entries(self, folder: str, names: Sequence[str]) -> list[Entry | None]:
-        """Find many entries below a stage's folder. A bucket is listed once, until `refresh`."""
-        if self.is_local:
-            return [self.entry(name) for name in names]
-        with self._surveying:
-            if folder not in self._surveys:
-                self._surveys[folder] = self._survey(folder)
-            return [self._surveys[folder].get(name) for name in names]
+        """Find many entries below a stage's folder, which is listed once, until `refresh`."""
+        survey = self.surveys.of(folder)
+        packed = self._members(survey.get(f"{folder}/{PACK}"))
+        return [survey.get(name) or packed.get(name) for name in names]
 
     def refresh(self, folders: Iterable[str]) -> None:
         """Take note that another process may have changed these stages' folders."""
-        with self._surveying:
-            for folder in folders:
-                self._surveys.pop(folder, None)
+        self.surveys.forget(folders)
+
+    def memoised(self, name: str, key: str, compute: Callable[[], Any]) -> Any:
+        """Keep a JSON value as an entry, and compute it again only under another key."""
+        if (entry := self.entry(name)) and entry.facts.get("key") == key:
+            with suppress(DamagedError):
+                return json.loads(self.load(entry, "value.json"))
+        text = json.dumps(compute())
+        with suppress(OSError), self.commit(name) as draft:  # the storage may be read-only
+            (draft.folder / "value.json").write_text(text)
+            draft.facts["key"] = key
+        return json.loads(text)
 
     def check_writable(self) -> None:
         probe = f"cache/probe-{uuid.uuid4().hex}"
@@ -92,34 +80,35 @@ class Store(FileStore):
             yield draft
             for written in folder.iterdir():  # safetensors lets only their owner read them
                 written.chmod(folder.stat().st_mode & 0o666)
-            files = {file.name: (file.stat().st_size, _checksum(file)) for file in folder.iterdir()}
+            files = {file.name: (file.stat().st_size, sha256_of(file)) for file in folder.iterdir()}
             for file in [] if self.is_local else files:
                 self.upload(folder / file, f"{name}/{unique}/{file}")
             manifest = ENTRY.stamped({"folder": unique, "files": files, "facts": draft.facts})
             self.write(f"{name}/manifest.json", json.dumps(manifest).encode())
             kept = self.is_local
-            self.refresh([_stage_folder(name)])
+            self.refresh([stage_folder(name)])
         finally:
             if not kept:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def manifest(self, name: str) -> Entry | None:
         """Read an entry's manifest, whether or not its files are still there."""
-        return self._surveyed(name) or self._parsed(name, self._manifest_text(name))
+        return (
+            self._surveyed(name)
+            or self._parsed(name, self._manifest_text(name))
+            or self._packed(name)
+        )
 
     def entry(self, name: str) -> Entry | None:
         """Find the entry, if all its files are there at full size. Reads test their checksums."""
-        if entry := self._surveyed(name):
-            return entry
-        if not (entry := self.manifest(name)):
-            return None
-        found = self.infos([f"{entry.folder}/{file}" for file in entry.files])
-        return entry if _is_whole(entry, found) else None
+        return self._surveyed(name) or self._loose(name) or self._packed(name)
 
     def withdraw(self, name: str) -> None:
-        """Make an entry count as missing. Its files are left for pruning."""
+        """Make an entry count as missing, with its pack. Its files are left for pruning."""
+        if self._packed(name):
+            self.remove(f"{stage_folder(name)}/{PACK}/manifest.json")
         self.remove(f"{name}/manifest.json")
-        self.refresh([_stage_folder(name)])
+        self.refresh([stage_folder(name)])
 
     def require(self, name: str) -> Entry:
         if entry := self.entry(name):
@@ -129,9 +118,18 @@ class Store(FileStore):
         )
 
     def load(self, entry: Entry, file: str) -> bytes:
-        content = self.read(f"{entry.folder}/{file}", may_change=False) or b""
-        self._compare(entry, file, hashlib.sha256(content).hexdigest())
-        return content
+        if entry.offset is None:
+            content = self.read(f"{entry.folder}/{file}", may_change=False)
+        else:
+            size = entry.files[file][0]
+            content = self.read_part(f"{entry.folder}/{PACKED_FILES}", entry.offset, size)
+        if content is None:  # another run may have packed it just now
+            self.refresh([stage_folder(entry.name)])
+            moved = self.entry(entry.name)
+            if moved and moved.folder != entry.folder and moved.files == entry.files:
+                return self.load(moved, file)
+        self._compare(entry, file, hashlib.sha256(content or b"").hexdigest())
+        return content or b""
 
     @contextmanager
     def checked_out(self, entry: Entry) -> Iterator[Path]:
@@ -141,7 +139,7 @@ class Store(FileStore):
             for file in entry.files:
                 if not self.is_local:
                     self.download(f"{entry.folder}/{file}", folder / file)
-                self._compare(entry, file, _checksum(folder / file))
+                self._compare(entry, file, sha256_of(folder / file))
             yield folder
 
     def verify(self, entry: Entry) -> None:
@@ -152,7 +150,27 @@ class Store(FileStore):
         self._compare(entry, file, self.checksum(f"{entry.folder}/{file}") or "")
 
     def _surveyed(self, name: str) -> Entry | None:
-        return self._surveys.get(_stage_folder(name), {}).get(name)
+        survey = self.surveys.known(folder := stage_folder(name))
+        return survey.get(name) or self._members(survey.get(f"{folder}/{PACK}")).get(name)
+
+    def _loose(self, name: str) -> Entry | None:
+        if not (entry := self._parsed(name, self._manifest_text(name))):
+            return None
+        infos = self.infos([f"{entry.folder}/{file}" for file in entry.files])
+        return entry if entry.is_whole(infos) else None
+
+    def _packed(self, name: str) -> Entry | None:
+        is_shard = name.rpartition("/")[2].isdecimal()
+        pack = self._loose(f"{stage_folder(name)}/{PACK}") if is_shard else None
+        return self._members(pack).get(name)
+
+    def _read_pack(self, pack: Entry | None) -> dict[str, Entry]:
+        with suppress(DamagedError):
+            if pack:
+                index, folder = json.loads(self.load(pack, PACK_INDEX)), stage_folder(pack.name)
+                members = (Entry(folder + name, pack.folder, *index[name]) for name in index)
+                return {member.name: member for member in members}
+        return {}
 
     def _manifest_text(self, name: str, *, may_change: bool = True) -> str:
         content = self.read(f"{name}/manifest.json", may_change=may_change)
@@ -165,54 +183,55 @@ class Store(FileStore):
         except (ValueError, KeyError, TypeError):
             return None
 
-    def _survey(self, folder: str) -> dict[str, Entry]:
-        """List a folder, and read the manifests that this machine has not read before.
+    def _survey(self, folder: str) -> Survey:
+        files, survey = self.files(folder), {}
+        for name, text in self._manifest_texts(folder, files):
+            entry = self._parsed(name, text)
+            if not (
+                entry and entry.is_whole([files.get(f"{entry.folder}/{f}") for f in entry.files])
+            ):
+                entry = self._loose(name)  # it may have been replaced after the listing
+            if entry:
+                survey[name] = entry
+        return survey
+
+    def _manifest_texts(
+        self, folder: str, files: dict[str, fs.FileInfo]
+    ) -> Iterable[tuple[str, str]]:
+        """Read the manifests of a listing. Those of a bucket are read once on each machine.
 
         Each commit has a folder of its own, so a manifest is as it was if the listing is.
         """
-        files, listings = self.files(folder), defaultdict[str, list[str]](list)
+        quickly = partial(self._manifest_text, may_change=False)
+        names = [f.rpartition("/")[0] for f in files if f.endswith("/manifest.json")]
+        if self.is_local:
+            return zip(names, map(quickly, names), strict=True)
+        listings = defaultdict[str, list[str]](list)
         for file, info in sorted(files.items()):
             name = file.rsplit("/", 1 if info.base_name == "manifest.json" else 2)[0]
             listings[name].append(f"{file} {info.size} {info.mtime_ns}")
-        stamps = {
-            n: fingerprint(own) for n, own in listings.items() if f"{n}/manifest.json" in files
-        }
+        stamps = {name: fingerprint(listings[name]) for name in names}
         memo = fingerprint("manifests", self.location, folder)
         known = recall(memo) or {}
-        new = [name for name, stamp in stamps.items() if stamp not in known]
+        texts = {name: known[stamp] for name, stamp in stamps.items() if stamp in known}
+        new = [name for name in names if name not in texts]
         with ThreadPoolExecutor(READERS) as threads:
-            quickly = partial(self._manifest_text, may_change=False)
-            texts = dict(zip(new, threads.map(quickly, new), strict=True))
-        found, kept = {}, {}
-        for name, stamp in stamps.items():
-            entry = self._parsed(name, text := texts[name] if name in texts else known[stamp])
-            if entry and _is_whole(entry, [files.get(f"{entry.folder}/{f}") for f in entry.files]):
-                found[name] = entry
-                if len(listings[name]) == 1 + len(entry.files):  # no other commit is under way
-                    kept[stamp] = text
-            elif entry := self.entry(name):  # it was replaced after the listing
-                found[name] = entry
-        if kept != known:
+            texts.update(zip(new, threads.map(quickly, new), strict=True))
+
+        def is_settled(name: str) -> bool:
+            """Tell whether the listing has this entry's files, and those of no other commit."""
+            entry = self._parsed(name, texts[name])
+            listed = entry and all(f"{entry.folder}/{file}" in files for file in entry.files)
+            return bool(entry and listed and len(listings[name]) == 1 + len(entry.files))
+
+        if (kept := {stamps[name]: texts[name] for name in names if is_settled(name)}) != known:
             remember(memo, kept)
-        return found
+        return texts.items()
 
     def _compare(self, entry: Entry, file: str, checksum: str) -> None:
         if checksum != entry.files[file][1]:
             self.withdraw(entry.name)
+            place = f"{entry.folder}/{file if entry.offset is None else PACKED_FILES}"
             raise DamagedError(
-                f"{self.shown(f'{entry.folder}/{file}')} is damaged. Run the experiment again to "
-                "rebuild it."
+                f"{self.shown(place)} is damaged. Run the experiment again to rebuild it."
             )
-
-
-def _stage_folder(name: str) -> str:
-    return "/".join(name.split("/")[:3])
-
-
-def _is_whole(entry: Entry, found: Sequence[fs.FileInfo | None]) -> bool:
-    return [info and info.size for info in found] == [size for size, _ in entry.files.values()]
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

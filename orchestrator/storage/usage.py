@@ -6,12 +6,14 @@ bassline's only if a manifest names it, or if it lies where only a stage writes.
 
 import json
 import re
+import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from threading import Lock
 
 from orchestrator.errors import InputError
 from orchestrator.storage.file_store import PART
@@ -30,6 +32,8 @@ PRODUCTS = (
 _KEY = "[0-9a-f]{24}"
 _STAGE = re.compile(rf"cache/(?:{'|'.join(PRODUCTS)})/{_KEY}(?=/)")
 _NOTE = re.compile(rf"cache/(training|status)/{_KEY}/(progress\.json|stop-{_KEY})")
+_LEASE = re.compile(rf"cache/status/{_KEY}/lease-{_KEY}")
+LEASE_SECONDS = 3600  # without being renewed, after which its run counts as dead
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,37 @@ def claim(store: Store, experiment: str, folders: Iterable[str], *, only: bool =
     if (now := earlier.union(folders)) != earlier:
         document = CLAIM.stamped({"folders": sorted(now)})
         store.write(f"{experiment}/{_CLAIM}", json.dumps(document, indent=2).encode())
+
+
+class Lease:
+    """What a live run uses. The experiment's own claim may be replaced by another run meanwhile."""
+
+    def __init__(self, store: Store, experiment: str) -> None:
+        self.store, self.experiment, self.folders = store, experiment, frozenset[str]()
+        self._name = f"{status_folder(experiment)}/lease-{secrets.token_hex(12)}"
+        self._writing = Lock()  # a thread renews it
+
+    def add(self, folders: Iterable[str]) -> None:
+        if (more := self.folders.union(folders)) != self.folders:
+            self.folders = more
+            self.renew()
+            claim(self.store, self.experiment, more)
+
+    def keep_only(self, folders: Iterable[str]) -> None:
+        """Give up all else that the experiment uses, now that its results are published."""
+        self.folders = frozenset(folders)
+        claim(self.store, self.experiment, self.folders, only=True)
+
+    def renew(self) -> None:
+        with self._writing:
+            folders = sorted({*self.folders, status_folder(self.experiment)})
+            document = CLAIM.stamped({"experiment": self.experiment, "folders": folders})
+            self.store.write(self._name, json.dumps(document).encode())
+
+    def close(self) -> None:
+        with suppress(OSError, InputError):  # it runs out by itself
+            claim(self.store, self.experiment, self.folders)
+            self.store.remove(self._name)
 
 
 def status_folder(experiment: str) -> str:
@@ -94,7 +129,7 @@ def _own_files(store: Store) -> Iterator[tuple[str, str, int, bool]]:
             entry = manifest(above)
             current = bool(entry and entry.folder == f"{above}/{folder}")
             ours = not (entry and current) or file in entry.files
-        elif PART.search(file):
+        elif PART.search(file) or _LEASE.fullmatch(name):
             ours, current = True, False
         else:
             is_manifest = file == "manifest.json" and manifest(f"{above}/{folder}")
@@ -105,7 +140,8 @@ def _own_files(store: Store) -> Iterator[tuple[str, str, int, bool]]:
 
 
 def _users(store: Store) -> dict[str, list[str]]:
-    users = defaultdict(list)
+    users = defaultdict[str, list[str]](list)
+    live = list(_live_runs(store))  # first, for a run that ends claims before it lets go
     for experiment in experiments(store):
         for folder in (
             {status_folder(experiment)} | _claimed(store, experiment) | _test_set(store, experiment)
@@ -114,7 +150,18 @@ def _users(store: Store) -> dict[str, list[str]]:
         for earlier in history_of(store, experiment):
             for folder in _test_set(store, earlier):
                 users[folder].append(earlier)
+    for experiment, folders in live:
+        for folder in folders:
+            users[folder] += [experiment] * (experiment not in users[folder])
     return users
+
+
+def _live_runs(store: Store) -> Iterator[tuple[str, list[str]]]:
+    for name, info in store.files("cache/status").items():
+        is_live = _LEASE.fullmatch(name) and time.time() - info.mtime.timestamp() < LEASE_SECONDS
+        if is_live and (content := store.read(name)):
+            lease = CLAIM.upgraded(json.loads(content), store.shown(name))
+            yield lease["experiment"], lease["folders"]
 
 
 def _claimed(store: Store, experiment: str) -> set[str]:

@@ -4,7 +4,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from orchestrator.config.shown import flattened, redacted
+from orchestrator.config.secrets import redacted
+from orchestrator.config.shown import flattened
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.trials import Trial
 from orchestrator.resources.provenance import commit_of, provenance
@@ -15,15 +16,16 @@ def effective_settings(trial: Trial, store: Store) -> dict[str, Any]:
     """Resolve the settings that the experiment leaves open. Any other is a parameter already."""
     train, cut, builder = trial.train, trial.train.data.cut, trial.system.builder
     record = train.record(store) or {}
-    examples = sum(train.data.read.sizes(store)) if store.entry(train.data.read.index) else 0
+    examples = train.example_count(store) if store.entry(train.data.read.index) else 0
     resolved = flattened({"train": asdict(train.completed_settings(examples))})
     resolved |= {"model.prompt": cut.prompt, "model.backbone_version": cut.backbone.version}
     resolved |= {"train.workers": record.get("workers"), "train.dtype": record.get("precision")}
     resolved["model.encoder_layers"] = cut.backbone.config.get(cut.backbone.family.depth_key)
     if builder and builder.parser:
         resolved["graph.parser_model"] = redacted(builder.parser.model)
+    params = trial.params()
     return {
-        key: own for key, own in resolved.items() if own is not None and key not in trial.params()
+        key: value for key, value in resolved.items() if value is not None and key not in params
     }
 
 

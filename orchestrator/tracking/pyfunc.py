@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import without_credentials
 from orchestrator.errors import InputError
 from orchestrator.inference.summarizer import Summarizer
 from orchestrator.planning.plan import Plan
@@ -24,7 +24,7 @@ from orchestrator.storage.store import Store
 
 def model_files(plan: Plan, trial: Trial) -> dict[str, str]:
     link = {
-        "storage": redacted(plan.store.location),
+        "storage": without_credentials(plan.store.location),
         "name": plan.experiment.name,
         "scores": trial.scores["test"].key,
     }
@@ -87,9 +87,6 @@ def _storages(link: dict[str, Any], named: str | None) -> Iterator[str]:
 def _find(store: Store, link: dict[str, Any]) -> str | None:
     for root in link["name"], *reversed(history_of(store, link["name"])):
         for trial in (f"{root}/trials/{name}" for name in store.children(f"{root}/trials")):
-            if (
-                json.loads(store.read(f"{trial}/metrics.json") or "{}").get("fingerprint")
-                == link["scores"]
-            ):
+            if link["scores"].encode() in (store.read(f"{trial}/metrics.json") or b""):
                 return f"{trial}/model"
     return None

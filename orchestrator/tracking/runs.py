@@ -47,7 +47,7 @@ class MlflowExperiment:
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
         from mlflow import MlflowClient
 
-        self.store, folder = store, store.local_folder
+        self.store, self.name, folder = store, name, store.local_folder
         folder.mkdir(parents=True, exist_ok=True)
         # Two processes must not both create the database, or both create a run.
         self.lock = FileLock(folder / "mlflow.lock")
@@ -66,6 +66,15 @@ class MlflowExperiment:
             else:
                 self.experiment = self.client.create_experiment(name, artifacts, _KIND)
         self.runs: dict[str, Run] = {}
+        self._listed: dict[tuple[str, str | None], Any] = {}  # by identity and variant
+
+    def refresh(self) -> None:
+        """Read all runs again, in one search and not one for each."""
+        self.runs.clear()
+        newest_last = reversed(list(self._search(f"tags.`{_IDENTITY}` LIKE '%'")))
+        self._listed = {
+            (r.data.tags[_IDENTITY], r.data.tags.get("variant")): r for r in newest_last
+        }
 
     def run(
         self,
@@ -78,17 +87,19 @@ class MlflowExperiment:
         """Find the one run with this identity and variant, or make it if there is none."""
         if identity not in self.runs:
             labels = {**tags, _IDENTITY: identity, _RESULTS: results}
-            with self.lock:
-                # The variant is a parameter too, and parameters cannot change.
-                found = [
-                    run
-                    for run in self._search(f"tags.`{_IDENTITY}` = '{identity}'")
-                    if run.data.tags.get("variant") == tags.get("variant")
-                ] or [self.client.create_run(self.experiment, tags=labels, run_name=name)]
-            run = Run(self, found[0])
+            listed = self._listed.pop((identity, tags.get("variant")), None)
+            run = Run(self, listed or self._found_or_made(name, labels))
             run.describe(name, labels, params)
             self.runs[identity] = run
         return self.runs[identity]
+
+    def _found_or_made(self, name: str, tags: dict[str, str]) -> Any:
+        with self.lock:
+            for run in self._search(f"tags.`{_IDENTITY}` = '{tags[_IDENTITY]}'"):
+                # The variant is a parameter too, and parameters cannot change.
+                if run.data.tags.get("variant") == tags.get("variant"):
+                    return run
+            return self.client.create_run(self.experiment, tags=tags, run_name=name)
 
     def others(self) -> list["Run"]:
         """List bassline's runs that have not been asked for, newest first."""
@@ -131,7 +142,8 @@ class Run:
             self.client.set_tag(self.id, key, value)
         # A parameter cannot change, and the same work may be reached by other paths.
         new = {_name(k): v for k, v in params.items() if _name(k) not in self.found.data.params}
-        self.client.log_batch(self.id, params=[Param(k, str(v)[:6000]) for k, v in new.items()])
+        if batch := [Param(key, str(value)[:6000]) for key, value in new.items()]:
+            self.client.log_batch(self.id, params=batch)
 
     def retire(self, label: str, parent: str | None = None) -> None:
         """Mark it as not of the latest results, and end it if a killed driver left it running."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from threading import Lock
 
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import redacted
 from orchestrator.storage.store import Store
 from orchestrator.tracking.runs import MlflowExperiment
 

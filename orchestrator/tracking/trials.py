@@ -6,6 +6,8 @@ by the next.
 """
 
 import re
+from contextlib import closing
+from functools import partial
 from itertools import product
 from statistics import fmean, stdev
 from typing import Any
@@ -16,14 +18,18 @@ from orchestrator.analysis.names import quality_metrics
 from orchestrator.analysis.stored import current_results
 from orchestrator.analysis.verdict import headline
 from orchestrator.planning.plan import Plan
-from orchestrator.planning.trials import Trial
 from orchestrator.results.layout import EXPERIMENT_FILE, REPORT_FILE, RESULTS_FILE, trial_folder
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Results, TrialResult
+from orchestrator.stages.train import Train
+from orchestrator.stages.training import training_record
 from orchestrator.storage.history import HISTORY, last_number
+from orchestrator.storage.store import Store
 from orchestrator.tracking.lineage import datasets, effective_settings, version_tags
+from orchestrator.tracking.outbox import TrackedTrial, Update, results_key, unsent_updates
 from orchestrator.tracking.pyfunc import model_files
 from orchestrator.tracking.runs import PARENT, MlflowExperiment, Outcome, Run
+from orchestrator.tracking.tracker import MlflowTracker
 
 _TRIAL_FILES = ("config.yaml", "metrics.json", "predictions.jsonl")
 _PARENT_FILES = (EXPERIMENT_FILE, RESULTS_FILE, REPORT_FILE)
@@ -32,53 +38,80 @@ _EARLIER = "earlier"  # the label of a run that no folder of results holds
 
 def follow(plan: Plan, runs: MlflowExperiment) -> None:
     """Send the curves of the trainings that are under way."""
-    store, parent = plan.store, _parent(plan, runs)
+    store, parent = plan.store, _parent(runs)
     parent.open()
     for trial in plan.trials:
+        known = runs.runs.get(trial.key)
+        if known and known.status == "FINISHED":
+            continue
         if record := trial.train.record(store):
-            run = _child(runs, parent, trial)
+            tags = _tags(parent, trial.cells[0].variant, trial.role)
+            run = known or runs.run(trial.key, trial.name, tags, trial.params())
             if not (run.mirrored and trial.train.done(store)):
                 run.open()
                 run.extend(_curves(record))
 
 
-def update(plan: Plan, results: Results, runs: MlflowExperiment) -> None:
-    """Send the results as they have been published, be they complete or not."""
-    runs.runs.clear()  # publishing may have called for a new parent
-    root, parent, published = (
-        results.name,
-        _parent(plan, runs),
-        {own.name: own for own in results.trials},
-    )
-    for trial in (own for own in plan.trials if own.name in published):
-        result, record = published[trial.name], trial.train.record(plan.store) or {}
-        files = [f"{root}/{trial_folder(trial.name)}/{file}" for file in _TRIAL_FILES]
-        model = model_files(plan, trial) if result.status == "done" else {}
-        outcome = Outcome(
-            result.status, _metrics(result), files, result.error, result, written=model
+def update_of(plan: Plan, results: Results) -> Update:
+    """Describe the trials of these results, which are those of `plan`."""
+    trials = [
+        TrackedTrial(
+            trial.key,
+            trial.name,
+            trial.train.key,
+            effective_settings(trial, plan.store),
+            datasets(trial),
+            model_files(plan, trial) if result.status == "done" else {},
         )
-        if not (run := _child(runs, parent, trial)).has_ended(outcome):
-            run.note_once(
-                version_tags(plan), effective_settings(trial, plan.store), datasets(trial)
-            )
-            run.extend(_curves(record))
+        for trial, result in zip(plan.trials, results.trials, strict=True)
+    ]
+    return Update(results.name, results_key(results), version_tags(plan), trials)
+
+
+def send(update: Update, results: Results, runs: MlflowExperiment) -> None:
+    """Send the results as they have been published, be they complete or not."""
+    runs.refresh()  # publishing may have called for a new parent
+    root, parent = update.name, _parent(runs)
+    for trial, result in zip(update.trials, results.trials, strict=True):
+        files = [f"{root}/{trial_folder(trial.name)}/{file}" for file in _TRIAL_FILES]
+        outcome = Outcome(
+            result.status, _metrics(result), files, result.error, result, written=trial.model
+        )
+        tags = _tags(parent, result.cells[0].variant, result.role)
+        if not (run := runs.run(trial.key, trial.name, tags, result.params)).has_ended(outcome):
+            run.note_once(update.versions, trial.settings, trial.datasets)
+            run.extend(_curves(training_record(runs.store, Train.product, trial.train_key) or {}))
             run.end(outcome)
     if results.complete:
         parent.end(parent_outcome(root, results))
+        _retire_others(runs, parent)
     else:
-        follow(plan, runs)
         parent.send(parent_outcome(root, results))
-    _retire_others(plan, runs, parent)
+    update.discard(runs.store)
 
 
-def _retire_others(plan: Plan, runs: MlflowExperiment, parent: Run) -> None:
+def send_early(plan: Plan, update: Update, results: Results, runs: MlflowExperiment) -> None:
+    """Send the results so far, and the curves of the rest of `plan`."""
+    send(update, results, runs)
+    follow(plan, runs)
+    _retire_others(runs, _parent(runs))
+
+
+def catch_up(store: Store) -> None:
+    """Finish each update of the storage's own database that was cut off."""
+    for update, results in unsent_updates(store):
+        with closing(MlflowTracker(store, update.name, None)) as tracker:
+            tracker.conclude(partial(send, update, results))
+
+
+def _retire_others(runs: MlflowExperiment, parent: Run) -> None:
     """Label each run that is not of the latest results, and take it from under their parent."""
-    name, others = plan.experiment.name, runs.others()
+    name, others = runs.name, runs.others()
     folders: dict[str, str] = {}  # of each earlier parent
     for run in others:
         if run.identity.startswith("parent"):
             folder = f"{HISTORY}/{int(run.identity.partition('/')[2] or 0) + 1}"
-            if (earlier := RunFolder(plan.store, f"{name}/{folder}")).stored_results():
+            if (earlier := RunFolder(runs.store, f"{name}/{folder}")).stored_results():
                 folders[run.id] = folder
                 if run.is_latest:
                     run.end(parent_outcome(earlier.name, current_results(earlier)))
@@ -139,14 +172,13 @@ def _curves(record: dict[str, Any]) -> dict[str, list[tuple[int, float]]]:
     return record.get("curves", {}) | record.get("system", {})
 
 
-def _parent(plan: Plan, runs: MlflowExperiment) -> Run:
-    number = last_number(plan.store, plan.experiment.name)
-    return runs.run(f"parent/{number}" if number else "parent", plan.experiment.name, {}, {})
+def _parent(runs: MlflowExperiment) -> Run:
+    number = last_number(runs.store, runs.name)
+    return runs.run(f"parent/{number}" if number else "parent", runs.name, {}, {})
 
 
-def _child(runs: MlflowExperiment, parent: Run, trial: Trial) -> Run:
-    tags = {"variant": trial.cells[0].variant, "role": trial.role, PARENT: parent.id}
-    return runs.runs.get(trial.key) or runs.run(trial.key, trial.name, tags, trial.params())
+def _tags(parent: Run, variant: str, role: str) -> dict[str, str]:
+    return {"variant": variant, "role": role, PARENT: parent.id}
 
 
 def _metrics(result: TrialResult) -> dict[str, float]:

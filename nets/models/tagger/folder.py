@@ -10,7 +10,7 @@ from transformers.initialization import no_init_weights
 
 from nets.data.tokenizer import Tokenizer
 from nets.formats import TAGGER
-from nets.models.pretrained import encoder_config, with_vocabulary
+from nets.models.pretrained import encoder_config, public_keys, with_vocabulary
 from nets.models.tagger.model import Tagger, TaggerArchitecture
 from nets.models.tagger.settings import Inventory, TaggerSettings, Thresholds
 from nets.settings import ModelSettings
@@ -50,7 +50,7 @@ def load_tagger(folder: Path) -> Tagger:
         TaggerSettings(**fields["settings"]),
         Inventory(**fields["inventory"]),
         fields["seed"],
-        fields["encoder"],
+        public_keys(fields["encoder"]),
         Thresholds(**fields["thresholds"]),
     )
     with no_init_weights():

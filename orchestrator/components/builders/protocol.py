@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from graphs import Document, SemanticGraph, parse_documents
 from graphs.frames import FrameGraph, Frames
-from orchestrator.components.user_code import UserCode
+from orchestrator.components.user_code import OptionFiles, UserCode
 from orchestrator.resources.frames.parsers import FrameParserSpec
 from orchestrator.resources.parsers import ParserSpec
 
@@ -34,6 +34,7 @@ class GraphBuilder(Protocol):
     reads_references: bool = False  # then it is a positive control, and never a system
     neural: bool = False  # whether it gains from a GPU
     code: UserCode | None = None
+    option_files: OptionFiles | None = None
 
     def identity(self) -> Any:
         """List all, besides the text and its parses, that can change a graph."""

@@ -32,6 +32,7 @@ class Scored:
     counts: dict[str, int] = field(default_factory=dict)  # examples with each kind of trouble
     # By name, something of each example that is stored beside its scores, and not averaged.
     details: dict[str, list[list[Any]]] = field(default_factory=dict)
+    sums: dict[str, float] = field(default_factory=dict)  # of what is only ever shown as a mean
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,16 @@ class Rouge(Metric):
         return f"rouge:{protocol}|{counting}|bytes:{rule.byte_limit or 'all'}"
 
     def score(self, summaries: Sequence[str], examples: Sequence[Example], protocol: str) -> Scored:
-        from orchestrator.scoring.rouge import mostly_unread, rouge
+        from orchestrator.scoring.rouge import mostly_unread, scoring_overlaps
 
         pairs = [(text, own.summaries) for text, own in zip(summaries, examples, strict=True)]
-        rows = [rouge(text, references or [""], BY_NAME[protocol]) for text, references in pairs]
+        rule = BY_NAME[protocol]
+        rows = [scoring_overlaps(text, references or [""], rule) for text, references in pairs]
         unread = sum(any(map(mostly_unread, [text, *references])) for text, references in pairs)
-        values = {name: [row[name] for row in rows] for name in self.columns}
-        return Scored(values, {"unread_by_rouge": unread})
+        values = {name: [100 * row[name].score(rule) for row in rows] for name in self.columns}
+        sums = {
+            f"{name}_{part}": 100.0 * sum(getattr(row[name], part) for row in rows)
+            for name in self.columns
+            for part in ("precision", "recall")
+        }
+        return Scored(values, {"unread_by_rouge": unread}, sums=sums)

@@ -28,6 +28,7 @@ def score_all(
         total.values |= scored.values
         total.counts |= scored.counts
         total.details |= scored.details
+        total.sums |= scored.sums
     total.values["summary_words"] = [float(len(text.split())) for text in summaries]
     return total
 

@@ -6,4 +6,5 @@ from orchestrator.components.user_code.loading import (
     UserCode,
     as_input_error,
 )
+from orchestrator.components.user_code.option_files import OptionFiles
 from orchestrator.components.user_code.snapshot import find_code

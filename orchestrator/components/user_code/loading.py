@@ -17,6 +17,8 @@ from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
 
+from orchestrator.components.user_code.option_files import OptionFiles
+from orchestrator.config.secrets import redacted
 from orchestrator.config.typed import typed_option
 from orchestrator.errors import InputError, StageError
 from orchestrator.storage.fingerprints import cache_folder, fingerprint
@@ -65,9 +67,9 @@ class UserCode:
             )
         return found
 
-    def instance(self, options: Mapping[str, Any]) -> Any:
-        """Make an object of the class, once in each process."""
-        if (key := (self._package, self.name, json.dumps(options))) not in INSTANCES:
+    def instance(self, options: Mapping[str, Any], inputs: object = None) -> Any:
+        """Make an object of the class, once in each process for these options and `inputs`."""
+        if (key := (self._package, self.name, json.dumps([options, inputs]))) not in INSTANCES:
             made = self.load()
             with self.guard("as it was set up"):
                 INSTANCES[key] = made(**options)
@@ -93,6 +95,11 @@ class UserCode:
             )
         return options
 
+    def option_files(self, options: Mapping[str, Any]) -> OptionFiles:
+        unwatched = getattr(self.load(), "unwatched", ())
+        names = [unwatched] if isinstance(unwatched, str) else unwatched
+        return OptionFiles.of(self.key.partition(".")[0], options, self.name, names)
+
     @contextmanager
     def guard(self, when: str, *, own_only: bool = False) -> Iterator[None]:
         """Report an error from within as this component's, at the user's own line.
@@ -112,12 +119,12 @@ class UserCode:
             ]
             if own_only and not lines:
                 raise
-            problem = " ".join(f"{type(error).__name__}: {error}".split())[:500]
+            problem = " ".join(redacted(f"{type(error).__name__}: {error}").split())[:500]
             if isinstance(error, FileNotFoundError) and str(self._folder) in problem:
                 problem = f"{problem}. List the files that it opens in DATA_FILES"
             raise self.fault(
                 f"failed {when}: {problem.replace(str(self._folder), self.root)}", *lines[-1:]
-            ) from error
+            ) from None  # Ray would log the cause, which may quote a secret
 
     def fault(self, problem: str, place: tuple[Path, int | None] | None = None) -> ComponentError:
         file, line = place or (self.entry, self.line)

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import shutil
 import signal
 import tempfile
 import traceback
@@ -11,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from orchestrator.config.secrets import PRIVATE_VARIABLES
 from orchestrator.errors import InputError, StageError
 from orchestrator.resources.processes import ALLOCATOR
 from orchestrator.resources.reaper import reaping
@@ -70,8 +72,9 @@ def connected() -> Iterator[None]:
 def _join() -> None:
     import ray
 
+    private = {PRIVATE_VARIABLES: os.environ.get(PRIVATE_VARIABLES, "")}
     try:
-        ray.init(runtime_env={"env_vars": _ALWAYS | ALLOCATOR, **_WORKERS})
+        ray.init(runtime_env={"env_vars": _ALWAYS | ALLOCATOR | private, **_WORKERS})
     except ConnectionError as error:
         problem = str(error).splitlines()[0]
         raise InputError(f"RAY_ADDRESS names a cluster that cannot be joined: {problem}") from None
@@ -82,10 +85,16 @@ def _private_cluster() -> Iterator[None]:
     import ray
 
     for attempt in range(1, START_ATTEMPTS + 1):
-        with tempfile.TemporaryDirectory() as home, reaping(), ExitStack() as held:
+        with (
+            ExitStack() as leftovers,
+            tempfile.TemporaryDirectory() as home,
+            reaping(),
+            ExitStack() as held,
+        ):
             held.callback(ray.shutdown)
             try:
-                _start(Path(home))
+                # Ray keeps there all that its workers print, which run.log has without secrets.
+                leftovers.callback(shutil.rmtree, _start(Path(home)), ignore_errors=True)
             except Exception as error:  # noqa: BLE001  (its time-outs are of no narrower class)
                 problem = " ".join(str(error).split()).rstrip(".")[:300]
                 traceback.print_exc()  # to the log
@@ -100,8 +109,11 @@ def _private_cluster() -> Iterator[None]:
     )
 
 
-def _start(home: Path) -> None:
-    """Start Ray with a home that holds a cluster file, or it queries cloud metadata addresses."""
+def _start(home: Path) -> str:
+    """Start Ray, and return its session folder.
+
+    Its home must hold a cluster file, or it queries cloud metadata addresses.
+    """
     import ray
     from ray._private import parameter
 
@@ -111,11 +123,11 @@ def _start(home: Path) -> None:
     # `ray.init` cannot be told this port, and two runs would ask for the same one.
     parameter.RayParams = partial(params, dashboard_agent_listen_port=0)
     try:
-        ray.init(
+        return ray.init(
             address="local",
             include_dashboard=False,
             object_store_memory=200 << 20,  # data goes through the store
             runtime_env={"env_vars": {"HOME": real} | ALLOCATOR, **_WORKERS},
-        )
+        ).address_info["session_dir"]
     finally:
         os.environ["HOME"], parameter.RayParams = real, params

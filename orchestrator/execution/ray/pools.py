@@ -11,7 +11,7 @@ import ray
 import ray.data
 from ray.exceptions import RayError
 
-from orchestrator.config.shown import redacted
+from orchestrator.config.secrets import redacted
 from orchestrator.errors import InputError, StageError
 from orchestrator.execution.allocation import Allocation
 from orchestrator.execution.ray.sharing import SharedStorageProbe

@@ -12,6 +12,7 @@ from orchestrator.errors import InputError
 from orchestrator.resources.frames.index import framenet
 from orchestrator.resources.parsers import has_assigned_gpu
 from orchestrator.storage.fingerprints import file_hash, fingerprint, unchanged
+from orchestrator.storage.manifests import check_manifest
 
 _REMEDY = "Give the folder that `bassline frames train` wrote."
 
@@ -54,6 +55,7 @@ def load_frame_parser(model: str | None = None) -> LexiconParser:
         return LexiconParser(framenet())
     if not Path(model, "tagger.json").is_file():
         raise InputError(f"{model} has no tagger.json. {_REMEDY}")
+    check_manifest(Path(model))
 
     from safetensors import SafetensorError
 

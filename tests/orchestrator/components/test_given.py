@@ -63,7 +63,7 @@ def test_each_graph_stays_with_its_example_past_rows_that_are_left_out(experimen
         assert [graph.nodes[0].label for graph in stage.graphs(plan.store, 0)] == [
             example.documents[0].split()[word] for example in examples
         ]
-    assert len(plan.trials) == 2 and 0 in stage.read.left_out
+    assert len(plan.trials) == 2 and 0 in trial.train.left_out
 
 
 TEXT = "\n Cafe\u0301 Rose,\r\nit shut. "

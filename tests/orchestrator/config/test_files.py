@@ -4,7 +4,6 @@ import pytest
 import yaml
 from omegaconf import OmegaConf
 
-from orchestrator.config.shown import redacted
 from orchestrator.config.study import load_study
 from orchestrator.errors import InputError
 
@@ -166,16 +165,3 @@ def test_a_mistake_is_named_with_its_line(load, text, message):
     with pytest.raises(InputError) as caught:
         load(text)
     assert message in str(caught.value)
-
-
-@pytest.mark.parametrize(
-    ("uri", "safe"),
-    [
-        ("s3://key:se/cr+et@bucket/runs?scheme=http", "s3://bucket/runs?scheme=http"),
-        ("at https://ada:p@ss@example.org:5000 it failed", "at https://example.org:5000 it failed"),
-        ("abfs://box/runs?sv=1&sig=abc", "abfs://box/runs?sv=1&"),
-        ("http://example.org:9000/a", "http://example.org:9000/a"),
-    ],
-)
-def test_credentials_are_taken_out_of_uris(uri, safe):
-    assert redacted(uri) == safe

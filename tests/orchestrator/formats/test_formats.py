@@ -221,6 +221,8 @@ def test_a_reader_migrates_an_older_version_and_refuses_a_newer(pattern, monkeyp
 
     for file in Path().glob(pattern):
         file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 99}))
+        if file.name in ("model.json", "tagger.json"):  # or the edit counts as damage
+            file.with_name("manifest.json").unlink()
     with pytest.raises(InputError, match=r"newer bassline.*Upgrade"):
         read()
 

@@ -94,6 +94,7 @@ def test_a_folder_that_is_not_a_whole_model_is_refused(experiment, tmp_path):
         Summarizer.load(tmp_path)
     folder, _ = taken_home(experiment(), tmp_path, "model.kind=seq2seq")
     (folder / "model.safetensors").write_bytes(b"cut")
+    (folder / "manifest.json").unlink()
     with pytest.raises(InputError, match="not a whole model folder"):
         Summarizer.load(folder)
 

@@ -6,9 +6,11 @@ import shutil
 import pytest
 
 from orchestrator.errors import InputError
+from orchestrator.execution.run import run_until
 from orchestrator.stages.stage import Stage
 from orchestrator.storage import usage
-from tests.orchestrator.studies import command, contents, fill_cache, plan_of
+from orchestrator.storage.store import Store
+from tests.orchestrator.studies import Here, command, contents, fill_cache, plan_of, run_here
 
 KEY = "0123456789abcdef01234567"
 THEIRS = [
@@ -68,3 +70,32 @@ def test_every_stages_product_can_be_pruned():
         "searches",
         "status",
     }
+
+
+def test_a_live_run_keeps_its_data_when_another_of_its_name_ends(experiment, tmp_path):
+    file, pruned = experiment(model__kind="seq2seq"), []
+    long = plan_of(file, "data.max_source_tokens=32", "data.train.limit=20")
+
+    class Overtaken(Here):
+        def train(self, jobs, on_end):
+            run_here(file)
+            pruned.extend(command("cache", tmp_path / "runs", "--prune")["pruned"])
+            return super().train(jobs, on_end)
+
+    run_until(long, Overtaken(long.store), lambda *_: None, "score")
+    pruned += command("cache", tmp_path / "runs", "--prune")["pruned"]
+    assert pruned == [] and long.trials[0].is_done(Store(long.store.location))
+    run_here(file)
+    assert command("cache", tmp_path / "runs", "--prune")["pruned"]
+
+
+def test_a_dead_runs_lease_runs_out(experiment, tmp_path):
+    fill_cache(experiment(), until="read")
+    plan = plan_of(experiment())
+    usage.Lease(plan.store, "tiny").add([plan.trials[0].train.data.read.folder])
+    shutil.rmtree(tmp_path / "runs/tiny")
+    assert len(command("cache", tmp_path / "runs", "--prune")["pruned"]) == 2
+    (lease,) = (tmp_path / "runs").rglob("lease-*")
+    os.utime(lease, (0, 0))
+    command("cache", tmp_path / "runs", "--prune")
+    assert sorted(contents(tmp_path / "runs")) == ["mlflow.db"]

@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from orchestrator.cli.app import app
+from orchestrator.tracking.runs import Run
 from tests.orchestrator.studies import contents, mlflow_runs, plan_of, run_here
 
 VARIANTS = {"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}}
@@ -93,3 +94,28 @@ def test_the_dashboard_of_a_moved_storage_has_its_artifacts(experiment, tmp_path
     monkeypatch.setattr(os, "execve", lambda *_: None)  # the server itself is not started
     CliRunner().invoke(app, ["ui", str(moved)], catch_exceptions=False)
     assert sorted(artifacts(moved)) == [3, 4]
+
+
+@pytest.mark.parametrize("mender", ["ui", "the same run", "another experiment"])
+def test_an_update_that_was_cut_off_is_finished(experiment, tmp_path, monkeypatch, mender):
+    file, storage, send = experiment(sweep=VARIANTS), tmp_path / "runs", Run.send
+
+    def interrupted(run, outcome):
+        if run.shown_name == "no-graph":
+            raise KeyboardInterrupt
+        send(run, outcome)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Run, "send", interrupted)
+        run_here(file)
+    assert "KILLED" in {run.info.status for run in mlflow_runs(storage)[1]}
+    if mender == "ui":
+        monkeypatch.setattr(os, "execve", lambda *_: None)
+        CliRunner().invoke(app, ["ui", str(storage)], catch_exceptions=False)
+    else:
+        run_here(file, *["name=another"] * (mender == "another experiment"))
+    runs = {run.info.run_name: run for run in mlflow_runs(storage)[1]}
+    assert families(storage) == {"tiny": ["full", "no-graph"]}
+    assert {run.info.status for run in runs.values()} == {"FINISHED"}
+    assert "verdict" in runs["tiny"].data.tags and not list(storage.rglob("outbox.json"))
+    assert {"rouge1", "loss"} <= runs["no-graph"].data.metrics.keys()

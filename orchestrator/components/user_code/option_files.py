@@ -1,0 +1,78 @@
+"""The files that a component's options name, which enter its key by their content."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from orchestrator.errors import SettingError
+from orchestrator.storage.files import File, Folder
+from orchestrator.storage.fingerprints import ChangedError, files_hash, fingerprint
+
+MAX_FILES = 20_000  # of one option; each shard checks them all
+
+
+@dataclass(frozen=True)
+class OptionFiles:
+    files: dict[str, list[File]]  # by the option's key
+    digests: dict[str, str]
+    owner: str  # the name of the user's function or class
+
+    @classmethod
+    def of(
+        cls, section: str, options: Mapping[str, Any], owner: str, unwatched: Collection[str]
+    ) -> "OptionFiles":
+        files = {}
+        for name, value in options.items():
+            key = f"{section}.options.{name}"
+            if name not in unwatched and (named := list(islice(_files(value), MAX_FILES + 1))):
+                if len(named) > MAX_FILES:
+                    problem = f"{key} names over {MAX_FILES:,} files, too many to watch for edits."
+                    raise SettingError(f"{problem} {_way_out(owner, key)}", key)
+                files[key] = sorted(named, key=str)
+        return cls(files, {key: _digest(named) for key, named in files.items()}, owner)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Check that the files are as they were hashed, on a node that has them."""
+        for key, files in self.files.items():
+            self._check(key, files)
+        yield
+        for key, files in self.files.items():
+            self._check(key, files)
+
+    def _check(self, key: str, files: list[File]) -> None:
+        present = [file.folder.file(file.name) for file in files]
+        sizes = [file.size for file in present if file.size is not None]
+        if sizes and (len(sizes) < len(files) or _digest(present) != self.digests[key]):
+            raise ChangedError(
+                f"What {key} names is not as it was when this run began, so nothing was stored "
+                f"from it. Run the experiment again to use it as it is now. If {self.owner} itself "
+                f"writes there: {_way_out(self.owner, key)}"
+            )
+
+
+def _files(value: Any) -> Iterator[File]:
+    """Find what the user's code would open. A value such as `/` or `.` is punctuation."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _files(item)
+    elif isinstance(value, str) and any(map(str.isalnum, value)) and "://" not in value:
+        # Unlike pathlib, these raise for no text, however long or odd.
+        path = os.path.expanduser(value)  # noqa: PTH111
+        if os.path.isdir(path):  # noqa: PTH112
+            is_storage = os.path.isdir(f"{path}/cache/examples")  # noqa: PTH112
+            yield from () if is_storage else Folder.at(path).files()
+        elif os.path.isfile(path):  # noqa: PTH113
+            place = Folder.at(path)
+            yield place.parent().file(place.path.rpartition("/")[2])
+
+
+def _digest(files: list[File]) -> str:
+    return fingerprint([file.name for file in files], files_hash(files))
+
+
+def _way_out(owner: str, key: str) -> str:
+    return f"Set {owner}.unwatched = [{key.split('.', 2)[2]!r}] in your code."

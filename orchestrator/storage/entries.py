@@ -1,0 +1,45 @@
+"""An entry of the store, as its manifest describes it."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pyarrow import fs
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    name: str
+    folder: str
+    files: dict[str, tuple[int, str]] = field(hash=False)  # size and SHA-256, by name
+    facts: dict[str, Any] = field(hash=False)
+    offset: int | None = None  # of its one file in the pack that `folder` holds, if it is packed
+
+    @property
+    def checksum(self) -> str:
+        """Hash all its files."""
+        return hashlib.sha256(json.dumps(self.files, sort_keys=True).encode()).hexdigest()
+
+    def is_whole(self, infos: Sequence[fs.FileInfo | None]) -> bool:
+        return [info and info.size for info in infos] == [size for size, _ in self.files.values()]
+
+
+@dataclass
+class Draft:
+    """An entry in the making: put its files in `folder`, and anything small in `facts`."""
+
+    folder: Path
+    facts: dict[str, Any]
+
+
+def stage_folder(name: str) -> str:
+    """Find `cache/<product>/<key>` in an entry's name."""
+    return "/".join(name.split("/", 3)[:3])
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
