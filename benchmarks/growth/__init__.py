@@ -15,6 +15,8 @@ from benchmarks.growth.child import MEMORY_CAP_MB, run_in_child
 GROWTH = 10
 # By module: the usual size, and what it counts.
 WORKLOADS: dict[str, tuple[int, str]] = {
+    "plan": (380_000, "training examples"),
+    "rerun": (30, "trials"),
     "statistics": (30, "trials"),
     "predictions": (6700, "patents"),
     "summarize": (1650, "patents"),
