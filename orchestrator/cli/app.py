@@ -59,6 +59,8 @@ def main() -> None:
         # In such a locale Python cannot name a file `résumé`, and nor could Ray's workers.
         os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # `ray job stop` is a Ctrl-C
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # and so is closing the terminal
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     reduce_gc()
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # transformers obeys it too
     notices = logging.getLogger("bassline")  # such as that a download has begun

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 # Lists the variables that an experiment reads. Workers inherit it, and redact as the driver does.
@@ -20,8 +21,7 @@ HARMLESS_PARAMETERS = {
 _VARIABLE = re.compile(r"""\$\{\s*oc\.env\s*:\s*['"]?(\w+)""")
 _INTERPOLATION = re.compile(r"\$\{[^{}]*\}")
 # A user and password, slashes included. A host with a port is neither.
-_LOGIN = re.compile(r"(?<=://)(?:[^/\s:@?]*:(?!\d+[/?])\S*|[^/\s?]+)@")
-# HTTP clients quote a path without its host, so a slash is enough to mark an address.
+_LOGIN = re.compile(r"(?<=://)(?:[^/\s:@?]*:(?!\d+[/?])\S{0,256}|[^/\s?]+)@")
 _QUERY = re.compile(r"""(?<![^\s"'?#])([^\s"'?#]*)([?#](?:\$\{[^{}]*\}|[^\s"'])+)""")
 _PARAMETER = re.compile(r"(?<=[?&#])([^&#=]*=)?([^&#]+)")
 _HIDDEN = re.compile(r"hidden-[0-9a-f]{4}")
@@ -30,17 +30,22 @@ _HIDDEN_PARAMETER = re.compile(rf"[?&#](?:[^&#=\s]*=)?{_HIDDEN.pattern}(?![^&#\s
 
 def redacted(text: str) -> str:
     """Make a message fit for a log: without credentials, and without the environment's values."""
+    # HTTP clients quote a path without its host, so here a slash is enough to mark an address.
+    return without_credentials(without_environment(text), address_mark="/")
+
+
+def without_environment(text: str) -> str:
     names = os.environ.get(PRIVATE_VARIABLES, "").split()
     secrets = {os.environ.get(name, ""): name for name in names}
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, f"${{oc.env:{secrets[secret]}}}")
-    return without_credentials(text)
+    return text
 
 
-def without_credentials(text: str) -> str:
+def without_credentials(text: str, address_mark: str = "://") -> str:
     """Take the login and the query's values out of each URL in a text."""
-    return _QUERY.sub(_with_hidden_query, _LOGIN.sub(_hidden_login, text))
+    return _QUERY.sub(partial(_with_hidden_query, address_mark), _LOGIN.sub(_hidden_login, text))
 
 
 def each_text(document: Any, hide: Callable[[str], str]) -> Any:
@@ -73,19 +78,18 @@ def _hidden_login(login: re.Match[str]) -> str:
     return login[0] if _INTERPOLATION.fullmatch(password or login[0][:-1]) else ""
 
 
-def _with_hidden_query(url: re.Match[str]) -> str:
+def _with_hidden_query(address_mark: str, url: re.Match[str]) -> str:
     address, query = url.groups()
-    if "/" not in address:
+    if address_mark not in address or address.endswith("("):  # the latter is a regular expression
         return url[0]
 
     def hidden(parameter: re.Match[str]) -> str:
         name, value = parameter[1] or "", parameter[2]
         is_harmless = name[:-1].lower() in HARMLESS_PARAMETERS and not re.search("@|%40", value)
-        is_anchor = query[parameter.start() - 1] == "#"
-        is_text = not name and (
-            is_anchor or "://" not in address or re.fullmatch(r"[\w-]{,15}=", value)
-        )
-        if is_harmless or is_text or _INTERPOLATION.fullmatch(value) or _HIDDEN.fullmatch(value):
+        is_anchor = query[parameter.start() - 1] == "#" and (not name or "/" in name)
+        is_text = not name and ("://" not in address or re.fullmatch(r"[\w-]{,15}=", value))
+        is_hidden = _INTERPOLATION.fullmatch(value) or _HIDDEN.fullmatch(value)
+        if is_harmless or is_anchor or is_text or is_hidden:
             return parameter[0]
         # Enough of a hash to tell the points of a sweep apart, and too little to find the value.
         return f"{name}hidden-{hashlib.sha256(ascii(value).encode()).hexdigest()[:4]}"

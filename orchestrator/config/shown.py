@@ -5,7 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from orchestrator.config.interpolation import escaped
-from orchestrator.config.secrets import each_text, reads_environment, redacted, without_credentials
+from orchestrator.config.secrets import (
+    each_text,
+    reads_environment,
+    without_credentials,
+    without_environment,
+)
 from orchestrator.config.typed import ResolvedConfig
 
 _REFERENCE = re.compile(r"(?<!\\)\$\{\s*(\.*)([\w.-]+)\s*\}")
@@ -16,7 +21,9 @@ def shown(configured: ResolvedConfig) -> dict[str, Any]:
     # Any interpolation may lead to an environment variable, once the experiment uses one.
     private = any(reads_environment(setting.value) for setting in configured.given.values())
     if private:  # a path may have been joined to one from there
-        document = each_text(document, lambda text: redacted(text) if "/" in text else text)
+        document = each_text(
+            document, lambda text: without_environment(text) if "/" in text else text
+        )
     for key, setting in configured.given.items():
         holder = document
         for name in key[:-1]:

@@ -27,25 +27,33 @@ def as_stored(path: Path, settings: list[Setting]) -> list[Setting]:
         replace(stamp, key=k, value=v) for k, v in then.items() if k not in by_key
     ]
     changed: dict[Key, Any] = {}
-    if folder := _results_folder(path, "results.json"):
+    if folder := _results_folder(path):
         if stamp.value == "1":
             code = (s for s in settings if s.key[-2:] in _CODE_KEYS)
             changed |= {s.key: _with_stored_code(s.value, folder / "code") for s in code}
         values = {key: setting.value for key, setting in by_key.items()}
-        changed |= _where_it_lies(_results_folder(path, "uses.json") or folder, folder, values)
+        changed |= _where_it_lies(folder, values)
     return [replace(s, value=_outside_job(changed.get(s.key, s.value))) for s in settings]
 
 
-def _results_folder(path: Path, mark: str) -> Path | None:
-    """Find the nearest folder with this file, no further up than `history/1/trials/NAME`'s."""
-    return next((folder for folder in path.resolve().parents[:5] if (folder / mark).exists()), None)
+def _results_folder(path: Path) -> Path | None:
+    """Find the folder of results that the file lies in, at its top or in a trial's folder."""
+    folder = path.resolve().parent
+    folder = folder.parent.parent if folder.parent.name == "trials" else folder
+    return folder if _is_ours(folder) else None
 
 
-def _where_it_lies(home: Path, folder: Path, values: dict[Key, Any]) -> dict[Key, Any]:
+def _is_ours(folder: Path) -> bool:
+    return (folder / "written.json").exists() or (folder / "uses.json").exists()
+
+
+def _where_it_lies(folder: Path, values: dict[Key, Any]) -> dict[Key, Any]:
     """Take the storage and the name from the folder's place, unless the user has changed them."""
     storage = values.get(("storage",))
     if storage != values.get(("provenance", "storage"), storage):
         return {}
+    in_history = folder.parent.name == "history" and _is_ours(folder.parent.parent)
+    home = folder.parent.parent if in_history else folder
     place: dict[Key, Any] = {("storage",): str(home.parent)}
     with suppress(OSError, ValueError, KeyError, TypeError):
         if values[("name",)] == json.loads((folder / "results.json").read_bytes())["name"]:

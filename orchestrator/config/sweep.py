@@ -11,6 +11,7 @@ from typing import Any
 from orchestrator.config.keys import Key, slot_at
 from orchestrator.config.paths import changed_value, is_path
 from orchestrator.config.reading import COMMAND_LINE
+from orchestrator.config.secrets import each_text, without_credentials
 from orchestrator.config.setting import Setting
 from orchestrator.config.typed import converted, spelled_out
 from orchestrator.errors import InputError
@@ -134,6 +135,11 @@ def _add_to_space(space: Design, setting: Setting) -> None:
         for part in ("grid", "random") if setting.value is None else ():
             getattr(space, part).clear()
         return
+    if each_text(setting.value, without_credentials) != setting.value:
+        raise InputError(
+            f"{setting.origin}: {setting.name} holds a URL with a login or a query, and what "
+            "tuning chooses is stored as it is written. Take those parts from ${oc.env:NAME}."
+        )
     space.grid.pop(key[:-1], None) if is_bound else space.random.pop(key, None)
     try:
         _add(space, replace(setting, key=("sweep", "random" if is_bound else "grid", *key)))

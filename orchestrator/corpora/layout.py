@@ -89,9 +89,9 @@ def _joined(folders: dict[str, Layout], source: Source) -> Layout:
 
 def _by_split(files: list[File], source: Source) -> Layout:
     units = candidates(files, source)
-    official, lists = by_lists(files, units, source.encoding)
+    official, lists, absent = by_lists(files, units, source.encoding)
     if official:
-        return Layout(official, lists=lists)
+        return Layout(official, absent, lists=lists)
     if any(unit.format == "lines" and unit.companions for unit in units):
         units = [unit for unit in units if unit.format != "text"]  # vocabularies and the like
     labels = [names.label(u.file.name, by_folder_only=u.format in ONE_EXAMPLE) for u in units]

@@ -17,24 +17,31 @@ _MAX_CHARACTERS = 100_000_000  # XSum's list has 3 million
 
 def by_lists(
     files: list[File], units: list[Unit], encoding: str | None
-) -> tuple[dict[str, list[Unit]], list[File]]:
-    """Find each split's units in the order of its lists, and the files of those lists."""
+) -> tuple[dict[str, list[Unit]], list[File], list[str]]:
+    """Find each split's units in the order of its lists, those lists' files, and any notes."""
     splits: dict[str, list[Unit]] = {}
     lists: list[File] = []
+    notes: list[str] = []
     by_name: dict[str, Unit] = {}
     for file in files:
         for split, ids in _lists(file, encoding):
             by_name = by_name or {_stem(unit): unit for unit in units}
-            if found := [by_name[name] for name in ids if name in by_name]:
-                splits.setdefault(split, []).extend(found)
+            listed = list(ids)
+            if present := [by_name[name] for name in listed if name in by_name]:
+                splits.setdefault(split, []).extend(present)
                 lists.append(file)
-    return splits, lists
+                if absent := len(listed) - len(present):
+                    notes.append(
+                        f"{absent:,} of the {len(listed):,} {split} examples that {file.name} "
+                        "lists have no file."
+                    )
+    return splits, lists, notes
 
 
 def _lists(file: File, encoding: str | None) -> Iterator[tuple[str, Iterable[str]]]:
     suffix, of_urls = names.suffix(file.name), _OF_URLS.fullmatch(file.name)
     if (of_urls or suffix == "ids") and (label := names.label(file.name, by_folder_only=False)):
-        lines = (line.strip() for line in Lines(file, encoding))
+        lines = filter(None, (line.strip() for line in Lines(file, encoding)))
         # CNN/DailyMail lists addresses, and names a story by its address's hash.
         yield label.split, map(_hashed, lines) if of_urls else lines
     elif suffix == "json" and "split" in file.name.rpartition("/")[2].lower():

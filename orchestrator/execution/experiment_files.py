@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from orchestrator.components.user_code import UserCode
+from orchestrator.config.secrets import without_environment
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.execution.model_folder import code_files
 from orchestrator.planning.plan import Plan
@@ -79,6 +80,7 @@ def _spellings(
     run: ResolvedConfig, key: str, resolved: str, code: UserCode
 ) -> Iterator[tuple[str, UserCode]]:
     yield resolved, code
+    yield without_environment(resolved), code
     written = getattr(run.given.get(tuple(key.split("."))), "value", "")
     if isinstance(written, list):
         written = next((name for name in written if name.endswith(f":{code.name}")), "")

@@ -69,6 +69,8 @@ def _make_room(
 ) -> bool:
     """Move the earlier results to history if any would be lost. True if an input went with them."""
     record = folder.record
+    for name in [name for name in record.files if name.startswith("code/")]:
+        folder.disown_if_edited(name)  # or history would give code that is not its own
     _forget_unused_inputs(folder, plan)
     inputs = [path for path in own_inputs(plan.study) if replacing.files_of(folder, path)]
     replaced = [path for path in inputs if replacing.replaces_input(folder, wanted, path)]

@@ -177,7 +177,8 @@ def test_from_an_experiments_folder_to_ratings(tmp_path, monkeypatch):
     run, out = tmp_path / "study", tmp_path / "sheets"
     for folder, text in {"trials/full-seed1": "good", "baselines/lead": "poor"}.items():
         (run / folder).mkdir(parents=True)
-        (run / folder / "predictions.jsonl").write_text(f'{{"summary": "{text}"}}\n' * 40)
+        rows = (json.dumps({"id": example.id, "summary": text}) for example in EXAMPLES)
+        (run / folder / "predictions.jsonl").write_text("\n".join(rows))
     results = study({"full": 0}, baselines={"lead": 0})
     (run / "results.json").write_text(json.dumps(results.to_json()))
     monkeypatch.setattr("orchestrator.results.run_folder.RunFolder.examples", lambda self: EXAMPLES)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from orchestrator.config.secrets import PRIVATE_VARIABLES, redacted
+from orchestrator.config.secrets import PRIVATE_VARIABLES, redacted, without_credentials
 from orchestrator.config.shown import self_contained
 
 
@@ -35,12 +35,19 @@ def test_credentials_are_taken_out_of_urls_once(text, safe):
         "http://example.org:9000/a#usage",
         "s3://bucket/runs?region=eu-west-1&endpoint_override=localhost:9000",
         "https://ada:${oc.env:PASSWORD}@example.org",
+        "s3://bucket/lang=C#/split=train/a.parquet",
+        r"http://\S+(?=\s)",
         "data/part-?.jsonl",
         "Is a/b=c? Say so.",
     ],
 )
 def test_what_is_harmless_stays(text):
     assert redacted(text) == text
+
+
+@pytest.mark.parametrize("text", [r"\d+/\d+(?=\s)", "and/or?x=1", "/data/a?b=c"])
+def test_a_setting_that_is_no_url_is_stored_as_it_is(text):
+    assert without_credentials(text) == text
 
 
 def test_two_hidden_values_can_be_told_apart():

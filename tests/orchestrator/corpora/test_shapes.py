@@ -113,7 +113,10 @@ def test_xsum(write, splits, mark, heading, suffix):
         name: [{"id": n, "documents": ["One.\nTwo."], "summaries": [f"Gist {n}."]}]
         for name, n in [("train", "2"), ("test", "1")]
     }
-    assert command("inspect", "x")["notes"] == [f"Not read, as part of no split: pages/3.{suffix}."]
+    assert command("inspect", "x")["notes"] == [
+        "1 of the 2 train examples that XSum-TRAINING-DEV-TEST-SPLIT.json lists have no file.",
+        f"Not read, as part of no split: pages/3.{suffix}.",
+    ]
 
 
 def test_govreport(write, splits):

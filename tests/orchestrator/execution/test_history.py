@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from orchestrator import InputError, StageError, Summarizer, load_results
+from orchestrator import InputError, Summarizer, load_results
 from tests.orchestrator.kills import killed_after
 from tests.orchestrator.studies import command, contents, fill_cache, plan_of, run_here
 
@@ -192,18 +192,18 @@ def test_a_kill_while_the_own_model_moves_does_not_change_what_the_command_means
     assert names(folder / "history") == ["1"]
 
 
-def test_writing_over_the_latest_weights_harms_no_other_result(experiment, folder, monkeypatch):
-    monkeypatch.setattr("orchestrator.storage.owned._LINKED_BYTES", 0)  # as a real model's are
-    file, name = experiment(model__kind="seq2seq"), "model/model.safetensors"
+def test_weights_that_an_earlier_version_linked_to_the_cache_reach_history_as_a_copy(
+    experiment, folder
+):
+    file, name = experiment(model__kind="seq2seq"), "trials/seq2seq/model/model.safetensors"
     run_here(file)
-    weights = (folder / "trials/seq2seq" / name).read_bytes()
+    (cached,) = folder.parent.glob("cache/models/*/*/model.safetensors")
+    assert cached.stat().st_nlink == 1
+    (folder / name).unlink()
+    (folder / name).hardlink_to(cached)
     run_here(file, "decode.beam_size=1")
-    (folder / "trials/seq2seq" / name).write_bytes(weights[:-4] + b"mine")
-    assert (folder / "history/1/trials/seq2seq" / name).read_bytes() == weights
-    with pytest.raises(StageError, match="is damaged"):
-        run_here(file, "decode.beam_size=1", "sweep.seeds=[1]")
-    run_here(file, "decode.beam_size=1", "sweep.seeds=[1]")
-    assert (folder / "trials/seq2seq,seed=1" / name).read_bytes() == weights
+    assert (folder / "history/1" / name).read_bytes() == cached.read_bytes()
+    assert cached.stat().st_nlink == 1
 
 
 def test_history_never_gives_edited_settings_for_its_own(experiment, folder):

@@ -156,6 +156,11 @@ def test_a_stored_url_is_not_run_without_its_hidden_values(keyed, tmp_path):
     assert run_here(tmp_path / "runs/tiny/experiment.yaml", url)[1].work() == {}
 
 
+def test_tuning_chooses_among_no_urls_with_secrets(keyed):
+    with pytest.raises(InputError, match=r"holds a URL with a login or a query"):
+        plan_of(keyed, "sweep.tune.space.model.options.url=['http://h/?k=a', 'http://h/?k=b']")
+
+
 def test_a_folder_sends_no_text_to_its_server_without_consent(experiment, corenlp, tmp_path):
     (url, posts), text = corenlp, tmp_path / "text.txt"
     model = f"{run_here(experiment())[0].trials[0].path}/model"

@@ -1,6 +1,7 @@
 """Weeks of editing, rerunning, killing, pruning and copying, in any order."""
 
 import json
+import os
 import shutil
 from functools import cache
 from itertools import count
@@ -113,6 +114,8 @@ def test_nothing_is_lost_and_nothing_is_stale(experiment, empty_database, tmp_pa
 
         @rule()
         def prune(self):
+            for lease in self.storage.rglob("lease-*"):  # an hour after a kill
+                os.utime(lease, (0, 0))
             self.pruned = command("cache", self.storage, "--prune")["pruned"]
 
         @rule(move=st.booleans())

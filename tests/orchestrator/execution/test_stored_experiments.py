@@ -65,6 +65,29 @@ def test_it_runs_the_code_that_is_stored_beside_it(with_code, tmp_path, version)
     assert run_here(folder / "experiment.yaml")[1].work() == {}
 
 
+def test_so_it_does_if_the_environment_names_the_codes_folder(with_code, tmp_path, monkeypatch):
+    monkeypatch.setenv("PROJECT", str(tmp_path))
+    run_here(with_code, "data.root=${oc.env:PROJECT}")
+    (tmp_path / "mine.py").unlink()
+    assert run_here(tmp_path / "runs/tiny/experiment.yaml")[1].work() == {}
+
+
+def test_history_never_gives_edited_code_for_its_own(with_code, tmp_path):
+    run_here(with_code)
+    (metric,) = (folder := tmp_path / "runs/tiny").glob("code/letters-*/mine.py")
+    metric.write_text(edited := MINE.replace("len(summary)", "1"))
+    assert run_here(folder / "experiment.yaml")[0].trials[0].metrics["letters"] == 1
+    assert (folder / "history/1/results.json").exists() and metric.read_text() == edited
+    assert edited.encode() not in contents(folder / "history").values()
+
+
+def test_a_file_outside_a_folder_of_results_keeps_its_storage(experiment, tmp_path):
+    run_here(experiment(model__kind="seq2seq"))
+    for name in "experiment.yaml", "results.json":
+        shutil.copy(tmp_path / "runs/tiny" / name, tmp_path)
+    assert command("plan", tmp_path / "experiment.yaml")["storage"] == str(tmp_path / "runs")
+
+
 def test_a_jobs_inputs_are_taken_from_the_working_directory(with_code, tmp_path, monkeypatch):
     job = tmp_path / "session_1/runtime_resources/working_dir_files/_ray_pkg_0a1b"
     shutil.copytree(tmp_path / "corpus", job / "corpus")
