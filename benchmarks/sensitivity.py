@@ -30,12 +30,13 @@ from orchestrator.corpora.corpus import pick, splits_of
 from orchestrator.resources.backbones import find_backbone
 
 VALIDATION_EXAMPLES, TARGET_TOKENS = 160, 48
+PROPOSALS = ["peps", "eips", "keps", "rust-rfcs", "swift-evolution"]
 
 
 @dataclass(frozen=True)
 class Probe:
     backbone: str
-    corpus: str
+    corpus: tuple[str, ...]  # several are joined
     tokens: int
     steps: int
     batch_size: int
@@ -54,7 +55,7 @@ POSITIVE = {"no graph": Arm("seq2seq")} | {
     for kind, builder in product(("bass", "dgabs"), ("oracle", "oracle-edges"))
 }
 ARMS = POSITIVE | {f"{kind}, random nodes": Arm(kind, nodes="random") for kind in ("bass", "dgabs")}
-REUTERS = Probe("google-t5/t5-small", "reuters://", 64, 70, 16)
+REUTERS = Probe("google-t5/t5-small", ("reuters://",), 64, 70, 16)
 
 
 def measure(data: Path | None) -> Tables:
@@ -63,24 +64,30 @@ def measure(data: Path | None) -> Tables:
 
 
 def held_out(data: Path) -> Tables:
-    """The start was chosen on neither of these corpora."""
+    """The start was chosen with one seed of each of the first two, and without the proposals."""
     return {
-        f"t5-small on {corpus}, seeds {seeds}": shares(
-            replace(REUTERS, corpus=str(data / corpus)), seeds, POSITIVE
-        )
-        for corpus, seeds in (("scitldr", [1, 2, 3]), ("neus", [1]))
+        f"t5-small on {name}, three seeds": shares(probe, (1, 2, 3), POSITIVE)
+        for name, probe in further_probes(data).items()
+    }
+
+
+def further_probes(data: Path) -> dict[str, Probe]:
+    corpora = {"SciTLDR": ["scitldr"], "NeuS": ["neus"], "the proposals": PROPOSALS}
+    return {
+        name: replace(REUTERS, corpus=tuple(str(data / folder) for folder in folders))
+        for name, folders in corpora.items()
     }
 
 
 def confirm(data: Path) -> Tables:
-    """The default backbone. The rate of BASS's fusion was chosen on SciTLDR."""
-    probe = Probe("facebook/bart-base", str(data / "scitldr"), 64, 40, 8)
+    """The default backbone. The start was chosen with this seed too."""
+    probe = Probe("facebook/bart-base", (str(data / "scitldr"),), 64, 40, 8)
     return {"bart-base on SciTLDR, one seed": shares(probe, [1])}
 
 
 def with_lora(data: Path) -> Tables:
     """The positive control against no graph, with the backbone frozen."""
-    probe = Probe("facebook/bart-base", str(data / "scitldr"), 64, 40, 8, lora_rank=8)
+    probe = Probe("facebook/bart-base", (str(data / "scitldr"),), 64, 40, 8, lora_rank=8)
     arms = {name: ARMS[name] for name in ("no graph", "bass, oracle")}
     return {"bart-base with LoRA on SciTLDR, one seed": shares(probe, [1], arms)}
 
@@ -130,7 +137,7 @@ class _OneShard:
 @cache
 def _split(probe: Probe, name: str, builder_name: str) -> _OneShard:
     count = probe.steps * probe.batch_size if name == "train" else VALIDATION_EXAMPLES
-    corpus = pick(splits_of(Source(path=[probe.corpus])), name, name)
+    corpus = pick(splits_of(Source(path=[*probe.corpus])), name, name)
     tokenizer, builder = (
         Tokenizer(backbone_folder(probe.backbone)),
         BUILDERS[builder_name](GraphSettings()),

@@ -1,5 +1,6 @@
 """BASS (Wu et al., 2021): the decoder attends to a semantic graph as well as to the text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,8 +20,10 @@ from nets.modules.memory import KeysValues, Memory
 from nets.modules.randomness import own_randomness
 from nets.modules.scatter import Scatter
 
-# Propagation leaves a node under half of its own key, which would blur the copied attention.
-KEY_GAIN = 2
+# Propagation leaves a node about a third of its own key, which would blur the copied attention.
+KEY_GAIN = 3
+# Of the learning rate: for the gates, and for what tells a node which neighbours to attend to.
+RATE_FACTORS = {r"graph_gate\.": 3, r"^graph_encoder\..*\.attention\.(query|key)\.": 4}
 
 
 class Bass(Seq2Seq):
@@ -56,6 +59,14 @@ class Bass(Seq2Seq):
         return loaded | {
             *copies,
             *(name for name, _ in self.named_parameters() if ".fuse." in name),
+        }
+
+    def rate_factors(self) -> dict[str, float]:
+        return {
+            name: factor
+            for name, _ in self.named_parameters()
+            for pattern, factor in RATE_FACTORS.items()
+            if self.architecture.starts_quickly and re.search(pattern, name)
         }
 
     def collate(self, examples: Sequence[Encoded]) -> Batch:

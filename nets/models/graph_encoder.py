@@ -59,13 +59,16 @@ class GraphEncoder(nn.Module):
 
     @torch.no_grad()
     def start_averaging(self) -> None:
-        """Make the first layer add the mean of each node's neighbours to it.
+        """Make the first layer add half the mean of each node's neighbours to it.
 
         Under a transparent start no edge touches a node's state, so nothing downstream has a
-        gradient towards reading one.
+        gradient towards reading one. The supernode starts at zero: every node would take in a
+        random one, and propagation would sum that into keys that draw all attention to the hubs.
         """
+        nn.init.zeros_(self.supernode.weight)
         for layer in self.layers[:1]:
             nn.init.zeros_(layer.get_parameter("attention.query.weight"))
             nn.init.zeros_(layer.get_parameter("attention.value.bias"))
             for projection in "key", "value", "output":
                 nn.init.eye_(layer.get_parameter(f"attention.{projection}.weight"))
+            layer.get_parameter("attention.output.weight").mul_(0.5)

@@ -38,6 +38,10 @@ class Trainable(nn.Module, ABC):
     def loss(self, batch: Any, smoothing: float) -> Tensor:
         """Sum the loss over the batch's labels."""
 
+    def rate_factors(self) -> dict[str, float]:
+        """Name the weights that should learn faster than others, with the factor of each."""
+        return {}
+
     def recompute_activations(self) -> None:
         """Save memory at the cost of time, where the model can."""
 

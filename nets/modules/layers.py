@@ -121,14 +121,6 @@ class HeadGate(nn.Module):
     def reset_parameters(self) -> None:
         self.weight.data.zero_()
 
-    @staticmethod
-    def rate_factor(learning_rate: float) -> float:
-        """Give the optimiser's further factor. Stored weights rely on `GAIN`, so that stays.
-
-        It fades for a rate at which a share already moves by a quarter in one step.
-        """
-        return min(max(0.25 / (HeadGate.GAIN * learning_rate), 1), 3) if learning_rate else 1
-
     def forward(self, results: Tensor) -> Tensor:
         """Scale the heads' results, [..., H·W]."""
         shares = (self.GAIN * self.weight).to(results.dtype)

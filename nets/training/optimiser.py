@@ -9,10 +9,11 @@ from torch import Tensor, nn
 
 from nets.modules.layers import HeadGate
 from nets.settings import TrainSettings
-from nets.training.schedule import learning_rate
+from nets.training.schedule import learning_rate, opening_share
 
 FIRST_SCALE = 2.0**16
 DOUBLE_EVERY = 2000  # steps
+FASTEST_RATE = 5e-3  # past which no factor takes a learning rate
 _FILE, _SCALE = "optimiser.safetensors", "loss_scale"
 
 
@@ -22,6 +23,7 @@ class Optimiser:
         weights: dict[str, nn.Parameter],
         pretrained: set[str],
         gates: set[str],
+        rate_factors: dict[str, float],
         settings: TrainSettings,
         *,
         scaled: bool,
@@ -32,9 +34,10 @@ class Optimiser:
         groups = defaultdict[tuple[str, float, float], list[nn.Parameter]](list)
         for name, weight in weights.items():
             decay = settings.weight_decay * (weight.ndim > 1)  # biases and norms are spared
-            factor = HeadGate.rate_factor(settings.new.learning_rate or 0) if name in gates else 1
+            factor = _faded(rate_factors.get(name, 1), settings.new.learning_rate or 0)
             groups["pretrained" if name in pretrained else "new", decay, factor].append(weight)
         self.gates = [weight for name, weight in weights.items() if name in gates]
+        self.new_gates = [weights[name] for name in weights if name in gates - pretrained]
         self.adam = torch.optim.AdamW(
             [
                 {"name": name, "weight_decay": decay, "factor": factor, "params": own}
@@ -60,6 +63,9 @@ class Optimiser:
         self.adam.step()
         for gate, floor in zip(self.gates, floors, strict=True):
             gate.detach().clamp_(min=floor)
+        if share := opening_share(self.settings, step):
+            for gate in self.new_gates:
+                gate.detach().clamp_(min=share / HeadGate.GAIN)
         self.adam.zero_grad()
         return norm
 
@@ -96,3 +102,7 @@ class Optimiser:
             name, key = path.split("/")
             weight = self.weights[name]
             self.adam.state[weight][key] = value.to(weight.device, copy=True)
+
+
+def _faded(factor: float, rate: float) -> float:
+    return min(max(FASTEST_RATE / rate, 1), factor) if rate else 1

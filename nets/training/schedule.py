@@ -8,6 +8,7 @@ from nets.settings import Rate, TrainSettings
 
 DEFAULT_STEPS = 2000
 NEW_RATE = 5e-4
+OPENING_STEPS, OPENED_SHARE = 7, 0.25
 
 
 def step_count(settings: TrainSettings, examples: int) -> int:
@@ -53,3 +54,15 @@ def learning_rate(settings: TrainSettings, rate: Rate, step: int) -> float:
     if step <= warmup:
         return rate.learning_rate * step / warmup
     return rate.learning_rate * (settings.steps + 1 - step) / (settings.steps + 1 - warmup)
+
+
+def opening_share(settings: TrainSettings, step: int) -> float:
+    """Give the share to which new gates are opened after a step, which is 0 after the first few.
+
+    A graph that is of no use yet keeps its gates shut, and behind them it never learns. They are
+    opened less if the learning rate is too low to shut them again soon.
+    """
+    steps = min(OPENING_STEPS, (settings.steps or 0) // 10)
+    if step > steps:
+        return 0
+    return OPENED_SHARE * step / steps * min((settings.new.learning_rate or 0) / NEW_RATE, 1)

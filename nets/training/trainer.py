@@ -67,7 +67,9 @@ class Trainer:
         gates = {
             f"{name}.weight" for name, own in model.named_modules() if isinstance(own, HeadGate)
         }
-        self.optimiser = Optimiser(self.trained, pretrained, gates, settings, scaled=scaled)
+        self.optimiser = Optimiser(
+            self.trained, pretrained, gates, model.rate_factors(), settings, scaled=scaled
+        )
 
     @property
     def precision(self) -> str:

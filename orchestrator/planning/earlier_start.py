@@ -8,21 +8,25 @@ from dataclasses import replace
 
 from orchestrator.planning.trials import Trial
 from orchestrator.stages.predict import Decode
+from orchestrator.stages.train import QUICK_START_VERSION
 from orchestrator.storage.store import Store
 
-EARLIER = 1  # the `start_version` of those models
+EARLIER = range(QUICK_START_VERSION - 1, 0, -1)  # the `start_version` of those models, newest first
 
 
 def with_earlier_start(trials: list[Trial], store: Store) -> list[Trial]:
-    """Give the trials their earlier keys if the store has every one, or a checkpoint of it."""
-    earlier = []
-    for trial in trials:
-        if trial.train.model.graph_start == "quick":
-            trial = with_start_version(trial, EARLIER)
-            if not (trial.train.done(store) or trial.train.has_checkpoint(store)):
-                return trials
-        earlier.append(trial)
-    return earlier
+    """Give the trials earlier keys if the store has every one of a version, or its checkpoint."""
+
+    def is_begun(trial: Trial, version: int) -> bool:
+        train = replace(trial.train, start_version=version)
+        return train.done(store) or train.has_checkpoint(store)
+
+    quick = [trial for trial in trials if trial.train.model.graph_start == "quick"]
+    for version in EARLIER:
+        if quick and all(is_begun(trial, version) for trial in quick):
+            earlier = {id(trial): with_start_version(trial, version) for trial in quick}
+            return [earlier.get(id(trial), trial) for trial in trials]
+    return trials
 
 
 def with_start_version(trial: Trial, version: int) -> Trial:

@@ -127,11 +127,11 @@ def searches(plan: Plan) -> list[Search]:
             trial = search.trial(search.first_point())
             if not trial.train.validation:
                 raise InputError(f"{run.origin('data')}: sweep.tune needs data.validation.")
-            earlier, search = (
+            *earlier, search = (
                 replace(search, variants=[], folder=_folder(search, with_start_version(trial, n)))
-                for n in (EARLIER, QUICK_START_VERSION)
+                for n in (*EARLIER, QUICK_START_VERSION)
             )
-            search = earlier if earlier.result(plan.store) else search
+            search = next((stored for stored in earlier if stored.result(plan.store)), search)
             found.setdefault(search.folder, search).variants.append(variant)
     return list(found.values())
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from nets.models.seq2seq import Seq2Seq
     from nets.training.trainer import Trainer
 
-QUICK_START_VERSION = 2  # raised when that start draws other weights, or gives them other rates
+QUICK_START_VERSION = 3  # raised when that start draws other weights, or gives them other rates
 
 
 @dataclass(frozen=True, eq=False)

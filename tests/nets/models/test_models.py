@@ -45,17 +45,17 @@ def test_a_pretrained_decoder_starts_reading_nodes_as_it_reads_tokens(backbones,
     for index, layer in enumerate(model.decoder.layers):
         assert layer.graph_attention.scale == layer.text_attention.scale
         assert torch.equal(layer.graph_attention.value.weight, layer.text_attention.value.weight)
-        assert torch.equal(layer.graph_attention.key.weight, 2 * layer.text_attention.key.weight)
+        assert torch.equal(layer.graph_attention.key.weight, 3 * layer.text_attention.key.weight)
         assert f"decoder.layers.{index}.graph_attention.key.weight" in pretrained
     attention, batch = model.graph_encoder.layers[0].attention, model.collate(EXAMPLES[:1])
     attention.query.bias.data.zero_()  # it is drawn at random, and tilts the mean a little
     memory = model.encode(batch)
     tokens = memory.tokens.values
     phrases = layer_norm(batch.graph.pooling(tokens), [32])
-    phrases[:, 0] = layer_norm(model.graph_encoder.supernode.weight, [32])
+    phrases[:, 0] = 0  # the supernode
     neighbours = batch.graph.neighbours.float()
     in_heads = torch.arange(32) < attention.value.out_features
-    mixed = phrases + in_heads * (neighbours @ phrases) / neighbours.sum(dim=-1, keepdim=True)
+    mixed = phrases + in_heads * (neighbours @ phrases) / neighbours.sum(dim=-1, keepdim=True) / 2
     expected = layer_norm(mixed, [32]) * tokens.square().mean().sqrt()
     torch.testing.assert_close(memory.nodes.values[:, 1:], expected[:, 1:], atol=5e-3, rtol=5e-3)
 

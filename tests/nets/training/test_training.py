@@ -11,6 +11,7 @@ from nets.data.budget import TokenBudget, TooLargeError
 from nets.data.sampler import WINDOW, Sampler
 from nets.generation.search import generate
 from nets.models.folder import load_model, save_model
+from nets.modules.layers import HeadGate
 from nets.settings import DecodeSettings, Rate, TrainSettings
 from nets.training.loop import Progress, fit
 from nets.training.schedule import learning_rate, with_defaults
@@ -226,10 +227,10 @@ def test_weight_decay_shrinks_the_matrices_and_spares_biases_and_norms(backbones
 
 
 def test_training_takes_no_gate_below_zero_and_leaves_a_stored_one_there(backbones):
-    trainer = learner_for(backbones("bart"), steps=12)
+    trainer = learner_for(backbones("bart"), steps=9)  # too few for any to be opened
     stored, fresh = (layer.graph_gate.weight for layer in trainer.model.decoder.layers)
     stored.data.fill_(-10)
-    for _ in fit(trainer, OneShard(EXAMPLES), None, Progress(12)):
+    for _ in fit(trainer, OneShard(EXAMPLES), None, Progress(9)):
         assert fresh.min() >= 0 and -10 <= stored.min() <= stored.max() < -9
     assert fresh.max() > 0
 
@@ -241,3 +242,31 @@ def test_gates_learn_faster_only_at_low_rates(backbones, rate, gate_rate):
     gates = torch.cat([layer.graph_gate.weight for layer in trainer.model.decoder.layers])
     assert metrics["learning_rate/new"] == rate
     assert gates.max().item() == pytest.approx(gate_rate, rel=1e-3)  # Adam's first step
+
+
+@pytest.mark.parametrize(
+    ("steps", "rate", "shares"),
+    [(20, 5e-4, [0.125, 0.25]), (20, 5e-5, [0.0125, 0.025]), (2000, 5e-4, [0.25 / 7, 0.5 / 7])],
+)
+def test_new_gates_are_opened_over_the_first_steps_and_then_left_free(
+    backbones, steps, rate, shares
+):
+    trainer = learner_for(backbones("bart"), steps=steps, new=Rate(rate))
+    gates = [layer.graph_gate.weight for layer in trainer.model.decoder.layers]
+    assert not torch.cat(gates).any()
+    for step, share in enumerate(shares, start=1):
+        trainer.update(step, trainer.micro_batches(EXAMPLES))
+        assert torch.cat(gates).min().item() * HeadGate.GAIN >= share * 0.999
+    for gate in gates:
+        gate.data.fill_(-1)
+    trainer.update(8, trainer.micro_batches(EXAMPLES))
+    assert torch.cat(gates).max() < -0.9
+
+
+def test_only_the_quick_start_hastens_the_graph_encoders_queries_and_keys(backbones):
+    def factors(family, **settings):
+        return tiny_model(backbones(family), **settings)[0].rate_factors()
+
+    assert factors("bart")["graph_encoder.layers.0.attention.query.weight"] == 4
+    assert "graph_encoder.layers.0.attention.value.weight" not in factors("bart")
+    assert factors("bart", graph_start="plain") == factors("roberta") == {}
