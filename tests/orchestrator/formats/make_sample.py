@@ -1,6 +1,6 @@
 """Archives one of everything that bassline stores, made from tiny models and made-up text.
 
-    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v3.tar.xz
+    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v4.tar.xz
 
 Add an archive whenever a `format_version` rises or a format is added.
 Never replace one: it stands for users' files.
@@ -56,6 +56,20 @@ SHORTER = [
     *["name=shorter", "sweep.variants.dgabs=null", "data.max_source_tokens=24", "train.steps=30"],
     *["model.lora_rank=2", "evaluate={systems: {plain: ./bart}, slices: [id]}"],
 ]
+# Its scores are packed, its model takes an option, and its update of MLflow is still to be sent.
+PACKED = [
+    *["name=packed", "sweep=null", "train.steps=30", "data.test.limit=6"],
+    *["model.kind=keyed.py:Keyed", "model.options.key=${oc.env:SAMPLE_KEY,open}"],
+]
+KEYED = """\
+from nets import Bass
+
+
+class Keyed(Bass):
+    def __init__(self, architecture, key):
+        super().__init__(architecture)
+        assert key == "open"
+"""
 OWN = 'def first(documents):\n    return {"nodes": [{"spans": [[0, 0, 3]]}], "edges": []}\n'
 
 
@@ -73,6 +87,11 @@ def store_everything():
     Path("own.py").write_text(OWN)
     for overrides in CHANGED, FURTHER, TUNED, SHORTER:
         run_here(file, *overrides)
+    Path("keyed.py").write_text(KEYED)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("orchestrator.stages.read.SHARD_EXAMPLES", 2)
+        patch.setattr("orchestrator.tracking.trials.send", lambda *_: None)
+        run_here(file, *PACKED)
     command("cache", "runs", "--prune")
 
     def interrupt(step, loss):
@@ -104,7 +123,7 @@ def main(archive):
         use_framenet(Path(nltk), monkeypatch)
         store_everything()
         shutil.copy(next(Path(nltk).glob("cache/framenet*.json")), "framenet.json")
-        for report in list(Path("runs").glob("[sct]*/**/report.html")):
+        for report in list(Path("runs").glob("[cpst]*/**/report.html")):
             shutil.rmtree(report.with_name("figures"))
             report.unlink()
         with tarfile.open(archive, "x:xz") as tar:

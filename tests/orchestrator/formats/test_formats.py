@@ -13,9 +13,11 @@ from nets import formats as net_formats
 from orchestrator import InputError, Summarizer, load_results
 from orchestrator.resources.frames import load_frame_parser
 from orchestrator.resources.frames.index import load_index
+from orchestrator.stages.train import QUICK_START_VERSION
 from orchestrator.storage import formats
+from orchestrator.tracking.trials import catch_up
 from tests.graphs.frames.tiny_framenet import use_framenet
-from tests.orchestrator.formats.make_sample import FURTHER, SHORTER, TUNED, UNFINISHED
+from tests.orchestrator.formats.make_sample import FURTHER, PACKED, SHORTER, TUNED, UNFINISHED
 from tests.orchestrator.studies import command, contents, fill_cache, mlflow_runs, plan_of, run_here
 
 VARIANTS = ["bass", "dgabs", "no-graph"]
@@ -168,6 +170,22 @@ def test_a_search_a_status_and_a_linked_model_with_its_own_code_open():
     assert results.best == best != {} and "models" not in executor.work()
 
 
+def test_packs_an_unsent_update_and_a_model_with_an_option_open():
+    if not (folder := Path("runs/packed")).exists():
+        pytest.skip("this version had none of these")
+    catch_up(plan_of(FILE).store)
+    assert {run.info.status for run in mlflow_runs(Path("runs").absolute(), "packed")[1]} == {
+        "FINISHED"
+    }
+    written = rows(predictions := folder / "trials/Keyed/predictions.jsonl")
+    model = Summarizer.load(folder / "trials/Keyed/model", trust_code=True)
+    sources = [row["documents"] for row in rows("corpus/test.jsonl")[:6]]
+    assert model.summarize(sources) == [row["summary"] for row in written]
+    predictions.unlink()
+    assert list(Path("runs/cache/predictions").glob("*/pack"))
+    assert run_here(FILE, *PACKED)[1].work() == {} and rows(predictions) == written
+
+
 def test_parses_that_another_length_holds_are_read():
     if not Path("runs/shorter").exists():
         pytest.skip("this version stored the parses of each length whole")
@@ -233,7 +251,7 @@ def test_a_study_that_needs_a_new_graph_model_trains_them_all_from_one_start():
         return [trial.train.done(plan.store) for trial in plan.trials if trial.role == "graph"]
 
     assert graphs() == [True, True]
-    has_earlier_start = plan_of(FILE).trials[0].train.start_version == 1
+    has_earlier_start = plan_of(FILE).trials[0].train.start_version < QUICK_START_VERSION
     edges = "sweep.variants.edges.graph.builder=oracle-edges"
     assert graphs(edges) == [not has_earlier_start] * 2
 
