@@ -50,6 +50,15 @@ def commits(runs, product="*"):
     return found
 
 
+def are_kept(earlier, runs):
+    """A shard's commit is as it was, unless its stage has since been finished and packed."""
+    now = commits(runs)
+    return all(
+        now[file] == content if file in now else file.parents[1] / "pack/manifest.json" in now
+        for file, content in earlier.items()
+    )
+
+
 def checkpoints(runs):
     with suppress(FileNotFoundError):
         files = list(runs.glob("cache/training/*/step-*/manifest.json"))
@@ -107,7 +116,7 @@ def test_the_driver_is_killed_in_each_stage(cluster, experiment, tmp_path, unbro
         until(lambda: not cluster.processes("ray::MapWorker"), "its actors to end")
         stages = [stage for stage in plan_of(file).stages() if stage.product == product]
         assert not all(stage.done(plan_of(file).store) for stage in stages), "killed too late"
-        assert kept.items() <= commits(runs).items()
+        assert are_kept(kept, runs)
         kept = commits(runs)
         if product == "annotations":
             manifest = next(iter(commits(runs, product)))
@@ -115,7 +124,7 @@ def test_the_driver_is_killed_in_each_stage(cluster, experiment, tmp_path, unbro
             del kept[manifest]
 
     cluster.run(file).results()
-    assert kept.items() <= commits(runs).items() and outcome(runs) == unbroken
+    assert are_kept(kept, runs) and outcome(runs) == unbroken
     assert first_step(file) == before + 1
     assert_one_run_each(runs)
 
@@ -141,7 +150,7 @@ def test_the_run_outlives_an_actor_a_worker_a_node_and_the_mlflow_server(
     cluster.node.end()
     driver.results()
     assert "MLflow is not up to date" in driver.said()
-    assert kept.items() <= commits(runs).items() and outcome(runs) == unbroken
+    assert are_kept(kept, runs) and outcome(runs) == unbroken
     assert first_step(file) == saved + 1
 
     server = cluster.start_mlflow(database)
@@ -169,7 +178,7 @@ def test_a_full_disk_ends_the_run_and_two_runs_together_complete_it(
         kept = commits(runs)
         for driver in [cluster.run(file), cluster.run(file)]:
             driver.results()
-        assert kept.items() <= commits(runs).items() and outcome(runs) == unbroken
+        assert are_kept(kept, runs) and outcome(runs) == unbroken
         assert_one_run_each(runs)
     finally:
         subprocess.run(["umount", "--lazy", runs], check=True)
