@@ -64,18 +64,17 @@ def measure(data: Path | None) -> Tables:
 
 
 def held_out(data: Path) -> Tables:
-    """The start was chosen with one seed of each of the first two, and without the proposals."""
-    return {
-        f"t5-small on {name}, three seeds": shares(probe, (1, 2, 3), POSITIVE)
-        for name, probe in further_probes(data).items()
+    """DG-ABS's start was chosen on none of these, and BASS's without the proposals."""
+    studies = {
+        "the proposals": (PROPOSALS, [1, 2, 3]),
+        "SciTLDR": (["scitldr"], [1, 2, 3]),
+        "NeuS": (["neus"], [1]),
     }
-
-
-def further_probes(data: Path) -> dict[str, Probe]:
-    corpora = {"SciTLDR": ["scitldr"], "NeuS": ["neus"], "the proposals": PROPOSALS}
     return {
-        name: replace(REUTERS, corpus=tuple(str(data / folder) for folder in folders))
-        for name, folders in corpora.items()
+        f"t5-small on {name}, seeds {seeds}": shares(
+            replace(REUTERS, corpus=tuple(str(data / folder) for folder in folders)), seeds, POSITIVE
+        )
+        for name, (folders, seeds) in studies.items()
     }
 
 
