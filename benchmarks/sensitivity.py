@@ -72,7 +72,9 @@ def held_out(data: Path) -> Tables:
     }
     return {
         f"t5-small on {name}, seeds {seeds}": shares(
-            replace(REUTERS, corpus=tuple(str(data / folder) for folder in folders)), seeds, POSITIVE
+            replace(REUTERS, corpus=tuple(str(data / folder) for folder in folders)),
+            seeds,
+            POSITIVE,
         )
         for name, (folders, seeds) in studies.items()
     }
