@@ -43,4 +43,8 @@ evaluate:
   metrics: [rouge, bertscore]
   baselines: [lead]
 
+resources:
+  train: {gpus: 1}  # for each worker
+  decode: {gpus: 1}
+
 # The paper reports single runs. A verdict needs several seeds: add sweep.seeds=[1,2,3].

@@ -12,6 +12,7 @@ decode: {beam_size: 1, max_length: 1}
 evaluate:
   metrics: [rouge]
   baselines: []
+resources: null  # it needs no GPU
 
 sweep:
   grid:

@@ -37,4 +37,6 @@ sweep:
       train.new.learning_rate: [1e-4, 5e-4, 2e-3]
     trials: 6
 
-resources: null
+resources:
+  train: {cpus: null, gpus: 1}
+  decode: {gpus: 1}

@@ -13,6 +13,7 @@ from orchestrator.execution.progress import TrainingProgress
 from orchestrator.execution.repeating import every
 from orchestrator.planning.stage_costs import Costs
 from orchestrator.planning.trials import Trial
+from orchestrator.resources.machine import Machine
 from orchestrator.results.schema import Status
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.gaps import FillGaps
@@ -199,7 +200,9 @@ class StageRunner:
             at_hand = []
         of_stage = {trial.train.key: trial for trial in reversed(trials)}
         seeds = list(dict.fromkeys(trial.train.seed for trial in trials))
-        jobs, costs = [], Costs(store)
+        # The workers may have a GPU where the driver has none, or the other way round.
+        on_cpu, on_gpu = (Costs(store, replace(Machine.here(), gpus=n)) for n in (0, 1))
+        jobs = []
         for stage in sorted(
             stages, key=lambda own: seeds.index(of_stage[own.key].train.seed) if of_stage else 0
         ):
@@ -209,8 +212,9 @@ class StageRunner:
                     job,
                     name=trial.name,
                     settings=trial.params(),
-                    memory=costs.worker_memory(trial.train),
-                    core_seconds=costs.core_seconds(trial.train),
+                    cpu_worker_memory=on_cpu.worker_memory(trial.train),
+                    gpu_worker_memory=on_gpu.worker_memory(trial.train),
+                    core_seconds=on_cpu.core_seconds(trial.train),
                 )
             jobs.append(job)
             at_hand = []

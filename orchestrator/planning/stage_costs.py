@@ -49,10 +49,10 @@ class Cost:
 
 
 class Costs:
-    """What each stage would take of this machine."""
+    """What each stage would take of a machine, by default this one."""
 
-    def __init__(self, store: Store) -> None:
-        self.machine, self.store = Machine.here(), store
+    def __init__(self, store: Store, machine: Machine | None = None) -> None:
+        self.machine, self.store = machine or Machine.here(), store
         self.sizes = cache(lambda read: SplitSize.of(read, store))
 
     @property

@@ -129,5 +129,7 @@ class TrainJob:
     name: str
     settings: dict[str, Any]  # by dotted key
     evaluation: Sequence[Job] = ()
-    memory: float = 0  # the bytes that each worker is expected to need of its host
-    core_seconds: float = 0  # that the training is expected to take
+    # The bytes that each worker is expected to need of its host, without a GPU and with one.
+    cpu_worker_memory: float = 0
+    gpu_worker_memory: float = 0
+    core_seconds: float = 0  # that the training is expected to take without a GPU
