@@ -1,6 +1,7 @@
-"""spaCy and the sieve, from raw text, against GUM's gold coreference and gold trees."""
+"""spaCy, CoreNLP and the sieve, from raw text, against GUM's gold coreference and gold trees."""
 
 from collections.abc import Callable, Iterable, Set
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from benchmarks import Tables
 from benchmarks.coreference_scores import Chains, Span, conll_scores, f1
-from benchmarks.inputs import gum_documents, spacy_parser
+from benchmarks.inputs import corenlp_parser, gum_documents, spacy_parser
 from graphs import Document, SemanticGraph, build_graph, parse_documents
 from graphs.cluster import Cluster, read_cluster
 from graphs.coref import Chain, constructions, find_chains, sieve
@@ -19,15 +20,18 @@ Resolver = Callable[[Cluster], list[Chain]]
 
 def measure(data: Path) -> Tables:
     gold = gum_documents(data)
-    parsed = parse_documents(spacy_parser(), [document.text for document in gold])
+    texts = [document.text for document in gold]
+    parsed = parse_documents(spacy_parser(), texts)
+    with closing(corenlp_parser(coreference=True)) as parser:
+        by_corenlp = parse_documents(parser, texts)
     keys = [_chains(document, lambda c: find_chains(c, "parser")) for document in gold]
 
     def coreference(documents: list[Document], resolver: Resolver) -> dict[str, float]:
         return conll_scores(zip(keys, (_chains(d, resolver) for d in documents), strict=True))
 
-    def agreement(gold_coref: str) -> dict[str, float]:
+    def agreement(documents: list[Document], coref: str, gold_coref: str) -> dict[str, float]:
         references = [_parts(document, gold_coref) for document in gold]
-        pairs = list(zip(references, (_parts(d, "sieve") for d in parsed), strict=True))
+        pairs = list(zip(references, (_parts(d, coref) for d in documents), strict=True))
         return {
             f"{part}_f1": _pooled_f1((reference[part], ours[part]) for reference, ours in pairs)
             for part in references[0]
@@ -41,11 +45,17 @@ def measure(data: Path) -> Tables:
             "spaCy, sieve without predicates": coreference(
                 parsed, lambda c: sieve.resolve(c.words, but_predicates)
             ),
+            "CoreNLP, sieve": coreference(by_corenlp, lambda c: find_chains(c, "sieve")),
+            "CoreNLP, its own": coreference(by_corenlp, lambda c: find_chains(c, "parser")),
             "gold trees, sieve": coreference(gold, lambda c: find_chains(c, "sieve")),
         },
-        "spaCy's graph against": {
-            "gold trees, sieve": agreement("sieve"),
-            "gold trees, gold chains": agreement("parser"),
+        "against the graph of gold trees and chains": {
+            "spaCy, sieve": agreement(parsed, "sieve", "parser"),
+            "CoreNLP, sieve": agreement(by_corenlp, "sieve", "parser"),
+            "CoreNLP, its own": agreement(by_corenlp, "parser", "parser"),
+        },
+        "against that of gold trees and the sieve": {
+            "spaCy, sieve": agreement(parsed, "sieve", "sieve")
         },
     }
 

@@ -1,12 +1,22 @@
-"""Coreference, graph building and alignment beside spaCy's parse, in CPU time on one core."""
+"""Coreference, graph building and alignment beside spaCy's and CoreNLP's parse, in CPU time."""
 
+from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from time import process_time
 
-from benchmarks import Tables
-from benchmarks.inputs import Source, first_subwords, gum_documents, spacy_parser, subwords
+import psutil
+
+from benchmarks import Row, Tables
+from benchmarks.inputs import (
+    Source,
+    corenlp_parser,
+    first_subwords,
+    gum_documents,
+    spacy_parser,
+    subwords,
+)
 from graphs import align, build_graph, parse_documents
 
 REPEATS = 7
@@ -27,8 +37,26 @@ def measure(data: Path) -> Tables:
             "spaCy's parse": {"words_per_second": round(words / parsing)},
             "graph": {"words_per_second": round(words / building), "speedup": parsing / building},
         },
+        "CoreNLP": {
+            "its parse": _corenlp(texts, words, coreference=False),
+            "with its coreference": _corenlp(texts, words, coreference=True),
+        },
         "subwords in one document": _growth("\n\n".join(texts * 2)),
     }
+
+
+def _corenlp(texts: list[str], words: int, *, coreference: bool) -> Row:
+    """Count the JVM's CPU time with ours, and its start apart."""
+    with closing(corenlp_parser(coreference=coreference)) as parser:
+        [jvm] = [child for child in psutil.Process().children() if child.name() == "java"]
+        start_seconds, started = sum(jvm.cpu_times()[:2]), process_time()
+        parse_documents(parser, texts)
+        parsing = sum(jvm.cpu_times()[:2]) - start_seconds + process_time() - started
+        return {
+            "words_per_second": round(words / parsing),
+            "start_seconds": start_seconds,
+            "memory_gb": jvm.memory_info().rss / 1e9,
+        }
 
 
 def _growth(text: str) -> dict[str, dict[str, float]]:

@@ -1,4 +1,4 @@
-"""What the benchmarks read: corpora, spaCy's parses, and RoBERTa's subwords."""
+"""What the benchmarks read: corpora, the parsers, and RoBERTa's subwords."""
 
 import gzip
 import json
@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 
 from graphs import Document, Parser, ParserSettings, load_parser
 from graphs.parsers.treebank import read_treebank
+from orchestrator.resources.corenlp import fetch_corenlp, find_java
 from orchestrator.resources.downloads import spacy_model
 
 
@@ -43,6 +44,11 @@ def clusters(data: Path, corpus: str, split: str) -> list[list[str]]:
 @cache
 def spacy_parser() -> Parser:
     return load_parser(ParserSettings("spacy", spacy_model("en_core_web_sm")))
+
+
+def corenlp_parser(*, coreference: bool) -> Parser:
+    folder = str(fetch_corenlp())
+    return load_parser(ParserSettings("corenlp", folder, coreference, java=find_java()))
 
 
 @cache

@@ -6,7 +6,7 @@ data:
   max_target_tokens: 256
 
 graph:
-  parser: stanza  # the paper used corenlp
+  parser: corenlp  # `bassline fetch corenlp` gets it
   coref: parser
 
 model:

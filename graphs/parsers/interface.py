@@ -11,12 +11,17 @@ class ParserError(Exception):
     """A parser cannot be set up as asked. The message says how to get what is missing."""
 
 
+class BlockError(Exception):
+    """A parser has failed on one block, and may still parse the next. The message says why."""
+
+
 @dataclass(frozen=True)
 class ParserSettings:
     name: str  # spacy | stanza | corenlp | conllu
     model: str = ""
     coreference: bool = False  # run the parser's own
     gpu: bool = False
+    java: str = "java"  # the program that runs CoreNLP
 
 
 class Parser(Protocol):
@@ -24,4 +29,4 @@ class Parser(Protocol):
         """Parse each block into an annotation, or None if it fails to parse."""
 
     def close(self) -> None:
-        """Release the servers and files that the parser holds."""
+        """Release the processes and files that the parser holds."""

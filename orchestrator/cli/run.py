@@ -53,7 +53,7 @@ def run(
     stages = [s for s in stored.stages() if PHASES.index(s.phase) <= PHASES.index(until)]
     executor = RayExecutor(plan.store, plan.experiment.resources, stages)
     if executor.is_local and PHASES.index(until) >= PHASES.index("train"):
-        check_room(stored, estimate(stored, found))
+        check_room(stored, estimate(stored, found, may_time=False))
     with quiet_terminal(log) as bars, closing(executor):
         if until == "score":
             results = run_plan(plan, executor, bars, doubts)

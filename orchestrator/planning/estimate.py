@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from orchestrator.errors import InputError
+from orchestrator.planning.parser_costs import parser_costs
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.search import Search
 from orchestrator.planning.stage_costs import GB, GPU_SPEED, Costs
@@ -18,8 +19,13 @@ _START_SECONDS, _POOL_SECONDS = 20, 5
 _RAY_BYTES, _REPORT_BYTES = 1.0 * GB, 3e6
 
 
-def estimate(plan: Plan, searches: Sequence[Search] = ()) -> dict[str, Any]:
-    """Estimate what is left of a plan and of its searches, on this machine."""
+def estimate(
+    plan: Plan, searches: Sequence[Search] = (), *, may_time: bool = True
+) -> dict[str, Any]:
+    """Estimate what is left of a plan and of its searches, on this machine.
+
+    Without `may_time`, no parser is started to time it.
+    """
     store, pricing = plan.store, Costs(plan.store)
     work = [(stage, 1.0) for stage in plan.stages() if not stage.done(store)]
     for search in searches:
@@ -37,22 +43,22 @@ def estimate(plan: Plan, searches: Sequence[Search] = ()) -> dict[str, Any]:
     pools = {stage.phase for stage, _ in work} - (
         {"train", "decode", "score"} if trainings else set()
     )
-    seconds = (
-        _START_SECONDS
-        + _POOL_SECONDS * len(pools)
-        + sum(cost.seconds * times for cost, times in costs)
-    )
     memory = max(
         cost.memory * (together if isinstance(stage, Train) else 1)
         for (stage, _), (cost, _) in zip(work, costs, strict=True)
     )
+    parsing = list(parser_costs(plan, pricing, may_time=may_time))
+    costs += [(cost, 1.0) for cost, _ in parsing]
+    memory = max([memory, *(cost.memory for cost, _ in parsing)])
+    starting = _START_SECONDS + _POOL_SECONDS * len(pools)
+    seconds = starting + sum(cost.seconds * times for cost, times in costs)
     disk = _REPORT_BYTES + sum(cost.disk * times for cost, times in costs)
     return {
         "seconds": round(seconds),
         "memory_gb": round((_RAY_BYTES + memory) / GB, 2),
         "disk_gb": round(disk / GB, 3),
         "peak_disk_gb": round((disk + together * max(cost.scratch for cost, _ in costs)) / GB, 3),
-        "basis": _basis(pricing, trainings),
+        "basis": _basis(pricing, trainings) + [basis for _, basis in parsing if basis],
     }
 
 

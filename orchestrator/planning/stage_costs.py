@@ -11,14 +11,14 @@ import numpy as np
 
 from nets.settings import CPU_DECODING_TOKENS, CPU_TRAINING_TOKENS
 from nets.training.schedule import step_count, validation_interval
-from orchestrator.planning.workload import ModelSize, SplitSize
+from orchestrator.planning.workload import CHARACTERS_PER_TOKEN, ModelSize, SplitSize
 from orchestrator.resources.machine import Machine, matrix_speed
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frames import EncodeDefinitions, ParseFrames
 from orchestrator.stages.predict import Baseline, Decode, Predict
 from orchestrator.stages.prompted import Prompted
-from orchestrator.stages.read import SHARD_CHARACTERS, SHARD_EXAMPLES, Read
+from orchestrator.stages.read import Read
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.train import Train
@@ -31,12 +31,12 @@ _FP32, _BF16, _DECODING = 0.6, 1.2, 0.6
 _UPDATE_COST, _READ_COST = 450, 25  # in operations: of updating a weight, and of reading one
 _ELEMENTWISE = 1500  # operations' worth, for each number in a layer's output
 _TRIAL_SECONDS, _SECONDS_PER_GB = 4, 8
-_PARSED_TOKENS, _FRAMED_TOKENS, _ENCODED_TOKENS = 7500, 3000, 60_000  # a second, on each core
+_FRAMED_TOKENS, _ENCODED_TOKENS = 3000, 60_000  # a second, on each core
 _WORKER_BYTES, _PARSER_BYTES = 0.7 * GB, 0.45 * GB
 _WEIGHT_BYTES, _STATE_BYTES = 22, 140  # for each weight; for each number in a layer's output
-_TEXT_BYTES, _PARSE_BYTES, _ENCODED_BYTES = 1.6, 7, 4  # on disk, for each token
+_TEXT_BYTES, PARSE_BYTES, _ENCODED_BYTES = 1.6, 7, 4  # on disk, for each token
 # Predictions and scores are kept twice: compressed in the cache, and as JSON Lines in the results.
-_CHARACTERS, _SCORE_BYTES = 4.4, 32  # of a token; of one score, with its name
+_SCORE_BYTES = 32  # of one score, with its name
 _ROW_BYTES, _SHARD_BYTES = 40, 3000  # an id and its punctuation; a footer and a manifest
 
 
@@ -60,20 +60,18 @@ class Costs:
         return GPU_SPEED * self.machine.gpus or matrix_speed()
 
     def of(self, stage: Stage) -> Cost:
+        """Price a stage. `Annotate` stages share their work, so `parser_costs` prices those."""
         cores = self.machine.cores
         match stage:
             case Read():
                 size = self.sizes(stage)
                 tokens = size.examples * size.sources.mean()
                 return Cost(tokens / 2e6, _PARSER_BYTES, tokens * _TEXT_BYTES)
-            case Annotate() | ParseFrames():
-                cut = (stage if isinstance(stage, Annotate) else stage.parses).cut
-                tokens = self._tokens(stage.split, cut.length + 300)  # whole blocks are parsed
-                pace = _PARSED_TOKENS if isinstance(stage, Annotate) else _FRAMED_TOKENS
-                seconds = (
-                    tokens / pace / cores * (20 if stage.neural and not self.machine.gpus else 1)
-                )
-                return Cost(seconds, min(cores, 8) * 2 * _PARSER_BYTES, tokens * _PARSE_BYTES)
+            case ParseFrames():
+                tokens = self.parsed_tokens(stage.parses)
+                slowdown = 20 if stage.neural and not self.machine.gpus else 1
+                seconds = tokens / _FRAMED_TOKENS / cores * slowdown
+                return Cost(seconds, min(cores, 8) * 2 * _PARSER_BYTES, tokens * PARSE_BYTES)
             case Encode():
                 tokens = self._tokens(stage.read, stage.cut.length)
                 return Cost(
@@ -92,6 +90,9 @@ class Costs:
             case Score():
                 return self._scoring(stage)
         return Cost()
+
+    def parsed_tokens(self, stage: Annotate) -> float:
+        return self._tokens(stage.read, stage.cut.length + 300)  # whole blocks are parsed
 
     def worker_memory(self, train: Train) -> float:
         """Estimate the bytes that each of a training's workers needs of its host."""
@@ -186,14 +187,13 @@ class Costs:
         return (1.3 if isinstance(stage, Prompted) else 1) * size.summaries.mean()
 
     def _prediction_bytes(self, stage: Predict) -> float:
-        return self._row_bytes(stage.split, self._written(stage) * (_CHARACTERS + _TEXT_BYTES))
+        token = CHARACTERS_PER_TOKEN + _TEXT_BYTES
+        return self._row_bytes(stage.split, self._written(stage) * token)
 
     def _row_bytes(self, split: Read, each: float) -> float:
         """Count the disk that one row for each of a split's examples takes."""
         size = self.sizes(split)
-        in_shard = min(SHARD_EXAMPLES, SHARD_CHARACTERS / (_CHARACTERS * size.sources.mean()))
-        shards = math.ceil(size.examples / max(in_shard, 1))
-        return size.examples * (_ROW_BYTES + each) + shards * _SHARD_BYTES
+        return size.examples * (_ROW_BYTES + each) + size.shards * _SHARD_BYTES
 
     def _forward(self, train: Train, data: Encode) -> float:
         """Count the operations of one example's forward pass."""

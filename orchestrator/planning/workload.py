@@ -1,5 +1,7 @@
 """How large a split and a model are, before either has been loaded."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self
@@ -9,15 +11,17 @@ import numpy as np
 from nets.backbones import FAMILIES
 from orchestrator.config.data import Source
 from orchestrator.corpora.counting import estimated_rows
+from orchestrator.corpora.example import Example
 from orchestrator.corpora.holdout import Part
 from orchestrator.corpora.survey import Lengths
 from orchestrator.resources.backbones import known_config
-from orchestrator.stages.read import Read, stored_examples
+from orchestrator.stages.read import SHARD_CHARACTERS, SHARD_EXAMPLES, Read, stored_examples
 from orchestrator.stages.train import Train
 from orchestrator.storage.fingerprints import fingerprint, memoised
 from orchestrator.storage.store import Store
 
 SAMPLE = 300  # examples of a split whose lengths are measured
+CHARACTERS_PER_TOKEN = 4.4
 _COUNTED_BYTES = 30e6  # the examples of a larger split are estimated from its size
 # Of a corpus that is not downloaded yet: the openings and headlines of Reuters-21578.
 _ASSUMED: dict[str, Any] = {
@@ -54,6 +58,21 @@ class SplitSize:
             own["examples"], np.array(own["sources"]), np.array(own["summaries"] or [1]), assumed
         )
 
+    @property
+    def shards(self) -> int:
+        fitting = SHARD_CHARACTERS / (CHARACTERS_PER_TOKEN * self.sources.mean())
+        return max(math.ceil(self.examples / max(min(SHARD_EXAMPLES, fitting), 1)), 1)
+
+
+def first_examples(read: Read, store: Store) -> Iterator[Example]:
+    """Read a split from its start: from the store if it is there, and else from the corpus."""
+    if store.entry(read.index):
+        return stored_examples(store, read.folder)
+    corpus = read.corpus
+    if (corpus.size or 0) > _COUNTED_BYTES and corpus.source.sample:  # drawing it reads it all
+        corpus = corpus.sized(Source(limit=_most_examples(read)))
+    return corpus.examples(references=read.needs_references)
+
 
 def _most_examples(read: Read) -> int | None:
     return min(filter(None, (read.corpus.source.sample, read.corpus.source.limit)), default=None)
@@ -68,14 +87,7 @@ def _share(part: Part | None) -> float:
 
 def _measured(read: Read, store: Store) -> dict[str, Any]:
     stored, corpus, size = store.entry(read.index), read.corpus, read.corpus.size or 0
-    if size > _COUNTED_BYTES and corpus.source.sample:  # drawing it would read the whole corpus
-        corpus = corpus.sized(Source(limit=_most_examples(read)))
-    examples = (
-        stored_examples(store, read.folder)
-        if stored
-        else corpus.examples(references=read.needs_references)
-    )
-    sources, summaries = Lengths(), Lengths()
+    examples, sources, summaries = first_examples(read, store), Lengths(), Lengths()
     for example in islice(examples, SAMPLE):
         sources.add(example.documents)
         summaries.add(example.summaries[:1])
@@ -83,7 +95,7 @@ def _measured(read: Read, store: Store) -> dict[str, Any]:
     if stored:
         count = sum(stored.facts["sizes"])
     # Only reading tells which rows a split column names.
-    elif size <= _COUNTED_BYTES or corpus.source.limit or corpus.label:
+    elif size <= _COUNTED_BYTES or _most_examples(read) or corpus.label:
         count += sum(1 for _ in examples)
     elif count == SAMPLE:
         count = max(round(_share(corpus.part) * estimated_rows(corpus)), count)

@@ -56,6 +56,39 @@ def spacy_model(name: str) -> str:
     return str(made_once(f"{name}-{SPACY_VERSION}", unpack))
 
 
+def lacks_spacy_model(name: str) -> bool:
+    """Tell whether `spacy_model` would download it."""
+    return name in SPACY_MODELS and not (cache_folder() / f"{name}-{SPACY_VERSION}").is_dir()
+
+
+def conda_prefix(package: str, version: str) -> Path:
+    """Name the folder that `install_program` fills."""
+    return cache_folder() / f"{package}-{version}"
+
+
+def install_program(package: str, version: str) -> Path:
+    """Install a package with all that it depends on, unless that has been done."""
+    from rattler import VirtualPackage, install, solve
+
+    prefix = conda_prefix(package, version)
+
+    async def create(draft: Path) -> None:
+        logging.getLogger("bassline").info(f"Fetching {package} into {cache_folder()}, once.")
+        spec, system = f"{package}=={version}", VirtualPackage.detect()
+        try:
+            await install(
+                await solve(["conda-forge"], [spec], virtual_packages=system),
+                draft,
+                cache_dir=draft.with_name("packages"),
+                alternative_target_prefix=prefix,
+                show_progress=False,
+            )
+        except Exception as error:  # rattler's errors share no narrower base class
+            raise StageError(f"Could not install {package} from conda-forge: {error}") from error
+
+    return made_once(prefix.name, lambda draft: asyncio.run(create(draft)))
+
+
 def made_once(name: str, make: Callable[[Path], None]) -> Path:
     """Give a folder of the cache, which appears whole or not at all, however many ask together."""
     folder = cache_folder() / name

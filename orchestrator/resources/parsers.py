@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import shutil
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -10,40 +9,61 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from graphs import ANNOTATION_VERSION, Parser, ParserError, ParserSettings, load_parser
+from graphs.parsers.corenlp import is_url
+from graphs.parsers.corenlp_process import check_installed, jvm_bytes
 from orchestrator.errors import InputError, SettingError
-from orchestrator.resources import downloads
+from orchestrator.resources import corenlp, downloads
 from orchestrator.storage.fingerprints import file_hash, fingerprint, memoised, unchanged
 
 DEFAULT_SPACY_MODEL = "en_core_web_sm"
-CORENLP_BYTES = 5.5e9  # the 5 GiB heap that Stanza's client gives it
+_STANZA_BYTES = {False: 2e9, True: 5e9}  # without and with coreference, which is XLM-R large
 
 
 @dataclass(frozen=True)
 class ParserSpec:
     name: str
-    model: str
+    model: str  # if empty, each machine's own copy of Stanza's or CoreNLP's usual one
     coreference: bool
     key: str  # changes whenever the annotations could
 
     @property
     def refusals_are_final(self) -> bool:
-        """Tell whether no parse is final. A server also gives none when busy or out of memory."""
+        """Tell whether no parse is final. CoreNLP also gives none when busy or out of memory."""
         return self.name != "corenlp"
 
     @property
-    def server_memory(self) -> float:
-        """Count the bytes of the server that loading it starts, if it does."""
-        return CORENLP_BYTES * (self.name == "corenlp" and "://" not in self.model)
+    def is_remote(self) -> bool:
+        return self.name == "corenlp" and is_url(self.model)
+
+    @property
+    def memory(self) -> float:
+        """Count the bytes to reserve for it, if it is too large to leave out."""
+        if self.name == "corenlp" and not self.is_remote:
+            return jvm_bytes(coreference=self.coreference)
+        return _STANZA_BYTES[self.coreference] if self.name == "stanza" else 0
 
     def check_needs(self) -> None:
-        """Raise if this machine lacks something that the parser needs besides its model."""
+        """Raise if this machine lacks something that the parser needs and does not download."""
         if self.name == "stanza" and self.coreference and not find_spec("peft"):
             raise InputError("Stanza's coreference needs peft: `pip install peft`.")
-        if self.server_memory and not shutil.which("java"):
-            raise InputError("CoreNLP needs `java` on the PATH. Install Java 8 or newer.")
+        if self.name == "corenlp" and not self.is_remote:
+            try:
+                check_installed(self.fetch(), corenlp.find_java())
+            except ParserError as error:
+                raise InputError(str(error)) from None
+
+    def needs_download(self) -> bool:
+        """Tell whether loading it on this machine would download its own model."""
+        if self.name == "stanza" and not self.model:
+            from graphs.parsers.stanza import has_default_models
+
+            return not has_default_models(coreference=self.coreference)
+        return self.name == "spacy" and downloads.lacks_spacy_model(self.model)
 
     def fetch(self) -> str:
         """Fetch the model as the parser takes it."""
+        if self.name == "corenlp":
+            return self.model or str(corenlp.fetched_folder())
         return downloads.spacy_model(self.model) if self.name == "spacy" else self.model
 
     def load(self) -> Parser:
@@ -69,13 +89,9 @@ def has_assigned_gpu() -> bool:
 
 
 def _default_model(name: str) -> str:
-    if name != "corenlp":
-        return DEFAULT_SPACY_MODEL if name == "spacy" else ""
-    if not (home := os.environ.get("CORENLP_HOME")):
-        raise InputError(
-            "corenlp needs a server's URL or a CoreNLP folder as its model, or CORENLP_HOME."
-        )
-    return str(Path(home).expanduser().absolute())
+    if name == "corenlp" and (home := os.environ.get("CORENLP_HOME")):
+        return str(Path(home).expanduser().absolute())
+    return DEFAULT_SPACY_MODEL if name == "spacy" else ""
 
 
 def _key(name: str, model: str, coreference: bool) -> str:
@@ -94,8 +110,8 @@ def _identity(name: str, model: str) -> str:
     """Identify a file or folder by its content, a package by its version, a server by its URL."""
     if name == "stanza" and not model:
         return version("stanza")  # each release has its own models
-    if name == "corenlp" and model.startswith(("http://", "https://")):
-        return model
+    if name == "corenlp" and (not model or is_url(model)):
+        return model or corenlp.CHECKSUM
     path = Path(model)
     if name == "spacy" and not path.is_absolute():
         return f"{model} {_spacy_version(model)}"
@@ -119,7 +135,8 @@ def _load(spec: ParserSpec) -> Parser:
     name, model, coreference = spec.name, spec.model, spec.coreference
     with unchanged(model or name, spec.key, lambda: _key(name, model, coreference)):
         try:
-            settings = ParserSettings(name, spec.fetch(), coreference, has_assigned_gpu())
+            gpu, java = has_assigned_gpu(), corenlp.find_java()
+            settings = ParserSettings(name, spec.fetch(), coreference, gpu, java)
             parser = load_parser(settings)
         except ParserError as error:
             raise InputError(str(error)) from None

@@ -1,8 +1,10 @@
-"""Settings that make bassline's own processes quicker."""
+"""The memory of bassline's own processes, and settings that make them quicker."""
 
 import gc
 import sys
 
+# Unless told otherwise, a pool is no larger than leaves each actor this much memory.
+ACTOR_MEMORY = 2.5e9
 # Keeps freed tensors in the process. Asking the kernel for them afresh is a quarter of a CPU step.
 ALLOCATOR = {
     "MALLOC_MMAP_THRESHOLD_": str(1 << 30),

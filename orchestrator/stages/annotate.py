@@ -57,7 +57,7 @@ class Annotate(BlockStage):
 
     @property
     def extra_memory(self) -> float:
-        return self.parser.server_memory
+        return self.parser.memory
 
     def fetch(self) -> None:
         self.parser.fetch()

@@ -2,9 +2,10 @@
 
 import faulthandler
 import multiprocessing
+import os
 import time
-from collections.abc import Sequence
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from functools import cache
 from multiprocessing.connection import Connection
 from typing import Literal
@@ -14,7 +15,6 @@ from orchestrator.errors import InputError, StageError
 from orchestrator.resources.downloads import SPACY_MODELS
 from orchestrator.resources.parsers import ParserSpec
 from orchestrator.resources.processes import block_torch_import, reduce_gc
-from orchestrator.resources.reaper import reaping
 
 BATCH_BLOCKS = 32
 Failure = Literal["refused", "crashed", "timed out"]
@@ -23,8 +23,13 @@ Failure = Literal["refused", "crashed", "timed out"]
 class GuardedParser:
     """A batch that fails is parsed again block by block, and only what fails alone is given up."""
 
-    def __init__(self, choice: ParserSpec, timeout: float) -> None:
-        self.choice, self.timeout, self.batch = choice, timeout, BATCH_BLOCKS
+    def __init__(
+        self, choice: ParserSpec, timeout: float, environment: Mapping[str, str] | None = None
+    ) -> None:
+        self.choice, self.timeout, self.environment = choice, timeout, environment or {}
+        # CoreNLP gains nothing from a batch, and one would take most of the timeout.
+        self.batch = 1 if choice.name == "corenlp" else BATCH_BLOCKS
+        self.pid: int | None = None
         self._pipe: Connection | None = None
 
     def parse(self, texts: Sequence[str]) -> list[Annotation | Failure]:
@@ -43,6 +48,12 @@ class GuardedParser:
         answer = self._ask([text])
         return answer if isinstance(answer, str) else answer[0]
 
+    def close(self) -> None:
+        """Let the parser's process end."""
+        if self._pipe:
+            self._pipe.close()
+        self._pipe = None
+
     def _ask(self, texts: Sequence[str]) -> list[Annotation | Failure] | Failure:
         pipe = self._pipe = self._pipe or self._start()
         asked = time.monotonic()
@@ -57,8 +68,9 @@ class GuardedParser:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         with theirs:
-            arguments = (theirs, self.choice, self.timeout)
-            context.Process(target=_serve, args=arguments, daemon=True).start()
+            arguments = (theirs, self.choice, self.timeout, self.environment)
+            (process := context.Process(target=_serve, args=arguments, daemon=True)).start()
+        self.pid = process.pid
         try:
             error = ours.recv()
         except EOFError:
@@ -71,16 +83,13 @@ class GuardedParser:
 guarded = cache(GuardedParser)
 
 
-def _serve(pipe: Connection, choice: ParserSpec, timeout: float) -> None:
+def _serve(
+    pipe: Connection, choice: ParserSpec, timeout: float, environment: Mapping[str, str]
+) -> None:
+    os.environ.update(environment)
     reduce_gc()
     if choice.name == "spacy" and choice.model in SPACY_MODELS:
         block_torch_import()
-    # Neither a kill nor the watchdog lets this process stop a server that it has started.
-    with reaping() if choice.server_memory else nullcontext():
-        _answer(pipe, choice, timeout)
-
-
-def _answer(pipe: Connection, choice: ParserSpec, timeout: float) -> None:
     try:
         parser = choice.load()
     except (InputError, StageError) as error:

@@ -42,3 +42,12 @@ def test_the_launcher_finds_what_it_needs_in_the_images():
     assert all("ImageId" in kind["node_config"] for kind in kinds.values())
     final = (FOLDER / "Dockerfile").read_text().rpartition("\nFROM ")[2]
     assert all(needed in final for needed in ("ENV HOME=", "openssh-client", "rsync"))
+
+
+def test_the_image_has_the_papers_parser():
+    build, _, final = (FOLDER / "Dockerfile").read_text().rpartition("\nFROM ")
+    assert (
+        load_study(ROOT / "experiments/bass/base.yaml", []).shared.experiment.graph.parser
+        == "corenlp"
+    )
+    assert "bassline fetch corenlp" in build and "CORENLP_HOME=" in final and "-jre-" in final

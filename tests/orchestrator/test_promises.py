@@ -24,6 +24,7 @@ FLAGS = {
     "summarize": "--cluster --explain --trust-code --json",
     "score": "--protocol --metric --faithfulness-model --scores --json",
     "cache": "--prune --json",
+    "fetch": "--json",
     "frames train": "--backbone --layers --trained-layers --epochs --workers --seed --storage "
     "--name --tracking-uri --json",
     "frames evaluate": "--split --json",

@@ -12,7 +12,6 @@ from tests.graphs.treebanks import conllu
 def bassline(tmp_path, monkeypatch, capsys):
     """Runs `bassline graph` beside two texts. Returns its status, output and errors."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("CORENLP_HOME", raising=False)
     (tmp_path / "a.txt").write_text("Albert Einstein won the prize. He smiled.")
     (tmp_path / "b.txt").write_bytes("\ufeffLater Einstein\r\nleft the café.".encode())
 
@@ -86,7 +85,7 @@ def test_a_text_without_any_parse_fails(bassline, tmp_path):
         ("absent.conllu", "absent.conllu: No such file"),
         ("a.txt bare.conllu", "files of one kind"),
         ("bare.conllu --coref parser", "no Entity="),
-        ("a.txt --parser corenlp", "CORENLP_HOME"),
+        ("a.txt --parser corenlp --parser-model .", "bassline fetch corenlp"),
         ("a.txt --html ./a.txt", "also an input"),
         ("a.txt --coref parser", "spaCy resolves no coreference"),
         ("a.txt --parser-model no_such_model", "spacy download"),

@@ -5,13 +5,13 @@ import os
 import shutil
 import tempfile
 import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from nets.models.folder import save_model
 from orchestrator import InputError, Summarizer
-from tests.graphs.corenlp_server import Handler, Server
 from tests.orchestrator.studies import bassline, command, plan_of, run_here
 
 MINE = """\
@@ -46,13 +46,19 @@ def spy(summary, references, documents):
 
 
 @pytest.fixture
-def corenlp(monkeypatch):
-    """The URL of a server, and the texts that it has been sent."""
-    server, posts, do_post = Server(), [], Handler.do_POST
-    monkeypatch.setattr(Handler, "do_POST", lambda self: posts.append(self.path) or do_post(self))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield f"http://127.0.0.1:{server.server_port}", posts
-    server.stop()
+def corenlp():
+    """The URL of a listener that finds no sentence in any text, and the texts that it has got."""
+    posts = []
+
+    class Recorder(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.wfile.write(b'HTTP/1.0 200 OK\r\n\r\n{"sentences": []}')
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Recorder) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", posts
+        server.shutdown()
 
 
 @pytest.fixture

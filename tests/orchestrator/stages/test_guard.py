@@ -3,15 +3,12 @@
 import os
 from dataclasses import dataclass
 
-import psutil
 import pytest
 
 from graphs import Annotation
 from orchestrator.errors import InputError
 from orchestrator.resources.parsers import parser_spec
 from orchestrator.stages.guard import GuardedParser
-from tests.cluster.servers import alive, until
-from tests.graphs.test_corenlp import home  # noqa: F401
 
 
 @dataclass(frozen=True)
@@ -19,7 +16,6 @@ class Brittle:
     """Stands where a parser's choice does. The fault suite does the same to spaCy itself."""
 
     name: str = "brittle"
-    server_memory: float = 0
 
     def load(self):
         return self
@@ -48,13 +44,3 @@ def test_a_parser_that_cannot_start_is_an_error_and_not_a_failed_block(tmp_path)
     (tmp_path / "a.conllu").write_text("not a treebank\n")
     with pytest.raises(InputError, match=r"a\.conllu"):
         GuardedParser(parser_spec("conllu", str(tmp_path / "a.conllu"), False), 60).parse(["a"])
-
-
-def test_a_corenlp_server_ends_with_a_parser_that_is_killed(home):  # noqa: F811
-    (jars := home / "jars").mkdir()  # apart from the files that a server writes
-    (jars / "stanford-corenlp-4.jar").touch()
-    parser = GuardedParser(parser_spec("corenlp", str(jars), False), 60)
-    assert isinstance(parser.parse_one("Ada won."), Annotation)
-    server = psutil.Process(int((home / "started").read_text()))
-    server.parent().kill()
-    until(lambda: not alive([server]), "the server to end", seconds=20)
