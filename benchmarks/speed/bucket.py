@@ -7,7 +7,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,7 +17,6 @@ import yaml
 
 from benchmarks import Row, Tables
 from benchmarks.planted import write_planted
-from benchmarks.slow_s3 import SlowS3, slow_s3
 from benchmarks.speed.texts import backbone_folder
 from benchmarks.speed.timing import compared, seconds
 from benchmarks.speed.workloads import T5
@@ -25,6 +25,10 @@ from orchestrator.planning.plan import make_plan
 from orchestrator.stages.read import Read
 from orchestrator.storage.fingerprints import cache_folder
 from orchestrator.storage.store import Store
+from tests.cluster.bucket_proxy import BucketProxy, bucket_proxy
+from tests.cluster.buckets import Bucket, start_s3
+from tests.cluster.programs import fetch
+from tests.cluster.servers import Cluster
 
 DELAY, OUTAGE = 0.05, 30.0
 WEIGHTS = "timed/trials/bass/model/model.safetensors"
@@ -32,13 +36,20 @@ WEIGHTS = "timed/trials/bass/model/model.safetensors"
 
 def bucket(data: Path | None) -> Tables:
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-    with slow_s3() as s3:
-        few, many = (_resumed(s3, shards) for shards in (100, 1000))
+    fetch("seaweedfs")
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(Cluster(Path(scratch))) as servers,
+        bucket_proxy((direct := start_s3(servers)).port) as proxy,
+    ):
+        s3 = replace(direct, port=proxy.server_port)
+        few, many = (_resumed(s3, proxy, shards) for shards in (100, 1000))
         resumed = {name: compared([(many[name], few[name])]) for name in few}
-        return {"resuming, 1,000 over 100 shards": resumed, "503 for 30 s": {"a run": _outage(s3)}}
+        outage = {"a run": _outage(s3, proxy)}
+    return {"resuming, 1,000 over 100 shards": resumed, "503 for 30 s": outage}
 
 
-def _resumed(s3: SlowS3, shards: int) -> Row:
+def _resumed(s3: Bucket, proxy: BucketProxy, shards: int) -> Row:
     """Time a run that finds each stage finished. Its shards hold one example each."""
     with _experiment(shards, steps=2) as file:
         local, remote = Store(str(file.with_name("runs"))), Store(s3.uri(str(shards)))
@@ -47,28 +58,28 @@ def _resumed(s3: SlowS3, shards: int) -> Row:
                 if isinstance(stage, Read):
                     stage.compute(local, 0)
         _run(file)
-        s3.delay = 0
+        proxy.delay = 0
         for name in local.files("cache"):
             remote.upload(Path(local.path(name)), name)
         _run(file, remote)
-        s3.delay = DELAY
+        proxy.delay = DELAY
         return {
             "on the same machine": seconds(lambda: _run(file, remote)),
             "on a new machine": seconds(lambda: _run(file, remote, cache="new")),
         }
 
 
-def _outage(s3: SlowS3) -> Row:
+def _outage(s3: Bucket, proxy: BucketProxy) -> Row:
     with _experiment(400, steps=400) as file:
         _run(file)
         local, remote = Store(str(file.with_name("runs"))), Store(s3.uri("outage"))
         with _start(file, remote) as run:
             while run.poll() is None and not _has_checkpoint(remote):
                 time.sleep(0.5)
-            s3.refuse_for(OUTAGE)
+            proxy.refuse_for(OUTAGE)
         if run.returncode or remote.read(WEIGHTS) != local.read(WEIGHTS):
             raise RuntimeError("The run did not end with the weights of an undisturbed one.")
-    return {"requests_refused": s3.refused}
+    return {"requests_refused": proxy.refused}
 
 
 def _has_checkpoint(store: Store) -> bool:

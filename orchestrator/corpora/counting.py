@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import BinaryIO
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -34,9 +35,9 @@ def estimated_rows(corpus: Corpus) -> int:
 
 @dataclass(frozen=True)
 class _WatchedFile(File):
-    streams: list[pa.NativeFile] = field(default_factory=list, compare=False)
+    streams: list[BinaryIO] = field(default_factory=list, compare=False)
 
-    def open(self) -> pa.NativeFile:
+    def open(self) -> BinaryIO:
         self.streams.append(stream := super().open())
         return stream
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import BinaryIO
 
 import pyarrow as pa
 from pyarrow import fs
@@ -43,7 +44,7 @@ class HubFolder(Folder):
             if path.startswith(prefix) and below.count("/") <= depth and "/." not in f"/{below}":
                 yield File(self, below)
 
-    def open(self, name: str) -> pa.NativeFile:
+    def open(self, name: str) -> BinaryIO:
         from huggingface_hub import hf_hub_download
 
         if "partial-" in self.inside(name):

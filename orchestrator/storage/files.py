@@ -1,32 +1,27 @@
 """Paths and URIs on any of pyarrow's file systems."""
 
-import os
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
-import pyarrow as pa
 from pyarrow import ArrowException, fs
 
 from orchestrator.config.secrets import redacted, without_credentials
-from orchestrator.errors import InputError
-from orchestrator.storage.retries import patient
+from orchestrator.errors import InputError, StageError
+from orchestrator.storage.file_systems import file_infos, file_system, list_folder
+from orchestrator.storage.remote_files import open_remote
 
 MAX_DEPTH = 8  # of folders within a folder; it also ends a circle of links
 # File systems keep coarse clocks, so a second edit within this time may leave the same stamp.
 SETTLE_SECONDS = 2.0
 
 
-def file_system(location: str) -> tuple[fs.FileSystem, str]:
-    """Open a file system, and return it with the path of `location` on it."""
-    if "://" not in location:
-        expanded = os.path.expanduser(location)  # noqa: PTH111 (pathlib raises for `~draft.csv`)
-        return fs.LocalFileSystem(), Path(expanded).absolute().as_posix()
-    try:
-        return patient(fs.FileSystem.from_uri)(location)
-    except (ArrowException, OSError, ImportError) as error:
-        raise InputError(redacted(f"{location} cannot be opened: {error}")) from None
+class TransferError(StageError):
+    """A request for a remote file has failed. It is no `OSError`, which readers take for damage."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +37,13 @@ class Folder:
         shown = without_credentials(location).partition("?")[0] if "://" in location else location
         return cls(*file_system(location), shown.rstrip("/"))
 
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.system, fs.LocalFileSystem)
+
     def info(self, name: str = "") -> fs.FileInfo:
-        try:
-            return patient(self.system.get_file_info)(self.inside(name))
-        except OSError as error:
-            raise InputError(redacted(f"{self.location} cannot be opened: {error}")) from None
+        with self._errors("opened"):
+            return file_infos(self.system, [self.inside(name)])[0]
 
     def inside(self, name: str) -> str:
         return f"{self.path.rstrip('/')}/{name}" if name else self.path
@@ -61,10 +58,8 @@ class Folder:
 
     def files(self, name: str = "", depth: int = MAX_DEPTH) -> Iterator["File"]:
         """Yield the files at most `depth` folders down, less hidden ones, in no fixed order."""
-        try:
-            listing = patient(self.system.get_file_info)(fs.FileSelector(self.inside(name)))
-        except OSError as error:
-            raise InputError(redacted(f"{self.location} cannot be listed: {error}")) from None
+        with self._errors("listed"):
+            listing = list_folder(self.system, self.inside(name))
         if name and any(self._is_no_data(name, info.base_name) for info in listing):
             return
         while listing:
@@ -77,8 +72,20 @@ class Folder:
             elif depth and info.type == fs.FileType.Directory:
                 yield from self.files(below, depth - 1)
 
-    def open(self, name: str) -> pa.NativeFile:
-        return patient(self.system.open_input_file)(self.inside(name))
+    def open(self, name: str) -> BinaryIO:
+        if self.is_local:
+            return self.system.open_input_file(self.inside(name))
+        return open_remote(self.system, self.inside(name), partial(self._errors, "read", name))
+
+    @contextmanager
+    def _errors(self, verb: str, name: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ArrowException) as error:
+            place = f"{self.location}/{name}" if name else self.location
+            is_wrong_path = self.is_local or isinstance(error, FileNotFoundError)
+            kind = InputError if is_wrong_path else TransferError
+            raise kind(redacted(f"{place} cannot be {verb}: {error}")) from None
 
     def _is_no_data(self, folder: str, child: str) -> bool:
         """Detect a store or a Python environment, which a user may keep in a corpus's folder."""
@@ -97,7 +104,7 @@ class File:
     def __str__(self) -> str:
         return f"{self.folder.location}/{self.name}" if self.folder.location else self.name
 
-    def open(self) -> pa.NativeFile:
+    def open(self) -> BinaryIO:
         """Open the bytes as they are stored, compressed or not."""
         return self.folder.open(self.name)
 
@@ -107,7 +114,7 @@ class File:
         Tools such as `cp -p` restore a file's modification time, but none sets its change time.
         """
         changed, inode = self.modified_ns, None
-        if changed is not None and isinstance(self.folder.system, fs.LocalFileSystem):
+        if changed is not None and self.folder.is_local:
             status = Path(self.folder.inside(self.name)).stat()
             changed, inode = status.st_ctime_ns, status.st_ino
         if changed is None or abs(time.time() - changed / 1e9) < SETTLE_SECONDS:

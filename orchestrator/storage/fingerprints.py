@@ -99,6 +99,6 @@ def remember(key: str, value: Any) -> None:
 def _checksum(file: File) -> bytes:
     try:
         with file.open() as stream:
-            return hashlib.file_digest(stream, "sha256").digest()
+            return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error}") from None

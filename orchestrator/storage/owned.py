@@ -171,6 +171,8 @@ class OwnedFolder:
 
     def remove_parts(self, names: Iterable[str]) -> None:
         """Remove the temporary files of writes to `names` that were cut off."""
+        if not self.store.is_local:  # a bucket has none
+            return
         paths = {self.path(name) for name in names}
         folders = {path.rpartition("/")[0] for path in paths}
         near = [f"{folder}/{child}" for folder in folders for child in self.store.children(folder)]

@@ -1,4 +1,4 @@
-"""Outlasting a bucket's bad minutes."""
+"""Retry transient errors of S3 and GCS, with backoff."""
 
 import random
 import re
@@ -9,25 +9,29 @@ from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-PATIENCE_SECONDS, LONGEST_PAUSE = 300.0, 8.0
-# As pyarrow words them. An address that does not answer is left out, for it is usually mistyped.
-_PASSING = re.compile(
+RETRY_SECONDS, LONGEST_PAUSE = 300.0, 8.0
+# pyarrow's errors have no field for the status, and its clients' own retries cannot tell a busy
+# service from a mistyped address or from missing credentials, which should fail at once.
+_TRANSIENT = re.compile(
     r"AWS Error (SLOW_DOWN|SERVICE_UNAVAILABLE|INTERNAL_FAILURE|THROTTLING|REQUEST_TIMEOUT"
-    r"|\w+ \(HTTP status (429|5\d\d)\))|curlCode: (18|52|55|56)\b"
+    r"|\w+ \(HTTP status (408|429|5\d\d)\))|curlCode: (18|52|55|56)\b"
+    r"|google::cloud::Status\((UNAVAILABLE|DEADLINE_EXCEEDED|INTERNAL|RESOURCE_EXHAUSTED)"
+    r"(?!.*CURL error \[(?!18|52|55|56))",
+    re.DOTALL,
 )
 
 
-def patient(request: Callable[P, T]) -> Callable[P, T]:
-    """Repeat a request that S3 is too busy for. pyarrow's own three tries end within seconds."""
+def retry_transient(request: Callable[P, T]) -> Callable[P, T]:
+    """Repeat a request that a bucket is too busy for, or whose connection is dropped."""
 
     @wraps(request)
     def repeated(*arguments: P.args, **keywords: P.kwargs) -> T:
-        deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.5
+        deadline, pause = time.monotonic() + RETRY_SECONDS, 0.5
         while True:
             try:
                 return request(*arguments, **keywords)
             except OSError as error:
-                if not _PASSING.search(str(error)) or time.monotonic() > deadline:
+                if not _TRANSIENT.search(str(error)) or time.monotonic() > deadline:
                     raise
             time.sleep(pause * (0.5 + random.SystemRandom().random() / 2))
             pause = min(2 * pause, LONGEST_PAUSE)

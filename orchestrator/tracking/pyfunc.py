@@ -63,7 +63,8 @@ def _load_pyfunc(path: str, model_config: dict[str, Any]) -> _Model:
             if store.is_local:
                 return _Model(load(store.path(folder)))
             scratch = tempfile.TemporaryDirectory()
-            store.download(folder, Path(scratch.name))
+            for name in store.files(folder):
+                store.download(name, Path(scratch.name, name.removeprefix(f"{folder}/")))
             model = _Model(load(scratch.name))
             vars(model)["_scratch"] = scratch  # a frame parser is read from it later
             return model

@@ -40,12 +40,14 @@ def start_s3(cluster, host="127.0.0.1", secret=SECRET):
     }
     (folder / "keys.json").write_text(json.dumps({"identities": [identity]}))
     server = cluster.start(
-        *["unshare", "--mount", "sh", "-c", _WITH_OWN_TMP, program("seaweedfs", "weed")],
+        *["unshare", "--mount", "--map-root-user", "sh", "-c", _WITH_OWN_TMP],
+        program("seaweedfs", "weed"),
         *["-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-s3.port.iceberg=0"],
         *["-master.telemetry=false", "-master.raftHashicorp", "-master.electionTimeout=500ms"],
-        *["-master.volumeSizeLimitMB=1024", "-volume.max=100", "-volume.minFreeSpace=0"],
+        *["-master.volumeSizeLimitMB=20000", "-volume.max=100", "-volume.minFreeSpace=0"],
         *["-s3", "-s3.config=keys.json", f"-s3.ip.bind={host}", f"-s3.port={S3_PORT}"],
         cwd=folder,
+        WEED_MASTER_VOLUME_GROWTH_COPY_1="1",  # it would hold up writes for 15 s to add six more
     )
     bucket = Bucket("s3", f"{KEY}:{secret}", host, S3_PORT, server)
     server.until(lambda: _created(bucket), "the S3 server")

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 ROOT = Path(__file__).parents[2]
-S3_PORT, MLFLOW_PORT = 9000, 5000
+MLFLOW_PORT = 5000
 MLFLOW = f"http://127.0.0.1:{MLFLOW_PORT}"
 # Nodes would otherwise ask for the same ports.
 NODE_PORTS = [
@@ -33,9 +33,9 @@ def until(condition, what, seconds=300, pause=0.05):
     return found
 
 
-def listening(port):
+def listening(port, host="127.0.0.1"):
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((host, port)) == 0
 
 
 def family(process):
@@ -90,6 +90,7 @@ class Cluster:
     def __init__(self, folder):
         self.folder, self.started, self.drivers = folder, [], []
         self.head = self.node = None
+        self.address, self.dashboard = "127.0.0.1:6379", "http://127.0.0.1:8265"
         self.scratch = tempfile.mkdtemp()  # short, because Ray puts sockets in it
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
         self.env = os.environ | {
@@ -129,27 +130,23 @@ class Cluster:
             )
             self.node.until(lambda: "Ray runtime started" in self.node.said(), "the second node")
 
-    def start_s3(self):
-        server = self.start("moto_server", "--host", "127.0.0.1", "--port", S3_PORT)
-        server.until(lambda: listening(S3_PORT), "the S3 server")
-        return server
-
-    def start_mlflow(self, database):
+    def start_mlflow(self, database, host="127.0.0.1"):
+        """`database` is a SQLite file, or a URI."""
+        uri = f"sqlite:///{database}" if isinstance(database, Path) else database
         server = self.start(
-            *["mlflow", "server", "--host", "127.0.0.1", "--port", MLFLOW_PORT, "--workers", "1"],
-            *["--backend-store-uri", f"sqlite:///{database}"],
-            *["--artifacts-destination", database.with_name("served-artifacts")],
+            *["mlflow", "server", "--host", host, "--port", MLFLOW_PORT, "--workers", "1"],
+            *["--backend-store-uri", uri, "--artifacts-destination", self.folder / "artifacts"],
         )
-        server.until(lambda: listening(MLFLOW_PORT), "the MLflow server")
+        server.until(lambda: listening(MLFLOW_PORT, host), "the MLflow server")
         return server
 
-    def run(self, file, *overrides, address="127.0.0.1:6379"):
+    def run(self, file, *overrides, address=None):
         command = ["python", "-m", "orchestrator", "run", file, *overrides, "--json"]
-        self.drivers.append(self.start(*command, RAY_ADDRESS=address))
+        self.drivers.append(self.start(*command, RAY_ADDRESS=address or self.address))
         return self.drivers[-1]
 
     def job(self, action, *arguments):
-        command = ["ray", "job", action, "--address", "http://127.0.0.1:8265", *arguments]
+        command = ["ray", "job", action, "--address", self.dashboard, *arguments]
         self.drivers.append(self.start(*command))
         return self.drivers[-1]
 

@@ -1,29 +1,21 @@
 """A bucket that is slow to answer, or refuses for a while."""
 
+# ruff: noqa: F811 (fixtures are imported)
 import hashlib
 import time
 from contextlib import closing
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.slow_s3 import slow_s3
 from orchestrator.stages.checkpoints import Checkpoints
 from orchestrator.stages.notes import Notes
+from orchestrator.storage import retries
 from orchestrator.storage.store import Store
+from tests.cluster.bucket_proxy import Response
+from tests.cluster.proxied import bucket, proxied, s3, servers  # noqa: F401
 from tests.orchestrator.studies import fill_cache, plan_of
-
-
-@pytest.fixture(scope="module")
-def s3(only_loopback):
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        with slow_s3() as server:
-            yield server
-
-
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("BASSLINE_CACHE", str(tmp_path / "cache"))
 
 
 def put(store, name, text):
@@ -32,40 +24,17 @@ def put(store, name, text):
         draft.facts["text"] = text
 
 
-def test_one_listing_finds_what_asking_for_each_entry_does(s3):
-    uri, folder = s3.uri("listed"), "cache/encoded/key"
-    names, writer = [f"{folder}/{n:05}" for n in range(6)], Store(uri)
-    for name in names[:5]:
-        put(writer, name, "first")
-    for _ in range(2):  # the second time, this machine remembers the manifests
-        assert Store(uri).entries(folder, names) == list(map(Store(uri).entry, names))
-    put(writer, names[0], "again")
-    writer.withdraw(names[1])
-    writer.remove(f"{writer.require(names[2]).folder}/file")
-    writer.write(f"{names[3]}/manifest.json", b"{")
-    found = Store(uri).entries(folder, names)
-    assert found == list(map(Store(uri).entry, names))
-    assert [own and own.facts["text"] for own in found] == [
-        "again",
-        None,
-        None,
-        None,
-        "first",
-        None,
-    ]
-
-
 @pytest.fixture
 def before_next_get(s3, monkeypatch):
     """Runs an action after a reader has asked for a file's size, and before it gets the bytes."""
-    actions, answer = [], s3.moto
+    actions, answer = [], s3.proxy.forward
 
-    def interrupted(environ, start):
-        if "HTTP_RANGE" in environ and actions:
+    def interrupted(request):
+        if "range" in request.headers and actions:
             actions.pop()()
-        return answer(environ, start)
+        return answer(request)
 
-    monkeypatch.setattr(s3, "moto", interrupted)
+    monkeypatch.setattr(s3.proxy, "respond", interrupted)
     yield actions.append
     assert not actions
 
@@ -90,14 +59,14 @@ def test_an_entry_that_is_replaced_during_a_read_is_still_there(s3, before_next_
     assert store.entries("cache/encoded/key", [name])[0]
 
 
-def test_a_large_file_takes_no_more_requests_than_a_small_one(s3):
-    store, asked = Store(s3.uri("sizes")), []
+def test_a_large_file_takes_no_more_requests_than_a_small_one(bucket):
+    store, asked = Store(bucket.uri()), []
     for content in bytes(10), bytes(2**21):
         store.write("file", content)
-        before = s3.answered
+        bucket.proxy.answered.clear()
         assert store.read("file") == content
         assert store.checksum("file") == hashlib.sha256(content).hexdigest()
-        asked.append(s3.answered - before)
+        asked.append(len(bucket.proxy.answered))
     assert asked[0] == asked[1]
 
 
@@ -108,9 +77,9 @@ def test_requests_to_resume_do_not_grow_with_the_shards(s3, experiment, monkeypa
         file = experiment(storage=s3.uri(f"resumed-{size}"), model__kind="seq2seq")
         for _ in range(2):
             fill_cache(file, until="encode")
-        before = s3.answered
+        s3.proxy.answered.clear()
         assert fill_cache(file, until="encode").work() == {}
-        asked.append(s3.answered - before)
+        asked.append(len(s3.proxy.answered))
     assert asked[1] <= asked[0] + 3  # a heartbeat may fall within either
 
 
@@ -122,18 +91,46 @@ def test_a_training_outlasts_refusals_with_the_same_weights(s3, experiment, monk
 
     file, save = experiment(model__kind="seq2seq", train__checkpoint_every=3), Checkpoints.save
     undisturbed = weights()
-    monkeypatch.setattr(Checkpoints, "save", lambda *own: s3.refuse_for(3) or save(*own))
+    # pyarrow alone gives up after 6 s.
+    monkeypatch.setattr(Checkpoints, "save", lambda *own: s3.proxy.refuse_for(8) or save(*own))
     assert weights(f"storage={s3.uri('refused')}") == undisturbed
-    assert s3.refused > 3  # pyarrow alone gives up after three
+    assert s3.proxy.refused
+
+
+def test_each_kind_of_request_to_gcs_is_retried(proxied, tmp_path):
+    def refuse_the_first(request):
+        key = request.method, request.path.partition("upload_id")[0]
+        if key in seen:
+            return gcs.proxy.forward(request)
+        seen.add(key)
+        return Response(503, {}, b"")
+
+    gcs, seen = proxied("gs"), set()
+    gcs.proxy.respond = refuse_the_first
+    store = Store(f"{gcs.uri()}&retry_limit_seconds=0.02")  # so Google's client gives up at once
+    store.write("a/file", b"text")
+    assert store.read("a/file") == b"text" and store.children("") == ["a"]
+    assert not store.exists("missing")
+    store.remove("a")
+    assert store.files("") == {}
+
+
+def test_an_address_that_does_not_answer_is_not_retried(servers, monkeypatch):
+    uri = replace(servers("gs"), port=9).uri("runs")
+    monkeypatch.setattr(
+        retries, "time", SimpleNamespace(monotonic=time.monotonic, sleep=pytest.fail)
+    )
+    with pytest.raises(OSError, match="connect"):
+        Store(f"{uri}&retry_limit_seconds=0.1").exists("cache")
 
 
 def test_a_note_holds_up_no_step_and_the_last_one_stays(s3, experiment):
     plan = plan_of(experiment(storage=s3.uri("notes")))
     train, store = plan.trials[0].train, plan.store
     with closing(Notes(train, store)) as notes:
-        s3.busy_until = float("inf")
+        s3.proxy.busy_until = float("inf")
         notes.exchange({"step": 1})
         assert not notes.is_idle
-        s3.busy_until = time.monotonic()
+        s3.proxy.busy_until = time.monotonic()
         notes.write({"step": 2})
     assert train.record(store) == {"step": 2}

@@ -22,6 +22,7 @@ def killed_after(changes, *, within=""):
     """
     kill = SimpleNamespace(left=changes, struck=False)
     replacing, remove, remove_files = Store._replacing, Store.remove, Store.remove_files
+    copy = Store._copy_in_bucket
 
     def change(name):
         kill.left -= name.startswith(within)
@@ -37,6 +38,10 @@ def killed_after(changes, *, within=""):
         change(name)
         return replacing(store, name)
 
+    def copy_or_die(store, source, target):
+        change(target)
+        copy(store, source, target)
+
     def remove_or_die(store, name):
         change(name)
         remove(store, name)
@@ -49,6 +54,7 @@ def killed_after(changes, *, within=""):
 
     with pytest.MonkeyPatch.context() as patch, suppress(Killed):
         patch.setattr(Store, "_replacing", replacing_or_die)
+        patch.setattr(Store, "_copy_in_bucket", copy_or_die)
         patch.setattr(Store, "remove", remove_or_die)
         patch.setattr(Store, "remove_files", remove_files_or_die)
         yield kill

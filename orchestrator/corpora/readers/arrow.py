@@ -80,7 +80,7 @@ def _seekable(file: File, magic: bytes) -> Iterator[Any]:
     """Open a file for seeking. pandas names it `.parquet.gz` if only its columns are compressed."""
     with read_errors(file), file.open() as stored:
         compressed = file.name.lower().endswith(tuple(DECOMPRESSORS))
-        if not compressed or stored.read_at(len(magic), 0) == magic:
+        if not compressed or stored.read(len(magic)) == magic:
             stored.seek(0)
             yield stored
             return
