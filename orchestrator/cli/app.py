@@ -13,6 +13,7 @@ from orchestrator.cli import (
     compare,
     doctor,
     export,
+    fetch,
     frames,
     graph,
     init,
@@ -26,6 +27,7 @@ from orchestrator.cli import (
     verdict,
 )
 from orchestrator.errors import InputError, StageError
+from orchestrator.platforms import check_platform
 from orchestrator.resources.processes import reduce_gc
 
 app = typer.Typer(
@@ -50,11 +52,13 @@ app.command()(score.score)
 app.command()(verdict.verdict)
 app.command()(export.export)
 app.command()(cache.cache)
+app.command()(fetch.fetch)
 app.add_typer(frames.app, name="frames")
 app.add_typer(rank.app, name="rank")
 
 
 def main() -> None:
+    check_platform()
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         # In such a locale Python cannot name a file `résumé`, and nor could Ray's workers.
         os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})

@@ -25,6 +25,9 @@ from orchestrator.analysis.names import (
 from orchestrator.analysis.tuning import choices
 from orchestrator.analysis.verdict import headline
 from orchestrator.errors import InputError, StageError
+from orchestrator.execution.ray.cluster import is_local
+from orchestrator.resources.gpus import CPU
+from orchestrator.resources.machine import Machine
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.results.schema import Results
 from orchestrator.storage.usage import CacheEntry
@@ -102,11 +105,16 @@ def show_forecast(forecast: dict[str, Any]) -> None:
     for trial in forecast["trials"]:
         state = "cached" if trial["cached"] else "trained" if trial["trained"] else "to do"
         trials.add_row(trial["name"], state)
-    stages = Table("Stage", "Cached", "Needs", box=box.SIMPLE_HEAD)
+    stages = Table("Stage", "Cached", "Ran on", "Will run on", "Needs", box=box.SIMPLE_HEAD)
+    stored, left = forecast["devices"]["stored"], forecast["devices"]["left"]
     for phase, counts in forecast["stages"].items():
         cached = f"{counts['cached']} of {counts['total']}"
-        stages.add_row(phase, cached, _need(phase, forecast["resources"]))
+        ran_on = ", ".join(stored.get(phase, ()))
+        will_run_on = ", ".join(sorted({_device(name) for name in left.get(phase, ())}))
+        stages.add_row(phase, cached, ran_on, will_run_on, _need(phase, forecast["resources"]))
     console.print(trials, stages)
+    if is_local() and not Machine.here().gpus and any("GPU" in own for own in left.values()):
+        console.print("It asks for GPUs, and this machine has none.", style="yellow")
     console.print(f"Storage: {forecast['storage']}", soft_wrap=True)
     for warning in forecast["warnings"]:
         console.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
@@ -130,6 +138,12 @@ def show_forecast(forecast: dict[str, Any]) -> None:
         console.print(
             f"At the pace of this store's earlier runs, training takes {duration(seconds)}."
         )
+
+
+def _device(planned: str) -> str:
+    if planned != "auto":
+        return planned
+    return "GPU, if any" if not is_local() else "GPU" if Machine.here().gpus else CPU
 
 
 def _need(phase: str, resources: dict[str, Any]) -> str:

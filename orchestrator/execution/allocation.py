@@ -2,11 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from orchestrator.config.schema import Pool, ResourceRequest, Resources
-from orchestrator.stages.stage import PoolStage, Stage
 
 GB = 1e9
 # Unless told otherwise, a pool is no larger than leaves each actor this much memory.
@@ -53,23 +51,40 @@ class Allocation:
             for n in nodes
         )
 
+    def nodes_like(self, nodes: list[Node]) -> list[Node]:
+        """Describe nodes that hold just these processes, as closely packed as one of those."""
+        model = max(nodes, key=lambda node: self.room_on([node]))
+        if not (room := self.room_on([model])):
+            return [Node(self.cpus, self.gpus, math.inf)] * self.count
+        counts = [min(room, self.count - first) for first in range(0, self.count, room)]
+        return [Node(n * self.cpus, n * self.gpus, n * model.memory / room) for n in counts]
+
     def __str__(self) -> str:
         parts = {"CPU": self.cpus, "GPU": self.gpus, "GB": self.memory / GB}
         return f"{self.count} × ({', '.join(f'{n:g} {unit}' for unit, n in parts.items() if n)})"
 
 
 def described(nodes: list[Node]) -> str:
-    sizes = Counter(
-        (n.cpus, n.gpus, round(n.memory, -9) if n.memory < math.inf else 0) for n in nodes
-    )
+    sizes = Counter((node.cpus, node.gpus, round(node.memory, -9)) for node in nodes)
     return " and ".join(str(Allocation(count, *size)) for size, count in sizes.items())
+
+
+def doubling_parts(total: int) -> list[int]:
+    """Split a number into 1, 2, 4, … and a rest, so that some of them sum to any smaller one."""
+    parts = [1 << power for power in range((total + 1).bit_length() - 1)]
+    return parts + [total - sum(parts)] * (total > sum(parts))
+
+
+def least_allocation(request: ResourceRequest, count: int) -> Allocation:
+    """Give processes what a request names, and one CPU each if it names none."""
+    return Allocation(count, request.cpus or 1, request.gpus or 0, (request.memory_gb or 0) * GB)
 
 
 def pool_allocation(
     pool: Pool, jobs: int, nodes: list[Node], *, neural: bool, extra_memory: float = 0
 ) -> Allocation:
-    """Size a pool. A `neural` stage takes GPUs if there are any, and else all cores as threads."""
-    gpus = float(neural and any(node.gpus for node in nodes)) if pool.gpus is None else pool.gpus
+    """Size a pool. Without GPUs, a `neural` stage takes all cores as threads."""
+    gpus = pool.gpus or 0
     memory = (pool.memory_gb or 0) * GB or extra_memory
     expected = memory if pool.memory_gb else ACTOR_MEMORY + extra_memory
     room = Allocation(1, pool.cpus or 1, gpus, expected).room_on(nodes)
@@ -81,18 +96,6 @@ def pool_allocation(
     return Allocation(count, cpus, gpus, memory)
 
 
-def stage_allocation(
-    stage: PoolStage, jobs: int, resources: Resources, others: Sequence[Stage], nodes: list[Node]
-) -> Allocation:
-    """Size a stage's pool. The GPUs that its phase asks for go to its neural stages, if any."""
-    # One actor reads all splits, since the training split is nearly all of the work.
-    pool = getattr(resources, stage.phase, Pool(actors=1))
-    peers = (own for own in others if isinstance(own, PoolStage) and own.phase == stage.phase)
-    if not stage.neural and any(own.neural for own in peers):
-        pool = replace(pool, gpus=0)
-    return pool_allocation(pool, jobs, nodes, neural=stage.neural, extra_memory=stage.extra_memory)
-
-
 def worker_count(asked: int | None, batch_size: int, nodes: list[Node]) -> int:
     """Count the workers: if left open, one per GPU or, with none, one per node and at least two."""
     gpus, machines = sum(node.gpus for node in nodes), sum(node.cpus > 0 for node in nodes)
@@ -102,7 +105,7 @@ def worker_count(asked: int | None, batch_size: int, nodes: list[Node]) -> int:
 def worker_allocation(
     request: ResourceRequest, workers: int, concurrent: int, nodes: list[Node]
 ) -> Allocation:
-    gpus = float(any(node.gpus for node in nodes)) if request.gpus is None else request.gpus
+    gpus = request.gpus or 0
     if request.cpus:
         cpus = request.cpus
     elif gpus:

@@ -25,6 +25,7 @@ from orchestrator.stages.predict import Decode
 from orchestrator.stages.prompted import Prompted
 from orchestrator.stages.read import Filtered
 from orchestrator.stages.score import Score
+from orchestrator.stages.stage import devices_by_phase
 from orchestrator.storage.store import Store
 
 
@@ -48,6 +49,9 @@ def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Result
         searches={variant: search for variant, (_, search) in plan.tuning.items()},
         looks=list(LOOKS) if plan.study.design.auto_seeds else [],
     )
+    if results.complete:
+        finished = [stage for stage in plan.stages() if stage.key not in failures]
+        results.devices = devices_by_phase(finished, store)
     written = shown(plan.study.shared)["evaluate"]
     results.baseline_params = {name: flattened(own) for name, own in written["systems"].items()}
     results.baseline_params |= {

@@ -1,5 +1,6 @@
 """What a plan will cost: what is stored already, what it needs, and roughly how long it takes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,7 +8,9 @@ from orchestrator.planning.estimate import estimate, trainings_at_once
 from orchestrator.planning.plan import Plan
 from orchestrator.planning.search import searches, tuned
 from orchestrator.planning.vocabulary import lacking, unknown_tokens
+from orchestrator.resources.gpus import CPU
 from orchestrator.stages.phases import PHASES
+from orchestrator.stages.stage import PoolStage, Stage, devices_by_phase, stage_request
 from orchestrator.stages.train import Train
 
 _POOLS = ("annotate", "encode", "decode", "score")
@@ -45,6 +48,10 @@ def forecast(
             if (own := {stage.key for stage in stages if stage.phase == phase})
         },
         "resources": needs | {"concurrent_trials": resources.concurrent_trials},
+        "devices": {
+            "stored": devices_by_phase([s for s in stages if s.key in done], store),
+            "left": _planned_devices([s for s in stages if s.key not in done], plan),
+        },
         "training_seconds": _training_seconds(plan, trainings),
         "estimate": estimate(plan, found),
         "auto_seeds": {"trials": more} | estimate(whole, found)
@@ -58,6 +65,18 @@ def forecast(
         "warnings": [*warnings, *plan.warnings()]
         + [text for own in unknown for text in lacking(own["backbone"], own)],
     }
+
+
+def _planned_devices(left: Sequence[Stage], plan: Plan) -> dict[str, list[str]]:
+    """Tell what each phase will run on: `CPU`, `GPU`, or `auto` for a GPU if there is one."""
+    resources, stages = plan.experiment.resources, plan.stages()
+    devices = defaultdict[str, set[str]](set)
+    for stage in left:
+        gpus = resources.train.gpus
+        if isinstance(stage, PoolStage):
+            gpus = 0 if stage.phase == "read" else stage_request(stage, resources, stages).gpus
+        devices[stage.phase].add("auto" if gpus is None else "GPU" if gpus else CPU)
+    return {phase: sorted(devices[phase]) for phase in PHASES if phase in devices}
 
 
 def _training_seconds(plan: Plan, trainings: list[Train]) -> float | None:

@@ -116,6 +116,10 @@ def costs(results: Results) -> Table:
     ]
     trained = any(trial.training for trial in results.trials)
     note = "Loss is per target token on the validation split, at the step whose weights were kept."
+    stages = defaultdict[str, list[str]](list)
+    for stage, devices in results.devices.items():
+        stages[listing(devices)].append(stage)
+    note += "".join(f" On {device}: {listing(names)}." for device, names in stages.items())
     return Table("trials", "Time and memory of training", rows if trained else [], note=note)
 
 

@@ -1,17 +1,23 @@
 """Whether this machine's GPUs and its torch go together."""
 
 import ctypes
+import os
 import re
 import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from orchestrator.errors import StageError
 
+CPU = "CPU"
 DRIVERS = {11: 450, 12: 525, 13: 580}  # the oldest driver for each major version of CUDA
 _OTHER_BUILD = "install torch's build for CUDA 12.6, as docs/clusters.md shows under GPUs"
-_ON_CPUS = "To work on CPUs, set CUDA_VISIBLE_DEVICES to nothing before Ray starts."
+_ON_CPUS = (
+    "To work on CPUs, set CUDA_VISIBLE_DEVICES to nothing before Ray starts, or each neural "
+    "stage's resources.STAGE.gpus to 0."
+)
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,13 @@ def claim_gpu(share: float) -> None:
 
         check_gpus()
         torch.cuda.set_per_process_memory_fraction(min(float(share), 1.0))
+
+
+def device_in_use() -> str:
+    """Name the GPU that this process has computed on, or else say "CPU"."""
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        return torch.cuda.get_device_name()
+    return "GPU" if "cupy" in sys.modules and os.environ.get("CUDA_VISIBLE_DEVICES") else CPU
 
 
 def _served_cuda() -> int:

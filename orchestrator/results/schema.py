@@ -28,6 +28,7 @@ class Training:
     # By the names of those three, the rise in loss with its paired interval: `rise`, `low`, `high`.
     probes: dict[str, dict[str, float]] = field(default_factory=dict)
     workers: int = 1
+    device: str | None = None  # "CPU", or the name of the GPU
     # By metric, (step, score) on a sample of the validation split, if train.rouge_examples asks.
     validation_scores: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
 
@@ -129,6 +130,7 @@ class Results:
     verdict: Verdict | None = None  # once it is complete
     cautions: list[Caution] = field(default_factory=list)
     test_sets: dict[str, ScoredSet] = field(default_factory=dict)  # by name, "test" included
+    devices: dict[str, list[str]] = field(default_factory=dict)  # what each stage ran on
     trained: bool = True  # or else the summaries were made elsewhere, and each trial is a file
     stale: bool = False  # an earlier version's rule judged them, and `analysis.stored` does anew
     format_version: int = RESULTS.version

@@ -3,17 +3,19 @@
 import hashlib
 import io
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import pyarrow as pa
 from pyarrow import parquet
 
-from orchestrator.stages.phases import Phase
+from orchestrator.config.schema import Pool, Resources
+from orchestrator.resources.gpus import CPU, device_in_use
+from orchestrator.stages.phases import PHASES, Phase
 from orchestrator.storage.fingerprints import fingerprint
 from orchestrator.storage.packs import pack
 from orchestrator.storage.store import DamagedError, Entry, Store
@@ -36,6 +38,10 @@ class Stage(ABC):
 
     @abstractmethod
     def done(self, store: Store) -> bool: ...
+
+    @abstractmethod
+    def devices(self, store: Store) -> set[str]:
+        """Name what it was computed on, once it is done and if that was recorded."""
 
     @cached_property
     def key(self) -> str:
@@ -131,7 +137,8 @@ class PoolStage(Stage):
                         counts[name] += count
         absent = next((shard for shard in missing if not entries[shard]), None)
         is_packed = all(entry and entry.offset is not None for entry in entries)
-        return StoredState(missing, absent, dict(counts), checksum.hexdigest(), is_packed)
+        devices = {entry.facts.get("device") for entry in entries if entry} - {None}
+        return StoredState(missing, absent, dict(counts), checksum.hexdigest(), is_packed, devices)
 
     def pack(self, store: Store) -> None:
         """Join the shards of a stage that is done in one file."""
@@ -175,10 +182,19 @@ class PoolStage(Stage):
     def done(self, store: Store) -> bool:
         return not self.missing(store)
 
+    def devices(self, store: Store) -> set[str]:
+        return self.state(store).devices if self._may_use_gpu else {CPU}
+
+    @property
+    def _may_use_gpu(self) -> bool:
+        return self.neural or self.phase == "annotate"  # spaCy takes one if it is given one
+
     def save(self, store: Store, shard: int, table: pa.Table, **facts: Any) -> None:
         with store.commit(self.entry(shard)) as draft:
             parquet.write_table(table, draft.folder / _ROWS, compression="zstd")
             draft.facts.update(facts, **{"revision": self.revision} if self.revision else {})
+            if self._may_use_gpu:
+                draft.facts["device"] = device_in_use()
 
     def table(self, store: Store, shard: int) -> pa.Table:
         return stored_table(store, self.entry(shard))
@@ -203,6 +219,7 @@ class StoredState(NamedTuple):
     counts: dict[str, int]
     checksum: str  # of all the shards' files
     is_packed: bool
+    devices: set[Any]
 
 
 def with_inputs(stages: Iterable[Stage]) -> list[Stage]:
@@ -218,6 +235,23 @@ def with_inputs(stages: Iterable[Stage]) -> list[Stage]:
     for stage in stages:
         visit(stage)
     return list(found.values())
+
+
+def stage_request(stage: PoolStage, resources: Resources, others: Sequence[Stage]) -> Pool:
+    """Find what a stage's pool asks for. Its phase's GPUs go to the neural stages, if any."""
+    pool = getattr(resources, stage.phase)
+    peers = (own for own in others if isinstance(own, PoolStage) and own.phase == stage.phase)
+    if not stage.neural and (pool.gpus is None or any(own.neural for own in peers)):
+        return replace(pool, gpus=0)
+    return pool
+
+
+def devices_by_phase(stages: Iterable[Stage], store: Store) -> dict[str, list[str]]:
+    """Name what these finished stages were computed on, by phase."""
+    devices = defaultdict[str, set[str]](set)
+    for stage in stages:
+        devices[stage.phase] |= stage.devices(store)
+    return {phase: sorted(devices[phase]) for phase in PHASES if devices[phase]}
 
 
 def stored_table(store: Store, name: str) -> pa.Table:

@@ -76,6 +76,10 @@ class TrainStage(Stage):
     def done(self, store: Store) -> bool:
         return bool(store.entry(self.folder))
 
+    def devices(self, store: Store) -> set[str]:
+        facts = entry.facts if (entry := store.entry(self.folder)) else {}
+        return {facts["device"]} if "device" in facts else set()
+
     def folders(self) -> list[str]:
         return [self.folder, self.checkpoint_dir]
 

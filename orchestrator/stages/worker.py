@@ -17,6 +17,7 @@ from nets.training.loop import Progress, fit
 from nets.training.trainer import DivergedError, Trainer
 from orchestrator.config.secrets import redacted
 from orchestrator.errors import StageError
+from orchestrator.resources.gpus import device_in_use
 from orchestrator.stages.checkpoints import Checkpoints
 from orchestrator.stages.notes import Notes
 from orchestrator.stages.predict import forget_model
@@ -136,6 +137,7 @@ class TrainWorker:
         return asdict(self.progress) | {
             "parameters": parameters,
             "peak_memory_mb": peak_bytes(self.device) / 1e6,
+            "device": device_in_use(),
             "workers": self.trainer.workers,
             "cost_settings": self.stage.cost_settings(),
             "precision": self.trainer.precision,

@@ -2,18 +2,18 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from orchestrator.results.run_folder import RunFolder
 from orchestrator.storage.store import Store
-from tests.cluster.servers import MLFLOW, S3_PORT, until
+from tests.cluster.buckets import start_s3
+from tests.cluster.servers import MLFLOW, family, until
 from tests.cluster.test_faults import checkpoints, first_step
 from tests.orchestrator.studies import mlflow_runs
 
 SECRET = "opensesame"
-OPTIONS = f"scheme=http&endpoint_override=127.0.0.1:{S3_PORT}&region=us-east-1"
-BUCKET = f"s3://key:{SECRET}@bucket/runs?{OPTIONS}&allow_bucket_creation=true"
 MINE = """
 import torch
 from nets import Bass
@@ -32,20 +32,39 @@ class Halved(Bass):
 def letters(summary, references, documents):
     return torch.tensor(len(summary))
 """
+ON_ONE_NODE = """
+from orchestrator.execution.ray.cluster import connected
+
+def work():
+    import os, psutil
+    from torch import distributed
+
+    assert os.environ["RANK"] == os.environ["LOCAL_RANK"] == str(distributed.get_rank())
+    assert os.environ["LOCAL_WORLD_SIZE"] == "2"
+    ports = {link.laddr.port for link in psutil.Process().net_connections()}
+    assert ports and int(os.environ["MASTER_PORT"]) not in ports
+
+with connected():
+    from orchestrator.execution.allocation import Allocation
+    from orchestrator.execution.ray.trainer import on_workers
+
+    on_workers(work, Allocation(2, 0.5), "set-up", retries=0)
+"""
 
 
 def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
     cluster, experiment, empty_database, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    servers = cluster.start_s3(), cluster.start_mlflow(shutil.copy(empty_database, tmp_path / "db"))
-    Store(BUCKET).system.create_dir("bucket")
+    bucket = start_s3(cluster, secret=SECRET)
+    servers = bucket.server, cluster.start_mlflow(shutil.copy(empty_database, tmp_path / "db"))
+    storage = bucket.uri("runs")
     own = tmp_path / "mine.py"
     own.write_text(MINE)
     mine = {"graph.builder": "mine.py:pairs", "model.kind": "mine.py:Halved"}
     file = experiment(
         evaluate__metrics=["rouge", "mine.py:letters"],
-        storage=BUCKET,
+        storage=storage,
         tracking_uri=MLFLOW,
         sweep={"variants": {"full": mine, "no-graph": {"model.kind": "seq2seq"}}},
         train__workers=2,
@@ -53,7 +72,7 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
         resources={"train": {"cpus": 1}},
     )
     job = cluster.submit("sweep", file)
-    job.until(lambda: Store(BUCKET).exists("cache/examples"), "the examples", pause=0.3)
+    job.until(lambda: Store(storage).exists("cache/examples"), "the examples", pause=0.3)
     own.unlink()  # no node has it now, as none would on another machine
     for node in cluster.head, cluster.node:
         job.until(
@@ -61,7 +80,7 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
         )
     assert job.wait(600) == 0, job.said()
 
-    folder = RunFolder(Store(BUCKET), "tiny")
+    folder = RunFolder(Store(storage), "tiny")
     trials = folder.results().trials
     assert [(t.status, t.training.workers) for t in trials] == [("done", 2)] * 2
     lengths = list(map(len, folder.summaries("full")))
@@ -82,6 +101,20 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
         server.end()
 
 
+def test_jobs_keep_the_users_home_and_only_the_dashboard_has_another(running):
+    job = running.job("submit", "--", "python", "-c", "import os; print(os.environ['HOME'] + '!')")
+    assert job.wait(300) == 0 and f"{Path.home()}!" in job.said()
+    (dashboard,) = (p for p in family(running.head) if "dashboard.py" in " ".join(p.cmdline()))
+    # A process's own changes to its environment show only in its children's.
+    (home,) = {child.environ()["HOME"] for child in dashboard.children() if child.environ()}
+    assert (Path(home) / "ray_bootstrap_config.yaml").exists()
+
+
+def test_workers_on_one_node_get_rays_own_set_up_and_open_no_rendezvous_port(running):
+    driver = running.start("python", "-c", ON_ONE_NODE, RAY_ADDRESS=running.address)
+    assert driver.wait(300) == 0, driver.said()
+
+
 def test_a_relative_storage_is_refused_in_a_job(cluster, experiment):
     job = cluster.submit("relative", experiment(), "storage=runs")
     assert job.wait(300) != 0 and "which Ray deletes. Set storage to" in job.said()
@@ -97,7 +130,7 @@ def test_a_storage_that_is_local_to_each_node_is_refused(cluster, experiment, tm
 @pytest.mark.parametrize("ask", ["resources.train.gpus=1", "resources.decode.cpus=2"])
 def test_a_request_that_can_never_be_met_fails_before_any_work(cluster, experiment, tmp_path, ask):
     driver = cluster.run(experiment(), ask)
-    assert driver.wait(300) == 2 and "the cluster at its largest is" in driver.said()
+    assert driver.wait(300) == 2 and "and the cluster is 2 × (1 CPU" in driver.said()
     assert not (tmp_path / "runs/cache/examples").exists()
 
 
@@ -129,6 +162,6 @@ def test_the_doctor_checks_the_cluster_and_says_what_to_do_about_each_fault(clus
     assert doctor.wait(600) == 1, doctor.said()
     found = json.loads(doctor.printed.read_text())["checks"]
     passed = [own["check"] for own in found if own["ok"]]
-    assert passed == ["storage", "cluster", "storage", "parser", "step", "all-reduce"]
+    assert passed == ["storage", "cluster", "resources", "storage", "parser", "step", "all-reduce"]
     (failed,) = (own for own in found if not own["ok"])
     assert "Check tracking_uri" in failed["detail"]  # no server is listening

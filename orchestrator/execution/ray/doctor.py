@@ -8,9 +8,10 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
+from nets.settings import TrainSettings
 from orchestrator.config.schema import Resources
 from orchestrator.errors import InputError
-from orchestrator.execution.allocation import Allocation, Node, worker_allocation, worker_count
+from orchestrator.execution.allocation import Allocation, Node
 from orchestrator.execution.checks import (
     Finding,
     attempt,
@@ -77,31 +78,41 @@ def _on_the_cluster(plan: Plan | None, shared: Checks) -> Iterator[Finding]:
     import ray
 
     from orchestrator.execution.ray import capacity
+    from orchestrator.execution.ray.sizing import Sizer
 
-    stages, nodes = plan.stages() if plan else [], capacity.nodes()
+    stages = plan.stages() if plan else []
     resources = plan.experiment.resources if plan else Resources()
     trains = [trial.train for trial in plan.trials] if plan else []
     longest = max(trains, key=lambda s: (s.data.cut.length, bool(s.data.graph)), default=None)
     parsers = _parsers(stages) if plan else [parser_spec("spacy", None, False)]
-    live, on_gpus = capacity.live_kinds(), worker_allocation(resources.train, 1, 1, nodes).gpus > 0
-    for kind in dict.fromkeys([*live, *(Node(node.cpus, node.gpus, 0) for node in nodes)]):
+    sizer = Sizer(capacity.Capacity(is_local=cluster.is_local()), resources, stages)
+    allocations: list[Allocation] = []
+
+    def size_workers() -> str:
+        """Have an autoscaler start a node with CPUs, and those that the trainings need."""
+        sizer.capacity.nodes_for(Allocation(1, 1), wait_for=1)
+        for stage in stages:
+            sizer.checked_need(stage)
+        settings = [train.settings for train in trains] or [TrainSettings(workers=None)]
+        allocations.extend(map(sizer.workers, settings))
+        return f"training takes {max(allocations, key=lambda own: own.count)}"
+
+    yield attempt("resources", "cluster", size_workers)
+    on_gpus = any(allocation.gpus for allocation in allocations)
+    for kind, place in capacity.live_kinds().items():
         checks = list(shared)
         if kind.cpus:
             checks += [("parser", partial(check_parser, own)) for own in parsers]
             checks += [("gpu", check_gpus)] * bool(kind.gpus)
             checks += [("step", partial(check_step, longest))] * (kind.gpus > 0 or not on_gpus)
-        # Asking for all that a kind has makes an autoscaler start one.
-        place: dict[str, Any] = {"num_cpus": kind.cpus, "num_gpus": kind.gpus}
-        if kind in live:
-            place = {"num_cpus": 0, "num_gpus": min(kind.gpus, 1), "label_selector": live[kind]}
-        work = ray.remote(max_calls=1, max_retries=0)(_run).options(**place)
+        work = ray.remote(max_calls=1, max_retries=0)(_run).options(
+            num_cpus=0, num_gpus=min(kind.gpus, 1), label_selector=place
+        )
         yield from _answers(work.remote(checks, max(int(kind.cpus), 1)), kind)
 
-    asked = [train.settings.workers for train in trains] or [None]
-    batch = max((train.settings.batch_size for train in trains), default=1 << 20)
-    if (workers := max(worker_count(own, batch, nodes) for own in asked)) > 1:
-        allocation = worker_allocation(resources.train, workers, 1, nodes)
-        yield attempt("all-reduce", "workers", partial(_exchange, allocation, nodes))
+    if several := [allocation for allocation in allocations if allocation.count > 1]:
+        widest = max(several, key=lambda own: own.count)
+        yield attempt("all-reduce", "workers", partial(_exchange, widest))
 
 
 def _answers(task: Any, kind: Node) -> list[Finding]:
@@ -122,13 +133,9 @@ def _answers(task: Any, kind: Node) -> list[Finding]:
     return found if waited.ok else [waited]
 
 
-def _exchange(allocation: Allocation, nodes: list[Node]) -> str:
+def _exchange(allocation: Allocation) -> str:
     from orchestrator.execution.ray.trainer import on_workers
 
-    if allocation.room_on(nodes) < allocation.count:
-        raise InputError(
-            f"There is no room for {allocation}. Lower train.workers or resources.train."
-        )
     on_workers(check_all_reduce, allocation, "doctor", retries=0, timeout=EXCHANGE_SECONDS)
     return f"{allocation} over {'NCCL' if allocation.gpus else 'Gloo'}"
 

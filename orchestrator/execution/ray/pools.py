@@ -90,7 +90,7 @@ def _pool(
             max_size=allocation.count,
             max_tasks_in_flight_per_actor=1,
         ),
-        num_cpus=0 if beside_driver else allocation.cpus,  # a head node often offers none
+        num_cpus=allocation.cpus,
         num_gpus=allocation.gpus,
         memory=allocation.memory or None,
         max_restarts=RETRIES,

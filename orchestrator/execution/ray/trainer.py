@@ -1,14 +1,15 @@
 """One training on Ray Train."""
 
+import os
 import tempfile
 import time
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
-from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
+import psutil
 import ray.train
 import torch
 from ray.train.torch import TorchConfig, TorchTrainer
@@ -18,7 +19,6 @@ from ray.tune.integration.ray_train import TuneReportCallback
 from nets.devices import best_device
 from orchestrator.errors import StageError
 from orchestrator.execution.allocation import Allocation
-from orchestrator.execution.ray.capacity import nodes
 from orchestrator.execution.ray.sharing import SharedStorageProbe
 from orchestrator.resources.gpus import claim_gpu
 from orchestrator.stages.training import TrainJob
@@ -66,12 +66,10 @@ def on_workers(
         work()
 
     with tempfile.TemporaryDirectory() as scratch:
-        meeting = (
-            partial(FileRendezvousConfig, folder=scratch) if len(nodes()) == 1 else TorchConfig
-        )
+        here = ray.get_runtime_context().get_node_id()
         trainer = TorchTrainer(
             begin,
-            torch_config=meeting(timeout_s=timeout),
+            torch_config=FileRendezvousConfig(timeout_s=timeout, node=here, folder=scratch),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=allocation.count,
                 use_gpu=allocation.gpus > 0,
@@ -104,8 +102,12 @@ class _PauseBeforeRestart(ray.train.UserCallback):
 
 @dataclass
 class FileRendezvousConfig(TorchConfig):
-    """Workers meet through a file, because torch's rendezvous port listens on every interface."""
+    """Workers that are all on `node` meet through a file in its `folder`.
 
+    Otherwise they meet at torch's rendezvous port, which listens on every interface.
+    """
+
+    node: str = ""
     folder: str = ""
 
     @property
@@ -115,11 +117,29 @@ class FileRendezvousConfig(TorchConfig):
 
 class _FileBackend(_TorchBackend):
     def on_start(self, worker_group: Any, backend_config: FileRendezvousConfig) -> None:
-        backend = "nccl" if worker_group.get_resources_per_worker().get("GPU") else "gloo"
-        meeting, size = f"file://{backend_config.folder}/{uuid.uuid4().hex}", len(worker_group)
-        timeout = timedelta(seconds=backend_config.timeout_s)
+        nodes = worker_group.execute(lambda: ray.get_runtime_context().get_node_id())
+        if set(nodes) == {backend_config.node}:
+            worker_group.execute(_meet_at, f"file://{backend_config.folder}/{uuid.uuid4().hex}")
+        worker_group.execute(_choose_gloo_interface)
+        super().on_start(worker_group, backend_config)
 
-        def join(rank: int) -> None:
-            torch.distributed.init_process_group(backend, meeting, timeout, size, rank)
 
-        ray.get([worker_group.execute_single_async(rank, join, rank) for rank in range(size)])
+def _meet_at(file_url: str) -> None:
+    """Make `env://`, which Ray's set-up passes to torch, stand for a file."""
+    from torch.distributed.rendezvous import _rendezvous_handlers as handlers
+
+    def meet(url: str, **options: Any) -> Any:
+        return handlers["file"](f"{file_url}?{urlsplit(url).query}", **options)
+
+    handlers["env"] = meet
+
+
+def _choose_gloo_interface() -> None:
+    """Have Gloo use the address that Ray does, unless told otherwise.
+
+    By itself it takes the address of the host's name, which is loopback on Debian and Ubuntu.
+    """
+    own = ray.util.get_node_ip_address()
+    for interface, addresses in psutil.net_if_addrs().items():
+        if any(each.address == own for each in addresses):
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)

@@ -7,8 +7,8 @@ import pytest
 
 from nets.generation.prompted import PromptedModel
 from orchestrator import InputError
-from orchestrator.config.schema import Resources
-from orchestrator.execution.allocation import Node, stage_allocation
+from orchestrator.config.schema import Pool
+from orchestrator.execution.allocation import Node, pool_allocation
 from orchestrator.resources.pretrained import Pretrained
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
 
@@ -127,4 +127,5 @@ def test_a_pool_holds_no_more_copies_of_a_model_than_fit(experiment, backbones, 
     stage = plan.baselines["chat"]["test"].predictions
     assert 2e4 < stage.model.weights() < 6e4
     monkeypatch.setattr(Pretrained, "weights", lambda _: 1.5e9)
-    assert stage_allocation(stage, 99, Resources(), [], [Node(16, 0, 64e9)]).count == 4
+    nodes, memory = [Node(16, 0, 64e9)], stage.extra_memory
+    assert pool_allocation(Pool(), 99, nodes, neural=True, extra_memory=memory).count == 4

@@ -1,0 +1,1 @@
+{}  # see sitecustomize.py
