@@ -14,6 +14,8 @@ VERSION = "4.5.10"
 # Of its jars, so a copy of them that CORENLP_HOME names has the same cache key.
 CHECKSUM = "01ea1b0167d15c5de5fa2b51"
 _MAVEN = "maven", "3.9.16"  # conda-forge's brings a Java with it
+# Named in full, or Maven would report any fault of the network as an unknown plugin.
+_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 _NAME = f"corenlp-{VERSION}"
 _ARTIFACT = f"""<groupId>edu.stanford.nlp</groupId>
     <artifactId>stanford-corenlp</artifactId><version>{VERSION}</version>"""
@@ -61,7 +63,7 @@ def _copy_jars(target: Path) -> None:
         f"Fetching CoreNLP {VERSION} (0.5 GB, GPL) into {cache_folder()}, once."
     )
     target.with_name("pom.xml").write_text(_POM)
-    command = ["mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies"]
+    command = ["mvn", "--batch-mode", "--quiet", f"{_PLUGIN}:copy-dependencies"]
     # A repository that is deleted afterwards, or the user's own would keep a second copy.
     command += [f"-DoutputDirectory={target.name}", "-Dmaven.repo.local=repository"]
     environment = os.environ | {"PATH": _search_path()}
@@ -69,7 +71,7 @@ def _copy_jars(target: Path) -> None:
         command, cwd=target.parent, env=environment, capture_output=True, text=True
     )
     if maven.returncode:
-        reason = (maven.stdout + maven.stderr).strip().partition("\n")[0]
+        reason = " ".join((maven.stdout + maven.stderr).replace("[ERROR]", "").split()[:70])
         raise StageError(f"Maven could not fetch CoreNLP: {reason}")
     if (
         fingerprint([file_hash(str(jar.absolute())) for jar in sorted(target.iterdir())])
