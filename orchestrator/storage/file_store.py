@@ -22,6 +22,7 @@ from orchestrator.storage.file_systems import (
     file_system,
     is_gcs,
     open_seekable,
+    upload_file,
 )
 from orchestrator.storage.fingerprints import cache_folder, fingerprint
 from orchestrator.storage.remote_files import BLOCK_BYTES, open_remote
@@ -29,7 +30,9 @@ from orchestrator.storage.retries import retry_transient
 
 SCHEMES = ("file", "s3", *GCS_SCHEMES)  # those that tests/cluster/test_contract_buckets.py covers
 PART = re.compile(r"\.[0-9a-f]{32}\.part$")  # the ending of a file that is being written
-S3_COPY_BYTES = 5 * 10**9  # the most that S3 copies in one request, which is all that pyarrow sends
+# pyarrow copies in one request. S3 refuses that above 5 GB, and pyarrow gives up on a server that
+# is silent for 3 s while it copies.
+S3_COPY_BYTES = 10**8
 _MISSING = (FileNotFoundError, NotADirectoryError)
 T = TypeVar("T")
 
@@ -113,15 +116,13 @@ class FileStore:
         with self._replacing(name) as draft, draft.open("wb") as file:
             file.writelines(chunks())
 
-    @retry_transient
     def upload(self, file: Path, name: str) -> None:
         """Copy a file of this machine's into the store."""
         if self.is_local:
             with self._replacing(name) as draft:
                 shutil.copyfile(file, draft)
         else:
-            options = {"destination_filesystem": self.system, "chunk_size": BLOCK_BYTES}
-            fs.copy_files(str(file), self.path(name), **options)
+            upload_file(file, self.system, self.path(name))
 
     def download(self, name: str, target: Path) -> None:
         """Copy a file to this machine."""

@@ -8,8 +8,9 @@ from pyarrow import ArrowException, NativeFile, fs
 
 from orchestrator.config.secrets import redacted
 from orchestrator.errors import InputError
-from orchestrator.storage.retries import retry_transient
+from orchestrator.storage.retries import TransientError, retry_transient
 
+BLOCK_BYTES = 2**25  # each read of S3 is a request
 GCS_SCHEMES = ("gs", "gcs")
 # Google's client otherwise retries for 15 minutes, even if it has no credentials.
 GCS_RETRY_SECONDS = 5.0
@@ -57,6 +58,15 @@ def list_folder(system: fs.FileSystem, path: str) -> list[fs.FileInfo]:
         if name:
             children[name, child.is_file] = child
     return list(children.values())
+
+
+@retry_transient
+def upload_file(file: Path, system: fs.FileSystem, path: str) -> None:
+    """Copy a file to a bucket. pyarrow reports no error if the last request to GCS fails."""
+    earlier = system.get_file_info(path).mtime_ns if is_gcs(system) else None
+    fs.copy_files(str(file), path, destination_filesystem=system, chunk_size=BLOCK_BYTES)
+    if is_gcs(system) and system.get_file_info(path).mtime_ns in (None, earlier):
+        raise TransientError(f"GCS did not store {path}")
 
 
 def open_seekable(system: fs.FileSystem, path: str) -> NativeFile:

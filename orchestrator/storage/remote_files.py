@@ -8,10 +8,9 @@ from typing import Any, BinaryIO
 
 from pyarrow import NativeFile, fs
 
-from orchestrator.storage.file_systems import file_infos, open_seekable
+from orchestrator.storage.file_systems import BLOCK_BYTES, file_infos, open_seekable
 from orchestrator.storage.retries import retry_transient
 
-BLOCK_BYTES = 2**25  # each read of S3 is a request
 FIRST_BLOCK_BYTES = 2**18  # a file is often opened only to tell its format
 CACHED_BLOCKS = 6  # for a reader that seeks, as Parquet's does from column to column
 Guard = Callable[[], AbstractContextManager[None]]

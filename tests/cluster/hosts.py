@@ -68,4 +68,4 @@ def start_postgres(cluster):
     options = "-h", "127.0.0.1", "-p", POSTGRES_PORT, "-k", "", "-c", "fsync=off"
     server = cluster.start(*_NOT_ROOT, program("postgresql", "postgres"), "-D", data, *options)
     until(lambda: listening(POSTGRES_PORT) and "ready to accept" in server.said(), "PostgreSQL")
-    return f"postgresql://tests@127.0.0.1:{POSTGRES_PORT}/postgres"
+    return f"postgresql+psycopg2://tests@127.0.0.1:{POSTGRES_PORT}/postgres"

@@ -1,11 +1,9 @@
 """Whole runs in a bucket, which has no rename and no real folders."""
 
-# ruff: noqa: F811 (fixtures are imported)
 import os
 import signal
 import subprocess
 import sys
-from urllib.parse import unquote
 
 import pytest
 import torch
@@ -14,7 +12,6 @@ from orchestrator import load_results
 from orchestrator.storage import file_store
 from orchestrator.storage.store import Store
 from tests.cluster.bucket_proxy import Response
-from tests.cluster.proxied import bucket, proxied, s3, servers  # noqa: F401
 from tests.orchestrator.execution.test_kills import (
     check_every_kill,
     short_report,  # noqa: F401
@@ -22,7 +19,11 @@ from tests.orchestrator.execution.test_kills import (
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
 
 WEIGHTS = "tiny/trials/seq2seq/model/model.safetensors"
-RUN = "import sys; from tests.orchestrator.studies import run_here; run_here(sys.argv[1])"
+RUN = """
+import pathlib, sys
+from tests.orchestrator.studies import run_here
+run_here(pathlib.Path(sys.argv[1]))
+"""
 
 
 @pytest.fixture
@@ -94,10 +95,8 @@ def test_a_run_on_gcs_is_killed_and_resumes_from_its_checkpoint(proxied, experim
 @pytest.mark.usefixtures("short_report")
 def test_a_model_that_is_too_large_for_one_copy_is_published(s3, experiment, monkeypatch):
     def limit_copies(request):
-        if source := request.headers.get("x-amz-copy-source"):
-            (info,) = store.infos([unquote(source).partition("/runs/")[2]])
-            if info.size > limit:
-                return Response(400, {}, b"<Error><Code>InvalidRequest</Code></Error>")
+        if request.headers.get("x-amz-copy-source", "").endswith(".safetensors"):
+            return Response(400, {}, b"<Error><Code>InvalidRequest</Code></Error>")
         return s3.proxy.forward(request)
 
     store, limit = Store(s3.uri()), 20_000

@@ -1,6 +1,5 @@
 """A bucket that is slow to answer, or refuses for a while."""
 
-# ruff: noqa: F811 (fixtures are imported)
 import hashlib
 import time
 from contextlib import closing
@@ -14,7 +13,6 @@ from orchestrator.stages.notes import Notes
 from orchestrator.storage import retries
 from orchestrator.storage.store import Store
 from tests.cluster.bucket_proxy import Response
-from tests.cluster.proxied import bucket, proxied, s3, servers  # noqa: F401
 from tests.orchestrator.studies import fill_cache, plan_of
 
 
@@ -108,8 +106,12 @@ def test_each_kind_of_request_to_gcs_is_retried(proxied, tmp_path):
     gcs, seen = proxied("gs"), set()
     gcs.proxy.respond = refuse_the_first
     store = Store(f"{gcs.uri()}&retry_limit_seconds=0.02")  # so Google's client gives up at once
-    store.write("a/file", b"text")
-    assert store.read("a/file") == b"text" and store.children("") == ["a"]
+    for content in b"text", b"next":
+        seen.clear()
+        store.write("a/file", content)
+        assert store.read("a/file") == content
+    store.copy("a/file", "a/copy")
+    assert store.children("a") == ["copy", "file"] and store.read("a/copy") == b"next"
     assert not store.exists("missing")
     store.remove("a")
     assert store.files("") == {}

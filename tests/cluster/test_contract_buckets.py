@@ -1,6 +1,5 @@
 """Every operation of the store, which must do the same on a disk, on S3 and on GCS."""
 
-# ruff: noqa: F811 (fixtures are imported)
 import hashlib
 import pickle
 import time
@@ -14,7 +13,6 @@ from orchestrator.storage.history import history_of, move_to_history
 from orchestrator.storage.owned import Content, OwnedFolder, Record
 from orchestrator.storage.store import DamagedError, Store
 from orchestrator.storage.usage import cache_entries, claim
-from tests.cluster.proxied import servers  # noqa: F401
 
 TREE = ["a/b/c/deep", "a/b/file", "a/b.txt", "a/bb/file", "a/top", "ab"]
 STAGE = f"cache/encoded/{'0' * 24}"

@@ -1,6 +1,5 @@
 """Corpora on S3 and GCS: how many requests they take, and what a faulty network does to them."""
 
-# ruff: noqa: F811 (fixtures are imported)
 import gzip
 import io
 import json
@@ -21,7 +20,6 @@ from orchestrator.storage import files, remote_files
 from orchestrator.storage.files import TransferError
 from orchestrator.storage.store import Store
 from tests.cluster.bucket_proxy import Response
-from tests.cluster.proxied import bucket, proxied, servers  # noqa: F401
 
 ROW_BYTES = 50_000
 SCALE = 10  # by which each format's test shrinks both the corpus and the blocks
@@ -141,7 +139,7 @@ def test_100_mb_outlast_30_seconds_of_refusals(proxied, readers):
 
 @pytest.mark.parametrize("name", ["test.jsonl", "test.csv.zst", "test.jsonl.zip", "test.parquet"])
 def test_a_failed_request_is_not_taken_for_damage(bucket, readers, name):
-    path, _ = upload(bucket, name, documents(1))
+    path, _ = upload(bucket, name, documents(2))
     readers.submit(read, path).result()  # which keeps the fingerprint, so the fault hits the reader
 
     def forbid():
