@@ -21,7 +21,7 @@ STUDIES = Path(__file__).with_name("forecast.yaml")
 
 
 def forecast(data: Path) -> Tables:
-    """Each study has two short trials, so that all three take a quarter of an hour."""
+    """Each study takes about six minutes."""
     rows = {}
     for name, study in yaml.safe_load(STUDIES.read_text()).items():
         found = _estimated_and_taken(study, data)

@@ -40,3 +40,16 @@ windows, 3,000 tokens:
   decode: {beam_size: 3, min_length: 100, max_length: 160, batch_tokens: 15000}
   sweep: *two-trials
   resources: {train: {cpus: 1}}
+
+CoreNLP with its coreference:
+  data:
+    root: ${oc.env:DATA}/neus
+    train: {limit: 400}
+    validation: {limit: 8}
+    test: {limit: 8}
+    max_source_tokens: 512
+    max_target_tokens: 16
+  graph: {parser: corenlp, coref: parser}
+  model: {backbone: google-t5/t5-small}
+  train: {steps: 1, batch_size: 2}
+  decode: {beam_size: 1, max_length: 8}

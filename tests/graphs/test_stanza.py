@@ -1,9 +1,13 @@
 import json
+import shutil
+from unittest.mock import patch
 
 import pytest
 import torch
 
 from graphs import ParserError, ParserSettings, load_parser, parse_documents
+from graphs.parsers.cleaning import clean
+from graphs.parsers.stanza import _annotation
 from tests.graphs import tiny_stanza
 from tests.graphs.treebanks import arcs, chains, forms, nodes
 
@@ -41,6 +45,33 @@ def test_chains_stay_within_their_texts(parser):
         ["Bob", "He"],
     ]
     assert parser.parse(texts) == [*parser.parse(texts[:1]), *parser.parse(texts[1:])]
+
+
+def test_batched_coreference_is_stanzas_own_in_one_pass_without_autograd(parser):
+    pair = "Ada won the prize. She lost the race."
+    texts = [pair, "Bob won the prize. He won the game. " * 3, f"{pair} " * 60]  # of two windows
+    model, passes = parser._pipeline.processors["coref"]._model, []
+    with (
+        model.bert.register_forward_hook(lambda _, __, out: passes.append(out.last_hidden_state)),
+        patch.object(model, "we", wraps=model.we) as word_encoder,
+    ):
+        batched = parser.parse(texts)
+        [states] = passes
+        with torch.no_grad():
+            plain = [_annotation(parser._pipeline(clean(t).text), clean(t)) for t in texts]
+    assert len(states) == 4 and not states.requires_grad
+    assert batched == plain and batched[0].mention_chains
+    subwords = [call.args[1] for call in word_encoder.call_args_list]
+    torch.testing.assert_close(subwords[:3], subwords[3:])
+
+
+def test_coreference_whose_transformer_is_out_of_reach_names_it(folder, tmp_path):
+    shutil.copytree(folder, copy := tmp_path / "stanza")
+    saved = torch.load(file := copy / "en/coref/tiny.pt", weights_only=True)
+    saved["config"]["bert_model"] = "lab/absent"
+    torch.save(saved, file)
+    with pytest.raises(ParserError, match="`hf download lab/absent`"):
+        load_parser(ParserSettings("stanza", str(copy), coreference=True))
 
 
 def test_coreference_runs_only_when_asked(folder):
