@@ -210,7 +210,7 @@ class FileStore:
 
     def _open(self, name: str) -> BinaryIO:
         if self.is_local:
-            return Path(self.path(name)).open("rb")
+            return open(self.path(name), "rb")  # noqa: PTH123 (pathlib would triple its time)
         return open_remote(self.system, self.path(name))
 
     @retry_transient

@@ -45,7 +45,7 @@ class Store(FileStore):
         self._members = lru_cache(8)(self._read_pack)
 
     def entries(self, folder: str, names: Sequence[str]) -> list[Entry | None]:
-        """Find many entries below a stage's folder, which is listed once, until `refresh`."""
+        """Find many entries in a stage's folder, which is listed once, until `refresh`."""
         survey = self.surveys.of(folder)
         packed = self._members(survey.get(f"{folder}/{PACK}"))
         return [survey.get(name) or packed.get(name) for name in names]
@@ -184,6 +184,9 @@ class Store(FileStore):
             return None
 
     def _survey(self, folder: str) -> Survey:
+        if self.is_local:  # where listing each entry's folders costs more than asking for its files
+            names = [folder, *(f"{folder}/{child}" for child in self.children(folder))]
+            return {entry.name: entry for entry in map(self._loose, names) if entry}
         files, survey = self.files(folder), {}
         for name, text in self._manifest_texts(folder, files):
             entry = self._parsed(name, text)
@@ -198,14 +201,12 @@ class Store(FileStore):
     def _manifest_texts(
         self, folder: str, files: dict[str, fs.FileInfo]
     ) -> Iterable[tuple[str, str]]:
-        """Read the manifests of a listing. Those of a bucket are read once on each machine.
+        """Read the manifests in a bucket's listing, once on each machine.
 
         Each commit has a folder of its own, so a manifest is as it was if the listing is.
         """
         quickly = partial(self._manifest_text, may_change=False)
         names = [f.rpartition("/")[0] for f in files if f.endswith("/manifest.json")]
-        if self.is_local:
-            return zip(names, map(quickly, names), strict=True)
         listings = defaultdict[str, list[str]](list)
         for file, info in sorted(files.items()):
             name = file.rsplit("/", 1 if info.base_name == "manifest.json" else 2)[0]

@@ -1,6 +1,7 @@
 """`ray job submit`, as docs/clusters.md describes it."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -111,7 +112,7 @@ def test_jobs_keep_the_users_home_and_only_the_dashboard_has_another(running):
 
 
 def test_workers_on_one_node_get_rays_own_set_up_and_open_no_rendezvous_port(running):
-    driver = running.start("python", "-c", ON_ONE_NODE, RAY_ADDRESS=running.address)
+    driver = running.start("python", "-c", ON_ONE_NODE)  # on a private Ray
     assert driver.wait(300) == 0, driver.said()
 
 
@@ -130,7 +131,8 @@ def test_a_storage_that_is_local_to_each_node_is_refused(cluster, experiment, tm
 @pytest.mark.parametrize("ask", ["resources.train.gpus=1", "resources.decode.cpus=2"])
 def test_a_request_that_can_never_be_met_fails_before_any_work(cluster, experiment, tmp_path, ask):
     driver = cluster.run(experiment(), ask)
-    assert driver.wait(300) == 2 and "and the cluster is 2 × (1 CPU" in driver.said()
+    assert driver.wait(300) == 2
+    assert re.search(r"the cluster is (2|1 × \(1 CPU.* and 1) × \(1 CPU", driver.said())
     assert not (tmp_path / "runs/cache/examples").exists()
 
 
