@@ -10,7 +10,9 @@ import numpy as np
 from benchmarks import Row, Tables
 from orchestrator.config.study import load_study
 from orchestrator.planning.estimate import estimate
+from orchestrator.planning.parser_costs import parser_costs
 from orchestrator.planning.plan import make_plan
+from orchestrator.planning.stage_costs import Costs
 from orchestrator.planning.tryout import check_backbones
 from orchestrator.planning.workload import SplitSize
 from orchestrator.resources.machine import Machine
@@ -18,7 +20,7 @@ from orchestrator.stages.read import Read
 from orchestrator.storage.store import Store
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments/bass"
-NODE = Machine(cores=96, bf16=True, gpus=8)
+NODE, NODE_MEMORY = Machine(cores=96, bf16=True, gpus=8), 1e12
 WORDS_PER_TOKEN = 0.76
 # The file; and from BASS's paper, each split's examples, and a source's and a summary's words.
 CORPORA = {
@@ -44,7 +46,13 @@ def _forecast(file: str, counts: tuple[int, ...], source: int, summary: int) -> 
         study = load_study(EXPERIMENTS / file, [f"data.root={scratch}", f"storage={scratch}/runs"])
         plan = make_plan(study, download=False)
         print(*check_backbones(plan), sep="\n")
-        with patch.object(SplitSize, "of", size), patch.object(Machine, "here", lambda: NODE):
-            found = estimate(plan)
+        with (
+            patch.object(SplitSize, "of", size),
+            patch.object(Machine, "here", lambda: NODE),
+            patch("orchestrator.planning.parser_costs.total_memory", lambda: NODE_MEMORY),
+        ):
+            found = estimate(plan, may_time=False)
+            [(parsing, _)] = parser_costs(plan, Costs(plan.store), may_time=False)
     disk = {key: found[key] for key in ("disk_gb", "peak_disk_gb")}
-    return {"trials": len(plan.trials), "hours": found["seconds"] / 3600} | disk
+    hours = {"hours": found["seconds"] / 3600, "parsing_hours": parsing.seconds / 3600}
+    return {"trials": len(plan.trials)} | hours | disk

@@ -45,7 +45,7 @@ class Store(FileStore):
         self._members = lru_cache(8)(self._read_pack)
 
     def entries(self, folder: str, names: Sequence[str]) -> list[Entry | None]:
-        """Find many entries in a stage's folder, which is listed once, until `refresh`."""
+        """Find many entries below a stage's folder, which is listed once, until `refresh`."""
         survey = self.surveys.of(folder)
         packed = self._members(survey.get(f"{folder}/{PACK}"))
         return [survey.get(name) or packed.get(name) for name in names]
@@ -184,9 +184,9 @@ class Store(FileStore):
             return None
 
     def _survey(self, folder: str) -> Survey:
-        if self.is_local:  # where listing each entry's folders costs more than asking for its files
-            names = [folder, *(f"{folder}/{child}" for child in self.children(folder))]
-            return {entry.name: entry for entry in map(self._loose, names) if entry}
+        if self.is_local:
+            entries = [self._loose(folder), *self._entries_below(folder, depth=2)]
+            return {entry.name: entry for entry in entries if entry}
         files, survey = self.files(folder), {}
         for name, text in self._manifest_texts(folder, files):
             entry = self._parsed(name, text)
@@ -197,6 +197,14 @@ class Store(FileStore):
             if entry:
                 survey[name] = entry
         return survey
+
+    def _entries_below(self, folder: str, depth: int) -> Iterator[Entry]:
+        """Find a stage's shards, or each shard's cuts. On a disk, this beats listing all files."""
+        for child in self.children(folder):
+            if entry := self._loose(name := f"{folder}/{child}"):
+                yield entry
+            elif depth > 1:
+                yield from self._entries_below(name, depth - 1)
 
     def _manifest_texts(
         self, folder: str, files: dict[str, fs.FileInfo]

@@ -147,8 +147,9 @@ def test_an_entry_counts_while_it_is_whole(store):
     assert store.entry(name) is None
 
 
-def test_one_listing_finds_what_asking_for_each_entry_does(store):
-    names = [f"{STAGE}/{n:05}" for n in range(7)]
+@pytest.mark.parametrize("cut", ["", "/cut"])
+def test_one_listing_finds_what_asking_for_each_entry_does(store, cut):
+    names = [f"{STAGE}/{n:05}{cut}" for n in range(7)]
 
     def found():
         listed = Store(store.location).entries(STAGE, names)
