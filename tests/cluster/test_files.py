@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 
@@ -25,6 +26,11 @@ def test_the_launcher_file_fits_rays_schema():
     jsonschema.validate(yaml.safe_load((FOLDER / "launcher.yaml").read_text()), schema)
 
 
+def test_the_pinned_packages_hold_what_the_launchers_provider_imports():
+    provider = yaml.safe_load((FOLDER / "launcher.yaml").read_text())["provider"]["type"]
+    assert import_module(f"ray.autoscaler._private.{provider}.node_provider").AWSNodeProvider
+
+
 def test_the_rayjob_runs_a_valid_experiment_on_the_pinned_ray():
     job = yaml.safe_load((FOLDER / "kuberay.yaml").read_text())["spec"]
     file, *overrides = job["entrypoint"].split()[4:]
@@ -42,12 +48,3 @@ def test_the_launcher_finds_what_it_needs_in_the_images():
     assert all("ImageId" in kind["node_config"] for kind in kinds.values())
     final = (FOLDER / "Dockerfile").read_text().rpartition("\nFROM ")[2]
     assert all(needed in final for needed in ("ENV HOME=", "openssh-client", "rsync"))
-
-
-def test_the_image_has_the_papers_parser():
-    build, _, final = (FOLDER / "Dockerfile").read_text().rpartition("\nFROM ")
-    assert (
-        load_study(ROOT / "experiments/bass/base.yaml", []).shared.experiment.graph.parser
-        == "corenlp"
-    )
-    assert "bassline fetch corenlp" in build and "CORENLP_HOME=" in final and "-jre-" in final

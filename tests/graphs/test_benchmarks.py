@@ -44,6 +44,7 @@ def test_quality_is_measured_against_the_gold_file(tmp_path):
     tables = graph_quality.measure(tmp_path)
     assert tables["coreference"]["spaCy, sieve"]["conll"] == pytest.approx(100)
     assert tables["coreference"]["spaCy, same string"]["conll"] == 0
-    agreement = tables["spaCy's graph against"]["gold trees, sieve"]
+    assert tables["coreference"]["CoreNLP, its own"]["conll"] == pytest.approx(100)
+    agreement = tables["against that of gold trees and the sieve"]["spaCy, sieve"]
     expected = {"phrase_f1": 200 * 4 / 11, "edge_f1": 200 * 2 / 7, "merged_edge_f1": 200 * 2 / 7}
     assert agreement == pytest.approx(expected)

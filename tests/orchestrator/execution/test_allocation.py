@@ -108,10 +108,10 @@ def test_a_parser_that_is_not_neural_gets_a_gpu_only_if_asked(experiment):
     assert pools(experiment(), "resources.annotate.gpus=1")["annotations"] == Allocation(8, 1, 1)
 
 
-def test_a_corenlp_servers_heap_counts_where_the_actor_starts_it(experiment, tmp_path):
-    file = experiment(graph__parser="corenlp")
+def test_corenlps_memory_counts_where_the_actor_starts_it(experiment, tmp_path):
+    file = experiment(graph__parser="corenlp", graph__coref="parser")
     own = pools(file, f"graph.parser_model={tmp_path / 'corpus'}")["annotations"]
-    assert own == Allocation(16 + 16, 1, 0, 5.5e9)
+    assert own == Allocation(24 + 16, 1, 0, 2700 * 2**20)
     assert pools(file, "graph.parser_model=http://127.0.0.1:1")["annotations"] == Allocation(48, 1)
 
 

@@ -1,8 +1,13 @@
 """Damage and interruption cost only the work that they touch."""
 
+import re
+import shutil
+
 import pytest
 import torch
 
+from orchestrator.errors import StageError
+from orchestrator.stages.encode import Encode
 from orchestrator.stages.worker import TrainWorker
 from tests.orchestrator.studies import fill_cache, plan_of, run_here
 
@@ -54,6 +59,20 @@ def test_a_shard_that_is_cut_short_is_made_again_and_no_other(experiment, tmp_pa
     halve(next(tmp_path.glob("runs/cache/encoded/*/00000/*/rows.parquet")))
     after, executor = run_here(file)
     assert executor.work() == {"encoded": 1} and after == before
+
+
+def test_a_stored_model_is_published_though_its_data_cannot_be_made_again(
+    experiment, tmp_path, monkeypatch
+):
+    def fail(*_):
+        raise StageError("no room")
+
+    run_here(file := experiment())
+    shutil.rmtree(tmp_path / "runs" / plan_of(file).trials[0].train.data.folder)
+    monkeypatch.setattr(Encode, "compute", fail)
+    run_here(file)
+    card = (tmp_path / "runs/tiny/trials/bass/model/README.md").read_text()
+    assert re.search(r"trained with bassline for \d+ steps\.\nIt has", card)
 
 
 def test_a_shard_with_a_changed_byte_is_never_used(experiment, tmp_path):
