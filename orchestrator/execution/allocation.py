@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 from orchestrator.config.schema import Pool, ResourceRequest, Resources
+from orchestrator.resources.processes import ACTOR_MEMORY
 
 GB = 1e9
-# Unless told otherwise, a pool is no larger than leaves each actor this much memory.
-ACTOR_MEMORY = 2.5 * GB
 GPU_WORKER_CPUS = 4
 BRIEF_SECONDS = 90  # beyond this, starting a process adds about a tenth or less to a training
 
@@ -18,6 +19,11 @@ class Node:
     cpus: float
     gpus: float
     memory: float
+
+    @classmethod
+    def of(cls, resources: Mapping[str, float]) -> Self:
+        """Read amounts that have Ray's names."""
+        return cls(*(resources.get(name, 0) for name in ("CPU", "GPU", "memory")))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ with connected():
     from orchestrator.execution.ray.capacity import Capacity
 
     wanted = Allocation(100, 0.25)
-    print("room for", wanted.room_on(Capacity(is_local=False).nodes_for(wanted)))
+    capacity = Capacity(is_local=False)
+    print("room for", [wanted.room_on(capacity.nodes_for(wanted)) for _ in range(3)])
 """
 
 
@@ -109,7 +110,7 @@ def test_the_cluster_grows_from_nothing_and_never_falls_to_cpus(smoke, tmp_path,
 
         set_groups(cluster, parsers=2, trainers=1)
         asking = cluster.start("python", "-c", ROOM, RAY_ADDRESS=cluster.address)
-        assert asking.wait(300) == 0 and "room for 24" in asking.said(), asking.said()
+        assert asking.wait(300) == 0 and f"room for {[24] * 3}" in asking.said(), asking.said()
 
 
 def test_the_first_autoscaler_cannot_be_asked_so_the_run_says_what_to_do(smoke, tmp_path_factory):

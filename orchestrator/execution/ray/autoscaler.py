@@ -6,21 +6,22 @@ the autoscaler calls infeasible. It starts nodes for the others.
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, Literal
 
 from ray._private.ray_constants import DEBUG_AUTOSCALING_STATUS
 from ray.autoscaler.v2.utils import is_autoscaler_v2, is_head_node
-from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply, NodeStatus
 from ray.experimental.internal_kv import internal_kv_get_gcs_client
 from ray.util import placement_group, placement_group_table, remove_placement_group
 
 from orchestrator.errors import StageError
-from orchestrator.execution.allocation import Allocation, doubling_parts
+from orchestrator.execution.allocation import Allocation, Node, doubling_parts
 
 ANSWER_SECONDS, POLL_SECONDS = 300, 0.25
+FILL_ATTEMPTS, SETTLE_SECONDS, SETTLE_LIMIT_SECONDS = 3, 2, 10
 
 
 def version() -> Literal[1, 2] | None:
@@ -51,7 +52,7 @@ def requested(allocation: Allocation, live_room: int) -> Iterator[int]:
             return group
 
         if live_room:
-            request(live_room)
+            _fill_live_nodes(allocation, request)
         groups = [request(count) for count in doubling_parts(allocation.count - live_room)]
         refusals = " ".join(gang.details for gang in _infeasible(groups, allocation))
         granted = [group for group in groups if group.id.hex() not in refusals]
@@ -59,6 +60,31 @@ def requested(allocation: Allocation, live_room: int) -> Iterator[int]:
             if group not in granted:
                 remove_placement_group(group)
         yield sum(group.bundle_count for group in granted)
+
+
+def _fill_live_nodes(allocation: Allocation, request: Callable[[int], Any]) -> None:
+    """Take the room that is free, until the autoscaler sees none, or it would count twice."""
+    for _ in range(FILL_ATTEMPTS):  # other work may end in the meantime
+        if not (free := _settled_free_room(allocation)):
+            return
+        request(free).wait(SETTLE_LIMIT_SECONDS)
+
+
+def _settled_free_room(allocation: Allocation) -> int:
+    """Wait for the nodes' reports, which lag behind each group that is placed or removed."""
+    free, began = _free_room(allocation), time.monotonic()
+    changed = began
+    while (now := time.monotonic()) < min(changed + SETTLE_SECONDS, began + SETTLE_LIMIT_SECONDS):
+        time.sleep(POLL_SECONDS)
+        if (reported := _free_room(allocation)) != free:
+            free, changed = reported, now
+    return free
+
+
+def _free_room(allocation: Allocation) -> int:
+    states = _status().cluster_resource_state.node_states
+    live = (node for node in states if node.status in (NodeStatus.RUNNING, NodeStatus.IDLE))
+    return allocation.room_on([Node.of(node.available_resources) for node in live])
 
 
 def _infeasible(groups: list[Any], allocation: Allocation) -> list[Any]:

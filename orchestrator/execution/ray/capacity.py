@@ -3,7 +3,6 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -75,20 +74,16 @@ class Capacity:
 
 
 def live_nodes() -> list[Node]:
-    return [_node(node["Resources"]) for node in ray.nodes() if node["Alive"]]
+    return [Node.of(node["Resources"]) for node in ray.nodes() if node["Alive"]]
 
 
 def live_kinds() -> dict[Node, dict[str, str]]:
     """Select one live node for each number of CPUs and GPUs, by Ray's labels."""
     return {
-        replace(_node(node["Resources"]), memory=0): {"ray.io/node-id": node["NodeID"]}
+        replace(Node.of(node["Resources"]), memory=0): {"ray.io/node-id": node["NodeID"]}
         for node in ray.nodes()
         if node["Alive"]
     }
-
-
-def _node(resources: Mapping[str, float]) -> Node:
-    return Node(*(resources.get(name, 0) for name in ("CPU", "GPU", "memory")))
 
 
 class PendingRequestLogger:
