@@ -44,7 +44,7 @@ test: lint
 ISOLATED := unshare --net --mount --map-root-user $(BIN)/pytest
 
 test-cluster: install
-	$(BIN)/python -c 'from orchestrator.resources.downloads import spacy_model; spacy_model("en_core_web_sm")'
+	$(BIN)/python -c 'from orchestrator.data.downloads import spacy_model; spacy_model("en_core_web_sm")'
 	$(BIN)/bassline fetch corenlp
 	$(BIN)/python -m tests.cluster.programs seaweedfs
 	$(MAKE) --jobs=2 --keep-going --no-print-directory test-ray test-buckets
@@ -58,6 +58,6 @@ test-buckets: install
 
 # Three hosts in network namespaces of their own. It needs iproute2, and is no part of CI.
 test-hosts: install
-	$(BIN)/python -c 'from orchestrator.resources.downloads import spacy_model; spacy_model("en_core_web_sm")'
+	$(BIN)/python -c 'from orchestrator.data.downloads import spacy_model; spacy_model("en_core_web_sm")'
 	$(BIN)/python -m tests.cluster.programs seaweedfs postgresql
 	$(ISOLATED) tests/cluster/test_hosts.py

@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from benchmarks import Tables, growth
-from orchestrator.resources.processes import ALLOCATOR
+from orchestrator.machine.processes import ALLOCATOR
 
 ON_ONE_CORE = {
     "bertscore": "bertscore:measure",

@@ -12,7 +12,7 @@ from benchmarks import Row, Tables
 from benchmarks.inputs import records
 from orchestrator.components.metrics import Faithfulness, Metric
 from orchestrator.config.schema import EvaluateSettings
-from orchestrator.corpora.example import Example
+from orchestrator.data.example import Example
 
 SOURCE = [
     "The harbour board met on Tuesday. Its chair, Maria Okafor, said that two ferries would be "

@@ -14,8 +14,8 @@ from tokenizers import Tokenizer
 
 from graphs import Document, Parser, ParserSettings, load_parser
 from graphs.parsers.treebank import read_treebank
-from orchestrator.resources.corenlp import fetch_corenlp, find_java
-from orchestrator.resources.downloads import spacy_model
+from orchestrator.components.parsers.corenlp_download import fetch_corenlp, find_java
+from orchestrator.data.downloads import spacy_model
 
 
 class Source(NamedTuple):

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import Row, Tables
-from orchestrator.analysis.arms import Arm
-from orchestrator.analysis.comparisons import compare
-from orchestrator.analysis.conclusion import conclude
-from orchestrator.analysis.seeds import Look, first_look, next_look
-from orchestrator.analysis.verdict import headline
 from orchestrator.config.sweep import LOOKS, Cell
-from orchestrator.results.schema import Results, Role, ScoredSet, TrialResult, Verdict
+from orchestrator.evaluation.arms import Arm
+from orchestrator.evaluation.auto_seeds import Look, first_look, next_look
+from orchestrator.evaluation.comparisons import compare
+from orchestrator.evaluation.conclusion import conclude
+from orchestrator.evaluation.results.schema import Results, Role, ScoredSet, TrialResult, Verdict
+from orchestrator.evaluation.verdict import headline
 
 STUDIES, MARGIN, POSITIVE_GAIN = 1000, 1.0, 8.0
 # The variants that `bassline init` writes, each with its arm and what sets it apart.

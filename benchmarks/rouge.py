@@ -18,8 +18,8 @@ from rouge_score.rouge_scorer import RougeScorer
 from benchmarks import Tables
 from benchmarks.summary_pairs import install, lead_pairs
 from orchestrator.components.metrics import Rouge
-from orchestrator.corpora.example import Example
-from orchestrator.scoring.stemming import nltk_stem
+from orchestrator.components.text.stemming import nltk_stem
+from orchestrator.data.example import Example
 
 NAMES = {"1": "rouge1", "2": "rouge2", "L": "rougeL"}
 OPTIONS = {"gigaword": ([], "F"), "duc2004": (["-b", "75"], "R")}

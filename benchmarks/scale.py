@@ -9,15 +9,15 @@ import numpy as np
 
 from benchmarks import Row, Tables
 from orchestrator.config.study import load_study
-from orchestrator.planning.estimate import estimate
-from orchestrator.planning.parser_costs import parser_costs
-from orchestrator.planning.plan import make_plan
-from orchestrator.planning.stage_costs import Costs
-from orchestrator.planning.tryout import check_backbones
-from orchestrator.planning.workload import SplitSize
-from orchestrator.resources.machine import Machine
+from orchestrator.machine.hardware import Machine
 from orchestrator.stages.read import Read
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
+from orchestrator.study.dry_run import check_backbones
+from orchestrator.study.forecast.estimate import estimate
+from orchestrator.study.forecast.parser_costs import parser_costs
+from orchestrator.study.forecast.stage_costs import Costs
+from orchestrator.study.forecast.workload import SplitSize
+from orchestrator.study.plan import make_plan
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments/bass"
 NODE, NODE_MEMORY = Machine(cores=96, bf16=True, gpus=8), 1e12
@@ -49,7 +49,7 @@ def _forecast(file: str, counts: tuple[int, ...], source: int, summary: int) -> 
         with (
             patch.object(SplitSize, "of", size),
             patch.object(Machine, "here", lambda: NODE),
-            patch("orchestrator.planning.parser_costs.total_memory", lambda: NODE_MEMORY),
+            patch("orchestrator.study.forecast.parser_costs.total_memory", lambda: NODE_MEMORY),
         ):
             found = estimate(plan, may_time=False)
             [(parsing, _)] = parser_costs(plan, Costs(plan.store), may_time=False)

@@ -22,12 +22,12 @@ from nets.settings import Augmentation, ModelSettings, TrainSettings
 from nets.training.loop import Progress, fit
 from nets.training.schedule import with_defaults
 from nets.training.trainer import Trainer
+from orchestrator.components.backbones import find_backbone
 from orchestrator.components.builders import BUILDERS, GraphSource
 from orchestrator.components.builders.alignment import aligned
 from orchestrator.config.data import Source
 from orchestrator.config.schema import GraphSettings
-from orchestrator.corpora.corpus import pick, splits_of
-from orchestrator.resources.backbones import find_backbone
+from orchestrator.data.corpus import pick, splits_of
 
 VALIDATION_EXAMPLES, TARGET_TOKENS = 160, 48
 PROPOSALS = ["peps", "eips", "keps", "rust-rfcs", "swift-evolution"]

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.inputs import records
-from orchestrator.corpora.example import Example
-from orchestrator.scoring.baselines import summarize
+from orchestrator.components.baselines.extractive import summarize
+from orchestrator.data.example import Example
 
 
 def lead_pairs(corpus: Path) -> tuple[list[str], list[Example]]:

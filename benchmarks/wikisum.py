@@ -10,7 +10,7 @@ from time import process_time
 import torch
 
 from benchmarks import Tables
-from orchestrator.corpora.readers.wikisum import load_shard
+from orchestrator.data.readers.wikisum import load_shard
 
 RECORDS, PARAGRAPHS, IDS, REPEATS = 1000, 40, 80, 5
 

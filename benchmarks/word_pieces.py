@@ -5,9 +5,9 @@ from statistics import fmean
 
 from benchmarks import Tables
 from nets.data.tokenizer import Tokenizer
+from orchestrator.components.backbones import find_backbone
 from orchestrator.config.data import Source
-from orchestrator.corpora.summaries import read_references
-from orchestrator.resources.backbones import find_backbone
+from orchestrator.data.summaries import read_references
 
 MODEL = "google-bert/bert-base-cased"
 CORPORA = ("neus", "scitldr")

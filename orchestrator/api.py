@@ -9,14 +9,14 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from nets.settings import Augmentation
-from orchestrator.analysis.losses import kept_loss
 from orchestrator.components.builders import BUILDERS, lone_builder
 from orchestrator.components.names import built_in
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError, StageError
+from orchestrator.evaluation.losses import kept_loss
+from orchestrator.evaluation.results.run_folder import RunFolder
+from orchestrator.evaluation.results.schema import Results
 from orchestrator.inference.summarizer import Summarizer as Summarizer
-from orchestrator.results.run_folder import RunFolder
-from orchestrator.results.schema import Results
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -1,7 +1,7 @@
 import gc
 import os
 
-# Before anything imports MLflow; orchestrator.execution.ray does the same for Ray.
+# Before anything imports MLflow; orchestrator.ray does the same for Ray.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
 os.environ["HF_HUB_OFFLINE"] = "1"  # or `plan` would ask the hub about each backbone that it lacks

@@ -7,8 +7,8 @@ import yaml
 from benchmarks import Row
 from benchmarks.growth.prose import write_patents
 from orchestrator.config.study import load_study
-from orchestrator.planning.plan import make_plan
-from orchestrator.planning.stage_costs import GB, Costs
+from orchestrator.study.forecast.stage_costs import GB, Costs
+from orchestrator.study.plan import make_plan
 
 TRIALS = 300
 

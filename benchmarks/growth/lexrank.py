@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from benchmarks.growth.prose import ABSTRACT_WORDS, sentences
-from orchestrator.corpora.example import Example
-from orchestrator.scoring.baselines import summarize
+from orchestrator.components.baselines.extractive import summarize
+from orchestrator.data.example import Example
 
 
 def prepare(folder: Path, size: int) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 from benchmarks import Row
 from benchmarks.growth.prose import write_patents
 from orchestrator.config.data import Predictions, Source
-from orchestrator.corpora.corpus import splits_of
+from orchestrator.data.corpus import splits_of
 from orchestrator.stages.imported import Imported, checksum_of
 from orchestrator.stages.read import Read
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
 
 
 def prepare(folder: Path, size: int) -> None:

@@ -19,10 +19,10 @@ from benchmarks.growth.sweeps import (
     write_study,
 )
 from orchestrator.cli.run import run
-from orchestrator.execution.collect import collect
-from orchestrator.execution.publish import publish
-from orchestrator.execution.score_files import score_files
 from orchestrator.stages.read import SHARD_EXAMPLES
+from orchestrator.study.collecting.collect import collect
+from orchestrator.study.collecting.score_files import score_files
+from orchestrator.study.publishing.publish import publish
 
 TEST_EXAMPLES = 67_000
 

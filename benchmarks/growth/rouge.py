@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from benchmarks.growth.prose import words
-from orchestrator.corpora.example import Example
-from orchestrator.scoring.baselines import summarize
-from orchestrator.scoring.protocols import BY_NAME
-from orchestrator.scoring.rouge import rouge
+from orchestrator.components.baselines.extractive import summarize
+from orchestrator.components.text.rouge_protocols import BY_NAME
+from orchestrator.components.text.rouge_scores import rouge
+from orchestrator.data.example import Example
 
 FILES = ("source.txt", "reference.txt")
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import Row
-from orchestrator.analysis.comparisons import compare
-from orchestrator.analysis.conclusion import conclude
-from orchestrator.analysis.spooled_scores import Columns, spooled_scores
 from orchestrator.components.metrics import Rouge
 from orchestrator.config.sweep import Cell
-from orchestrator.results.schema import Results, Role, TrialResult
+from orchestrator.evaluation.comparisons import compare
+from orchestrator.evaluation.conclusion import conclude
+from orchestrator.evaluation.results.schema import Results, Role, TrialResult
+from orchestrator.evaluation.spooled_scores import Columns, spooled_scores
 
 EXAMPLES, SEEDS = 67_000, 3
 MEANS = dict.fromkeys([*Rouge.columns, "summary_words"], 30.0)

@@ -18,12 +18,12 @@ from benchmarks.growth.prose import sentences
 from nets.data.examples import Graph
 from orchestrator.components.metrics import Rouge
 from orchestrator.config.study import load_study
-from orchestrator.planning.plan import Plan, make_plan
-from orchestrator.planning.trials import Trial
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import SHARD_EXAMPLES, Read
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
+from orchestrator.study.plan import Plan, make_plan
+from orchestrator.study.trials import Trial
 
 SEEDS, DISTINCT_RESULTS = 3, 7
 _BACKBONE = {"model_type": "bart", "max_position_embeddings": 1026}

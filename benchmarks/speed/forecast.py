@@ -15,7 +15,7 @@ import yaml
 
 from benchmarks import Tables
 from benchmarks.speed.timing import seconds
-from orchestrator.execution.repeating import every
+from orchestrator.machine.timers import every
 
 STUDIES = Path(__file__).with_name("forecast.yaml")
 

@@ -15,9 +15,9 @@ from benchmarks.speed.texts import backbone_folder
 from benchmarks.speed.timing import Work, alternate
 from benchmarks.speed.workloads import BART
 from orchestrator.config.study import load_study
-from orchestrator.planning.plan import Plan, make_plan
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.stage import Job, PoolStage
+from orchestrator.study.plan import Plan, make_plan
 
 ROWS, CHARACTERS, LENGTHS = 100, 10_000, [400, 800, 1600, 3000]
 

@@ -19,8 +19,8 @@ from benchmarks.inputs import records
 from benchmarks.speed.texts import backbone_folder
 from benchmarks.speed.timing import alternate, seconds
 from benchmarks.speed.workloads import BART
-from orchestrator.execution.repeating import every
-from orchestrator.resources.downloads import spacy_model
+from orchestrator.data.downloads import spacy_model
+from orchestrator.machine.timers import every
 
 WORDS = 2_000_000
 FURTHER_TRIALS = 3

@@ -10,7 +10,7 @@ from benchmarks import Row, Tables
 from benchmarks.inputs import records
 from benchmarks.speed.timing import alternate
 from nets.generation.prompted import INSTRUCTION, PromptedModel
-from orchestrator.resources.pretrained import Pretrained
+from orchestrator.components.hub_models import Pretrained
 
 MODELS = "facebook/bart-large-cnn", "HuggingFaceTB/SmolLM2-135M-Instruct"
 SOURCES, WRITTEN = 6, 64

@@ -7,10 +7,10 @@ from pathlib import Path
 from benchmarks.inputs import records
 from nets.data.examples import Encoded
 from nets.data.tokenizer import Tokenizer
+from orchestrator.components.backbones import find_backbone
 from orchestrator.components.builders import SemanticBuilder
 from orchestrator.components.builders.alignment import aligned
 from orchestrator.config.schema import GraphSettings
-from orchestrator.resources.backbones import find_backbone
 
 
 def backbone_folder(name: str) -> Path:

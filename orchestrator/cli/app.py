@@ -27,8 +27,8 @@ from orchestrator.cli import (
     verdict,
 )
 from orchestrator.errors import InputError, StageError
+from orchestrator.machine.processes import reduce_gc
 from orchestrator.platforms import check_platform
-from orchestrator.resources.processes import reduce_gc
 
 app = typer.Typer(
     help="Find out whether a semantic graph helps a summariser on your data.",

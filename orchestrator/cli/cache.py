@@ -16,9 +16,9 @@ def cache(
 ) -> None:
     """List what the cache and history hold, and which experiments use it."""
     from orchestrator.cli.summaries import show_cache, show_history
-    from orchestrator.storage.history import described, history_of
-    from orchestrator.storage.store import Store
-    from orchestrator.storage.usage import cache_entries, experiments
+    from orchestrator.store.cache_store import Store
+    from orchestrator.store.history import described, history_of
+    from orchestrator.store.usage import cache_entries, experiments
 
     store = Store(storage)
     found = cache_entries(store)

@@ -29,12 +29,12 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Set the variants of several experiments on one test set side by side."""
-    from orchestrator.analysis.merging import merged
-    from orchestrator.analysis.names import value_text
-    from orchestrator.report import score_tables
-    from orchestrator.report.build import build_report
-    from orchestrator.report.table import Table
-    from orchestrator.results.run_folder import RunFolder
+    from orchestrator.evaluation.labels import value_text
+    from orchestrator.evaluation.merging import merged
+    from orchestrator.evaluation.results.run_folder import RunFolder
+    from orchestrator.reporting import score_tables
+    from orchestrator.reporting.build import build_report
+    from orchestrator.reporting.table import Table
 
     (page := OutputFile(html, "--html", COMPARISON)).check(folders)
     found = merged([RunFolder.at(folder) for folder in folders], reference, metric)

@@ -24,8 +24,8 @@ def doctor(
     """Check that this machine or cluster can run an experiment. Trains and stores nothing."""
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.study import load_study
-    from orchestrator.execution.ray.doctor import examine
-    from orchestrator.planning.plan import make_plan
+    from orchestrator.ray.node_doctor import examine
+    from orchestrator.study.plan import make_plan
 
     study = file and load_study(file, overrides or [])
     plan = make_plan(study, download=True, trust_code=trust_code) if study else None

@@ -13,7 +13,7 @@ def fetch(
     as_json: AsJson = False,
 ) -> None:
     """Download CoreNLP, and Java if this machine has none. Print CoreNLP's folder."""
-    from orchestrator.resources.corenlp import fetch_corenlp
+    from orchestrator.components.parsers.corenlp_download import fetch_corenlp
 
     folder = str(fetch_corenlp())
     print(json.dumps({name: folder}) if as_json else folder)

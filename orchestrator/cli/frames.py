@@ -41,12 +41,11 @@ def train(
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.schema import Resources
     from orchestrator.config.study import check_name
-    from orchestrator.execution.ray.executor import RayExecutor
-    from orchestrator.execution.ray.sharing import check_persistent
-    from orchestrator.execution.run import log_file
-    from orchestrator.execution.tagger import train_tagger
-    from orchestrator.stages.tagger import TrainTagger
-    from orchestrator.storage.store import Store
+    from orchestrator.ray.ray_executor import RayExecutor
+    from orchestrator.ray.shared_storage import check_persistent
+    from orchestrator.store.cache_store import Store
+    from orchestrator.study.frame_tagger import TrainTagger, train_tagger
+    from orchestrator.study.run import log_file
 
     check_name(name)
     folder = Path(backbone).expanduser()
@@ -83,8 +82,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a frame parser on FrameNet's full-text documents."""
-    from orchestrator.resources.frames import load_frame_parser
-    from orchestrator.scoring import frame_parsers as evaluation
+    from orchestrator.components.frames import load_frame_parser
+    from orchestrator.components.frames import parser_scores as evaluation
 
     name = "neural" if model else "lexicon"
     parser = load_frame_parser(model)

@@ -60,11 +60,11 @@ def graph(
 ) -> None:
     """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
     from orchestrator.cli import graph_inputs
+    from orchestrator.cli.data_arguments import given_data
     from orchestrator.cli.prose import check_prose
     from orchestrator.components.builders import lone_builder
     from orchestrator.config.keywords import experiment_with
     from orchestrator.config.reading import read_override
-    from orchestrator.planning.given_data import given_data
 
     if frame_model and kind != "frames":
         raise InputError("--frame-model is for frame graphs. Add --kind frames.")

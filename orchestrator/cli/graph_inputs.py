@@ -8,19 +8,19 @@ from pathlib import Path
 from graphs import Document, ParserError, SemanticGraph
 from orchestrator.components.builders import AnyGraph
 from orchestrator.config.data import Source
-from orchestrator.corpora import names, reuters
-from orchestrator.corpora.example import Example
-from orchestrator.corpora.finding import find
-from orchestrator.corpora.given_graphs import DEFAULT_COLUMN, given_graph
-from orchestrator.corpora.inputs import input_rows
-from orchestrator.corpora.readers.json import read_json
-from orchestrator.corpora.records import Record, Unit
-from orchestrator.corpora.rows import Row
-from orchestrator.corpora.streams import head
-from orchestrator.corpora.tally import Tally
-from orchestrator.corpora.units import format_of
+from orchestrator.data import names, reuters
+from orchestrator.data.example import Example
+from orchestrator.data.finding import find
+from orchestrator.data.given_graphs import DEFAULT_COLUMN, given_graph
+from orchestrator.data.inputs import input_rows
+from orchestrator.data.readers.json import read_json
+from orchestrator.data.records import Record, Unit
+from orchestrator.data.rows import Row
+from orchestrator.data.streams import head
+from orchestrator.data.tally import Tally
+from orchestrator.data.units import format_of
 from orchestrator.errors import InputError
-from orchestrator.storage.files import File
+from orchestrator.store.files import File
 
 MOST_CHARACTERS = 500_000
 

@@ -31,9 +31,9 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write an experiment for your corpus. It compares a graph, no graph and four controls."""
-    from orchestrator.planning.given_data import given_data
-    from orchestrator.planning.starter import starter
-    from orchestrator.resources.machine import Machine
+    from orchestrator.cli.data_arguments import given_data
+    from orchestrator.cli.starter.template import starter
+    from orchestrator.machine.hardware import Machine
 
     if output.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"--output {output}: an experiment file's name ends in .yaml.")

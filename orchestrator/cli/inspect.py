@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestrator.analysis.names import printable
 from orchestrator.cli.options import AsJson
+from orchestrator.evaluation.labels import printable
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -30,7 +30,7 @@ def inspect(
     """Show how a corpus is read. Counts lengths, duplicates and overlaps."""
     from rich.console import Console
 
-    from orchestrator.planning.given_data import inspected
+    from orchestrator.cli.data_arguments import inspected
 
     found = inspected(data)
     if as_json:

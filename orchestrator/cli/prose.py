@@ -1,7 +1,7 @@
 """Refuse settings and code where a command expects a text."""
 
 from orchestrator.config.data import Source
-from orchestrator.corpora import names
+from orchestrator.data import names
 from orchestrator.errors import InputError
 
 _NOT_PROSE = {

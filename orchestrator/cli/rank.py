@@ -33,9 +33,9 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write shuffled ranking sheets that do not name the systems."""
-    from orchestrator.analysis import sheets
-    from orchestrator.analysis.sampling import choose_systems, draw_items
-    from orchestrator.results.run_folder import RunFolder
+    from orchestrator.evaluation.ranking import sheets
+    from orchestrator.evaluation.ranking.sampling import choose_systems, draw_items
+    from orchestrator.evaluation.results.run_folder import RunFolder
 
     folder = RunFolder.at(run)
     systems = choose_systems(folder.results(), system or [])
@@ -66,9 +66,9 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Rate the systems from filled sheets."""
-    from orchestrator.analysis.ranking import rate
-    from orchestrator.analysis.sheets import read_sheets
-    from orchestrator.report.ranking_table import ranking_table
+    from orchestrator.evaluation.ranking.ratings import rate
+    from orchestrator.evaluation.ranking.sheets import read_sheets
+    from orchestrator.reporting.ranking_table import ranking_table
 
     rankings, warnings = read_sheets(folder, filled or [])
     ratings = rate(rankings)

@@ -33,16 +33,16 @@ def run(
     from orchestrator.cli.summaries import show_forecast, show_results
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.study import load_study
-    from orchestrator.execution.looks import current_look
-    from orchestrator.execution.ray.executor import RayExecutor
-    from orchestrator.execution.ray.sharing import check_persistent
-    from orchestrator.execution.run import log_file, run_plan, run_until
-    from orchestrator.planning.estimate import check_room, estimate
-    from orchestrator.planning.forecast import forecast
-    from orchestrator.planning.plan import make_plan
-    from orchestrator.planning.search import searches, tuned
-    from orchestrator.planning.tryout import try_components
-    from orchestrator.results.run_folder import RunFolder
+    from orchestrator.evaluation.results.run_folder import RunFolder
+    from orchestrator.ray.ray_executor import RayExecutor
+    from orchestrator.ray.shared_storage import check_persistent
+    from orchestrator.study.dry_run import try_components
+    from orchestrator.study.forecast.estimate import check_room, estimate
+    from orchestrator.study.forecast.summary import forecast
+    from orchestrator.study.plan import make_plan
+    from orchestrator.study.run import log_file, run_plan, run_until
+    from orchestrator.study.searches import searches, tuned
+    from orchestrator.study.seeds import current_look
 
     plan = make_plan(load_study(file, overrides or []), download=True, trust_code=trust_code)
     found = searches(stored := plan.as_stored())
@@ -83,10 +83,10 @@ def plan(
     """Check an experiment and list its trials. Says what is stored, and starts nothing."""
     from orchestrator.cli.summaries import show_forecast
     from orchestrator.config.study import load_study
-    from orchestrator.execution.looks import current_look
-    from orchestrator.planning.forecast import forecast
-    from orchestrator.planning.plan import make_plan
-    from orchestrator.planning.tryout import check_backbones, try_components
+    from orchestrator.study.dry_run import check_backbones, try_components
+    from orchestrator.study.forecast.summary import forecast
+    from orchestrator.study.plan import make_plan
+    from orchestrator.study.seeds import current_look
 
     made = make_plan(load_study(file, overrides or []), download=False, trust_code=trust_code)
     found = forecast(
@@ -100,8 +100,8 @@ def plan(
 
 def report(folder: Results, as_json: AsJson = False) -> None:
     """Build a report, tables and figures again from stored results."""
-    from orchestrator.report.folder import write_report
-    from orchestrator.results.run_folder import RunFolder
+    from orchestrator.evaluation.results.run_folder import RunFolder
+    from orchestrator.reporting.folder import write_report
 
     path = write_report(RunFolder.at(folder))
     print(json.dumps({"report": path}) if as_json else path)

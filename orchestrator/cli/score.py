@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestrator.analysis.names import digits, metric_name, printable
 from orchestrator.cli.options import AsJson, Protocol
 from orchestrator.cli.outputs import SCORES, OutputFile
 from orchestrator.cli.piped import as_files
 from orchestrator.components.metrics import METRICS, Metric, find_metrics
 from orchestrator.components.metrics.scorer import repeats, score_all, signature, warnings
 from orchestrator.components.names import built_in
+from orchestrator.components.text.rouge_protocols import BY_NAME as PROTOCOLS
 from orchestrator.config.paths import anchored
 from orchestrator.config.schema import EvaluateSettings
 from orchestrator.errors import InputError
-from orchestrator.scoring.protocols import BY_NAME as PROTOCOLS
+from orchestrator.evaluation.labels import digits, metric_name, printable
 
 if TYPE_CHECKING:
-    from orchestrator.corpora.predictions import Paired
-    from orchestrator.corpora.summaries import Summaries
+    from orchestrator.data.predictions import Paired
+    from orchestrator.data.summaries import Summaries
 
 
 def score(
@@ -117,9 +117,9 @@ def score(
 
 
 def _paired(arguments: list[str], protocol: str, metrics: Sequence[Metric]) -> "Paired":
-    from orchestrator.corpora.predictions import pair_with_references
-    from orchestrator.corpora.summaries import read_references
-    from orchestrator.planning.given_data import PREDICTIONS, given_to_score
+    from orchestrator.cli.data_arguments import PREDICTIONS, given_to_score
+    from orchestrator.data.predictions import pair_with_references
+    from orchestrator.data.summaries import read_references
 
     needs_sources = any(own.needs_sources for own in metrics)
     sourced = needs_sources or any(own.code for own in metrics)

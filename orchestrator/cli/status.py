@@ -18,8 +18,8 @@ def status(folder: Results, as_json: AsJson = False) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from orchestrator.results.run_folder import RunFolder
-    from orchestrator.results.status import read_status
+    from orchestrator.evaluation.results.run_folder import RunFolder
+    from orchestrator.evaluation.results.status import read_status
 
     found = read_status(RunFolder.at(folder))
     if as_json:

@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from orchestrator.analysis.cautions import failures, warnings
-from orchestrator.analysis.groups import on_test_set, systems
-from orchestrator.analysis.names import (
+from orchestrator.errors import InputError, StageError
+from orchestrator.evaluation.cautions import failures, warnings
+from orchestrator.evaluation.labels import (
     digits,
     duration,
     listing,
@@ -22,15 +22,15 @@ from orchestrator.analysis.names import (
     printable,
     score_columns,
 )
-from orchestrator.analysis.tuning import choices
-from orchestrator.analysis.verdict import headline
-from orchestrator.errors import InputError, StageError
-from orchestrator.execution.ray.cluster import is_local
-from orchestrator.resources.gpus import CPU
-from orchestrator.resources.machine import Machine
-from orchestrator.results.run_folder import RunFolder
-from orchestrator.results.schema import Results
-from orchestrator.storage.usage import CacheEntry
+from orchestrator.evaluation.results.run_folder import RunFolder
+from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.seed_groups import on_test_set, systems
+from orchestrator.evaluation.tuning_notes import choices
+from orchestrator.evaluation.verdict import headline
+from orchestrator.machine.gpus import CPU
+from orchestrator.machine.hardware import Machine
+from orchestrator.ray.cluster import is_local
+from orchestrator.store.usage import CacheEntry
 
 _SAMPLE_CHARACTERS = 300
 

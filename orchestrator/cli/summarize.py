@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
-from orchestrator.analysis.names import printable
 from orchestrator.cli.options import AsJson, TrustCode
 from orchestrator.cli.outputs import OutputFile
 from orchestrator.cli.piped import STANDARD_INPUT, as_files
 from orchestrator.cli.summary_output import print_summaries
 from orchestrator.errors import InputError
+from orchestrator.evaluation.labels import printable
 
 if TYPE_CHECKING:
     from graphs import SemanticGraph
     from orchestrator.config.data import Source
-    from orchestrator.corpora.tally import Tally
+    from orchestrator.data.tally import Tally
     from orchestrator.inference.summarizer import Summarizer
     from orchestrator.inference.summary import Summary
 
@@ -45,10 +45,10 @@ def summarize(
     as_json: AsJson = False,
 ) -> None:
     """Summarise texts with a trained model. Needs neither Ray nor the store."""
+    from orchestrator.cli.data_arguments import given_source
     from orchestrator.cli.prose import check_prose
     from orchestrator.inference.settings import SummarizerSettings
     from orchestrator.inference.summarizer import Summarizer
-    from orchestrator.planning.given_data import given_source
 
     if out := explain and OutputFile(explain, "--explain"):
         out.check(files or [])
@@ -75,9 +75,9 @@ class _Input(NamedTuple):
 def _inputs(
     source: "Source", column: str | None, tally: "Tally | None" = None, *, cluster: bool
 ) -> Iterator[_Input]:
-    from orchestrator.corpora.given_graphs import given_graph
-    from orchestrator.corpora.inputs import input_rows
-    from orchestrator.corpora.tally import Tally
+    from orchestrator.data.given_graphs import given_graph
+    from orchestrator.data.inputs import input_rows
+    from orchestrator.data.tally import Tally
 
     column = column and (source.columns.graph or column)
     inputs = (
@@ -88,7 +88,7 @@ def _inputs(
 
 
 def _joined(inputs: Iterator[_Input]) -> _Input:
-    from orchestrator.corpora.records import MAX_RECORD_CHARACTERS
+    from orchestrator.data.records import MAX_RECORD_CHARACTERS
 
     documents, characters = [], 0
     for _, texts, _ in inputs:
@@ -104,7 +104,7 @@ def _joined(inputs: Iterator[_Input]) -> _Input:
 
 def _check(read: Callable[["Tally"], Iterator[_Input]]) -> int:
     """Read and count all inputs first, so that a bad row does not end hours of decoding."""
-    from orchestrator.corpora.tally import Tally, skipped_rows
+    from orchestrator.data.tally import Tally, skipped_rows
 
     tally = Tally()
     total = sum(1 for _ in read(tally))

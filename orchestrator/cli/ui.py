@@ -24,10 +24,10 @@ def ui(
     ] = None,
 ) -> None:
     """Serve the MLflow dashboard, to this machine only."""
-    from orchestrator.storage.store import Store
+    from orchestrator.store.cache_store import Store
+    from orchestrator.tracking.mirror import catch_up
     from orchestrator.tracking.mlflow_paths import ARTIFACTS, latest_experiment, rebase_artifacts
     from orchestrator.tracking.runs import OFFLINE
-    from orchestrator.tracking.trials import catch_up
 
     catch_up(store := Store(storage))
     folder = store.local_folder

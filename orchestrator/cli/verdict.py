@@ -15,14 +15,14 @@ from orchestrator.cli.outputs import VERDICT_PAGE, OutputFile
 from orchestrator.cli.piped import as_files
 from orchestrator.components.metrics import METRICS, Metric, find_metrics, user_directions
 from orchestrator.components.names import built_in
+from orchestrator.components.text.rouge_protocols import BY_NAME as PROTOCOLS
 from orchestrator.config.schema import EvaluateSettings
 from orchestrator.config.sweep import LOOKS
 from orchestrator.errors import InputError
-from orchestrator.scoring.protocols import BY_NAME as PROTOCOLS
 
 if TYPE_CHECKING:
-    from orchestrator.analysis.outside import Output
-    from orchestrator.corpora.example import Example
+    from orchestrator.data.example import Example
+    from orchestrator.evaluation.outside import Output
 
 Files = dict[str, list[str]]  # by variant, one for each seed
 
@@ -61,9 +61,9 @@ def verdict(
     as_json: AsJson = False,
 ) -> None:
     """Judge whether a graph helps, from the summaries of systems that were trained anywhere."""
-    from orchestrator.analysis.outside import VARIANTS, judge_outputs
     from orchestrator.cli.summaries import show_scores, show_verdict
-    from orchestrator.results.schema import Results
+    from orchestrator.evaluation.outside import VARIANTS, judge_outputs
+    from orchestrator.evaluation.results.schema import Results
 
     built_in(PROTOCOLS, protocol, "--protocol", or_code=False)
     given = zip(VARIANTS, (graph, no_graph, control, positive, positive_edges), strict=True)
@@ -80,7 +80,7 @@ def verdict(
     study.looks = list(LOOKS) if auto_seeds else []
     results, samples = judge_outputs(study, examples, outputs, metrics, protocol)
     if page:
-        from orchestrator.report.build import build_report
+        from orchestrator.reporting.build import build_report
 
         page.write(build_report(results, samples)["report.html"].decode())
     if as_json:
@@ -129,10 +129,10 @@ def _read(
     test: list[str], files: Files, protocol: str, metrics: Sequence[Metric]
 ) -> tuple[list["Example"], dict[str, list["Output"]], list[str]]:
     """Read each file as `score` would, and put all in the order of the test set."""
-    from orchestrator.analysis.outside import Output
-    from orchestrator.corpora.predictions import pair_with_references
-    from orchestrator.corpora.summaries import read_references
-    from orchestrator.planning.given_data import PREDICTIONS, given_to_judge
+    from orchestrator.cli.data_arguments import PREDICTIONS, given_to_judge
+    from orchestrator.data.predictions import pair_with_references
+    from orchestrator.data.summaries import read_references
+    from orchestrator.evaluation.outside import Output
 
     named = [(variant, path) for variant, paths in files.items() for path in paths]
     outputs: dict[str, list[Output]] = {variant: [] for variant in files}

@@ -9,8 +9,8 @@ from nets.settings import DecodeSettings
 from orchestrator.config.keywords import experiment_with
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
-from orchestrator.storage.formats import SUMMARIZER
-from orchestrator.storage.manifests import RESTORE, check_files
+from orchestrator.store.formats import SUMMARIZER
+from orchestrator.store.model_checksums import RESTORE, check_files
 
 SETTINGS_FILE = "summarizer.json"
 FRAME_MODEL = "frame-model"  # a neural frame parser's folder, within the model's

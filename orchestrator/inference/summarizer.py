@@ -28,7 +28,7 @@ from orchestrator.inference.settings import SummarizerSettings, incomplete
 from orchestrator.inference.summary import EMPTY_GRAPH, Summary
 from orchestrator.inference.truncation import TruncationInfo, truncation_info
 from orchestrator.stages.read import SHARD_EXAMPLES
-from orchestrator.storage.manifests import check_manifest
+from orchestrator.store.model_checksums import check_manifest
 
 if TYPE_CHECKING:
     from nets.data.tokenizer import Source, Tokenizer

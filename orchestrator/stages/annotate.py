@@ -11,15 +11,15 @@ from functools import cached_property
 from typing import Any
 
 from graphs import ANNOTATION_COLUMNS, Annotation, split_blocks
+from orchestrator.components.parsers.guarded import Failure, guarded
+from orchestrator.components.parsers.spec import ParserSpec
 from orchestrator.errors import StageError
-from orchestrator.resources.parsers import ParserSpec
 from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
-from orchestrator.stages.guard import Failure, guarded
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import Stage, table_of
 from orchestrator.stages.truncation import Truncation
-from orchestrator.storage.fingerprints import fingerprint, memoised
-from orchestrator.storage.store import DamagedError, Entry, Store
+from orchestrator.store.cache_store import DamagedError, Entry, Store
+from orchestrator.store.fingerprints import fingerprint, memoised
 
 
 @dataclass(frozen=True, eq=False)

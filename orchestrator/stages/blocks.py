@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import stored_table, table_of
-from orchestrator.storage.store import DamagedError, Entry, Store
+from orchestrator.store.cache_store import DamagedError, Entry, Store
 
 Place = tuple[int, int, int]  # the example's row, the document, the block's first character
 Row = dict[str, Any]  # `columns` as the parser gives them, or a `failure`

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from nets.training.loop import Progress
 from nets.training.trainer import Trainer
-from orchestrator.storage.store import DamagedError, Store
+from orchestrator.store.cache_store import DamagedError, Store
 
 # The one before the last stands in when the last is damaged.
 KEPT = 2

@@ -14,16 +14,16 @@ from graphs.frames import FrameGraph, Frames
 from nets.data.examples import Encoded, Graph
 from orchestrator.components.builders import GraphBuilder, GraphSource
 from orchestrator.components.builders.alignment import aligned
-from orchestrator.corpora.example import Example
+from orchestrator.data.example import Example
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.frames import ParseFrames
-from orchestrator.stages.given import ReadGraphs
+from orchestrator.stages.parse_frames import ParseFrames
 from orchestrator.stages.read import Read, rows_by_shard
+from orchestrator.stages.read_columns import ReadGraphs
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.truncation import Truncation, tokenizer_of
-from orchestrator.storage.fingerprints import fingerprint
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
+from orchestrator.store.fingerprints import fingerprint
 
 if TYPE_CHECKING:
     from nets.data.tokenizer import Source

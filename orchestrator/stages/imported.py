@@ -6,13 +6,13 @@ from itertools import accumulate
 from typing import Any
 
 from orchestrator.config.data import Predictions
-from orchestrator.corpora.finding import find
-from orchestrator.corpora.predictions import pair_with_test_set
+from orchestrator.data.finding import find
+from orchestrator.data.predictions import pair_with_test_set
 from orchestrator.stages.predict import Predict
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import Stage
-from orchestrator.storage.fingerprints import files_hash, fingerprint, unchanged
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
+from orchestrator.store.fingerprints import files_hash, fingerprint, unchanged
 
 
 @dataclass(frozen=True, eq=False)

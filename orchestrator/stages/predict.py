@@ -9,18 +9,19 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from nets.settings import DecodeSettings
+from orchestrator.components.baselines import extractive as baselines
 from orchestrator.components.metrics.protocol import ModelAtWork
 from orchestrator.config.keyed import keyed
-from orchestrator.corpora.tally import Tally
-from orchestrator.scoring import baselines
-from orchestrator.stages.cleanup import cleaned_for, needs_cleaning
+from orchestrator.data.cleanup import cleaned
+from orchestrator.data.escapes import spelling_counts
+from orchestrator.data.tally import Tally
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import Read, lasting_facts
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage, table_of
 from orchestrator.stages.train import Train, trained_in
-from orchestrator.storage.fingerprints import fingerprint, memoised
-from orchestrator.storage.store import Entry, Store
+from orchestrator.store.cache_store import Entry, Store
+from orchestrator.store.fingerprints import fingerprint, memoised
 
 if TYPE_CHECKING:
     from nets.data.tokenizer import Tokenizer
@@ -143,3 +144,30 @@ class Baseline(Predict):
         examples = self.read.examples(store, shard)
         summaries = [baselines.summarize(self.name, example, words) for example in examples]
         self.save_summaries(store, shard, summaries)
+
+
+def cleaned_for(read: Read, store: Store, summaries: list[str], tally: Tally) -> list[str]:
+    """Clean a shard's summaries, unless the split keeps the markers of its references."""
+    if read.corpus.source.markers == "keep":
+        return summaries
+    return cleaned(summaries, _reference_spellings(read, store), tally)
+
+
+def needs_cleaning(read: Read, store: Store, entry: Entry) -> bool:
+    """Tell whether the clean-up would change a stored shard of summaries."""
+
+    def differs() -> bool:
+        summaries = table_of(store, entry)["summary"].to_pylist()
+        return cleaned_for(read, store, summaries, Tally()) != summaries
+
+    return memoised(fingerprint("needs cleaning", read.key, entry.checksum), differs)
+
+
+@lru_cache(maxsize=16)
+def _reference_spellings(read: Read, store: Store) -> dict[str, int]:
+    def count() -> dict[str, int]:
+        entries = (store.require(read.entry(shard)) for shard in read.shards(store))
+        columns = (table_of(store, entry, ["summaries"])["summaries"] for entry in entries)
+        return spelling_counts(text for own in columns for row in own.to_pylist() for text in row)
+
+    return memoised(fingerprint("spellings", read.key), count)

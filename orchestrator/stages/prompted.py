@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from orchestrator.components.hub_models import Pretrained
 from orchestrator.config.schema import SystemSettings
-from orchestrator.corpora.tally import Tally
+from orchestrator.data.tally import Tally
 from orchestrator.errors import StageError
-from orchestrator.resources.pretrained import Pretrained
-from orchestrator.stages.cleanup import cleaned_for, needs_cleaning
-from orchestrator.stages.predict import Predict
+from orchestrator.stages.predict import Predict, cleaned_for, needs_cleaning
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import Stage
-from orchestrator.storage.fingerprints import fingerprint
-from orchestrator.storage.store import Entry, Store
+from orchestrator.store.cache_store import Entry, Store
+from orchestrator.store.fingerprints import fingerprint
 
 if TYPE_CHECKING:
     from nets.generation.prompted import PromptedModel

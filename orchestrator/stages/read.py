@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from graphs.markup import is_marked_up
 from orchestrator.config.secrets import each_text, redacted
-from orchestrator.corpora.corpus import Corpus
-from orchestrator.corpora.example import Example
-from orchestrator.corpora.tally import Tally
+from orchestrator.data.corpus import Corpus
+from orchestrator.data.example import Example
+from orchestrator.data.tally import Tally
 from orchestrator.stages.stage import PoolStage, Stage, stored_table
-from orchestrator.storage.fingerprints import ChangedError
-from orchestrator.storage.store import DamagedError, Store
+from orchestrator.store.cache_store import DamagedError, Store
+from orchestrator.store.fingerprints import ChangedError
 
 # A shard is the unit of work and of loss in every later stage.
 SHARD_EXAMPLES = 128

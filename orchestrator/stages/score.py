@@ -12,8 +12,8 @@ from orchestrator.stages.predict import Decode, Predict
 from orchestrator.stages.read import lasting_facts
 from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage, table_of
-from orchestrator.storage.fingerprints import fingerprint, memoised
-from orchestrator.storage.store import Entry, Store
+from orchestrator.store.cache_store import Entry, Store
+from orchestrator.store.fingerprints import fingerprint, memoised
 
 
 @dataclass(frozen=True, eq=False)

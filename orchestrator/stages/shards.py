@@ -2,7 +2,7 @@
 
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import PoolStage
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
 
 
 class ShardStage(PoolStage):

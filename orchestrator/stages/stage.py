@@ -14,11 +14,11 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from orchestrator.config.schema import Pool, Resources
-from orchestrator.resources.gpus import CPU, device_in_use
+from orchestrator.machine.gpus import CPU, device_in_use
 from orchestrator.stages.phases import PHASES, Phase
-from orchestrator.storage.fingerprints import fingerprint
-from orchestrator.storage.packs import pack
-from orchestrator.storage.store import DamagedError, Entry, Store
+from orchestrator.store.cache_store import DamagedError, Entry, Store
+from orchestrator.store.fingerprints import fingerprint
+from orchestrator.store.packs import pack
 
 T = TypeVar("T")
 _ROWS = "rows.parquet"

@@ -20,12 +20,12 @@ from orchestrator.config.keyed import keyed
 from orchestrator.config.schema import AshaSettings
 from orchestrator.config.secrets import redacted
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.frames import EncodeDefinitions
+from orchestrator.stages.parse_frames import EncodeDefinitions
 from orchestrator.stages.read import rows_by_shard
 from orchestrator.stages.stage import Stage
-from orchestrator.stages.training import StopRule, TrainStage, TrainTask
+from orchestrator.stages.train_job import StopRule, TrainStage, TrainTask
 from orchestrator.stages.truncation import tokenizer_of
-from orchestrator.storage.store import Entry, Store
+from orchestrator.store.cache_store import Entry, Store
 
 if TYPE_CHECKING:
     from nets.models.seq2seq import Seq2Seq

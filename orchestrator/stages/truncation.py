@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from orchestrator.corpora.example import Example
-from orchestrator.resources.backbones import Backbone
-from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.components.backbones import Backbone
+from orchestrator.data.example import Example
+from orchestrator.store.fingerprints import fingerprint
 
 if TYPE_CHECKING:
     from nets.data.tokenizer import Source, Tokenizer

@@ -17,13 +17,13 @@ from nets.training.loop import Progress, fit
 from nets.training.trainer import DivergedError, Trainer
 from orchestrator.config.secrets import redacted
 from orchestrator.errors import StageError
-from orchestrator.resources.gpus import device_in_use
+from orchestrator.machine.gpus import device_in_use
 from orchestrator.stages.checkpoints import Checkpoints
-from orchestrator.stages.notes import Notes
 from orchestrator.stages.predict import forget_model
+from orchestrator.stages.progress_writer import Notes
 from orchestrator.stages.system_metrics import SystemMetrics
-from orchestrator.stages.training import TrainJob, TrainStage
-from orchestrator.storage.store import Store
+from orchestrator.stages.train_job import TrainJob, TrainStage
+from orchestrator.store.cache_store import Store
 
 T = TypeVar("T")
 NOTE_SECONDS = 1.0

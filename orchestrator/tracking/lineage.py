@@ -6,10 +6,10 @@ from typing import Any
 
 from orchestrator.config.secrets import redacted
 from orchestrator.config.shown import flattened
-from orchestrator.planning.plan import Plan
-from orchestrator.planning.trials import Trial
-from orchestrator.resources.provenance import commit_of, provenance
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
+from orchestrator.study.plan import Plan
+from orchestrator.study.publishing.provenance import commit_of, provenance
+from orchestrator.study.trials import Trial
 
 
 def effective_settings(trial: Trial, store: Store) -> dict[str, Any]:

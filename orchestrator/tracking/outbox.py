@@ -9,12 +9,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from orchestrator.results.run_folder import RunFolder
-from orchestrator.results.schema import Results
-from orchestrator.storage.file_store import FileStore
-from orchestrator.storage.fingerprints import fingerprint
-from orchestrator.storage.formats import OUTBOX
-from orchestrator.storage.store import Store
+from orchestrator.evaluation.results.run_folder import RunFolder
+from orchestrator.evaluation.results.schema import Results
+from orchestrator.store.cache_store import Store
+from orchestrator.store.file_store import FileStore
+from orchestrator.store.fingerprints import fingerprint
+from orchestrator.store.formats import OUTBOX
 from orchestrator.tracking.mlflow_paths import ARTIFACTS
 
 _FILE = "outbox.json"

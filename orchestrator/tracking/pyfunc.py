@@ -15,11 +15,11 @@ import yaml
 from orchestrator.config.secrets import without_credentials
 from orchestrator.errors import InputError
 from orchestrator.inference.summarizer import Summarizer
-from orchestrator.planning.plan import Plan
-from orchestrator.planning.trials import Trial
-from orchestrator.storage.formats import MODEL_LINK
-from orchestrator.storage.history import history_of
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
+from orchestrator.store.formats import MODEL_LINK
+from orchestrator.store.history import history_of
+from orchestrator.study.plan import Plan
+from orchestrator.study.trials import Trial
 
 
 def model_files(plan: Plan, trial: Trial) -> dict[str, str]:

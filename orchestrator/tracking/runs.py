@@ -12,9 +12,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from orchestrator.results.schema import Status
-from orchestrator.storage.fingerprints import fingerprint
-from orchestrator.storage.store import Store
+from orchestrator.evaluation.results.schema import Status
+from orchestrator.store.cache_store import Store
+from orchestrator.store.fingerprints import fingerprint
 from orchestrator.tracking.mlflow_paths import ARTIFACTS, rebase_artifacts
 
 OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}

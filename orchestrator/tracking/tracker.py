@@ -6,7 +6,7 @@ from collections.abc import Callable
 from threading import Lock
 
 from orchestrator.config.secrets import redacted
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
 from orchestrator.tracking.runs import MlflowExperiment
 
 FOLLOW_SECONDS = 10.0

@@ -5,7 +5,7 @@ The tests have no network, so the Makefile runs this before them.
 
 import sys
 
-from orchestrator.resources.downloads import conda_prefix, install_program
+from orchestrator.data.downloads import conda_prefix, install_program
 
 VERSIONS = {"seaweedfs": "4.18", "postgresql": "18.6"}
 # Found on import, because tests then point BASSLINE_CACHE at folders of their own.

@@ -15,11 +15,11 @@ HEAD_ID = "f" * 51 + "00000"
 PORT, DASHBOARD_PORT = 6380, 8266  # beside the other tests' head
 NODE = {"CPU": 2, "object_store_memory": 100_000_000}
 ROOM = """
-from orchestrator.execution.ray.cluster import connected
+from orchestrator.ray.cluster import connected
 
 with connected():
-    from orchestrator.execution.allocation import Allocation
-    from orchestrator.execution.ray.capacity import Capacity
+    from orchestrator.ray.allocation import Allocation
+    from orchestrator.ray.capacity import Capacity
 
     wanted = Allocation(100, 0.25)
     capacity = Capacity(is_local=False)

@@ -9,14 +9,14 @@ import pytest
 import torch
 
 from orchestrator import load_results
-from orchestrator.storage import file_store
-from orchestrator.storage.store import Store
+from orchestrator.store import file_store
+from orchestrator.store.cache_store import Store
 from tests.cluster.bucket_proxy import Response
-from tests.orchestrator.execution.test_kills import (
+from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
+from tests.orchestrator.study.test_kills import (
     check_every_kill,
     short_report,  # noqa: F401
 )
-from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
 
 WEIGHTS = "tiny/trials/seq2seq/model/model.safetensors"
 RUN = """

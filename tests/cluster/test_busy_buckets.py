@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from orchestrator.stages.checkpoints import Checkpoints
-from orchestrator.stages.notes import Notes
-from orchestrator.storage import retries
-from orchestrator.storage.store import Store
+from orchestrator.stages.progress_writer import Notes
+from orchestrator.store import retries
+from orchestrator.store.cache_store import Store
 from tests.cluster.bucket_proxy import Response
 from tests.orchestrator.studies import fill_cache, plan_of
 

@@ -7,12 +7,12 @@ import time
 import pytest
 
 from orchestrator.errors import InputError
-from orchestrator.storage import file_store
-from orchestrator.storage.files import Folder
-from orchestrator.storage.history import history_of, move_to_history
-from orchestrator.storage.owned import Content, OwnedFolder, Record
-from orchestrator.storage.store import DamagedError, Store
-from orchestrator.storage.usage import cache_entries, claim
+from orchestrator.store import file_store
+from orchestrator.store.cache_store import DamagedError, Store
+from orchestrator.store.files import Folder
+from orchestrator.store.history import history_of, move_to_history
+from orchestrator.store.owned_folder import Content, OwnedFolder, Record
+from orchestrator.store.usage import cache_entries, claim
 
 TREE = ["a/b/c/deep", "a/b/file", "a/b.txt", "a/bb/file", "a/top", "ab"]
 STAGE = f"cache/encoded/{'0' * 24}"

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from graphs import ParserError, ParserSettings, load_parser
-from orchestrator.resources.corenlp import fetched_folder, find_java
+from orchestrator.components.parsers.corenlp_download import fetched_folder, find_java
 from tests.cluster.servers import ROOT, Started, alive, family, listening, until
 from tests.graphs.treebanks import arcs
 from tests.orchestrator.studies import plan_of

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from orchestrator.corpora.splits import Splits
-from orchestrator.planning.given_data import given_data
-from orchestrator.storage import files, remote_files
-from orchestrator.storage.files import TransferError
-from orchestrator.storage.store import Store
+from orchestrator.cli.data_arguments import given_data
+from orchestrator.data.splits import Splits
+from orchestrator.store import files, remote_files
+from orchestrator.store.cache_store import Store
+from orchestrator.store.files import TransferError
 from tests.cluster.bucket_proxy import Response
 
 ROW_BYTES = 50_000

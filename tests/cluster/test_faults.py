@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 import torch
 
-from orchestrator.resources.downloads import spacy_model
+from orchestrator.data.downloads import spacy_model
 from tests.cluster.servers import MLFLOW, kill, until
 from tests.orchestrator.studies import mlflow_runs, plan_of, run_here, write_experiment
 

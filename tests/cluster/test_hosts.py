@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.resources.downloads import spacy_model
-from orchestrator.results.run_folder import RunFolder
-from orchestrator.storage.fingerprints import cache_folder
-from orchestrator.storage.store import Store
+from orchestrator.data.downloads import spacy_model
+from orchestrator.evaluation.results.run_folder import RunFolder
+from orchestrator.store.cache_store import Store
+from orchestrator.store.fingerprints import cache_folder
 from tests.cluster.buckets import start_s3
 from tests.cluster.hosts import GATEWAY, Host, start_bridge, start_postgres
 from tests.cluster.servers import MLFLOW_PORT, ROOT, Cluster

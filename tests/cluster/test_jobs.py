@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from orchestrator.results.run_folder import RunFolder
-from orchestrator.storage.store import Store
+from orchestrator.evaluation.results.run_folder import RunFolder
+from orchestrator.store.cache_store import Store
 from tests.cluster.buckets import start_s3
 from tests.cluster.servers import MLFLOW, family, until
 from tests.cluster.test_faults import checkpoints, first_step
@@ -34,7 +34,7 @@ def letters(summary, references, documents):
     return torch.tensor(len(summary))
 """
 ON_ONE_NODE = """
-from orchestrator.execution.ray.cluster import connected
+from orchestrator.ray.cluster import connected
 
 def work():
     import os, psutil
@@ -46,8 +46,8 @@ def work():
     assert ports and int(os.environ["MASTER_PORT"]) not in ports
 
 with connected():
-    from orchestrator.execution.allocation import Allocation
-    from orchestrator.execution.ray.trainer import on_workers
+    from orchestrator.ray.allocation import Allocation
+    from orchestrator.ray.train_workers import on_workers
 
     on_workers(work, Allocation(2, 0.5), "set-up", retries=0)
 """

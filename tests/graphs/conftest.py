@@ -3,7 +3,7 @@ from itertools import count
 import pytest
 
 from graphs import ParserSettings, load_parser, parse_documents
-from orchestrator.resources.downloads import spacy_model
+from orchestrator.data.downloads import spacy_model
 from tests.graphs import treebanks
 
 

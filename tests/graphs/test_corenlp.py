@@ -11,7 +11,7 @@ from graphs import ParserError, ParserSettings, load_parser
 from graphs.parsers.corenlp_process import CoreNlpProcess
 from graphs.parsers.interface import BlockError
 from graphs.parsers.penn import universal_tag
-from orchestrator.resources.corenlp import fetch_corenlp, find_java
+from orchestrator.components.parsers.corenlp_download import fetch_corenlp, find_java
 from tests.cluster.servers import alive, kill, until
 from tests.graphs.treebanks import arcs, forms
 

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
+from orchestrator.components.parsers import corenlp_download as corenlp
+from orchestrator.components.parsers.spec import parser_spec
+from orchestrator.data.downloads import conda_prefix
 from orchestrator.errors import InputError
-from orchestrator.resources import corenlp
-from orchestrator.resources.downloads import conda_prefix
-from orchestrator.resources.parsers import parser_spec
 from tests.graphs.treebanks import conllu
 
 

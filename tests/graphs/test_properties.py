@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from graphs import Annotation, Document, ParserSettings, align, build_graph, load_parser
 from graphs.parsers.clear_to_ud import convert
 from graphs.tree import Word, link, top_down
-from orchestrator.resources.downloads import spacy_model
+from orchestrator.data.downloads import spacy_model
 
 STORY = (
     "Dr. Ada Lovelace, a mathematician, wasn't at the Bank of England because of the rain. "

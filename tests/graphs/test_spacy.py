@@ -7,7 +7,7 @@ import spacy
 
 from graphs import ANNOTATION_COLUMNS, Annotation, ParserError, ParserSettings, load_parser
 from graphs.parsers.spacy_cpu import CpuPipeline
-from orchestrator.resources.downloads import spacy_model
+from orchestrator.data.downloads import spacy_model
 from tests.graphs.treebanks import arcs, edges, forms, nodes
 from tests.tiny import story
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from graphs import build_graph
 from graphs.given import read_graph
 from graphs.viewer import listing, page
-from tests.orchestrator.report.test_browser import OFFLINE
+from tests.orchestrator.reporting.test_browser import OFFLINE
 
 TEXT = "Ada Lovelace wrote a program. She published it."
 MARKUP = "We saw <script>alert(1)</script> & <img src=x onerror=alert(2)> in {{ 7 * 7 }} \x1b[2J."

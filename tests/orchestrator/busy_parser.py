@@ -7,8 +7,8 @@ that begins with `once`.
 import os
 from pathlib import Path
 
-from orchestrator.resources.processes import block_torch_import
-from orchestrator.stages.guard import _serve
+from orchestrator.components.parsers.guarded import _serve
+from orchestrator.machine.processes import block_torch_import
 
 
 def serve(*arguments):

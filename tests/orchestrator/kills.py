@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
 
 
 class Killed(BaseException):

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 from orchestrator.cli.app import app
 from orchestrator.config.study import load_study
 from orchestrator.errors import InputError, StageError
-from orchestrator.execution.run import run_plan, run_until
-from orchestrator.planning.plan import make_plan
+from orchestrator.study.plan import make_plan
+from orchestrator.study.run import run_plan, run_until
 from tests import tiny
 
 

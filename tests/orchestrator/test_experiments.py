@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from orchestrator.config.study import load_study
-from orchestrator.planning.plan import make_plan
+from orchestrator.study.plan import make_plan
 from tests import tiny
 from tests.nets.samples import (
     random_examples,

@@ -6,7 +6,7 @@ import pytest
 
 from graphs import parse_documents
 from orchestrator import InputError, graph_of
-from orchestrator.resources.parsers import parser_spec
+from orchestrator.components.parsers.spec import parser_spec
 from tests.graphs.treebanks import conllu
 
 TEXT = "The council sold the mill. It had stood empty."

@@ -4,11 +4,11 @@ from typing import Any
 
 from graphs.frames import FRAMES_VERSION, FrameGraph, build_frame_graph
 from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
+from orchestrator.components.frames.framenet import framenet
+from orchestrator.components.frames.parser_spec import FrameParserSpec
+from orchestrator.components.parsers.spec import parser_spec
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import SettingError
-from orchestrator.resources.frames.index import framenet
-from orchestrator.resources.frames.parsers import FrameParserSpec
-from orchestrator.resources.parsers import parser_spec
 
 
 class FrameBuilder(GraphBuilder):

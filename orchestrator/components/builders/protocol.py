@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 from graphs import Document, SemanticGraph, parse_documents
 from graphs.frames import FrameGraph, Frames
+from orchestrator.components.frames.parser_spec import FrameParserSpec
+from orchestrator.components.parsers.spec import ParserSpec
 from orchestrator.components.user_code import OptionFiles, UserCode
-from orchestrator.resources.frames.parsers import FrameParserSpec
-from orchestrator.resources.parsers import ParserSpec
 
 AnyGraph = SemanticGraph | FrameGraph
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from graphs import GRAPH_VERSION, SemanticGraph, build_graph
 from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
+from orchestrator.components.parsers.spec import parser_spec
 from orchestrator.config.schema import GraphSettings
-from orchestrator.resources.parsers import parser_spec
 
 
 class SemanticBuilder(GraphBuilder):

@@ -8,9 +8,9 @@ from graphs import SemanticGraph
 from graphs.given import GraphError, cut_graph, read_graph
 from orchestrator.components.builders.given import VERSION
 from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
+from orchestrator.components.parsers.spec import parser_spec
 from orchestrator.components.user_code import OptionFiles, UserCode
 from orchestrator.config.schema import GraphSettings
-from orchestrator.resources.parsers import parser_spec
 
 
 class UserBuilder(GraphBuilder):

@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 from orchestrator.components.metrics.protocol import Column, Metric, Scored
-from orchestrator.corpora.example import Example
+from orchestrator.data.example import Example
 from orchestrator.errors import StageError
 
 MODEL = "FacebookAI/roberta-large"

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from orchestrator.components.metrics.protocol import Column, Metric, Scored
 from orchestrator.config.schema import EvaluateSettings
-from orchestrator.corpora.example import Example
+from orchestrator.data.example import Example
 from orchestrator.errors import InputError
 
 if TYPE_CHECKING:
     from nets.models.entailment import Entailment
-    from orchestrator.resources.pretrained import Pretrained
+    from orchestrator.components.hub_models import Pretrained
 
 SUPPORT = "sentence_support"  # its detail: each sentence's `text` and `support`
 PREMISE_SENTENCES = (1, 3)
@@ -33,7 +33,7 @@ class Faithfulness(Metric):
     model: "Pretrained"  # once it is configured
 
     def configured(self, settings: EvaluateSettings, *, download: bool) -> Metric:
-        from orchestrator.resources.pretrained import Pretrained
+        from orchestrator.components.hub_models import Pretrained
 
         own = Faithfulness()
         own.model = Pretrained.find(settings.faithfulness_model, download=download, check=_label)
@@ -47,8 +47,8 @@ class Faithfulness(Metric):
         return f"faithfulness:{name}_{self.model.version[:12]}_top{sizes}"
 
     def score(self, summaries: Sequence[str], examples: Sequence[Example], protocol: str) -> Scored:
-        from orchestrator.scoring.evidence import Evidence, copied_share
-        from orchestrator.scoring.sentences import split_sentences
+        from orchestrator.components.text.claim_support import Evidence, copied_share
+        from orchestrator.components.text.sentences import split_sentences
 
         claims = [split_sentences(summary.splitlines()) for summary in summaries]
         asked = []  # for each sentence of each summary, its pairs of premise and hypothesis
@@ -82,7 +82,7 @@ class Faithfulness(Metric):
 
 def _label(folder: Path) -> int:
     """Find which of a classifier's outputs means entailment."""
-    from orchestrator.resources.pretrained import read_json
+    from orchestrator.components.hub_models import read_json
 
     config = read_json(file) if (file := folder / "config.json").exists() else {}
     labels = config.get("id2label", {})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from orchestrator.components.metrics.protocol import Column, Metric, ModelAtWork, Scored
-from orchestrator.corpora.example import Example
+from orchestrator.data.example import Example
 from orchestrator.errors import InputError
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from orchestrator.components.metrics.protocol import Column, Metric, Scored
-from orchestrator.corpora.example import Example
-from orchestrator.scoring.overlap import ngrams
+from orchestrator.components.text.ngrams import ngrams
+from orchestrator.data.example import Example
 
 _WORD = re.compile(r"\w+")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from orchestrator.config.schema import EvaluateSettings
-from orchestrator.corpora.example import Example
+from orchestrator.data.example import Example
 
 if TYPE_CHECKING:
     from nets.data.examples import Encoded

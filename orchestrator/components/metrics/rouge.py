@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from orchestrator.components.metrics.protocol import Column, Metric, Scored
-from orchestrator.corpora.example import Example
-from orchestrator.scoring.protocols import BY_NAME
+from orchestrator.components.text.rouge_protocols import BY_NAME
+from orchestrator.data.example import Example
 
 
 class Rouge(Metric):
@@ -20,7 +20,7 @@ class Rouge(Metric):
         return f"rouge:{protocol}|{counting}|bytes:{rule.byte_limit or 'all'}"
 
     def score(self, summaries: Sequence[str], examples: Sequence[Example], protocol: str) -> Scored:
-        from orchestrator.scoring.rouge import mostly_unread, scoring_overlaps
+        from orchestrator.components.text.rouge_scores import mostly_unread, scoring_overlaps
 
         pairs = [(text, own.summaries) for text, own in zip(summaries, examples, strict=True)]
         rule = BY_NAME[protocol]

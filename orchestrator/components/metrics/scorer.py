@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from unicodedata import normalize
 
 from orchestrator.components.metrics import METRICS, Metric, Rouge, Scored
-from orchestrator.corpora.example import Example
-from orchestrator.scoring.sentences import LSUM_SPLITTING
+from orchestrator.components.text.sentences import LSUM_SPLITTING
+from orchestrator.data.example import Example
 
 # Raise this whenever a score can change, and `stages.score.Score.revision` with it.
 VERSION = 2

@@ -9,7 +9,7 @@ from typing import Any
 
 from orchestrator.components.metrics.protocol import Column, Metric, Scored
 from orchestrator.components.user_code import UserCode
-from orchestrator.corpora.example import Example
+from orchestrator.data.example import Example
 
 
 class UserMetric(Metric):

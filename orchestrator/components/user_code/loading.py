@@ -21,7 +21,7 @@ from orchestrator.components.user_code.option_files import OptionFiles
 from orchestrator.config.secrets import redacted
 from orchestrator.config.typed import typed_option
 from orchestrator.errors import InputError, StageError
-from orchestrator.storage.fingerprints import cache_folder, fingerprint
+from orchestrator.store.fingerprints import cache_folder, fingerprint
 
 INSTANCES: dict[
     tuple[str, ...], Any

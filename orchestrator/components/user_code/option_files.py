@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from orchestrator.errors import SettingError
-from orchestrator.storage.files import File, Folder
-from orchestrator.storage.fingerprints import ChangedError, files_hash, fingerprint
+from orchestrator.store.files import File, Folder
+from orchestrator.store.fingerprints import ChangedError, files_hash, fingerprint
 
 MAX_FILES = 20_000  # of one option; each shard checks them all
 

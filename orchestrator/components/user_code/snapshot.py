@@ -11,7 +11,7 @@ from orchestrator.components.user_code.digest import relevant_source
 from orchestrator.components.user_code.loading import UserCode
 from orchestrator.config.paths import module_file
 from orchestrator.errors import InputError
-from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.store.fingerprints import fingerprint
 
 MAX_BYTES = 20_000_000  # they travel with every job, and stay with every model
 _NEVER_LOCAL = {*sys.stdlib_module_names, "graphs", "nets", "orchestrator"}

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
-from orchestrator.resources.downloads import spacy_model
+from orchestrator.data.downloads import spacy_model
 from tests import tiny
 
 _NS = "http://framenet.icsi.berkeley.edu"

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from orchestrator import InputError
 from orchestrator.cli.app import app
-from orchestrator.report import build
+from orchestrator.reporting import build
 from tests.orchestrator.studies import command, run_here, write_experiment
 
 SEEDS = "sweep.seeds=[1,2]"

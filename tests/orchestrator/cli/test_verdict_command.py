@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from orchestrator import InputError
 from orchestrator.cli.app import app
-from orchestrator.results.schema import Results
+from orchestrator.evaluation.results.schema import Results
 from tests.orchestrator.studies import command
 
 WORDS = [f"w{number}" for number in range(500)]

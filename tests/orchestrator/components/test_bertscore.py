@@ -9,7 +9,7 @@ from transformers import RobertaConfig, RobertaModel
 from orchestrator.components.metrics import bertscore
 from orchestrator.components.metrics.bertscore import BertScore
 from orchestrator.components.metrics.scorer import score_all
-from orchestrator.corpora.example import Example
+from orchestrator.data.example import Example
 from orchestrator.errors import StageError
 
 SUMMARIES = ["ferries run again", "the mill was sold", "a bridge opened " * 9]

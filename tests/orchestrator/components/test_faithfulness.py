@@ -7,9 +7,9 @@ from transformers import pipeline
 from orchestrator import InputError
 from orchestrator.components.metrics import SUPPORT, Faithfulness
 from orchestrator.components.metrics.faithfulness import PREMISE_SENTENCES
+from orchestrator.components.text.claim_support import Evidence, copied_share
 from orchestrator.config.schema import EvaluateSettings
-from orchestrator.corpora.example import Example
-from orchestrator.scoring.evidence import Evidence, copied_share
+from orchestrator.data.example import Example
 
 FILLER = "It rained. " * 2000
 CLUSTER = [f"{FILLER}Ada sold the mill. {FILLER}", "It snowed. Bob paid 40 pounds for it."]

@@ -6,11 +6,11 @@ import pytest
 
 from orchestrator.components.metrics import METRICS, find_metrics
 from orchestrator.components.metrics.scorer import repeats, score_all, signature, warnings
-from orchestrator.corpora.example import Example
+from orchestrator.components.text.rouge_protocols import BY_NAME
+from orchestrator.data.example import Example
 from orchestrator.errors import InputError
-from orchestrator.scoring.protocols import BY_NAME
 from orchestrator.stages.score import Score
-from tests.orchestrator.analysis.studies import judged, simulate, store
+from tests.orchestrator.evaluation.studies import judged, simulate, store
 from tests.orchestrator.studies import command
 
 
@@ -99,8 +99,8 @@ def test_an_unknown_name_is_refused_with_the_choices():
 
 def test_what_planning_imports_is_light():
     program = (
-        "import sys, orchestrator.components.metrics, orchestrator.scoring.baselines;"
-        "import orchestrator.analysis.verdict, orchestrator.cli.score, orchestrator.cli.rank;"
+        "import sys, orchestrator.components.metrics, orchestrator.components.baselines.extractive;"
+        "import orchestrator.evaluation.verdict, orchestrator.cli.score, orchestrator.cli.rank;"
         "print(*{'torch', 'transformers', 'ray', 'nltk', 'scipy', 'numpy'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b""

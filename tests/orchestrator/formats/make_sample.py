@@ -22,13 +22,12 @@ from typer.testing import CliRunner
 from nets.models.tagger.settings import FrameTraining, TaggerSettings
 from nets.settings import TrainSettings
 from orchestrator.cli.app import app
-from orchestrator.execution.tagger import train_tagger
-from orchestrator.stages.tagger import TrainTagger
 from orchestrator.stages.worker import TrainWorker
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
+from orchestrator.study.frame_tagger import TrainTagger, train_tagger
 from tests import tiny
 from tests.graphs.frames.tiny_framenet import use_framenet
-from tests.orchestrator.analysis.test_ranking import filled, save
+from tests.orchestrator.evaluation.test_ranking import filled, save
 from tests.orchestrator.studies import Here, command, plan_of, run_here
 
 EXPERIMENT = {
@@ -90,7 +89,7 @@ def store_everything():
     Path("keyed.py").write_text(KEYED)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("orchestrator.stages.read.SHARD_EXAMPLES", 2)
-        patch.setattr("orchestrator.tracking.trials.send", lambda *_: None)
+        patch.setattr("orchestrator.tracking.mirror.send", lambda *_: None)
         run_here(file, *PACKED)
     command("cache", "runs", "--prune")
 

@@ -14,8 +14,8 @@ import yaml
 from nets.models.tagger.settings import FrameTraining
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, Rate, TrainSettings
 from orchestrator.config.data import Reading
-from orchestrator.stages.tagger import TrainTagger
-from orchestrator.storage.fingerprints import fingerprint
+from orchestrator.store.fingerprints import fingerprint
+from orchestrator.study.frame_tagger import TrainTagger
 from tests.orchestrator.studies import plan_of
 
 PINNED = json.loads(Path(__file__).with_name("fingerprints.json").read_text())

@@ -11,11 +11,11 @@ import pytest
 
 from nets import formats as net_formats
 from orchestrator import InputError, Summarizer, load_results
-from orchestrator.resources.frames import load_frame_parser
-from orchestrator.resources.frames.index import load_index
+from orchestrator.components.frames import load_frame_parser
+from orchestrator.components.frames.framenet import load_index
 from orchestrator.stages.train import QUICK_START_VERSION
-from orchestrator.storage import formats
-from orchestrator.tracking.trials import catch_up
+from orchestrator.store import formats
+from orchestrator.tracking.mirror import catch_up
 from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.formats.make_sample import FURTHER, PACKED, SHORTER, TUNED, UNFINISHED
 from tests.orchestrator.studies import command, contents, fill_cache, mlflow_runs, plan_of, run_here

@@ -16,9 +16,9 @@ from nets.generation.search import generate
 from nets.models.folder import load_model
 from orchestrator import InputError, Summarizer
 from orchestrator.cli.app import app
-from orchestrator.resources.backbones import find_backbone
+from orchestrator.components.backbones import find_backbone
 from tests.nets.samples import random_examples
-from tests.orchestrator.report.test_browser import OFFLINE
+from tests.orchestrator.reporting.test_browser import OFFLINE
 from tests.orchestrator.studies import command, plan_of, run_here
 
 LONG, WORDLESS = " ".join(["The museum sold a garden."] * 12), "?! ..."
@@ -246,7 +246,7 @@ def test_an_experiment_file_is_not_summarised(untrained, tmp_path):
 
 
 def test_a_cluster_has_a_limit(untrained, tmp_path, monkeypatch):
-    monkeypatch.setattr("orchestrator.corpora.records.MAX_RECORD_CHARACTERS", 1000)
+    monkeypatch.setattr("orchestrator.data.records.MAX_RECORD_CHARACTERS", 1000)
     with pytest.raises(InputError, match="--cluster joins at most 1,000 characters"):
         summarize(untrained, write_texts(tmp_path / "texts.jsonl", [LONG] * 9), "--cluster")
 

@@ -17,7 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from orchestrator import InputError
 from orchestrator.cli import ui
-from tests.orchestrator.report.test_browser import OFFLINE
+from tests.orchestrator.reporting.test_browser import OFFLINE
 from tests.orchestrator.studies import mlflow_runs, plan_of, run_here, write_experiment
 
 SWEEP = {"variants": {"bass": {}, "no-graph": {"model.kind": "seq2seq"}}, "seeds": [1, 2]}

@@ -8,7 +8,7 @@ import pytest
 from botocore.exceptions import NoCredentialsError
 from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
 
-from orchestrator.storage.store import Store
+from orchestrator.store.cache_store import Store
 from orchestrator.tracking.runs import MlflowExperiment, check_tracking
 from tests.orchestrator.studies import mlflow_runs, run_here
 

@@ -1,0 +1,1 @@
+"""The experiment file that `bassline init` writes."""

@@ -1,0 +1,44 @@
+"""A name for a new experiment, under which it shares its folder with no other."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from orchestrator.config.schema import Experiment
+from orchestrator.config.study import RESERVED_NAMES, load_study
+from orchestrator.data import names
+from orchestrator.errors import InputError
+from orchestrator.store.fingerprints import fingerprint
+
+
+def experiment_name(location: str, file: Path) -> str:
+    """Name the experiment that is to be written to `file` after its corpus."""
+    whole = location if "://" in location else os.path.abspath(os.path.expanduser(location))  # noqa: PTH100, PTH111
+    *_, folder, last = "", "", *re.findall(r"[^:/]+", whole.partition("?")[0])
+    name = _plain(names.bare(last))
+    if names.label(last, by_folder_only=False):  # `train.csv` could be any corpus
+        name = f"{_plain(folder)}-{fingerprint(whole.partition('?')[0])[:4]}"
+    taken = {other.casefold() for other in _taken(whole, file)}
+    choices = (f"{name}-{number}" if number > 1 else name for number in count(1))
+    return next(choice for choice in choices if choice.casefold() not in taken)
+
+
+def _plain(text: str) -> str:
+    name = re.sub(r"[^\w.-]+", "-", text).strip(".-")[:60]
+    return name if name and name.lower() not in RESERVED_NAMES else "corpus"
+
+
+def _taken(corpus: str, file: Path) -> Iterator[str]:
+    """Yield the names of the experiments beside `file`, and of stored ones on other corpora."""
+    for other in file.parent.glob("*.y*ml"):
+        with suppress(InputError):  # it is some other kind of YAML
+            if other.name != file.name:
+                yield load_study(other).shared.experiment.name
+    for stored in Path(Experiment.storage).glob("*/experiment.yaml"):
+        with suppress(InputError):
+            data = load_study(stored).shared.experiment.data
+            if corpus not in (data.root, *data.train.path):
+                yield stored.parent.name

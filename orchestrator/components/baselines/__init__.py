@@ -1,0 +1,1 @@
+"""Extractive baselines, which need no training."""

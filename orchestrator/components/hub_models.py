@@ -1,0 +1,136 @@
+"""Finding any pretrained model and telling its version, without importing transformers."""
+
+import json
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from orchestrator.errors import InputError
+from orchestrator.store.fingerprints import file_hash, fingerprint, unchanged
+
+_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
+_VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model"]
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    name: str  # on the hub, or a folder
+    version: str = ""  # the hub's commit, or a hash of the folder; empty until it is downloaded
+    small_files: ClassVar[list[str]] = ["*.json", "*.txt", "*.model", "*.jinja", "*.py"]
+
+    @classmethod
+    def find(cls, name: str, *, download: bool, check: Callable[[Path], object] = str) -> Self:
+        """Find a model. A copy in the hub's cache is used as it is, so a rerun needs no network.
+
+        `check` sees a download's configuration, before gigabytes of weights.
+        """
+        if (folder := Path(name)).is_absolute():
+            if not _complete(folder):
+                raise InputError(
+                    f"{name} is not a model folder with config.json, weights and a tokenizer."
+                )
+            return cls(name, cls._hash(folder))
+        found = _cached(name, None) or (download and _download(name, None, cls.small_files, check))
+        return cls(name, found.name if found else "")
+
+    @property
+    def key(self) -> str:
+        return self.version or self.name
+
+    @property
+    def folder(self) -> Path:
+        """Find its folder on this machine. Each node downloads its own copy of the same commit."""
+        if (folder := Path(self.name)).is_absolute():
+            return folder
+        commit = self.version or None
+        return _cached(self.name, commit) or _download(self.name, commit, self.small_files, str)
+
+    @contextmanager
+    def reading(self) -> Iterator[Path]:
+        """Yield its folder, and check that it holds this version."""
+        folder = self.folder
+        if Path(self.name).is_absolute():
+            with unchanged(self.name, self.version, lambda: self._hash(folder)):
+                yield folder
+        else:
+            yield folder
+
+    def weights(self) -> float | None:
+        """Estimate the number of its weights from its files, if it is downloaded."""
+        if not self.version:
+            return None
+        folder = self.folder
+        files = next(filter(None, (list(folder.glob(pattern)) for pattern in _WEIGHTS)))
+        config = read_json(folder / "config.json")
+        is_halved = "16" in str(config.get("dtype") or config.get("torch_dtype"))
+        return sum(file.stat().st_size for file in files) / (2 if is_halved else 4)
+
+    @classmethod
+    def _hash(cls, folder: Path) -> str:
+        files = [file for pattern in cls.small_files + _WEIGHTS for file in folder.glob(pattern)]
+        return fingerprint({file.name: file_hash(str(file)) for file in files})
+
+
+def read_json(file: Path) -> Any:
+    try:
+        return json.loads(file.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{file} is not valid JSON: {error}.") from None
+
+
+def _complete(folder: Path) -> bool:
+    """Look for a configuration, a vocabulary and weights, with all their shards."""
+
+    def has_shards(pattern: str) -> bool:
+        indices = folder.glob(f"{pattern.replace('*', '')}.index.json")
+        shards = {file for own in indices for file in read_json(own)["weight_map"].values()}
+        return all((folder / file).exists() for file in shards)
+
+    weights = list(filter(has_shards, _WEIGHTS))
+    kinds = (["config.json", "model.json"], weights, _VOCABULARIES)
+    return all(any(any(folder.glob(pattern)) for pattern in kind) for kind in kinds)
+
+
+def _cached(name: str, commit: str | None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub.errors import HFValidationError
+
+    try:
+        config = try_to_load_from_cache(name, "config.json", revision=commit)
+    except HFValidationError:
+        raise InputError(
+            f"{name} is neither a folder nor a hub name such as facebook/bart-base."
+        ) from None
+    folder = Path(config).parent if isinstance(config, str) else None
+    return folder if folder and _complete(folder) else None
+
+
+def _download(
+    name: str, commit: str | None, small_files: list[str], check: Callable[[Path], object]
+) -> Path:
+    from huggingface_hub import snapshot_download
+
+    download = partial(snapshot_download, name, revision=commit, ignore_patterns="*/*")
+
+    def fetch(patterns: list[str]) -> Path:
+        try:
+            return Path(download(allow_patterns=patterns))
+        except OSError as error:
+            problem = str(error).strip().splitlines()[0]
+            raise InputError(
+                f"{name} is not a folder, and could not be downloaded from huggingface.co: "
+                f"{problem}"
+            ) from None
+
+    folder = fetch(small_files)
+    if (folder / "config.json").exists():
+        check(folder)
+    logging.getLogger("bassline").info(f"Downloading {name}, once.")
+    for weights in _WEIGHTS:
+        if _complete(fetch([weights])):
+            return folder
+    raise InputError(f"{name} on huggingface.co lacks config.json, PyTorch weights or a tokenizer.")

@@ -1,0 +1,1 @@
+"""The dependency parsers: finding, downloading and running them."""

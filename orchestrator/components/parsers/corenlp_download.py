@@ -1,0 +1,80 @@
+"""The pinned release of CoreNLP, which Maven fetches into the cache once per machine."""
+
+import logging
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from orchestrator.data.downloads import conda_prefix, install_program, made_once
+from orchestrator.errors import InputError, StageError
+from orchestrator.store.fingerprints import cache_folder, file_hash, fingerprint
+
+VERSION = "4.5.10"
+# Of its jars, so a copy of them that CORENLP_HOME names has the same cache key.
+CHECKSUM = "01ea1b0167d15c5de5fa2b51"
+_MAVEN = "maven", "3.9.16"  # conda-forge's brings a Java with it
+# Named in full, or Maven would report any fault of the network as an unknown plugin.
+_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
+_NAME = f"corenlp-{VERSION}"
+_ARTIFACT = f"""<groupId>edu.stanford.nlp</groupId>
+    <artifactId>stanford-corenlp</artifactId><version>{VERSION}</version>"""
+_POM = f"""<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>bassline</groupId><artifactId>corenlp</artifactId><version>1</version>
+  <dependencies>
+    <dependency>{_ARTIFACT}</dependency>
+    <dependency>{_ARTIFACT}<classifier>models</classifier></dependency>
+  </dependencies>
+</project>
+"""
+
+
+def fetched_folder() -> Path:
+    """Find this machine's copy, or say how to get one."""
+    if not (folder := cache_folder() / _NAME).is_dir():
+        raise InputError(
+            "CoreNLP is not on this machine. Get it with `bassline fetch corenlp`, or give your "
+            "own: a folder in CORENLP_HOME, or a folder or a server's URL as graph.parser_model."
+        )
+    return folder
+
+
+def find_java() -> str:
+    """Find this machine's Java, or else the one that was fetched."""
+    return shutil.which("java", path=_search_path()) or "java"
+
+
+def fetch_corenlp() -> Path:
+    """Get whichever of CoreNLP and Java this machine lacks, and return CoreNLP's folder."""
+    if not shutil.which(find_java()):
+        install_program(*_MAVEN)
+    return made_once(_NAME, _copy_jars)
+
+
+def _search_path() -> str:
+    return os.pathsep.join([*os.get_exec_path(), str(conda_prefix(*_MAVEN) / "bin")])
+
+
+def _copy_jars(target: Path) -> None:
+    if not shutil.which("mvn"):
+        install_program(*_MAVEN)
+    logging.getLogger("bassline").info(
+        f"Fetching CoreNLP {VERSION} (0.5 GB, GPL) into {cache_folder()}, once."
+    )
+    target.with_name("pom.xml").write_text(_POM)
+    command = ["mvn", "--batch-mode", "--quiet", f"{_PLUGIN}:copy-dependencies"]
+    # A repository that is deleted afterwards, or the user's own would keep a second copy.
+    command += [f"-DoutputDirectory={target.name}", "-Dmaven.repo.local=repository"]
+    environment = os.environ | {"PATH": _search_path()}
+    maven = subprocess.run(
+        command, cwd=target.parent, env=environment, capture_output=True, text=True
+    )
+    if maven.returncode:
+        reason = " ".join((maven.stdout + maven.stderr).replace("[ERROR]", "").split()[:70])
+        raise StageError(f"Maven could not fetch CoreNLP: {reason}")
+    if (
+        fingerprint([file_hash(str(jar.absolute())) for jar in sorted(target.iterdir())])
+        != CHECKSUM
+    ):
+        raise StageError("The download of CoreNLP fails its checksum. Try again.")

@@ -1,0 +1,1 @@
+"""Users' corpora and prediction files as examples, and the downloads of public data."""

@@ -1,0 +1,33 @@
+"""One source on each line of a file, and its references on the same line of others."""
+
+from collections.abc import Iterator
+from itertools import chain, repeat
+
+from orchestrator.config.data import Reading
+from orchestrator.data.records import Found, Record, Unit
+from orchestrator.data.streams import Lines, text_lines
+from orchestrator.errors import InputError
+
+
+def read_lines(unit: Unit, reading: Reading) -> Iterator[Found]:
+    files = [text_lines(file, reading.encoding) for file in unit.files]
+    if unit.companions:  # beforehand, for a limit would stop short of the place where they differ
+        _compare_lengths(files)
+    others = (chain(lines, repeat("")) for lines in files[1:])
+    for number, texts in enumerate(zip(files[0], *others, strict=False), start=1):
+        if any(text.strip() for text in texts):
+            fields = {"source": texts[0], "summaries": list(texts[1:])}
+            yield Record(f"{unit.file}:{number}", fields)
+
+
+def _compare_lengths(files: list[Lines]) -> None:
+    """Check the lengths. Final blank lines are an editor's; a further reference may be blank."""
+    used = [max((lines.number for line in lines if line.strip()), default=0) for lines in files]
+    for lines, length in zip(files[1:], used[1:], strict=True):
+        ends_blank = max(used[1:]) == used[0] <= lines.number
+        if length != used[0] and not ends_blank:
+            raise InputError(
+                f"{files[0].file} has {used[0]:,} lines, but {lines.file} has {length:,}. Paired "
+                "files need one line for each example, with blank lines in the same places and "
+                "no header."
+            )

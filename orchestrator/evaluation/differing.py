@@ -1,0 +1,52 @@
+"""The settings in which the systems of several experiments differ."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from nets.models.specs import SHARED
+from orchestrator.evaluation.labels import LABELS
+from orchestrator.evaluation.results.schema import Results, TrialResult
+
+_OF_TEST_SETS = ("data.test.", "data.tests.")  # data.test is known to be the same
+
+
+def name_by_content(trials: Sequence[TrialResult]) -> None:
+    """Make two paths in the parameters equal exactly if they lead to the same content."""
+    names = defaultdict[str, dict[str, Any]](dict)  # by key, then by content
+    for trial in trials:
+        params = {k: value for k, value in trial.params.items() if not k.startswith(_OF_TEST_SETS)}
+        for key, content in trial.contents.items():
+            if content not in names[key]:
+                is_taken = params[key] in names[key].values()
+                names[key][content] = f"{params[key]} ({content[:6]})" if is_taken else params[key]
+            params[key] = names[key][content]
+        trial.params = params
+
+
+def differing_settings(groups: dict[str, list[TrialResult]]) -> dict[str, dict[str, Any]]:
+    """Find the settings that differ. A kind of model that lacks one does not differ in it."""
+    params = {variant: trials[0].params for variant, trials in groups.items()}
+    found = {}
+    for key in dict.fromkeys(key for own in params.values() for key in own if key not in LABELS):
+        kinds = {own["model.kind"] for own in params.values() if key in own}
+        is_shared = not key.startswith(("graph.", "model.")) or key[6:] in SHARED.split()
+        values = {
+            v: own.get(key) for v, own in params.items() if is_shared or own["model.kind"] in kinds
+        }
+        if len(set(map(repr, values.values()))) > 1:
+            found[key] = values
+    return found
+
+
+def differing_baselines(results: Results, names: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """Compare baselines of one name. `names` gives the one that each has in its own experiment."""
+    found: dict[str, dict[str, Any]] = {}
+    for shown, params in results.baseline_params.items():
+        name = names[shown]
+        namesakes = {n: p for n, p in results.baseline_params.items() if p and names[n] == name}
+        for key in params:
+            values = {other: theirs.get(key) for other, theirs in namesakes.items()}
+            if len(set(map(repr, values.values()))) > 1:
+                found.setdefault(key, {}).update(values)
+    return found

@@ -1,0 +1,39 @@
+"""What validation losses say: whether a training has finished, and which setting is best."""
+
+import math
+from collections.abc import Iterable
+from statistics import fmean
+
+from orchestrator.evaluation.results.schema import TrialResult
+
+# A fall in nats per token, over the second half of training, past which it is far from finished.
+# It is a tenth of the perplexity.
+UNFINISHED_FALL = 0.1
+_STILL_FALLING = 0.005  # the share by which the last loss is below the first four fifths' best
+
+
+def kept_loss(trial: TrialResult) -> float | None:
+    """Find the validation loss of the weights that were scored."""
+    return dict(trial.training.validation).get(trial.training.best_step) if trial.training else None
+
+
+def mean_loss(trials: Iterable[TrialResult]) -> float | None:
+    losses = [loss for loss in map(kept_loss, trials) if loss is not None and math.isfinite(loss)]
+    return fmean(losses) if losses else None
+
+
+def late_fall(trial: TrialResult) -> float:
+    """Measure the fall in loss over the second half of training, or 0 if it had stopped by the end.
+
+    Without a validation in the first half, the earliest one stands in.
+    """
+    if not trial.training or len(trial.training.validation) < 2:
+        return 0.0
+    *earlier, (last_step, last) = trial.training.validation
+
+    def best_until(share: float) -> float:
+        losses = (loss for step, loss in earlier if step <= math.ceil(share * last_step))
+        return min(losses, default=earlier[0][1])
+
+    is_falling = last < best_until(1) and last < best_until(0.8) * (1 - _STILL_FALLING)
+    return best_until(0.5) - last if is_falling else 0.0

@@ -1,0 +1,1 @@
+"""Blind human ranking: sampling, sheets and ratings."""

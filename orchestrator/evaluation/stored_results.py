@@ -1,0 +1,86 @@
+"""A folder of results as today's rule judges it, from the scores and summaries that it holds."""
+
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from orchestrator.components.metrics.scorer import read_signature, repeats
+from orchestrator.data.grouping import row_groups
+from orchestrator.errors import InputError
+from orchestrator.evaluation.comparisons import Scores, compare
+from orchestrator.evaluation.conclusion import conclude
+from orchestrator.evaluation.results.run_folder import RunFolder
+from orchestrator.evaluation.results.schema import Results, ScoredSet
+from orchestrator.evaluation.seed_groups import further_test_sets, on_test_set, rouge_metric
+from orchestrator.evaluation.slices import source_features, with_slices
+from orchestrator.evaluation.spooled_scores import spooled_scores
+from orchestrator.evaluation.texts import Texts
+from orchestrator.store.cache_store import DamagedError
+
+
+def current_results(run: RunFolder) -> Results:
+    """Open the results. Those that an earlier version judged are measured and judged again."""
+    results = run.results()
+    if not results.stale:
+        return results
+    _add_code_digests(run, results)
+    try:
+        return _measured_again(run, results) if results.complete else conclude(results)
+    except InputError as error:  # the user has deleted some of the trials' files
+        stored = run.results()
+        stored.warnings.append(f"{error} So the stored intervals are judged as they are.")
+        return conclude(stored)
+
+
+def stored_texts(run: RunFolder, results: Results) -> Texts | None:
+    """Find the texts of data.test, unless the cache has lost its examples."""
+    with suppress(DamagedError):
+        deque(run.examples(), maxlen=0)
+        protocol = read_signature(results.signatures["test"]).get("rouge", "default")
+        return Texts(run.examples, run.summaries, protocol)
+    return None
+
+
+def stored_scores(run: RunFolder, system: str, test_set: str = "test") -> dict[str, np.ndarray]:
+    rows = list(run.rows(system, "scores.jsonl", test_set))
+    names = (name for name, value in rows[0].items() if isinstance(value, int | float))
+    return {name: np.array([row[name] for row in rows]) for name in names}
+
+
+def _measured_again(run: RunFolder, results: Results) -> Results:
+    texts, measured, scores = stored_texts(run, results), [], dict[str, Scores]()
+    for name in "test", *further_test_sets(results):
+        view = on_test_set(results, name)
+        trials = [trial.name for trial in view.trials if trial.metrics]
+        systems = (*trials, *view.baselines)
+        scores[name] = spooled_scores((each, stored_scores(run, each, name)) for each in systems)
+        ignoring = [trial for trial in trials if repeats(run.summaries(trial, name))]
+        results.test_sets[name] = ScoredSet(ignoring_input=ignoring)
+    if texts:
+        metric, test_set = rouge_metric(results), results.test_set
+        test_set.groups = row_groups(texts.examples())
+        scored = (system for system, own in scores["test"].items() if metric in own)
+        test_set.precision_recall = {own: texts.precision_and_recall(own, metric) for own in scored}
+    else:
+        results.warnings.append(
+            "The cache no longer holds the test examples, so rows that share a source were not "
+            "looked for."
+        )
+    for name, own in scores.items():
+        measured += compare(results, own, name, texts if name == "test" else None)
+    results = conclude(replace(results, comparisons=measured))
+    if texts and (results.test_set.groups or any(own["passed_over"] for own in measured)):
+        return with_slices(results, scores["test"], source_features(texts.examples()))
+    return results
+
+
+def _add_code_digests(run: RunFolder, results: Results) -> None:
+    """Read them from the names in `code/`, which is where earlier versions kept them."""
+    copies = [name.rpartition("-") for name in run.store.children(f"{run.name}/code")]
+    for trial in results.trials:
+        for key in "graph.builder", "model.kind":
+            code = str(trial.params.get(key)).rpartition(":")[2]
+            if len(digests := [digest for name, _, digest in copies if name == code]) == 1:
+                trial.contents[key] = digests[0]

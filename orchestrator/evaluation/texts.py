@@ -1,0 +1,72 @@
+"""What only the summaries themselves can tell: scores at equal length, precision and recall."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from orchestrator.components.metrics import Metric, Rouge
+from orchestrator.components.metrics.scorer import composed, score_all
+from orchestrator.components.text.rouge_protocols import BY_NAME
+from orchestrator.components.text.rouge_scores import Overlap, first_words, scoring_overlap
+from orchestrator.data.example import Example
+
+_CHUNK = 512  # examples that are held at once
+
+
+@dataclass(frozen=True)
+class Texts:
+    """One test set and each system's summaries of it. They are read again at each use."""
+
+    examples: Callable[[], Iterable[Example]]
+    summaries: Callable[[str], Iterable[str]]  # by the name of a trial or a baseline
+    protocol: str
+    metrics: Sequence[Metric] = ()  # those beside ROUGE that can be computed again
+
+    def at_equal_length(self, ours: str, theirs: str, metric: str) -> np.ndarray | None:
+        """Give each example's difference once the longer summary is cut to the other's words."""
+        scorer = next((own for own in (Rouge(), *self.metrics) if metric in own.columns), None)
+        if scorer is None:
+            return None
+        differences = []
+        for examples, *sides in self._chunks(ours, theirs):
+            words = [min(len(text.split()) for text in pair) for pair in zip(*sides, strict=True)]
+            one, other = (
+                self._scores(scorer, metric, list(map(first_words, side, words)), examples)
+                for side in sides
+            )
+            differences.append(np.subtract(one, other))
+        return np.concatenate(differences)
+
+    def precision_and_recall(self, system: str, metric: str) -> dict[str, float]:
+        """Average the two parts of a ROUGE score."""
+        parts = [
+            (overlap.precision, overlap.recall)
+            for examples, summaries in self._chunks(system)
+            for overlap in self._overlaps(metric, summaries, examples)
+        ]
+        precision, recall = 100 * np.mean(parts, axis=0)
+        return {f"{metric}_precision": float(precision), f"{metric}_recall": float(recall)}
+
+    def _scores(
+        self, scorer: Metric, metric: str, summaries: Sequence[str], examples: Sequence[Example]
+    ) -> list[float]:
+        if not isinstance(scorer, Rouge):
+            return score_all([scorer], summaries, examples, self.protocol).values[metric]
+        protocol = BY_NAME[self.protocol]  # one kind of ROUGE takes a fraction of the time of four
+        return [100 * own.score(protocol) for own in self._overlaps(metric, summaries, examples)]
+
+    def _overlaps(
+        self, metric: str, summaries: Sequence[str], examples: Sequence[Example]
+    ) -> Iterator[Overlap]:
+        for summary, example in zip(composed(summaries), examples, strict=True):
+            references = composed(example.summaries) or [""]
+            yield scoring_overlap(metric, summary, references, BY_NAME[self.protocol])
+
+    def _chunks(self, *systems: str) -> Iterator[Iterable[Any]]:
+        """Yield some examples, and then each system's summaries of them."""
+        rows = zip(self.examples(), *map(self.summaries, systems), strict=True)
+        while chunk := list(islice(rows, _CHUNK)):
+            yield zip(*chunk, strict=True)

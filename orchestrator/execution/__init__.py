@@ -1,1 +1,0 @@
-"""Carrying a plan out: running its stages, and publishing and tracking what they find."""

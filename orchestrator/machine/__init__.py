@@ -1,0 +1,1 @@
+"""This machine: its hardware, its GPUs and its processes."""

@@ -1,0 +1,1 @@
+"""Upgrade what earlier releases stored. No other package knows of them."""

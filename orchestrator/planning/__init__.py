@@ -1,1 +1,0 @@
-"""From a study to its distinct trials and the stages that they need."""

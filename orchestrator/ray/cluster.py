@@ -1,0 +1,133 @@
+"""Joining the cluster that RAY_ADDRESS names, or starting a private one on loopback."""
+
+import logging
+import os
+import secrets
+import shutil
+import signal
+import tempfile
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+from orchestrator.config.secrets import PRIVATE_VARIABLES
+from orchestrator.errors import InputError, StageError
+from orchestrator.machine.processes import ALLOCATOR
+from orchestrator.ray.reaper import reaping
+
+START_ATTEMPTS = 3
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    "RAY_GRAFANA_HOST": "DISABLED",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # checkpoints go by steps
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # an actor that has no GPU sees none
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    # Tune would swallow Ctrl-C and return as if the sweep had ended.
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+}
+_LOOPBACK = {
+    # Without this Ray asks a public address for its own, and listens on the network.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if os.uname().sysname == "Darwin" else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "RAY_AUTH_MODE": "token",
+}
+_WORKERS = {"worker_process_setup_hook": "orchestrator.machine.processes.reduce_gc"}
+
+
+def is_local() -> bool:
+    return os.environ.get("RAY_ADDRESS", "local") in ("", "local")
+
+
+def in_job() -> bool:
+    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    os.environ.update(_ALWAYS)
+    if is_local():
+        os.environ.update(_LOOPBACK)
+        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    import ray  # reads the settings above as it is imported
+
+    on_stop = signal.getsignal(signal.SIGTERM)
+    with ExitStack() as held:
+        if is_local():
+            held.enter_context(_private_cluster())
+        else:
+            held.callback(ray.shutdown)
+            _join()
+        signal.signal(signal.SIGTERM, on_stop)  # Ray has put its own, which aborts
+        yield
+
+
+def _join() -> None:
+    import ray
+
+    private = {PRIVATE_VARIABLES: os.environ.get(PRIVATE_VARIABLES, "")}
+    try:
+        ray.init(runtime_env={"env_vars": _ALWAYS | ALLOCATOR | private, **_WORKERS})
+    except ConnectionError as error:
+        problem = str(error).splitlines()[0]
+        raise InputError(f"RAY_ADDRESS names a cluster that cannot be joined: {problem}") from None
+
+
+@contextmanager
+def _private_cluster() -> Iterator[None]:
+    import ray
+
+    for attempt in range(1, START_ATTEMPTS + 1):
+        with (
+            ExitStack() as leftovers,
+            tempfile.TemporaryDirectory() as home,
+            reaping(),
+            ExitStack() as held,
+        ):
+            held.callback(ray.shutdown)
+            try:
+                # Ray keeps there all that its workers print, which run.log has without secrets.
+                leftovers.callback(shutil.rmtree, _start(Path(home)), ignore_errors=True)
+            except Exception as error:  # noqa: BLE001  (its time-outs are of no narrower class)
+                problem = " ".join(str(error).split()).rstrip(".")[:300]
+                traceback.print_exc()  # to the log
+            else:
+                yield
+                return
+        if attempt < START_ATTEMPTS:
+            logging.getLogger("bassline").warning("Ray did not start in time. Trying again.")
+    raise StageError(
+        f"Ray did not start in {START_ATTEMPTS} tries: {problem}. The machine may be too busy, or "
+        "short of memory or of space in its temporary folder. Nothing is lost: run it again."
+    )
+
+
+def _start(home: Path) -> str:
+    """Start Ray, and return its session folder.
+
+    Its home must hold a cluster file, or it queries cloud metadata addresses.
+    """
+    import ray
+    from ray._private import parameter
+
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    real, params = str(Path.home()), parameter.RayParams
+    os.environ["HOME"] = str(home)
+    # `ray.init` cannot be told this port, and two runs would ask for the same one.
+    parameter.RayParams = partial(params, dashboard_agent_listen_port=0)
+    try:
+        return ray.init(
+            address="local",
+            include_dashboard=False,
+            object_store_memory=200 << 20,  # data goes through the store
+            runtime_env={"env_vars": {"HOME": real} | ALLOCATOR, **_WORKERS},
+        ).address_info["session_dir"]
+    finally:
+        os.environ["HOME"], parameter.RayParams = real, params

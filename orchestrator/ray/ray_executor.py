@@ -1,0 +1,71 @@
+"""The pipeline's executor on Ray. Ray starts only when there is something to compute."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from orchestrator.config.schema import Resources
+from orchestrator.machine.timers import every
+from orchestrator.ray import cluster
+from orchestrator.ray import shared_storage as sharing
+from orchestrator.ray.allocation import workers_evaluate
+from orchestrator.ray.node_doctor import check_quickly
+from orchestrator.stages.phases import Phase
+from orchestrator.stages.stage import Job, Stage
+from orchestrator.stages.train_job import TrainJob
+from orchestrator.store.cache_store import Store
+
+if TYPE_CHECKING:
+    from orchestrator.ray.sizing import Sizer
+
+
+class RayExecutor:
+    def __init__(self, store: Store, resources: Resources, stages: Sequence[Stage]) -> None:
+        """Take all `stages` that may be asked of it, so that it can refuse before it begins."""
+        self.store, self.resources, self.stages = store, resources, stages
+        self.is_local = cluster.is_local()
+        self._held = ExitStack()
+
+    def run(self, phase: Phase, jobs: Sequence[Job]) -> Iterator[tuple[Job, Exception | None]]:
+        probe, sizer = self._connection
+        from orchestrator.ray.pools import run_jobs
+
+        by_need = defaultdict[tuple[bool, float], list[Job]](list)
+        for job in jobs:
+            by_need[job.stages[0].neural, job.stages[0].extra_memory].append(job)
+        for own in by_need.values():
+            count = 1 if any(job.alone for job in own) else len(own)
+            allocation = sizer.pool(own[0].stages[0], count)
+            # Only the driver's machine is sure to see the user's files.
+            yield from run_jobs(own, probe, allocation, beside_driver=phase == "read")
+
+    def train(self, jobs: Sequence[TrainJob], on_end: Callable[[], None]) -> dict[str, str]:
+        probe, sizer = self._connection
+        from orchestrator.ray.sweeps import run_trainings
+
+        allocations, concurrent, nodes = sizer.trainings(jobs)
+        if not workers_evaluate(self.resources, allocations, concurrent, nodes):
+            jobs = [replace(job, evaluation=()) for job in jobs]
+        return run_trainings(jobs, allocations, probe, concurrent, on_end)
+
+    def close(self) -> None:
+        self._held.close()
+
+    @cached_property
+    def _connection(self) -> tuple[sharing.SharedStorageProbe, "Sizer"]:
+        """Start or join Ray, and refuse what the cluster can never do."""
+        self._held.enter_context(cluster.connected())
+        from orchestrator.ray import capacity
+        from orchestrator.ray.sizing import Sizer
+
+        sizer = Sizer(capacity.Capacity(is_local=self.is_local), self.resources, self.stages)
+        left = [stage for stage in self.stages if not stage.done(self.store)]
+        needs = [sizer.checked_need(stage) for stage in left]
+        check_quickly(left, self.resources, gpus=any(need.gpus for need in needs))
+        probe = self._held.enter_context(sharing.storage_probe(self.store))
+        sharing.check_nodes(probe)
+        self._held.enter_context(every(capacity.POLL_SECONDS, capacity.PendingRequestLogger()))
+        return probe, sizer

@@ -1,0 +1,150 @@
+"""The look that all figures share, and how one becomes SVG and PNG."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import cycle, pairwise
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
+
+from orchestrator.evaluation.results.schema import Results
+
+GREY = "#6b7280"
+MOVED = " Variants are moved a little sideways, so that ties show."
+WIDTH = 7.0  # inches: the text width of a two-column paper
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
+_MARKERS = "osD^vP"
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)), (0, (8, 2)), (0, (2, 2.5)))
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.edgecolor": "#9ca3af",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#eceef1",
+    "xtick.color": "#9ca3af",
+    "ytick.color": "#9ca3af",
+    "xtick.labelcolor": "#374151",
+    "ytick.labelcolor": "#374151",
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+    "text.parse_math": False,  # a $ in a variant's name is a $
+    "svg.hashsalt": "bassline",  # the same results give the same bytes
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    caption: str
+    svg: bytes
+    png: bytes
+
+    def files(self) -> dict[str, bytes]:
+        return {f"{self.name}.svg": self.svg, f"{self.name}.png": self.png}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Apply the shared look. Figures are made and rendered inside this."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def render(name: str, caption: str, figure: Figure) -> Chart:
+    svg, png = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=200)
+    figure.set_layout_engine("none")  # laying out takes longer than drawing, so do it once
+    figure.savefig(svg, format="svg", metadata={"Date": None})
+    return Chart(name, caption, svg.getvalue(), png.getvalue())
+
+
+def looks(results: Results) -> dict[str, dict[str, Any]]:
+    """Give each variant one colour and marker for all figures. Models with no graph are grey."""
+    roles = {cell.variant: trial.role for trial in results.trials for cell in trial.cells}
+    plain = next((variant for variant, role in roles.items() if role == "no-graph"), None)
+    colours = cycle(_COLOURS)
+    return {
+        variant: {"color": GREY if variant == plain else next(colours), "marker": marker}
+        for variant, marker in zip(roles, cycle(_MARKERS))
+    }
+
+
+def look(number: int) -> dict[str, Any]:
+    """Give the colour and marker of a panel's nth line, for lines that are not variants."""
+    return {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+
+
+def dashes(number: int) -> Any:
+    return _DASHES[number % len(_DASHES)]
+
+
+def plot_variant(
+    axes: Axes, results: Results, variant: str, xs: Sequence[float], ys: Sequence[float]
+) -> Line2D:
+    """Draw a variant's line with its own dashes, moved sideways so that it hides no tied one."""
+    every = looks(results)
+    number = list(every).index(variant)
+    [line] = axes.plot(xs, ys, label=variant, ls=dashes(number), lw=1.3, **every[variant])
+    points = min(5.5, 24 / len(every)) * (number - (len(every) - 1) / 2)
+    aside = ScaledTranslation(points / 72, 0, axes.figure.dpi_scale_trans)
+    line.set_transform(axes.transData + aside)
+    axes.margins(x=0.12)
+    return line
+
+
+def mark_values(axes: Axes, places: Sequence[float], labels: Sequence[str]) -> None:
+    """Put a tick at each value of a setting, slanted if the labels would touch."""
+    gap = min((b - a for a, b in pairwise(places)), default=1) / (places[-1] - places[0] or 1)
+    crowded = axes.get_xscale() == "linear" and gap * 27 < max(map(len, labels))
+    slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(places, labels, **(slant if crowded else {}))
+    axes.minorticks_off()
+
+
+def legend(
+    figure: Figure, axes: Axes, notes: Mapping[str, str] | None = None, last: str = ""
+) -> None:
+    """Name each kind of line or bar once. Matplotlib would skip names that start with _."""
+    drawn: list[Any] = [*axes.lines, *axes.containers]
+    marks = {mark.get_label(): mark for mark in sorted(drawn, key=lambda m: m.get_label() == last)}
+    labels = [f"{short(name, 20)}\n{(notes or {}).get(name, '')}".strip() for name in marks]
+    figure.legend(marks.values(), labels, loc="outside right upper", handlelength=2.8, fontsize=8)
+
+
+def footnote(figure: Figure, text: str) -> None:
+    """Put a note in the image itself, which goes into papers without its caption."""
+    if text:
+        figure.supxlabel(text.strip(), size=8)
+
+
+def name_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """Label the rows, reading downwards."""
+    axes.set_yticks(range(len(labels)), [short(label, 60) for label in labels])
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(False, axis="y")
+    axes.spines["left"].set_visible(False)
+
+
+def rows_height(count: int) -> float:
+    return 0.75 + 0.24 * count
+
+
+def short(label: str, width: int = 28, lines: int = 2) -> str:
+    return "\n".join(textwrap.wrap(label, width, max_lines=lines, placeholder="…"))

@@ -1,1 +1,0 @@
-"""What a machine must have: downloads, backbones, parsers and FrameNet."""

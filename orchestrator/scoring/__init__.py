@@ -1,1 +1,0 @@
-"""Metrics, extractive baselines and the files that they score."""

@@ -1,0 +1,104 @@
+"""What DG-ABS needs besides dependency parses: frames, and vectors of their definitions."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from graphs import Annotation
+from graphs.frames import EDGE_TYPES, FRAME_COLUMNS, FRAMES_VERSION, Frames
+from nets.data.examples import Inventory
+from orchestrator.components.backbones import Backbone
+from orchestrator.components.frames.framenet import framenet
+from orchestrator.components.frames.parser_spec import FrameParserSpec
+from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema
+from orchestrator.stages.stage import PoolStage, Stage
+from orchestrator.store.cache_store import Store
+from orchestrator.store.fingerprints import fingerprint
+
+DEFINITION_SHARDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class ParseFrames(BlockStage):
+    product, schema = "frames", block_schema(FRAME_COLUMNS)
+    parses: Annotate
+    parser: FrameParserSpec
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.parses]
+
+    def identity(self) -> Any:
+        return self.parser.key
+
+    @cached_property
+    def family(self) -> str:
+        return fingerprint(self.version, self.parses.family, self.parser.key)
+
+    @property
+    def neural(self) -> bool:
+        return self.parser.name == "neural"
+
+    def folders(self) -> list[str]:
+        return [self.folder, self.model_copy]
+
+    @property
+    def model_copy(self) -> str:
+        """Name the entry that keeps a neural parser's files for the model folders."""
+        return f"cache/frame-models/{self.parser.key}"
+
+    def keep_model(self, store: Store) -> None:
+        if self.parser.model and not store.entry(self.model_copy):
+            with store.commit(self.model_copy) as draft, self.parser.reading():
+                for file in self.parser.files():
+                    shutil.copyfile(file, draft.folder / file.name)
+
+    def fetch(self) -> None:
+        framenet()
+
+    def needed(self, store: Store, shard: int) -> dict[Place, tuple[str, Annotation]]:
+        texts, parses = self.parses.needed(store, shard), self.parses.blocks(store, shard)
+        return {p: (texts[p], parse) for p, parse in parses.items() if not isinstance(parse, str)}
+
+    def parse(self, blocks: list[tuple[str, Annotation]]) -> list[Row]:
+        found = self.parser.load().parse(*zip(*blocks, strict=True))
+        return [{"columns": frames.to_columns()} for frames in found]
+
+    def blocks(self, store: Store, shard: int) -> dict[Place, Frames]:
+        rows = self.rows(store, shard, store.require(self.entry(shard)))
+        return {place: Frames.from_columns(row["columns"]) for place, row in rows.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class EncodeDefinitions(PoolStage):
+    """A vector for each of FrameNet's labels. Experiments on any corpus share them."""
+
+    phase, product = "encode", "definitions"
+    neural = True
+    encoder: Backbone
+
+    def identity(self) -> Any:
+        return FRAMES_VERSION, self.encoder.key
+
+    def shards(self, store: Store) -> range:
+        return range(DEFINITION_SHARDS)
+
+    def compute(self, store: Store, shard: int) -> None:
+        from nets.models.definitions import definition_vectors
+
+        index = framenet()
+        labels = np.array_split(np.arange(len(index.definitions)), DEFINITION_SHARDS)[shard]
+        with self.encoder.reading() as folder:
+            vectors = definition_vectors(folder, [index.definitions[n] for n in labels])
+        column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+        frames = int(np.isin(labels, index.frame_labels).sum())
+        self.save(store, shard, pa.table({"vector": column}), frames=frames)
+
+    def vectors(self, store: Store) -> tuple[Inventory, np.ndarray]:
+        vectors = np.stack(self.values(store)["vector"].to_numpy())
+        return Inventory(len(EDGE_TYPES), self.counts(store)["frames"], *vectors.shape), vectors

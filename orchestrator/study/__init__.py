@@ -1,0 +1,1 @@
+"""A study from start to finish: prepare, tune, plan, execute and publish. Start in `run.py`."""

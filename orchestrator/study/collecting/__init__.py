@@ -1,0 +1,1 @@
+"""Collect a study's results from the stages' stored outputs."""

@@ -1,0 +1,71 @@
+"""A system's scores on a split, as they are published. Only new scores are ever read for that."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pyarrow.types import is_list
+
+from orchestrator.components.metrics.scorer import repeats, signature
+from orchestrator.evaluation.results.schema import Metrics
+from orchestrator.evaluation.results.system_files import ROW_FILES, checksum_of, json_lines
+from orchestrator.stages.score import Score
+from orchestrator.store.cache_store import Store
+from orchestrator.store.fingerprints import fingerprint
+from orchestrator.store.formats import METRICS
+from orchestrator.store.owned_folder import Content
+
+
+@dataclass(frozen=True)
+class ScoreDigest:
+    means: Metrics
+    repeats: int  # as `scorer.repeats` counts them
+    checksums: dict[str, str]  # of each of ROW_FILES
+
+
+def digest_of(score: Score, store: Store) -> ScoreDigest:
+    def compute() -> dict[str, Any]:
+        means = {name: float(values.mean()) for name, values in arrays_of(score, store).items()}
+        summaries = (row["summary"] for row in score.predictions.rows(store))
+        checksums = {file: checksum_of(_lines(score, store, file)) for file in ROW_FILES}
+        return asdict(ScoreDigest(means, repeats(summaries), checksums))
+
+    def stored() -> ScoreDigest:
+        key = content_key(score, store)
+        return ScoreDigest(**store.memoised(f"{score.folder}/digest", key, compute))
+
+    return score.remembered(store, "digest", stored)
+
+
+def content_key(score: Score, store: Store) -> str:
+    """Hash the scores and summaries. A model that is trained again keeps its key, and not these."""
+    return fingerprint([stage.state(store).checksum for stage in (score, score.predictions)])
+
+
+def arrays_of(score: Score, store: Store) -> dict[str, np.ndarray]:
+    table = score.values(store)
+    numbers = (column.name for column in table.schema if not is_list(column.type))
+    return {name: table[name].to_numpy() for name in numbers}
+
+
+def score_files(score: Score, store: Store) -> dict[str, Content]:
+    digest = digest_of(score, store)
+    about = {"signature": signature(score.metrics, score.protocol), "fingerprint": score.key}
+    return {
+        file: Content.streamed(checksum, partial(_lines, score, store, file))
+        for file, checksum in digest.checksums.items()
+    } | {"metrics.json": Content.json(digest.means | about | METRICS.stamped({}))}
+
+
+def _lines(score: Score, store: Store, file: str) -> Iterator[bytes]:
+    """Yield the file, one shard's lines at a time."""
+    scores = score.values(store) if file == "scores.jsonl" else None
+    start = 0
+    for shard in score.shards(store):
+        table = score.predictions.table(store, shard)
+        if scores is not None:
+            table = scores.slice(start, len(table)).add_column(0, "id", table["id"])
+        start += len(table)
+        yield b"".join(json_lines(table.to_pylist()))

@@ -1,0 +1,77 @@
+"""What a run knows of each test set beside the scores, from the texts in the store."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from orchestrator.data.grouping import row_groups
+from orchestrator.evaluation.results.run_folder import RunFolder
+from orchestrator.evaluation.results.schema import Results, ScoredSet
+from orchestrator.evaluation.seed_groups import on_test_set, rouge_metric
+from orchestrator.evaluation.texts import Texts
+from orchestrator.stages.read import stored_examples
+from orchestrator.stages.score import Score
+from orchestrator.store.cache_store import Store
+from orchestrator.store.history import history_of
+from orchestrator.study.collecting.score_files import content_key, digest_of
+
+
+def texts_of(test: Score, scored: Mapping[str, Score], store: Store) -> Texts:
+    """`test` is any system's stage on the test set, and `scored` has those that finished."""
+
+    def summaries(system: str) -> Iterator[str]:
+        return (row["summary"] for row in scored[system].predictions.rows(store))
+
+    examples = partial(stored_examples, store, test.split.folder)
+    return Texts(examples, summaries, test.protocol, test.metrics)
+
+
+def scored_set(
+    name: str, test: Score, scored: Mapping[str, Score], results: Results, store: Store
+) -> ScoredSet:
+    """Describe a test set. What needs its sources or references is computed once."""
+    found = ScoredSet(first_scored=first_scored(store, test.split.folder, results))
+    if not scored:
+        return found
+    texts, view = texts_of(test, scored, store), on_test_set(results, name)
+    groups = f"{test.split.folder}/groups"
+    found.groups = store.memoised(groups, test.split.key, lambda: row_groups(texts.examples()))
+    trials = {trial.name: trial.metrics for trial in view.trials if trial.name in scored}
+    metric = rouge_metric(results)
+    found.ignoring_input = [trial for trial in trials if digest_of(scored[trial], store).repeats]
+
+    def precision_and_recall(system: str) -> Mapping[str, float | None]:
+        parts = f"{metric}_precision", f"{metric}_recall"
+        means = {part: scored[system].mean_of(store, part) for part in parts}
+        return texts.precision_and_recall(system, metric) if None in means.values() else means
+
+    for system, means in (trials | view.baselines).items():
+        if metric in means:
+            entry, key = f"{scored[system].folder}/{metric}", content_key(scored[system], store)
+            compute = partial(precision_and_recall, system)
+            found.precision_recall[system] = store.memoised(entry, key, compute)
+    return found
+
+
+def first_scored(store: Store, examples_folder: str, results: Results) -> dict[str, Any]:
+    """Read the record. Without one, the experiment's oldest results on those examples tell."""
+    if entry := store.entry(_entry(examples_folder)):
+        return entry.facts
+    folders = [*history_of(store, results.name), results.name]
+    stored = (RunFolder(store, folder).stored_results() for folder in folders)
+    first = next((own for own in stored if own and own.examples_folder == examples_folder), results)
+    return {
+        "experiment": results.name,
+        "primary_metric": first.primary_metric,
+        "margin": first.margin,
+    }
+
+
+def record_first_scoring(store: Store, examples_folder: str, rule: dict[str, Any]) -> None:
+    if not store.entry(_entry(examples_folder)):
+        with store.commit(_entry(examples_folder)) as draft:
+            draft.facts.update(rule)
+
+
+def _entry(examples_folder: str) -> str:
+    return f"{examples_folder}/first-scored"

@@ -1,0 +1,168 @@
+"""Trying users' components on a few examples, so that a fault shows before any work."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from graphs import SemanticGraph
+from graphs.given import read_graph, splits_words
+from nets.data.examples import Encoded
+from nets.settings import DecodeSettings
+from orchestrator.components.backbones import check_on_hub
+from orchestrator.components.builders.alignment import aligned
+from orchestrator.components.user_code import INSTANCES, as_input_error
+from orchestrator.data.example import Example
+from orchestrator.stages.encode import Encode
+from orchestrator.stages.read import Read, stored_examples
+from orchestrator.stages.read_columns import ReadColumn, ReadGraphs
+from orchestrator.stages.score import Score
+from orchestrator.stages.train import Train
+from orchestrator.stages.truncation import tokenizer_of
+from orchestrator.store.cache_store import Store
+from orchestrator.study.plan import Plan
+
+EXAMPLES, GIVEN_GRAPHS, MODEL_TOKENS = 3, 100, 48
+_CHARACTERS_PER_TOKEN = 4
+_SAMPLE = Example("sample", ["The council sold the mill. It had stood empty."], ["Mill is sold"])
+
+Built = list[tuple[Example, SemanticGraph]]
+
+
+def try_components(plan: Plan) -> list[str]:
+    """Raise an InputError for the first fault in the work that is left, or return warnings."""
+    store, stages, found = plan.store, plan.stages(), []
+    builders = {
+        repr(s.graph.builder.identity()): s
+        for s in stages
+        if isinstance(s, Encode)
+        and s.graph
+        and s.graph.builder.code
+        and s.read.needs_references
+        and not s.done(store)
+    }
+    models = {
+        repr((s.network.code.digest, s.model)): s
+        for s in stages
+        if isinstance(s, Train) and s.network.code and not s.done(store)
+    }
+    scores = [
+        s
+        for s in stages
+        if isinstance(s, Score) and any(own.code for own in s.metrics) and not s.done(store)
+    ]
+    try:
+        with as_input_error():
+            for stage in stages:
+                if isinstance(stage, ReadGraphs) and stage.read.corpus.size is not None:
+                    graphs = [] if stage.done(store) else islice(stage.from_corpus(), GIVEN_GRAPHS)
+                    found += _doubts(f"the column {stage.column}", list(graphs))
+                if (
+                    isinstance(stage, ReadColumn)
+                    and stage.read.corpus.size
+                    and not stage.done(store)
+                ):
+                    list(stage.from_corpus())
+            for encode in builders.values():
+                found += _try_builder(encode, store)
+            for train in models.values():
+                found += _try_model(train, store)
+            for score in scores[:1]:
+                _try_metrics(score, _examples(plan.trials[0].train.data.read, store))
+    finally:
+        INSTANCES.clear()  # the driver has no further use for their models
+    return list(dict.fromkeys(found))
+
+
+def check_backbones(plan: Plan) -> Iterator[str]:
+    """Check the type of each backbone that is not downloaded yet, or warn that none can tell."""
+    unknown = {}
+    for trial in plan.trials:
+        encoder = trial.train.definitions and trial.train.definitions.encoder
+        for key, own in (
+            ("backbone", trial.train.data.cut.backbone),
+            ("definition_encoder", encoder),
+        ):
+            if own and not own.version:
+                unknown[own.name] = trial.configured.error_context(f"model.{key}")
+    for name, error_context in unknown.items():
+        with error_context:
+            if not check_on_hub(name):
+                yield f"{name} is not downloaded and the hub did not give it, so it is unchecked."
+
+
+def _examples(read: Read, store: Store) -> list[Example]:
+    """Take the first of a split. Nothing is downloaded for this."""
+    if read.done(store):
+        return list(islice(stored_examples(store, read.folder), EXAMPLES))
+    if read.corpus.size is None:
+        return [_SAMPLE]
+    return list(islice(read.corpus.examples(references=read.needs_references), EXAMPLES))
+
+
+def _try_builder(stage: Encode, store: Store) -> list[str]:
+    assert stage.graph and stage.graph.builder.code
+    builder, built, room = stage.graph.builder, [], _CHARACTERS_PER_TOKEN * stage.cut.length
+    for example in _examples(stage.read, store):
+        cuts = [
+            min(len(text), max(room // len(example.documents), 1)) for text in example.documents
+        ]
+        graph = builder.graph_of(builder.parse(example.documents, cuts), example.id)
+        assert isinstance(graph, SemanticGraph)
+        whole = [text[:cut] for text, cut in zip(example.documents, cuts, strict=True)]
+        built.append((replace(example, documents=whole), graph))
+    return _doubts(stage.graph.builder.code.name, built)
+
+
+def _doubts(name: str, built: Built) -> list[str]:
+    split = [
+        splits_words(phrase, example.documents[phrase.document])
+        for example, graph in built
+        for node in graph.nodes
+        for phrase in node.phrases
+    ]
+    if built and not split:
+        return [f"The graphs of {name} cover no words in the first {len(built)} examples."]
+    text = (
+        f"In the graphs of {name}, {sum(split):,} of the first {len(split):,} spans start or end "
+        "within a word. A span counts characters from 0, and leaves out its end."
+    )
+    return [text] if 4 * sum(split) > len(split) else []
+
+
+def _try_model(stage: Train, store: Store) -> list[str]:
+    """Take a training step and decode, on the real backbone and a chain of each source's words."""
+    from nets.generation.search import generate
+
+    code, cut = stage.network.code, replace(stage.data.cut, length=MODEL_TOKENS)
+    assert code
+    if not cut.backbone.version:
+        return [f"{code.name} is not tried yet, because {cut.backbone.name} is not downloaded."]
+    examples, batch = _examples(stage.data.read, store), []
+    for example in examples:
+        source = cut.source(example)
+        spans = [[d, *span] for d, own in enumerate(source.offsets) for span in own.tolist()]
+        edges = [[n - 1, n] for n in range(1, len(spans))]
+        chain = read_graph(
+            {"nodes": [{"spans": [s]} for s in spans], "edges": edges}, example.documents
+        )
+        target = tokenizer_of(cut.backbone).target(example.summaries[0])[:MODEL_TOKENS]
+        batch.append(
+            Encoded(source.ids, target, aligned(chain, source) if stage.data.graph else None)
+        )
+    with code.guard(f"on the examples {', '.join(repr(own.id) for own in examples)}"):
+        model = stage.untrained_model()
+        loss = model.train().loss(model.collate(batch), 0.0)
+        loss.backward()
+        if not loss.isfinite():
+            raise code.fault(
+                f"gives a loss of {loss.item()} on example {examples[0].id!r} and the next"
+            )
+        generate(model.eval(), batch, DecodeSettings(beam_size=2, max_length=2))
+    return []
+
+
+def _try_metrics(stage: Score, examples: list[Example]) -> None:
+    summaries = [" ".join(example.documents[0].split()[:20]) for example in examples]
+    for metric in stage.metrics:
+        if metric.code:
+            metric.score(summaries, examples, stage.protocol)

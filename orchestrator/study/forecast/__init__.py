@@ -1,0 +1,1 @@
+"""Forecast the time, memory and disk of the work that a plan has left."""

@@ -1,0 +1,225 @@
+"""The time, memory and disk that one stage will take, from arithmetic alone.
+
+The constants are for x86 cores. `python -m benchmarks forecast` checks them.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from nets.settings import CPU_DECODING_TOKENS, CPU_TRAINING_TOKENS
+from nets.training.schedule import step_count, validation_interval
+from orchestrator.machine.hardware import Machine, matrix_speed
+from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.encode import Encode
+from orchestrator.stages.parse_frames import EncodeDefinitions, ParseFrames
+from orchestrator.stages.predict import Baseline, Decode, Predict
+from orchestrator.stages.prompted import Prompted
+from orchestrator.stages.read import Read
+from orchestrator.stages.score import Score
+from orchestrator.stages.stage import Stage
+from orchestrator.stages.train import Train
+from orchestrator.store.cache_store import Store
+from orchestrator.study.forecast.workload import CHARACTERS_PER_TOKEN, ModelSize, SplitSize
+
+GB = 1e9
+GPU_SPEED = 1e14  # operations a second; an assumption
+# As shares of the speed of an fp32 matrix product.
+_FP32, _BF16, _DECODING = 0.6, 1.2, 0.6
+_UPDATE_COST, _READ_COST = 450, 25  # in operations: of updating a weight, and of reading one
+_ELEMENTWISE = 1500  # operations' worth, for each number in a layer's output
+_TRIAL_SECONDS, _SECONDS_PER_GB = 4, 8
+_FRAMED_TOKENS, _ENCODED_TOKENS = 3000, 60_000  # a second, on each core
+_WORKER_BYTES, _PARSER_BYTES = 0.7 * GB, 0.45 * GB
+_WEIGHT_BYTES, _STATE_BYTES = 22, 140  # for each weight; for each number in a layer's output
+_TEXT_BYTES, PARSE_BYTES, _ENCODED_BYTES = 1.6, 7, 4  # on disk, for each token
+# Predictions and scores are kept twice: compressed in the cache, and as JSON Lines in the results.
+_SCORE_BYTES = 32  # of one score, with its name
+_ROW_BYTES, _SHARD_BYTES = 40, 3000  # an id and its punctuation; a footer and a manifest
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float = 0
+    memory: float = 0  # of all its processes together
+    disk: float = 0  # that stays
+    scratch: float = 0  # on disk, while it works
+
+
+class Costs:
+    """What each stage would take of a machine, by default this one."""
+
+    def __init__(self, store: Store, machine: Machine | None = None) -> None:
+        self.machine, self.store = machine or Machine.here(), store
+        self.sizes = cache(lambda read: SplitSize.of(read, store))
+
+    @property
+    def speed(self) -> float:
+        return GPU_SPEED * self.machine.gpus or matrix_speed()
+
+    def of(self, stage: Stage) -> Cost:
+        """Price a stage. `Annotate` stages share their work, so `parser_costs` prices those."""
+        cores = self.machine.cores
+        match stage:
+            case Read():
+                size = self.sizes(stage)
+                tokens = size.examples * size.sources.mean()
+                return Cost(tokens / 2e6, _PARSER_BYTES, tokens * _TEXT_BYTES)
+            case ParseFrames():
+                tokens = self.parsed_tokens(stage.parses)
+                slowdown = 20 if stage.neural and not self.machine.gpus else 1
+                seconds = tokens / _FRAMED_TOKENS / cores * slowdown
+                return Cost(seconds, min(cores, 8) * 2 * _PARSER_BYTES, tokens * PARSE_BYTES)
+            case Encode():
+                tokens = self._tokens(stage.read, stage.cut.length)
+                return Cost(
+                    tokens / _ENCODED_TOKENS / cores, _PARSER_BYTES, tokens * _ENCODED_BYTES
+                )
+            case EncodeDefinitions():
+                return Cost(6e13 / self.speed, 2 * GB, 0.04 * GB)
+            case Train():
+                return self._training(stage)
+            case Decode():
+                return replace(self._decoding(stage), disk=self._prediction_bytes(stage))
+            case Prompted():
+                return replace(self._prompting(stage), disk=self._prediction_bytes(stage))
+            case Predict():
+                return Cost(disk=self._prediction_bytes(stage))
+            case Score():
+                return self._scoring(stage)
+        return Cost()
+
+    def parsed_tokens(self, stage: Annotate) -> float:
+        return self._tokens(stage.read, stage.cut.length + 300)  # whole blocks are parsed
+
+    def worker_memory(self, train: Train) -> float:
+        """Estimate the bytes that each of a training's workers needs of its host."""
+        model, settings = ModelSize.of(train), train.settings
+        if self.machine.gpus:  # the host holds the weights while they are loaded and saved
+            return 3 * _WORKER_BYTES + 8 * model.weights
+        source, target = self._lengths(train.data)
+        longest = np.percentile(source, 95)
+        each = math.ceil(settings.batch_size / (settings.workers or 1))
+        budget = settings.micro_batch_tokens or CPU_TRAINING_TOKENS
+        count = max(min(budget // (longest + target.mean()), each), 1)
+        layers = 2 if settings.recompute else model.encoder_layers + (model.graph > 0)
+        states = (
+            count * model.width * (longest * layers + 1.5 * target.mean() * model.decoder_layers)
+        )
+        return _WORKER_BYTES + _WEIGHT_BYTES * model.weights + _STATE_BYTES * states
+
+    def core_seconds(self, train: Train) -> float:
+        """Estimate the time that a training's steps and validations would take one core."""
+        return self._fitting_seconds(train) * self.machine.cores
+
+    def _fitting_seconds(self, train: Train) -> float:
+        settings, (steps, validations) = train.settings, self._schedule(train)
+        halved = settings.precision != "fp32" and self.machine.bf16
+        speed = self.speed * (1 if self.machine.gpus else _BF16 if halved else _FP32)
+        passes = (4 if settings.recompute else 3) * steps * settings.batch_size
+        work = passes * self._forward(train, train.data)
+        if train.validation and validations:
+            probes = validations + 4 * bool(train.data.graph)
+            held_out = self.sizes(train.validation.read).examples
+            held_out = min(held_out, settings.validation_examples or held_out)
+            work += probes * held_out * self._forward(train, train.validation)
+        return work / speed + steps * ModelSize.of(train).weights * _UPDATE_COST / self.speed
+
+    def _schedule(self, train: Train) -> tuple[int, int]:
+        """Count the steps and the validations."""
+        steps = step_count(train.settings, self.sizes(train.data.read).examples)
+        if not (train.validation and steps):
+            return steps, 0
+        return steps, math.ceil(steps / validation_interval(train.settings, steps))
+
+    def _training(self, train: Train) -> Cost:
+        settings, (steps, validations) = train.settings, self._schedule(train)
+        stored = 4 * ModelSize.of(train).weights
+        checkpoints = min(max(steps - 1, 0) // settings.checkpoint_every, 3)
+        return Cost(
+            self._fitting_seconds(train) + _TRIAL_SECONDS + _SECONDS_PER_GB * stored / GB,
+            (settings.workers or 1) * self.worker_memory(train),
+            2 * stored,  # in the cache, and among the results
+            stored * (3 * checkpoints + min(max(validations - 1, 0), 2)),
+        )
+
+    def _decoding(self, stage: Decode) -> Cost:
+        model, settings = ModelSize.of(stage.train), stage.settings
+        count, (source, _) = self.sizes(stage.split).examples, self._lengths(stage.data)
+        weights = model.decoder + model.embeddings + model.graph / 2
+        batch = max((settings.batch_tokens or CPU_DECODING_TOKENS) / source.mean(), 1)
+        token = weights * (2 * settings.beam_size + _READ_COST / batch)
+        token += (
+            source.mean()
+            * model.width
+            * model.decoder_layers
+            * (4 * settings.beam_size + 2 * _READ_COST)
+        )
+        work = count * (self._encoding(stage.train, source) + self._written(stage) * token)
+        return Cost(work / self.speed / _DECODING, _WORKER_BYTES + 12 * model.weights)
+
+    def _prompting(self, stage: Prompted) -> Cost:
+        """Judge by the size of its files, or take it for a model of 400 million weights."""
+        size, weights = self.sizes(stage.split), stage.model.weights() or 4e8
+        source = np.minimum(size.sources, stage.settings.max_source_tokens or 1024).mean()
+        token = weights * (2 + _READ_COST / max(CPU_DECODING_TOKENS / source / 2, 1))
+        work = size.examples * (2 * weights * source + self._written(stage) * token)
+        return Cost(work / self.speed / _DECODING, _WORKER_BYTES + 10 * weights)
+
+    def _scoring(self, stage: Score) -> Cost:
+        columns = 1 + sum(len(metric.columns) for metric in stage.metrics)
+        disk = self._row_bytes(stage.split, columns * _SCORE_BYTES)
+        if not stage.neural:
+            return Cost(disk=disk)
+        size, token = self.sizes(stage.split), sum(metric.operations for metric in stage.metrics)
+        return Cost(size.examples * size.summaries.mean() * token / self.speed, 3 * GB, disk)
+
+    def _written(self, stage: Predict) -> float:
+        """Estimate the tokens of one summary."""
+        if isinstance(stage, Decode):
+            written = 1.3 * self._lengths(stage.train.data)[1].mean()
+            return min(max(written, 1.1 * stage.settings.min_length), stage.settings.max_length)
+        size = self.sizes(stage.split)
+        if isinstance(stage, Baseline) and isinstance(stage.words, int):
+            return np.minimum(size.sources, 1.3 * stage.words).mean()
+        return (1.3 if isinstance(stage, Prompted) else 1) * size.summaries.mean()
+
+    def _prediction_bytes(self, stage: Predict) -> float:
+        token = CHARACTERS_PER_TOKEN + _TEXT_BYTES
+        return self._row_bytes(stage.split, self._written(stage) * token)
+
+    def _row_bytes(self, split: Read, each: float) -> float:
+        """Count the disk that one row for each of a split's examples takes."""
+        size = self.sizes(split)
+        return size.examples * (_ROW_BYTES + each) + size.shards * _SHARD_BYTES
+
+    def _forward(self, train: Train, data: Encode) -> float:
+        """Count the operations of one example's forward pass."""
+        model, (source, target) = ModelSize.of(train), self._lengths(data)
+        token = 2 * (0.85 * model.decoder + model.embeddings + model.graph / 4)
+        token += model.width * model.decoder_layers * (4 * source.mean() + _ELEMENTWISE)
+        return self._encoding(train, source) + target.mean() * token
+
+    def _encoding(self, train: Train, source: np.ndarray) -> float:
+        model = ModelSize.of(train)
+        reach = np.minimum(
+            source, train.model.window or train.data.cut.backbone.family.reach or source
+        )
+        token = 2 * (model.encoder + 0.15 * model.decoder + model.graph / 5)
+        return float(
+            np.mean(
+                source * (token + model.width * model.encoder_layers * (8 * reach + _ELEMENTWISE))
+            )
+        )
+
+    def _lengths(self, data: Encode) -> tuple[np.ndarray, np.ndarray]:
+        size = self.sizes(data.read)
+        return np.minimum(size.sources, data.cut.length), np.minimum(
+            size.summaries, data.target_length
+        )
+
+    def _tokens(self, read: Read, most: int) -> float:
+        size = self.sizes(read)
+        return float(size.examples * np.minimum(size.sources, most).mean())

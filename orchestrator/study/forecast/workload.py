@@ -1,0 +1,144 @@
+"""How large a split and a model are, before either has been loaded."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+
+from nets.backbones import FAMILIES
+from orchestrator.components.backbones import known_config
+from orchestrator.config.data import Source
+from orchestrator.data.counting import estimated_rows
+from orchestrator.data.example import Example
+from orchestrator.data.holdout import Part
+from orchestrator.data.survey import Lengths
+from orchestrator.stages.read import SHARD_CHARACTERS, SHARD_EXAMPLES, Read, stored_examples
+from orchestrator.stages.train import Train
+from orchestrator.store.cache_store import Store
+from orchestrator.store.fingerprints import fingerprint, memoised
+
+SAMPLE = 300  # examples of a split whose lengths are measured
+CHARACTERS_PER_TOKEN = 4.4
+_COUNTED_BYTES = 30e6  # the examples of a larger split are estimated from its size
+# Of a corpus that is not downloaded yet: the openings and headlines of Reuters-21578.
+_ASSUMED: dict[str, Any] = {
+    "examples": 5000,
+    "sources": [24, 32, 37, 41, 45, 50, 64],
+    "summaries": [12],
+}
+_BASE: dict[str, Any] = {
+    "model_type": "bart",
+    "d_model": 768,
+    "encoder_ffn_dim": 3072,
+    "vocab_size": 50265,
+}
+_BASE |= {"encoder_layers": 6, "decoder_layers": 6}
+
+
+@dataclass(frozen=True)
+class SplitSize:
+    examples: int
+    sources: np.ndarray  # the tokens of a sample, uncut
+    summaries: np.ndarray
+    is_assumed: bool
+
+    @classmethod
+    def of(cls, read: Read, store: Store) -> Self:
+        stored, corpus = store.entry(read.index), read.corpus
+        if assumed := not stored and corpus.size is None:
+            own = _ASSUMED | {"examples": _most_examples(read) or _ASSUMED["examples"]}
+        else:
+            own = memoised(
+                fingerprint("split size", read.key, bool(stored)), lambda: _measured(read, store)
+            )
+        return cls(
+            own["examples"], np.array(own["sources"]), np.array(own["summaries"] or [1]), assumed
+        )
+
+    @property
+    def shards(self) -> int:
+        fitting = SHARD_CHARACTERS / (CHARACTERS_PER_TOKEN * self.sources.mean())
+        return max(math.ceil(self.examples / max(min(SHARD_EXAMPLES, fitting), 1)), 1)
+
+
+def first_examples(read: Read, store: Store) -> Iterator[Example]:
+    """Read a split from its start: from the store if it is there, and else from the corpus."""
+    if store.entry(read.index):
+        return stored_examples(store, read.folder)
+    corpus = read.corpus
+    if (corpus.size or 0) > _COUNTED_BYTES and corpus.source.sample:  # drawing it reads it all
+        corpus = corpus.sized(Source(limit=_most_examples(read)))
+    return corpus.examples(references=read.needs_references)
+
+
+def _most_examples(read: Read) -> int | None:
+    return min(filter(None, (read.corpus.source.sample, read.corpus.source.limit)), default=None)
+
+
+def _share(part: Part | None) -> float:
+    if part is None:
+        return 1
+    held_out = {"validation": part.holdout.validation, "test": part.holdout.test}
+    return held_out.get(part.name, 1 - sum(held_out.values()))
+
+
+def _measured(read: Read, store: Store) -> dict[str, Any]:
+    stored, corpus, size = store.entry(read.index), read.corpus, read.corpus.size or 0
+    examples, sources, summaries = first_examples(read, store), Lengths(), Lengths()
+    for example in islice(examples, SAMPLE):
+        sources.add(example.documents)
+        summaries.add(example.summaries[:1])
+    count = len(sources.tokens)
+    if stored:
+        count = sum(stored.facts["sizes"])
+    # Only reading tells which rows a split column names.
+    elif size <= _COUNTED_BYTES or _most_examples(read) or corpus.label:
+        count += sum(1 for _ in examples)
+    elif count == SAMPLE:
+        count = max(round(_share(corpus.part) * estimated_rows(corpus)), count)
+    return {"examples": count, "sources": list(sources.tokens), "summaries": list(summaries.tokens)}
+
+
+@dataclass(frozen=True)
+class ModelSize:
+    width: int
+    encoder_layers: int
+    decoder_layers: int
+    encoder: float  # weights
+    decoder: float
+    embeddings: float
+    graph: float
+    is_assumed: bool
+
+    @classmethod
+    def of(cls, train: Train) -> Self:
+        backbone, settings = train.data.cut.backbone, train.model
+        config = known_config(backbone)
+        family = FAMILIES.get(config.get("model_type", ""))
+        if assumed := not family or family.size_keys[0] not in config:
+            config, family = _BASE, FAMILIES[str(_BASE["model_type"])]
+        assert family
+        width, inner, depth = (config.get(key) or 0 for key in family.size_keys)
+        layers = settings.encoder_layers or config[family.depth_key]
+        depth = depth or (
+            config[family.depth_key] if family.has_decoder else settings.decoder_layers
+        )
+        feed_forward = (3 if "gated" in config.get("feed_forward_proj", "") else 2) * width
+        decoder_inner = inner if family.has_decoder else settings.feed_forward
+        return cls(
+            width,
+            layers,
+            depth,
+            layers * (4 * width**2 + feed_forward * inner),
+            depth * (8 * width**2 + feed_forward * decoder_inner),
+            config["vocab_size"] * width,
+            train.network.spec.added_weights(settings, width, depth) * width**2,
+            assumed,
+        )
+
+    @property
+    def weights(self) -> float:
+        return self.encoder + self.decoder + self.embeddings + self.graph

@@ -1,0 +1,150 @@
+"""The files that a study reads, each found and fingerprinted once."""
+
+from functools import cache, partial
+from pathlib import Path
+
+from orchestrator.components.backbones import find_backbone
+from orchestrator.components.hub_models import Pretrained, read_json
+from orchestrator.components.metrics import COLUMNS, METRICS, Metric, find_metrics
+from orchestrator.components.system import System, find_model
+from orchestrator.components.user_code import as_input_error
+from orchestrator.config.schema import SystemSettings
+from orchestrator.config.study import Study
+from orchestrator.config.typed import ResolvedConfig
+from orchestrator.data.given_graphs import DEFAULT_COLUMN
+from orchestrator.data.splits import Splits
+from orchestrator.errors import InputError
+from orchestrator.stages.imported import checksum_of
+from orchestrator.stages.read import Read
+from orchestrator.store.cache_store import Store
+
+
+class Inputs:
+    """A run plans more than once, and each plan must mean the files as they were when it began."""
+
+    def __init__(self, study: Study, *, download: bool) -> None:
+        self.study, self.store = study, Store(study.shared.experiment.storage)
+        self.backbone = cache(partial(find_backbone, download=download))
+        self.checksum = cache(checksum_of)
+        self._corpora = Splits()
+        self._splits: dict[str, dict[str, Read]] = {}
+        self._reads: dict[str, Read] = {}
+        self._systems: dict[str, System] = {}
+        self.metrics = planned_metrics(study.shared)
+        for _, run in study.runs:  # a missing file is told before any download
+            self.system(run)
+            self.splits(run)
+        self._check_options()
+        shared, self.rivals = study.shared, dict[str, Pretrained]()
+        with shared.error_context("evaluate"):
+            self.metrics = tuple(
+                own.configured(shared.experiment.evaluate, download=download)
+                for own in self.metrics
+            )
+        for name, settings in shared.experiment.evaluate.systems.items():
+            with shared.error_context(f"evaluate.systems.{name}"):
+                self.rivals[name] = find_system(settings, download=download)
+
+    def splits(self, run: ResolvedConfig) -> dict[str, Read]:
+        """Find the splits, by key under `data`. There is always a `train` and a `test`."""
+        data = run.experiment.data
+        if (key := repr(data)) not in self._splits:
+            reads = {
+                name: Read(corpus, name in ("train", "validation"))
+                for name, corpus in self._corpora.of(data, run.error_context).items()
+            }
+            self._splits[key] = {
+                name: self._reads.setdefault(read.key, read) for name, read in reads.items()
+            }
+        return self._splits[key]
+
+    def system(self, run: ResolvedConfig) -> System:
+        model, graph = run.experiment.model, run.experiment.graph
+        if (key := repr((model.kind, model.options, graph))) not in self._systems:
+            with run.error_context("model.kind"), as_input_error():
+                found = find_model(model)
+            key_to_blame = "graph.builder" if graph.builder else "graph"
+            with run.error_context(key_to_blame), as_input_error():
+                self._systems[key] = System.of(found, graph)
+        return self._systems[key]
+
+    def graph_column(self, run: ResolvedConfig, split: str) -> str:
+        corpus = self._corpora.of(run.experiment.data, run.error_context)[split]
+        return corpus.source.columns.graph or DEFAULT_COLUMN
+
+    def _check_options(self) -> None:
+        """Refuse an option that no trial's component takes. One may serve some trials only."""
+        runs = [run for _, run in self.study.runs]
+        options = {
+            own.name: own
+            for run in runs
+            for own in run.given.values()
+            if own.key[1:2] == ("options",)
+        }
+        for name, setting in options.items():
+            if not any(setting.key in run.given and self.system(run).uses(name) for run in runs):
+                owner = "graph.builder" if name.startswith("graph") else "model.kind"
+                raise InputError(
+                    f"{setting.origin}: no {owner} of this experiment takes {name}. Options are "
+                    "the keyword arguments of your own function or class."
+                )
+
+
+def planned_metrics(shared: ResolvedConfig) -> tuple[Metric, ...]:
+    """Find the metrics, and spell `evaluate.primary_metric` as its own metric does."""
+    evaluate = shared.experiment.evaluate
+    with shared.error_context("evaluate.metrics"), as_input_error():
+        metrics = find_metrics(evaluate.metrics)
+    judged = [name for own in metrics for name, column in own.columns.items() if column.better]
+    wanted = evaluate.primary_metric.rpartition(":")[2].lower()
+    if primary := next((name for name in judged if name.lower() == wanted), None):
+        evaluate.primary_metric = primary
+        if primary in COLUMNS and COLUMNS[primary].secondary:
+            raise InputError(
+                f"{shared.origin('evaluate.primary_metric')}: {primary} cannot be the primary "
+                "metric, since extra parameters alone raise it. It is judged against the controls."
+            )
+        if primary not in COLUMNS and ("evaluate", "margin") not in shared.given:
+            raise InputError(
+                f"{shared.origin('evaluate.primary_metric')}: {primary} has a scale of its own. "
+                "Set evaluate.margin to the difference in it that counts as none."
+            )
+        return metrics
+    for name, metric in METRICS.items():
+        if metric not in metrics and wanted in map(str.lower, metric.columns):
+            raise InputError(
+                f"{shared.origin('evaluate.metrics')}: evaluate.metrics must include {name}, "
+                f"because evaluate.primary_metric is {evaluate.primary_metric}."
+            )
+    raise InputError(
+        f"{shared.origin('evaluate.primary_metric')}: evaluate.primary_metric must be one of "
+        f"{', '.join(judged)}, but is {evaluate.primary_metric!r}."
+    )
+
+
+def find_system(settings: SystemSettings, *, download: bool) -> Pretrained:
+    def check(folder: Path) -> None:
+        if not (file := folder / "config.json").exists():
+            raise InputError(
+                f"{settings.model} is a model that bassline trained. Give its summaries under "
+                "evaluate.predictions, or use `bassline compare` on the two experiments."
+            )
+        config = read_json(file)
+        if "auto_map" in config and not settings.trust_remote_code and _is_foreign(config):
+            raise InputError(
+                f"{settings.model} runs code of its own. If you trust that, set "
+                "trust_remote_code to true for this system."
+            )
+
+    if not settings.model:
+        raise InputError("its model is missing.")
+    found = Pretrained.find(settings.model, download=download, check=check)
+    if found.version:
+        check(found.folder)
+    return found
+
+
+def _is_foreign(config: dict[str, str]) -> bool:
+    from transformers import CONFIG_MAPPING
+
+    return config.get("model_type") not in CONFIG_MAPPING

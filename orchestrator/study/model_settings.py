@@ -1,0 +1,75 @@
+"""Setting aside whatever means nothing to a trial, so that the same work has the same key."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+from nets.models.specs import MODELS, OF_NEW_DECODERS, SHARED, ModelSpec
+from nets.settings import Augmentation, ModelSettings
+from orchestrator.components.backbones import Backbone
+from orchestrator.components.system import System
+from orchestrator.config.schema import Experiment
+from orchestrator.config.typed import ResolvedConfig
+from orchestrator.errors import InputError
+
+
+def canonical_model(
+    model: ModelSettings, system: System, backbone: Backbone, length: int
+) -> ModelSettings:
+    spec, model = system.model.spec, replace(model, kind=system.model.kind)
+    used = {*SHARED.split(), *spec.settings.split()} - {"prompt", *spec.idle(model).split()}
+    if not backbone.has_decoder:
+        used |= {*OF_NEW_DECODERS.split()}
+    if not model.window:
+        fits = backbone.positions is None or length <= backbone.positions
+        used.discard("window_tokens")
+        if fits or not model.pretrained:
+            used.discard("long_input")
+    if not (model.pretrained and backbone.has_decoder):
+        used.discard("graph_start")
+    kept: dict[str, Any] = {"graph_start": "plain"} | {name: getattr(model, name) for name in used}
+    return ModelSettings(**kept, options=system.model.options)
+
+
+def canonical_augmentation(graph: Augmentation, spec: ModelSpec) -> Augmentation:
+    idle = {"shortcut_edges"} if graph.edges in ("complete", "none") else set()
+    return Augmentation(**{key: getattr(graph, key) for key in {*spec.augmentation.split()} - idle})
+
+
+def prompt_for(model: ModelSettings, backbone: Backbone) -> str:
+    """Find the prompt, which belongs to the truncation's key and not to the model's."""
+    return backbone.family.prompt * model.pretrained if model.prompt is None else model.prompt
+
+
+def check_fit(run: ResolvedConfig, system: System, backbone: Backbone) -> None:
+    for key, fault in _faults(run.experiment, system, backbone):
+        raise InputError(f"{run.origin(key)}: {key} {fault}")
+
+
+def _faults(
+    experiment: Experiment, system: System, backbone: Backbone
+) -> Iterator[tuple[str, str]]:
+    lengths = {
+        "data.max_target_tokens": experiment.data.max_target_tokens,
+        "decode.max_length": experiment.decode.max_length,
+    }
+    for key, length in lengths.items():
+        if (longest := backbone.longest_summary) and length > longest:
+            yield key, f"is {length}, but {backbone.name} writes {longest} tokens at most."
+    if experiment.train.precision == "fp16" and not backbone.family.fits_fp16:
+        why = f"in which a {backbone.model_type} model such as {backbone.name} overflows"
+        yield "train.precision", f"is fp16, {why}. Use bf16, fp32 or auto."
+    if saved := backbone.trained:
+        trained, code = saved["settings"], system.model.code
+        if (subclass := saved.get("subclass")) and subclass != (code and code.load().__name__):
+            remedy = "Name that class, or leave model.kind out and pass --trust-code."
+            yield "model.kind", f"is not {subclass}, which {backbone.name} was trained as. {remedy}"
+        ours = asdict(experiment.model) | {"kind": system.model.kind}
+        for name in MODELS[trained["kind"]].fixed.split():
+            if ours[name] != trained[name]:
+                theirs = f"{backbone.name} was trained with {trained[name]}"
+                yield f"model.{name}", f"is {ours[name]}, but {theirs}. Use the same."
+        if trained["kind"] == ours["kind"] and bool(saved["inventory"]) != system.needs_definitions:
+            why = f"{backbone.name} was trained with{'out' * system.needs_definitions} them"
+            gives = "no frames" if saved["inventory"] else "frames"
+            yield "graph.builder", f"gives {gives}, but {why}. Use the same."

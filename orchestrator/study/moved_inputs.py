@@ -1,0 +1,49 @@
+"""Inputs that lie among an experiment's own results, such as a model to train further.
+
+The run that replaces such an input moves it to history. From then on, and for as long as the
+experiment names that path, the path means the copy in history. So the same command reads the same
+input, and not its own output.
+"""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from orchestrator.config.study import Study
+from orchestrator.store.cache_store import Store
+from orchestrator.store.history import moved_inputs
+
+
+def own_inputs(study: Study) -> set[str]:
+    """List the study's paths that lie in its folder of results, relative to that folder."""
+    return {inside for path in study.paths() if (inside := _inside(study, path))}
+
+
+def follow_moved_inputs(study: Study) -> None:
+    if own_inputs(study):
+        experiment = study.shared.experiment
+        redirect(study, moved_inputs(Store(experiment.storage), experiment.name))
+
+
+def redirect(study: Study, moved: Mapping[str, str]) -> None:
+    """Point each input at its place in `moved`, whose paths are relative to the results."""
+    experiment = study.shared.experiment
+    targets = {
+        path: str(Path(experiment.storage, experiment.name, moved[inside]))
+        for path in study.paths()
+        if (inside := _inside(study, path)) in moved and inside
+    }
+    for path, target in targets.items():
+        logging.getLogger("bassline").info(
+            f"This experiment has replaced its own input {path}, which it now reads from {target}. "
+            "To read the newer one, run under another name."
+        )
+    study.change_paths(lambda path: targets.get(path, path))
+
+
+def _inside(study: Study, path: str) -> str | None:
+    experiment = study.shared.experiment
+    if "://" in experiment.storage or not Path(path).is_absolute():
+        return None
+    folder, place = Path(experiment.storage, experiment.name).resolve(), Path(path).resolve()
+    return place.relative_to(folder).as_posix() if folder in place.parents else None

@@ -1,0 +1,86 @@
+"""A trial's `model/` folder, which stands alone: weights, tokenizer, settings and a model card."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+
+from orchestrator.components.user_code import UserCode
+from orchestrator.config.secrets import reads_environment, redacted
+from orchestrator.evaluation.results.model_card import model_card
+from orchestrator.evaluation.results.schema import Results, TrialResult
+from orchestrator.inference.settings import FRAME_MODEL, SETTINGS_FILE, SummarizerSettings
+from orchestrator.stages.train import trained_in, without_secrets
+from orchestrator.store.cache_store import Entry, Store
+from orchestrator.store.formats import MODEL_MANIFEST
+from orchestrator.store.model_checksums import MANIFEST_FILE
+from orchestrator.store.owned_folder import Content
+from orchestrator.study.trials import Trial
+
+
+def model_files(
+    store: Store, trial: Trial, result: TrialResult, results: Results
+) -> dict[str, Content]:
+    """Collect the files by name within the folder. A trial that has no model has none."""
+    if not (entry := store.entry(trial.train.folder)):
+        return {}
+    data, builder = trial.train.data, trial.system.builder
+    frames = data.graph.frames if data.graph else None
+    settings, files = _settings(trial), dict[str, Content]()
+    settings.precision = trained_in(entry)
+    if frames and frames.parser.model:
+        tagger = store.require(frames.model_copy)
+        files = {f"{FRAME_MODEL}/{file}": Content.cached(tagger, file) for file in tagger.files}
+        settings.graph.frame_model = FRAME_MODEL
+    if builder and (code := builder.code):
+        files |= code_files(code, "code/graph")
+        settings.graph.builder = f"code/graph/{code.entry}:{code.name}"
+    if code := trial.system.model.code:
+        files |= code_files(code, "code/model")
+        settings.model_code = f"code/model/{code.entry}:{code.name}"
+    settings.checksums = {name: content.checksum for name, content in files.items()}
+    files[SETTINGS_FILE] = Content.of(json.dumps(settings.to_json(), indent=2).encode())
+    files["README.md"] = Content.of(model_card(results, result))
+    return files | entry_files(entry, _scrubbed(store, entry, trial))
+
+
+def _settings(trial: Trial) -> SummarizerSettings:
+    """Collect the settings as they were written, and so without secrets."""
+    experiment, data = trial.configured.experiment, trial.train.data
+    graph = replace(
+        experiment.graph,
+        builder=experiment.graph.builder if data.graph else None,
+        options=trial.options("graph"),
+        parser_model=trial.stored_value("graph.parser_model") if data.graph else None,
+        frame_model=None,
+    )
+    prompt = trial.stored_value("model.prompt") or data.cut.prompt
+    settings = SummarizerSettings(
+        data.cut.length, experiment.data.truncation, prompt, graph, experiment.decode
+    )
+    settings.model_options = trial.options("model")
+    if data.graph and data.graph.given:
+        settings.graph_column = data.graph.given.column
+    return settings
+
+
+def _scrubbed(store: Store, entry: Entry, trial: Trial) -> dict[str, bytes]:
+    """Write model.json anew if the cache has it with a secret, as earlier versions stored it."""
+    settings = repr(trial.train.model)
+    if not reads_environment(trial.options("model")) and redacted(settings) == settings:
+        return {}
+    description = json.loads(store.load(entry, "model.json"))
+    description["settings"] |= without_secrets(description["settings"])
+    return {"model.json": json.dumps(description, indent=2).encode()}
+
+
+def code_files(code: UserCode, folder: str) -> dict[str, Content]:
+    return {f"{folder}/{name}": Content.of(content) for name, content in code.files.items()}
+
+
+def entry_files(entry: Entry, replaced: Mapping[str, bytes]) -> dict[str, Content]:
+    """Collect an entry's files, and last a manifest that says where they came from."""
+    files = {file: Content.cached(entry, file) for file in entry.files}
+    files |= {file: Content.of(content) for file, content in replaced.items()}
+    listed = entry.files | {file: (len(replaced[file]), files[file].checksum) for file in replaced}
+    manifest = MODEL_MANIFEST.stamped({"entry": entry.name, "files": listed})
+    return files | {MANIFEST_FILE: Content.of(json.dumps(manifest, indent=2).encode())}

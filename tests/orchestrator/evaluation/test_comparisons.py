@@ -1,0 +1,132 @@
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from orchestrator.config.sweep import Cell
+from orchestrator.evaluation.comparisons import compare
+from orchestrator.evaluation.conclusion import conclude
+from orchestrator.evaluation.findings import findings
+from orchestrator.evaluation.labels import LENGTH, OMEGA
+from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.statistics import estimate
+from orchestrator.evaluation.verdict import verdict
+from tests.orchestrator.evaluation.studies import SWEEP, judged, simulate, study
+
+
+def outcomes(results):
+    found = findings(results, "rouge2")
+    return {(each.kind, each.variant, each.against): each.verdict for each in found}
+
+
+def test_who_meets_whom():
+    results = study({"full": 2, "shuffled": 0, "no-graph": 0}, baselines={"lead": 1, "oracle": 9})
+    assert outcomes(results) == {
+        ("reference", "full", "no-graph"): "helps",
+        ("reference", "shuffled", "no-graph"): "equivalent",
+        ("control", "full", "shuffled"): "helps",
+        ("baseline", "full", "lead"): "helps",
+        ("baseline", "shuffled", "lead"): "hurts",
+        ("baseline", "no-graph", "lead"): "hurts",
+    }
+    assert json.loads(json.dumps(results.comparisons, allow_nan=False)) == results.comparisons
+
+
+@pytest.mark.parametrize(
+    ("reference", "pair"),
+    [
+        (None, ("control", "full", "shuffled")),
+        ("full", ("reference", "shuffled", "full")),
+        ("shuffled", ("reference", "full", "shuffled")),
+    ],
+)
+def test_a_graph_meets_its_control_once(reference, pair):
+    assert [*outcomes(study({"full": 2, "shuffled": 0}, reference=reference))] == [pair]
+
+
+def test_variants_meet_at_the_same_point_and_shared_trials_count_once():
+    effects = {
+        "full": lambda at: at[LENGTH] / 100 + at[OMEGA],
+        "no-graph": lambda at: at[LENGTH] / 100,
+    }
+    found = findings(study(effects, SWEEP, baselines={"lead": 0}), "rouge2")
+    assert Counter((each.variant, each.against) for each in found) == {
+        ("full", "no-graph"): 12,
+        ("full", "lead"): 12,
+        ("no-graph", "lead"): 3,
+    }
+    for each in found[:12]:
+        assert each.difference == pytest.approx(each.point[OMEGA], abs=0.1)
+    assert [each.point for each in found[-3:]] == [{LENGTH: length} for length in SWEEP[LENGTH]]
+
+
+def test_seeds_are_paired_by_number_and_the_primary_comparison_is_not_corrected():
+    results, scores = simulate({"full": 1, "other": 0, "no-graph": 0}, seeds=4)
+    results.trials = [*results.trials[1:4], *results.trials[-2:3:-1]]
+    results = judged(results, scores)
+    [full] = [each for each in findings(results, "rouge2") if each.variant == "full"]
+    paired = [
+        scores[f"full-seed{n}"]["rouge2"] - scores[f"no-graph-seed{n}"]["rouge2"] for n in (2, 3)
+    ]
+    expected = estimate(np.array(paired), alpha=0.05)
+    assert (full.seeds, full.low, full.high) == pytest.approx((2, expected.low, expected.high))
+
+
+def test_the_others_share_their_error_rate_and_each_interval_says_its_level():
+    effects = {"full": 0, "ahead": 3, "one": 0, "two": 0, "no-graph": 0, "positive": 5}
+    results = study(effects)
+    levels = {each.variant: (each.primary, each.level) for each in findings(results, "rouge2")}
+    assert levels == {
+        "full": (True, 0.95),
+        "ahead": (False, 1 - 0.05 / 3),
+        "one": (False, 0.975),
+        "two": (False, 0.975),
+        "positive": (False, 0.95),
+    }
+    assert not any(each.primary for each in findings(results, "rouge1"))
+    assert ("positive", "positive", "no-graph") in outcomes(study(effects, reference="full"))
+
+
+def test_intervals_that_the_first_release_stored_get_their_true_level():
+    document = study({"full": 0, "one": 0, "two": 0, "shuffled": 0, "no-graph": 0}).to_json()
+    for entry in document["comparisons"]:
+        for later in "level", "primary", "seed_error", "example_error":
+            del entry[later]
+    del document["verdict"]
+    opened = conclude(Results.from_json(document | {"format_version": 1}))
+    levels = {each.kind: each.level for each in findings(opened, "rouge2")}
+    assert levels == {"reference": 0.9875, "control": 1 - 0.05 / 3}
+    assert "98.75% interval" in verdict(opened).text
+
+
+@pytest.mark.parametrize("size", [{"seeds": 1}, {"examples": 1}])
+def test_one_seed_or_example_gives_a_difference_and_no_verdict(size):
+    [found] = findings(study({"full": 9, "no-graph": 0}, **size), "rouge2")
+    assert found.difference == pytest.approx(9, abs=1)
+    assert (found.verdict, found.low, found.wins) == (None, None, found.examples)
+
+
+def test_a_trial_is_not_compared_with_itself():
+    results, scores = simulate({"no-graph": 0})
+    for trial in results.trials:
+        trial.cells.append(Cell("alias", {}))
+    assert compare(results, scores) == []
+
+
+def test_a_users_metric_has_its_own_direction_and_scale():
+    results, scores = simulate({"full": 1, "no-graph": 0})
+    results.user_metrics = {"errors": "lower"}
+    for trial in results.trials:
+        scores[trial.name]["errors"] = 1 - scores[trial.name]["rouge2"] / 100
+        trial.metrics["errors"] = scores[trial.name]["errors"].mean()
+    results = judged(results, scores)
+    (errors,), (rouge,) = findings(results, "errors"), findings(results, "rouge2")
+    assert errors.difference == pytest.approx(-rouge.difference / 100)
+    assert (errors.standing, errors.wins) == ("helps", rouge.wins)
+    results.primary_metric, results.margin = "errors", 5
+    results = judged(results, scores)
+    assert [findings(results, name)[0].standing for name in ("errors", "rouge2")] == [
+        "equivalent",
+        "helps",
+    ]
