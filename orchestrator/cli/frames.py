@@ -3,12 +3,19 @@
 import json
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from nets.models.tagger.settings import FrameTraining
 from orchestrator.cli.options import AsJson
+from orchestrator.errors import StageError
+
+if TYPE_CHECKING:
+    from orchestrator.store.cache_store import Store
+    from orchestrator.study.callbacks import Callback
+    from orchestrator.study.frame_tagger import TrainTagger
+    from orchestrator.study.runner import Executor
 
 app = typer.Typer(help="Train and score frame parsers on FrameNet 1.7.", no_args_is_help=True)
 _DEFAULTS = FrameTraining()
@@ -44,7 +51,7 @@ def train(
     from orchestrator.ray.ray_executor import RayExecutor
     from orchestrator.ray.shared_storage import check_persistent
     from orchestrator.store.cache_store import Store
-    from orchestrator.study.frame_tagger import TrainTagger, train_tagger
+    from orchestrator.study.frame_tagger import TrainTagger
     from orchestrator.study.run import log_file
 
     check_name(name)
@@ -57,14 +64,38 @@ def train(
     check_persistent(store)
     executor = RayExecutor(store, Resources(), [stage])
     with quiet_terminal(log_file(store, name)) as bars, closing(executor):
-        facts = train_tagger(stage, store, name, tracking_uri, executor, bars)
+        outcome = train_and_log(stage, store, name, tracking_uri, executor, bars)
     if as_json:
-        print(json.dumps(facts, indent=2))
+        print(json.dumps(outcome, indent=2))
     else:
-        print(f"{facts['steps']:,} steps in {facts['seconds'] / 60:.1f} min. To use it,", end=" ")
-        print("set" if store.is_local else f"copy {facts['model']} to a FOLDER, and set")
-        path = json.dumps(facts["model"]) if store.is_local else "FOLDER"
+        print(
+            f"{outcome['steps']:,} steps in {outcome['seconds'] / 60:.1f} min. To use it,", end=" "
+        )
+        print("set" if store.is_local else f"copy {outcome['model']} to a FOLDER, and set")
+        path = json.dumps(outcome["model"]) if store.is_local else "FOLDER"
         print(f"  graph: {{frame_parser: neural, frame_model: {path}}}")
+
+
+def train_and_log(
+    stage: "TrainTagger",
+    store: "Store",
+    name: str,
+    tracking_uri: str | None,
+    executor: "Executor",
+    display: "Callback",
+) -> dict[str, Any]:
+    """Train a tagger and log it to MLflow. Return its metrics, and under `model` its folder."""
+    from orchestrator.study.callbacks import CallbackList
+    from orchestrator.study.frame_tagger import train_tagger
+    from orchestrator.tracking.callbacks import TaggerLogger
+
+    logger = TaggerLogger(stage, store, name, tracking_uri)
+    with CallbackList([display, logger]) as callbacks:
+        metrics, error = train_tagger(stage, store, name, executor, callbacks)
+        logger.conclude(metrics, error)
+    if error:
+        raise StageError(error)
+    return metrics | {"model": store.shown(f"{name}/model")}
 
 
 @app.command()

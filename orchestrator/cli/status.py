@@ -1,4 +1,4 @@
-"""`status`."""
+"""`bassline status`: whether an experiment is running, and how far each trial is."""
 
 import json
 
@@ -21,20 +21,19 @@ def status(folder: Results, as_json: AsJson = False) -> None:
     from orchestrator.evaluation.results.run_folder import RunFolder
     from orchestrator.evaluation.results.status import read_status
 
-    found = read_status(RunFolder.at(folder))
+    run = read_status(RunFolder.at(folder))
     if as_json:
-        return print(json.dumps(found, indent=2))
+        return print(json.dumps(run, indent=2))
     table = Table(
         Column("Trial", overflow="fold"),
         "Status",
         Column("Step", justify="right"),
         box=box.SIMPLE_HEAD,
     )
-    for trial in found["trials"]:
+    for trial in run["trials"]:
         steps = "?" if trial["steps"] is None else trial["steps"]
         table.add_row(trial["name"], trial["status"], f"{trial['step']}/{steps}")
-    last = f" Last seen at {found['progress']}" * (
-        found["state"] != "finished" and bool(found["progress"])
-    )
+    was_cut_short = run["state"] != "finished" and run["progress"]
+    last = f" Last seen at {run['progress']}" if was_cut_short else ""
     console = Console(markup=False, highlight=False, emoji=False)
-    return console.print(table, _STATES[found["state"]] + last)
+    return console.print(table, _STATES[run["state"]] + last)

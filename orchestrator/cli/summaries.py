@@ -1,11 +1,11 @@
-"""What `run`, `plan` and `cache` print for a person."""
+"""Print the results of `run`, the forecast of `plan` and the tables of `cache` for a person."""
 
 import shlex
 from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -32,6 +32,9 @@ from orchestrator.machine.hardware import Machine
 from orchestrator.ray.cluster import is_local
 from orchestrator.store.usage import CacheEntry
 
+if TYPE_CHECKING:
+    from orchestrator.study.forecast.summary import Forecast
+
 _SAMPLE_CHARACTERS = 300
 
 
@@ -56,11 +59,11 @@ def _first_sample(results: Results, folder: RunFolder) -> dict[str, str]:
         example, shown = next(folder.examples()), systems(results)[:3]
         texts = {"source": " ".join(example.documents), "reference": "".join(example.summaries[:1])}
         texts |= {system.label: next(folder.summaries(system.names[0])) for system in shown}
-        stored, ours = (
-            [(trial.name, repr(trial.metrics)) for trial in each.trials]
-            for each in (folder.results(), results)
+        stored, expected = (
+            [(trial.name, repr(trial.metrics)) for trial in version.trials]
+            for version in (folder.results(), results)
         )
-        return texts if stored == ours else {}
+        return texts if stored == expected else {}
     return {}
 
 
@@ -85,21 +88,21 @@ def show_verdict(results: Results) -> None:
 def _scores(test_set: str, results: Results) -> Table:
     """Give each system's mean over its seeds."""
     rows = {
-        own.label + f" ({len(own.trials)} seeds)" * (len(own.trials) > 1): {
-            name: fmean(own.values(name)) for name in own.trials[0].metrics
+        f"{group.label} ({len(group.trials)} seeds)" if len(group.trials) > 1 else group.label: {
+            name: fmean(group.values(name)) for name in group.trials[0].metrics
         }
-        for own in systems(results)
+        for group in systems(results)
     } | results.baselines
-    metrics = [name for name in score_columns(results) if any(name in own for own in rows.values())]
+    metrics = [name for name in score_columns(results) if any(name in row for row in rows.values())]
     columns = [Column(metric_name(name), justify="right", no_wrap=True) for name in metrics]
     table = Table(Column(test_set, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
-    for system, own in rows.items():
-        cells = [f"{own[name]:.{digits(name)}f}" if name in own else "" for name in metrics]
+    for system, means in rows.items():
+        cells = [f"{means[name]:.{digits(name)}f}" if name in means else "" for name in metrics]
         table.add_row(system, *cells)
     return table
 
 
-def show_forecast(forecast: dict[str, Any]) -> None:
+def show_forecast(forecast: "Forecast") -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     trials = Table(Column("Trial", overflow="fold"), "State", box=box.SIMPLE_HEAD)
     for trial in forecast["trials"]:
@@ -113,14 +116,14 @@ def show_forecast(forecast: dict[str, Any]) -> None:
         will_run_on = ", ".join(sorted({_device(name) for name in left.get(phase, ())}))
         stages.add_row(phase, cached, ran_on, will_run_on, _need(phase, forecast["resources"]))
     console.print(trials, stages)
-    if is_local() and not Machine.here().gpus and any("GPU" in own for own in left.values()):
+    if is_local() and not Machine.here().gpus and any("GPU" in names for names in left.values()):
         console.print("It asks for GPUs, and this machine has none.", style="yellow")
     console.print(f"Storage: {forecast['storage']}", soft_wrap=True)
     for warning in forecast["warnings"]:
         console.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
     for search in forecast["searches"]:
-        variants, left = listing(search["variants"]), search["trials"] - search["ended"]
-        console.print(f"Tuning {variants}: {left} of {search['trials']} candidates to train.")
+        variants, remaining = listing(search["variants"]), search["trials"] - search["ended"]
+        console.print(f"Tuning {variants}: {remaining} of {search['trials']} candidates to train.")
     if (estimate := forecast["estimate"])["seconds"]:
         console.print(
             f"What is left takes about {duration(estimate['seconds'])} on this machine, "
@@ -130,13 +133,9 @@ def show_forecast(forecast: dict[str, Any]) -> None:
         )
     if most := forecast["auto_seeds"]:
         console.print(
-            "Those are the trials of the next look. If the comparison stays open, seeds are "
+            "Those are the trials that run next. If the comparison stays open, seeds are "
             f"added: {most['trials']} more trials at most, or {duration(most['seconds'])} and "
             f"{most['disk_gb']:.1f} GB for all that is left."
-        )
-    if seconds := forecast["training_seconds"]:
-        console.print(
-            f"At the pace of this store's earlier runs, training takes {duration(seconds)}."
         )
 
 
@@ -150,20 +149,20 @@ def _need(phase: str, resources: dict[str, Any]) -> str:
     need = resources.get(phase, {})
     units = {"cpus": "CPU", "gpus": "GPU", "memory_gb": "GB"}
     sizes = [f"{need[key]:g} {unit}" for key, unit in units.items() if need.get(key) is not None]
-    each = ", ".join(sizes)
+    size = ", ".join(sizes)
     unsized = "a GPU or a share of the cores" if phase in ("train", "decode") else "1 CPU"
     count = need.get("actors") or "as many as fit"
     if phase == "train":
         count = f"{need['workers']} per trial" if need["workers"] else "one per GPU"
-    return f"{'workers' if phase == 'train' else 'actors'}: {count}, each {each or unsized}"
+    return f"{'workers' if phase == 'train' else 'actors'}: {count}, each {size or unsized}"
 
 
 def show_cache(kept: list[CacheEntry], pruned: list[CacheEntry]) -> None:
     console, groups = Console(markup=False, highlight=False, emoji=False), defaultdict(list)
     for cached in kept:
         groups[cached.product, ", ".join(cached.used_by)].append(cached.bytes)
-    numbers = (Column(name, justify="right") for name in ("Entries", "Size"))
-    table = Table("Holds", *numbers, "Used by", box=box.SIMPLE_HEAD)
+    figures = (Column(name, justify="right") for name in ("Entries", "Size"))
+    table = Table("Holds", *figures, "Used by", box=box.SIMPLE_HEAD)
     for (product, users), sizes in sorted(groups.items()):
         table.add_row(product, str(len(sizes)), decimal(sum(sizes)), users or "nothing")
     console.print(table)
@@ -174,8 +173,8 @@ def show_cache(kept: list[CacheEntry], pruned: list[CacheEntry]) -> None:
 
 
 def show_history(history: list[dict[str, Any]]) -> None:
-    numbers = (Column(name, justify="right") for name in ("Models", "Size"))
-    table = Table(Column("History", overflow="fold"), "Moved", *numbers, box=box.SIMPLE_HEAD)
+    figures = (Column(name, justify="right") for name in ("Models", "Size"))
+    table = Table(Column("History", overflow="fold"), "Moved", *figures, box=box.SIMPLE_HEAD)
     for folder in history:
         moved = f"{datetime.fromisoformat(folder['moved']).astimezone():%Y-%m-%d %H:%M}"
         table.add_row(folder["path"], moved, str(folder["models"]), decimal(folder["bytes"]))

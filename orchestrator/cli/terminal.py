@@ -1,4 +1,4 @@
-"""A quiet terminal: one bar per stage, with the libraries' chatter sent to a log file."""
+"""Show one progress bar for each phase, and send the libraries' output to a log file."""
 
 import logging
 import os
@@ -13,35 +13,38 @@ from rich.progress import BarColumn, Progress, ProgressColumn, TaskID, TextColum
 
 from orchestrator.config.secrets import redacted
 from orchestrator.stages.phases import Phase
+from orchestrator.study import callbacks
 
 PLAIN_LINE_SECONDS = 30
 
 
-class ProgressBars:
-    """Where there is no terminal, as in a job's log, a line now and then stands for each bar."""
+class ProgressBars(callbacks.Callback):
+    """Shows a bar for each phase or, with no terminal, as in a job's log, a line now and then."""
 
     def __init__(self, progress: Progress) -> None:
-        self.progress, self.printed, self.subject = progress, 0.0, ""
+        self.progress, self.printed_at = progress, 0.0
+        self.trial: str | None = None
         self.tasks: dict[Phase, TaskID] = {}
 
-    def __call__(self, phase: Phase, done: float, total: float, note: str) -> None:
-        if new := phase not in self.tasks:
-            self.tasks[phase] = self.progress.add_task(phase, note=note)
-        elif done < total and self.progress.tasks[self.tasks[phase]].finished:  # another round
-            self.progress.reset(self.tasks[phase], note=note)
-        self.progress.update(self.tasks[phase], completed=done, total=total, note=note)
-        # A trial gets a line as soon as it has a loss.
-        subject = note.partition(":")[0] if ", loss" in note else self.subject
-        new, self.subject = new or subject != self.subject, subject
-        due = new or done >= total or time.monotonic() - self.printed > PLAIN_LINE_SECONDS
-        if self.progress.disable and due:
-            self.progress.console.print(f"{time.strftime('%X')}  {phase:<8}  {note}")
-            self.printed = time.monotonic()
+    def on_progress(self, progress: callbacks.Progress) -> None:
+        bars, phase, text = self.progress, progress.phase, progress.text
+        is_finished = progress.done >= progress.total
+        if is_new := phase not in self.tasks:
+            self.tasks[phase] = bars.add_task(phase, note=text)
+        elif not is_finished and bars.tasks[self.tasks[phase]].finished:  # another set of seeds
+            bars.reset(self.tasks[phase], note=text)
+        bars.update(self.tasks[phase], completed=progress.done, total=progress.total, note=text)
+        if progress.trial and progress.trial != self.trial:
+            is_new, self.trial = True, progress.trial
+        is_due = is_new or is_finished or time.monotonic() - self.printed_at > PLAIN_LINE_SECONDS
+        if bars.disable and is_due:
+            bars.console.print(f"{time.strftime('%X')}  {phase:<8}  {text}")
+            self.printed_at = time.monotonic()
 
 
 @contextmanager
 def quiet_terminal(log: Path) -> Iterator[ProgressBars]:
-    """Redirect the descriptors themselves, since Ray's daemons and C++ code write to those."""
+    """Redirect the file descriptors themselves, since Ray's daemons and C++ code write to those."""
     log.parent.mkdir(parents=True, exist_ok=True)
     out, err = os.dup(1), os.dup(2)
     with log.open("ab") as file, open(err, "w", encoding="utf-8") as screen:  # noqa: PTH123

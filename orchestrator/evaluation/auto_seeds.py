@@ -1,4 +1,4 @@
-"""`sweep.seeds: auto`: after each look at the results, which variants get more seeds."""
+"""Decide, for `sweep.seeds: auto`, which variants get more seeds after each set of results."""
 
 from collections.abc import Mapping
 
@@ -8,33 +8,36 @@ from orchestrator.evaluation.evidence import evidence
 from orchestrator.evaluation.results.schema import Results
 from orchestrator.evaluation.undecided import open_comparison
 
-Look = Mapping[Arm, int]  # the number of seeds of the variants of each arm
+SeedCounts = Mapping[Arm, int]  # the number of seeds that each arm's variants get
 
 
-def first_look(arms: set[Arm]) -> Look:
-    """Leave out the controls that only some outcomes need."""
+def first_seed_counts(arms: set[Arm]) -> SeedCounts:
+    """Give each arm the first number of seeds, but none to controls that few outcomes need."""
     waiting: set[Arm] = set()
     if {"graph", "no-graph"} <= arms:
         waiting = {"control", "positive-edges"} if "positive" in arms else {"control"}
     return {arm: 0 if arm in waiting else LOOKS[0] for arm in arms}
 
 
-def next_look(look: Look, results: Results) -> Look | None:
-    """Decide what to train next, if anything. It follows from the scores alone."""
-    found = evidence(results)
-    gains = (each for each in found if each.main.standing == "helps")
-    if look.get("control") == 0 and any(each.outcome != "undertrained" for each in gains):
-        return {**look, "control": look["graph"]}
+def next_seed_counts(counts: SeedCounts, results: Results) -> SeedCounts | None:
+    """Return the next counts, or None if the study is decided. Only the scores enter this."""
+    cases = evidence(results)
+    gains = (case for case in cases if case.main.standing == "helps")
+    if counts.get("control") == 0 and any(gain.outcome != "undertrained" for gain in gains):
+        return {**counts, "control": counts["graph"]}
     # A training setting may diverge, and is then passed over. Any other failure would recur.
     failed = (trial.cells[0].point for trial in results.trials if trial.status == "failed")
     if any(question(point) == point for point in failed):
         return None
-    undecided = [each.seeds for each in map(open_comparison, found) if each]
+    undecided = [comparison.seeds for comparison in map(open_comparison, cases) if comparison]
     if more := next((count for count in LOOKS if count > min(undecided, default=count)), None):
-        seen = [arm for arm in look if all(arm in each.seen for each in found)]
-        larger = {arm: max(n, more) if n and arm not in seen else n for arm, n in look.items()}
-        if larger != look:
+        settled = [arm for arm in counts if all(arm in case.seen for case in cases)]
+        larger = {
+            arm: max(count, more) if count and arm not in settled else count
+            for arm, count in counts.items()
+        }
+        if larger != counts:
             return larger
-    if look.get("positive-edges") == 0 and any(each.doubts_edges for each in found):
-        return {**look, "positive-edges": LOOKS[0]}
+    if counts.get("positive-edges") == 0 and any(case.doubts_edges for case in cases):
+        return {**counts, "positive-edges": LOOKS[0]}
     return None

@@ -1,1 +1,24 @@
-"""Upgrade what earlier releases stored. No other package knows of them."""
+"""Upgrade what earlier releases stored. No other package knows of those releases.
+
+| Module | Upgrades | When |
+| --- | --- | --- |
+| `documents` | results.json, summarizer.json and model.json | As one is read |
+| `experiment_files` | A stored experiment.yaml or config.yaml | As one is read |
+| `results_folder` | A folder of results without written.json | Before it is first written to |
+| `splits`, `parses`, `trainings` | Stages stored under other keys | As a study is planned |
+| `shards` | Predictions, scores and columns that were wrong, by withdrawing them | Likewise |
+
+A manifest does not list the inputs of its stage, so only a plan can tell what was built on what.
+That is why the cache is upgraded as a study is planned. Where a wrong result may have models built
+on it, in any experiment, its stage gets another key, and so do all later stages.
+
+The manifests of the cache have had three formats:
+
+1. Version 0.1.0, with no `gaps`, `made_from` or `revision` in their metadata.
+2. A shard of parses may leave some to its siblings. `revision` counts a stage's corrections.
+3. Every correction in this package is made, so only older entries are looked at.
+
+To correct a result, add a format to `store.formats.ENTRY`, and a check of older entries here.
+"""
+
+CORRECTED_FORMAT = 3

@@ -1,66 +1,88 @@
-"""The record of a folder that version 0.1.0 wrote, which kept none.
+"""Write the record of a folder of results that version 0.1.0 made, which kept none.
 
-Only files that show themselves to be bassline's enter it. Any other is the user's.
+Only files that show themselves to be bassline's enter it. Any other is the user's. Nothing tells
+whether the user has edited a table or a model card, so those are first copied to `earlier/`.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+import logging
+import re
+from collections.abc import Iterator
 from typing import Any
 
-from orchestrator.evaluation.results.model_card import model_card
-from orchestrator.evaluation.results.schema import Results
 from orchestrator.store.cache_store import Store
-from orchestrator.store.owned_folder import Content, Record
+from orchestrator.store.owned_folder import Record
 from orchestrator.store.results_layout import (
     EXPERIMENT_FILE,
+    REPORT_FILE,
     RESULTS_FILE,
     SCORE_FILES,
-    trial_folder,
 )
 
-# Not built any more for a study whose graphs are mostly empty.
-_WITHDRAWN = ("figures/differences.png", "figures/differences.svg")
-_TOGETHER = 250_000_000  # ns: enough to write the last tables, and too few to edit one
+EARLIER_FOLDER = "earlier"
+_TABLE_SUFFIXES = ("csv", "md", "tex")
+_FIGURE = re.compile(
+    r"(cost|differences|graph-size|novel-ngrams|omega-p|score-by-[\w-]+|scores|validation)"
+    r"\.(png|svg)"
+)
 
 
-def first_record(
-    store: Store, root: str, results: Results | None, report: Mapping[str, Content]
-) -> Record:
-    """Build the record from the folder's own `results`, if any, and a `report` made from them."""
-    kinds = "trials", "baselines"
-    systems = [f"{kind}/{name}" for kind in kinds for name in store.children(f"{root}/{kind}")]
+def migrate_record(store: Store, root: str) -> Record:
+    """Read a folder's record, after writing one if it has none."""
+    if record := Record.read(store, root):
+        return record
+    systems = [
+        f"{kind}/{name}"
+        for kind in ("trials", "baselines")
+        for name in store.children(f"{root}/{kind}")
+    ]
     names = [EXPERIMENT_FILE] if _has_provenance(store, f"{root}/{EXPERIMENT_FILE}") else []
-    names += [name for system in systems for name in _of_system(store, root, system)]
-    names += [RESULTS_FILE] if results else []
-    # Where it is known what was written, an edit that the user has made since is seen as one.
-    known = _of_report(store, root, report)
+    names += [name for system in systems for name in _system_files(store, root, system)]
+    editable = []
+    if {"trials", "baselines"} <= _document(store, f"{root}/{RESULTS_FILE}").keys():
+        names.append(RESULTS_FILE)
+        editable += _report_files(store, root)
+    weights: dict[str, str] = {}  # their manifests say what was written, so damage is still seen
     for model in ["model", *(f"{system}/model" for system in systems)]:
         for folder in model, f"{model}/frame-model":
             manifest = _document(store, f"{root}/{folder}/manifest.json")
             if {"entry", "files"} <= manifest.keys():
-                known |= {f"{folder}/{file}": own for file, (_, own) in manifest["files"].items()}
+                weights |= {f"{folder}/{file}": sha for file, (_, sha) in manifest["files"].items()}
                 names += [f"{folder}/manifest.json", f"{folder}/summarizer.json"]
-                names += [f"{folder}/README.md"] * (folder.startswith("trials") and folder == model)
-    for trial in results.trials if results else ():
-        if results and (card := f"{trial_folder(trial.name)}/model/README.md") in names:
-            known[card] = Content.of(model_card(results, trial)).checksum
-    found = {name: store.checksum(f"{root}/{name}") for name in names if name not in known}
-    return Record({name: checksum for name, checksum in (known | found).items() if checksum})
+                if folder == model and folder.startswith("trials"):
+                    editable.append(f"{folder}/README.md")
+    checksums = {name: store.checksum(f"{root}/{name}") for name in names + editable}
+    record = Record({name: sha for name, sha in (checksums | weights).items() if sha})
+    _keep_copies(store, root, [name for name in editable if name in record.files])
+    record.write(store, root)
+    return record
 
 
-def _of_report(store: Store, root: str, report: Mapping[str, Content]) -> dict[str, str]:
-    """Find the report's unedited files. One unlike today's was built otherwise, or edited.
+def _keep_copies(store: Store, root: str, names: list[str]) -> None:
+    for name in names:
+        if not store.exists(copy := f"{root}/{EARLIER_FOLDER}/{name}"):
+            store.copy(f"{root}/{name}", copy)
+    if names:
+        logging.getLogger("bassline").info(
+            "The earlier report and model cards, with any edits of yours, are kept in "
+            f"{store.shown(f'{root}/{EARLIER_FOLDER}')}"
+        )
 
-    The report's files were written together, so one newer than all unchanged ones is edited.
-    """
-    found = {name: store.checksum(f"{root}/{name}") for name in [*report, *_WITHDRAWN]}
-    times = {name: store.modified(f"{root}/{name}") for name in found if found[name]}
-    same = [name for name in report if found[name] == report[name].checksum]
-    written = max((times[name] for name in same), default=0)
-    return {name: found[name] or "" for name in times if times[name] <= written + _TOGETHER}
+
+def _report_files(store: Store, root: str) -> list[str]:
+    """Find the page, each table that is there in all its formats, and the figures by name."""
+    tables = set(store.children(f"{root}/tables"))
+    stems = sorted({name.rpartition(".")[0] for name in tables})
+    formats = ([f"{stem}.{suffix}" for suffix in _TABLE_SUFFIXES] for stem in stems)
+    figures = filter(_FIGURE.fullmatch, store.children(f"{root}/figures"))
+    return [
+        REPORT_FILE,
+        *(f"tables/{name}" for names in formats if tables.issuperset(names) for name in names),
+        *(f"figures/{name}" for name in figures),
+    ]
 
 
-def _of_system(store: Store, root: str, system: str) -> Iterator[str]:
+def _system_files(store: Store, root: str, system: str) -> Iterator[str]:
     if _has_provenance(store, f"{root}/{system}/config.yaml"):
         yield f"{system}/config.yaml"
     tests = [f"{system}/tests/{name}" for name in store.children(f"{root}/{system}/tests")]

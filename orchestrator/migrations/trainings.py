@@ -1,37 +1,40 @@
-"""Keeping the graph models that an earlier version trained from its own quick start.
+"""Graph models that an earlier version trained from its own quick start.
 
-They serve only while a study needs no other graph model. Arms or seeds with different starts could
-not be compared, and an edge control with today's would vouch for a model that never had it.
+They are used only while a study needs no other graph model. Arms or seeds with different starts
+could not be compared, and an edge control with today's would vouch for a model that never had it.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
-from orchestrator.stages.predict import Decode
-from orchestrator.stages.train import QUICK_START_VERSION
+from orchestrator.stages.train import QUICK_START_VERSION, Train
 from orchestrator.store.cache_store import Store
-from orchestrator.study.trials import Trial
-
-EARLIER = range(QUICK_START_VERSION - 1, 0, -1)  # the `start_version` of those models, newest first
 
 
-def with_earlier_start(trials: list[Trial], store: Store) -> list[Trial]:
-    """Give the trials earlier keys if the store has every one of a version, or its checkpoint."""
+@dataclass(frozen=True, eq=False)
+class EarlierStartTrain(Train):
+    start_version: int = 1
 
-    def is_begun(trial: Trial, version: int) -> bool:
-        train = replace(trial.train, start_version=version)
-        return train.done(store) or train.has_checkpoint(store)
-
-    quick = [trial for trial in trials if trial.train.model.graph_start == "quick"]
-    for version in EARLIER:
-        if quick and all(is_begun(trial, version) for trial in quick):
-            earlier = {id(trial): with_start_version(trial, version) for trial in quick}
-            return [earlier.get(id(trial), trial) for trial in trials]
-    return trials
+    @property
+    def quick_start_key(self) -> Any:
+        return ("quick", self.start_version) if self.start_version > 1 else "quick"
 
 
-def with_start_version(trial: Trial, version: int) -> Trial:
-    train, scores = replace(trial.train, start_version=version), {}
-    for split, score in trial.scores.items():
-        assert isinstance(score.predictions, Decode)
-        scores[split] = replace(score, predictions=replace(score.predictions, train=train))
-    return replace(trial, train=train, scores=scores)
+def stored_alternatives(train: Train) -> list[Train]:
+    """List the trainings that the store may hold in place of this one, newest first."""
+    if train.model.graph_start != "quick":
+        return []
+    values = {field.name: getattr(train, field.name) for field in fields(Train)}
+    versions = range(QUICK_START_VERSION - 1, 0, -1)
+    return [EarlierStartTrain(**values, start_version=version) for version in versions]
+
+
+def migrate_trainings(trains: Sequence[Train], store: Store) -> list[Train]:
+    """Swap in those of an earlier start, if the store has each one's model or checkpoint."""
+    quick = [train for train in trains if train.model.graph_start == "quick"]
+    for earlier in zip(*map(stored_alternatives, quick), strict=True):
+        if all(train.done(store) or train.has_checkpoint(store) for train in earlier):
+            swapped = dict(zip(quick, earlier, strict=True))
+            return [swapped.get(train, train) for train in trains]
+    return list(trains)

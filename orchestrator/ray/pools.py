@@ -1,4 +1,4 @@
-"""Shards through Ray Data: a data set of the missing ones, and a pool of actors to commit them."""
+"""Compute shards with Ray Data: a data set of jobs, mapped over a pool of actors."""
 
 import os
 import pickle
@@ -23,6 +23,8 @@ RETRIES = 2
 
 
 class Actor:
+    """Runs jobs, and returns each one's error, so that one bad shard ends no pool."""
+
     def __init__(
         self, jobs: Sequence[Job], probe: SharedStorageProbe, allocation: Allocation
     ) -> None:
@@ -59,15 +61,15 @@ def run_jobs(
 
     Ray's own retries are not enough: they are spent before it notices that a node has gone.
     """
-    waiting, fruitless = dict(enumerate(jobs)), 0
+    waiting, failed_pools = dict(enumerate(jobs)), 0
     while waiting:
-        numbers = list(waiting)
+        indices = list(waiting)
         try:
             for index, outcome in _pool(list(waiting.values()), probe, allocation, beside_driver):
-                fruitless = 0
-                yield waiting.pop(numbers[index]), outcome
+                failed_pools = 0
+                yield waiting.pop(indices[index]), outcome
         except RayError as error:
-            if (fruitless := fruitless + 1) > RETRIES:
+            if (failed_pools := failed_pools + 1) > RETRIES:
                 lost = StageError(f"its actors kept dying: {str(error).splitlines()[0]}")
                 yield from ((waiting.pop(number), lost) for number in list(waiting))
 
@@ -78,9 +80,9 @@ def _pool(
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
     context.wait_for_min_actors_s = -1  # work begins with the first actor that is up
-    place = {"ray.io/node-id": ray.get_runtime_context().get_node_id()} if beside_driver else None
-    indices = ray.data.from_items(list(range(len(jobs))), override_num_blocks=len(jobs))
-    outcomes = indices.map_batches(
+    node = {"ray.io/node-id": ray.get_runtime_context().get_node_id()} if beside_driver else None
+    dataset = ray.data.from_items(list(range(len(jobs))), override_num_blocks=len(jobs))
+    outcomes = dataset.map_batches(
         Actor,
         fn_constructor_args=(jobs, probe, allocation),
         batch_size=1,
@@ -95,7 +97,7 @@ def _pool(
         memory=allocation.memory or None,
         max_restarts=RETRIES,
         max_task_retries=RETRIES,
-        label_selector=place,
+        label_selector=node,
     )
     for batch in outcomes.iter_batches(batch_size=None, prefetch_batches=0):
         yield from zip(batch["job"], map(pickle.loads, batch["error"]), strict=True)

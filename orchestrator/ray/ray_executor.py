@@ -1,5 +1,6 @@
-"""The pipeline's executor on Ray. Ray starts only when there is something to compute."""
+"""Run a study's jobs on Ray, which starts only when there is something to compute."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -9,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from orchestrator.config.schema import Resources
 from orchestrator.machine.timers import every
-from orchestrator.ray import cluster
-from orchestrator.ray import shared_storage as sharing
+from orchestrator.ray import cluster, shared_storage
 from orchestrator.ray.allocation import workers_evaluate
 from orchestrator.ray.node_doctor import check_quickly
 from orchestrator.stages.phases import Phase
@@ -36,36 +36,45 @@ class RayExecutor:
         by_need = defaultdict[tuple[bool, float], list[Job]](list)
         for job in jobs:
             by_need[job.stages[0].neural, job.stages[0].extra_memory].append(job)
-        for own in by_need.values():
-            count = 1 if any(job.alone for job in own) else len(own)
-            allocation = sizer.pool(own[0].stages[0], count)
+        for pool_jobs in by_need.values():
+            count = 1 if any(job.alone for job in pool_jobs) else len(pool_jobs)
+            allocation = sizer.pool(pool_jobs[0].stages[0], count)
             # Only the driver's machine is sure to see the user's files.
-            yield from run_jobs(own, probe, allocation, beside_driver=phase == "read")
+            yield from run_jobs(pool_jobs, probe, allocation, beside_driver=phase == "read")
 
-    def train(self, jobs: Sequence[TrainJob], on_end: Callable[[], None]) -> dict[str, str]:
+    def train(self, jobs: Sequence[TrainJob], post_trial: Callable[[], None]) -> dict[str, str]:
         probe, sizer = self._connection
-        from orchestrator.ray.sweeps import run_trainings
+        from ray.exceptions import OutOfMemoryError
+
+        from orchestrator.ray.sweeps import WORKER_LOST, make_tuner, trial_errors
 
         allocations, concurrent, nodes = sizer.trainings(jobs)
         if not workers_evaluate(self.resources, allocations, concurrent, nodes):
             jobs = [replace(job, evaluation=()) for job in jobs]
-        return run_trainings(jobs, allocations, probe, concurrent, on_end)
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                results = make_tuner(
+                    jobs, allocations, probe, concurrent, post_trial, scratch
+                ).fit()
+            except OutOfMemoryError:  # Tune does not always count this as one trial's failure
+                return {job.stage.key: WORKER_LOST for job in jobs}
+            return {jobs[index].stage.key: error for index, error in trial_errors(results).items()}
 
     def close(self) -> None:
         self._held.close()
 
     @cached_property
-    def _connection(self) -> tuple[sharing.SharedStorageProbe, "Sizer"]:
+    def _connection(self) -> tuple[shared_storage.SharedStorageProbe, "Sizer"]:
         """Start or join Ray, and refuse what the cluster can never do."""
         self._held.enter_context(cluster.connected())
         from orchestrator.ray import capacity
         from orchestrator.ray.sizing import Sizer
 
         sizer = Sizer(capacity.Capacity(is_local=self.is_local), self.resources, self.stages)
-        left = [stage for stage in self.stages if not stage.done(self.store)]
-        needs = [sizer.checked_need(stage) for stage in left]
-        check_quickly(left, self.resources, gpus=any(need.gpus for need in needs))
-        probe = self._held.enter_context(sharing.storage_probe(self.store))
-        sharing.check_nodes(probe)
+        remaining = [stage for stage in self.stages if not stage.done(self.store)]
+        needs = [sizer.checked_need(stage) for stage in remaining]
+        check_quickly(remaining, self.resources, gpus=any(need.gpus for need in needs))
+        probe = self._held.enter_context(shared_storage.storage_probe(self.store))
+        shared_storage.check_nodes(probe)
         self._held.enter_context(every(capacity.POLL_SECONDS, capacity.PendingRequestLogger()))
         return probe, sizer

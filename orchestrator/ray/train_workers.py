@@ -1,24 +1,19 @@
-"""One training on Ray Train."""
+"""Run a function on a group of data-parallel workers, with Ray Train."""
 
 import os
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 import psutil
 import ray.train
-import torch
 from ray.train.torch import TorchConfig, TorchTrainer
-from ray.train.torch.config import _TorchBackend
-from ray.tune.integration.ray_train import TuneReportCallback
 
-from nets.devices import best_device
 from orchestrator.errors import StageError
-from orchestrator.machine.gpus import claim_gpu
 from orchestrator.ray.allocation import Allocation
 from orchestrator.ray.shared_storage import SharedStorageProbe
 from orchestrator.stages.train_job import TrainJob
@@ -27,33 +22,27 @@ RETRIES = 2
 RESTART_SECONDS = 3.0
 
 
-def run_training(job: TrainJob, probe: SharedStorageProbe, allocation: Allocation) -> None:
-    stage = job.stage
-
-    def report(step: int, loss: float) -> None:
-        ray.train.report({"step": step, "validation_loss": loss})
-
+def train_on_workers(job: TrainJob, probe: SharedStorageProbe, allocation: Allocation) -> None:
     def work() -> None:
         from orchestrator.stages.worker import train_worker
 
         probe.check()
-        train_worker(job, probe.store, best_device(), report)
+        train_worker(job, probe.store)
 
     try:
-        on_workers(work, allocation, stage.key, [TuneReportCallback()] if stage.asha else [])
+        on_workers(work, allocation, job.stage.key)
     except WorkerError as error:
         raise StageError(str(error)) from None
 
 
 class WorkerError(Exception):
-    """What ended the first worker that failed."""
+    """The error of the first worker that failed."""
 
 
 def on_workers(
     work: Callable[[], None],
     allocation: Allocation,
     name: str,
-    callbacks: Sequence[Any] = (),
     *,
     retries: int = RETRIES,
     timeout: int = TorchConfig.timeout_s,
@@ -61,15 +50,16 @@ def on_workers(
     """Call `work` in each of a group of workers, which wait `timeout` seconds for each other."""
 
     def begin() -> None:
-        torch.set_num_threads(allocation.threads)
-        claim_gpu(allocation.gpus)
+        from orchestrator.stages.worker import claim_resources
+
+        claim_resources(allocation.threads, allocation.gpus)
         work()
 
     with tempfile.TemporaryDirectory() as scratch:
-        here = ray.get_runtime_context().get_node_id()
+        driver_node = ray.get_runtime_context().get_node_id()
         trainer = TorchTrainer(
             begin,
-            torch_config=FileRendezvousConfig(timeout_s=timeout, node=here, folder=scratch),
+            torch_config=FileRendezvousConfig(timeout_s=timeout, node=driver_node, folder=scratch),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=allocation.count,
                 use_gpu=allocation.gpus > 0,
@@ -79,7 +69,7 @@ def on_workers(
                 name=name,
                 storage_path=scratch,
                 failure_config=ray.train.FailureConfig(max_failures=retries),
-                callbacks=[_PauseBeforeRestart(), *callbacks],
+                callbacks=[_PauseBeforeRestart()],
             ),
         )
         try:
@@ -115,7 +105,7 @@ class FileRendezvousConfig(TorchConfig):
         return _FileBackend
 
 
-class _FileBackend(_TorchBackend):
+class _FileBackend(TorchConfig().backend_cls):  # type: ignore[misc]
     def on_start(self, worker_group: Any, backend_config: FileRendezvousConfig) -> None:
         nodes = worker_group.execute(lambda: ray.get_runtime_context().get_node_id())
         if set(nodes) == {backend_config.node}:
@@ -139,7 +129,7 @@ def _choose_gloo_interface() -> None:
 
     By itself it takes the address of the host's name, which is loopback on Debian and Ubuntu.
     """
-    own = ray.util.get_node_ip_address()
+    node_address = ray.util.get_node_ip_address()
     for interface, addresses in psutil.net_if_addrs().items():
-        if any(each.address == own for each in addresses):
+        if any(address.address == node_address for address in addresses):
             os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)

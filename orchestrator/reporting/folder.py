@@ -1,8 +1,8 @@
-"""The report within a folder of results."""
+"""Write the report into a folder of results: as a run publishes, or for `bassline report`."""
 
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.evaluation.stored_results import current_results
-from orchestrator.store.owned_folder import Content
+from orchestrator.store.owned_folder import Content, OwnedFolder
 from orchestrator.store.results_layout import (
     EARLIER_RESULTS_FILE,
     REPORT_FILE,
@@ -10,15 +10,23 @@ from orchestrator.store.results_layout import (
     is_editable,
     is_of_report,
 )
+from orchestrator.study.callbacks import Callback
+
+
+class ReportWriter(Callback):
+    def on_publish(self, folder: OwnedFolder) -> None:
+        if not folder.is_as_written(REPORT_FILE):  # publishing removes one that is out of date
+            files = report_files(RunFolder(folder.store, folder.root))
+            folder.update(files, is_of_report, is_editable)
 
 
 def write_report(run: RunFolder) -> str:
     """Build the report again, and return where it is."""
     run.results()  # so that nothing is written to a folder that holds none
-    with run.writing(report_files) as folder:
+    with run.writing() as folder:
         if (stored := run.results()).stale:  # or the page and the JSON would disagree
             judged = Content.json(current_results(run).to_json())
-            if any(own["level"] for own in stored.comparisons):
+            if any(comparison["level"] for comparison in stored.comparisons):
                 run.store.copy(folder.path(RESULTS_FILE), folder.path(EARLIER_RESULTS_FILE))
             folder.update({RESULTS_FILE: judged}, lambda _: False)
         folder.update(report_files(run), is_of_report, is_editable)

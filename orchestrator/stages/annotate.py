@@ -1,11 +1,10 @@
-"""Text to dependency parses.
+"""Parse the sources into dependency trees, and retry the blocks that the parser failed on.
 
-A block on which the parser crashed or timed out is a gap. That says more of the machine than of the
-text, so every run tries it again, and whatever is built on a gap has that gap in its key.
+A crash or a time-out says more of the machine than of the text. So every run retries the failed
+blocks, and whatever is built without them has their digest in its key.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,12 +13,14 @@ from graphs import ANNOTATION_COLUMNS, Annotation, split_blocks
 from orchestrator.components.parsers.guarded import Failure, guarded
 from orchestrator.components.parsers.spec import ParserSpec
 from orchestrator.errors import StageError
-from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema, by_place
+from orchestrator.stages.blocks import BlockId, BlockStage, Row, block_schema, by_block
 from orchestrator.stages.read import Read
-from orchestrator.stages.stage import Stage, table_of
+from orchestrator.stages.stage import PoolStage, Stage, table_of
 from orchestrator.stages.truncation import Truncation
-from orchestrator.store.cache_store import DamagedError, Entry, Store
-from orchestrator.store.fingerprints import fingerprint, memoised
+from orchestrator.store.cache_store import Entry, Store
+from orchestrator.store.fingerprints import fingerprint
+
+FAILED_BLOCKS = "gaps"  # their name in a shard's metadata
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,27 +30,22 @@ class Annotate(BlockStage):
     parser: ParserSpec
     cut: Truncation
     timeout: float
-    # What `stored_revisions` gave when the plan was made. Later stages' keys hold it.
-    revisions: Mapping[int, str] = field(default_factory=dict)
-    markup: bool = False  # in its split; version 0.1.0 parsed that as words, under the plain key
+    # `stored_failure_digests` as they were when the plan was made.
+    failure_digests: Mapping[int, str] = field(default_factory=dict)
 
     def inputs(self) -> Sequence[Stage]:
         return [self.read]
 
     def identity(self) -> Any:
-        return self.parser.key, self.cut.key, *self._cleaning
+        return self.parser.key, self.cut.key
 
     @property
     def output_key(self) -> str:
-        return fingerprint(self.key, self.revisions) if self.revisions else self.key
+        return fingerprint(self.key, self.failure_digests) if self.failure_digests else self.key
 
     @cached_property
     def family(self) -> str:
-        return fingerprint(self.version, self.read.key, self.parser.key, *self._cleaning)
-
-    @property
-    def _cleaning(self) -> list[str]:
-        return ["without markup"] if self.markup else []
+        return fingerprint(self.version, self.read.key, self.parser.key)
 
     @property
     def neural(self) -> bool:
@@ -62,94 +58,117 @@ class Annotate(BlockStage):
     def fetch(self) -> None:
         self.parser.fetch()
 
-    def needed(self, store: Store, shard: int) -> dict[Place, str]:
+    def needed(self, store: Store, shard: int) -> dict[BlockId, str]:
         return {
             (row, document, start): text[start:end]
             for row, example in enumerate(self.read.examples(store, shard))
-            for document, (cut, text) in enumerate(
+            for document, (length, text) in enumerate(
                 zip(self.cut.source(example).cuts, example.documents, strict=False)
             )
             for start, end in split_blocks(text)
-            if start < cut
+            if start < length
         }
 
     def parse(self, blocks: list[str]) -> list[Row]:
-        return [row_of(parse) for parse in guarded(self.parser, self.timeout).parse(blocks)]
+        return [_row(parse) for parse in guarded(self.parser, self.timeout).parse(blocks)]
 
-    def save_rows(self, store: Store, shard: int, rows: Mapping[Place, Row], **facts: Any) -> None:
-        super().save_rows(store, shard, rows, **facts, gaps=self._gaps_among(rows))
+    def save_rows(
+        self, store: Store, shard: int, rows: Mapping[BlockId, Row], **metadata: Any
+    ) -> None:
+        super().save_rows(store, shard, rows, **metadata | {FAILED_BLOCKS: self.failed_among(rows)})
 
     def done(self, store: Store) -> bool:
-        return super().done(store) and not self.gaps(store)
+        return super().done(store) and not self.failed_blocks(store)
 
-    def gaps(self, store: Store) -> dict[int, set[Place]]:
-        """Collect the gaps by shard, for the stored shards that have any."""
-        return {shard: gaps for shard, gaps, _ in self._stored_gaps(store) if gaps}
-
-    def stored_revisions(self, store: Store) -> dict[int, str]:
-        """Digest the gaps of each shard whose parses are not those that `key` stands for."""
-        stored = self._stored_gaps(store)
-        return {shard: _digest(gaps) for shard, gaps, plain in stored if gaps != plain}
-
-    def revisions_since(self, store: Store, unparsed: Mapping[int, int]) -> dict[int, str]:
-        """Digest the gaps of the shards that no longer have so many unparsed blocks."""
-        revisions = {}
-        for shard, count in unparsed.items():
-            with suppress(DamagedError):
-                entry = store.require(self.entry(shard))
-                failures = table_of(store, entry, ["failure"])["failure"]
-                if len(failures) - failures.null_count != count:
-                    revisions[shard] = _digest(self.gaps_of(store, entry)[0])
-        return revisions
-
-    def blocks(self, store: Store, shard: int) -> dict[Place, Annotation | Failure]:
+    def blocks(self, store: Store, shard: int) -> dict[BlockId, Annotation | Failure]:
+        """Read a shard's parses, which must lack just the blocks that the plan expects."""
         entry = store.require(self.entry(shard))
-        gaps, plain = self.gaps_of(store, entry)
-        if self.revisions.get(shard, _digest(plain)) != _digest(gaps):
+        failed = failed_blocks_of(entry)
+        if self.failure_digests.get(shard, failure_digest(())) != failure_digest(failed):
             raise StageError("another run has changed these parses. Run the experiment again.")
         return {
-            place: row["failure"] or Annotation.from_columns(row["columns"])
-            for place, row in self.rows(store, shard, entry).items()
+            block: row["failure"] or Annotation.from_columns(row["columns"])
+            for block, row in self.rows(store, shard, entry).items()
         }
 
-    def gaps_of(self, store: Store, entry: Entry) -> tuple[set[Place], set[Place]]:
-        """Find a shard's gaps, and those that its plain key stands for.
+    def failed_blocks(self, store: Store) -> dict[int, set[BlockId]]:
+        """Collect the failed blocks of each stored shard that has any."""
 
-        The latter are none, unless its manifest lists no gaps. Version 0.1.0 wrote such shards,
-        and stored whatever it built on their gaps under the plain key.
-        """
+        def scan() -> dict[int, set[BlockId]]:
+            entries = enumerate(self.stored(store) if self.read.is_indexed(store) else ())
+            by_shard = {shard: failed_blocks_of(entry) for shard, entry in entries if entry}
+            return {shard: failed for shard, failed in by_shard.items() if failed}
 
-        def scan() -> list[Place]:
-            return self._gaps_among(by_place(table_of(store, entry, ["place", "failure"])))
+        return self.cached(store, "failed blocks", scan)
 
-        if "gaps" in entry.facts:
-            gaps, plain = entry.facts["gaps"], entry.facts.get("plain_gaps", [])
-        else:
-            gaps = plain = memoised(fingerprint("gaps", self.parser.name, entry.checksum), scan)
-        return set(map(tuple, gaps)), set(map(tuple, plain))
+    def stored_failure_digests(self, store: Store) -> dict[int, str]:
+        by_shard = self.failed_blocks(store)
+        return {shard: failure_digest(failed) for shard, failed in by_shard.items()}
 
-    def _stored_gaps(self, store: Store) -> list[tuple[int, set[Place], set[Place]]]:
-        """List `gaps_of` each stored shard that has any."""
-
-        def scan() -> Iterator[tuple[int, set[Place], set[Place]]]:
-            entries = self.stored(store) if self.read.is_indexed(store) else ()
-            for shard, entry in enumerate(entries):
-                with suppress(DamagedError):  # it is parsed again, as a missing shard is
-                    if entry and any(gaps := self.gaps_of(store, entry)):
-                        yield shard, *gaps
-
-        return self.remembered(store, "gaps", lambda: list(scan()))
-
-    def _gaps_among(self, rows: Mapping[Place, Row]) -> list[Place]:
+    def failed_among(self, rows: Mapping[BlockId, Row]) -> list[BlockId]:
+        """Pick the blocks that another try might parse."""
         final = (None, "refused") if self.parser.refusals_are_final else (None,)
-        return [place for place, row in rows.items() if row["failure"] not in final]
+        return [block for block, row in rows.items() if row["failure"] not in final]
 
 
-def row_of(parse: Annotation | Failure) -> Row:
+@dataclass(frozen=True, eq=False)
+class RetryFailedBlocks(PoolStage):
+    """Parses each failed block of a split again by itself, once for all the siblings."""
+
+    phase, product = Annotate.phase, Annotate.product
+    siblings: Sequence[Annotate]
+
+    def inputs(self) -> Sequence[Stage]:
+        return self.siblings
+
+    def identity(self) -> Any:
+        return None
+
+    @property
+    def neural(self) -> bool:
+        return self.siblings[0].neural
+
+    @property
+    def extra_memory(self) -> float:
+        return self.siblings[0].extra_memory
+
+    @property
+    def folder(self) -> str:
+        return self.siblings[0].folder
+
+    def shards(self, store: Store) -> range:
+        return self.siblings[0].shards(store)
+
+    def missing(self, store: Store) -> list[int]:
+        return sorted({shard for stage in self.siblings for shard in stage.failed_blocks(store)})
+
+    def compute(self, store: Store, shard: int) -> None:
+        retried: dict[BlockId, Row] = {}
+        for stage in self.siblings:
+            entry = store.require(stage.entry(shard))
+            if not (failed := failed_blocks_of(entry)):
+                continue
+            stored, _ = stage.family_rows(store, shard, failed)
+            texts, parser = stage.needed(store, shard), guarded(stage.parser, stage.timeout)
+            for block in sorted(failed - retried.keys()):
+                row = stored[block]
+                retried[block] = _row(parser.parse_one(texts[block])) if row["failure"] else row
+            if parsed := {
+                block: retried[block] for block in failed if not retried[block]["failure"]
+            }:
+                rows = by_block(table_of(store, entry)) | parsed
+                stage.save_rows(store, shard, rows, **entry.facts)
+
+
+def failed_blocks_of(entry: Entry) -> set[BlockId]:
+    return set(map(tuple, entry.facts.get(FAILED_BLOCKS, ())))
+
+
+def failure_digest(failed: Iterable[BlockId]) -> str:
+    return fingerprint(sorted(failed))
+
+
+def _row(parse: Annotation | Failure) -> Row:
     if isinstance(parse, str):
         return {"failure": parse}
     return {"columns": parse.to_columns(), "failure": None}
-
-
-def _digest(gaps: set[Place]) -> str:
-    return fingerprint(sorted(gaps))

@@ -1,4 +1,4 @@
-"""A training's checkpoints in the store: the last two, and the best weights so far."""
+"""Save and restore a training's checkpoints: the last two, and the best weights so far."""
 
 from contextlib import suppress
 from dataclasses import asdict

@@ -1,9 +1,10 @@
-"""Examples and their parses to subwords and aligned graphs."""
+"""Tokenize examples, build their graphs, and align the nodes with the subwords."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,9 +18,8 @@ from orchestrator.components.builders.alignment import aligned
 from orchestrator.data.example import Example
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.parse_frames import ParseFrames
-from orchestrator.stages.read import Read, rows_by_shard
+from orchestrator.stages.read import Read, ShardStage, rows_by_shard
 from orchestrator.stages.read_columns import ReadGraphs
-from orchestrator.stages.shards import ShardStage
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.truncation import Truncation, tokenizer_of
 from orchestrator.store.cache_store import Store
@@ -31,12 +31,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class GraphInputs:
-    """A builder, and the stages that annotate for it."""
+    """A graph builder, and the stages whose output it reads."""
 
     builder: GraphBuilder
     parses: Annotate | None = None
-    frames: ParseFrames | None = None
     given: ReadGraphs | None = None
+
+    @cached_property
+    def frames(self) -> ParseFrames | None:
+        parser = self.builder.frame_parser
+        return ParseFrames(self.parses, parser) if self.parses and parser else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +52,12 @@ class Encode(ShardStage):
     graph: GraphInputs | None
 
     def inputs(self) -> Sequence[Stage]:
-        own = self.graph and (self.graph.frames or self.graph.parses or self.graph.given)
-        return [self.read, own] if own else [self.read]
+        annotations = self.graph and (self.graph.frames or self.graph.parses or self.graph.given)
+        return [self.read, annotations] if annotations else [self.read]
+
+    def with_parses(self, parses: Annotate) -> "Encode":
+        assert self.graph
+        return replace(self, graph=replace(self.graph, parses=parses))
 
     def identity(self) -> Any:
         return self.cut.key, self.target_length, self.graph and self.graph.builder.identity()
@@ -71,21 +79,21 @@ class Encode(ShardStage):
                 source, target = self.tokenized(example, counts)
                 arrays = {"source": source.ids, "target": target}
                 if graphs:
-                    graph = vars(graphs.of(row, example, source))
+                    graph = vars(graphs.build(row, example, source))
                     arrays |= {k: v.ravel() for k, v in graph.items() if isinstance(v, np.ndarray)}
                 rows.append(arrays)
         self.save(store, shard, pa.Table.from_pylist(rows), **counts)
 
     def tokenized(self, example: Example, counts: Counter[str]) -> tuple["Source", np.ndarray]:
-        """Tokenize the source and target as the model gets them, and count what is lost."""
+        """Tokenize the source and target as the model gets them, and count what is truncated."""
         tokenizer, source = tokenizer_of(self.cut.backbone), self.cut.source(example)
-        whole = tokenizer.target("".join(example.summaries[:1]))
-        target = whole[: self.target_length]
+        reference = tokenizer.target("".join(example.summaries[:1]))
+        target = reference[: self.target_length]
         counts.update(
             examples=1,
             source_tokens=len(source.ids),
             truncated_sources=int(source.truncated),
-            truncated_targets=int(len(whole) > len(target)),
+            truncated_targets=int(len(reference) > len(target)),
         )
         if self.cut.backbone.family.has_unknown_token:
             counts.update(
@@ -95,12 +103,12 @@ class Encode(ShardStage):
             )
         return source, target
 
-    def counts_without(self, store: Store, places: Sequence[int]) -> dict[str, int]:
-        """Sum the counts less those of some examples. What was parsed counts for all of them."""
+    def counts_without(self, store: Store, indices: Sequence[int]) -> dict[str, int]:
+        """Sum the counts, leaving some examples out. The counts of blocks still include them."""
 
-        def theirs() -> Counter[str]:
+        def count() -> Counter[str]:
             counts = Counter[str]()
-            for shard, rows in rows_by_shard(self.read.sizes(store), places).items():
+            for shard, rows in rows_by_shard(self.read.sizes(store), indices).items():
                 examples, encoded = self.read.examples(store, shard), self.encoded(store, shard)
                 for row in rows:
                     self.tokenized(examples[row], counts)
@@ -108,15 +116,9 @@ class Encode(ShardStage):
                         counts.update(_graph_counts(graph), framed_tokens=len({*graph.tokens}))
             return counts
 
-        key = fingerprint(places)
-        left_out = store.memoised(f"{self.folder}/left-out-{key}", key, theirs) if places else {}
-        return {name: count - left_out.get(name, 0) for name, count in self.counts(store).items()}
-
-    def unkeyed_gaps(self, store: Store) -> dict[int, int]:
-        """Count the unparsed blocks of each shard that version 0.1.0 keyed without its gaps."""
-        entries = enumerate(self.stored(store) if self.read.is_indexed(store) else ())
-        facts = {n: own.facts for n, own in entries if own and "blocks" not in own.facts}
-        return {n: own["unparsed_blocks"] for n, own in facts.items() if own.get("unparsed_blocks")}
+        key = fingerprint(indices)
+        left_out = store.memoised(f"{self.folder}/left-out-{key}", key, count) if indices else {}
+        return {name: total - left_out.get(name, 0) for name, total in self.counts(store).items()}
 
     def encoded(self, store: Store, shard: int) -> list[Encoded]:
         table = self.table(store, shard)
@@ -140,10 +142,10 @@ class _ShardGraphs:
             counts["timed_out_blocks"] += parse == "timed out"
             if not isinstance(parse, str):
                 self.parses[row, document].append((start, parse))
-        for (row, document, _), found in frames.items():
-            self.frames[row, document].append(found)
+        for (row, document, _), block_frames in frames.items():
+            self.frames[row, document].append(block_frames)
 
-    def of(self, row: int, example: Example, source: "Source") -> Graph:
+    def build(self, row: int, example: Example, source: "Source") -> Graph:
         documents = [
             Document(example.documents[d], self.parses[row, d], cut)
             for d, cut in enumerate(source.cuts)

@@ -1,4 +1,4 @@
-"""Another system's summaries, taken from its files."""
+"""Import another system's summaries from the files of `evaluate.predictions`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,6 @@ from orchestrator.store.fingerprints import files_hash, fingerprint, unchanged
 @dataclass(frozen=True, eq=False)
 class Imported(Predict):
     in_driver = True
-    revision = 2  # thoughts, escapes and printed objects go, and flawed ids are refused
     name: str
     settings: Predictions
     checksum: str

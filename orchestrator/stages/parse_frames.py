@@ -1,4 +1,4 @@
-"""What DG-ABS needs besides dependency parses: frames, and vectors of their definitions."""
+"""DG-ABS's stages: parse the frames of each block, and embed FrameNet's definitions."""
 
 import shutil
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from orchestrator.components.backbones import Backbone
 from orchestrator.components.frames.framenet import framenet
 from orchestrator.components.frames.parser_spec import FrameParserSpec
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.blocks import BlockStage, Place, Row, block_schema
+from orchestrator.stages.blocks import BlockId, BlockStage, Row, block_schema
 from orchestrator.stages.stage import PoolStage, Stage
 from orchestrator.store.cache_store import Store
 from orchestrator.store.fingerprints import fingerprint
@@ -52,7 +52,8 @@ class ParseFrames(BlockStage):
         """Name the entry that keeps a neural parser's files for the model folders."""
         return f"cache/frame-models/{self.parser.key}"
 
-    def keep_model(self, store: Store) -> None:
+    def copy_model(self, store: Store) -> None:
+        """Copy a neural parser into the store, since its folder may change during the run."""
         if self.parser.model and not store.entry(self.model_copy):
             with store.commit(self.model_copy) as draft, self.parser.reading():
                 for file in self.parser.files():
@@ -61,17 +62,21 @@ class ParseFrames(BlockStage):
     def fetch(self) -> None:
         framenet()
 
-    def needed(self, store: Store, shard: int) -> dict[Place, tuple[str, Annotation]]:
+    def needed(self, store: Store, shard: int) -> dict[BlockId, tuple[str, Annotation]]:
         texts, parses = self.parses.needed(store, shard), self.parses.blocks(store, shard)
-        return {p: (texts[p], parse) for p, parse in parses.items() if not isinstance(parse, str)}
+        return {
+            block: (texts[block], parse)
+            for block, parse in parses.items()
+            if not isinstance(parse, str)
+        }
 
     def parse(self, blocks: list[tuple[str, Annotation]]) -> list[Row]:
-        found = self.parser.load().parse(*zip(*blocks, strict=True))
-        return [{"columns": frames.to_columns()} for frames in found]
+        parsed = self.parser.load().parse(*zip(*blocks, strict=True))
+        return [{"columns": frames.to_columns()} for frames in parsed]
 
-    def blocks(self, store: Store, shard: int) -> dict[Place, Frames]:
+    def blocks(self, store: Store, shard: int) -> dict[BlockId, Frames]:
         rows = self.rows(store, shard, store.require(self.entry(shard)))
-        return {place: Frames.from_columns(row["columns"]) for place, row in rows.items()}
+        return {block: Frames.from_columns(row["columns"]) for block, row in rows.items()}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""A summary for every test example: from a model, or from a baseline."""
+"""Write a summary for every test example: with a trained model, or with a baseline."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from nets.settings import DecodeSettings
-from orchestrator.components.baselines import extractive as baselines
+from orchestrator.components.baselines import extractive
 from orchestrator.components.metrics.protocol import ModelAtWork
 from orchestrator.config.keyed import keyed
 from orchestrator.data.cleanup import cleaned
 from orchestrator.data.escapes import spelling_counts
 from orchestrator.data.tally import Tally
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.read import Read, lasting_facts
-from orchestrator.stages.shards import ShardStage
+from orchestrator.stages.read import Read, ShardStage, split_metadata
 from orchestrator.stages.stage import Stage, table_of
-from orchestrator.stages.train import Train, trained_in
+from orchestrator.stages.train import Train, trained_precision
 from orchestrator.store.cache_store import Entry, Store
 from orchestrator.store.fingerprints import fingerprint, memoised
 
@@ -29,16 +28,24 @@ if TYPE_CHECKING:
 
 
 class Predict(ShardStage):
+    """The base class of the stages that give one system's summaries of a test set."""
+
     phase, product = "decode", "predictions"
 
     def save_summaries(
-        self, store: Store, shard: int, summaries: Sequence[str], **facts: Any
+        self, store: Store, shard: int, summaries: Sequence[str], **metadata: Any
     ) -> None:
         table = pa.table({"id": self.split.table(store, shard)["id"], "summary": summaries})
-        self.save(store, shard, table, **facts)
+        self.save(store, shard, table, **metadata)
+
+    def clean(self, store: Store, summaries: list[str], tally: Tally) -> list[str]:
+        """Remove markers and escapes, as from imported predictions, unless the split keeps them."""
+        if self.split.corpus.source.markers == "keep":
+            return summaries
+        return cleaned(summaries, _reference_spellings(self.split, store), tally)
 
     def notes(self, store: Store) -> list[str]:
-        """List what was cut, removed or assumed."""
+        """Describe for the user what was truncated, removed or assumed."""
         return []
 
     def rows(self, store: Store) -> Iterator[dict[str, str]]:
@@ -49,7 +56,6 @@ class Predict(ShardStage):
 @dataclass(frozen=True, eq=False)
 class Decode(Predict):
     neural = True
-    revision = 2  # 1 joins word pieces and leaves out unknown tokens; 2 cleans the summaries
     train: Train
     data: Encode
     settings: DecodeSettings
@@ -60,67 +66,35 @@ class Decode(Predict):
     def identity(self) -> Any:
         return keyed(self.settings, "batch_tokens")
 
-    @property
-    def source(self) -> Stage:
-        return self.train
-
-    def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
-        def has_unknown_tokens() -> bool:
-            return any("<unk>" in text for text in table_of(store, entry)["summary"].to_pylist())
-
-        if needs_cleaning(self.split, store, entry):
-            return True
-        if "revision" in entry.facts:
-            return False
-        backbone = self.data.cut.backbone
-        return backbone.family.word_pieces or (
-            backbone.family.has_unknown_token
-            and memoised(fingerprint("unknown tokens", entry.checksum), has_unknown_tokens)
-        )
+    def sources(self, shard: int) -> dict[str, str]:
+        return {"made_from": self.train.folder}
 
     def compute(self, store: Store, shard: int) -> None:
         from nets.generation.search import generate
 
-        entry = store.require(self.train.folder)
+        model_entry = store.require(self.train.folder)
+        precision = trained_precision(model_entry)
         with self.train.network.guard("in decoding"):
-            own = self.at_work(store, shard, entry)
-            found = generate(own.model, own.encoded, self.settings, trained_in(entry))
-        summaries = [own.tokenizer.summary(ids) for ids in found]
-        summaries = cleaned_for(self.split, store, summaries, Tally())
-        self.save_summaries(store, shard, summaries, made_from=entry.checksum)
+            loaded = self.load(store, shard, model_entry)
+            outputs = generate(loaded.model, loaded.encoded, self.settings, precision)
+        summaries = self.clean(store, [loaded.tokenizer.summary(ids) for ids in outputs], Tally())
+        self.save_summaries(store, shard, summaries, made_from=model_entry.checksum)
 
-    def at_work(self, store: Store, shard: int, entry: Entry) -> ModelAtWork:
+    def load(self, store: Store, shard: int, model_entry: Entry) -> ModelAtWork:
+        """Load the trained model, with a shard's examples."""
         from nets.modules.scatter import use_backend
 
         use_backend(self.train.scatter)
         network = self.train.network
-        trained = _trained(store.location, entry, network.subclass(), json.dumps(network.options))
-        shown = self.split.examples(store, shard), self.data.encoded(store, shard)
-        return ModelAtWork(*trained, *shown, self.settings.batch_tokens)
-
-
-def forget_model() -> None:
-    """Free the model that this process last decoded with."""
-    _trained.cache_clear()
-
-
-@lru_cache(maxsize=1)
-def _trained(
-    location: str, entry: Entry, subclass: type | None, options_json: str
-) -> tuple["Seq2Seq", "Tokenizer"]:
-    from nets.data.tokenizer import Tokenizer
-    from nets.devices import best_device
-    from nets.models.folder import load_model
-
-    store = Store(location)
-    with store.checked_out(entry) as folder:
-        model = load_model(folder, subclass, json.loads(options_json))
-        return model.to(best_device()), Tokenizer(folder)
+        model, tokenizer = _load_model(
+            store.location, model_entry, network.subclass(), json.dumps(network.options)
+        )
+        examples, encoded = self.split.examples(store, shard), self.data.encoded(store, shard)
+        return ModelAtWork(model, tokenizer, examples, encoded, self.settings.batch_tokens)
 
 
 @dataclass(frozen=True, eq=False)
 class Baseline(Predict):
-    revision = 1  # the oracle keeps to the length that the others aim for
     name: str
     read: Read
     words: int | Read  # the length to aim for, or the split whose mean reference length it is
@@ -131,43 +105,46 @@ class Baseline(Predict):
 
     def identity(self) -> Any:
         words = None if isinstance(self.words, Read) else self.words
-        return baselines.VERSION, self.name, words, *["fits test set"] * self.fits_test_set
-
-    def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
-        return self.name == "oracle"
+        identity = extractive.VERSION, self.name, words
+        return (*identity, "fits test set") if self.fits_test_set else identity
 
     def compute(self, store: Store, shard: int) -> None:
-        if isinstance(words := self.words, Read):
-            is_own = self.fits_test_set and lasting_facts(self.read, store)["references"]
-            facts = lasting_facts(self.read if is_own else words, store)
-            words = max(round(facts["reference_words"] / facts["references"]), 1)
-        examples = self.read.examples(store, shard)
-        summaries = [baselines.summarize(self.name, example, words) for example in examples]
+        words, examples = self._target_words(store), self.read.examples(store, shard)
+        summaries = [extractive.summarize(self.name, example, words) for example in examples]
         self.save_summaries(store, shard, summaries)
 
+    def _target_words(self, store: Store) -> int:
+        if not isinstance(self.words, Read):
+            return self.words
+        uses_test_set = self.fits_test_set and split_metadata(self.read, store)["references"]
+        counts = split_metadata(self.read if uses_test_set else self.words, store)
+        return max(round(counts["reference_words"] / counts["references"]), 1)
 
-def cleaned_for(read: Read, store: Store, summaries: list[str], tally: Tally) -> list[str]:
-    """Clean a shard's summaries, unless the split keeps the markers of its references."""
-    if read.corpus.source.markers == "keep":
-        return summaries
-    return cleaned(summaries, _reference_spellings(read, store), tally)
+
+def forget_model() -> None:
+    """Free the model that this process last decoded with."""
+    _load_model.cache_clear()
 
 
-def needs_cleaning(read: Read, store: Store, entry: Entry) -> bool:
-    """Tell whether the clean-up would change a stored shard of summaries."""
+@lru_cache(maxsize=1)
+def _load_model(
+    location: str, entry: Entry, subclass: type | None, options_json: str
+) -> tuple["Seq2Seq", "Tokenizer"]:
+    from nets.data.tokenizer import Tokenizer
+    from nets.devices import best_device
+    from nets.models.folder import load_model
 
-    def differs() -> bool:
-        summaries = table_of(store, entry)["summary"].to_pylist()
-        return cleaned_for(read, store, summaries, Tally()) != summaries
-
-    return memoised(fingerprint("needs cleaning", read.key, entry.checksum), differs)
+    with Store(location).checked_out(entry) as folder:
+        model = load_model(folder, subclass, json.loads(options_json))
+        return model.to(best_device()), Tokenizer(folder)
 
 
 @lru_cache(maxsize=16)
 def _reference_spellings(read: Read, store: Store) -> dict[str, int]:
-    def count() -> dict[str, int]:
-        entries = (store.require(read.entry(shard)) for shard in read.shards(store))
-        columns = (table_of(store, entry, ["summaries"])["summaries"] for entry in entries)
-        return spelling_counts(text for own in columns for row in own.to_pylist() for text in row)
+    def references() -> Iterator[str]:
+        for shard in read.shards(store):
+            table = table_of(store, store.require(read.entry(shard)), ["summaries"])
+            for summaries in table["summaries"].to_pylist():
+                yield from summaries
 
-    return memoised(fingerprint("spellings", read.key), count)
+    return memoised(fingerprint("spellings", read.key), lambda: spelling_counts(references()))

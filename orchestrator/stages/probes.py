@@ -1,4 +1,4 @@
-"""Whether a trained model uses its graph: its validation loss when the graph is spoiled."""
+"""Probe whether a trained model uses its graph, by its validation loss on corrupted graphs."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,34 +15,35 @@ from nets.training.trainer import Trainer
 LEVEL = 0.95
 
 
-def probed(model: Seq2Seq, trainer: Trainer, shards: Shards) -> dict[str, Any]:
-    """Measure each spoiled loss, and its rise paired by example. All workers call this together."""
-    own = model.architecture.augmentation
+def probe_graph(model: Seq2Seq, trainer: Trainer, shards: Shards) -> dict[str, Any]:
+    """Measure each corrupted loss, and its rise paired by example. All ranks call this together."""
+    augmentation = model.architecture.augmentation
     tokens = np.array([len(e.target) + 1 for shard in iter_shards(shards) for e in shard])
 
-    def losses(*, graph: bool = True, **spoiled: Any) -> np.ndarray:
-        model.architecture.augmentation, parts = replace(own, **spoiled), []
+    def losses(*, graph: bool = True, **corruption: Any) -> np.ndarray:
+        model.architecture.augmentation, parts = replace(augmentation, **corruption), []
         for shard in iter_shards(shards):
-            mine, budget = (
-                slice(trainer.rank, None, trainer.workers),
-                trainer.budget.tokens,
-            )
+            share, budget = slice(trainer.rank, None, trainer.workers), trainer.budget.tokens
             parts.append(np.zeros(len(shard)))
             with trainer.objective.numerics():
-                parts[-1][mine] = example_losses(model.eval(), shard[mine], budget, graph=graph)
-        model.architecture.augmentation = own
+                parts[-1][share] = example_losses(model.eval(), shard[share], budget, graph=graph)
+        model.architecture.augmentation = augmentation
         return (
             trainer.summed(torch.tensor(np.concatenate(parts), device=trainer.device)).cpu().numpy()
         )
 
-    whole, found = losses(), {"loss_without_graph": losses(graph=False)}
-    if own.nodes == "parsed":
-        found["loss_with_random_nodes"] = losses(nodes="random")
+    intact = losses()
+    corrupted = {"loss_without_graph": losses(graph=False)}
+    if augmentation.nodes == "parsed":
+        corrupted["loss_with_random_nodes"] = losses(nodes="random")
     has_edges = any(len(e.graph.edges) > 1 for s in iter_shards(shards) for e in s if e.graph)
-    if own.edges == "parsed" and has_edges:
-        found["loss_with_shuffled_edges"] = losses(edges="shuffled")
-    rises = {name: rise(each - whole, tokens) for name, each in found.items() if len(tokens) > 1}
-    return {name: each.sum() / tokens.sum() for name, each in found.items()} | {"probes": rises}
+    if augmentation.edges == "parsed" and has_edges:
+        corrupted["loss_with_shuffled_edges"] = losses(edges="shuffled")
+    means = {name: loss.sum() / tokens.sum() for name, loss in corrupted.items()}
+    rises = {
+        name: rise(loss - intact, tokens) for name, loss in corrupted.items() if len(tokens) > 1
+    }
+    return means | {"probes": rises}
 
 
 def rise(differences: np.ndarray, tokens: np.ndarray) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Summaries from any hub or local model, which is run as it is."""
+"""Summarise a test set with a hub or local model of `evaluate.systems`, without training it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,22 +9,25 @@ from orchestrator.components.hub_models import Pretrained
 from orchestrator.config.schema import SystemSettings
 from orchestrator.data.tally import Tally
 from orchestrator.errors import StageError
-from orchestrator.stages.predict import Predict, cleaned_for, needs_cleaning
+from orchestrator.stages.predict import Predict
 from orchestrator.stages.read import Read
 from orchestrator.stages.stage import Stage
-from orchestrator.store.cache_store import Entry, Store
+from orchestrator.store.cache_store import Store
 from orchestrator.store.fingerprints import fingerprint
 
 if TYPE_CHECKING:
     from nets.generation.prompted import PromptedModel
 
+_COUNTS = {
+    "cut_sources": "sources were cut to fit its input.",
+    "unfinished_summaries": "summaries reached the limit of generate.max_new_tokens.",
+}
 _LOADED: dict[str, "PromptedModel"] = {}  # the one that this process last used
 
 
 @dataclass(frozen=True, eq=False)
 class Prompted(Predict):
     neural = True
-    revision = 1  # the summaries are cleaned
     name: str
     model: Pretrained
     settings: SystemSettings
@@ -35,35 +38,27 @@ class Prompted(Predict):
         return [self.read]
 
     def identity(self) -> Any:
-        own = self.settings
-        return self.model.key, own.prompt, own.max_source_tokens, own.generate, self.longest_summary
+        return self.model.key, *self._arguments
+
+    @property
+    def _arguments(self) -> tuple[Any, Any, Any, int]:
+        settings = self.settings
+        return settings.prompt, settings.max_source_tokens, settings.generate, self.longest_summary
 
     @cached_property
     def extra_memory(self) -> float:
         return 8 * (self.model.weights() or 0)  # in fp32, and a packed copy or its activations
-
-    def is_corrected(self, store: Store, shard: int, entry: Entry) -> bool:
-        return needs_cleaning(self.read, store, entry) or self._may_reason
-
-    @cached_property
-    def _may_reason(self) -> bool:
-        """Tell whether its tokenizer or template knows of thoughts, whose tags may be missing."""
-        if not self.model.version:
-            return False
-        files = (self.model.folder / n for n in ("tokenizer_config.json", "chat_template.jinja"))
-        texts = (file.read_bytes() for file in files if file.exists())
-        return any(b"<think>" in text or b"[THINK]" in text for text in texts)
 
     def compute(self, store: Store, shard: int) -> None:
         import torch
 
         from nets.data.budget import TooLargeError
 
-        sources = ["\n\n".join(own.documents) for own in self.read.examples(store, shard)]
+        sources = ["\n\n".join(example.documents) for example in self.read.examples(store, shard)]
         try:
             model = self._loaded()
             torch.manual_seed(shard)  # for a user who asks for sampling
-            written = model.summarize(sources)
+            outputs = model.summarize(sources)
         except TooLargeError:
             raise self._failure(
                 "one source does not fit in memory. Lower max_source_tokens"
@@ -71,40 +66,38 @@ class Prompted(Predict):
         except (ValueError, TypeError, ImportError) as error:  # as transformers refuses a setting
             raise self._failure(" ".join(str(error).split())[:400].rstrip(".")) from error
         counts = {
-            "cut_sources": sum(own.is_cut for own in written),
-            "unfinished_summaries": sum(own.is_unfinished for own in written),
+            "cut_sources": sum(output.is_cut for output in outputs),
+            "unfinished_summaries": sum(output.is_unfinished for output in outputs),
         }
         tally = Tally()
-        summaries = cleaned_for(self.read, store, [own.text for own in written], tally)
+        summaries = self.clean(store, [output.text for output in outputs], tally)
         changes = {"markers": tally.markers, "respellings": tally.respellings}
         self.save_summaries(store, shard, summaries, **counts, **changes)
 
     def counts(self, store: Store) -> dict[str, int]:
-        return {name: n for name, n in super().counts(store).items() if name != "revision"}
+        counts = super().counts(store)
+        return {name: counts[name] for name in _COUNTS}
 
     def notes(self, store: Store) -> list[str]:
         counts, total = self.counts(store), sum(self.read.sizes(store))
-        troubles = {
-            "cut_sources": "sources were cut to fit its input.",
-            "unfinished_summaries": "summaries reached the limit of generate.max_new_tokens.",
-        }
         tally = Tally()
         for entry in filter(None, self.stored(store)):
             tally.markers.update(entry.facts.get("markers"))
             tally.respellings.update(entry.facts.get("respellings"))
         return [
-            f"{counts[own]:,} of {total:,} {text}" for own, text in troubles.items() if counts[own]
+            f"{counts[name]:,} of {total:,} {text}"
+            for name, text in _COUNTS.items()
+            if counts[name]
         ] + tally.told()
 
     def _loaded(self) -> "PromptedModel":
         from nets.generation.prompted import PromptedModel
 
-        own = self.settings
         if (key := fingerprint(self.identity())) not in _LOADED:
             _LOADED.clear()
             with self.model.reading() as folder:
-                parts = own.prompt, own.max_source_tokens, own.generate, self.longest_summary
-                model = PromptedModel(folder, *parts, trust_remote_code=own.trust_remote_code)
+                trusted = self.settings.trust_remote_code
+                model = PromptedModel(folder, *self._arguments, trust_remote_code=trusted)
             _LOADED[key] = model
         return _LOADED[key]
 

@@ -1,4 +1,4 @@
-"""The training of a summariser: its key, its examples and its model."""
+"""Train a summariser: the stage with its cache key, and the task that a worker gets from it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,13 +17,13 @@ from nets.training.schedule import with_defaults
 from orchestrator.components.metrics import Rouge
 from orchestrator.components.system import Model
 from orchestrator.config.keyed import keyed
-from orchestrator.config.schema import AshaSettings
 from orchestrator.config.secrets import redacted
+from orchestrator.stages.asha import Asha
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.parse_frames import EncodeDefinitions
 from orchestrator.stages.read import rows_by_shard
 from orchestrator.stages.stage import Stage
-from orchestrator.stages.train_job import StopRule, TrainStage, TrainTask
+from orchestrator.stages.train_job import TrainStage, TrainTask
 from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.store.cache_store import Entry, Store
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from nets.models.seq2seq import Seq2Seq
     from nets.training.trainer import Trainer
 
-QUICK_START_VERSION = 3  # raised when that start draws other weights, or gives them other rates
+QUICK_START_VERSION = 3  # raise it when that start draws other weights, or changes their rates
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,33 +45,35 @@ class Train(TrainStage):
     augmentation: Augmentation
     settings: TrainSettings
     seed: int
-    asha: AshaSettings | None
+    asha: Asha | None
     scatter: ScatterBackend
     compares_cost: bool = False  # with trainings that differ from it in `cost_settings` alone
-    stop_rule: StopRule | None = None
-    validation_shards: tuple[int, ...] | None = None  # unless all are read
-    start_version: int = QUICK_START_VERSION
-    left_out: tuple[int, ...] = ()  # the places in `data` of examples that a test set has too
+    validation_shards: tuple[int, ...] | None = None  # None for all
+    left_out: tuple[int, ...] = ()  # the indices in `data` of examples that a test set has too
 
     def inputs(self) -> Sequence[Stage]:
         return [stage for stage in (self.data, self.validation, self.definitions) if stage]
 
     def identity(self) -> Any:
-        # The inputs know both pretrained models by their content, wherever they lie.
+        # The inputs' keys hold both pretrained models by their content, so their paths stay out.
         model = keyed(self.model) | {"backbone": None, "definition_encoder": None}
-        if self.model.graph_start == "quick" and self.start_version > 1:
-            model["graph_start"] = "quick", self.start_version
+        if self.model.graph_start == "quick":
+            model["graph_start"] = self.quick_start_key
         if code := self.network.code:
             model["kind"] = code.digest
         if (files := self.network.option_files) and files.digests:
             model["option_files"] = files.digests
-        settings = self.canonical_settings()
+        settings = self.keyed_settings()
         if self.left_out:
             settings["left_out"] = self.left_out
         if self.validation_shards:
             settings["validation_shards"] = self.validation_shards
         learned = model, self.augmentation, settings, self.seed
         return (*learned, self.cost_settings()) if self.compares_cost else learned
+
+    @property
+    def quick_start_key(self) -> Any:
+        return "quick", QUICK_START_VERSION
 
     def guard(self) -> AbstractContextManager[None]:
         return self.network.guard("in training")
@@ -87,7 +89,7 @@ class Train(TrainStage):
         return with_defaults(self.settings, kind, examples, self.model.lora_rank)
 
     def untrained_model(self) -> "Seq2Seq":
-        """Start the model for a try, with no stored input, and so without FrameNet's labels."""
+        """Initialise the model for a dry run, without stored inputs such as FrameNet's labels."""
         from nets.models.folder import start_model
 
         cut = self.data.cut
@@ -106,16 +108,16 @@ class Train(TrainStage):
 
 
 def without_secrets(model: Mapping[str, Any]) -> dict[str, Any]:
-    """Give the settings that model.json has in place of a model's own, where those may be secret.
+    """Return the values that replace, in model.json, the settings that may hold a secret.
 
-    Options are left to summarizer.json and to the experiment, which have them as they were written.
+    The options are dropped. summarizer.json and the experiment have them as they were written.
     """
     paths = {key: redacted(model[key]) for key in ("backbone", "definition_encoder")}
     return paths | {"options": {}}
 
 
-def trained_in(model: Entry) -> str:
-    """Name a stored model's precision. One that 0.1.0 trained has none, and decodes in fp32."""
+def trained_precision(model: Entry) -> str:
+    """Name the precision that a stored model was trained in, and so decodes in."""
     return model.facts.get("precision", "float32")
 
 
@@ -126,11 +128,13 @@ def sampled_shards(sizes: Sequence[int], examples: int | None) -> tuple[int, ...
 
 
 class StoredShards:
+    """The encoded shards of a split as a data set, of which `cache_size` stay in memory."""
+
     def __init__(
         self,
         stage: Encode,
         store: Store,
-        held: int,
+        cache_size: int,
         chosen: Sequence[int] | None = None,
         left_out: Sequence[int] = (),
     ) -> None:
@@ -144,7 +148,7 @@ class StoredShards:
             rows = enumerate(stage.encoded(store, number := self.numbers[index]))
             return [example for row, example in rows if row not in dropped.get(number, ())]
 
-        self.shard = lru_cache(held)(shard)
+        self.shard = lru_cache(cache_size)(shard)
 
 
 class SummarizationTask:
@@ -188,21 +192,21 @@ class SummarizationTask:
         texts = (self.stage.validation.read.examples(self.store, n) for n in held_out.numbers)
         examples = list(islice(chain.from_iterable(texts), count))
         search = DecodeSettings(beam_size=1, max_length=self.stage.data.target_length)
-        found = map(self.tokenizer.summary, generate(self.model.eval(), sources, search))
-        scores = Rouge().score(list(found), examples, "default").values
+        summaries = map(self.tokenizer.summary, generate(self.model.eval(), sources, search))
+        scores = Rouge().score(list(summaries), examples, "default").values
         return {f"validation_{name}": fmean(values) for name, values in scores.items()}
 
     def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
-        from orchestrator.stages.probes import probed
+        from orchestrator.stages.probes import probe_graph
 
         stage, held_out = self.stage, self.validation
-        facts: dict[str, Any] = {
+        metrics: dict[str, Any] = {
             "backbone": stage.data.cut.backbone.key,
             "step_tokens": stage.step_tokens(self.store),
         }
         if held_out and stage.data.graph and self.settings.steps:
-            facts |= probed(self.model, trainer, held_out)
-        return facts
+            metrics |= probe_graph(self.model, trainer, held_out)
+        return metrics
 
     def save(self, folder: Path) -> None:
         from nets.models.folder import save_model

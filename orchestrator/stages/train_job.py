@@ -1,8 +1,8 @@
-"""What any training is to the store. `worker.py` carries one out."""
+"""The base class of training stages, and the job that an executor gets. `worker.py` runs one."""
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,28 +10,26 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from nets.settings import TrainSettings
 from orchestrator.config.keyed import keyed
-from orchestrator.config.schema import AshaSettings
+from orchestrator.stages.asha import Asha, Curve
 from orchestrator.stages.stage import Job, Stage
 from orchestrator.store.cache_store import Store
-from orchestrator.store.fingerprints import fingerprint
 
 if TYPE_CHECKING:
     from nets.models.trainable import Trainable
     from nets.training.loop import Shards
     from nets.training.trainer import Trainer
 
-# How the work is laid out, which is no part of what is learned.
-_COST = ("workers", "micro_batch_tokens", "recompute")  # these move its time and memory
-_LAYOUT = (*_COST, "checkpoint_every", "rouge_examples")
-# In a search, gives the step at which a curve of validation losses is to stop, if there is one.
-StopRule = Callable[[Sequence[Any]], int | None]
+# Settings that do not change what is learned, and so stay out of the cache key.
+_COST_SETTINGS = ("workers", "micro_batch_tokens", "recompute")  # these change time and memory
+_UNKEYED_SETTINGS = (*_COST_SETTINGS, "checkpoint_every", "rouge_examples")
+_PROGRESS_FILE, _STOP_PREFIX = "progress.json", "stop-"
 
 
 class TrainTask(Protocol):
-    """A model at its first step, and what it learns from."""
+    """A freshly initialised model, and the data that it learns from."""
 
     pretrained: set[str]  # the names of the backbone's weights
-    settings: TrainSettings  # with nothing left open
+    settings: TrainSettings  # with every default filled in
 
     @property
     def model(self) -> "Trainable": ...
@@ -46,10 +44,10 @@ class TrainTask(Protocol):
         """Try what follows training, so that a fault shows now and not hours later."""
 
     def sample_scores(self) -> dict[str, float]:
-        """Score the model as it is now, on a few examples. One worker calls this alone."""
+        """Score the current model on a few examples. Only rank 0 calls this."""
 
     def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
-        """Measure the facts to store with the model. All workers call this together."""
+        """Measure what is stored with the model. All workers call this together."""
 
     def save(self, folder: Path) -> None: ...
 
@@ -57,83 +55,90 @@ class TrainTask(Protocol):
 class TrainStage(Stage):
     phase = "train"
     settings: TrainSettings
-    asha: AshaSettings | None
-    stop_rule: StopRule | None = None
+    asha: Asha | None
 
     @abstractmethod
     def task(self, store: Store) -> TrainTask: ...
 
     def guard(self) -> AbstractContextManager[None]:
-        """Report an error in a user's model at the user's own line."""
+        """Report an error in a user's model with the line of the user's code."""
         return nullcontext()
 
-    def canonical_settings(self) -> dict[str, Any]:
-        return keyed(self.settings, *_LAYOUT, "validation_examples")  # which counts where it bites
+    def keyed_settings(self) -> dict[str, Any]:
+        # `validation_examples` enters the key through the shards that it selects.
+        return keyed(self.settings, *_UNKEYED_SETTINGS, "validation_examples")
 
     def cost_settings(self) -> dict[str, Any]:
-        return {key: getattr(self.settings, key) for key in _COST}
+        return {name: getattr(self.settings, name) for name in _COST_SETTINGS}
 
     def done(self, store: Store) -> bool:
         return bool(store.entry(self.folder))
 
     def devices(self, store: Store) -> set[str]:
-        facts = entry.facts if (entry := store.entry(self.folder)) else {}
-        return {facts["device"]} if "device" in facts else set()
+        entry = store.entry(self.folder)
+        return {entry.facts["device"]} if entry and "device" in entry.facts else set()
 
     def folders(self) -> list[str]:
         return [self.folder, self.checkpoint_dir]
 
     @property
     def checkpoint_dir(self) -> str:
-        """Name the folder that holds its checkpoints and progress, until there is a model."""
+        """Name the folder of its checkpoints and progress, which goes once there is a model."""
         return f"cache/training/{self.key}"
 
     def has_checkpoint(self, store: Store) -> bool:
         return any(name.startswith("step-") for name in store.children(self.checkpoint_dir))
 
-    @property
-    def stop_marker(self) -> str:
-        """Name the file that stops it under this rule. Under another, or none, it resumes."""
-        return f"{self.checkpoint_dir}/stop-{fingerprint(self.asha)}"
-
     def stopped(self, store: Store) -> bool:
-        if self.stop_rule:
-            return bool(self.stop_step(self.record(store) or {}))
-        return bool(self.asha) and store.exists(self.stop_marker)
+        """Check whether its ASHA has stopped it. Under another ASHA, or none, it resumes."""
+        return bool(self.asha) and store.exists(self._stop_marker)
 
-    def stop_step(self, record: dict[str, Any]) -> int | None:
-        """Find the step at which `stop_rule` ends this training, which is never its last."""
-        curve = record.get("curves", {}).get("validation_loss", [])
-        early = [point for point in curve if point[0] < record["steps"]]
-        return self.stop_rule(early) if self.stop_rule and early else None
+    def mark_stopped(self, store: Store) -> None:
+        store.write(self._stop_marker, b"")
+
+    @property
+    def _stop_marker(self) -> str:
+        assert self.asha
+        return f"{self.checkpoint_dir}/{_STOP_PREFIX}{self.asha.key}"
 
     def record(self, store: Store) -> dict[str, Any] | None:
-        """Read the progress so far, with what it cost and, if it diverged, the `error`."""
         return training_record(store, self.product, self.key)
 
     def save_progress(self, store: Store, record: dict[str, Any]) -> None:
-        store.write(f"{self.checkpoint_dir}/progress.json", json.dumps(record).encode())
+        store.write(f"{self.checkpoint_dir}/{_PROGRESS_FILE}", json.dumps(record).encode())
 
-    def forget_progress(self, store: Store) -> None:
-        """Drop an earlier attempt's record, which may be ahead of the last checkpoint."""
-        store.remove(f"{self.checkpoint_dir}/progress.json")
-
-
-def training_record(store: Store, product: str, key: str) -> dict[str, Any] | None:
-    if entry := store.entry(f"cache/{product}/{key}"):
-        return entry.facts
-    return json.loads(store.read(f"cache/training/{key}/progress.json") or "null")
+    def reset_progress(self, store: Store) -> None:
+        """Drop the last attempt's progress, which may be ahead of the checkpoint that resumes."""
+        names = store.children(self.checkpoint_dir)
+        for name in [name for name in names if name.startswith(_STOP_PREFIX)] + [_PROGRESS_FILE]:
+            store.remove(f"{self.checkpoint_dir}/{name}")
 
 
 @dataclass(frozen=True)
 class TrainJob:
-    """A training, and the work that its own workers go on to once it has a model."""
+    """A training, and the decoding and scoring that its workers go on to."""
 
     stage: TrainStage
     name: str
     settings: dict[str, Any]  # by dotted key
     evaluation: Sequence[Job] = ()
+    sweep_keys: Sequence[str] = ()  # of the trainings that ASHA compares with each other
     # The bytes that each worker is expected to need of its host, without a GPU and with one.
     cpu_worker_memory: float = 0
     gpu_worker_memory: float = 0
     core_seconds: float = 0  # that the training is expected to take without a GPU
+
+    def rival_curves(self, store: Store) -> list[Curve]:
+        rivals = (key for key in self.sweep_keys if key != self.stage.key)
+        return [validation_curve(training_record(store, self.stage.product, k)) for k in rivals]
+
+
+def training_record(store: Store, product: str, key: str) -> dict[str, Any] | None:
+    """Read a training's curves and cost so far. If it diverged, they include an `error`."""
+    if entry := store.entry(f"cache/{product}/{key}"):
+        return entry.facts
+    return json.loads(store.read(f"cache/training/{key}/{_PROGRESS_FILE}") or "null")
+
+
+def validation_curve(record: dict[str, Any] | None) -> Curve:
+    return record["curves"].get("validation_loss", []) if record else []

@@ -1,4 +1,4 @@
-"""Where a source ends for a model."""
+"""Truncate a source to the tokens that a model reads."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -1,4 +1,4 @@
-"""A folder or bucket of results, safe against crashes and concurrent runs without any lock.
+"""The cache of stages' results, which is safe against crashes and concurrent runs without a lock.
 
 An entry is a folder with a unique name, and beside it a manifest of its files' sizes and
 checksums. The manifest is written last: no readable manifest means no result.
@@ -26,7 +26,7 @@ from orchestrator.store.entries import Entry as Entry
 from orchestrator.store.file_store import FileStore
 from orchestrator.store.fingerprints import fingerprint, recall, remember
 from orchestrator.store.formats import ENTRY
-from orchestrator.store.surveys import Survey, Surveys
+from orchestrator.store.listings import Listing, ListingCache
 
 UNIQUE = re.compile(r"[0-9a-f]{12}")  # the name of an entry's folder
 READERS = 24  # of a bucket's manifests at once; pyarrow keeps 25 connections
@@ -41,21 +41,26 @@ class DamagedError(StageError):
 class Store(FileStore):
     def __init__(self, location: str) -> None:
         super().__init__(location)
-        self.surveys = Surveys(self._survey)
+        self.listings = ListingCache(self._read_listing)
         self._members = lru_cache(8)(self._read_pack)
 
     def entries(self, folder: str, names: Sequence[str]) -> list[Entry | None]:
         """Find many entries below a stage's folder, which is listed once, until `refresh`."""
-        survey = self.surveys.of(folder)
-        packed = self._members(survey.get(f"{folder}/{PACK}"))
-        return [survey.get(name) or packed.get(name) for name in names]
+        listing = self.listings.of(folder)
+        packed = self._members(listing.get(f"{folder}/{PACK}"))
+        return [listing.get(name) or packed.get(name) for name in names]
+
+    def preload(self, names: Iterable[str]) -> None:
+        """List the stages' folders of these entries, so that their neighbours need no request."""
+        for name in names:
+            self.listings.of(stage_folder(name))
 
     def refresh(self, folders: Iterable[str]) -> None:
-        """Take note that another process may have changed these stages' folders."""
-        self.surveys.forget(folders)
+        """Drop the cached listings of stages' folders that another process may have changed."""
+        self.listings.invalidate(folders)
 
     def memoised(self, name: str, key: str, compute: Callable[[], Any]) -> Any:
-        """Keep a JSON value as an entry, and compute it again only under another key."""
+        """Cache a JSON value in an entry, and compute it again only when the key changes."""
         if (entry := self.entry(name)) and entry.facts.get("key") == key:
             with suppress(DamagedError):
                 return json.loads(self.load(entry, "value.json"))
@@ -72,6 +77,7 @@ class Store(FileStore):
 
     @contextmanager
     def commit(self, name: str) -> Iterator[Draft]:
+        """Yield a draft, which replaces the entry unless the block raises."""
         unique = uuid.uuid4().hex[:12]
         folder = Path(self.path(f"{name}/{unique}") if self.is_local else tempfile.mkdtemp())
         folder.mkdir(parents=True, exist_ok=True)
@@ -83,25 +89,35 @@ class Store(FileStore):
             files = {file.name: (file.stat().st_size, sha256_of(file)) for file in folder.iterdir()}
             for file in [] if self.is_local else files:
                 self.upload(folder / file, f"{name}/{unique}/{file}")
-            manifest = ENTRY.stamped({"folder": unique, "files": files, "facts": draft.facts})
-            self.write(f"{name}/manifest.json", json.dumps(manifest).encode())
+            self._write_manifest(name, unique, files, draft.facts)
             kept = self.is_local
-            self.refresh([stage_folder(name)])
         finally:
             if not kept:
                 shutil.rmtree(folder, ignore_errors=True)
 
+    def amend(self, entry: Entry, metadata: dict[str, Any]) -> None:
+        """Add to the metadata of an entry that is not packed."""
+        unique = entry.folder.rpartition("/")[2]
+        self._write_manifest(entry.name, unique, entry.files, entry.facts | metadata)
+
+    def _write_manifest(
+        self, name: str, unique: str, files: dict[str, tuple[int, str]], metadata: dict[str, Any]
+    ) -> None:
+        manifest = ENTRY.stamped({"folder": unique, "files": files, "facts": metadata})
+        self.write(f"{name}/manifest.json", json.dumps(manifest).encode())
+        self.refresh([stage_folder(name)])
+
     def manifest(self, name: str) -> Entry | None:
         """Read an entry's manifest, whether or not its files are still there."""
         return (
-            self._surveyed(name)
+            self._listed(name)
             or self._parsed(name, self._manifest_text(name))
             or self._packed(name)
         )
 
     def entry(self, name: str) -> Entry | None:
         """Find the entry, if all its files are there at full size. Reads test their checksums."""
-        return self._surveyed(name) or self._loose(name) or self._packed(name)
+        return self._listed(name) or self._loose(name) or self._packed(name)
 
     def withdraw(self, name: str) -> None:
         """Make an entry count as missing, with its pack. Its files are left for pruning."""
@@ -128,7 +144,7 @@ class Store(FileStore):
             moved = self.entry(entry.name)
             if moved and moved.folder != entry.folder and moved.files == entry.files:
                 return self.load(moved, file)
-        self._compare(entry, file, hashlib.sha256(content or b"").hexdigest())
+        self._check_checksum(entry, file, hashlib.sha256(content or b"").hexdigest())
         return content or b""
 
     @contextmanager
@@ -139,7 +155,7 @@ class Store(FileStore):
             for file in entry.files:
                 if not self.is_local:
                     self.download(f"{entry.folder}/{file}", folder / file)
-                self._compare(entry, file, sha256_of(folder / file))
+                self._check_checksum(entry, file, sha256_of(folder / file))
             yield folder
 
     def verify(self, entry: Entry) -> None:
@@ -147,13 +163,14 @@ class Store(FileStore):
             pass
 
     def verify_file(self, entry: Entry, file: str) -> None:
-        self._compare(entry, file, self.checksum(f"{entry.folder}/{file}") or "")
+        self._check_checksum(entry, file, self.checksum(f"{entry.folder}/{file}") or "")
 
-    def _surveyed(self, name: str) -> Entry | None:
-        survey = self.surveys.known(folder := stage_folder(name))
-        return survey.get(name) or self._members(survey.get(f"{folder}/{PACK}")).get(name)
+    def _listed(self, name: str) -> Entry | None:
+        listing = self.listings.peek(folder := stage_folder(name))
+        return listing.get(name) or self._members(listing.get(f"{folder}/{PACK}")).get(name)
 
     def _loose(self, name: str) -> Entry | None:
+        """Find an entry that has a manifest and files of its own, outside any pack."""
         if not (entry := self._parsed(name, self._manifest_text(name))):
             return None
         infos = self.infos([f"{entry.folder}/{file}" for file in entry.files])
@@ -165,12 +182,18 @@ class Store(FileStore):
         return self._members(pack).get(name)
 
     def _read_pack(self, pack: Entry | None) -> dict[str, Entry]:
-        with suppress(DamagedError):
-            if pack:
-                index, folder = json.loads(self.load(pack, PACK_INDEX)), stage_folder(pack.name)
-                members = (Entry(folder + name, pack.folder, *index[name]) for name in index)
-                return {member.name: member for member in members}
-        return {}
+        """Read a pack's index as the entries that it holds, by name."""
+        if not pack:
+            return {}
+        try:
+            index, folder = json.loads(self.load(pack, PACK_INDEX)), stage_folder(pack.name)
+        except DamagedError:
+            return {}
+        members = (
+            Entry(folder + name, pack.folder, files, metadata, pack.format_version, offset)
+            for name, (files, metadata, offset) in index.items()
+        )
+        return {member.name: member for member in members}
 
     def _manifest_text(self, name: str, *, may_change: bool = True) -> str:
         content = self.read(f"{name}/manifest.json", may_change=may_change)
@@ -178,16 +201,17 @@ class Store(FileStore):
 
     def _parsed(self, name: str, text: str) -> Entry | None:
         try:
-            fields = ENTRY.upgraded(json.loads(text), self.shown(name))
-            return Entry(name, f"{name}/{fields['folder']}", fields["files"], fields["facts"])
+            fields = ENTRY.upgraded(document := json.loads(text), self.shown(name))
+            folder = f"{name}/{fields['folder']}"
+            return Entry(name, folder, fields["files"], fields["facts"], document["format_version"])
         except (ValueError, KeyError, TypeError):
             return None
 
-    def _survey(self, folder: str) -> Survey:
+    def _read_listing(self, folder: str) -> Listing:
         if self.is_local:
             entries = [self._loose(folder), *self._entries_below(folder, depth=2)]
             return {entry.name: entry for entry in entries if entry}
-        files, survey = self.files(folder), {}
+        files, listing = self.files(folder), {}
         for name, text in self._manifest_texts(folder, files):
             entry = self._parsed(name, text)
             if not (
@@ -195,11 +219,11 @@ class Store(FileStore):
             ):
                 entry = self._loose(name)  # it may have been replaced after the listing
             if entry:
-                survey[name] = entry
-        return survey
+                listing[name] = entry
+        return listing
 
     def _entries_below(self, folder: str, depth: int) -> Iterator[Entry]:
-        """Find a stage's shards, or each shard's cuts. On a disk, this beats listing all files."""
+        """Find a stage's shards, or their siblings. On a disk, this beats listing all files."""
         for child in self.children(folder):
             if entry := self._loose(name := f"{folder}/{child}"):
                 yield entry
@@ -213,19 +237,19 @@ class Store(FileStore):
 
         Each commit has a folder of its own, so a manifest is as it was if the listing is.
         """
-        quickly = partial(self._manifest_text, may_change=False)
+        read_once = partial(self._manifest_text, may_change=False)
         names = [f.rpartition("/")[0] for f in files if f.endswith("/manifest.json")]
-        listings = defaultdict[str, list[str]](list)
+        listings = defaultdict[str, list[str]](list)  # of each entry's files
         for file, info in sorted(files.items()):
             name = file.rsplit("/", 1 if info.base_name == "manifest.json" else 2)[0]
             listings[name].append(f"{file} {info.size} {info.mtime_ns}")
         stamps = {name: fingerprint(listings[name]) for name in names}
         memo = fingerprint("manifests", self.location, folder)
-        known = recall(memo) or {}
-        texts = {name: known[stamp] for name, stamp in stamps.items() if stamp in known}
+        recalled = recall(memo) or {}
+        texts = {name: recalled[stamp] for name, stamp in stamps.items() if stamp in recalled}
         new = [name for name in names if name not in texts]
         with ThreadPoolExecutor(READERS) as threads:
-            texts.update(zip(new, threads.map(quickly, new), strict=True))
+            texts.update(zip(new, threads.map(read_once, new), strict=True))
 
         def is_settled(name: str) -> bool:
             """Tell whether the listing has this entry's files, and those of no other commit."""
@@ -233,11 +257,11 @@ class Store(FileStore):
             listed = entry and all(f"{entry.folder}/{file}" in files for file in entry.files)
             return bool(entry and listed and len(listings[name]) == 1 + len(entry.files))
 
-        if (kept := {stamps[name]: texts[name] for name in names if is_settled(name)}) != known:
+        if (kept := {stamps[name]: texts[name] for name in names if is_settled(name)}) != recalled:
             remember(memo, kept)
         return texts.items()
 
-    def _compare(self, entry: Entry, file: str, checksum: str) -> None:
+    def _check_checksum(self, entry: Entry, file: str, checksum: str) -> None:
         if checksum != entry.files[file][1]:
             self.withdraw(entry.name)
             place = f"{entry.folder}/{file if entry.offset is None else PACKED_FILES}"

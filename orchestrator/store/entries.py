@@ -1,4 +1,4 @@
-"""An entry of the store, as its manifest describes it."""
+"""An entry of the cache, as its manifest describes it."""
 
 import hashlib
 import json
@@ -16,6 +16,7 @@ class Entry:
     folder: str
     files: dict[str, tuple[int, str]] = field(hash=False)  # size and SHA-256, by name
     facts: dict[str, Any] = field(hash=False)
+    format_version: int
     offset: int | None = None  # of its one file in the pack that `folder` holds, if it is packed
 
     @property
@@ -29,7 +30,7 @@ class Entry:
 
 @dataclass
 class Draft:
-    """An entry in the making: put its files in `folder`, and anything small in `facts`."""
+    """An entry that is being written: put its files in `folder`, and small values in `facts`."""
 
     folder: Path
     facts: dict[str, Any]

@@ -1,4 +1,4 @@
-"""Keys that change exactly when a result could."""
+"""Hash settings and files into cache keys, and memoise slow hashes on this machine."""
 
 import hashlib
 import json

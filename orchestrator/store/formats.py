@@ -33,14 +33,12 @@ def _with_interpolations(fields: Fields) -> Fields:
     return fields | {"prompt": escaped(fields["prompt"]), "model_options": options, "graph": graph}
 
 
-# A cache entry's manifest.json. In version 1, no entry leaves parses to `lenders`.
-ENTRY = Format((dict,), InputError)
+ENTRY = Format((dict, dict), InputError)  # a cache entry's manifest.json
 CLAIM = Format(error=InputError)  # uses.json
-WRITTEN = Format((dict,), InputError)  # written.json. Version 1 has no `stamps`.
+WRITTEN = Format((dict,), InputError)  # written.json
 RESULTS = Format((_with_levels, _to_be_judged_again), InputError)  # results.json
 METRICS = Format(error=InputError)  # metrics.json
-# In experiment.yaml and config.yaml. Version 1 names code where it was written: config/stored.py.
-PROVENANCE = Format((dict,), InputError)
+PROVENANCE = Format((dict,), InputError)  # in experiment.yaml and config.yaml
 MODEL_MANIFEST = Format(error=InputError)  # a model folder's manifest.json
 SUMMARIZER = Format((_with_interpolations,), InputError)  # summarizer.json
 RANKING_KEY = Format(error=InputError)  # key.json

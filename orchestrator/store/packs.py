@@ -1,6 +1,6 @@
-"""Joining a finished stage's shards in one file, since a sweep would leave a million small ones.
+"""Join a finished stage's shards in one file, since a sweep would leave a million small ones.
 
-A packed entry keeps its name, facts and checksum, so nothing that reads it can tell.
+A packed entry keeps its name, metadata and checksum, so readers see no difference.
 """
 
 import json

@@ -1,9 +1,7 @@
-"""The neural frame parser's training as a stage: its key, its examples and its model."""
+"""Train the neural frame parser, on the same workers and store as a summariser."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,23 +13,20 @@ from nets.training.schedule import with_defaults
 from orchestrator.components.backbones import Backbone, find_backbone
 from orchestrator.components.frames.framenet import framenet
 from orchestrator.config.shown import flattened
-from orchestrator.errors import InputError, StageError
+from orchestrator.errors import InputError
 from orchestrator.evaluation.results.run_folder import RunFolder
-from orchestrator.reporting.folder import report_files
 from orchestrator.stages.train_job import TrainStage, TrainTask
 from orchestrator.store.cache_store import Store
 from orchestrator.store.history import move_to_history
-from orchestrator.study.executor import Executor, ProgressCallback
+from orchestrator.study.callbacks import Callback
 from orchestrator.study.publishing.model_folder import entry_files
 from orchestrator.study.publishing.replacing import replaces_files
-from orchestrator.study.runner import stage_runner
-from orchestrator.tracking.runs import MlflowExperiment, Outcome, Run
-from orchestrator.tracking.tracker import MlflowTracker
+from orchestrator.study.runner import Executor, StageRunner
 
 if TYPE_CHECKING:
     from nets.training.trainer import Trainer
 
-_FACTS = ("steps", "seconds", "peak_memory_mb", "parameters", "workers", "validation_loss")
+_METRICS = ("steps", "seconds", "peak_memory_mb", "parameters", "workers", "validation_loss")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +46,11 @@ class TrainTagger(TrainStage):
 
     def identity(self) -> Any:
         versions = FRAMES_VERSION, ANNOTATION_VERSION, self.backbone.key
-        return versions, self.model, self.canonical_settings(), self.seed
+        return versions, self.model, self.keyed_settings(), self.seed
+
+    def params(self) -> dict[str, Any]:
+        settings = flattened({"model": asdict(self.model), "train": asdict(self.settings)})
+        return {"backbone": self.backbone.name, "seed": self.seed} | settings
 
     def task(self, store: Store) -> TrainTask:
         return TaggingTask(self)
@@ -99,52 +98,25 @@ class TaggingTask:
 
 
 def train_tagger(
-    stage: TrainTagger,
-    store: Store,
-    name: str,
-    server: str | None,
-    executor: Executor,
-    display: ProgressCallback,
-) -> dict[str, Any]:
-    """Train a model into `<storage>/<name>/model`, and return what training it took."""
-    params = {"backbone": stage.backbone.name, "seed": stage.seed}
-    params |= flattened({"model": asdict(stage.model), "train": asdict(stage.settings)})
-
-    def curves(runs: MlflowExperiment) -> Run:
-        run = runs.run(stage.key, name, {}, params)
-        run.extend((stage.record(store) or {}).get("curves", {}))
-        return run
-
-    def conclude(outcome: Outcome, runs: MlflowExperiment) -> None:
-        curves(runs).end(outcome)
-        for run in runs.others() if outcome.status == "done" else ():
-            if run.is_latest:
-                run.retire(f"earlier {run.id[:6]}")
-
+    stage: TrainTagger, store: Store, name: str, executor: Executor, callbacks: Callback
+) -> tuple[dict[str, Any], str | None]:
+    """Train a model into `<storage>/<name>/model`. Return its metrics, and any error."""
     if executor.is_local:
-        framenet()  # here, so that the user sees why training has not started
-    with (
-        closing(MlflowTracker(store, name, server)) as tracker,
-        stage_runner(store, name, executor, display) as runner,
-    ):
-        runner.on_training = lambda: tracker.follow(lambda runs: curves(runs).open())
-        error = runner.run([stage]).get(stage.key, ("", None))[1]
-        record = stage.record(store) or {}
-        facts = {key: record[key] for key in _FACTS if key in record}
-        outcome = Outcome("failed" if error else "done", facts, error=error)
+        framenet()  # in the driver, where the user sees the download
+    with StageRunner(store, name, executor, callbacks) as runner:
+        runner.execute([stage])
+        _, error = runner.failures.get(stage.key, (None, None))
         if not error:
             _publish(store, name, stage)
-            runner.claim_only([stage])
-        tracker.conclude(partial(conclude, outcome))
-    if error:
-        raise StageError(error)
-    return facts | {"model": store.shown(f"{name}/model")}
+            runner.release_unused(stage.folders())
+    record = stage.record(store) or {}
+    return {key: record[key] for key in _METRICS if key in record}, error
 
 
 def _publish(store: Store, name: str, stage: TrainTagger) -> None:
     files = entry_files(store.require(stage.folder), {})
     wanted = {f"model/{file}": content for file, content in files.items()}
-    with RunFolder(store, name).writing(report_files) as folder:
+    with RunFolder(store, name).writing() as folder:
         if replaces_files(folder, wanted):
             move_to_history(folder)
         folder.update(wanted, lambda _: True)

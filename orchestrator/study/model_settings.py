@@ -1,4 +1,4 @@
-"""Setting aside whatever means nothing to a trial, so that the same work has the same key."""
+"""Check a trial's settings against its backbone, and drop the unused ones from its cache key."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -38,10 +38,13 @@ def canonical_augmentation(graph: Augmentation, spec: ModelSpec) -> Augmentation
 
 def prompt_for(model: ModelSettings, backbone: Backbone) -> str:
     """Find the prompt, which belongs to the truncation's key and not to the model's."""
-    return backbone.family.prompt * model.pretrained if model.prompt is None else model.prompt
+    if model.prompt is not None:
+        return model.prompt
+    return backbone.family.prompt if model.pretrained else ""
 
 
 def check_fit(run: ResolvedConfig, system: System, backbone: Backbone) -> None:
+    """Refuse settings that the backbone cannot work with."""
     for key, fault in _faults(run.experiment, system, backbone):
         raise InputError(f"{run.origin(key)}: {key} {fault}")
 
@@ -64,12 +67,15 @@ def _faults(
         if (subclass := saved.get("subclass")) and subclass != (code and code.load().__name__):
             remedy = "Name that class, or leave model.kind out and pass --trust-code."
             yield "model.kind", f"is not {subclass}, which {backbone.name} was trained as. {remedy}"
-        ours = asdict(experiment.model) | {"kind": system.model.kind}
+        asked = asdict(experiment.model) | {"kind": system.model.kind}
         for name in MODELS[trained["kind"]].fixed.split():
-            if ours[name] != trained[name]:
-                theirs = f"{backbone.name} was trained with {trained[name]}"
-                yield f"model.{name}", f"is {ours[name]}, but {theirs}. Use the same."
-        if trained["kind"] == ours["kind"] and bool(saved["inventory"]) != system.needs_definitions:
-            why = f"{backbone.name} was trained with{'out' * system.needs_definitions} them"
+            if asked[name] != trained[name]:
+                stored = f"{backbone.name} was trained with {trained[name]}"
+                yield f"model.{name}", f"is {asked[name]}, but {stored}. Use the same."
+        if (
+            trained["kind"] == asked["kind"]
+            and bool(saved["inventory"]) != system.needs_definitions
+        ):
+            why = f"{backbone.name} was trained {'with' if saved['inventory'] else 'without'} them"
             gives = "no frames" if saved["inventory"] else "frames"
             yield "graph.builder", f"gives {gives}, but {why}. Use the same."

@@ -1,9 +1,8 @@
-"""`sweep.tune`: the search of each variant, and what the store has of it."""
+"""Plan the searches of `sweep.tune`, and read what the store has of them. `tuning.py` runs them."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +10,46 @@ from orchestrator.components.metrics import Metric
 from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.keys import slot_at
 from orchestrator.config.paths import is_path
-from orchestrator.config.schema import AshaSettings
 from orchestrator.config.setting import Setting
 from orchestrator.config.sweep import Cell, Range, read_range
 from orchestrator.config.typed import ResolvedConfig, converted, with_settings
 from orchestrator.errors import InputError
 from orchestrator.evaluation.results.schema import Candidate, SearchResult
-from orchestrator.migrations.trainings import EARLIER, with_start_version
+from orchestrator.migrations.shards import migrate_shards
+from orchestrator.migrations.trainings import stored_alternatives
+from orchestrator.stages.asha import Curve
 from orchestrator.stages.predict import Decode
 from orchestrator.stages.score import Score
-from orchestrator.stages.train import QUICK_START_VERSION
-from orchestrator.stages.train_job import StopRule
-from orchestrator.store.cache_store import Store
+from orchestrator.stages.stage import with_inputs
 from orchestrator.store.fingerprints import fingerprint
-from orchestrator.study.plan import Plan
-from orchestrator.study.trials import Trial
+from orchestrator.study.data_view import DataView
+from orchestrator.study.resolved_study import ResolvedStudy
+from orchestrator.study.trials import Trial, plan_trial, role_of
 
 Space = dict[str, list[Any] | Range]
-EDGE = 0.1  # of a range, at either end
-# A grid holds the questions that a study asks, and these are such questions.
+EDGE = 0.1  # the share of a range that counts as its edge, at either end
+# These are the questions that a study asks, so they belong in its grid.
 _NEVER_TUNED = ("data.", "graph.builder", "graph.nodes", "graph.edges", "model.pretrained")
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The settings that a finished search has chosen."""
+
+    settings: dict[str, Any]
+    search: SearchResult
+    folder: str  # of the search, in the cache
+
+
+Best = dict[str, Tuned]  # by variant
 
 
 @dataclass(frozen=True)
 class Search:
     """One search. A control shares that of the graph model that it is made from."""
 
-    plan: Plan
+    study: ResolvedStudy
+    data: DataView
     variants: list[str]
     run: ResolvedConfig  # at the first point of the grid, with the first seed
     space: Space
@@ -46,118 +58,100 @@ class Search:
 
     @property
     def objective(self) -> str:
-        return self.plan.experiment.sweep.tune.objective
+        return self.study.shared.experiment.sweep.tune.objective
 
     @property
     def sign(self) -> int:
-        """Give 1 if less of the objective is better, and -1 if more is."""
+        """Return 1 if less of the objective is better, and -1 if more is."""
         return -1 if self.metric and self.metric.columns[self.objective].better == "higher" else 1
 
     @property
     def size(self) -> int:
-        """Count its trainings. A small space runs out before the budget does."""
-        sizes = [
-            len(own) if isinstance(own, list) else _values_in(own) for own in self.space.values()
-        ]
-        return int(min(self.plan.experiment.sweep.tune.trials, math.prod(sizes)))
+        """Count its candidates. A small space runs out before the budget does."""
+        points = math.prod(map(_count_values, self.space.values()))
+        return int(min(self.study.shared.experiment.sweep.tune.trials, points))
 
     @property
-    def asha(self) -> AshaSettings | None:
-        """Give the rungs, if the experiment sets them. Otherwise they follow the steps."""
-        is_given = ("sweep", "asha", "grace_steps") in self.run.given
-        return self.run.experiment.sweep.asha if is_given else None
+    def has_grace_steps(self) -> bool:
+        """Tell whether the experiment sets ASHA's first rung, which otherwise follows the steps."""
+        return ("sweep", "asha", "grace_steps") in self.run.given
 
-    def trial(self, settings: Mapping[str, Any], stop_rule: StopRule | None = None) -> Trial:
+    def trial(self, settings: Mapping[str, Any]) -> Trial:
         """Plan a candidate, which is scored on the validation split or not at all."""
         run = configured(self.run, settings)
-        (trial,) = self.plan.with_runs([(Cell(self.variants[0], {}), run)]).trials
-        train, scores = replace(trial.train, asha=None, stop_rule=stop_rule), {}
+        trial = plan_trial(self.study, self.data, run)
+        train, scores = replace(trial.train, asha=None), {}
         if self.metric and train.validation:
             decode = Decode(train, train.validation, run.experiment.decode)
             scores["validation"] = Score(decode, (self.metric,), run.experiment.data.test.protocol)
-        return replace(trial, train=train, scores=scores)
+            migrate_shards(with_inputs(scores.values()), self.study.store)
+        return replace(trial, train=train, scores=scores, cells=[Cell(self.variants[0], {})])
 
-    def first_point(self) -> dict[str, Any]:
-        return {
-            key: own[0] if isinstance(own, list) else own.rounded(own.low)
-            for key, own in self.space.items()
-        }
+    def first_trial(self) -> Trial:
+        """Plan the candidate at the space's first point, which stands for all in keys and costs."""
+        return self.trial(_first_point(self.space))
 
-    def stored(self, store: Store) -> list[dict[str, Any]]:
+    def stored(self) -> list[dict[str, Any]]:
         """Read the candidates that have ended, in order, each with its validation `curve`."""
-        entries = (store.entry(f"{self.folder}/{number:05}") for number in range(self.size))
-        return [entry.facts for entry in takewhile(bool, entries) if entry]
+        records = []
+        for index in range(self.size):
+            if not (entry := self.study.store.entry(f"{self.folder}/{index:05}")):
+                break
+            records.append(entry.facts)
+        return records
 
-    def save(self, store: Store, number: int, candidate: Candidate, curve: list[Any]) -> None:
-        with store.commit(f"{self.folder}/{number:05}") as draft:
+    def save(self, index: int, candidate: Candidate, curve: Curve) -> None:
+        with self.study.store.commit(f"{self.folder}/{index:05}") as draft:
             draft.facts.update(asdict(candidate), curve=curve)
 
-    def result(self, store: Store) -> tuple[dict[str, Any], SearchResult] | None:
+    def result(self) -> Tuned | None:
         """Pick the best settings, once the search has ended and any candidate has finished."""
-        tried = [
-            Candidate(own["settings"], own["status"], own["value"]) for own in self.stored(store)
-        ]
-        done = [own for own in tried if own.value is not None]
-        if len(tried) < self.size or not done:
+        tried = [Candidate(r["settings"], r["status"], r["value"]) for r in self.stored()]
+        finished = [candidate for candidate in tried if candidate.value is not None]
+        if len(tried) < self.size or not finished:
             return None
-        best = min(done, key=lambda own: self.sign * (own.value or 0)).settings
-        edges = [key for key, own in self.space.items() if _is_at_edge(key, own, best[key])]
-        return best, SearchResult(self.objective, tried, edges)
+        best = min(finished, key=lambda candidate: self.sign * (candidate.value or 0)).settings
+        edges = [key for key, values in self.space.items() if _is_at_edge(key, values, best[key])]
+        return Tuned(best, SearchResult(self.objective, tried, edges), self.folder)
 
 
-def searches(plan: Plan) -> list[Search]:
-    """Plan the distinct searches of a study that is not tuned yet."""
-    if not (space := _space(plan)):
+def find_searches(study: ResolvedStudy, data: DataView) -> list[Search]:
+    """Plan the distinct searches of a study."""
+    if not (space := _space(study)):
         return []
-    metric, found = _metric(plan), dict[str, Search]()
+    metric, by_folder = _objective_metric(study), dict[str, Search]()
     # Of each variant its first run, and one that reads the references only if it has no other.
-    runs = sorted(plan.study.runs, key=lambda own: plan.inputs.system(own[1]).reads_references)
-    firsts = {cell.variant: run for cell, run in reversed(runs)}
-    for variant in dict.fromkeys(cell.variant for cell, _ in plan.study.runs):
-        run = _uncontrolled(firsts[_method_of(variant, plan)])
-        pinned = {own.name for own in plan.study.design.variants.get(variant, [])}
-        # An option is a component's only once it is given.
-        probe = Search(plan, [variant], run, space, metric)
-        system = plan.inputs.system(configured(run, probe.first_point()))
-        own = {
-            key: values for key, values in space.items() if system.uses(key) and key not in pinned
-        }
-        if own:
-            search = replace(probe, space=own)
-            trial = search.trial(search.first_point())
-            if not trial.train.validation:
-                raise InputError(f"{run.origin('data')}: sweep.tune needs data.validation.")
-            *earlier, search = (
-                replace(search, variants=[], folder=_folder(search, with_start_version(trial, n)))
-                for n in (*EARLIER, QUICK_START_VERSION)
+    runs = sorted(study.runs, key=lambda pair: study.system(pair[1]).reads_references)
+    first_runs = {cell.variant: run for cell, run in reversed(runs)}
+    for variant in dict.fromkeys(cell.variant for cell, _ in study.runs):
+        run = _without_controls(first_runs[_searched_variant(variant, study)])
+        pinned = {setting.name for setting in study.design.variants.get(variant, [])}
+        # A component takes an option only once the option is given.
+        system = study.system(configured(run, _first_point(space)))
+        subspace = {key: space[key] for key in space if system.uses(key) and key not in pinned}
+        if subspace:
+            search = _with_folder(Search(study, data, [variant], run, subspace, metric))
+            by_folder.setdefault(search.folder, replace(search, variants=[])).variants.append(
+                variant
             )
-            search = next((stored for stored in earlier if stored.result(plan.store)), search)
-            found.setdefault(search.folder, search).variants.append(variant)
-    return list(found.values())
+    return list(by_folder.values())
 
 
-def _folder(search: Search, first: Trial) -> str:
-    stages = [stage.key for stage in (first.train, *first.scores.values())]
-    asha = search.run.experiment.sweep.asha
-    key = fingerprint(stages, search.space, search.objective, asha, bool(search.asha))
-    return f"cache/searches/{key}"
-
-
-def tuned(plan: Plan, found: list[Search]) -> Plan:
-    """Give each variant the settings that its search has chosen, if that has ended."""
-    results = {
-        variant: own
-        for search in found
-        if (own := search.result(plan.store))
+def stored_best(searches: list[Search]) -> Best:
+    """Collect the choice of each search that has ended."""
+    return {
+        variant: tuned
+        for search in searches
+        if (tuned := search.result())
         for variant in search.variants
     }
-    if not results:
-        return plan
-    runs = [
-        (cell, configured(run, results[cell.variant][0]) if cell.variant in results else run)
-        for cell, run in plan.study.runs
+
+
+def tuned_runs(study: ResolvedStudy, best: Best) -> list[tuple[Cell, ResolvedConfig]]:
+    return [
+        (cell, configured(run, best[cell.variant].settings) if cell.variant in best else run)
+        for cell, run in study.runs
     ]
-    return replace(plan.with_runs(runs), tuning=results)
 
 
 def configured(run: ResolvedConfig, settings: Mapping[str, Any]) -> ResolvedConfig:
@@ -170,65 +164,91 @@ def configured(run: ResolvedConfig, settings: Mapping[str, Any]) -> ResolvedConf
     return changed
 
 
-def _method_of(variant: str, plan: Plan) -> str:
+def _with_folder(search: Search) -> Search:
+    """Key a search by its first candidate, its space, its objective and its ASHA."""
+    first, asha = search.first_trial(), search.run.experiment.sweep.asha
+    if not first.train.validation:
+        raise InputError(f"{search.run.origin('data')}: sweep.tune needs data.validation.")
+
+    def keyed_by(trial: Trial) -> Search:
+        stages = [stage.key for stage in (trial.train, *trial.scores.values())]
+        key = fingerprint(stages, search.space, search.objective, asha, search.has_grace_steps)
+        return replace(search, folder=f"cache/searches/{key}")
+
+    alternatives = (keyed_by(first.with_train(t)) for t in stored_alternatives(first.train))
+    return next((stored for stored in alternatives if stored.result()), keyed_by(first))
+
+
+def _searched_variant(variant: str, study: ResolvedStudy) -> str:
     """Name the variant whose search this one shares: for a positive control, its graph model."""
-    own = [t for t in plan.trials if any(cell.variant == variant for cell in t.cells)]
-    methods = (
-        t.cells[0].variant
-        for t in plan.trials
-        if t.role == "graph" and t.system.model == own[0].system.model
+    system = next(study.system(run) for cell, run in study.runs if cell.variant == variant)
+    if not system.reads_references:
+        return variant
+    graph_variants = (
+        cell.variant
+        for cell, run in study.runs
+        if role_of(study.system(run), run.experiment.graph) == "graph"
+        and study.system(run).model == system.model
     )
-    return next(methods, variant) if own[0].role == "positive" else variant
+    return next(graph_variants, variant)
 
 
-def _uncontrolled(run: ResolvedConfig) -> ResolvedConfig:
+def _without_controls(run: ResolvedConfig) -> ResolvedConfig:
     edges = "complete" if run.experiment.graph.edges == "complete" else "parsed"
     return configured(run, {"graph.nodes": "parsed", "graph.edges": edges})
 
 
-def _space(plan: Plan) -> Space:
-    design, space = plan.study.design.space, dict[str, list[Any] | Range]()
+def _space(study: ResolvedStudy) -> Space:
+    design, objective = study.design.space, study.shared.experiment.sweep.tune.objective
     lists, ranges = (design.grid, design.random) if design else ({}, {})
+    space: Space = {}
     for key in sorted({*lists, *ranges}):
-        some = lists.get(key) or next(iter(ranges[key].values()))
-        if is_path(key) or some.name.startswith(_NEVER_TUNED):
-            raise InputError(f"{some.origin}: {some.name} cannot be tuned. Put it in sweep.grid.")
-        if key[0] == "decode" and plan.experiment.sweep.tune.objective.lower() == "loss":
+        setting = lists.get(key) or next(iter(ranges[key].values()))
+        name, origin = setting.name, setting.origin
+        if is_path(key) or name.startswith(_NEVER_TUNED):
+            raise InputError(f"{origin}: {name} cannot be tuned. Put it in sweep.grid.")
+        if key[0] == "decode" and objective.lower() == "loss":
             raise InputError(
-                f"{some.origin}: {some.name} cannot change the loss. Set sweep.tune.objective to a "
+                f"{origin}: {name} cannot change the loss. Set sweep.tune.objective to a "
                 "metric, such as rouge2."
             )
         if key in ranges:
-            space[some.name] = read_range(key, ranges[key])
+            space[name] = read_range(key, ranges[key])
             continue
-        values = [converted(replace(some, value=value)) for value in some.value]
+        values = [converted(replace(setting, value=value)) for value in setting.value]
         if any(isinstance(value, list) for value in values):
-            raise InputError(f"{some.origin}: sweep.tune.space takes single values, not lists.")
-        space[some.name] = list(dict.fromkeys(values))
+            raise InputError(f"{origin}: sweep.tune.space takes single values, not lists.")
+        space[name] = list(dict.fromkeys(values))
     return space
 
 
-def _metric(plan: Plan) -> Metric | None:
-    """Find the objective's metric, and spell the objective as that metric does."""
-    tune = plan.experiment.sweep.tune
-    known: dict[str, Metric | None] = {"loss": None}
-    known |= {
-        name: own
-        for own in plan.inputs.metrics
-        for name, column in own.columns.items()
-        if column.better
+def _objective_metric(study: ResolvedStudy) -> Metric | None:
+    """Find the objective's metric, and respell the objective as that metric does."""
+    tune = study.shared.experiment.sweep.tune
+    objectives: dict[str, Metric | None] = {"loss": None}
+    for metric in study.metrics:
+        objectives |= {name: metric for name, column in metric.columns.items() if column.better}
+    for name, objective_metric in objectives.items():
+        if name.lower() == tune.objective.lower():
+            tune.objective = name
+            return objective_metric
+    raise InputError(
+        f"{study.shared.origin('sweep.tune.objective')}: sweep.tune.objective must be one "
+        f"of {', '.join(objectives)}, but is {tune.objective!r}."
+    )
+
+
+def _first_point(space: Space) -> dict[str, Any]:
+    return {
+        key: values[0] if isinstance(values, list) else values.rounded(values.low)
+        for key, values in space.items()
     }
-    if not (name := next((own for own in known if own.lower() == tune.objective.lower()), None)):
-        raise InputError(
-            f"{plan.study.shared.origin('sweep.tune.objective')}: sweep.tune.objective must be one "
-            f"of {', '.join(known)}, but is {tune.objective!r}."
-        )
-    tune.objective = name
-    return known[name]
 
 
-def _values_in(bounds: Range) -> float:
-    return bounds.high - bounds.low + 1 if bounds.whole or bounds.low == bounds.high else math.inf
+def _count_values(values: list[Any] | Range) -> float:
+    if isinstance(values, list):
+        return len(values)
+    return values.high - values.low + 1 if values.whole or values.low == values.high else math.inf
 
 
 def _is_at_edge(key: str, values: list[Any] | Range, best: Any) -> bool:

@@ -1,43 +1,47 @@
-"""The plans that a study goes through, as `sweep.seeds: auto` adds seeds to it."""
+"""Schedule a study's seeds: all at once or, with `sweep.seeds: auto`, until it is decided."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 from orchestrator.evaluation.arms import arm
-from orchestrator.evaluation.auto_seeds import first_look, next_look
+from orchestrator.evaluation.auto_seeds import SeedCounts, first_seed_counts, next_seed_counts
 from orchestrator.evaluation.results.schema import Results
 from orchestrator.study.collecting.collect import collect
 from orchestrator.study.plan import Plan
-from orchestrator.study.trials import Trial
 
 
-def last_look(
-    plan: Plan, results_of: Callable[[Plan], Results | None]
-) -> tuple[Plan, Results | None]:
-    """Add seeds until the study is settled, or `results_of` has no results to give."""
-    if not plan.study.design.auto_seeds:
-        return plan, results_of(plan)
-    arms = {trial.name: arm(trial.role, trial.params()) for trial in plan.trials}
-    look = first_look(set(arms.values()))
+class SeedSchedule:
+    """Yields a plan for each set of seeds. Call `record` with its results to get another."""
 
-    def seeds(trial: Trial) -> int:
-        return look[arms[trial.name]]
+    def __init__(self, full_plan: Plan) -> None:
+        self.full_plan = full_plan
+        self._arms = {trial.name: arm(trial.role, trial.params()) for trial in full_plan.trials}
+        self._is_auto = full_plan.study.design.auto_seeds
+        self._counts: SeedCounts = first_seed_counts(set(self._arms.values()))
+        self._has_next = True
 
-    while (results := results_of(part := plan.with_seeds(seeds))) and (
-        following := next_look(look, results)
-    ):
-        look = following
-    return part, results
+    def __iter__(self) -> Iterator[Plan]:
+        while self._has_next:
+            self._has_next = False
+            if self._is_auto:
+                yield self.full_plan.with_seeds(lambda trial: self._counts[self._arms[trial.name]])
+            else:
+                yield self.full_plan
 
-
-def current_look(plan: Plan) -> Plan:
-    """Find the plan that a run would begin to work on, from the scores that are stored."""
-
-    def stored(part: Plan) -> Results | None:
-        is_done = all(stage.done(part.store) for stage in part.stages())
-        return collect(part, {}) if is_done else None
-
-    return last_look(plan, stored)[0] if plan.study.design.auto_seeds else plan
+    def record(self, results: Results) -> None:
+        if self._is_auto and (counts := next_seed_counts(self._counts, results)):
+            self._counts, self._has_next = counts, True
 
 
-def first_plan(plan: Plan) -> Plan:
-    return last_look(plan, lambda _: None)[0]
+def first_plan(full_plan: Plan) -> Plan:
+    return next(iter(SeedSchedule(full_plan)))
+
+
+def next_plan(full_plan: Plan) -> Plan:
+    """Find the set of seeds that a run would begin to work on, from the stored scores."""
+    if not full_plan.study.design.auto_seeds:
+        return full_plan
+    schedule = SeedSchedule(full_plan)
+    for plan in schedule:
+        if all(stage.done(plan.store) for stage in plan.stages()):
+            schedule.record(collect(plan, {}))
+    return plan

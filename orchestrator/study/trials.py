@@ -1,23 +1,31 @@
-"""A trial: one trained model, decoded and scored, with a name that a person can read."""
+"""Plan one trial: a model that is trained, decoded and scored. And name the trials of a study."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from nets.settings import Augmentation
 from orchestrator.components.system import System
 from orchestrator.config.shown import flattened, self_contained, shown
 from orchestrator.config.sweep import Cell
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
-from orchestrator.evaluation.results.schema import Role
+from orchestrator.evaluation.results.schema import Role, Status
+from orchestrator.stages.asha import Asha
+from orchestrator.stages.parse_frames import EncodeDefinitions
+from orchestrator.stages.predict import Decode
 from orchestrator.stages.score import Score
 from orchestrator.stages.train import Train
 from orchestrator.store.cache_store import Store
 from orchestrator.store.fingerprints import fingerprint
+from orchestrator.study.data_view import DataView, TrialData
+from orchestrator.study.model_settings import canonical_augmentation, canonical_model, check_fit
+from orchestrator.study.resolved_study import ResolvedStudy
 
-_SHORT = {"max_source_tokens": "length", "propagation_steps": "p", "learning_rate": "lr"}
+Failures = dict[str, tuple[Status, str]]  # the stages that have no result, by key, and why
+_SHORT_NAMES = {"max_source_tokens": "length", "propagation_steps": "p", "learning_rate": "lr"}
 _SECTIONS = ("seed", "data", "graph", "model", "train", "decode")
 _NAME_LENGTH = 120
 
@@ -26,13 +34,15 @@ _NAME_LENGTH = 120
 class Trial:
     configured: ResolvedConfig  # of its first cell
     system: System
-    cells: list[Cell]
+    data: TrialData
     train: Train
     scores: dict[str, Score]  # by split: "test", and "tests.NAME" for each further one
+    cells: list[Cell] = field(default_factory=list)
     name: str = ""
 
     @cached_property
     def shown(self) -> dict[str, Any]:
+        """Return its settings as they may be stored and displayed, without secrets."""
         return shown(self.configured)
 
     @cached_property
@@ -41,30 +51,25 @@ class Trial:
 
     @property
     def role(self) -> Role:
-        if not self.train.data.graph:
-            return "no-graph"
-        if self.system.reads_references:
-            return "positive"
-        graph = self.train.augmentation
-        is_spoiled = graph.nodes == "random" or graph.edges in ("shuffled", "none")
-        return "control" if is_spoiled else "graph"
+        return role_of(self.system, self.train.augmentation)
 
-    def options(self, section: str) -> dict[str, Any]:
-        """Pick the options of `graph` or `model` that it takes, as they may be stored."""
-        keys = {name: f"{section}.options.{name}" for name in self.shown[section]["options"]}
-        return {name: self.stored_value(key) for name, key in keys.items() if self.system.uses(key)}
-
-    def stored_value(self, key: str) -> Any:
-        """Give a setting as a file may hold it that has no other of the experiment's."""
-        return self_contained(flattened(self.shown), key)
+    def with_train(self, train: Train) -> "Trial":
+        """Replace its training, in the decoding and scoring too."""
+        if train is self.train:
+            return self
+        scores = {}
+        for split, score in self.scores.items():
+            assert isinstance(score.predictions, Decode)
+            scores[split] = replace(score, predictions=replace(score.predictions, train=train))
+        return replace(self, train=train, scores=scores)
 
     def is_done(self, store: Store) -> bool:
-        scores = self.scores.values()
         return self.train.done(store) and all(
-            s.predictions.done(store) and s.done(store) for s in scores
+            score.predictions.done(store) and score.done(store) for score in self.scores.values()
         )
 
     def params(self) -> dict[str, Any]:
+        """Collect every setting that bears on it, by dotted key."""
         sections = {key: self.shown[key] for key in _SECTIONS}
         params = {"variant": self.cells[0].variant} | flattened(sections)
         params["graph.builder"] = params["graph.builder"] or self.system.model.spec.builder
@@ -74,12 +79,21 @@ class Trial:
             if value not in (None, []) and self.system.uses(key)
         }
 
+    def options(self, section: str) -> dict[str, Any]:
+        """Pick the options of `graph` or `model` that it takes, as they may be stored."""
+        keys = {name: f"{section}.options.{name}" for name in self.shown[section]["options"]}
+        return {name: self.stored_value(key) for name, key in keys.items() if self.system.uses(key)}
+
+    def stored_value(self, key: str) -> Any:
+        """Return a setting for a file of its own, with no interpolation of other settings."""
+        return self_contained(flattened(self.shown), key)
+
     def contents(self) -> dict[str, str]:
-        """Hash what each path among its parameters leads to."""
+        """Hash the content behind each of its parameters that is a path."""
         train, builder, code = self.train, self.system.builder, self.system.model.code
         splits = {"train": train.data, "validation": train.validation}
-        files = {name: own.read.corpus.content for name, own in splits.items() if own}
-        found = {
+        files = {name: encode.read.corpus.content for name, encode in splits.items() if encode}
+        hashes = {
             "data.root": fingerprint(files),
             **{f"data.{n}.{key}": files[n] for n in files for key in ("path", "references")},
             "model.backbone": train.data.cut.backbone.key,
@@ -89,22 +103,70 @@ class Trial:
             "graph.parser_model": builder and builder.parser and builder.parser.key,
             "graph.frame_model": builder and builder.frame_parser and builder.frame_parser.key,
         }
-        for files_of in self.system.model.option_files, builder and builder.option_files:
-            found |= files_of.digests if files_of else {}
+        for option_files in self.system.model.option_files, builder and builder.option_files:
+            hashes |= option_files.digests if option_files else {}
         params = self.params()
-        return {k: own[:12] for k, own in found.items() if isinstance(own, str) and k in params}
+        return {
+            key: digest[:12]
+            for key, digest in hashes.items()
+            if isinstance(digest, str) and key in params
+        }
+
+
+def plan_trial(study: ResolvedStudy, data: DataView, run: ResolvedConfig) -> Trial:
+    """Build the stages that train, decode and score with one cell's settings and one seed."""
+    experiment, system, truncation = run.experiment, study.system(run), study.truncation(run)
+    check_fit(run, system, truncation.backbone)
+    trial_data = data.of(run)
+    encodings, uses_asha = trial_data.encodings, experiment.sweep.early_stopping == "asha"
+    if (experiment.train.patience or uses_asha) and "validation" not in encodings:
+        raise InputError(f"{run.origin('data')}: stopping early needs data.validation.")
+    train = Train(
+        data=encodings["train"],
+        validation=encodings.get("validation"),
+        definitions=_definitions(study, run) if system.needs_definitions else None,
+        network=system.model,
+        model=canonical_model(experiment.model, system, truncation.backbone, truncation.length),
+        augmentation=canonical_augmentation(experiment.graph, system.model.spec),
+        settings=experiment.train,
+        seed=experiment.seed,
+        asha=Asha(experiment.sweep.asha) if uses_asha else None,
+        scatter=experiment.resources.scatter,
+        validation_shards=trial_data.validation_shards,
+        left_out=trial_data.left_out,
+    )
+    sources = {f"tests.{name}": source for name, source in experiment.data.tests.items()}
+    scores = {
+        split: Score(
+            Decode(train, encode, experiment.decode),
+            study.metrics,
+            sources.get(split, experiment.data.test).protocol,
+        )
+        for split, encode in encodings.items()
+        if split.startswith("test")
+    }
+    return Trial(run, system, trial_data, train, scores)
+
+
+def role_of(system: System, graph: Augmentation) -> Role:
+    if not system.builder:
+        return "no-graph"
+    if system.reads_references:
+        return "positive"
+    graph = canonical_augmentation(graph, system.model.spec)
+    return "control" if graph.nodes == "random" or graph.edges in ("shuffled", "none") else "graph"
 
 
 def name_trials(trials: Sequence[Trial], *, by_seed: bool) -> None:
-    """Name each as in `full,length=800,seed=2`, less the axes along which it does not change."""
+    """Name each as in `full,length=800,seed=2`, without the axes that make no difference to it."""
     taken = set()
     for trial in trials:
         first = trial.cells[0]
-        own = [cell.point for cell in trial.cells if cell.variant == first.variant]
+        points = [cell.point for cell in trial.cells if cell.variant == first.variant]
         parts = [first.variant] + [
-            f"{_short(key, list(first.point))}={str(value).rpartition('/')[2]}"
+            f"{_short_name(key, list(first.point))}={str(value).rpartition('/')[2]}"
             for key, value in first.point.items()
-            if trial.system.uses(key) and all(point[key] == value for point in own)
+            if trial.system.uses(key) and all(point[key] == value for point in points)
         ]
         if by_seed:
             parts.append(f"seed={trial.train.seed}")
@@ -138,7 +200,15 @@ def check_system_names(trials: Sequence[Trial], shared: ResolvedConfig) -> None:
         taken[name.casefold()] = kind
 
 
-def _short(key: str, keys: list[str]) -> str:
+def _definitions(study: ResolvedStudy, run: ResolvedConfig) -> EncodeDefinitions:
+    with run.error_context("model.definition_encoder"):
+        encoder = study.backbone(run.experiment.model.definition_encoder)
+        if encoder.trained or not encoder.family.encodes_alone:
+            raise InputError("it must be an encoder, such as BERT or RoBERTa.")
+    return EncodeDefinitions(encoder)
+
+
+def _short_name(key: str, keys: list[str]) -> str:
     last = key.rpartition(".")[2]
-    alone = sum(other.rpartition(".")[2] == last for other in keys) == 1
-    return _SHORT.get(last, last) if alone else key
+    is_unique = sum(other.rpartition(".")[2] == last for other in keys) == 1
+    return _SHORT_NAMES.get(last, last) if is_unique else key

@@ -1,4 +1,4 @@
-"""Mirroring the store into MLflow: a parent run for the latest results, and a child per trial.
+"""Mirror the store into MLflow: a parent run for the latest results, and a child per trial.
 
 When results move to history, their parent is renamed after that folder, and keeps the trials that
 the new results lack. The store is the source of truth, so a run that missed MLflow is made good
@@ -46,12 +46,12 @@ def follow(plan: Plan, runs: MlflowExperiment) -> None:
     store, parent = plan.store, _parent(runs)
     parent.open()
     for trial in plan.trials:
-        known = runs.runs.get(trial.key)
-        if known and known.status == "FINISHED":
+        existing = runs.runs.get(trial.key)
+        if existing and existing.status == "FINISHED":
             continue
         if record := trial.train.record(store):
             tags = _tags(parent, trial.cells[0].variant, trial.role)
-            run = known or runs.run(trial.key, trial.name, tags, trial.params())
+            run = existing or runs.run(trial.key, trial.name, tags, trial.params())
             if not (run.mirrored and trial.train.done(store)):
                 run.open()
                 run.extend(_curves(record))
@@ -123,10 +123,10 @@ def _retire_others(runs: MlflowExperiment, parent: Run) -> None:
     labelled = set()
     for run in others:  # newest first, so of namesakes the one that was published comes first
         if run.is_latest or run.parent == parent.id:
-            place = run.parent, run.name
-            published = run.mirrored and place not in labelled
+            position = run.parent, run.name
+            published = run.mirrored and position not in labelled
             if published and (home := folders.get(run.parent or run.id)):
-                labelled.add(place)
+                labelled.add(position)
                 run.retire(home)
             else:
                 strays = run.parent and runs.run(_EARLIER, f"{name} ({_EARLIER})", {}, {}, _EARLIER)
@@ -138,12 +138,12 @@ def _retire_others(runs: MlflowExperiment, parent: Run) -> None:
 def parent_outcome(folder: str, results: Results) -> Outcome:
     failed = any(trial.status == "failed" for trial in results.trials)
     files = [f"{folder}/{file}" for file in _PARENT_FILES]
-    said, metrics = headline(results), _flat(results.baselines) | _findings(results)
-    note = "\n\n".join([said.text, *(caution.text for caution in results.cautions)])
+    verdict, metrics = headline(results), _flat(results.baselines) | _findings(results)
+    note = "\n\n".join([verdict.text, *(caution.text for caution in results.cautions)])
     tags = {
-        "verdict": said.text,
-        "outcome": said.outcome,
-        "cautions": "\n".join(f"{own.kind}: {own.text}" for own in results.cautions) or "none",
+        "verdict": verdict.text,
+        "outcome": verdict.outcome,
+        "cautions": "\n".join(f"{c.kind}: {c.text}" for c in results.cautions) or "none",
         "mlflow.note.content": re.sub(r"[\\`*_\[\]<>|&~$#!]", r"\\\g<0>", note),
     }
     return Outcome("failed" if failed else "done", metrics, files, content=results, tags=tags)
@@ -151,21 +151,23 @@ def parent_outcome(folder: str, results: Results) -> Outcome:
 
 def _findings(results: Results) -> dict[str, float]:
     """Name each system's mean and spread over seeds, and each comparison on the primary metric."""
-    found = {}
+    metrics = {}
     for group, metric in product(
         systems(results) if results.complete else (), quality_metrics(results)
     ):
         if values := group.values(metric):
-            found[f"mean {metric}/{_label(group.label)}"] = fmean(values)
+            metrics[f"mean {metric}/{_label(group.label)}"] = fmean(values)
         if values[1:]:
-            found[f"sd {metric}/{_label(group.label)}"] = stdev(values)
-    for each in findings(results, headline_metric(results)):
-        parts = {"difference": each.difference, "low": each.low, "high": each.high}
-        pair = _label(f"{each.label} against {each.against_label}")
-        found |= {
-            f"{part} {each.metric}/{pair}": own for part, own in parts.items() if own is not None
+            metrics[f"sd {metric}/{_label(group.label)}"] = stdev(values)
+    for finding in findings(results, headline_metric(results)):
+        parts = {"difference": finding.difference, "low": finding.low, "high": finding.high}
+        pair = _label(f"{finding.label} against {finding.against_label}")
+        metrics |= {
+            f"{part} {finding.metric}/{pair}": value
+            for part, value in parts.items()
+            if value is not None
         }
-    return found
+    return metrics
 
 
 def _label(text: str) -> str:
@@ -187,7 +189,7 @@ def _tags(parent: Run, variant: str, role: str) -> dict[str, str]:
 
 
 def _metrics(result: TrialResult) -> dict[str, float]:
-    groups: dict[str, Any] = {f"tests/{name}": own for name, own in result.tests.items()}
+    groups: dict[str, Any] = {f"tests/{name}": means for name, means in result.tests.items()}
     groups |= {f"data/{split}": counts for split, counts in result.counts.items()}
     if result.training:
         costs = vars(result.training).items()
@@ -196,4 +198,4 @@ def _metrics(result: TrialResult) -> dict[str, float]:
 
 
 def _flat(groups: dict[str, dict[str, float]]) -> dict[str, float]:
-    return {f"{group}/{k}": v for group, own in groups.items() for k, v in own.items()}
+    return {f"{group}/{k}": v for group, values in groups.items() for k, v in values.items()}

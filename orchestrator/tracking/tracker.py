@@ -1,4 +1,4 @@
-"""MLflow at arm's length: its being out of reach must not cost a training."""
+"""Best-effort MLflow logging: an unreachable server must not cost a training."""
 
 import logging
 import time
@@ -14,9 +14,9 @@ FOLLOW_SECONDS = 10.0
 
 class MlflowTracker:
     def __init__(self, store: Store, name: str, server: str | None) -> None:
-        self.place, self.followed = (store, name, server), time.monotonic()
+        self.address, self.followed = (store, name, server), time.monotonic()
         self.experiment: MlflowExperiment | None = None
-        self._turn = Lock()  # progress and results come from two threads
+        self._lock = Lock()  # progress and results come from two threads
 
     def follow(self, action: Callable[[MlflowExperiment], None]) -> None:
         """Send progress if it is due, however often asked. What is missed is sent at the end."""
@@ -29,9 +29,9 @@ class MlflowTracker:
         self._attempt(action)
 
     def conclude(self, action: Callable[[MlflowExperiment], None]) -> None:
-        if trouble := self._attempt(action):
+        if error := self._attempt(action):
             logging.getLogger("bassline").warning(
-                f"MLflow is not up to date: {trouble}. The results are stored; run the same "
+                f"MLflow is not up to date: {error}. The results are stored; run the same "
                 "command again to send them."
             )
 
@@ -41,8 +41,8 @@ class MlflowTracker:
 
     def _attempt(self, action: Callable[[MlflowExperiment], None]) -> str | None:
         try:
-            with self._turn:
-                self.experiment = self.experiment or MlflowExperiment(*self.place)
+            with self._lock:
+                self.experiment = self.experiment or MlflowExperiment(*self.address)
                 action(self.experiment)
         except Exception as error:  # noqa: BLE001  (each artifact store raises its own kinds)
             return redacted(str(error).partition("\n")[0] or repr(error))[:300].rstrip(".")

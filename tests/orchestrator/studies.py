@@ -9,10 +9,12 @@ import yaml
 from typer.testing import CliRunner
 
 from orchestrator.cli.app import app
+from orchestrator.cli.run import run_callbacks
 from orchestrator.config.study import load_study
 from orchestrator.errors import InputError, StageError
+from orchestrator.study.callbacks import Callback
 from orchestrator.study.plan import make_plan
-from orchestrator.study.run import run_plan, run_until
+from orchestrator.study.run import run_study, run_until
 from tests import tiny
 
 
@@ -38,10 +40,10 @@ def plan_of(file, *overrides, trust_code=False):
     return make_plan(load_study(file, overrides), download=False, trust_code=trust_code)
 
 
-class Here:
-    """Runs the real stages in this process, and remembers what it was asked to do."""
+class InProcessExecutor:
+    """Runs the jobs that Ray's actors and workers would, and remembers what it was asked for."""
 
-    is_local, eager = True, False
+    is_local = True
 
     def __init__(self, store):
         self.store, self.done = store, []
@@ -56,8 +58,7 @@ class Here:
             else:
                 yield job, None
 
-    def train(self, jobs, on_end):
-        """Like Ray's workers only if it is `eager`, for a report after each trial takes seconds."""
+    def train(self, jobs, post_trial):
         import torch
 
         from orchestrator.stages.worker import train_worker
@@ -65,13 +66,15 @@ class Here:
         crashes = {}
         for job in jobs:
             self.done.append(job.stage)
-            job = job if self.eager else replace(job, evaluation=())
+            evaluation = [
+                replace(shard, stages=[_Recorded(stage, self.done) for stage in shard.stages])
+                for shard in job.evaluation
+            ]
             try:
-                train_worker(job, self.store, torch.device("cpu"), lambda step, loss: None)
+                train_worker(replace(job, evaluation=evaluation), self.store, torch.device("cpu"))
             except StageError as error:
                 crashes[job.stage.key] = str(error)
-            if self.eager:
-                on_end()
+            post_trial()
         return crashes
 
     def work(self):
@@ -80,16 +83,32 @@ class Here:
         return {product: products.count(product) for product in products}
 
 
+class _Recorded:
+    """Notes a stage only if the worker computes it, since it skips the shards that are stored."""
+
+    def __init__(self, stage, done):
+        self.stage, self.done, self.has_shard = stage, done, stage.has_shard
+
+    def compute(self, store, shard):
+        self.done.append(self.stage)
+        self.stage.compute(store, shard)
+
+
+def run_on(executor, plan):
+    """Run with the callbacks of `bassline run`, but no display."""
+    return run_study(plan, executor, run_callbacks(plan, Callback()))
+
+
 def run_here(file, *overrides, trust_code=False):
     plan = plan_of(file, *overrides, trust_code=trust_code)
-    executor = Here(plan.store)
-    return run_plan(plan, executor, lambda *_: None), executor
+    executor = InProcessExecutor(plan.store)
+    return run_on(executor, plan), executor
 
 
 def fill_cache(file, *overrides, until="score"):
     plan = plan_of(file, *overrides)
-    executor = Here(plan.store)
-    run_until(plan, executor, lambda *_: None, until)
+    executor = InProcessExecutor(plan.store)
+    run_until(plan, executor, Callback(), until)
     return executor
 
 

@@ -1,8 +1,8 @@
-"""Opening a folder of results, the latest or one in history, to read it or to write it."""
+"""Open a folder of results, the latest or one in history, to read it or to write it."""
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -16,11 +16,11 @@ from orchestrator.data.example import Example
 from orchestrator.errors import InputError
 from orchestrator.evaluation.results.schema import Results
 from orchestrator.evaluation.results.system_files import SystemFiles
-from orchestrator.migrations.results_folder import first_record
+from orchestrator.migrations.results_folder import migrate_record
 from orchestrator.stages.read import examples_at, stored_examples
 from orchestrator.store.cache_store import DamagedError, Store
 from orchestrator.store.history import HISTORY, finish_move, history_of
-from orchestrator.store.owned_folder import RECORD, Content, OwnedFolder, Record
+from orchestrator.store.owned_folder import RECORD, OwnedFolder
 from orchestrator.store.results_layout import RESULTS_FILE, trial_folder
 
 SAMPLES = 10
@@ -28,6 +28,8 @@ SAMPLES = 10
 
 @dataclass(frozen=True)
 class Sampled:
+    """A test example that the report shows, with each system's summary and scores."""
+
     example: Example
     summaries: dict[str, str]  # by system
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -35,8 +37,8 @@ class Sampled:
 
 
 def sampled_places(results: Results) -> dict[int, str]:
-    """Map the place of each test example that a report shows to its extreme, if it is one."""
-    extremes = {place: kind for kind, places in results.extremes.items() for place in places}
+    """Map the index of each test example that a report shows to its extreme, if it is one."""
+    extremes = {index: kind for kind, indices in results.extremes.items() for index in indices}
     return dict.fromkeys(range(SAMPLES), "") | extremes
 
 
@@ -108,15 +110,15 @@ class RunFolder:
         return map(json.loads, lines)
 
     def samples(self) -> list[Sampled]:
-        """Give the first test examples and the extreme ones, unless the cache is gone."""
+        """Read the first test examples and the extreme ones, unless the cache is gone."""
         results, files = self.results(), self._system_files()
-        why = sampled_places(results)
+        extremes = sampled_places(results)
         try:
-            examples = examples_at(self.store, results.examples_folder, why)
+            examples = examples_at(self.store, results.examples_folder, extremes)
         except DamagedError:
             return []
         sampled = {
-            place: Sampled(example, {}, {}, why[place]) for place, example in examples.items()
+            index: Sampled(example, {}, {}, extremes[index]) for index, example in examples.items()
         }
 
         def sampled_rows(system: str, file: str) -> Iterator[tuple[Sampled, dict[str, Any]]]:
@@ -129,23 +131,16 @@ class RunFolder:
                 sample.summaries[name] = row["summary"]
             for sample, row in sampled_rows(name, "scores.jsonl"):
                 sample.scores[name] = row
-        return [sampled[place] for place in why if place in sampled]
+        return [sampled[index] for index in extremes if index in sampled]
 
     @contextmanager
-    def writing(self, report: Callable[["RunFolder"], dict[str, Content]]) -> Iterator[OwnedFolder]:
-        """Take the folder from other runs on this machine, and mend what a killed one left.
-
-        `report` builds a report's files, which tells them from the user's where no record does.
-        """
+    def writing(self) -> Iterator[OwnedFolder]:
+        """Lock the folder against other runs on this machine, and repair what a killed one left."""
         store, lock = self.store, self.store.local_folder / self.name / ".lock"
         with FileLock(lock):
-            if not (record := Record.read(store, self.name)):
-                results = self.stored_results()
-                record = first_record(store, self.name, results, report(self) if results else {})
-                record.write(store, self.name)
-            folder = OwnedFolder(store, self.name, record)
+            folder = OwnedFolder(store, self.name, migrate_record(store, self.name))
             folder.recover()
-            if record.moving:
+            if folder.record.moving:
                 finish_move(folder)
             yield folder
 

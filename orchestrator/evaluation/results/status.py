@@ -1,9 +1,9 @@
-"""Whether an experiment is running, and how far its trials are, from the store alone."""
+"""Read from the store whether an experiment is running, and how far its trials are."""
 
 import json
 import socket
 import time
-from typing import Any
+from typing import Any, TypedDict
 
 import psutil
 
@@ -15,34 +15,51 @@ BEAT_SECONDS = 3.0
 QUIET_BEATS = 5  # that a driver may miss, on a busy machine or a slow bucket
 
 
+class TrialStatus(TypedDict):
+    name: str
+    status: str
+    step: int
+    steps: int | None  # None until the size of an epoch is known
+
+
+class RunStatus(TypedDict):
+    running: bool
+    state: str  # `running`, `finished`, `stopped` or `dead`
+    progress: str
+    trials: list[TrialStatus]
+
+
 def status_file(name: str) -> str:
     return f"{status_folder(name)}/progress.json"
 
 
 def this_process() -> dict[str, Any]:
-    own = psutil.Process()
-    return {"host": socket.gethostname(), "pid": own.pid, "born": own.create_time()}
+    process = psutil.Process()
+    return {"host": socket.gethostname(), "pid": process.pid, "born": process.create_time()}
 
 
-def read_status(run: RunFolder) -> dict[str, Any]:
-    """Describe the last run. `state` is `running`, `finished`, `stopped` or `dead`."""
+def read_status(run: RunFolder) -> RunStatus:
+    """Describe the last run from its heartbeat or, without one, from its results."""
     if not (beat := _read(run)):
         results = run.results()
-        trials = [
-            {"name": own.name, "status": own.status}
-            | dict.fromkeys(("step", "steps"), own.training.steps if own.training else 0)
-            for own in results.trials
-        ]
+        trials = []
+        for trial in results.trials:
+            steps = trial.training.steps if trial.training else 0
+            trials.append(
+                TrialStatus(name=trial.name, status=trial.status, step=steps, steps=steps)
+            )
         state = "finished" if results.complete else "stopped"
         return {"running": False, "state": state, "progress": "", "trials": trials}
     if beat["state"] == "running" and not _is_alive(run, beat):
         beat = _read(run) or beat  # it may have ended just now
         beat["state"] = "dead" if beat["state"] == "running" else beat["state"]
     running = beat["state"] == "running"
-    for trial in beat["trials"]:
-        if not running and trial["status"] in ("training", "scoring"):
-            trial["status"] = "interrupted"
-    return {"running": running} | {key: beat[key] for key in ("state", "progress", "trials")}
+    for row in beat["trials"]:
+        if not running and row["status"] in ("training", "scoring"):
+            row["status"] = "interrupted"
+    return RunStatus(
+        running=running, state=beat["state"], progress=beat["progress"], trials=beat["trials"]
+    )
 
 
 def _read(run: RunFolder) -> dict[str, Any] | None:

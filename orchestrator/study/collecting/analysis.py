@@ -1,4 +1,4 @@
-"""The comparisons, verdict and slices of a finished study, computed once for its scores."""
+"""Compute the comparisons, verdict and slices of a finished study, and cache them."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nets.data.examples import Graph
-from orchestrator import evaluation as analysis
+from orchestrator import evaluation
 from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.schema import Results
@@ -22,13 +22,13 @@ from orchestrator.store.usage import status_folder
 from orchestrator.study.collecting.score_files import arrays_of, content_key
 from orchestrator.study.collecting.scored_sets import texts_of
 from orchestrator.study.plan import Plan
-from orchestrator.study.runner import Failures
+from orchestrator.study.trials import Failures
 
 
-def analysed(
+def analyse(
     plan: Plan, results: Results, scored: Mapping[str, Mapping[str, Score]], failures: Failures
 ) -> Results:
-    """`scored` has the stages that finished, by split and then by system."""
+    """Add the analysis to the results. `scored` has the finished stages, by split and system."""
     store = plan.store
 
     def compute() -> dict[str, Any]:
@@ -42,7 +42,7 @@ def analysed(
             )
         judged = conclude(results)
         if sliced_comparison(judged):
-            judged = with_slices(judged, arrays["test"], features(plan, judged, failures))
+            judged = with_slices(judged, arrays["test"], _features(plan, judged, failures))
         return judged.to_json()
 
     scores = [(s.key, content_key(s, store)) for split in scored.values() for s in split.values()]
@@ -56,26 +56,26 @@ def analysed(
 @cache
 def _analysis_code() -> str:
     """Hash the analysis itself, so that no change to it needs a version to be raised."""
-    files = [*sorted(Path(analysis.__file__).parent.glob("*.py")), Path(__file__)]
-    files.append(Path(__file__).with_name("features.py"))
+    files = [*sorted(Path(evaluation.__file__).parent.rglob("*.py")), Path(__file__)]
     return fingerprint([file.read_text(encoding="utf-8") for file in files])
 
 
-def features(plan: Plan, results: Results, failures: Failures) -> Features:
+def _features(plan: Plan, results: Results, failures: Failures) -> Features:
+    """Collect what is known of each test example, to slice the results by."""
     store = plan.store
-    found = source_features(stored_examples(store, results.examples_folder))
+    by_name = source_features(stored_examples(store, results.examples_folder))
     if main := sliced_comparison(results):
         name = main.trials(results)[0].name
-        decode = next(own.scores["test"].predictions for own in plan.trials if own.name == name)
+        decode = next(t.scores["test"].predictions for t in plan.trials if t.name == name)
         if isinstance(decode, Decode) and (data := decode.data).graph:
-            graphs = (own.graph for n in data.shards(store) for own in data.encoded(store, n))
-            sizes = [(own.size, merged_mentions(own)) for own in graphs if own]
-            found["graph nodes"], found["merged mentions"] = zip(*sizes, strict=True)
+            graphs = (e.graph for shard in data.shards(store) for e in data.encoded(store, shard))
+            sizes = [(graph.size, merged_mentions(graph)) for graph in graphs if graph]
+            by_name["graph nodes"], by_name["merged mentions"] = zip(*sizes, strict=True)
     for stage in plan.columns():
         if stage.key not in failures:
-            name = f"column {stage.column}" if stage.column in found else stage.column
-            found[name] = stage.values(store)["value"].to_pylist()
-    return found
+            name = f"column {stage.column}" if stage.column in by_name else stage.column
+            by_name[name] = stage.values(store)["value"].to_pylist()
+    return by_name
 
 
 def merged_mentions(graph: Graph) -> int:

@@ -1,4 +1,4 @@
-"""From the stages' stored results to the results of the experiment."""
+"""Collect the content of results.json from the stages' stored outputs."""
 
 import json
 from dataclasses import fields
@@ -12,52 +12,73 @@ from orchestrator.config.sweep import LOOKS
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.schema import Metrics, Results, Training, TrialResult
 from orchestrator.evaluation.tuning_notes import edge_warnings
-from orchestrator.stages.encode import Encode
-from orchestrator.stages.predict import Decode
 from orchestrator.stages.prompted import Prompted
-from orchestrator.stages.read import Filtered
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import devices_by_phase
 from orchestrator.store.cache_store import Store
 from orchestrator.store.results_layout import trial_folder
-from orchestrator.study.collecting.analysis import analysed
+from orchestrator.study.collecting.analysis import analyse
 from orchestrator.study.collecting.score_files import digest_of
 from orchestrator.study.collecting.scored_sets import scored_set
 from orchestrator.study.plan import Plan
-from orchestrator.study.runner import Failures
-from orchestrator.study.trials import Trial
+from orchestrator.study.trials import Failures, Trial
 from orchestrator.study.vocabulary import lacking, shares_unknown
 
 
-def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Results:
-    """Gather the results. While trials remain, `plan` is the finished part of the `whole`."""
+def collect(plan: Plan, failures: Failures, full_plan: Plan | None = None) -> Results:
+    """Collect the results. For early ones, `plan` is the finished part of `full_plan`."""
     store, evaluate, tests = plan.store, plan.experiment.evaluate, plan.trials[0].scores
     results = Results(
         plan.experiment.name,
         trials=[_trial(plan, trial, failures) for trial in plan.trials],
         baselines={},
         published=evaluate.published,
-        signatures={_short(split): signature(s.metrics, s.protocol) for split, s in tests.items()},
-        reference=_reference(whole or plan),
+        signatures={
+            _test_set_name(split): signature(s.metrics, s.protocol) for split, s in tests.items()
+        },
+        reference=_reference(full_plan or plan),
         primary_metric=evaluate.primary_metric,
-        user_metrics=user_directions(plan.inputs.metrics),
+        user_metrics=user_directions(plan.study.metrics),
         margin=evaluate.margin,
         examples_folder=tests["test"].split.folder,
-        complete=whole is None,
-        pending=len(whole.trials) - len(plan.trials) if whole else 0,
-        best={variant: best for variant, (best, _) in plan.tuning.items()},
-        searches={variant: search for variant, (_, search) in plan.tuning.items()},
+        complete=full_plan is None,
+        pending=len(full_plan.trials) - len(plan.trials) if full_plan else 0,
+        best={variant: tuned.settings for variant, tuned in plan.best.items()},
+        searches={variant: tuned.search for variant, tuned in plan.best.items()},
         looks=list(LOOKS) if plan.study.design.auto_seeds else [],
     )
     if results.complete:
         finished = [stage for stage in plan.stages() if stage.key not in failures]
         results.devices = devices_by_phase(finished, store)
-    written = shown(plan.study.shared)["evaluate"]
-    results.baseline_params = {name: flattened(own) for name, own in written["systems"].items()}
+    results.warnings += edge_warnings(results)
+    _add_baselines(results, plan, failures)
+    systems = {trial.name: trial.scores for trial in plan.trials} | plan.baselines
+    scored = {
+        split: {
+            system: scores[split]
+            for system, scores in systems.items()
+            if split in scores and scores[split].key not in failures
+        }
+        for split in tests
+    }
+    for split, test in tests.items():
+        name = _test_set_name(split)
+        results.test_sets[name] = scored_set(name, test, scored[split], results, store)
+        results.test_sets[name].published = evaluate.test_published.get(name, {})
+    for texts in results.warnings, *(trial.warnings for trial in results.trials):
+        texts[:] = map(redacted, texts)
+    results = analyse(plan, results, scored, failures) if results.complete else conclude(results)
+    results.warnings += plan.data.warnings
+    return results
+
+
+def _add_baselines(results: Results, plan: Plan, failures: Failures) -> None:
+    store, evaluate = plan.store, plan.experiment.evaluate
+    systems = shown(plan.study.shared)["evaluate"]["systems"]
+    results.baseline_params = {name: flattened(settings) for name, settings in systems.items()}
     results.baseline_params |= {
         name: {"words": evaluate.baseline_words} for name in evaluate.baselines
     }
-    results.warnings += edge_warnings(results)
     for name, scores in plan.baselines.items():
         for split, score in scores.items():
             if score.key in failures:
@@ -70,26 +91,13 @@ def collect(plan: Plan, failures: Failures, whole: Plan | None = None) -> Result
                 if isinstance(score.predictions, Prompted):
                     results.baseline_counts[name] = score.predictions.counts(store)
             else:
-                results.test_baselines.setdefault(_short(split), {})[name] = _means(score, store)
+                results.test_baselines.setdefault(_test_set_name(split), {})[name] = _means(
+                    score, store
+                )
                 notes = score.predictions.notes(store)
-                results.warnings += [f"{name}, on {_short(split)}: {text}" for text in notes]
-
-    systems = {trial.name: trial.scores for trial in plan.trials} | plan.baselines
-    scored = {
-        split: {
-            system: scores[split]
-            for system, scores in systems.items()
-            if split in scores and scores[split].key not in failures
-        }
-        for split in tests
-    }
-    for split, test in tests.items():
-        name = _short(split)
-        results.test_sets[name] = scored_set(name, test, scored[split], results, store)
-        results.test_sets[name].published = evaluate.test_published.get(name, {})
-    for texts in results.warnings, *(trial.warnings for trial in results.trials):
-        texts[:] = map(redacted, texts)
-    return analysed(plan, results, scored, failures) if results.complete else conclude(results)
+                results.warnings += [
+                    f"{name}, on {_test_set_name(split)}: {text}" for text in notes
+                ]
 
 
 def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
@@ -99,25 +107,24 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
         trial.name, trial.params(), "done", {}, path, train.seed, trial.cells, trial.role
     )
     result.contents = trial.contents()
-    encoded: dict[str, Encode | None] = {"train": train.data, "validation": train.validation}
     for split, score in trial.scores.items():
-        assert isinstance(score.predictions, Decode)
-        encoded[split] = score.predictions.data
         if score.key in failures:
             result.status, result.error = failures[score.key]
         elif split == "test":
             result.metrics = _means(score, store)
             result.warnings += _warnings(score, store)
         else:
-            result.tests[_short(split)] = _means(score, store)
-            result.warnings += [f"{_short(split)}: {text}" for text in _warnings(score, store)]
-    for split, stage in encoded.items():
-        if stage and stage.key not in failures:
+            result.tests[_test_set_name(split)] = _means(score, store)
+            result.warnings += [
+                f"{_test_set_name(split)}: {text}" for text in _warnings(score, store)
+            ]
+    for split, stage in trial.data.encodings.items():
+        if stage.key not in failures:
             left_out = train.left_out if split == "train" else ()
             counts = result.counts[split] = stage.counts_without(store, left_out)
             counts["skipped_rows"] = stage.read.facts(store)["skipped_rows"]
-            if overlap := stage.read.left_out if isinstance(stage.read, Filtered) else left_out:
-                counts["overlapping_rows"] = len(overlap)
+            if split == "train" and trial.data.overlap:
+                counts["overlapping_rows"] = trial.data.overlap
     if unparsed := sum(counts.get("unparsed_blocks", 0) for counts in result.counts.values()):
         result.warnings.append(
             f"Blocks of text that are unparsed, and have no nodes: {unparsed:,}."
@@ -126,13 +133,13 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
         result.warnings += lacking(train.data.cut.backbone.name, shares_unknown(counts))
     if record := train.record(store):
         result.training = _training(record)
-        result.warnings += _other_layout(record, train.cost_settings())
+        result.warnings += _layout_warnings(record, train.cost_settings())
     return result
 
 
 def _training(record: dict[str, Any]) -> Training:
     validation = [(step, loss) for step, loss in record["curves"].get("validation_loss", [])]
-    known: dict[str, Any] = record | {
+    values: dict[str, Any] = record | {
         "steps": record["step"],
         "best_step": record["best_step"] or record["step"],
         "validation": validation,
@@ -142,11 +149,11 @@ def _training(record: dict[str, Any]) -> Training:
             if name.startswith("validation_") and name != "validation_loss"
         },
     }
-    return Training(**{own.name: known[own.name] for own in fields(Training) if own.name in known})
+    return Training(**{f.name: values[f.name] for f in fields(Training) if f.name in values})
 
 
-def _other_layout(record: dict[str, Any], asked: dict[str, Any]) -> list[str]:
-    """Warn if the cost is of another layout, since one stored model serves them all."""
+def _layout_warnings(record: dict[str, Any], asked: dict[str, Any]) -> list[str]:
+    """Warn if the stored cost is of other workers or micro-batches, which share one model."""
     used = record.get("cost_settings", asked)
     other = [f"train.{key}={json.dumps(used[key])}" for key in asked if used[key] != asked[key]]
     text = f"Its model was stored already, so its time and memory are those of {', '.join(other)}."
@@ -163,7 +170,7 @@ def _reference(plan: Plan) -> str | None:
     }
     if (named := plan.experiment.evaluate.reference) in roles:
         return named
-    if len(roles) == 1 and not (plan.experiment.evaluate.predictions or plan.inputs.rivals):
+    if len(roles) == 1 and not (plan.experiment.evaluate.predictions or plan.study.other_models):
         return None
     return min(roles, key=lambda variant: roles[variant] != "no-graph", default=None)
 
@@ -177,5 +184,5 @@ def _warnings(score: Score, store: Store) -> list[str]:
     return warnings(score.counts(store), examples, digest_of(score, store).repeats)
 
 
-def _short(split: str) -> str:
+def _test_set_name(split: str) -> str:
     return split.removeprefix("tests.")

@@ -1,4 +1,4 @@
-"""A system's scores on a split, as they are published. Only new scores are ever read for that."""
+"""Render a system's predictions and scores as files. A cached digest spares reading old ones."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -36,27 +36,27 @@ def digest_of(score: Score, store: Store) -> ScoreDigest:
         key = content_key(score, store)
         return ScoreDigest(**store.memoised(f"{score.folder}/digest", key, compute))
 
-    return score.remembered(store, "digest", stored)
+    return score.cached(store, "digest", stored)
 
 
 def content_key(score: Score, store: Store) -> str:
     """Hash the scores and summaries. A model that is trained again keeps its key, and not these."""
-    return fingerprint([stage.state(store).checksum for stage in (score, score.predictions)])
+    return fingerprint([stage.summary(store).checksum for stage in (score, score.predictions)])
 
 
 def arrays_of(score: Score, store: Store) -> dict[str, np.ndarray]:
     table = score.values(store)
-    numbers = (column.name for column in table.schema if not is_list(column.type))
-    return {name: table[name].to_numpy() for name in numbers}
+    numeric = (column.name for column in table.schema if not is_list(column.type))
+    return {name: table[name].to_numpy() for name in numeric}
 
 
 def score_files(score: Score, store: Store) -> dict[str, Content]:
     digest = digest_of(score, store)
-    about = {"signature": signature(score.metrics, score.protocol), "fingerprint": score.key}
+    provenance = {"signature": signature(score.metrics, score.protocol), "fingerprint": score.key}
     return {
         file: Content.streamed(checksum, partial(_lines, score, store, file))
         for file, checksum in digest.checksums.items()
-    } | {"metrics.json": Content.json(digest.means | about | METRICS.stamped({}))}
+    } | {"metrics.json": Content.json(digest.means | provenance | METRICS.stamped({}))}
 
 
 def _lines(score: Score, store: Store, file: str) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""What a run knows of each test set beside the scores, from the texts in the store."""
+"""Describe each test set beside its scores: its groups, and the rule it was first scored under."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -17,7 +17,7 @@ from orchestrator.study.collecting.score_files import content_key, digest_of
 
 
 def texts_of(test: Score, scored: Mapping[str, Score], store: Store) -> Texts:
-    """`test` is any system's stage on the test set, and `scored` has those that finished."""
+    """Open a test set's texts. `test` is any system's stage on it, `scored` the finished ones."""
 
     def summaries(system: str) -> Iterator[str]:
         return (row["summary"] for row in scored[system].predictions.rows(store))
@@ -30,15 +30,15 @@ def scored_set(
     name: str, test: Score, scored: Mapping[str, Score], results: Results, store: Store
 ) -> ScoredSet:
     """Describe a test set. What needs its sources or references is computed once."""
-    found = ScoredSet(first_scored=first_scored(store, test.split.folder, results))
+    test_set = ScoredSet(first_scored=first_scored(store, test.split.folder, results))
     if not scored:
-        return found
+        return test_set
     texts, view = texts_of(test, scored, store), on_test_set(results, name)
     groups = f"{test.split.folder}/groups"
-    found.groups = store.memoised(groups, test.split.key, lambda: row_groups(texts.examples()))
+    test_set.groups = store.memoised(groups, test.split.key, lambda: row_groups(texts.examples()))
     trials = {trial.name: trial.metrics for trial in view.trials if trial.name in scored}
     metric = rouge_metric(results)
-    found.ignoring_input = [trial for trial in trials if digest_of(scored[trial], store).repeats]
+    test_set.ignoring_input = [trial for trial in trials if digest_of(scored[trial], store).repeats]
 
     def precision_and_recall(system: str) -> Mapping[str, float | None]:
         parts = f"{metric}_precision", f"{metric}_recall"
@@ -49,17 +49,21 @@ def scored_set(
         if metric in means:
             entry, key = f"{scored[system].folder}/{metric}", content_key(scored[system], store)
             compute = partial(precision_and_recall, system)
-            found.precision_recall[system] = store.memoised(entry, key, compute)
-    return found
+            test_set.precision_recall[system] = store.memoised(entry, key, compute)
+    return test_set
 
 
 def first_scored(store: Store, examples_folder: str, results: Results) -> dict[str, Any]:
-    """Read the record. Without one, the experiment's oldest results on those examples tell."""
-    if entry := store.entry(_entry(examples_folder)):
+    """Read the metric and margin that a test set was first scored under, in any experiment.
+
+    The record lies beside its examples in the cache, and lasts as long as they do. Without one,
+    this experiment's oldest results on those examples tell.
+    """
+    if entry := store.entry(_first_scored_entry(examples_folder)):
         return entry.facts
     folders = [*history_of(store, results.name), results.name]
     stored = (RunFolder(store, folder).stored_results() for folder in folders)
-    first = next((own for own in stored if own and own.examples_folder == examples_folder), results)
+    first = next((old for old in stored if old and old.examples_folder == examples_folder), results)
     return {
         "experiment": results.name,
         "primary_metric": first.primary_metric,
@@ -68,10 +72,10 @@ def first_scored(store: Store, examples_folder: str, results: Results) -> dict[s
 
 
 def record_first_scoring(store: Store, examples_folder: str, rule: dict[str, Any]) -> None:
-    if not store.entry(_entry(examples_folder)):
-        with store.commit(_entry(examples_folder)) as draft:
+    if not store.entry(_first_scored_entry(examples_folder)):
+        with store.commit(_first_scored_entry(examples_folder)) as draft:
             draft.facts.update(rule)
 
 
-def _entry(examples_folder: str) -> str:
+def _first_scored_entry(examples_folder: str) -> str:
     return f"{examples_folder}/first-scored"

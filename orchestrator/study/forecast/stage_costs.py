@@ -1,11 +1,12 @@
-"""The time, memory and disk that one stage will take, from arithmetic alone.
+"""Estimate the time, memory and disk of one stage, from its arithmetic.
 
 The constants are for x86 cores. `python -m benchmarks forecast` checks them.
 """
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class Cost:
 
 
 class Costs:
-    """What each stage would take of a machine, by default this one."""
+    """Prices stages on a machine, by default this one."""
 
     def __init__(self, store: Store, machine: Machine | None = None) -> None:
         self.machine, self.store = machine or Machine.here(), store
@@ -101,9 +102,9 @@ class Costs:
             return 3 * _WORKER_BYTES + 8 * model.weights
         source, target = self._lengths(train.data)
         longest = np.percentile(source, 95)
-        each = math.ceil(settings.batch_size / (settings.workers or 1))
+        per_worker = math.ceil(settings.batch_size / (settings.workers or 1))
         budget = settings.micro_batch_tokens or CPU_TRAINING_TOKENS
-        count = max(min(budget // (longest + target.mean()), each), 1)
+        count = max(min(budget // (longest + target.mean()), per_worker), 1)
         layers = 2 if settings.recompute else model.encoder_layers + (model.graph > 0)
         states = (
             count * model.width * (longest * layers + 1.5 * target.mean() * model.decoder_layers)
@@ -114,18 +115,45 @@ class Costs:
         """Estimate the time that a training's steps and validations would take one core."""
         return self._fitting_seconds(train) * self.machine.cores
 
-    def _fitting_seconds(self, train: Train) -> float:
-        settings, (steps, validations) = train.settings, self._schedule(train)
-        halved = settings.precision != "fp32" and self.machine.bf16
-        speed = self.speed * (1 if self.machine.gpus else _BF16 if halved else _FP32)
+    def step_seconds(self, train: Train) -> float:
+        """Estimate the time of a training's steps, without its validations."""
+        settings, (steps, _) = train.settings, self._schedule(train)
         passes = (4 if settings.recompute else 3) * steps * settings.batch_size
-        work = passes * self._forward(train, train.data)
+        updates = steps * ModelSize.of(train).weights * _UPDATE_COST / self.speed
+        return passes * self._forward(train, train.data) / self._training_speed(train) + updates
+
+    def measured_step_seconds(self, train: Train) -> float | None:
+        """Time the same at the pace of the stored models of its backbone, if there are any."""
+        if (pace := self._seconds_per_token.get(train.data.cut.backbone.key)) is None:
+            return None
+        return pace * self._schedule(train)[0] * train.step_tokens(self.store)
+
+    @cached_property
+    def _seconds_per_token(self) -> dict[str, float]:
+        """Measure the pace of the stored models in source tokens, by their backbone's key."""
+        seconds, tokens = defaultdict[str, float](float), defaultdict[str, float](float)
+        for key in self.store.children(folder := f"cache/{Train.product}"):
+            if (entry := self.store.entry(f"{folder}/{key}")) and entry.facts["step"]:
+                record = entry.facts
+                seconds[record["backbone"]] += record["seconds"]
+                tokens[record["backbone"]] += record["step"] * record["step_tokens"]
+        return {backbone: seconds[backbone] / tokens[backbone] for backbone in seconds}
+
+    def _training_speed(self, train: Train) -> float:
+        if self.machine.gpus:
+            return self.speed
+        uses_bf16 = train.settings.precision != "fp32" and self.machine.bf16
+        return self.speed * (_BF16 if uses_bf16 else _FP32)
+
+    def _fitting_seconds(self, train: Train) -> float:
+        seconds, (_, validations) = self.step_seconds(train), self._schedule(train)
         if train.validation and validations:
-            probes = validations + 4 * bool(train.data.graph)
+            passes = validations + (4 if train.data.graph else 0)  # with the graph's probes
             held_out = self.sizes(train.validation.read).examples
-            held_out = min(held_out, settings.validation_examples or held_out)
-            work += probes * held_out * self._forward(train, train.validation)
-        return work / speed + steps * ModelSize.of(train).weights * _UPDATE_COST / self.speed
+            held_out = min(held_out, train.settings.validation_examples or held_out)
+            work = passes * held_out * self._forward(train, train.validation)
+            seconds += work / self._training_speed(train)
+        return seconds
 
     def _schedule(self, train: Train) -> tuple[int, int]:
         """Count the steps and the validations."""
@@ -190,10 +218,10 @@ class Costs:
         token = CHARACTERS_PER_TOKEN + _TEXT_BYTES
         return self._row_bytes(stage.split, self._written(stage) * token)
 
-    def _row_bytes(self, split: Read, each: float) -> float:
+    def _row_bytes(self, split: Read, row_bytes: float) -> float:
         """Count the disk that one row for each of a split's examples takes."""
         size = self.sizes(split)
-        return size.examples * (_ROW_BYTES + each) + size.shards * _SHARD_BYTES
+        return size.examples * (_ROW_BYTES + row_bytes) + size.shards * _SHARD_BYTES
 
     def _forward(self, train: Train, data: Encode) -> float:
         """Count the operations of one example's forward pass."""

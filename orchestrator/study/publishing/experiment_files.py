@@ -1,4 +1,4 @@
-"""The copies of the experiment file among the results, and of the user's code that they name."""
+"""Write the copies of the experiment file among the results, and of the code that they name."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _CODE_KEYS = ("model.kind", "graph.builder", "evaluate.metrics")
 
 
 class ExperimentFiles:
-    """They name the stored code, since the original may be edited or, in a job, deleted."""
+    """The copies name the stored code, since the original may be edited or, in a job, deleted."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.code = plan, dict[str, Content]()
@@ -64,13 +64,13 @@ class ExperimentFiles:
 def _named_code(plan: Plan) -> Iterator[tuple[str, UserCode]]:
     """Yield the code of every trial, finished or not, after each spelling of its name."""
     for _, run in plan.study.runs:
-        system, experiment = plan.inputs.system(run), run.experiment
+        system, experiment = plan.study.system(run), run.experiment
         if code := system.model.code:
             yield from _spellings(run, "model.kind", experiment.model.kind, code)
         if system.builder and (builder := system.builder.code):
             yield from _spellings(run, "graph.builder", experiment.graph.builder or "", builder)
     shared = plan.study.shared
-    for code in (metric.code for metric in plan.inputs.metrics if metric.code):
+    for code in (metric.code for metric in plan.study.metrics if metric.code):
         for name in shared.experiment.evaluate.metrics:
             if name.endswith(f":{code.name}"):
                 yield from _spellings(shared, "evaluate.metrics", name, code)

@@ -1,4 +1,4 @@
-"""A trial's `model/` folder, which stands alone: weights, tokenizer, settings and a model card."""
+"""Assemble a trial's `model/` folder: weights, tokenizer, settings and a model card."""
 
 import json
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from orchestrator.config.secrets import reads_environment, redacted
 from orchestrator.evaluation.results.model_card import model_card
 from orchestrator.evaluation.results.schema import Results, TrialResult
 from orchestrator.inference.settings import FRAME_MODEL, SETTINGS_FILE, SummarizerSettings
-from orchestrator.stages.train import trained_in, without_secrets
+from orchestrator.stages.train import trained_precision, without_secrets
 from orchestrator.store.cache_store import Entry, Store
 from orchestrator.store.formats import MODEL_MANIFEST
 from orchestrator.store.model_checksums import MANIFEST_FILE
@@ -26,7 +26,7 @@ def model_files(
     data, builder = trial.train.data, trial.system.builder
     frames = data.graph.frames if data.graph else None
     settings, files = _settings(trial), dict[str, Content]()
-    settings.precision = trained_in(entry)
+    settings.precision = trained_precision(entry)
     if frames and frames.parser.model:
         tagger = store.require(frames.model_copy)
         files = {f"{FRAME_MODEL}/{file}": Content.cached(tagger, file) for file in tagger.files}

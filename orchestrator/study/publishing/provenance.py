@@ -1,4 +1,4 @@
-"""The versions of the code that is running."""
+"""Record the versions of bassline and of its libraries."""
 
 import platform
 import subprocess
@@ -17,8 +17,10 @@ def provenance() -> dict[str, Any]:
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):  # a job's copy of the code is not installed
             found[package] = version(package)
-    if ((checkout := Path(__file__).parents[3]) / ".git").exists() and (own := commit_of(checkout)):
-        found["commit"] = own
+    if ((checkout := Path(__file__).parents[3]) / ".git").exists() and (
+        commit := commit_of(checkout)
+    ):
+        found["commit"] = commit
     return found
 
 

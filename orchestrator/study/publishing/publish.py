@@ -1,4 +1,4 @@
-"""Copying results out of the cache into the experiment's folder, under names that people read."""
+"""Copy results from the cache to the experiment's folder, under names that people read."""
 
 from contextlib import suppress
 from typing import Any
@@ -7,14 +7,12 @@ import yaml
 
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.evaluation.results.schema import Metrics, Results
-from orchestrator.reporting.folder import report_files
 from orchestrator.stages.score import Score
 from orchestrator.store.cache_store import Store
 from orchestrator.store.history import move_to_history, moved_inputs
 from orchestrator.store.owned_folder import Content, OwnedFolder
 from orchestrator.store.results_layout import (
     EXPERIMENT_FILE,
-    REPORT_FILE,
     RESULTS_FILE,
     baseline_folder,
     is_editable,
@@ -22,6 +20,7 @@ from orchestrator.store.results_layout import (
     is_result,
     trial_folder,
 )
+from orchestrator.study.callbacks import Callback
 from orchestrator.study.collecting.score_files import score_files
 from orchestrator.study.collecting.scored_sets import record_first_scoring
 from orchestrator.study.moved_inputs import own_inputs, redirect
@@ -30,44 +29,39 @@ from orchestrator.study.publishing import replacing
 from orchestrator.study.publishing.experiment_files import ExperimentFiles
 from orchestrator.study.publishing.model_folder import model_files
 from orchestrator.study.publishing.provenance import provenance
-from orchestrator.tracking.mirror import update_of
-from orchestrator.tracking.outbox import Update
 
 
-def publish(plan: Plan, results: Results) -> Update:
-    """Write the folder of results, and return what is then to be sent to MLflow."""
+def publish(plan: Plan, results: Results, callbacks: Callback) -> None:
+    """Write the folder of results. Whatever results that would replace move to history first."""
     run = RunFolder(plan.store, plan.experiment.name)
-    with run.writing(report_files) as folder:
+    with run.writing() as folder:
         for split, score in plan.trials[0].scores.items():
             rule = results.test_sets[split.removeprefix("tests.")].first_scored
             record_first_scoring(plan.store, score.split.folder, rule)
         _redirect(plan, results, moved_inputs(plan.store, run.name))  # since the plan was made
         wanted = _files(plan, results)
-        if _make_room(folder, run.stored_results(), plan, results, wanted):
+        if _archive_replaced(folder, run.stored_results(), plan, results, wanted):
             wanted = _files(plan, results)
         wanted[EXPERIMENT_FILE] = ExperimentFiles(plan).of_study(_provenance(folder, wanted))
         wanted[RESULTS_FILE] = Content.json(results.to_json())
-        update = update_of(plan, results)
-        if results.complete and not plan.experiment.tracking_uri:
-            update.save(plan.store)
+        callbacks.pre_publish(plan, results)
         if plan.store.checksum(folder.path(RESULTS_FILE)) != wanted[RESULTS_FILE].checksum:
-            folder.update({}, is_of_report)  # it must never stand beside other results than its own
+            folder.update({}, is_of_report)  # a report must never stand beside other results
             folder.disown_if_edited(RESULTS_FILE)
         folder.update(wanted, lambda name: not is_of_report(name), is_editable)
         _forget_unused_inputs(folder, plan)
-        if not folder.is_as_written(REPORT_FILE):
-            folder.update(report_files(run), is_of_report, is_editable)
-    return update
+        callbacks.on_publish(folder)
+    callbacks.post_publish(plan, results)
 
 
-def _make_room(
+def _archive_replaced(
     folder: OwnedFolder,
     earlier: Results | None,
     plan: Plan,
     results: Results,
     wanted: dict[str, Content],
 ) -> bool:
-    """Move the earlier results to history if any would be lost. True if an input went with them."""
+    """Move the earlier results to history if any would be lost. True if an input moved too."""
     record = folder.record
     for name in [name for name in record.files if name.startswith("code/")]:
         folder.disown_if_edited(name)  # or history would give code that is not its own
@@ -109,11 +103,11 @@ def _files(plan: Plan, results: Results) -> dict[str, Content]:
         files[f"{folder}/config.yaml"] = experiment_files.of_trial(trial)
         model = model_files(store, trial, result, results)
         files |= {f"{folder}/model/{name}": content for name, content in model.items()}
-        scored = {f"tests.{name}": own for name, own in result.tests.items()}
+        scored = {f"tests.{name}": means for name, means in result.tests.items()}
         files |= _scores(store, folder, trial.scores, scored | {"test": result.metrics})
     for name, scores in plan.baselines.items():
         further = results.test_baselines.items()
-        scored = {f"tests.{test}": own.get(name, {}) for test, own in further}
+        scored = {f"tests.{test}": by_system.get(name, {}) for test, by_system in further}
         scored["test"] = results.baselines.get(name, {})
         files |= _scores(store, baseline_folder(name), scores, scored)
     return files
@@ -133,8 +127,8 @@ def _scores(
 
 def _provenance(folder: OwnedFolder, wanted: dict[str, Content]) -> dict[str, Any]:
     """Find the versions to record. A run that adds no result keeps those of the run that did."""
-    known = set(folder.record.files.values())
-    if all(content.checksum in known for name, content in wanted.items() if is_result(name)):
+    published = set(folder.record.files.values())
+    if all(content.checksum in published for name, content in wanted.items() if is_result(name)):
         with suppress(yaml.YAMLError, KeyError, TypeError):
             earlier = folder.store.read(folder.path(EXPERIMENT_FILE)) or b""
             return {**yaml.safe_load(earlier)["provenance"]}

@@ -1,4 +1,4 @@
-"""Whether publishing would cost a finished result, which must then move to history first."""
+"""Check whether publishing would lose a finished result, which must then move to history."""
 
 import json
 from collections.abc import Mapping
@@ -14,12 +14,12 @@ def replaces_files(folder: OwnedFolder, wanted: Mapping[str, Content]) -> bool:
     return any(
         checksum != wanted[name].checksum if name in wanted else checksum not in kept
         for name, checksum in folder.record.files.items()
-        if is_result(name) and not _only_signed_anew(folder, name, wanted)
+        if is_result(name) and not _only_signature_differs(folder, name, wanted)
     )
 
 
-def _only_signed_anew(folder: OwnedFolder, name: str, wanted: Mapping[str, Content]) -> bool:
-    """Tell whether these are the same scores, which a later version of the metrics leaves alone."""
+def _only_signature_differs(folder: OwnedFolder, name: str, wanted: Mapping[str, Content]) -> bool:
+    """Tell whether a metrics.json would get the same scores under another signature."""
     if not name.endswith("metrics.json") or name not in wanted:
         return False
     try:
@@ -45,7 +45,7 @@ def replaces_findings(earlier: Results, results: Results, named_reference: str |
     """Tell whether a system's scores would go, or the verdict would be reached by other rules."""
     if not _scores(earlier) <= _scores(results) or earlier.signatures.keys() - results.signatures:
         return True
-    if earlier.stale and any(own["level"] for own in earlier.comparisons):
+    if earlier.stale and any(comparison["level"] for comparison in earlier.comparisons):
         return True
     variants = {cell.variant for trial in earlier.trials for cell in trial.cells}
     # A variant that is added may become the reference by default, and that replaces nothing.

@@ -1,6 +1,6 @@
 """Archives one of everything that bassline stores, made from tiny models and made-up text.
 
-    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v4.tar.xz
+    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v5.tar.xz
 
 Add an archive whenever a `format_version` rises or a format is added.
 Never replace one: it stands for users' files.
@@ -15,20 +15,22 @@ import tempfile
 from pathlib import Path
 
 import pytest
-import torch
 import yaml
 from typer.testing import CliRunner
 
 from nets.models.tagger.settings import FrameTraining, TaggerSettings
 from nets.settings import TrainSettings
 from orchestrator.cli.app import app
-from orchestrator.stages.worker import TrainWorker
+from orchestrator.cli.frames import train_and_log
+from orchestrator.stages.checkpoints import Checkpoints
+from orchestrator.stages.train_job import TrainJob
 from orchestrator.store.cache_store import Store
-from orchestrator.study.frame_tagger import TrainTagger, train_tagger
+from orchestrator.study.callbacks import Callback
+from orchestrator.study.frame_tagger import TrainTagger
 from tests import tiny
 from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.evaluation.test_ranking import filled, save
-from tests.orchestrator.studies import Here, command, plan_of, run_here
+from tests.orchestrator.studies import InProcessExecutor, command, plan_of, run_here
 
 EXPERIMENT = {
     "name": "sample",
@@ -78,7 +80,8 @@ def store_everything():
         tiny.save_backbone(family, Path(family), width=8)
     tagging = FrameTraining(str(Path.cwd() / "bert"), 1, TaggerSettings(width=8), TrainSettings(3))
     store = Store(str(Path.cwd() / "runs"))
-    train_tagger(TrainTagger.of(tagging), store, "frames", None, Here(store), lambda *_: None)
+    stage = TrainTagger.of(tagging)
+    train_and_log(stage, store, "frames", None, InProcessExecutor(store), Callback())
 
     file = Path("sample.yaml")
     file.write_text(yaml.safe_dump(EXPERIMENT, sort_keys=False))
@@ -93,14 +96,14 @@ def store_everything():
         run_here(file, *PACKED)
     command("cache", "runs", "--prune")
 
-    def interrupt(step, loss):
-        if step > 30:
-            raise KeyboardInterrupt
+    def save_and_interrupt(*arguments, save=Checkpoints.save):
+        save(*arguments)
+        raise KeyboardInterrupt
 
-    with contextlib.suppress(KeyboardInterrupt):
-        TrainWorker(plan_of(file, *UNFINISHED).trials[0].train, store, torch.device("cpu")).run(
-            interrupt
-        )
+    with pytest.MonkeyPatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
+        patch.setattr(Checkpoints, "save", save_and_interrupt)
+        unfinished = TrainJob(plan_of(file, *UNFINISHED).trials[0].train, "unfinished", {})
+        InProcessExecutor(store).train([unfinished], lambda: None)
 
     export = ["rank", "export", "runs/sample", "--system", "bass", "--system", "lead", "--json"]
     for sheet in map(Path, json.loads(CliRunner().invoke(app, export).stdout)["sheets"]):

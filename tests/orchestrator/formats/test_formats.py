@@ -1,7 +1,6 @@
 """What each release stored still opens whole, and in another place than where it was made."""
 
 import json
-import os
 import shutil
 import tarfile
 from pathlib import Path
@@ -13,7 +12,7 @@ from nets import formats as net_formats
 from orchestrator import InputError, Summarizer, load_results
 from orchestrator.components.frames import load_frame_parser
 from orchestrator.components.frames.framenet import load_index
-from orchestrator.stages.train import QUICK_START_VERSION
+from orchestrator.migrations.trainings import EarlierStartTrain
 from orchestrator.store import formats
 from orchestrator.tracking.mirror import catch_up
 from tests.graphs.frames.tiny_framenet import use_framenet
@@ -75,12 +74,14 @@ def test_running_again_trains_nothing_and_keeps_each_model_as_it_is():
     models = {name: own for name, own in contents(folder).items() if "/model/" in name}
     (folder / "tables/results-mine.tex").write_text("mine")
     (folder / "tables/results.md").write_text("edited")
+    has_record = (folder / "written.json").exists()
     assert run_here(FILE)[1].work() == {} and not (folder / "history").exists()
     after = contents(folder)
     # These two name the backbone by its path, and the sample was made in another place.
     same = {name for name in models if not name.endswith(("README.md", "summarizer.json"))}
     assert all(after[name] == models[name] for name in same) and len(same) > 15
-    assert [name for name in after if "yours" in name] == ["tables/results.yours-1.md"]
+    edited = "tables/results.yours-1.md" if has_record else "earlier/tables/results.md"
+    assert [name for name in after if "yours" in name or after[name] == b"edited"] == [edited]
     assert after["tables/results-mine.tex"] == b"mine"
     assert len(mlflow_runs(Path("runs").absolute(), "sample")[1]) == 4
 
@@ -98,11 +99,11 @@ def test_stored_results_move_to_history_whole_with_a_trial_that_was_dropped_long
 def test_a_stored_table_that_would_now_be_built_otherwise_is_replaced():
     table = Path("runs/sample/tables/against-reference.md")
     Path("runs/sample/written.json").unlink(missing_ok=True)
-    built, before = table.read_text(), table.stat()
+    built = table.read_text()
     table.write_text("a verdict that an earlier version gave")
-    os.utime(table, ns=(before.st_atime_ns, before.st_mtime_ns))
     command("report", "runs/sample")
     assert table.read_text() == built and not list(table.parent.glob("*yours*"))
+    assert "earlier version" in Path("runs/sample/earlier/tables", table.name).read_text()
 
 
 def test_history_opens_and_still_serves_as_an_input():
@@ -251,7 +252,7 @@ def test_a_study_that_needs_a_new_graph_model_trains_them_all_from_one_start():
         return [trial.train.done(plan.store) for trial in plan.trials if trial.role == "graph"]
 
     assert graphs() == [True, True]
-    has_earlier_start = plan_of(FILE).trials[0].train.start_version < QUICK_START_VERSION
+    has_earlier_start = isinstance(plan_of(FILE).trials[0].train, EarlierStartTrain)
     edges = "sweep.variants.edges.graph.builder=oracle-edges"
     assert graphs(edges) == [not has_earlier_start] * 2
 

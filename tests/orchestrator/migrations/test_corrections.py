@@ -1,6 +1,5 @@
 """What version 0.1.0 got wrong is computed again, and nothing else is."""
 
-import json
 from contextlib import contextmanager
 
 import pytest
@@ -9,12 +8,12 @@ from graphs import ANNOTATION_VERSION
 from nets.data.tokenizer import Tokenizer
 from orchestrator.components.parsers.spec import parser_spec
 from orchestrator.components.text import rouge_scores as rouge
-from orchestrator.data import markers, rows, tally, values
+from orchestrator.data import markers, rows, values
 from orchestrator.errors import InputError
-from orchestrator.migrations import splits as corrections
-from orchestrator.stages import predict, read
+from orchestrator.stages import predict
 from orchestrator.store.fingerprints import file_hash, fingerprint
 from tests.graphs.treebanks import conllu
+from tests.orchestrator.migrations.manifests import rewrite_manifests
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
 
 
@@ -23,15 +22,10 @@ def as_the_release(tmp_path):
     """Store results with the release's faults, and without the facts that it did not record."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(values, "unmarked", lambda text, *_, **__: text)
-        patch.setattr(read, "has_markup", lambda _: False)
         patch.setattr(rouge, "lsum_sentences", lambda text: [text])
         patch.setattr(Tokenizer, "summary", lambda *_: "the <unk> mill")
         yield
-    for file in (tmp_path / "runs/cache").rglob("manifest.json"):
-        manifest = json.loads(file.read_text())
-        for name in "markup", "revision", "made_from", "readers_revision":
-            manifest["facts"].pop(name, None)
-        file.write_text(json.dumps(manifest))
+    rewrite_manifests(tmp_path / "runs", 1, drop=("made_from", "readers_revision"))
 
 
 def edit(tmp_path, split, old, new):
@@ -58,6 +52,7 @@ def test_only_a_split_with_markup_is_parsed_again(experiment, tmp_path):
     assert fill_cache(file).work() == dict.fromkeys(
         ["annotations", "encoded", "predictions", "scores"], 1
     )
+    assert fill_cache(file).work() == {}
 
 
 def test_only_texts_with_line_breaks_are_scored_again(experiment, tmp_path):
@@ -82,19 +77,19 @@ def test_unknown_tokens_and_word_pieces_are_decoded_again(experiment, tmp_path, 
 
 
 @contextmanager
-def with_earlier_readers():
+def with_earlier_readers(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tally, "READERS_REVISION", None)
-        patch.setattr(corrections, "READERS_REVISION", None)
         patch.setattr(markers, "answer_of", lambda _: None)
         patch.setattr(rows, "check_source", lambda *_: None)
         yield
+    revisions = {"predictions": 2, "scores": 1}
+    rewrite_manifests(tmp_path / "runs", 2, drop=("readers_revision",), revisions=revisions)
 
 
 def test_only_the_split_whose_summaries_held_thoughts_is_read_again(experiment, tmp_path):
     file = experiment(model__kind="seq2seq", train__steps=1)
     edit(tmp_path, "test", '"summaries": ["', '"summaries": ["<think>Hm.</think>')
-    with with_earlier_readers():
+    with with_earlier_readers(tmp_path):
         fill_cache(file)
     assert fill_cache(file).work() == {"examples": 1, "encoded": 1, "predictions": 2, "scores": 2}
     assert fill_cache(file).work() == {}
@@ -103,21 +98,21 @@ def test_only_the_split_whose_summaries_held_thoughts_is_read_again(experiment, 
 def test_a_stored_split_whose_source_was_a_title_is_refused(experiment, tmp_path):
     file = experiment(model__kind="seq2seq", train__steps=1)
     edit(tmp_path, "train", '"documents"', '"doc": "A title", "whole"')
-    with with_earlier_readers():
+    with with_earlier_readers(tmp_path):
         fill_cache(file)
     with pytest.raises(InputError, match="the source could be doc or whole"):
         fill_cache(file)
 
 
 def test_a_trained_models_markers_are_cleaned_and_stored_ones_decoded_again(
-    experiment, monkeypatch
+    experiment, monkeypatch, tmp_path
 ):
     file = experiment(model__kind="seq2seq", train__steps=1)
     monkeypatch.setattr(Tokenizer, "summary", lambda *_: "It shut .<n>It was old .")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(predict.Decode, "revision", 1)
-        patch.setattr(predict, "cleaned_for", lambda read, store, summaries, tally: summaries)
+        patch.setattr(predict.Predict, "clean", lambda stage, store, summaries, tally: summaries)
         fill_cache(file)
+    rewrite_manifests(tmp_path / "runs", 2, revisions={"predictions": 1, "scores": 1})
     assert fill_cache(file).work() == {"predictions": 1, "scores": 1}
     plan = plan_of(file)
     stored = plan.trials[0].scores["test"].predictions.rows(plan.store)

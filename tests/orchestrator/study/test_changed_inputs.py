@@ -11,8 +11,16 @@ from orchestrator.data.downloads import spacy_model
 from orchestrator.errors import StageError
 from orchestrator.stages import read
 from orchestrator.store.fingerprints import file_hash
-from orchestrator.study.run import run_plan, run_until
-from tests.orchestrator.studies import Here, contents, fill_cache, plan_of, run_here
+from orchestrator.study.callbacks import Callback
+from orchestrator.study.run import run_until
+from tests.orchestrator.studies import (
+    InProcessExecutor,
+    contents,
+    fill_cache,
+    plan_of,
+    run_here,
+    run_on,
+)
 
 
 def change_a_byte(file, at=-1):
@@ -40,14 +48,14 @@ def test_a_backbone_that_is_edited_during_a_sweep(experiment, backbones, tmp_pat
     backbone = shutil.copytree(backbones("bart"), tmp_path / "bart")
     file, own = experiment(sweep={"seeds": [1, 2]}), f"model.backbone={backbone}"
 
-    class Editing(Here):
-        def train(self, trainings, on_end):
-            super().train(trainings[:1], on_end)
+    class Editing(InProcessExecutor):
+        def train(self, trainings, post_trial):
+            super().train(trainings[:1], post_trial)
             change_a_byte(backbone / "model.safetensors")
-            return super().train(trainings[1:], on_end)
+            return super().train(trainings[1:], post_trial)
 
     plan = plan_of(file, own)
-    first, second = run_plan(plan, Editing(plan.store), lambda *_: None).trials
+    first, second = run_on(Editing(plan.store), plan).trials
     assert (first.status, second.status) == ("done", "failed") and str(backbone) in second.error
     change_a_byte(backbone / "model.safetensors")
     assert fill_cache(file, own).work()["models"] == 1
@@ -65,7 +73,7 @@ def test_another_input_that_is_edited_after_planning(experiment, tmp_path, edite
     text = (tmp_path / edited).read_text()
     (tmp_path / edited).write_text(text.replace("The", "One").replace("summary", "text") + " ")
     with pytest.raises(StageError, match="is not as it was when this run began"):
-        run_until(plan, Here(plan.store), lambda *_: None, "annotate")
+        run_until(plan, InProcessExecutor(plan.store), Callback(), "annotate")
 
 
 @pytest.mark.parametrize("killed", [False, True])

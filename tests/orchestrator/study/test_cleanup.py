@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from nets.generation.prompted import PromptedModel, Written
-from orchestrator.stages.imported import Imported
 from orchestrator.stages.prompted import Prompted
+from tests.orchestrator.migrations.manifests import rewrite_manifests
 from tests.orchestrator.studies import fill_cache, run_here
 
 FORMS = {
@@ -46,17 +46,16 @@ def test_systems_and_files_are_cleaned_alike(file):
 
 
 @contextmanager
-def without_cleanup():
+def without_cleanup(storage):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Prompted, "revision", 0)
-        patch.setattr(Imported, "revision", 1)
         for module in "orchestrator.stages.predict", "orchestrator.data.summaries":
             patch.setattr(f"{module}.cleaned", lambda texts, *_, **__: texts)
         yield
+    rewrite_manifests(storage, 2, revisions={"scores": 1})
 
 
-def test_stored_summaries_that_were_not_cleaned_are_made_and_scored_again(file):
-    with without_cleanup():
+def test_stored_summaries_that_were_not_cleaned_are_made_and_scored_again(file, tmp_path):
+    with without_cleanup(tmp_path / "runs"):
         fill_cache(file)
     results, executor = run_here(file)
     assert {scores["rouge2"] for scores in results.baselines.values()} == {100}

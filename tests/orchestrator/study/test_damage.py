@@ -138,12 +138,12 @@ def test_a_run_whose_results_another_has_replaced_still_prints_its_own(study, fo
     from orchestrator.study import run
 
     def overtaken(*arguments):
-        results = run_plan(*arguments)
+        results = run_study(*arguments)
         run_here(study, "sweep.variants.bass=null", "evaluate.baselines=[]")
         return results
 
-    run_plan = run.run_plan
-    monkeypatch.setattr(run, "run_plan", overtaken)
+    run_study = run.run_study
+    monkeypatch.setattr(run, "run_study", overtaken)
     monkeypatch.setattr("orchestrator.cli.terminal._point", lambda *_: None)
     ended = CliRunner().invoke(app, ["run", str(study)], catch_exceptions=False)
     assert ended.exit_code == 0 and "bass" in ended.stdout

@@ -6,9 +6,10 @@ import pytest
 
 from orchestrator.components.parsers import guarded as guard
 from orchestrator.stages.annotate import Annotate
-from orchestrator.stages.blocks import BlockStage
+from orchestrator.study.plan import replan
 from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator import busy_parser
+from tests.orchestrator.migrations.manifests import rewrite_manifests
 from tests.orchestrator.studies import command, contents, fill_cache, plan_of, run_here
 
 REBUILT = {"annotations": 1, "encoded": 1, "models": 1, "predictions": 1, "scores": 1}
@@ -87,10 +88,9 @@ def test_a_gap_that_the_first_release_stored(experiment, busy, tmp_path, parses_
     file = with_a_zebra(experiment())
     busy("zebra")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Annotate, "save_rows", BlockStage.save_rows)
+        patch.setattr(Annotate, "failed_among", lambda *_: [])
         fill_cache(file)
-    for manifest in tmp_path.glob("runs/cache/encoded/*/*/manifest.json"):
-        manifest.write_text(manifest.read_text().replace('"blocks"', '"other"'))
+    rewrite_manifests(tmp_path / "runs", 1, drop=("gaps", "blocks"))
     plan = plan_of(file)
     assert plan.trials[0].train.done(plan.store)
     if parses_deleted:
@@ -123,5 +123,5 @@ def test_only_a_servers_refusal_is_tried_again(experiment, parser, is_gap):
     plan = plan_of(file, f"graph.parser={parser}", f"graph.parser_model={model}")
     parses = plan.trials[0].train.data.graph.parses
     parses.save_rows(plan.store, 0, {(0, 0, 0): {"failure": "refused"}})
-    assert bool(parses.gaps(plan.store)) == is_gap
-    assert (plan.as_stored().trials[0].key != plan.trials[0].key) == is_gap
+    assert bool(parses.failed_blocks(plan.store)) == is_gap
+    assert (replan(plan.study).trials[0].key != plan.trials[0].key) == is_gap

@@ -6,6 +6,7 @@ from itertools import count
 import pytest
 
 from orchestrator.evaluation.results.run_folder import RunFolder
+from orchestrator.reporting.folder import ReportWriter
 from orchestrator.store.cache_store import Store
 from orchestrator.study.publishing.publish import publish
 from tests.orchestrator.kills import killed_after
@@ -34,11 +35,11 @@ def check_every_kill(plan, results, restore, stride=1):
         restore()
         (before,) = whole_results(store)
         with killed_after(changes) as kill:
-            publish(plan, results)
+            publish(plan, results, ReportWriter())
         readable = whole_results(store)
         assert all(each in (before, after[-1]) for each in readable)
         assert before in readable or readable == after
-        publish(plan, results)
+        publish(plan, results, ReportWriter())
         assert whole_results(store) == after and sorted(store.files("tiny")) == files
         if not kill.struck:
             break
@@ -86,9 +87,9 @@ def test_another_run_after_the_kill_takes_no_half_published_files_for_results(
         shutil.rmtree(runs / "tiny")
         shutil.copytree(tmp_path / "before", runs / "tiny")
         with killed_after(changes) as kill:
-            publish(plans[1], results[1])
+            publish(plans[1], results[1], ReportWriter())
         finished = states[1] in whole_results(plans[1].store)
-        publish(plans[0], results[0])
+        publish(plans[0], results[0], ReportWriter())
         assert whole_results(plans[0].store) == [states[2], *[states[1]] * finished, states[0]]
         assert len(list(runs.glob("tiny/history/*"))) == 1 + finished
     assert not kill.struck

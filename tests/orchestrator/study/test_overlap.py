@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator.errors import InputError
-from orchestrator.stages.read import Filtered
+from orchestrator.migrations.splits import Filtered
 from orchestrator.stages.train import StoredShards
 from tests.orchestrator.studies import command, contents, fill_cache, plan_of, run_here
 
@@ -81,7 +81,7 @@ def with_shared_row(experiment, corpus):
 
 
 def test_plan_foresees_what_a_new_test_set_redoes_which_is_no_parsing(with_shared_row, monkeypatch):
-    monkeypatch.setattr("orchestrator.study.prepare.PREVIEW_BYTES", 0)
+    monkeypatch.setattr("orchestrator.study.data_view.PREVIEW_BYTES", 0)
     planned = command("plan", *with_shared_row)
     assert not planned["trials"][0]["trained"]
     results, executor = run_here(*with_shared_row)
@@ -120,5 +120,5 @@ def test_a_stored_copy_without_the_rows_still_serves(with_shared_row):
     plan = plan_of(*with_shared_row)
     whole = plan.trials[0].train.data.read
     (copy := Filtered(whole.corpus, True, whole, (3,))).compute(plan.store, 0)
-    train = plan.as_stored().trials[0].train
+    train = plan_of(*with_shared_row).trials[0].train
     assert (train.data.read.key, train.left_out) == (copy.key, ())

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.planted import write_planted
 from orchestrator import InputError, Summarizer, graph_of
-from orchestrator.study.searches import searches
+from orchestrator.study.searches import find_searches
 from tests.orchestrator.studies import (
     command,
     fill_cache,
@@ -88,7 +88,7 @@ def test_edges_of_another_shape_are_learned_on_every_seed(file, kind):
     splits = [f"data.{split}={corpus}/{split}.jsonl" for split in ("train", "validation", "test")]
     model = f"model.kind={kind}", "graph.builder=given", "sweep={variants: null, seeds: [1, 2, 3]}"
     fill_cache(file, f"name={kind}", *splits, *model)
-    plan = plan_of(file, f"name={kind}", *splits, *model).as_stored()
+    plan = plan_of(file, f"name={kind}", *splits, *model)
     scores = [trial.scores["test"].values(plan.store)["rouge2"] for trial in plan.trials]
     assert [own.to_numpy().mean() for own in scores] == [100] * 3
 
@@ -111,6 +111,7 @@ def test_the_positive_control_is_no_reference_no_choice_and_shares_its_models_se
     with pytest.raises(InputError, match="reads the references"):
         graph_of("A text.", builder="oracle")
     with pytest.raises(InputError, match=r"graph\.builder cannot be tuned"):
-        searches(plan_of(file, "sweep.tune.space.graph.builder=[given, oracle]"))
-    found = searches(plan_of(file, "sweep.tune.space.model.dropout=[0, 0.1]"))
+        plan_of(file, "sweep.tune.space.graph.builder=[given, oracle]")
+    plan = plan_of(file, "sweep.tune.space.model.dropout=[0, 0.1]")
+    found = find_searches(plan.study, plan.data)
     assert [own.variants for own in found] == [["graph", "shuffled", "positive"], ["no-graph"]]

@@ -76,7 +76,7 @@ def test_a_large_validation_split_is_sampled_and_only_that_changes_a_key(experim
     file = experiment(corpus={"sizes": (4, 12, 2)}, model__kind="seq2seq", train__steps=1)
     fill_cache(file, until="encode")
     limits = "null", 2000, 12, 4
-    plans = [plan_of(file, f"train.validation_examples={n}").as_stored() for n in limits]
+    plans = [plan_of(file, f"train.validation_examples={n}") for n in limits]
     *whole, sampled = (plan.trials[0].train for plan in plans)
     assert len({own.key for own in whole}) == 1 and sampled.key != whole[0].key
     store, held_out = plans[0].store, sampled.task(plans[0].store).validation

@@ -1,4 +1,4 @@
-"""`sweep.tune`, with Tune's own searcher and ASHA."""
+"""`sweep.tune`, with Optuna's sampler and ASHA."""
 
 import json
 
@@ -7,11 +7,12 @@ import pytest
 from orchestrator import InputError, StageError, load_results
 from orchestrator.config.sweep import Range
 from orchestrator.evaluation.comparisons import compare
+from orchestrator.study.callbacks import Callback
 from orchestrator.study.run import run_until
-from orchestrator.study.searcher import Rungs, Searcher
-from orchestrator.study.searches import _is_at_edge, searches
+from orchestrator.study.searches import _is_at_edge, find_searches
+from orchestrator.study.tuning import Sampler
 from tests.orchestrator.evaluation.studies import simulate
-from tests.orchestrator.studies import Here, command, fill_cache, plan_of, run_here
+from tests.orchestrator.studies import InProcessExecutor, command, fill_cache, plan_of, run_here
 
 RATE = "train.pretrained.learning_rate"
 RANGE = {RATE: {"low": "1e-6", "high": "3e-2", "log": True}}
@@ -19,8 +20,8 @@ KEYS = {"train__steps": 8, "model__kind": "seq2seq"}
 
 
 def tried(file, *overrides):
-    plan = plan_of(file, *overrides).as_stored()
-    return [search.stored(plan.store) for search in searches(plan)]
+    plan = plan_of(file, *overrides)
+    return [search.stored() for search in find_searches(plan.study, plan.data)]
 
 
 def test_each_variant_gets_the_live_rate_and_a_control_its_graph_models(experiment, tmp_path):
@@ -57,12 +58,12 @@ def test_each_variant_gets_the_live_rate_and_a_control_its_graph_models(experime
     )
 
 
-class Killed(Here):
-    def train(self, jobs, on_end):
+class Killed(InProcessExecutor):
+    def train(self, jobs, post_trial):
         if self.work().get("models", 0) >= 2:
-            super().train(jobs[:1], on_end)
+            super().train(jobs[:1], post_trial)
             raise KeyboardInterrupt
-        return super().train(jobs, on_end)
+        return super().train(jobs, post_trial)
 
 
 def test_a_search_is_the_same_after_a_kill_in_steps_and_on_other_test_references(
@@ -79,7 +80,7 @@ def test_a_search_is_the_same_after_a_kill_in_steps_and_on_other_test_references
     test.write_text("\n".join(map(json.dumps, rows)))
     plan = plan_of(file, other, "sweep.tune.trials=5")
     with pytest.raises(KeyboardInterrupt):
-        run_until(plan, Killed(plan.store), lambda *_: None, "train")
+        run_until(plan, Killed(plan.store), Callback(), "train")
     assert fill_cache(file, other, "sweep.tune.trials=5", until="train").work()["models"] == 2
     assert fill_cache(file, other, until="train").work()["models"] == 2
     assert tried(file, other) == [whole]
@@ -112,13 +113,13 @@ def test_a_search_in_which_all_diverge_says_so(experiment):
         run_here(experiment(**KEYS, sweep={"tune": {"space": {RATE: ["1e30"]}}}))
 
 
-def test_the_searcher_closes_in_and_never_repeats_itself():
-    searcher, points = Searcher({"x": Range(0, 1, False, False)}, 1), []
+def test_the_sampler_closes_in_and_never_repeats_itself():
+    sampler, points = Sampler({"x": Range(0, 1, False, False)}, 1), []
     for _ in range(24):
-        points.append((settings := searcher.ask())["x"])
-        searcher.tell(settings, abs(settings["x"] - 0.8))
+        points.append((settings := sampler.ask())["x"])
+        sampler.tell(settings, abs(settings["x"] - 0.8))
     assert sum(abs(x - 0.8) < 0.15 for x in points[8:]) >= 10
-    small = Searcher({"a": ["x", "y"], "n": Range(1, 4, False, True)}, 1)
+    small = Sampler({"a": ["x", "y"], "n": Range(1, 4, False, True)}, 1)
     assert (
         len(
             {
@@ -128,13 +129,6 @@ def test_the_searcher_closes_in_and_never_repeats_itself():
         )
         == 8
     )
-
-
-def test_asha_stops_a_curve_at_the_first_rung_where_it_lags():
-    rungs = Rungs(2, 3, [[(2, 3.0), (4, 2.5), (6, 2.0)]])
-    assert [
-        rungs(own) for own in ([(2, 3.1)], [(2, 2.9), (4, 9), (6, 2.1)], [(2, 2.9), (6, 1.9)])
-    ] == [2, 6, None]
 
 
 @pytest.mark.parametrize(

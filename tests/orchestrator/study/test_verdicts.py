@@ -98,7 +98,7 @@ def test_leads_length_ignores_a_sweep_and_fits_each_further_test_set(experiment,
 
     def lead_words(*overrides):
         fill_cache(file, *overrides)
-        plan = plan_of(file, *overrides).as_stored()
+        plan = plan_of(file, *overrides)
         leads = plan.baselines["lead"].values()
         return [len(next(own.predictions.rows(plan.store))["summary"].split()) for own in leads]
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from threading import Timer
 from types import SimpleNamespace
 
@@ -14,29 +15,41 @@ from orchestrator.cli.summaries import show_results
 from orchestrator.evaluation.results import status
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.stages.train_job import TrainJob
-from orchestrator.study.progress import TrainingProgress
-from orchestrator.study.run import run_plan
-from tests.orchestrator.studies import Here, command, fill_cache, mlflow_runs, plan_of, run_here
+from orchestrator.study.train_jobs import TrainingProgress
+from tests.orchestrator.studies import (
+    InProcessExecutor,
+    command,
+    fill_cache,
+    mlflow_runs,
+    plan_of,
+    run_here,
+    run_on,
+)
 
 SWEEP = {"variants": {"bass": {}, "none": {"model.kind": "seq2seq"}}, "seeds": [1, 2]}
 
 
-class Watched(Here):
+class Watched(InProcessExecutor):
     """Looks at the store after each training, and may be killed there."""
-
-    eager = True
 
     def __init__(self, store, look):
         super().__init__(store)
         self.look = look
 
-    def train(self, jobs, on_end):
-        return super().train(jobs, lambda: (on_end(), self.look()))
+    def train(self, jobs, post_trial):
+        return super().train(jobs, lambda: (post_trial(), self.look()))
 
 
-def run_watched(file, look, *overrides, display=lambda *_: None):
+class WithoutEvaluation(InProcessExecutor):
+    """Leaves decoding and scoring to the pools, as a cluster with idle nodes does."""
+
+    def train(self, jobs, post_trial):
+        return super().train([replace(job, evaluation=()) for job in jobs], post_trial)
+
+
+def run_watched(file, look, *overrides):
     plan = plan_of(file, *overrides)
-    return run_plan(plan, Watched(plan.store, look), display)
+    return run_on(Watched(plan.store, look), plan)
 
 
 def test_results_follow_each_trial_and_end_as_those_of_a_run_by_phases(experiment, tmp_path):
@@ -58,12 +71,13 @@ def test_results_follow_each_trial_and_end_as_those_of_a_run_by_phases(experimen
     assert seen[:2] == [{"bass,seed=1"}, {"bass,seed=1", "none,seed=1"}] and len(seen[2]) == 3
     assert results.complete and not (folder / "history").exists()
     assert [run.info.status for run in mlflow_runs(folder.parent)[1]] == ["FINISHED"] * 5
-    by_phases, _ = run_here(
+    other = plan_of(
         file,
         f"storage={tmp_path / 'other'}",
         f"tracking_uri=sqlite:///{folder.parent}/mlflow.db",
         "name=other",
     )
+    by_phases = run_on(WithoutEvaluation(other.store), other)
     assert [t.metrics for t in results.trials] == [t.metrics for t in by_phases.trials]
     assert results.comparisons == by_phases.comparisons != []
     ended = command("status", folder)
@@ -129,8 +143,9 @@ def test_progress_names_the_trial_its_step_its_loss_and_the_time_left(experiment
         "curves": {"loss": [(10, 2.314)]},
     }
     jobs[1].stage.save_progress(plan.store, record)
-    TrainingProgress(plan.store, jobs, lambda *shown: notes.append(shown[-1])).show()
-    assert notes[0].startswith("bass,seed=2 (2/4): step 10/70, loss 2.31, 3 min left")
+    TrainingProgress(plan.store, jobs, SimpleNamespace(on_progress=notes.append)).show()
+    assert notes[0].trial == "bass,seed=2"
+    assert notes[0].text.startswith("bass,seed=2 (2/4): step 10/70, loss 2.31, 3 min left")
 
 
 def test_the_time_left_for_all_leaves_out_how_long_the_workers_took_to_start(
@@ -138,14 +153,14 @@ def test_the_time_left_for_all_leaves_out_how_long_the_workers_took_to_start(
 ):
     plan, notes = plan_of(experiment(sweep=SWEEP)), []
     jobs = [TrainJob(trial.train, trial.name, {}) for trial in plan.trials]
-    progress = TrainingProgress(plan.store, jobs, lambda *shown: notes.append(shown[-1]))
+    progress = TrainingProgress(plan.store, jobs, SimpleNamespace(on_progress=notes.append))
     for now, step in (500, 1), (510, 6), (560, 31):  # two seconds a step, with 369 steps to go
         clock = SimpleNamespace(monotonic=lambda now=now: now)
-        monkeypatch.setattr("orchestrator.study.progress.time", clock)
+        monkeypatch.setattr("orchestrator.study.train_jobs.time", clock)
         record = {"first_step": 1, "step": step, "steps": 100, "seconds": 2 * step}
         jobs[0].stage.save_progress(plan.store, record | {"curves": {"loss": [(step, 2.0)]}})
         progress.show()
-    assert [note.partition(" left")[2] for note in notes] == ["", "", ", 12 min for all"]
+    assert [note.text.partition(" left")[2] for note in notes] == ["", "", ", 12 min for all"]
 
 
 def test_the_terminal_shows_means_over_seeds_the_cautions_and_each_warning_once(experiment, capsys):

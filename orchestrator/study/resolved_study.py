@@ -1,4 +1,4 @@
-"""The files that a study reads, each found and fingerprinted once."""
+"""Find and fingerprint the files, models and code that a study names, each once."""
 
 from functools import cache, partial
 from pathlib import Path
@@ -16,14 +16,22 @@ from orchestrator.data.splits import Splits
 from orchestrator.errors import InputError
 from orchestrator.stages.imported import checksum_of
 from orchestrator.stages.read import Read
+from orchestrator.stages.truncation import Truncation
 from orchestrator.store.cache_store import Store
+from orchestrator.study.backbone_code import adopt_backbone_code
+from orchestrator.study.model_settings import prompt_for
+from orchestrator.study.moved_inputs import follow_moved_inputs
 
 
-class Inputs:
-    """A run plans more than once, and each plan must mean the files as they were when it began."""
+class ResolvedStudy(Study):
+    """A study with its inputs. All plans of a run mean the files as they were when it began."""
 
-    def __init__(self, study: Study, *, download: bool) -> None:
-        self.study, self.store = study, Store(study.shared.experiment.storage)
+    def __init__(self, study: Study, *, download: bool, trust_code: bool = False) -> None:
+        super().__init__(study.shared, study.design, study.runs)
+        follow_moved_inputs(study)
+        for _, run in study.runs:
+            adopt_backbone_code(run, trusted=trust_code)
+        self.store = Store(study.shared.experiment.storage)
         self.backbone = cache(partial(find_backbone, download=download))
         self.checksum = cache(checksum_of)
         self._corpora = Splits()
@@ -31,19 +39,19 @@ class Inputs:
         self._reads: dict[str, Read] = {}
         self._systems: dict[str, System] = {}
         self.metrics = planned_metrics(study.shared)
-        for _, run in study.runs:  # a missing file is told before any download
+        for _, run in study.runs:  # a missing file is reported before any download
             self.system(run)
             self.splits(run)
         self._check_options()
-        shared, self.rivals = study.shared, dict[str, Pretrained]()
+        shared, self.other_models = study.shared, dict[str, Pretrained]()
         with shared.error_context("evaluate"):
             self.metrics = tuple(
-                own.configured(shared.experiment.evaluate, download=download)
-                for own in self.metrics
+                metric.configured(shared.experiment.evaluate, download=download)
+                for metric in self.metrics
             )
         for name, settings in shared.experiment.evaluate.systems.items():
             with shared.error_context(f"evaluate.systems.{name}"):
-                self.rivals[name] = find_system(settings, download=download)
+                self.other_models[name] = _find_other_model(settings, download=download)
 
     def splits(self, run: ResolvedConfig) -> dict[str, Read]:
         """Find the splits, by key under `data`. There is always a `train` and a `test`."""
@@ -62,11 +70,18 @@ class Inputs:
         model, graph = run.experiment.model, run.experiment.graph
         if (key := repr((model.kind, model.options, graph))) not in self._systems:
             with run.error_context("model.kind"), as_input_error():
-                found = find_model(model)
+                network = find_model(model)
             key_to_blame = "graph.builder" if graph.builder else "graph"
             with run.error_context(key_to_blame), as_input_error():
-                self._systems[key] = System.of(found, graph)
+                self._systems[key] = System.of(network, graph)
         return self._systems[key]
+
+    def truncation(self, run: ResolvedConfig) -> Truncation:
+        data, model = run.experiment.data, run.experiment.model
+        with run.error_context("model.backbone"):
+            backbone = self.backbone(model.backbone)
+        prompt = prompt_for(model, backbone)
+        return Truncation(backbone, data.max_source_tokens, prompt, even=data.truncation == "even")
 
     def graph_column(self, run: ResolvedConfig, split: str) -> str:
         corpus = self._corpora.of(run.experiment.data, run.error_context)[split]
@@ -74,12 +89,12 @@ class Inputs:
 
     def _check_options(self) -> None:
         """Refuse an option that no trial's component takes. One may serve some trials only."""
-        runs = [run for _, run in self.study.runs]
+        runs = [run for _, run in self.runs]
         options = {
-            own.name: own
+            setting.name: setting
             for run in runs
-            for own in run.given.values()
-            if own.key[1:2] == ("options",)
+            for setting in run.given.values()
+            if setting.key[1:2] == ("options",)
         }
         for name, setting in options.items():
             if not any(setting.key in run.given and self.system(run).uses(name) for run in runs):
@@ -95,7 +110,9 @@ def planned_metrics(shared: ResolvedConfig) -> tuple[Metric, ...]:
     evaluate = shared.experiment.evaluate
     with shared.error_context("evaluate.metrics"), as_input_error():
         metrics = find_metrics(evaluate.metrics)
-    judged = [name for own in metrics for name, column in own.columns.items() if column.better]
+    judged = [
+        name for metric in metrics for name, column in metric.columns.items() if column.better
+    ]
     wanted = evaluate.primary_metric.rpartition(":")[2].lower()
     if primary := next((name for name in judged if name.lower() == wanted), None):
         evaluate.primary_metric = primary
@@ -122,7 +139,9 @@ def planned_metrics(shared: ResolvedConfig) -> tuple[Metric, ...]:
     )
 
 
-def find_system(settings: SystemSettings, *, download: bool) -> Pretrained:
+def _find_other_model(settings: SystemSettings, *, download: bool) -> Pretrained:
+    """Find a model of `evaluate.systems`, and refuse now one that could not run."""
+
     def check(folder: Path) -> None:
         if not (file := folder / "config.json").exists():
             raise InputError(
@@ -130,7 +149,7 @@ def find_system(settings: SystemSettings, *, download: bool) -> Pretrained:
                 "evaluate.predictions, or use `bassline compare` on the two experiments."
             )
         config = read_json(file)
-        if "auto_map" in config and not settings.trust_remote_code and _is_foreign(config):
+        if "auto_map" in config and not settings.trust_remote_code and _is_unknown_type(config):
             raise InputError(
                 f"{settings.model} runs code of its own. If you trust that, set "
                 "trust_remote_code to true for this system."
@@ -138,13 +157,13 @@ def find_system(settings: SystemSettings, *, download: bool) -> Pretrained:
 
     if not settings.model:
         raise InputError("its model is missing.")
-    found = Pretrained.find(settings.model, download=download, check=check)
-    if found.version:
-        check(found.folder)
-    return found
+    model = Pretrained.find(settings.model, download=download, check=check)
+    if model.version:
+        check(model.folder)
+    return model
 
 
-def _is_foreign(config: dict[str, str]) -> bool:
+def _is_unknown_type(config: dict[str, str]) -> bool:
     from transformers import CONFIG_MAPPING
 
     return config.get("model_type") not in CONFIG_MAPPING

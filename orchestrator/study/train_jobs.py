@@ -1,0 +1,125 @@
+"""Turn trainings into jobs for an executor, and report the progress of those jobs."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from orchestrator.evaluation.labels import duration
+from orchestrator.machine.hardware import Machine
+from orchestrator.stages.predict import Decode
+from orchestrator.stages.score import Score
+from orchestrator.stages.stage import Job
+from orchestrator.stages.train_job import TrainJob, TrainStage
+from orchestrator.store.cache_store import Store
+from orchestrator.study.callbacks import Callback, Progress
+from orchestrator.study.forecast.stage_costs import Costs
+from orchestrator.study.trials import Trial
+
+SETTLING_SECONDS = 20  # the first steps are the slowest, since they allocate all the memory
+
+
+def evaluation_jobs(
+    trainings: Sequence[TrainStage], scores: Sequence[Score], store: Store
+) -> tuple[dict[str, list[Job]], list[Job]]:
+    """Split scoring into the jobs that wait for a training, by its key, and those that do not.
+
+    A model of `evaluate.systems` is in neither, since it needs a pool's resources.
+    """
+    after_training, available = {stage.key: list[Job]() for stage in trainings}, list[Job]()
+    for score in scores:
+        predict = score.predictions
+        stages = [score] if predict.in_driver else [predict, score]
+        if isinstance(predict, Decode) and predict.train.key in after_training:
+            after_training[predict.train.key] += [Job(stages, n) for n in score.shards(store)]
+        elif predict.train.done(store) if isinstance(predict, Decode) else not predict.neural:
+            missing = sorted({*predict.missing(store), *score.missing(store)})
+            available += [Job(stages, shard) for shard in missing]
+    return after_training, available
+
+
+def train_jobs(
+    stages: Sequence[TrainStage], trials: Sequence[Trial], default_name: str, store: Store
+) -> list[TrainJob]:
+    """Make the jobs seed by seed, so that early results have every variant."""
+    if not trials:
+        return [TrainJob(stage, default_name, {}) for stage in stages]
+    trial_of = {trial.train.key: trial for trial in reversed(trials)}
+    seeds = list(dict.fromkeys(trial.train.seed for trial in trials))
+    sweep_keys = [key for key, trial in trial_of.items() if trial.train.asha]
+    # The workers may have a GPU where the driver has none, or the other way round.
+    on_cpu, on_gpu = (Costs(store, replace(Machine.here(), gpus=gpus)) for gpus in (0, 1))
+    ordered = sorted((trial_of[s.key] for s in stages), key=lambda t: seeds.index(t.train.seed))
+    return [
+        TrainJob(
+            trial.train,
+            trial.name,
+            trial.params(),
+            sweep_keys=sweep_keys,
+            cpu_worker_memory=on_cpu.worker_memory(trial.train),
+            gpu_worker_memory=on_gpu.worker_memory(trial.train),
+            core_seconds=on_cpu.core_seconds(trial.train),
+        )
+        for trial in ordered
+    ]
+
+
+class TrainingProgress:
+    """Reads the workers' records, and reports the trial, its step and loss, and the time left."""
+
+    def __init__(self, store: Store, jobs: Sequence[TrainJob], callbacks: Callback) -> None:
+        self.store, self.jobs, self.callbacks = store, jobs, callbacks
+        self.ended: set[int] = set()
+        self.resumed: dict[int, float] = {}  # the share of each job that a checkpoint held
+        self.first_step: tuple[float, float] | None = None  # its time, and the jobs done by then
+        self.text = "starting"
+
+    def show(self) -> None:
+        running = self._read_running()
+        shares = [record["step"] / max(record["steps"], 1) for record in running.values()]
+        done, trial = len(self.ended) + sum(shares), None
+        if running:
+            index, record = next(iter(running.items()))
+            self.text = f"{self._label(index)}: step {record['step']}/{record['steps']}"
+            if losses := record["curves"].get("loss"):
+                trial = self.jobs[index].name
+                self.text += f", loss {losses[-1][1]:.2f}, {self._time_left(index, record, done)}"
+            if len(running) > 1:
+                self.text += f", and {len(running) - 1} more training"
+        total = len(self.jobs) * 1.001  # the bar stays open while the last workers evaluate
+        self.callbacks.on_progress(Progress("train", done, total, self.text, trial))
+
+    def _read_running(self) -> dict[int, dict[str, Any]]:
+        """Read the record of each job that is under way, and note those that have ended."""
+        store, running = self.store, {}
+        for index, job in enumerate(self.jobs):
+            if index in self.ended or not (record := job.stage.record(store)):
+                continue
+            self.resumed.setdefault(index, (record["first_step"] - 1) / max(record["steps"], 1))
+            is_done = job.stage.done(store)
+            if is_done or "error" in record or job.stage.stopped(store):
+                self.ended.add(index)
+                self.text = f"{self._label(index)}: ended at step {record['step']}"
+                if is_done and job.evaluation:
+                    self.text += ", decoding and scoring"
+            else:
+                running[index] = record
+        return running
+
+    def _time_left(self, index: int, record: Mapping[str, Any], done: float) -> str:
+        seconds = record["seconds"] / record["step"] * (record["steps"] - record["step"])
+        text = f"{duration(seconds)} left"
+        if index < len(self.jobs) - 1 and (for_all := self._seconds_for_all(done)):
+            text += f", {duration(max(for_all, seconds))} for all"
+        return text
+
+    def _seconds_for_all(self, done: float) -> float | None:
+        """Project the pace since the first step, before which the workers were only starting."""
+        now, trained = time.monotonic(), done - sum(self.resumed.values())
+        started, before = self.first_step = self.first_step or (now, trained)
+        if now - started < SETTLING_SECONDS or trained - before <= 0.05:
+            return None
+        return (now - started) / (trained - before) * (len(self.jobs) - done)
+
+    def _label(self, index: int) -> str:
+        return f"{self.jobs[index].name} ({index + 1}/{len(self.jobs)})"
