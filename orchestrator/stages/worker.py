@@ -4,8 +4,6 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import closing
-from copy import deepcopy
-from dataclasses import asdict
 from typing import Any, TypeVar
 
 import torch
@@ -130,14 +128,15 @@ class TrainWorker:
 
     def _record(self) -> dict[str, Any]:
         self.system_metrics.sample(self.progress.step)
-        return asdict(self.progress) | {
+        return vars(self.progress) | {
+            "curves": _copied(self.progress.curves),
             "parameters": sum(weights.numel() for weights in self.trainer.trained.values()),
             "peak_memory_mb": peak_bytes(self.device) / 1e6,
             "device": device_in_use(),
             "workers": self.trainer.workers,
             "cost_settings": self.stage.cost_settings(),
             "precision": self.trainer.precision,
-            "system": deepcopy(self.system_metrics.curves),
+            "system": _copied(self.system_metrics.curves),
             "first_step": self.first_step,  # of this attempt
         }
 
@@ -147,6 +146,11 @@ class TrainWorker:
         if self.trainer.workers > 1:
             dist.broadcast_object_list(result)
         return result[0]
+
+
+def _copied(curves: dict[str, list[tuple[int, float]]]) -> dict[str, list[tuple[int, float]]]:
+    """Copy the curves for the thread that writes them, while training adds points."""
+    return {name: list(points) for name, points in curves.items()}
 
 
 def evaluate_in_worker(job: TrainJob, store: Store, device: torch.device) -> None:
