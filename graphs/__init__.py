@@ -1,4 +1,4 @@
-"""Text to annotations to graphs. The names outside `__all__` are for bassline's own use."""
+"""Parse text into annotations, and build graphs from them. Only `__all__` is public."""
 
 from graphs.alignment import AlignedGraph, align
 from graphs.annotation import ANNOTATION_COLUMNS, ANNOTATION_VERSION, Annotation

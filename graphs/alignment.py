@@ -1,4 +1,4 @@
-"""A graph tied to the model's subwords."""
+"""Align a graph's nodes with the subwords of the model's input."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,11 @@ from graphs.semantic import Phrase, SemanticGraph
 
 @dataclass(frozen=True, eq=False)
 class AlignedGraph:
-    """Node n's state is the sum of `weights[m] * state[tokens[m]]` where `nodes[m] == n`."""
+    """A graph as the arrays that a model reads.
+
+    Node n's state is the sum of `weights[m] * state[tokens[m]]` over the links m with `nodes[m] ==
+    n`.
+    """
 
     size: int
     nodes: NDArray[np.int32]  # [M], sorted
@@ -26,7 +30,7 @@ class AlignedGraph:
 def align(
     graph: SemanticGraph, offsets: Sequence[np.ndarray], starts: Sequence[int]
 ) -> AlignedGraph:
-    """Give each phrase the subwords that overlap it, and drop what is left with none.
+    """Link each phrase to the subwords that overlap it, and drop the nodes that get none.
 
     `offsets[d]` holds the [n, 2] character spans of document d's subwords, and `starts[d]` the
     position of the first of them in the model's input.
@@ -37,7 +41,8 @@ def align(
     renumbered[kept] = np.arange(len(kept))
     edges = renumbered[np.array(graph.edges, np.int64).reshape(-1, 2)]
     edges = edges[(edges >= 0).all(axis=1)]
-    sentences = -1 - np.arange(len(graph.nodes), dtype=np.int32)  # one without words is alone
+    # A node without words gets a negative sentence number that no other node has.
+    sentences = -1 - np.arange(len(graph.nodes), dtype=np.int32)
     linked, first_link = np.unique(links.nodes, return_index=True)
     sentences[linked] = links.sentences[first_link]
     return AlignedGraph(
@@ -52,6 +57,8 @@ def align(
 
 
 class Links(NamedTuple):
+    """The links between nodes and subwords, as parallel arrays."""
+
     nodes: NDArray[np.int32]  # [M], sorted
     tokens: NDArray[np.int32]
     weights: NDArray[np.float32]
@@ -75,7 +82,7 @@ def link_subwords(
     ]
     node, document, start, end, sentence = np.array(rows, np.int64).reshape(-1, 5).T
 
-    # Document d's characters count from d << 32, so that one search serves the cluster.
+    # Document d's characters count from d << 32, so that one search covers all documents.
     spans, positions = [np.empty((0, 2), np.int64)], [np.empty(0, np.int64)]
     for number, (subwords, position) in enumerate(zip(offsets, starts, strict=True)):
         subwords = np.asarray(subwords, np.int64).reshape(-1, 2)
@@ -86,8 +93,9 @@ def link_subwords(
     first = np.searchsorted(subword_ends, start + (document << 32), side="right")
     length = np.searchsorted(subword_starts, end + (document << 32)) - first
 
-    found = length > 0
-    node, first, length, sentence = node[found], first[found], length[found], sentence[found]
+    has_subwords = length > 0
+    node, sentence = node[has_subwords], sentence[has_subwords]
+    first, length = first[has_subwords], length[has_subwords]
     within_phrase = np.arange(length.sum()) - np.repeat(length.cumsum() - length, length)
     tokens = np.concatenate(positions)[np.repeat(first, length) + within_phrase]
     return Links(

@@ -1,4 +1,4 @@
-"""One block's parse, in the flat form that is cached."""
+"""The parse of one block of text, in the columnar form that is cached."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 
 from graphs.tree import Word
 
-# Raise when blocks or any parser's annotations change.
+# Increase when blocks or any parser's annotations change.
 ANNOTATION_VERSION = 3
 
 
@@ -38,7 +38,7 @@ class Annotation:
     @classmethod
     def from_words(cls, words: Sequence[Word], spans: Iterable[ChainSpan] = ()) -> "Annotation":
         """Flatten words into columns. A word whose head is not among `words` becomes a root."""
-        positions: dict[Word | None, int] = {word: place for place, word in enumerate(words)}
+        positions: dict[Word | None, int] = {word: position for position, word in enumerate(words)}
         mentions = sorted(spans)
         return cls(
             starts=[word.start for word in words],

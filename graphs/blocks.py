@@ -1,4 +1,4 @@
-"""A text's layout: its paragraphs, and the blocks that are parsed one at a time."""
+"""Split a text into paragraphs, and into the blocks that are parsed one at a time."""
 
 import re
 from bisect import bisect_right
@@ -36,7 +36,10 @@ def split_blocks(text: str) -> list[tuple[int, int]]:
 
 
 def paragraph_starts(text: str) -> list[int]:
-    """Find where a paragraph, heading or list item follows another. A wrapped line starts none."""
+    """Find the start of each paragraph, heading or list item after the first.
+
+    A hard-wrapped line does not start a paragraph.
+    """
     runs: list[list[re.Match[str]]] = []
     for line in _LINE.finditer(text):
         if runs and not _BLANK_LINE.search(text, runs[-1][-1].end(), line.start()):
@@ -56,6 +59,7 @@ def paragraph_starts(text: str) -> list[int]:
 
 
 def _is_wrapped(above: str, line: str, width: int) -> bool:
+    """Tell whether `line` continues the line above it, in text wrapped at about `width`."""
     if _LIST_ITEM.match(line) or len(above) > WIDEST_WRAP:
         return False
     first_word = line.split(maxsplit=1)[0]

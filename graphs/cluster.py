@@ -1,4 +1,7 @@
-"""A cluster's parsed blocks as one run of words that stops where the model's input does."""
+"""Join the parsed blocks of an example's documents (a cluster) into one list of words.
+
+The list stops where the model's input is truncated.
+"""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -11,6 +14,8 @@ from graphs.tree import Word, link
 
 @dataclass(frozen=True)
 class Document:
+    """A document's whole text, its parsed blocks, and the point of truncation."""
+
     text: str
     blocks: list[tuple[int, Annotation]]  # each block's first character, and its parse
     cut: int  # the character at which the model's input ends
@@ -18,11 +23,14 @@ class Document:
 
 @dataclass(frozen=True)
 class Cluster:
-    """Words and sentences are numbered through the cluster, characters within a document."""
+    """The documents of one example.
+
+    Words and sentences are numbered through the whole cluster, and characters within a document.
+    """
 
     texts: list[str]
     words: list[Word]
-    spans: list[ChainSpan]  # the parser's own mentions
+    spans: list[ChainSpan]  # the coreference mentions that the parser found
 
 
 def read_cluster(documents: Sequence[Document]) -> Cluster:
@@ -45,9 +53,9 @@ def _append_block(cluster: Cluster, number: int, offset: int, block: Annotation,
     words = [
         Word(
             first + i,
-            start := offset + block.starts[i],
-            end := offset + block.ends[i],
-            plain(text[start:end]),
+            offset + block.starts[i],
+            offset + block.ends[i],
+            plain(text[offset + block.starts[i] : offset + block.ends[i]]),
             block.lemmas[i],
             block.tags[i],
             block.features[i],
@@ -68,7 +76,10 @@ def _append_block(cluster: Cluster, number: int, offset: int, block: Annotation,
 
 
 def _heads_within(heads: list[int]) -> list[int]:
-    """Replace each head that is cut off with its last dependent: "the great | prize"."""
+    """Replace each head that truncation removes with its last remaining dependent.
+
+    If "the great prize" is truncated after "great", that word becomes the head of "the".
+    """
     stand_ins = {head: word for word, head in enumerate(heads) if head >= len(heads)}
     heads = [stand_ins.get(head, head) for head in heads]
     return [-1 if head == word else head for word, head in enumerate(heads)]

@@ -1,9 +1,13 @@
-"""Copulas as verbs. UD hangs "was" below "a physicist"; the graph wants it above."""
+"""Make copulas the heads of their clauses.
+
+Universal Dependencies attaches "was" below "a physicist", but the graph needs it above, like any
+other verb.
+"""
 
 from graphs.lexicon import word_set
 from graphs.tree import SUBJECTS, VERB_TAGS, Word
 
-_OF_THE_CLAUSE = SUBJECTS | {
+_CLAUSE_RELATIONS = SUBJECTS | {
     "advcl", "advcl:relcl", "aux", "cc", "discourse", "dislocated", "expl", "mark", "parataxis",
     "vocative",
 }  # fmt: skip
@@ -16,7 +20,11 @@ _CLAUSE_ADVERBS = word_set(
 def raise_copulas(words: list[Word]) -> set[Word]:
     """Make each copula the head of its subject and its predicate, and return the predicates."""
     moves = [
-        (word, word.head, [other for other in word.head.dependents if _of_the_clause(other, word)])
+        (
+            word,
+            word.head,
+            [other for other in word.head.dependents if _belongs_to_clause(other, word)],
+        )
         for word in words
         if word.relation == "cop" and word.head is not None
     ]
@@ -25,13 +33,13 @@ def raise_copulas(words: list[Word]) -> set[Word]:
     return {predicate for _, predicate, _ in moves}
 
 
-def _of_the_clause(word: Word, copula: Word) -> bool:
+def _belongs_to_clause(word: Word, copula: Word) -> bool:
     """Tell whether a dependent of the predicate belongs to the whole clause."""
     predicate = word.head
     assert predicate is not None
     if predicate.tag == "VERB":  # "the aim is to win": the predicate is a clause of its own
         return word.index < copula.index < predicate.index
-    if word.relation in _OF_THE_CLAUSE or word.index < copula.index < predicate.index:
+    if word.relation in _CLAUSE_RELATIONS or word.index < copula.index < predicate.index:
         return True
     if word.relation == "conj":
         return word.tag in VERB_TAGS or word.dependent("cop") is not None

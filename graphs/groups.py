@@ -2,7 +2,7 @@
 
 
 class Groups:
-    """The numbers below `size`, each group led by its smallest member."""
+    """Union-find over the integers below `size`. A group's leader is its smallest member."""
 
     def __init__(self, size: int) -> None:
         self._parents = list(range(size))
@@ -10,7 +10,8 @@ class Groups:
     def leader(self, member: int) -> int:
         parents = self._parents
         while parents[member] != member:
-            parents[member] = member = parents[parents[member]]
+            parents[member] = parents[parents[member]]  # path halving
+            member = parents[member]
         return member
 
     def join(self, one: int, other: int) -> None:

@@ -1,4 +1,4 @@
-"""The English words that the rules know."""
+"""Lists of English words for the phrase and coreference rules."""
 
 from enum import IntFlag
 

@@ -1,4 +1,4 @@
-"""What is no part of a text's words: HTML left by a crawler, and the signs around a speaker."""
+"""Find and remove markup: HTML left by a crawler, and the signs around a speaker's name."""
 
 import html
 import re
@@ -18,7 +18,7 @@ _MARKUP = re.compile(
     rf"|^(?:[\[<](?P<bracketed>{_NAME})[\]>](?=:)|\*\*(?P<bold>{_NAME}:?)\*\*(?:(?=:)|(?<=:\*\*)))",
     re.MULTILINE,
 )
-_SIGN = re.compile(r"[<&#\[*]")  # with which all markup starts; it is far quicker to find
+_SIGN = re.compile(r"[<&#\[*]")  # starts all markup, and is far quicker to search for
 _TYPE_PARAMETER = re.compile(r"(?<=\w)<[A-Z]>")
 _ROLES = "agent|assistant|customer|doctor|patient|person|speaker|user"
 # A speaker's label that is no name: `user`, `speaker_1`, `Speaker 1`.
@@ -32,19 +32,21 @@ def replacements(text: str) -> Iterator[tuple[int, int, str]]:
     for start in (sign.start() for sign in _SIGN.finditer(text)):
         if start < end or _TYPE_PARAMETER.match(text, start):
             continue
-        if not (found := _MARKUP.match(text, start)):
+        if not (match := _MARKUP.match(text, start)):
             continue
-        end = found.end()
-        if found["block"]:  # one tag before a word in lower case only wraps a line
-            wraps = found["block"].count("<") == 1 and text[end : end + 1].islower()
+        end = match.end()
+        if match["block"]:  # one tag before a word in lower case only wraps a line
+            wraps = match["block"].count("<") == 1 and text[end : end + 1].islower()
             yield start, end, " " if wraps else "\n\n"
-        elif entity := found["entity"]:
-            if (character := html.unescape(f"&{entity}"))[-1:] != ";" or len(character) == 1:
+        elif entity := match["entity"]:
+            character = html.unescape(f"&{entity}")
+            is_recognised = not character.endswith(";") or character == ";"
+            if is_recognised:
                 yield start, end, character
-            elif found[0].startswith("&amp;"):
+            elif match[0].startswith("&amp;"):
                 yield start, start + len("&amp;"), "&"
-        elif found.lastgroup:
-            name_start, name_end = found.span(found.lastgroup)
+        elif match.lastgroup:
+            name_start, name_end = match.span(match.lastgroup)
             yield start, name_start, ""
             yield name_end, end, ""
         else:

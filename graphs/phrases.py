@@ -1,4 +1,4 @@
-"""Words to phrases: runs of consecutive words, each under one head word."""
+"""Group words into phrases: runs of consecutive words, each under one head word."""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Run:
 def find_phrases(words: list[Word], chains: list[Chain]) -> list[Run | None]:
     """Find each word's phrase. Punctuation and left-over linking words have none."""
     content = [word for word in words if not _is_punctuation(word)]
-    runs = _own_phrases(words, content)
+    runs = _grow_phrases(words, content)
     _widen_to_mentions(words, runs, chains)
     return [None if run and _only_links(run.head) else run for run in runs]
 
@@ -59,19 +59,22 @@ def _is_punctuation(word: Word) -> bool:
     return not any(map(str.isalnum, word.form)) and word.dependent("nummod") is None
 
 
-def _own_phrases(words: list[Word], content: list[Word]) -> list[Run | None]:
-    """Grow each word's phrase from the leaves up; then the highest claim to a word wins."""
-    place = {word: position for position, word in enumerate(content)}
-    order = [word for word in top_down(words) if word in place]
+def _grow_phrases(words: list[Word], content: list[Word]) -> list[Run | None]:
+    """Grow a phrase around each word, from the leaves up.
+
+    A word that lies in several phrases goes to the one whose head is highest in the tree.
+    """
+    position = {word: index for index, word in enumerate(content)}
+    order = [word for word in top_down(words) if word in position]
     reach: dict[Word, tuple[int, int]] = {}
     for head in reversed(order):
-        low = high = place[head]
+        low = high = position[head]
         is_verb = head.tag in VERB_TAGS
         takes = _VERB_TAKES if is_verb else _NOUN_TAKES
         modifiers = [
             word
             for word in head.dependents
-            if word in place and (word.relation in takes or _is_part_of_date(word, head))
+            if word in position and (word.relation in takes or _is_part_of_date(word, head))
         ]
         for word in modifiers:
             start, end = reach[word]
@@ -115,7 +118,7 @@ def _is_enclosed(gap: list[Word], first: Word, last: Word) -> bool:
 
 
 def _widen_to_mentions(words: list[Word], runs: list[Run | None], chains: list[Chain]) -> None:
-    """Make one phrase of each mention that is short and would swallow nothing of value."""
+    """Widen a phrase to its whole mention, if that adds few words and absorbs no real node."""
     mentions = sorted((m for chain in chains for m in chain), key=lambda m: (m.start, -m.end))
     # Of "Ada" and "Ada and Bob", only one can be a phrase. The narrower keeps the two apart.
     in_chains = {mention.head: mention for mention in mentions}
@@ -131,7 +134,7 @@ def _widen_to_mentions(words: list[Word], runs: list[Run | None], chains: list[C
             continue
         others = [other for other in runs[first : last + 1] if other and other is not run]
         if all(
-            first <= other.first and other.last <= last and _may_swallow(mention, other, in_chains)
+            first <= other.first and other.last <= last and _may_absorb(mention, other, in_chains)
             for other in others
         ):
             for other in others:
@@ -139,7 +142,8 @@ def _widen_to_mentions(words: list[Word], runs: list[Run | None], chains: list[C
             runs[run.first : run.last + 1] = [run] * (run.last + 1 - run.first)
 
 
-def _may_swallow(mention: Mention, other: Run, in_chains: Container[Word]) -> bool:
+def _may_absorb(mention: Mention, other: Run, in_chains: Container[Word]) -> bool:
+    """Tell whether a mention may absorb a phrase, which then gets no node of its own."""
     word = other.head
     if word.head is None or not mention.start <= word.head.index < mention.end:
         return False

@@ -1,4 +1,4 @@
-"""The unified semantic graph of BASS (Wu et al., 2021, Algorithm 1)."""
+"""Build the unified semantic graph of BASS (Wu et al., 2021, Algorithm 1)."""
 
 import gc
 from collections import Counter
@@ -17,11 +17,13 @@ from graphs.markup import plain
 from graphs.phrases import Run, attach_negations, find_phrases
 from graphs.tree import NOUN_TAGS, VERB_TAGS, Word, top_down
 
-# Raise when the same annotations give another graph or alignment.
+# Increase when the same annotations give another graph or alignment.
 GRAPH_VERSION = 3
 
 
 class Phrase(NamedTuple):
+    """A span of one document's characters."""
+
     document: int
     start: int
     end: int
@@ -75,7 +77,11 @@ def build_graph(
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Pause garbage collection: a long text's words set off full ones, over a parser's heap."""
+    """Pause garbage collection.
+
+    Allocating a long text's words triggers full collections, each of which walks the parser's large
+    heap.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

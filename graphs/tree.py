@@ -1,4 +1,4 @@
-"""Words in a dependency tree: what parsers produce and what rules read."""
+"""Words and their dependency trees, which the parsers produce and the rules read."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -39,6 +39,7 @@ class Word:
         return None
 
     def attach(self, head: "Word | None", relation: str | None = None) -> None:
+        """Make this word a dependent of `head`. It keeps its relation unless one is given."""
         if self.head is not None:
             self.head.dependents.remove(self)
         self.head, self.relation = head, relation or self.relation
@@ -47,7 +48,11 @@ class Word:
             head.dependents.sort(key=attrgetter("index"))
 
     def replace(self, ancestor: "Word", relation: str, *, taking: Iterable["Word"] = ()) -> None:
-        """Rise to the ancestor's place. It becomes a dependent, and so do the words taken."""
+        """Take the ancestor's position in the tree.
+
+        The ancestor becomes a dependent of this word, by `relation`, and so do the words in
+        `taking`.
+        """
         taken = [word for word in taking if word is not self]
         self.attach(ancestor.head, ancestor.relation)
         ancestor.attach(self, relation)
@@ -76,7 +81,7 @@ def top_down(words: Iterable[Word]) -> list[Word]:
 
 
 def extents(words: Sequence[Word], ignored: str | None = None) -> tuple[list[int], list[int]]:
-    """Find the first and last word under each word, but for the `ignored` relation."""
+    """Find the first and last word of each word's subtree, leaving out the `ignored` relation."""
     firsts, lasts = list(range(len(words))), list(range(len(words)))
     for word in reversed(top_down(words)):
         if word.head is not None and word.relation != ignored:

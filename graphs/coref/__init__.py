@@ -1,4 +1,4 @@
-"""Coreference: which mentions refer to the same thing."""
+"""Coreference resolution: find the mentions that refer to the same thing."""
 
 from graphs.cluster import Cluster
 from graphs.coref.mention import Chain, Mention
@@ -8,6 +8,7 @@ from graphs.tree import Word, top_down
 
 
 def find_chains(cluster: Cluster, coref: str) -> list[Chain]:
+    """Find coreference chains by the method that `coref` names: sieve, parser or none."""
     match coref:
         case "sieve":
             return resolve(cluster.words)
@@ -22,20 +23,20 @@ def relative_pronouns(words: list[Word]) -> list[list[Word]]:
     """Pair each noun with its "who", "which" or "that". Syntax decides these, not a resolver."""
     pairs = []
     for clause in words:
-        if clause.relation == "acl:relcl" and (noun := clause.head):
-            nearby = [clause, *clause.dependents]
-            nearby += [word for near in nearby[1:] for word in near.dependents]
-            pairs += [
-                [noun, word]
-                for word in nearby
-                if word.lower in RELATIVE_PRONOUNS
-                and word.tag == "PRON"
-                and noun.index < word.index <= clause.index
-            ][:1]
+        noun = clause.head
+        if clause.relation != "acl:relcl" or noun is None:
+            continue
+        grandchildren = [word for child in clause.dependents for word in child.dependents]
+        for word in (clause, *clause.dependents, *grandchildren):
+            is_relative = word.lower in RELATIVE_PRONOUNS and word.tag == "PRON"
+            if is_relative and noun.index < word.index <= clause.index:
+                pairs.append([noun, word])
+                break
     return pairs
 
 
 def _parser_chains(cluster: Cluster) -> list[Chain]:
+    """Group the parser's mentions into chains. A mention's head is its highest word."""
     depths: dict[Word | None, int] = {None: 0}
     for word in top_down(cluster.words):
         depths[word] = depths[word.head] + 1

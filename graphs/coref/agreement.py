@@ -1,4 +1,4 @@
-"""A noun's number, gender and animacy, as far as its words tell."""
+"""Infer a noun's number, gender and animacy from its words."""
 
 from graphs import lexicon
 from graphs.lexicon import Kind
@@ -18,7 +18,9 @@ def noun_kind(head: Word) -> Kind:
 
 
 def _gender(word: str) -> Kind | None:
-    return Kind.MAN if word in lexicon.MEN else Kind.WOMAN if word in lexicon.WOMEN else None
+    if word in lexicon.MEN:
+        return Kind.MAN
+    return Kind.WOMAN if word in lexicon.WOMEN else None
 
 
 def _name_kind(head: Word) -> Kind:

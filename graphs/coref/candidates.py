@@ -1,4 +1,4 @@
-"""Everything in a text that might refer, and what the passes need to know about it."""
+"""Find the candidate mentions of a text, with the features that the sieve's passes use."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -30,13 +30,15 @@ class Form(Enum):
 
 @dataclass(slots=True, eq=False)
 class Candidate:
+    """A mention that may join a coreference chain."""
+
     mention: Mention
     head: Word
     form: Form
     kind: int  # `Kind` flags, as a plain number for speed
     core: tuple[str, ...]  # the head and its close modifiers, lower-cased, without determiners
     complements: tuple[str, ...] = ()  # the heads of its prepositional phrases
-    number: int = 0  # its place among the candidates
+    number: int = 0  # its index in the list of candidates
 
 
 def find_candidates(words: list[Word]) -> list[Candidate]:

@@ -1,4 +1,4 @@
-"""Passes that link what the syntax of one sentence equates."""
+"""Sieve passes that link appositions and predicate nouns, within one sentence."""
 
 from graphs.coref.candidates import Candidate, Form, by_head
 from graphs.coref.entities import Entities, Links

@@ -1,4 +1,4 @@
-"""The chains that the passes have built so far."""
+"""The coreference chains that the sieve's passes have built so far."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,8 @@ Links = Iterator[tuple[Candidate, Candidate]]  # antecedents with their anaphors
 
 
 class Entities:
+    """A partition of the candidates into chains, with the kind and size of each chain."""
+
     def __init__(self, candidates: list[Candidate]) -> None:
         self._candidates = candidates
         self._groups = Groups(len(candidates))
@@ -25,7 +27,10 @@ class Entities:
         return self.of(candidate) == candidate.number
 
     def kind(self, candidate: Candidate) -> int:
-        """Return what all mentions in the chain allow: after "she", Dr Smith is no "he"."""
+        """Return the kinds that every mention in the chain allows.
+
+        Once "she" has joined Dr Smith's chain, "he" cannot.
+        """
         return self._kinds[self.of(candidate)]
 
     def size(self, candidate: Candidate) -> int:
@@ -38,12 +43,16 @@ class Entities:
         return agree and not (self._named[first] and self._named[second])
 
     def join(self, one: Candidate, other: Candidate) -> None:
-        """Merge two chains unless they disagree in kind. A lone mention's may be a bad guess."""
+        """Merge two chains unless they disagree in kind.
+
+        A chain of one mention is merged even then, because its kind may be a bad guess.
+        """
         first, second = sorted((self.of(one), self.of(other)))
         kinds = self._kinds[first], self._kinds[second]
         is_lone = 1 in (self._sizes[first], self._sizes[second])
         if first != second and (is_lone or kinds[0] & kinds[1]):
-            self._kinds[first] = kinds[0] & kinds[1] or kinds[0] | kinds[1]
+            common = kinds[0] & kinds[1]
+            self._kinds[first] = common if common else kinds[0] | kinds[1]
             self._sizes[first] += self._sizes[second]
             self._named[first] |= self._named[second]
             self._groups.join(first, second)

@@ -1,4 +1,4 @@
-"""Mentions and chains, whoever finds them."""
+"""The types of mentions and chains, shared by the sieve and the parsers' own coreference."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Passes that link names. They reach across the documents of a cluster."""
+"""Sieve passes that link names, also across the documents of a cluster."""
 
 from graphs import lexicon
 from graphs.coref.candidates import Candidate, Form
@@ -57,7 +57,7 @@ def _short_forms(name: Candidate, kind: int) -> list[tuple[str, ...]]:
         return []
     forms = [spelling] if name.complements else []
     if head.entity not in ("GPE", "NORP", "DATE"):  # South Africa is not Africa
-        forms += [spelling[cut:] for cut in range(1, len(spelling))]
+        forms += [spelling[start:] for start in range(1, len(spelling))]
     if len(spelling) > 1 and (_is_person(name) or (head.entity == "ORG" and kind & Kind.PERSON)):
         forms.append(spelling[:1])
     if len(spelling) > 2 and _is_person(name):
@@ -83,7 +83,7 @@ def _spelling(name: Candidate) -> tuple[str, ...]:
 
 
 def _is_name(candidate: Candidate) -> bool:
-    """Tell whether it is a name, and no mere part of one like the "New" of "New York"."""
+    """Tell whether a candidate is a whole name, unlike the "New" of "New York"."""
     word = candidate.head
     is_part = word.relation == "compound" and word.head is not None and word.head.tag == "PROPN"
     return candidate.form is Form.NAME and not is_part

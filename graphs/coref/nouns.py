@@ -1,4 +1,4 @@
-"""Passes that link common nouns, within a document."""
+"""Sieve passes that link common nouns, within a document."""
 
 from collections import defaultdict, deque
 
@@ -14,7 +14,7 @@ SAME_HEADS = 5  # earlier nouns that head match tries
 
 
 def same_words(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """Link repetitions of a noun and its modifiers. The vaguer it is, the nearer they must be."""
+    """Link repetitions of a noun and its modifiers. A vaguer noun must be repeated sooner."""
     latest: dict[tuple[int, tuple[str, ...]], Candidate] = {}
     for noun in candidates:
         if noun.form not in _REACH or _is_vague(noun):
@@ -63,6 +63,7 @@ def _distance(earlier: Candidate, later: Candidate) -> int:
 
 
 def _reach(earlier: Candidate, later: Candidate) -> int:
+    """Return how many sentences apart two equal nouns may be, and still corefer."""
     if "compound" in (earlier.head.relation, later.head.relation):
         return NEAR
     if not _is_plain(later) and later.form is not Form.INDEFINITE:

@@ -1,4 +1,4 @@
-"""Pronouns that refer to nothing."""
+"""Detect the pleonastic "it", which refers to nothing."""
 
 from graphs import lexicon
 from graphs.tree import SUBJECTS, Word

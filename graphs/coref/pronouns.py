@@ -1,4 +1,4 @@
-"""The pass that finds antecedents for "he", "she", "it" and "they"."""
+"""The sieve pass that finds antecedents for "he", "she", "it" and "they"."""
 
 from math import log
 
@@ -37,19 +37,23 @@ def third_person(words: list[Word], candidates: list[Candidate], entities: Entit
 
 
 def _may_bind(other: Candidate, pronoun: Candidate) -> bool:
+    """Tell whether the syntax allows `other` to be the pronoun's antecedent."""
     word = pronoun.head
     if other.head.document != word.document:
         return False
     if other.form is Form.PRONOUN and other.core != pronoun.core:
         return False
-    is_own_subject = other.head.head is word.head and other.head.relation in SUBJECTS
+    is_clause_subject = other.head.head is word.head and other.head.relation in SUBJECTS
     if word.lower.endswith(("self", "selves")):
         return other.head.sentence == word.sentence
     # "John saw him" is about another man, and "a picture of it" about another thing.
-    return other.mention.end <= word.index and (word.relation == "nmod:poss" or not is_own_subject)
+    return other.mention.end <= word.index and (
+        word.relation == "nmod:poss" or not is_clause_subject
+    )
 
 
 def _salience(other: Candidate, pronoun: Candidate, entities: Entities) -> float:
+    """Score a possible antecedent, as a weighted sum of its features."""
     head, word, kind = other.head, pronoun.head, entities.kind(other)
     sentences = word.sentence - head.sentence
     is_subject = head.relation in SUBJECTS

@@ -1,4 +1,4 @@
-"""Coreference by passes of rules, the surest first (after Lee et al., 2013).
+"""Rule-based coreference: a sieve of passes, the most precise first (after Lee et al., 2013).
 
 Each pass reads the candidates once and weighs a bounded number of antecedents for each, so the
 cost is linear in the length of the text.
@@ -12,7 +12,7 @@ from graphs.coref.entities import Entities, Links
 from graphs.coref.mention import Chain
 from graphs.tree import Word
 
-# A pass yields links, and each is made before the pass goes on.
+# A pass yields links, and each link is applied before the pass continues.
 Pass = Callable[[list[Word], list[Candidate], Entities], Links]
 
 PASSES: tuple[Pass, ...] = (
@@ -30,6 +30,7 @@ PASSES: tuple[Pass, ...] = (
 
 
 def resolve(words: list[Word], passes: Sequence[Pass] = PASSES) -> list[Chain]:
+    """Run the passes in order, and return the chains of two or more mentions."""
     candidates = find_candidates(words)
     entities = Entities(candidates)
     for links in passes:

@@ -1,4 +1,4 @@
-"""The pass that links "I", "we" and "you", whose referents change with the speaker."""
+"""The sieve pass that links "I", "we" and "you", whose referents change with the speaker."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class Quotation:
 
 
 def speaker(words: list[Word], candidates: list[Candidate], entities: Entities) -> Links:
-    """Link each voice's own "I": the writer's, a quoted person's, a transcript's speaker's."""
+    """Link the pronouns of one speaker: the writer, a quoted person or a transcript's speaker."""
     mentions = by_head(candidates)
     quotations, labels = _quotations(words), _turn_labels(words)
     latest: dict[tuple[int, str, object], Candidate] = {}

@@ -1,4 +1,6 @@
-"""What the parsers learn from FrameNet's annotations, as counts that can be added and taken away.
+"""Count FrameNet's annotations. The frame parsers estimate their probabilities from the counts.
+
+Counts can be added and subtracted. Each context, on the left, maps to counts of its outcomes:
 
 word LEMMA.PART        how often the words are `seen` in running text, and as a `target`
 unit UNIT FRAME        how often the unit occurs in running `text`, and as an `exemplar`
@@ -49,12 +51,15 @@ def count_release(release: Path, units: Iterable[str]) -> tuple[Counts, Lemmas]:
 
 
 def count_text(sentences: Iterable[Sentence], matcher: Matcher) -> Counts:
+    """Count the annotations of running text, and how often each matching word is a target."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
         if not sentence.annotations:
             continue
         _count_annotations(counts, sentence, "text")
-        targets = {(each.target[0][0], each.target[-1][1]) for each in sentence.annotations}
+        targets = {
+            (annotated.target[0][0], annotated.target[-1][1]) for annotated in sentence.annotations
+        }
         tokens = [Token(sentence.text[a:b], "", _part(tag)) for a, b, tag in sentence.tokens]
         for match in matcher.matches(tokens):
             span = sentence.tokens[match.words[0]][0], sentence.tokens[match.words[-1]][1]
@@ -64,6 +69,7 @@ def count_text(sentences: Iterable[Sentence], matcher: Matcher) -> Counts:
 
 
 def without(counts: Counts, part: Counts) -> Counts:
+    """Subtract `part` from `counts`."""
     return counts | {
         context: Counter(counts.get(context)) - Counter(outcomes)
         for context, outcomes in part.items()

@@ -1,4 +1,7 @@
-"""The phrases around a target that may fill its elements, named as in `graphs.frames.slots`."""
+"""Find the phrases around a target that may fill its frame elements.
+
+Their syntactic slots have the same names as in `graphs.frames.slots`.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -29,27 +32,32 @@ _OUTSIDE_PREDICATE = SUBJECTS | _OUTSIDE_CLAUSE | word_set("cop aux aux:pass exp
 
 
 class Dependent(NamedTuple):
+    """A phrase that may fill a frame element, and its syntactic slot."""
+
     slot: str
     head: Word
     spans: Spans
-    direct: bool = True  # or else found through a verb that may not share it with the target
+    direct: bool = True  # False if it belongs to another verb, and only perhaps to the target
 
 
 class Tree:
-    """One sentence's words, indexed from 0. The first of them is word `first` of its block."""
+    """One sentence's words, indexed from 0. Word 0 is word `first` of the block."""
 
     def __init__(self, words: Sequence[Word], first: int) -> None:
         self.words, self.first = words, first
         self._first, self._last = extents(words)
 
     def in_block(self, spans: Spans) -> Spans:
+        """Convert spans from the sentence's word indices to the block's."""
         return tuple((self.first + start, self.first + end) for start, end in spans)
 
     def head(self, target: Sequence[int]) -> Word:
+        """Find the first of the target's words whose head lies outside the target."""
         words = [self.words[index] for index in target]
         return next((word for word in words if word.head not in words), words[0])
 
     def dependents(self, target: Sequence[int]) -> list[Dependent]:
+        """List the phrases that may fill an element, starting with the target itself."""
         head = self.head(target)
         below = [
             Dependent(slot, word, self._phrase(word))
@@ -57,12 +65,12 @@ class Tree:
             for word in self.words[index].dependents
             if word.index not in target and (slot := _slot(word))
         ]
-        found = [
+        candidates = [
             Dependent(slot, word, spans, direct)
             for slot, word, spans, direct in [*below, *self._subjects(head), *self._above(head)]
             if spans and not any(start <= i < end for start, end in spans for i in target)
         ]
-        return [Dependent("itself", head, ((target[0], target[-1] + 1),)), *found]
+        return [Dependent("itself", head, ((target[0], target[-1] + 1),)), *candidates]
 
     def with_pronoun(self, start: int, end: int, target: int) -> Spans:
         """Add to a span the relative pronoun that stands for it, as FrameNet labels both."""
@@ -72,7 +80,7 @@ class Tree:
         return ((start, end),)
 
     def _subjects(self, target: Word) -> Iterator[Dependent]:
-        """Find the target's own subject, or that of the nearest clause which may lend it one."""
+        """Find the target's subject, or that of the nearest clause which may share its own."""
         word, direct = target, True
         if target.relation in ("aux", "cop") and target.head:
             word = target.head
@@ -110,7 +118,8 @@ class Tree:
         after = [word for word in head.dependents if word.index > target.index]
         if target.relation in ("case", "mark"):
             yield Dependent("object", head, self._span(head, after))
-            if subject := head.dependent("cop") and head.dependent(*SUBJECTS):
+            subject = head.dependent(*SUBJECTS) if head.dependent("cop") else None
+            if subject:
                 yield Dependent("subject", subject, self._phrase(subject))
             elif head.head:
                 yield Dependent("subject", head.head, self._antecedent(head))
@@ -157,11 +166,12 @@ class Tree:
 
 
 def read_trees(text: str, parse: Annotation) -> list[Tree]:
+    """Build a tree for each sentence of a block, or for each MAX_WORDS of a longer one."""
     trees = []
     for _, sentence in groupby(range(len(parse.starts)), parse.sentences.__getitem__):
-        places = list(sentence)
-        for first in places[::MAX_WORDS]:
-            last = min(first + MAX_WORDS - 1, places[-1])
+        indices = list(sentence)
+        for first in indices[::MAX_WORDS]:
+            last = min(first + MAX_WORDS - 1, indices[-1])
             words = [
                 Word(
                     i - first,
@@ -184,6 +194,7 @@ def read_trees(text: str, parse: Annotation) -> list[Tree]:
 
 
 def _slot(word: Word) -> str | None:
+    """Name the slot that a word fills for its head, if any."""
     head, relation = word.head, word.relation
     assert head is not None
     if head.relation == "acl:relcl" and word.lower in _RELATIVES:

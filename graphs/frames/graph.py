@@ -1,4 +1,4 @@
-"""The topology that DG-ABS's two graphs share, sentence by sentence.
+"""Build the nodes and edges that DG-ABS's two graphs share, sentence by sentence.
 
 A node's label makes it a node of the scenario graph, and its phrases one of the word graph.
 """
@@ -36,8 +36,8 @@ class FrameNode(NamedTuple):
 class FrameGraph:
     nodes: list[FrameNode]  # by sentence: each frame followed by its elements, then any root
     edges: list[tuple[int, int]]  # one-way, and never between sentences
-    edge_types: list[int]  # places in EDGE_TYPES
-    sentences: list[Phrase]  # as far as the cut, with or without a frame
+    edge_types: list[int]  # indices into EDGE_TYPES
+    sentences: list[Phrase]  # up to the truncation, with or without a frame
 
     def counts(self) -> dict[str, int]:
         framed = [node.sentence for node in self.nodes if node.type == "frame"]
@@ -77,15 +77,15 @@ def build_frame_graph(
 ) -> FrameGraph:
     """Build a cluster's graph. `frames[d][b]` goes with `documents[d].blocks[b]`.
 
-    A frame needs its whole target before the cut. A filler keeps its words before the cut.
+    A frame is kept only if its whole target survives truncation. A filler keeps the words that do.
     """
     graph = FrameGraph([], [], [], [])
-    for number, (document, parsed) in enumerate(zip(documents, frames, strict=True)):
-        for (offset, parse), found in zip(document.blocks, parsed, strict=True):
+    for number, (document, document_frames) in enumerate(zip(documents, frames, strict=True)):
+        for (offset, parse), block_frames in zip(document.blocks, document_frames, strict=True):
             kept = bisect_right(parse.ends, document.cut - offset)
             block = _Block(number, document.text, offset, parse, kept, len(graph.sentences))
-            whole = [each for each in found.evocations if each.target[-1][1] <= kept]
-            for sentence, evocations in groupby(whole, block.sentence):
+            complete = [e for e in block_frames.evocations if e.target[-1][1] <= kept]
+            for sentence, evocations in groupby(complete, block.sentence):
                 _add_sentence(graph, block, sentence, list(evocations), framenet)
             graph.sentences.extend(block.sentences())
     return graph
@@ -113,7 +113,7 @@ class _Block(NamedTuple):
     text: str
     offset: int
     parse: Annotation
-    kept: int  # words before the cut
+    kept: int  # the number of words that survive truncation
     first_sentence: int
 
     def sentence(self, evocation: Evocation) -> int:
@@ -125,22 +125,21 @@ class _Block(NamedTuple):
             yield from self.phrases(((words[0], words[-1] + 1),), self.first_sentence + number)
 
     def phrases(self, spans: Spans, sentence: int) -> tuple[Phrase, ...]:
-        return tuple(
-            Phrase(
-                self.document,
-                start := self.offset + self.parse.starts[first],
-                end := self.offset + self.parse.ends[min(stop, self.kept) - 1],
-                sentence,
-                self.text[start:end],
-            )
-            for first, stop in spans
-            if first < self.kept
-        )
+        """Convert spans of words to phrases, clipped at the truncation."""
+        phrases = []
+        for first, stop in spans:
+            if first < self.kept:
+                start = self.offset + self.parse.starts[first]
+                end = self.offset + self.parse.ends[min(stop, self.kept) - 1]
+                phrases.append(Phrase(self.document, start, end, sentence, self.text[start:end]))
+        return tuple(phrases)
 
 
 def _add_sentence(
     graph: FrameGraph, block: _Block, sentence: int, evocations: list[Evocation], framenet: FrameNet
 ) -> None:
+    """Add a sentence's frames and elements, and a root unless relations connect the frames."""
+
     def add(kind: str, label: int, phrases: tuple[Phrase, ...]) -> int:
         graph.nodes.append(FrameNode(kind, label, framenet.names[label], sentence, phrases))
         return len(graph.nodes) - 1
@@ -149,19 +148,19 @@ def _add_sentence(
         graph.edges.append((source, target))
         graph.edge_types.append(EDGE_TYPES.index(kind))
 
-    nuclei = []
+    frame_nodes = []
     for frame, target, elements in evocations:
-        nuclei.append(add("frame", frame, block.phrases(target, sentence)))
+        frame_nodes.append(add("frame", frame, block.phrases(target, sentence)))
         for element, filler in elements.items():
             if phrases := block.phrases(filler, sentence):
-                join(nuclei[-1], add("element", element, phrases), "frame-element")
+                join(frame_nodes[-1], add("element", element, phrases), "frame-element")
 
-    connected = Groups(len(nuclei))
-    for one, other in permutations(range(len(nuclei)), 2):
+    connected = Groups(len(frame_nodes))
+    for one, other in permutations(range(len(frame_nodes)), 2):
         for relation in framenet.related.get((evocations[one].frame, evocations[other].frame), ()):
-            join(nuclei[one], nuclei[other], relation)
+            join(frame_nodes[one], frame_nodes[other], relation)
             connected.join(one, other)
     if len(connected.all()) > 1:
         root = add("root", ROOT, ())
-        for nucleus in nuclei:
-            join(root, nucleus, "root-frame")
+        for frame_node in frame_nodes:
+            join(root, frame_node, "root-frame")

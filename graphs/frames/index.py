@@ -17,13 +17,13 @@ RELATIONS = (
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FrameNet:
-    """Labels number the root (0), then the frames, then each frame's elements in turn."""
+    """The compiled index. Labels number the root (0), the frames, then each frame's elements."""
 
     names: list[str]  # by label; elements of different frames may share one
     definitions: list[str]  # by label, as plain text without examples
     core: list[bool]  # by label; true only for core elements
     first_elements: list[int]  # frame f's elements begin at entry f - 1, and end at entry f
-    relations: list[list[int]]  # the place in RELATIONS, the general frame, the specific frame
+    relations: list[list[int]]  # the index in RELATIONS, the general frame, the specific frame
     units: dict[str, list[int]]  # the frames of each lexical unit's name, such as "give up.v"
     counts: Counts  # from the training documents and the exemplars
     lemmas: Lemmas  # of the inflected targets among those

@@ -1,4 +1,4 @@
-"""What a frame parser offers, and one block's frames in the flat form that is cached."""
+"""The frame parsers' interface, and one block's frames in the columnar form that is cached."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Protocol
 
 from graphs.annotation import Annotation
 
-# Raise when a parser's frames, or the graph that is built from them, change.
+# Increase when a parser's frames, or the graph that is built from them, change.
 FRAMES_VERSION = 1
 
-# One row for each span. A row of a target has its frame's label, any other an element's.
+# One row for each span. A target's row has the frame's label, and a filler's row the element's.
 FRAME_COLUMNS: dict[str, type] = {"evocations": int, "labels": int, "starts": int, "ends": int}
 
-Spans = tuple[tuple[int, int], ...]  # in text order, each without its end
+Spans = tuple[tuple[int, int], ...]  # in text order, with exclusive ends
 
 
 class Evocation(NamedTuple):
@@ -25,7 +25,10 @@ class Evocation(NamedTuple):
 
 @dataclass(frozen=True)
 class Frames:
-    """Spans count the words of the block's Annotation. Those of one frame share a sentence."""
+    """The frames of one block.
+
+    Spans count the words of the block's Annotation. All spans of one frame lie in one sentence.
+    """
 
     evocations: list[Evocation]  # in the order of their targets
 
@@ -45,9 +48,9 @@ class Frames:
             for label, spans in [(frame, target), *elements.items()]
             for span in spans
         ]
-        return {name: [row[place] for row in rows] for place, name in enumerate(FRAME_COLUMNS)}
+        return {name: [row[index] for row in rows] for index, name in enumerate(FRAME_COLUMNS)}
 
 
 class FrameParser(Protocol):
     def parse(self, texts: Sequence[str], parses: Sequence[Annotation]) -> list[Frames]:
-        """Find each block's frames from its text and parse, whatever the other blocks are."""
+        """Find each block's frames from its text and parse, independently of the other blocks."""

@@ -1,4 +1,4 @@
-"""What FrameNet's lexical units and counts say of a sentence's targets, frames and fillers."""
+"""Estimate a sentence's targets, frames and fillers from FrameNet's lexical units and counts."""
 
 import math
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from graphs.frames.matching import Match, Matcher, Token, part_of
 from graphs.frames.valence import Valence
 from graphs.tree import Word
 
-# The sightings that the rate of a whole part of speech is worth to one word.
+# Smoothing: a word's estimate counts its part of speech's rate as this many occurrences.
 PART_WEIGHT = 1.5
 # A unit's weight is its count in running text plus a little that grows with its exemplars.
 UNSEEN_WEIGHT, EXEMPLAR_WEIGHT = 0.1, 0.1
@@ -24,6 +24,8 @@ _PARTS = {
 
 
 class Sense(NamedTuple):
+    """A frame that a candidate may evoke, through one lexical unit."""
+
     unit: str
     frame: int
     chance: float
@@ -35,7 +37,7 @@ class Candidate(NamedTuple):
     tree: Tree
     words: tuple[int, ...]
     chance: float
-    sightings: int  # in the annotated text that `chance` comes from
+    sightings: int  # its occurrences in the annotated text that `chance` is estimated from
     senses: list[Sense]
 
     def predicate(self) -> "Predicate":
@@ -53,25 +55,28 @@ class Predicate(NamedTuple):
 
 
 class Lexicon:
+    """Proposes targets, frames and fillers, with probabilities estimated from counts."""
+
     def __init__(self, framenet: FrameNet) -> None:
         self.framenet = framenet
         self.matcher = Matcher(framenet.units, framenet.lemmas)
         self.use(framenet.counts)
 
     def use(self, counts: Counts) -> None:
-        """Judge by other counts than the index's own."""
+        """Estimate from these counts instead of the index's own."""
         self._counts, self.valence = counts, Valence(self.framenet, counts)
 
     def candidates(self, tree: Tree) -> list[Candidate]:
-        found = []
+        """List the words that match a lexical unit, with the chance that each is a target."""
+        candidates = []
         for match in self._matches(tree):
-            own = self._counts.get(f"word {match.key}", {})
-            wider = self._counts.get(f"word {match.kind}", {})
-            rate = (wider.get("target", 0) + 1) / (wider.get("seen", 0) + 2)
-            seen = own.get("seen", 0)
-            chance = (own.get("target", 0) + PART_WEIGHT * rate) / (seen + PART_WEIGHT)
-            found.append(Candidate(tree, match.words, chance, seen, self._senses(match)))
-        return found
+            word_counts = self._counts.get(f"word {match.key}", {})
+            class_counts = self._counts.get(f"word {match.kind}", {})
+            rate = (class_counts.get("target", 0) + 1) / (class_counts.get("seen", 0) + 2)
+            seen = word_counts.get("seen", 0)
+            chance = (word_counts.get("target", 0) + PART_WEIGHT * rate) / (seen + PART_WEIGHT)
+            candidates.append(Candidate(tree, match.words, chance, seen, self._senses(match)))
+        return candidates
 
     def given(self, tree: Tree, words: tuple[int, ...], unit: str) -> Candidate:
         """Make a candidate of a target that is known, given the name of its lexical unit."""
@@ -88,9 +93,11 @@ class Lexicon:
         tokens = [Token(word.form, word.lemma, _part(word)) for word in tree.words]
         yield from self.matcher.matches(tokens)
         for word in tree.words:
-            apart = word.relation == "compound:prt" and word.head
-            if apart and apart.index + 1 < word.index:
-                yield from filter(None, [self.matcher.apart(tokens, apart.index, word.index)])
+            verb = word.head
+            if word.relation != "compound:prt" or verb is None or word.index <= verb.index + 1:
+                continue
+            if match := self.matcher.match_separated(tokens, verb.index, word.index):
+                yield match
 
     def _senses(self, match: Match) -> list[Sense]:
         senses: dict[int, Sense] = {}

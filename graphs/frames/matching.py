@@ -1,4 +1,4 @@
-"""Finding the runs of words that spell a lexical unit."""
+"""Find the runs of words that spell a lexical unit."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,6 +16,8 @@ class Token(NamedTuple):
 
 
 class Match(NamedTuple):
+    """Words that spell one or more lexical units."""
+
     words: tuple[int, ...]
     part: str
     units: list[str]  # the likeliest reading first
@@ -28,12 +30,13 @@ class Match(NamedTuple):
 
     @property
     def kind(self) -> str:
-        """Return the wider class that stands in for a key seldom seen."""
+        """Return the key of the wider class whose counts smooth those of a rare word."""
         if " " in lemma_of(self.units[0]):
             return f".phrase {part_of(self.units[0])}"
         return f".{self.part}" if self.agrees(self.units[0]) else ".mismatch"
 
     def agrees(self, unit: str) -> bool:
+        """Tell whether the words have the unit's part of speech."""
         return part_of(unit) == ("n" if self.part == "name" else self.part)
 
 
@@ -43,10 +46,12 @@ def plain(text: str) -> str:
 
 
 def lemma_of(unit: str) -> str:
+    """Extract the lemma from a unit's name: "give up" from "give up.v"."""
     return plain(_REMARK.sub("", unit.rpartition(".")[0]))
 
 
 def part_of(unit: str) -> str:
+    """Extract the part of speech from a unit's name: "v" from "give up.v"."""
     return unit.rpartition(".")[2]
 
 
@@ -64,6 +69,7 @@ class Matcher:
         }
 
     def matches(self, tokens: Sequence[Token]) -> Iterator[Match]:
+        """Yield every run of tokens that spells a unit. Runs may overlap."""
         spellings = [self._spellings(token) for token in tokens]
         for first, spelt in enumerate(spellings):
             last = first
@@ -73,7 +79,7 @@ class Matcher:
                 last += 2 if last + 1 < len(tokens) and tokens[last + 1].form == "-" else 1
                 spelt = self._extended(spelt, spellings[last]) if last < len(tokens) else []
 
-    def apart(self, tokens: Sequence[Token], verb: int, particle: int) -> Match | None:
+    def match_separated(self, tokens: Sequence[Token], verb: int, particle: int) -> Match | None:
         """Match a verb and a particle that need not follow it at once: "gave it up"."""
         spelt = self._extended(self._spellings(tokens[verb]), self._spellings(tokens[particle]))
         return self._match((verb, particle), tokens[verb].part, spelt)

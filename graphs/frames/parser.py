@@ -1,4 +1,4 @@
-"""The three stages of frame parsing (targets, frames, elements), judged by the lexicon alone."""
+"""The lexicon-based frame parser, in three stages: targets, their frames, and their elements."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -12,13 +12,15 @@ from graphs.frames.lexicon import Candidate, Lexicon, Predicate
 
 
 class Proposal(NamedTuple):
+    """A phrase that may fill a frame element."""
+
     chance: float
     element: int
     spans: Spans
 
 
 class Reading:
-    """One block as the lexicon judges it. A trained parser overrides the two judgements."""
+    """The frame parse of one block. A trained parser overrides `weigh` and `propose`."""
 
     target_threshold = 0.4
     element_threshold = 0.4
@@ -27,10 +29,11 @@ class Reading:
         self.lexicon, self.trees = lexicon, trees
 
     def weigh(self, candidates: list[Candidate]) -> list[Candidate]:
-        """Give the candidates and their senses the chances that they have in this context."""
+        """Rescore the candidates and their senses in context. The lexicon alone changes nothing."""
         return candidates
 
     def propose(self, predicates: list[Predicate]) -> list[list[Proposal]]:
+        """List the possible fillers of each predicate's elements."""
         return [
             [
                 Proposal(chance, element, dependent.spans)
@@ -42,10 +45,10 @@ class Reading:
 
     def predicates(self) -> list[Predicate]:
         """Choose the likeliest targets that share no word, in text order."""
-        found = [candidate for tree in self.trees for candidate in self.lexicon.candidates(tree)]
-        likely = [each for each in self.weigh(found) if each.chance > self.target_threshold]
+        candidates = [c for tree in self.trees for c in self.lexicon.candidates(tree)]
+        likely = [c for c in self.weigh(candidates) if c.chance > self.target_threshold]
         chosen, taken = [], set[int]()
-        for candidate in sorted(likely, key=lambda each: (-len(each.words), -each.chance)):
+        for candidate in sorted(likely, key=lambda c: (-len(c.words), -c.chance)):
             words = [candidate.tree.first + word for word in candidate.words]
             if taken.isdisjoint(words):
                 taken.update(words)
@@ -53,6 +56,7 @@ class Reading:
         return sorted(chosen, key=lambda predicate: predicate.tree.first + predicate.words[0])
 
     def evocations(self, predicates: list[Predicate]) -> list[Evocation]:
+        """Choose the fillers of each predicate's elements."""
         evocations, proposed = [], self.propose(predicates)
         for (tree, words, _, frame), proposals in zip(predicates, proposed, strict=True):
             fillers = best_fillers(p for p in proposals if p.chance > self.element_threshold)
@@ -86,5 +90,6 @@ def best_fillers(proposals: Iterable[Proposal]) -> dict[int, Spans]:
 
 
 def runs(words: Sequence[int]) -> Spans:
+    """Group consecutive word indices into spans."""
     groups = (list(run) for _, run in groupby(enumerate(words), lambda pair: pair[1] - pair[0]))
     return tuple((run[0][1], run[-1][1] + 1) for run in groups)

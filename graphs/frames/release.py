@@ -1,4 +1,4 @@
-"""Reading the XML files of FrameNet 1.7, and its standard split.
+"""Read the XML files of FrameNet 1.7, in its standard split.
 
 NLTK's reader builds an object for every label of every layer. This one takes only what is used.
 """
@@ -16,31 +16,35 @@ from graphs.frames.interface import Spans
 
 Split = Literal["train", "validation", "test"]
 
-_HELD_OUT: dict[Split, dict[str, str]] = {
+_HELD_OUT: dict[Split, dict[str, list[str]]] = {
     "validation": {
-        "ANC": "110CYL072",
-        "KBEval": "MIT",
-        "LUCorpus-v0.3": "20000415_apw_eng-NEW ENRON-pearson-email-25jul02",
-        "Miscellaneous": "Hijack",
-        "NTI": "NorthKorea_NuclearOverview WMDNews_062606",
-        "PropBank": "TicketSplitting",
+        "ANC": ["110CYL072"],
+        "KBEval": ["MIT"],
+        "LUCorpus-v0.3": ["20000415_apw_eng-NEW", "ENRON-pearson-email-25jul02"],
+        "Miscellaneous": ["Hijack"],
+        "NTI": ["NorthKorea_NuclearOverview", "WMDNews_062606"],
+        "PropBank": ["TicketSplitting"],
     },
     "test": {
-        "ANC": """110CYL067 110CYL069 112C-L013 IntroHongKong StephanopoulosCrimes
-            WhereToHongKong""",
-        "KBEval": "atm Brandeis cycorp parc Stanford utd-icsi",
-        "LUCorpus-v0.3": """20000410_nyt-NEW AFGP-2002-602187-Trans enron-thread-159550
-            IZ-060316-01-Trans-1 SNO-525 sw2025-ms98-a-trans.ascii-1-NEW""",
-        "Miscellaneous": "Hound-Ch14 SadatAssassination",
-        "NTI": "NorthKorea_Introduction Syria_NuclearOverview",
-        "PropBank": "AetnaLifeAndCasualty",
+        "ANC": [
+            "110CYL067", "110CYL069", "112C-L013", "IntroHongKong", "StephanopoulosCrimes",
+            "WhereToHongKong",
+        ],
+        "KBEval": ["atm", "Brandeis", "cycorp", "parc", "Stanford", "utd-icsi"],
+        "LUCorpus-v0.3": [
+            "20000410_nyt-NEW", "AFGP-2002-602187-Trans", "enron-thread-159550",
+            "IZ-060316-01-Trans-1", "SNO-525", "sw2025-ms98-a-trans.ascii-1-NEW",
+        ],
+        "Miscellaneous": ["Hound-Ch14", "SadatAssassination"],
+        "NTI": ["NorthKorea_Introduction", "Syria_NuclearOverview"],
+        "PropBank": ["AetnaLifeAndCasualty"],
     },
-}
+}  # fmt: skip
 SPLIT_OF = {
     f"{corpus}__{name}": split
     for split, corpora in _HELD_OUT.items()
     for corpus, names in corpora.items()
-    for name in names.split()
+    for name in names
 }
 
 _NS = "{http://framenet.icsi.berkeley.edu}"
@@ -76,6 +80,8 @@ class Filler(NamedTuple):
 
 
 class Annotated(NamedTuple):
+    """One target of a sentence, with its frame and its fillers."""
+
     unit: str
     frame: str
     target: Spans
@@ -85,7 +91,7 @@ class Annotated(NamedTuple):
 
 @dataclass(frozen=True)
 class Sentence:
-    """Spans count characters."""
+    """An annotated sentence. Its spans count characters."""
 
     text: str
     tokens: list[tuple[int, int, str]]  # with Penn Treebank or BNC tags, in upper case
@@ -128,7 +134,7 @@ def read_documents(release: Path, split: Split) -> list[list[Sentence]]:
         if SPLIT_OF.get(file.stem, "train") == split
     ]
     held_out = held_out_keys(release) if split == "train" else set()
-    return [[each for each in sentences if each.key not in held_out] for sentences in documents]
+    return [[s for s in sentences if s.key not in held_out] for sentences in documents]
 
 
 def held_out_keys(release: Path) -> set[str]:
@@ -177,7 +183,7 @@ def _sentences(root: Element, *, all_tokens: bool) -> Iterator[Sentence]:
                 finished = node.get("status") != "UNANN"
                 annotations.append(Annotated(unit, frame, target, _fillers(layers), finished))
         if not all_tokens:
-            starts = {str(each.target[0][0]) for each in annotations}
+            starts = {str(annotated.target[0][0]) for annotated in annotations}
             tagged = [label for label in tagged if label.get("start") in starts]
         tokens = [(start, end, tag.upper()) for start, end, tag in _labels(tagged)]
         yield Sentence(sentence.findtext(f"{_NS}text", ""), tokens, annotations)
@@ -195,6 +201,6 @@ def _fillers(layers: dict[str | None, Element]) -> list[Filler]:
 
 
 def _labels(layer: Iterable[Element]) -> list[tuple[int, int, str]]:
-    """Read the labels that have a place. An element that is understood but not said has none."""
-    placed = (label.attrib for label in layer if "start" in label.attrib and "end" in label.attrib)
-    return sorted({(int(label["start"]), int(label["end"]) + 1, label["name"]) for label in placed})
+    """Read the labels that have a span. An element that is implied but not written has none."""
+    located = (label.attrib for label in layer if {"start", "end"} <= label.attrib.keys())
+    return sorted({(int(span["start"]), int(span["end"]) + 1, span["name"]) for span in located})

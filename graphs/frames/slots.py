@@ -1,6 +1,6 @@
-"""The syntactic place of an annotated filler, from FrameNet's own layers and with no parser.
+"""Name the syntactic slot of an annotated filler from FrameNet's own layers, with no parser.
 
-`graphs.frames.dependents` gives the same names to places in a dependency tree.
+`graphs.frames.dependents` gives the same names to the slots of a dependency tree.
 """
 
 from graphs.frames.matching import part_of
@@ -21,7 +21,7 @@ _PHRASES = {
 
 
 def slot_of(filler: Filler, annotated: Annotated, sentence: Sentence) -> str | None:
-    """Name a filler's kind of place, with the marker that opens it if any: "marked:of"."""
+    """Name a filler's slot, with the marker that opens the filler if any: "marked:of"."""
     start, end = annotated.target[0][0], annotated.target[-1][1]
     if filler.start < end and start < filler.end:
         return "itself" if (filler.start, filler.end) == (start, end) else None

@@ -1,4 +1,4 @@
-"""How likely a dependent is to fill each element, by the valence patterns of its target."""
+"""Estimate which frame element a dependent fills, from the valence patterns of its target."""
 
 from collections import defaultdict
 from functools import lru_cache
@@ -8,7 +8,8 @@ from graphs.frames.dependents import Dependent
 from graphs.frames.index import FrameNet
 from graphs.frames.matching import part_of
 
-# The annotations that a wider pattern is worth: the frame's to a unit, and all frames' to a frame.
+# Smoothing, in annotations: a unit's rates are pulled towards those of its frame, and a frame's
+# towards those of all frames.
 FRAME_WEIGHT = 8.0
 GENERAL_WEIGHT = 8.0
 
@@ -33,7 +34,7 @@ class Valence:
         self.rates = lru_cache(maxsize=4096)(self._rates)
 
     def chances(self, unit: str, frame: int, dependent: Dependent) -> dict[int, float]:
-        """Estimate the chance of each element. What is left of 1 is that the phrase fills none."""
+        """Estimate the chance of each element. The remainder is the chance of filling none."""
         rates = self.rates(unit, frame).get(dependent.slot, {})
         if dependent.slot.startswith(("marked", "noun phrase", "adverb")):
             hinted = _HINTS.get(dependent.head.entity, ())

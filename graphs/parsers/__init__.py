@@ -8,6 +8,7 @@ from graphs.parsers.interface import Parser, ParserError, ParserSettings
 
 
 def load_parser(settings: ParserSettings) -> Parser:
+    """Load the parser that the settings name. The caller closes it."""
     match settings.name:
         case "spacy":
             from graphs.parsers.spacy import SpacyParser
@@ -31,7 +32,11 @@ def load_parser(settings: ParserSettings) -> Parser:
 def parse_documents(
     parser: Parser, texts: str | Sequence[str], cuts: Sequence[int] | None = None
 ) -> list[Document]:
-    """Parse whole texts, or one for each of `cuts` up to it. Blocks that fail are left out."""
+    """Parse texts into documents, leaving out the blocks that fail to parse.
+
+    With `cuts`, text i is parsed only up to the character `cuts[i]`, and any further texts are
+    dropped.
+    """
     texts = [texts] if isinstance(texts, str) else list(texts)
     documents = []
     for text, cut in zip(texts, map(len, texts) if cuts is None else cuts, strict=False):

@@ -1,4 +1,4 @@
-"""A block as parsers like to read it, with the way back to its own characters."""
+"""Normalise a block's text for the parsers, and map their offsets back to the original."""
 
 import hashlib
 import re
@@ -28,7 +28,11 @@ _IRREGULAR = re.compile(f"{_GAP}|(?ai:{'|'.join(_TREEBANK_ESCAPES)})")
 
 @dataclass(frozen=True)
 class CleanText:
-    """Words parted by one space, paragraphs by one blank line, and quotation marks straight."""
+    """Normalised text, with the original span of each character.
+
+    One space separates words, one blank line separates paragraphs, and quotation marks are
+    straight.
+    """
 
     text: str
     starts: list[int]  # the span in the block that each character stands for
@@ -54,9 +58,13 @@ class CleanText:
     def annotation(
         self, sentences: list[list[Word]], mentions: Iterable[tuple[int, int, int, int]]
     ) -> Annotation:
-        """Join sentences. A mention is its sentence, its span within that, and its chain."""
+        """Join parsed sentences into the block's annotation.
+
+        Each mention is (sentence, start, end, chain), with `start` and `end` counting that
+        sentence's words.
+        """
         firsts = [0, *accumulate(map(len, sentences))]
-        # No chain of another block has the same label.
+        # The digest keeps the chains' labels distinct from those of other blocks.
         digest = hashlib.blake2s(self.text.encode(), digest_size=8).hexdigest()
         spans = [
             ChainSpan(firsts[sentence] + start, firsts[sentence] + end, f"{digest}:{chain}")
@@ -66,13 +74,14 @@ class CleanText:
 
 
 def clean(block: str) -> CleanText:
-    found = CleanText(block, list(range(len(block))), list(range(1, len(block) + 1)))
-    found = found.replaced(markup_in(block))
-    found = found.replaced(_regular(found.text))
-    return replace(found, text=found.text.rstrip().translate(_STRAIGHT_QUOTES))
+    cleaned = CleanText(block, list(range(len(block))), list(range(1, len(block) + 1)))
+    cleaned = cleaned.replaced(markup_in(block))
+    cleaned = cleaned.replaced(_irregularities(cleaned.text))
+    return replace(cleaned, text=cleaned.text.rstrip().translate(_STRAIGHT_QUOTES))
 
 
-def _regular(text: str) -> Iterator[tuple[int, int, str]]:
+def _irregularities(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yield the replacements that normalise white space, noise and treebank escapes."""
     paragraphs = paragraph_starts(text)
     for match in _IRREGULAR.finditer(text):
         start, end = match.span()

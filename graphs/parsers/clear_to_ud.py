@@ -1,4 +1,4 @@
-"""spaCy's English (ClearNLP) trees, turned into Universal Dependencies v2.
+"""Convert spaCy's English (ClearNLP) trees to Universal Dependencies v2.
 
 ClearNLP lets prepositions, copulas and the last word of a name be heads, and chains conjuncts.
 Each rule reshapes one construction, from the leaves up; the relations are renamed last.
@@ -26,10 +26,13 @@ _FIXED = {
     )
 }
 _FIXED_BEFORE_NUMBERS = {("more", "than"), ("less", "than"), ("up", "to")}
-_PLACES = word_set("here there where how why away back out in on up down off over home around")
+_LOCATIVE_ADVERBS = word_set(
+    "here there where how why away back out in on up down off over home around"
+)
 
 
 def convert(words: list[Word]) -> None:
+    """Convert the trees and their relations in place."""
     _join_fixed_expressions(words)
     for rule in (
         _flatten_conjuncts,
@@ -49,7 +52,7 @@ def convert(words: list[Word]) -> None:
 
 
 def _join_fixed_expressions(words: list[Word]) -> None:
-    """Make the first word of "because of" or "as well as" head the rest, and take their work."""
+    """Make the first word of "because of" or "as well as" the head of the whole expression."""
     for first, second in pairwise(words):
         pair = first.lower, second.lower
         after = words[second.index + 1 : second.index + 2]
@@ -136,8 +139,10 @@ def _predicate(copula: Word) -> Word | None:
     for word in after:
         if word.relation in ("prep", "ccomp", "xcomp"):
             return word
-    places = (w for w in copula.dependents if w.relation == "advmod" and w.lower in _PLACES)
-    return next(places, None)
+    locatives = (
+        w for w in copula.dependents if w.relation == "advmod" and w.lower in _LOCATIVE_ADVERBS
+    )
+    return next(locatives, None)
 
 
 def _mark_extraposition(copula: Word, it: Word, predicate: Word) -> None:
@@ -198,7 +203,9 @@ def _relation(word: Word) -> str:
     if relation in _PREPOSITIONS and (relation != "dative" or word.dependent("case")):
         if word.dependent("mark"):
             return "acl" if modifies_noun else "advcl"
-        return "nmod" if modifies_noun else "obl:agent" if relation == "agent" else "obl"
+        if modifies_noun:
+            return "nmod"
+        return "obl:agent" if relation == "agent" else "obl"
     if relation == "npadvmod":
         if head.relation == "amod" and word.index < head.index:  # "state-owned"
             return "compound"

@@ -1,4 +1,4 @@
-"""Annotations made elsewhere, found in CoNLL-U files by a block's text.
+"""A parser that looks up each block's text in CoNLL-U files that were annotated elsewhere.
 
 Texts are compared by their letters: what `clean` keeps of them, less white space. Each sentence's
 letters are chopped into short pieces, and only a checksum of each piece stays in memory.
@@ -23,8 +23,8 @@ from graphs.parsers.dialects import LabelCounts
 from graphs.parsers.interface import ParserError, ParserSettings
 from graphs.parsers.treebank import TreebankDocument, read_treebank
 
-PIECE = 32
-MOST_CANDIDATES = 50
+PIECE_LETTERS = 32
+MAX_CANDIDATES = 50
 SAMPLED_DOCUMENTS = 100
 
 
@@ -33,7 +33,7 @@ class ConlluParser:
         self._coreference = settings.coreference
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 (open until `close`)
         try:
-            self._keys, self._places = self._index(settings.model)
+            self._keys, self._offsets = self._index(settings.model)
         except ParserError:
             self.close()
             raise
@@ -45,13 +45,13 @@ class ConlluParser:
         self._spool.close()
 
     def _index(self, model: str) -> tuple[np.ndarray, np.ndarray]:
-        """Spool the documents, and return sorted checksums with where each one's document lies."""
-        keys, places, has_chains = array("I"), array("Q"), False
+        """Spool the documents. Return the sorted checksums, and each one's offset in the spool."""
+        keys, offsets, has_chains = array("I"), array("Q"), False
         for document in (document for file in _files(model) for document in read_treebank(file)):
             letters, annotation = _in_letters(document)
             pieces = set(_checksums(_pieces(letters, annotation)))
             keys.extend(pieces)
-            places.extend([self._spool.tell()] * len(pieces))
+            offsets.extend([self._spool.tell()] * len(pieces))
             self._spool.write(json.dumps([letters, annotation.to_columns()]).encode() + b"\n")
             has_chains |= bool(annotation.mention_chains)
         if not keys:
@@ -63,48 +63,53 @@ class ConlluParser:
                 "graph.coref to sieve."
             )
         order = np.argsort(keys, kind="stable")
-        return np.asarray(keys)[order], np.asarray(places)[order]
+        return np.asarray(keys)[order], np.asarray(offsets)[order]
 
     def _find(self, block: str) -> Annotation | None:
         letters, spans = _letters(block)
         if not letters:
             return Annotation.from_words([])
-        for place in islice(self._candidates(letters), MOST_CANDIDATES):
-            self._spool.seek(place)
+        for offset in islice(self._candidates(letters), MAX_CANDIDATES):
+            self._spool.seek(offset)
             document, columns = json.loads(self._spool.readline())
-            whole = Annotation.from_columns(columns)
-            if (start := _locate(letters, document, whole)) is not None:
-                return self._excerpt(whole, start, spans)
+            annotation = Annotation.from_columns(columns)
+            if (start := _locate(letters, document, annotation)) is not None:
+                return self._excerpt(annotation, start, spans)
         return None
 
     def _candidates(self, letters: str) -> Iterator[int]:
-        """Yield documents that share a piece with the block: long pieces first, then rare ones."""
-        windows = [letters[i : i + PIECE] for i in range(len(letters) - PIECE + 1)]
-        openings = [letters[:length] for length in range(min(len(letters), PIECE - 1), 0, -1)]
+        """Yield the spool offsets of the documents that share a piece with the block.
+
+        Long pieces come first, and among those the rare ones.
+        """
+        windows = [letters[i : i + PIECE_LETTERS] for i in range(len(letters) - PIECE_LETTERS + 1)]
+        openings = [
+            letters[:length] for length in range(min(len(letters), PIECE_LETTERS - 1), 0, -1)
+        ]
         seen = set()
         for pieces in (windows, *([opening] for opening in openings)):
             keys = np.fromiter(_checksums(pieces), np.uint32)
             lows, highs = self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right")
             for i in np.argsort(highs - lows, kind="stable"):
-                for place in map(int, self._places[lows[i] : highs[i]]):
-                    if place not in seen:
-                        seen.add(place)
-                        yield place
+                for offset in map(int, self._offsets[lows[i] : highs[i]]):
+                    if offset not in seen:
+                        seen.add(offset)
+                        yield offset
 
-    def _excerpt(self, whole: Annotation, start: int, spans: list[tuple[int, int]]) -> Annotation:
-        """Take the words that begin among the block's letters, and place them at its characters."""
-        low, high = bisect_left(whole.starts, start), bisect_left(whole.starts, start + len(spans))
-        mentions = [s for s in whole.spans if self._coreference and low <= s.start < s.end <= high]
+    def _excerpt(self, parse: Annotation, start: int, spans: list[tuple[int, int]]) -> Annotation:
+        """Extract the block's words from its document's parse, with offsets into the block."""
+        low, high = bisect_left(parse.starts, start), bisect_left(parse.starts, start + len(spans))
+        mentions = [s for s in parse.spans if self._coreference and low <= s.start < s.end <= high]
         return Annotation(
-            starts=[spans[letter - start][0] for letter in whole.starts[low:high]],
-            ends=[spans[min(end - start, len(spans)) - 1][1] for end in whole.ends[low:high]],
-            sentences=[number - whole.sentences[low] for number in whole.sentences[low:high]],
-            lemmas=whole.lemmas[low:high],
-            tags=whole.tags[low:high],
-            features=whole.features[low:high],
-            entities=whole.entities[low:high],
-            heads=[head - low if low <= head < high else -1 for head in whole.heads[low:high]],
-            relations=whole.relations[low:high],
+            starts=[spans[letter - start][0] for letter in parse.starts[low:high]],
+            ends=[spans[min(end - start, len(spans)) - 1][1] for end in parse.ends[low:high]],
+            sentences=[number - parse.sentences[low] for number in parse.sentences[low:high]],
+            lemmas=parse.lemmas[low:high],
+            tags=parse.tags[low:high],
+            features=parse.features[low:high],
+            entities=parse.entities[low:high],
+            heads=[head - low if low <= head < high else -1 for head in parse.heads[low:high]],
+            relations=parse.relations[low:high],
             mention_starts=[mention.start - low for mention in mentions],
             mention_ends=[mention.end - low for mention in mentions],
             mention_chains=[mention.chain for mention in mentions],
@@ -158,8 +163,8 @@ def _sentence_starts(annotation: Annotation) -> list[int]:
 
 def _pieces(letters: str, annotation: Annotation) -> Iterator[str]:
     for start, end in pairwise([*_sentence_starts(annotation), len(letters)]):
-        for piece in range(start, end, PIECE):
-            yield letters[piece : min(piece + PIECE, end)]
+        for piece in range(start, end, PIECE_LETTERS):
+            yield letters[piece : min(piece + PIECE_LETTERS, end)]
 
 
 def _checksums(pieces: Iterable[str]) -> Iterator[int]:
@@ -167,6 +172,6 @@ def _checksums(pieces: Iterable[str]) -> Iterator[int]:
 
 
 def _locate(letters: str, document: str, annotation: Annotation) -> int | None:
-    """Find the block's place in the document: at a sentence's start if it can, else a word's."""
+    """Find the block's offset in the document: at a sentence's start if possible, else a word's."""
     starts = (*_sentence_starts(annotation), *annotation.starts)
     return next((start for start in starts if document.startswith(letters, start)), None)

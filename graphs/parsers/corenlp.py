@@ -1,4 +1,4 @@
-"""CoreNLP, the paper's own tool: a process started from a folder, or a running server."""
+"""Parse with CoreNLP, as the BASS paper did: in a process started from a folder, or on a server."""
 
 import logging
 import re
@@ -33,7 +33,8 @@ def is_url(model: str) -> bool:
 class CoreNlpParser:
     def __init__(self, settings: ParserSettings, timeout: float = 60) -> None:
         """Start CoreNLP or connect to it. It may spend `timeout` seconds on one block."""
-        properties = {"annotators": _ANNOTATORS + ",coref" * settings.coreference} | _PROPERTIES
+        annotators = f"{_ANNOTATORS},coref" if settings.coreference else _ANNOTATORS
+        properties = {"annotators": annotators} | _PROPERTIES
         self._corenlp = (
             CoreNlpClient(settings.model, properties, timeout)
             if is_url(settings.model)
@@ -61,8 +62,8 @@ def _annotation(document: dict[str, Any], block: CleanText) -> Annotation:
     """Read CoreNLP's JSON, which counts sentences and words from 1."""
     # CoreNLP counts UTF-16 units, two for each character past U+FFFF.
     spans = [
-        block.source_span(place, place + 1)
-        for place, character in enumerate(block.text)
+        block.source_span(offset, offset + 1)
+        for offset, character in enumerate(block.text)
         for _ in range(2 if character > "\uffff" else 1)
     ]
     sentences = [

@@ -38,7 +38,7 @@ class CoreNlpClient:
                 return json.load(response)
         except HTTPError as error:
             with error:
-                if error.code == 500:  # its answer to a timeout and to an exception
+                if error.code == 500:  # the server timed out, or failed on this text
                     raise BlockError(error.read(500).decode(errors="replace")) from None
             raise self._unusable(error) from None
         except (OSError, HTTPException, ValueError) as error:  # no fault of the block

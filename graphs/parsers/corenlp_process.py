@@ -1,4 +1,4 @@
-"""CoreNLP's command line in a JVM of its own, which answers over a pipe and opens no port."""
+"""Run CoreNLP's command line in a child JVM, which answers over a pipe and opens no port."""
 
 import json
 import os
@@ -15,10 +15,10 @@ from typing import Any
 
 from graphs.parsers.interface import BlockError, ParserError
 
-# Without and with coreference. The models take under half, and a block that is one sentence most
-# of the rest.
+# The JVM's heap, without and with coreference. The models take under half of it. A block that is
+# one long sentence takes most of the rest.
 HEAP_MB = {False: 1300, True: 2500}
-_BESIDE_HEAP_MB = 200
+_NON_HEAP_MB = 200
 START_SECONDS = 600
 _JVM_OPTIONS = [
     "-XX:+IgnoreUnrecognizedVMOptions",  # Java 8 lacks some of these
@@ -37,11 +37,12 @@ _LINE_BREAK = "\f"
 
 
 def jvm_bytes(*, coreference: bool) -> float:
-    """Count the most memory that the JVM holds."""
-    return (HEAP_MB[coreference] + _BESIDE_HEAP_MB) * 2**20
+    """Return the JVM's peak memory."""
+    return (HEAP_MB[coreference] + _NON_HEAP_MB) * 2**20
 
 
 def check_installed(folder: str, java: str) -> None:
+    """Raise ParserError unless CoreNLP's jars and Java are both there."""
     if not folder or not any(Path(folder).glob("stanford-corenlp*.jar")):
         raise ParserError(
             f"There is no CoreNLP in {folder!r}. `bassline fetch corenlp` gets it, and prints its "
@@ -54,7 +55,7 @@ def check_installed(folder: str, java: str) -> None:
 
 
 class CoreNlpProcess:
-    """A JVM that fails on a block is ended, and the next block starts another."""
+    """Annotates blocks in a JVM. If that fails on a block, the next block starts a new one."""
 
     def __init__(
         self, folder: str, properties: Mapping[str, str], timeout: float, java: str = "java"
@@ -69,7 +70,8 @@ class CoreNlpProcess:
         self._jvm: _Jvm | None = self._start()
 
     def annotate(self, text: str) -> dict[str, Any]:
-        jvm, self._jvm = self._jvm or self._start(), None
+        jvm = self._jvm or self._start()
+        self._jvm = None  # if `ask` fails, it has ended the JVM
         answer = jvm.ask(text, self._timeout)
         self._jvm = jvm
         return answer
@@ -91,19 +93,20 @@ class CoreNlpProcess:
 class _Jvm:
     def __init__(self, command: list[str]) -> None:
         pipe = subprocess.PIPE
-        with ExitStack() as held:
-            self._log = held.enter_context(tempfile.TemporaryFile())
+        with ExitStack() as resources:
+            self._log = resources.enter_context(tempfile.TemporaryFile())
             # A busy JVM does not notice that this process was killed. The shell does, when its
             # input closes, and then kills the process group that the two share.
             watchdog = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
-            group = held.enter_context(subprocess.Popen(watchdog, stdin=pipe, process_group=0)).pid
-            self._java = held.enter_context(
+            shell = resources.enter_context(subprocess.Popen(watchdog, stdin=pipe, process_group=0))
+            group = shell.pid
+            self._java = resources.enter_context(
                 subprocess.Popen(
                     command, 0, stdin=pipe, stdout=pipe, stderr=self._log, process_group=group
                 )
             )
-            held.callback(os.killpg, group, signal.SIGKILL)
-            self.close = held.pop_all().close
+            resources.callback(os.killpg, group, signal.SIGKILL)
+            self.close = resources.pop_all().close
 
     def ask(self, text: str, timeout: float) -> dict[str, Any]:
         """Annotate a text that is not empty. Any failure, Ctrl-C included, ends the JVM."""
@@ -128,7 +131,9 @@ class _Jvm:
             selector.register(stdout, selectors.EVENT_READ)
             while ready := selector.select(deadline - time.monotonic()):
                 if ready[0][0].fd == stdin:
-                    if not (line := line[os.write(stdin, line) :]):
+                    written = os.write(stdin, line)
+                    line = line[written:]
+                    if not line:
                         selector.unregister(stdin)
                 elif chunk := os.read(stdout, 1 << 16):
                     answer += chunk
@@ -140,12 +145,13 @@ class _Jvm:
         raise BlockError(f"java gave no answer in {timeout:g} seconds.")
 
     def _exit_reason(self, logged: int) -> str:
-        """Describe how the JVM ended, with what it has logged past that many bytes."""
+        """Describe how the JVM ended, with its log after the first `logged` bytes."""
         status = self._java.wait()
         ending = f"exited with status {status}"
         if status < 0:
             ending = f"was ended by {signal.Signals(-status).name}"
-            ending += ", as happens when memory runs out" * (status == -signal.SIGKILL)
+        if status == -signal.SIGKILL:
+            ending += ", as happens when memory runs out"
         log = os.pread(self._log.fileno(), 1 << 16, logged).decode(errors="replace")
         # The frames of a stack trace are indented.
         lines = [line for line in log.splitlines() if line[:1].strip() and "SLF4J" not in line]

@@ -1,4 +1,4 @@
-"""The tags and relations that toolkits write into CoNLL-U, converted to UD v2."""
+"""Convert the tags and relations that various toolkits write into CoNLL-U to UD v2."""
 
 from collections import Counter
 
@@ -8,7 +8,7 @@ from graphs.parsers import clear_to_ud
 from graphs.parsers.penn import PENN_TAGS, universal_tag
 from graphs.tree import VERB_TAGS, Word
 
-MOST_FOREIGN = 0.02  # the share of words whose tag, or relation, may be of no known set
+MAX_FOREIGN_SHARE = 0.02  # of words whose tag, or relation, is in no known label set
 UD_TAGS = word_set(
     "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X SPACE"
 )
@@ -41,12 +41,12 @@ class LabelCounts:
 
     def problem(self) -> str | None:
         """Describe the labels that are not UD's, if they are more than stray errors."""
-        for counts, known, kind in (
+        for counts, valid, kind in (
             (self._tags, UD_TAGS, "tags that are neither UD's nor the Penn Treebank's"),
             (self._relations, UD_RELATIONS, "relations that are neither UD's nor spaCy's"),
         ):
-            foreign = Counter({label: n for label, n in counts.items() if label not in known})
-            if foreign.total() > MOST_FOREIGN * counts.total():
+            foreign = Counter({label: n for label, n in counts.items() if label not in valid})
+            if foreign.total() > MAX_FOREIGN_SHARE * counts.total():
                 examples = ", ".join(repr(label) for label, _ in foreign.most_common(5))
                 return f"{foreign.total():,} of {counts.total():,} words have {kind}: {examples}"
         return None
@@ -67,9 +67,10 @@ def to_universal(words: list[Word], xpos: list[str]) -> bool:
 
 def _convert_tag(word: Word, xpos: str) -> None:
     """Use the Penn tag where UPOS is empty. Files that began as CoNLL-X have it under UPOS."""
+    penn = xpos if word.tag == "_" else word.tag
     if word.tag == "CONJ":
         word.tag = "CCONJ"
-    elif word.tag not in UD_TAGS and (penn := word.tag if word.tag != "_" else xpos) in PENN_TAGS:
+    elif word.tag not in UD_TAGS and penn in PENN_TAGS:
         word.tag, features = universal_tag(penn, _FROM_UD_V1.get(word.relation, word.relation))
         word.features = word.features or features
 

@@ -1,4 +1,4 @@
-"""What every parser offers, and how it is chosen."""
+"""The parsers' interface, settings and errors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class BlockError(Exception):
 class ParserSettings:
     name: str  # spacy | stanza | corenlp | conllu
     model: str = ""
-    coreference: bool = False  # run the parser's own
+    coreference: bool = False  # run the parser's own coreference model
     gpu: bool = False
     java: str = "java"  # the program that runs CoreNLP
 

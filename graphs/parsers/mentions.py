@@ -1,4 +1,7 @@
-"""Coreference in CoNLL-U's MISC column: CorefUD's and GUM's `Entity`, Stanza's `coref_chains`."""
+"""Read coreference from CoNLL-U's MISC column.
+
+CorefUD and GUM write it as `Entity`, and Stanza as `coref_chains`.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,7 +23,7 @@ class _Bracket(NamedTuple):
 
 
 class MentionReader:
-    """Reads the sentences of one file in order, since a declaration holds for those after it."""
+    """Reads one file's sentences in order, since `global.Entity` applies to those after it."""
 
     def __init__(self) -> None:
         self.is_corefud = True  # whether every bracket so far began with its chain's id
@@ -28,20 +31,28 @@ class MentionReader:
         self._stanza_document = 0
 
     def read(self, sentence: conllu.TokenList, position: int, prefix: str) -> Iterator[ChainSpan]:
-        """Yield the mentions that have words. One in several parts ("e5[1/2]") keeps its first."""
+        """Yield the mentions that have words. A discontinuous one ("e5[1/2]") keeps its first part.
+
+        `position` is the index of the sentence's first word, and `prefix` goes before each chain's
+        label.
+        """
         if declaration := sentence.metadata.get("global.Entity"):
             self._declared_fields = declaration.split("-")
         # Stanza writes no `# newdoc`, and numbers each document's sentences and chains from 0.
-        self._stanza_document += sentence.metadata.get("sent_id") == "0"
+        if sentence.metadata.get("sent_id") == "0":
+            self._stanza_document += 1
         opened: dict[str, list[int]] = {}
         for token in sentence:
-            start, position = position, position + isinstance(token["id"], int)
+            start = position
+            if isinstance(token["id"], int):  # not an empty node or a multiword token
+                position += 1
             for opens, label, closes in self._brackets(token["misc"] or {}):
                 if opens:
                     opened.setdefault(label, []).append(start)
-                if closes and opened.get(label) and (first := opened[label].pop()) < position:
+                if closes and opened.get(label):
+                    first = opened[label].pop()
                     chain, _, part = label.partition("[")
-                    if not part or part.startswith("1/"):
+                    if first < position and (not part or part.startswith("1/")):
                         yield ChainSpan(first, position, f"{prefix}:{chain}")
 
     def _brackets(self, misc: Mapping[str, str | None]) -> Iterator[_Bracket]:

@@ -1,4 +1,4 @@
-"""Penn Treebank tags as UD's tags and features, for a parser that gives only the former."""
+"""Convert Penn Treebank tags to UD's tags and features."""
 
 _TAGS = {
     "NN": ("NOUN", "Number=Sing"), "NNS": ("NOUN", "Number=Plur"),

@@ -1,4 +1,4 @@
-"""spaCy's English pipelines."""
+"""Parse with spaCy's English pipelines."""
 
 from collections.abc import Sequence
 

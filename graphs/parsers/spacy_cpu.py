@@ -1,4 +1,4 @@
-"""Running a spaCy pipeline quickly, with each text's parse independent of the other texts."""
+"""Run a spaCy pipeline quickly on a CPU, with each text's parse independent of its batch."""
 
 from typing import Any
 
@@ -13,10 +13,11 @@ BATCH_TEXTS = 32
 
 
 class CpuPipeline:
-    """A batch's shape moves the last bits of a product, and so a few parses.
+    """Calls a pipeline's components so that batching cannot change a parse.
 
-    So most components take one text at a time. Those that take a transition for each word gain
-    from batches, and multiply in double precision, in which those bits are rounded away.
+    A batch's shape changes the last bits of a matrix product, and with them a few parses. So most
+    components take one text at a time. The transition-based ones (the parser and NER) gain from
+    batches. They multiply in double precision, so that those bits are rounded away.
     """
 
     def __init__(self, nlp: Language) -> None:
@@ -44,21 +45,25 @@ def _is_greedy(component: Any) -> bool:
 
 
 def _take_transitions(component: Any, docs: list[Doc]) -> None:
-    """Do what calling the component does, but hold the interpreter lock.
+    """Annotate as calling the component does, but without releasing the GIL.
 
-    Its own loop lets the lock go, and takes it back for each check of a move, which is a third of
+    spaCy's own loop releases the GIL, and takes it back to check each move. That costs a third of
     the whole pipeline's time.
     """
-    component._ensure_labels_are_added(docs)  # those that a ruler before it has set
+    # A ruler earlier in the pipeline may have set labels that the component does not know.
+    for label in set().union(*map(component.moves.get_doc_labels, docs)):
+        component.add_label(label)
     scorer = component.model.predict(docs)
-    states = going = component.moves.init_batch(docs)
-    while going:
-        going = component.transition_states(going, scorer.predict(going))
+    states = unfinished = component.moves.init_batch(docs)
+    while unfinished:
+        unfinished = component.transition_states(unfinished, scorer.predict(unfinished))
     component.set_annotations(docs, states)
     scorer.clear_memory()
 
 
 class _DoubleOps(NumpyOps):
+    """Multiplies matrices in float64, and rounds the result to float32."""
+
     def gemm(
         self, x: Any, y: Any, out: Any = None, trans1: bool = False, trans2: bool = False
     ) -> Any:

@@ -1,4 +1,4 @@
-"""Stanza's neural pipeline, with its coreference model if asked."""
+"""Parse with Stanza's neural pipeline, and optionally its coreference model."""
 
 import json
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class StanzaParser:
     def __init__(self, settings: ParserSettings) -> None:
         if settings.gpu and not torch.cuda.is_available():
             raise ParserError("Stanza finds no GPU. Install torch for CUDA, or parse on CPUs.")
-        processors = [*_PROCESSORS, *["coref"] * settings.coreference]
+        processors = _required_processors(coreference=settings.coreference)
         try:
             if not settings.model or _lists_ner(Path(settings.model), processors):
                 processors.append("ner")
@@ -63,8 +63,12 @@ class StanzaParser:
 
 def has_default_models(*, coreference: bool) -> bool:
     """Tell whether Stanza has downloaded its English models to this machine."""
-    names = [*_PROCESSORS, "ner", *["coref"] * coreference]
+    names = [*_required_processors(coreference=coreference), "ner"]
     return all(Path(DEFAULT_MODEL_DIR, "en", name).is_dir() for name in names)
+
+
+def _required_processors(*, coreference: bool) -> list[str]:
+    return [*_PROCESSORS, "coref"] if coreference else [*_PROCESSORS]
 
 
 def _pipeline(settings: ParserSettings, processors: list[str]) -> stanza.Pipeline:
@@ -89,7 +93,7 @@ def _pipeline(settings: ParserSettings, processors: list[str]) -> stanza.Pipelin
 
 
 def _fetch_transformers(folder: Path) -> None:
-    """Download what a folder's coreference is an adapter of, which `stanza.download` leaves out."""
+    """Download the transformer under a folder's coreference model. `stanza.download` omits it."""
     for file in (folder / "en" / "coref").glob("*.pt"):
         name = torch.load(file, "cpu", weights_only=True)["config"]["bert_model"]
         try:
@@ -103,7 +107,9 @@ def _fetch_transformers(folder: Path) -> None:
 
 
 def _annotation(document: Document, block: CleanText) -> Annotation:
-    sentences = [_words(own, number, block) for number, own in enumerate(document.sentences)]
+    sentences = [
+        _words(sentence, number, block) for number, sentence in enumerate(document.sentences)
+    ]
     mentions = [
         (mention.sentence, mention.start_word, mention.end_word, chain.index)
         for chain in document.coref
@@ -113,7 +119,10 @@ def _annotation(document: Document, block: CleanText) -> Annotation:
 
 
 def _lists_ner(folder: Path, required: list[str]) -> bool:
-    """Tell whether the folder has NER, and require the rest: Stanza would only warn, and skip."""
+    """Tell whether the folder has an NER model, and raise if it lacks a required one.
+
+    Stanza itself would only warn about a missing processor, and skip it.
+    """
     listed = json.loads((folder / "resources.json").read_text(encoding="utf-8")).get("en", {})
     if missing := [name for name in required if name not in listed]:
         raise ValueError(f"{folder} has no model for {', '.join(missing)}")

@@ -1,6 +1,7 @@
-"""Stanza's coreference for many documents, with its transformer run on batches of them."""
+"""Run Stanza's coreference on many documents, batching the passes of its transformer."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
@@ -20,10 +21,11 @@ def resolve(processor: CorefProcessor, documents: Sequence[Document]) -> None:
     """
     model = processor._model
     windows = [_windows(model, document) for document in documents]
-    states = iter(_encoded(model, [window for listed in windows for window in listed]))
+    states = iter(_encoded(model, list(chain.from_iterable(windows))))
     try:
-        for document, listed in zip(documents, windows, strict=True):
-            subwords = torch.cat([next(states) for _ in listed])
+        for document, document_windows in zip(documents, windows, strict=True):
+            subwords = torch.cat([next(states) for _ in document_windows])
+            # Stanza calls this method to encode a document, and so gets the batched states.
             model._bertify = lambda _, subwords=subwords: subwords
             processor.process(document)
     finally:
@@ -52,17 +54,17 @@ def _encoded(model: Any, windows: list[Tensor]) -> list[Tensor]:
     ids = [tokenizer.cls_token_id, tokenizer.sep_token_id, pad, tokenizer.eos_token_id]
     special = torch.tensor([token for token in ids if token is not None], device=device)
     encoder = model.bert.encoder if "t5" in model.config.bert_model else model.bert
-    for places in _batches([len(window) for window in windows]):
-        batch = pad_sequence([windows[place] for place in places], True, pad).to(device)
+    for indices in _batches([len(window) for window in windows]):
+        batch = pad_sequence([windows[index] for index in indices], True, pad).to(device)
         hidden = encoder(input_ids=batch, attention_mask=batch != pad)["last_hidden_state"]
-        for place, row, kept in zip(places, hidden, ~torch.isin(batch, special), strict=True):
-            states[place] = row[kept]
-    return [states[place] for place in range(len(windows))]
+        for index, row, kept in zip(indices, hidden, ~torch.isin(batch, special), strict=True):
+            states[index] = row[kept]
+    return [states[index] for index in range(len(windows))]
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:
-    """Group the places of windows of like length, up to BATCH_TOKENS with their padding."""
-    order = sorted(range(len(lengths)), key=lambda place: -lengths[place])
+    """Group the indices of windows of similar length, up to BATCH_TOKENS with padding."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
     while order:
         count = max(BATCH_TOKENS // lengths[order[0]], 1)
         yield order[:count]

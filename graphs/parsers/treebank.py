@@ -1,4 +1,4 @@
-"""CoNLL-U files, read as documents with their text, trees and coreference."""
+"""Read CoNLL-U files as documents, with their text, trees and coreference."""
 
 import gzip
 from collections.abc import Iterator
@@ -64,6 +64,8 @@ def _documents(path: Path) -> Iterator[TreebankDocument]:
 
 
 class _Builder:
+    """Collects one document's sentences, and rebuilds its text from their tokens."""
+
     def __init__(self, name: str, mentions: MentionReader) -> None:
         self.words: list[Word] = []
         self._name, self._mentions = name, mentions

@@ -1,4 +1,4 @@
-"""A graph for people to read: a listing for the terminal, and a page for the browser."""
+"""Render a graph as a listing for the terminal, or as a page for the browser."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from graphs.viewer.page import Attention, page
 
 
 def any_listing(graph: SemanticGraph | FrameGraph) -> str:
+    """Render either kind of graph as lines of text."""
     return frame_listing(graph) if isinstance(graph, FrameGraph) else listing(graph)
 
 
@@ -20,6 +21,7 @@ def any_page(
     attention: Attention = (),
     notice: str = "",
 ) -> str:
+    """Render either kind of graph as one HTML file."""
     titles = titles or [f"Document {number}" for number in range(1, len(texts) + 1)]
     if isinstance(graph, FrameGraph):
         return frame_page(graph, titles, attention, notice)

@@ -1,51 +1,51 @@
 // Search, choosing, and stepping through mentions, for a page that supplies:
 //   wordings   by node, its label and then its other texts
 //   nodeAt     the node that an element stands for, if any
-//   mentionsOf a node's mentions in text order, each an element and the node that it shows
+//   mentionsOf a node's mentions in text order, mention an element and the node that it shows
 //   show       draws a choice: the node or null, and the mention that the reader is at
 // Returns the function that chooses a node.
 function installControls({ wordings, nodeAt, mentionsOf, show }) {
   const [search, matches, previous, next, status] =
     ["search", "found", "previous", "next", "mention"].map((id) => document.getElementById(id));
-  let chosen = null, mentions = [], place = 0, found = [], match = 0;
+  let chosen = null, mentions = [], position = 0, hits = [], match = 0;
 
   function choose(node, clicked, scroll = true) {
     chosen = node;
     mentions = node === null ? [] : mentionsOf(node);
-    place = Math.max(0, mentions.findIndex((each) =>
-      clicked ? each.element === clicked : each.node === node));
+    position = Math.max(0, mentions.findIndex((mention) =>
+      clicked ? mention.element === clicked : mention.node === node));
     visit(scroll);
   }
 
   function visit(scroll) {
     previous.disabled = next.disabled = !mentions.length;
-    const node = mentions[place]?.node ?? chosen;
-    const where = mentions.length ? `Mention ${place + 1} of ${mentions.length}` : "Not in the text";
+    const node = mentions[position]?.node ?? chosen;
+    const where = mentions.length ? `Mention ${position + 1} of ${mentions.length}` : "Not in the text";
     status.textContent = status.title = chosen === null ? "" : `${where} · ${wordings[node][0]}`;
-    show(node, mentions[place]?.element);
-    if (scroll) mentions[place]?.element.scrollIntoView({ block: "center" });
+    show(node, mentions[position]?.element);
+    if (scroll) mentions[position]?.element.scrollIntoView({ block: "center" });
   }
 
   function step(by) {
     if (!mentions.length) return;
-    place = (place + by + mentions.length) % mentions.length;
+    position = (position + by + mentions.length) % mentions.length;
     visit(true);
   }
 
   function showMatch(by) {
-    match = found.length && (match + by + found.length) % found.length;
-    const more = found.length > 1 ? ", Enter for next" : "";
-    matches.textContent = found.length
-      ? `${match + 1} of ${found.length}${more}`
+    match = hits.length && (match + by + hits.length) % hits.length;
+    const more = hits.length > 1 ? ", Enter for next" : "";
+    matches.textContent = hits.length
+      ? `${match + 1} of ${hits.length}${more}`
       : search.value.trim() && "No node matches";
-    choose(found[match] ?? null);
+    choose(hits[match] ?? null);
   }
 
   search.addEventListener("input", () => {
     const query = search.value.trim().toLowerCase();
     const having = (test) => wordings.flatMap((texts, node) =>
       query && texts.some((text) => test(text.toLowerCase())) ? [node] : []);
-    found = [...new Set([...having((text) => text === query), ...having((text) => text.includes(query))])];
+    hits = [...new Set([...having((text) => text === query), ...having((text) => text.includes(query))])];
     match = 0;
     showMatch(0);
   });
@@ -57,7 +57,7 @@ function installControls({ wordings, nodeAt, mentionsOf, show }) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const node = nodeAt(event.target);
     if (event.key === "Escape") {
-      [search.value, found] = ["", []];
+      [search.value, hits] = ["", []];
       showMatch(0);
     } else if (event.target === search) {
       if (event.key === "Enter") showMatch(event.shiftKey ? -1 : 1);
@@ -77,12 +77,12 @@ function installControls({ wordings, nodeAt, mentionsOf, show }) {
   document.addEventListener("click", ({ target, detail }) => {
     const node = nodeAt(target);
     if (node === undefined || (dragged && detail)) return;
-    const own = mentionsOf(node).filter((each) => each.node === node);
-    const clicked = own.find((each) => each.element.contains(target))?.element;
-    const here = mentions[place] ?? { node: chosen };
+    const nodeMentions = mentionsOf(node).filter((mention) => mention.node === node);
+    const clicked = nodeMentions.find((mention) => mention.element.contains(target))?.element;
+    const here = mentions[position] ?? { node: chosen };
     const again = node === here.node && (!clicked || clicked === here.element);
     // What lies under the pointer stays there.
-    const elsewhere = target.closest("section") !== own[0]?.element.closest("section");
+    const elsewhere = target.closest("section") !== nodeMentions[0]?.element.closest("section");
     choose(again ? null : node, clicked, !clicked && elsewhere);
   });
   return choose;

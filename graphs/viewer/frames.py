@@ -1,4 +1,4 @@
-"""DG-ABS's two graphs, sentence by sentence: each node has a FrameNet name and its own words."""
+"""Render DG-ABS's two graphs by sentence. Each node has a FrameNet name and words of the text."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -18,12 +18,18 @@ class _Sentence:
     edges: list[tuple[int, int, str]] = field(default_factory=list)
 
     def rows(self) -> dict[int, float]:
-        """Give each element a row, a frame that of its first, and a root the one half-way down."""
+        """Assign each node its row in the drawing.
+
+        Each element has a row. A frame shares that of its first element, and a root is half-way
+        down.
+        """
         rows: dict[int, float] = {}
         row, previous = -1, ""
         for number, node in self.nodes.items():
-            row += node.type == "frame" or node.type == previous == "element"
-            rows[number], previous = row / 2 if node.type == "root" else row, node.type
+            if node.type == "frame" or node.type == previous == "element":
+                row += 1
+            rows[number] = row / 2 if node.type == "root" else row
+            previous = node.type
         return rows
 
     def pieces(self) -> Iterator[tuple[str, list[int]]]:

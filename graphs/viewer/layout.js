@@ -1,4 +1,4 @@
-// Where the semantic graph's nodes stand.
+// Compute the positions of the semantic graph's nodes.
 
 // Fruchterman and Reingold: nodes repel, edges pull, and the steps shrink.
 function layOut(nodes, edges, rounds) {
@@ -51,7 +51,7 @@ function separateLabels(nodes, rounds) {
 
 // Sets groups of nodes under one another, each in centred lines of at most this width.
 function inLines(groups, width) {
-  const places = new Map();
+  const positions = new Map();
   let y = 0;
   for (const group of groups.filter((group) => group.length)) {
     const lines = [];
@@ -64,12 +64,12 @@ function inLines(groups, width) {
     for (const line of lines) {
       let x = -line.width / 2;
       for (const node of line.nodes) {
-        places.set(node, { x: x + 7 + node.width / 2, y });
+        positions.set(node, { x: x + 7 + node.width / 2, y });
         x += node.width + 14;
       }
       y += 38;
     }
     y += 45;
   }
-  return places;
+  return positions;
 }

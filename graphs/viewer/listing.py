@@ -1,4 +1,4 @@
-"""A graph as lines of text."""
+"""Render a semantic graph as lines of text."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -21,20 +21,20 @@ function set(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
 }
 
-// Nodes that are far apart cannot be read together, so `gathered` lends some another place.
+// Nodes that are far apart cannot be read together, so `gathered` holds temporary positions for some.
 let gathered = new Map();
-const placeOf = (node) => gathered.get(node) ?? node;
+const positionOf = (node) => gathered.get(node) ?? node;
 
 function draw() {
   svg.classList.toggle("focused", gathered.size > 0);
   for (const node of nodes) {
-    const { element, width, height } = node, { x, y } = placeOf(node);
+    const { element, width, height } = node, { x, y } = positionOf(node);
     element.classList.toggle("gathered", gathered.has(node));
     set(element, { transform: `translate(${x} ${y})` });
     set(element.querySelector("rect"), { x: -width / 2, y: -height / 2, width, height });
   }
   for (const { element, head, dependent } of edges) {
-    const start = placeOf(head), end = placeOf(dependent);
+    const start = positionOf(head), end = positionOf(dependent);
     const x = start.x - end.x, y = start.y - end.y;
     const border = Math.min(dependent.width / 2 / Math.abs(x), dependent.height / 2 / Math.abs(y), 1);
     element.classList.toggle("gathered", gathered.has(head) && gathered.has(dependent));
@@ -54,8 +54,8 @@ function look(change) {
 // is a `centre`, shows what lies around that node.
 function frame(shown, centre) {
   if (!shown.length) return;
-  const xs = shown.flatMap((node) => [-1, 1].map((side) => placeOf(node).x + (side * node.width) / 2));
-  const ys = shown.map((node) => placeOf(node).y);
+  const xs = shown.flatMap((node) => [-1, 1].map((side) => positionOf(node).x + (side * node.width) / 2));
+  const ys = shown.map((node) => positionOf(node).y);
   const [left, right] = [Math.min(...xs), Math.max(...xs)];
   const [top, bottom] = [Math.min(...ys), Math.max(...ys)];
   const scale = Math.min(1, svg.clientWidth / (right - left + 30), svg.clientHeight / (bottom - top + 100));
@@ -64,8 +64,8 @@ function frame(shown, centre) {
   const within = (at, low, high, size) =>
     high - low < size ? (low + high) / 2 : Math.max(low + size / 2, Math.min(at, high - size / 2));
   look({
-    x: within(placeOf(centre).x, left - 15, right + 15, svg.clientWidth),
-    y: within(placeOf(centre).y, top - 30, bottom + 60, svg.clientHeight),
+    x: within(positionOf(centre).x, left - 15, right + 15, svg.clientWidth),
+    y: within(positionOf(centre).y, top - 30, bottom + 60, svg.clientHeight),
     scale: 1,
   });
 }

@@ -1,4 +1,4 @@
-"""A graph beside its text, as one HTML file that needs no network."""
+"""Render a semantic graph beside its text, as one HTML file that needs no network."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby

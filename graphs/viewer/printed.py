@@ -1,4 +1,4 @@
-"""A graph from the JSON that its `to_json` gave, to be shown again."""
+"""Rebuild a graph from the JSON of its `to_json`, so that it can be rendered again."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,13 +13,13 @@ _FRAME_TYPES = ("root", "frame", "element")
 
 
 def from_json(document: dict[str, Any], limit: int) -> tuple[SemanticGraph | FrameGraph, list[str]]:
-    """Rebuild the graph, and its documents with nothing but the nodes' phrases in them.
+    """Rebuild the graph and its documents, which are blank except for the nodes' phrases.
 
-    Raises ValueError for what is no graph, or one of over `limit` characters.
+    Raises ValueError if the JSON is not a graph, or its documents have over `limit` characters.
     """
     try:
         phrases = [_phrases(node) for node in document["nodes"]]
-        texts = _texts([phrase for own in phrases for phrase in own], limit)
+        texts = _texts([phrase for node_phrases in phrases for phrase in node_phrases], limit)
         graph = read_graph(document, texts)
         if "edge_types" in document:
             return _frame_graph(document, phrases, texts, limit), texts
@@ -28,7 +28,7 @@ def from_json(document: dict[str, Any], limit: int) -> tuple[SemanticGraph | Fra
     return graph, texts
 
 
-def _index(value: Any, count: int) -> int:
+def _checked_index(value: Any, count: int) -> int:
     if type(value) is not int or not 0 <= value < count:
         raise ValueError(f"{value!r} is not a whole number below {count:,}")
     return value
@@ -46,32 +46,34 @@ def _phrases(node: dict[str, Any]) -> tuple[Phrase, ...]:
 def _texts(phrases: Sequence[Phrase], limit: int) -> list[str]:
     lengths: dict[int, int] = defaultdict(int)
     for phrase in phrases:
-        _index(phrase.start, _index(phrase.end, limit + 1) + 1)
-        lengths[_index(phrase.document, limit)] = max(lengths[phrase.document], phrase.end)
-    _index(sum(lengths.values()), limit + 1)
+        _checked_index(phrase.start, _checked_index(phrase.end, limit + 1) + 1)
+        lengths[_checked_index(phrase.document, limit)] = max(lengths[phrase.document], phrase.end)
+    _checked_index(sum(lengths.values()), limit + 1)
     characters = [[" "] * lengths[number] for number in range(max(lengths, default=0) + 1)]
     for document, start, end, _, text in phrases:
         characters[document][start : start + len(text[: end - start])] = text[: end - start]
-    return ["".join(own) for own in characters]
+    return ["".join(letters) for letters in characters]
 
 
 def _frame_graph(
     document: dict[str, Any], phrases: list[tuple[Phrase, ...]], texts: list[str], limit: int
 ) -> FrameGraph:
     edges = [(one, two) for one, two in document["edges"]]
-    count = _index(document["sentences"], limit)
+    count = _checked_index(document["sentences"], limit)
     nodes, inside = [], defaultdict[int, list[Phrase]](list)
-    for node, own in zip(document["nodes"], phrases, strict=True):
+    for node, node_phrases in zip(document["nodes"], phrases, strict=True):
         kind, sentence = _FRAME_TYPES[_FRAME_TYPES.index(node["type"])], node["sentence"]
-        nodes.append(FrameNode(kind, 0, str(node["label"]), _index(sentence, count), own))
-        inside[sentence] += own
+        nodes.append(
+            FrameNode(kind, 0, str(node["label"]), _checked_index(sentence, count), node_phrases)
+        )
+        inside[sentence] += node_phrases
     if any(nodes[one].sentence != nodes[two].sentence for one, two in edges):
         raise ValueError("an edge joins two sentences")
     sentences = []
     for number in range(count):
         parts = inside[number] or [Phrase(0, 0, 0, number, "")]
-        place = parts[0].document
+        index = parts[0].document
         start, end = min(p.start for p in parts), max(p.end for p in parts)
-        sentences.append(Phrase(place, start, end, number, texts[place][start:end]))
+        sentences.append(Phrase(index, start, end, number, texts[index][start:end]))
     kinds = [EDGE_TYPES.index(kind) for kind, _ in zip(document["edge_types"], edges, strict=True)]
     return FrameGraph(nodes, edges, kinds, sentences)
