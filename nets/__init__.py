@@ -1,4 +1,4 @@
-"""Arrays to summaries: models, training and search, on torch and transformers alone.
+"""Models, training and beam search. This package needs only torch and transformers.
 
 Shapes are written with these letters throughout:
 

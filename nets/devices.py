@@ -1,4 +1,4 @@
-"""What the hardware can do, and moving batches onto it."""
+"""Choose a device and a dtype, measure memory, and move batches to the device."""
 
 import ctypes
 import gc
@@ -16,24 +16,24 @@ from torch import Tensor
 
 
 class Tensors:
-    """A dataclass whose tensors, and those of its parts, move together."""
+    """A base for dataclasses whose tensors, nested ones included, move to a device together."""
 
     def to(self, device: torch.device) -> Self:
-        """Copy to the device. From pinned memory, that does not hold up the host."""
-        return self._each(lambda tensor: tensor.to(device, non_blocking=True))
+        """Copy to the device. From pinned memory, the copy does not block the host."""
+        return self._map_tensors(lambda tensor: tensor.to(device, non_blocking=True))
 
     def pinned_for(self, device: torch.device) -> Self:
         if device.type != "cuda":
             return self
         with torch.cuda.device(device):  # a new thread would otherwise open the first GPU
-            return self._each(Tensor.pin_memory)
+            return self._map_tensors(Tensor.pin_memory)
 
-    def _each(self, change: Callable[[Tensor], Tensor]) -> Self:
+    def _map_tensors(self, change: Callable[[Tensor], Tensor]) -> Self:
         def changed(part: Any) -> Any:
             if isinstance(part, list):
                 return [changed(item) for item in part]
             if isinstance(part, Tensors):
-                return part._each(change)
+                return part._map_tensors(change)
             return change(part) if isinstance(part, Tensor) else part
 
         parts = {name: changed(part) for name, part in vars(self).items()}
@@ -53,12 +53,12 @@ def gpu_bytes(device: torch.device) -> float | None:
     """Find this process's share of a GPU's memory. It does not depend on what is in use."""
     if device.type != "cuda":
         return None
-    whole = torch.cuda.get_device_properties(device).total_memory
-    return whole * torch.cuda.get_per_process_memory_fraction(device)
+    total = torch.cuda.get_device_properties(device).total_memory
+    return total * torch.cuda.get_per_process_memory_fraction(device)
 
 
 def reset_peak(device: torch.device) -> None:
-    """Let `peak_bytes` forget earlier work. Only Linux can do that for the host's memory."""
+    """Reset the peak that `peak_bytes` reports. For the host's memory, only Linux can."""
     gc.collect()
     if device.type == "cuda":
         torch.cuda.init()  # the allocator has no statistics to reset before this
@@ -86,21 +86,24 @@ def has_bf16(device: torch.device) -> bool:
     """Tell whether bf16 is in the hardware. Where it is emulated it is slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def compute_dtype(precision: str, device: torch.device, *, fits_fp16: bool) -> torch.dtype:
-    if precision == "auto":
-        older_gpu = device.type == "cuda" and fits_fp16
-        precision = "bf16" if has_bf16(device) else "fp16" if older_gpu else "fp32"
-    return {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}[precision]
+    """Resolve `train.precision`. "auto" is the fastest dtype that suits the device and model."""
+    if precision != "auto":
+        return {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}[precision]
+    if has_bf16(device):
+        return torch.bfloat16
+    return torch.float16 if device.type == "cuda" and fits_fp16 else torch.float32
 
 
 def decoding_dtype(trained_in: str, device: torch.device) -> torch.dtype:
-    """Decode as the model was trained, such as in "bfloat16", on a GPU that can. Else in fp32."""
-    able = device.type == "cuda" and (trained_in != "bfloat16" or has_bf16(device))
-    return getattr(torch, trained_in) if able else torch.float32
+    """Choose the training dtype, such as "bfloat16", on a GPU that has it, and else fp32."""
+    is_supported = device.type == "cuda" and (trained_in != "bfloat16" or has_bf16(device))
+    return getattr(torch, trained_in) if is_supported else torch.float32
 
 
-def computing_in(numbers: torch.dtype, device: torch.device) -> AbstractContextManager[Any]:
-    return nullcontext() if numbers == torch.float32 else torch.autocast(device.type, numbers)
+def computing_in(dtype: torch.dtype, device: torch.device) -> AbstractContextManager[Any]:
+    """Autocast to `dtype`, unless that is fp32."""
+    return nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 ScatterBackend = Literal["torch", "torch_scatter"]
-# The padded tokens of a batch that is left open. On a GPU they are fitted to its memory.
+# The default padded tokens of a micro-batch on a CPU. On a GPU, the default depends on its memory.
 CPU_TRAINING_TOKENS, CPU_DECODING_TOKENS = 2048, 4096
 _LARGEST_COUNT = 1_000_000_000  # for settings whose cost the data or another setting bounds
 
@@ -66,7 +66,7 @@ class ModelSettings:
 
 @dataclass
 class Rate:
-    """The schedule of one optimiser. What is left open is filled in to suit the backbone."""
+    """The learning rate of pretrained or of new weights. `with_defaults` fills in each None."""
 
     learning_rate: float | None = bounded(None, at_least=0)
     warmup_steps: int | None = bounded(None, at_least=0, at_most=_LARGEST_COUNT)

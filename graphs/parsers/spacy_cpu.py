@@ -50,7 +50,7 @@ def _take_transitions(component: Any, docs: list[Doc]) -> None:
     spaCy's own loop releases the GIL, and takes it back to check each move. That costs a third of
     the whole pipeline's time.
     """
-    # A ruler earlier in the pipeline may have set labels that the component does not know.
+    # As spaCy does, add the labels that the documents already have, such as an entity ruler's.
     for label in set().union(*map(component.moves.get_doc_labels, docs)):
         component.add_label(label)
     scorer = component.model.predict(docs)

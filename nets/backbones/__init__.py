@@ -1,4 +1,4 @@
-"""What differs between pretrained models. Importing this needs no torch."""
+"""The supported families of pretrained models. Importing this needs no torch."""
 
 from nets.backbones.bart import Bart, Pegasus
 from nets.backbones.bert import Bert, Roberta

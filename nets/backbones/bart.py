@@ -10,9 +10,12 @@ from nets.settings import ModelSettings
 
 
 class Bart(BackboneFamily):
-    has_decoder, depth_key, has_unknown_token = True, "encoder_layers", False
+    has_decoder = True
+    has_unknown_token = False
+    depth_key = "encoder_layers"
     size_keys = "d_model", "encoder_ffn_dim", "decoder_layers"
-    position_table, reserved_rows = "encoder.embed_positions.weight", 2
+    position_table = "encoder.embed_positions.weight"
+    reserved_rows = 2
     longest_prefix: int | None = 2
     weight_names: Rules = (
         (r"^model\.", ""),
@@ -46,9 +49,16 @@ class Bart(BackboneFamily):
 
     def decoder_config(self, config: Any, settings: ModelSettings, tied: bool) -> DecoderConfig:
         width, heads = config.d_model, config.decoder_attention_heads
-        sizes = width, heads, width // heads, config.decoder_ffn_dim
+        layer = LayerConfig(
+            width,
+            heads,
+            head_width=width // heads,
+            feed_forward=config.decoder_ffn_dim,
+            dropout=settings.dropout,
+            activation=config.activation_function,
+        )
         return DecoderConfig(
-            LayerConfig(*sizes, settings.dropout, config.activation_function),
+            layer,
             config.decoder_layers,
             config.vocab_size,
             pre_norm=False,
@@ -60,8 +70,12 @@ class Bart(BackboneFamily):
 
 
 class Pegasus(Bart):
-    learned_positions, reserved_rows, longest_prefix = False, 0, None
-    has_unknown_token, fits_fp16, encodes_alone = True, False, False
+    learned_positions = False
+    reserved_rows = 0
+    longest_prefix = None
+    has_unknown_token = True
+    fits_fp16 = False
+    encodes_alone = False
 
     def build_encoder(self, config: Any) -> Any:
         from transformers.models.pegasus.modeling_pegasus import PegasusEncoder

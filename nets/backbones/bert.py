@@ -1,4 +1,4 @@
-"""BERT and RoBERTa: encoders alone, which get the papers' new decoder."""
+"""BERT and RoBERTa. They have no decoder, so they get a new one, as in the papers."""
 
 import math
 from typing import Any
@@ -9,7 +9,9 @@ from nets.settings import ModelSettings
 
 
 class Bert(BackboneFamily):
-    has_decoder, depth_key, word_pieces = False, "num_hidden_layers", True
+    has_decoder = False
+    word_pieces = True
+    depth_key = "num_hidden_layers"
     size_keys = "hidden_size", "intermediate_size", ""
     position_table = "encoder.embeddings.position_embeddings.weight"
     weight_names = (("^", "encoder."),)
@@ -25,9 +27,18 @@ class Bert(BackboneFamily):
     def decoder_config(self, config: Any, settings: ModelSettings, tied: bool) -> DecoderConfig:
         width, heads = config.hidden_size, config.num_attention_heads
         layer = LayerConfig(width, heads, width // heads, settings.feed_forward, settings.dropout)
-        sizes = settings.decoder_layers, config.vocab_size
-        return DecoderConfig(layer, *sizes, True, "sinusoidal", embedding_scale=math.sqrt(width))
+        return DecoderConfig(
+            layer,
+            settings.decoder_layers,
+            config.vocab_size,
+            pre_norm=True,
+            positions="sinusoidal",
+            embedding_scale=math.sqrt(width),
+        )
 
 
 class Roberta(Bert):
-    reserved_rows, counted_rows, has_unknown_token, word_pieces = 2, 2, False, False
+    reserved_rows = 2
+    counted_rows = 2
+    has_unknown_token = False
+    word_pieces = False

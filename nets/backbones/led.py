@@ -10,7 +10,10 @@ if TYPE_CHECKING:
 
 
 class Led(Bart):
-    reserved_rows, attention, reach, encodes_alone = 0, "eager", 1024, False
+    reserved_rows = 0
+    attention = "eager"
+    reach = 1024
+    encodes_alone = False
     position_keys = "max_encoder_position_embeddings", "max_decoder_position_embeddings"
     weight_names = ((r"^led\.", ""), *Bart.weight_names)
 
@@ -20,7 +23,7 @@ class Led(Bart):
         return LEDEncoder(config)
 
     def resized(self, config: Any, layers: int | None, length: int) -> dict[str, Any]:
-        """It has a window for each layer, and pads a source to a multiple of the largest."""
+        """Resize the attention windows too. LED pads a source to a multiple of the largest."""
         layers, windows = layers or config.encoder_layers, config.attention_window
         windows = [windows] * layers if isinstance(windows, int) else (windows * layers)[:layers]
         padded = math.ceil(length / max(windows)) * max(windows)

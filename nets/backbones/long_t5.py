@@ -9,14 +9,17 @@ if TYPE_CHECKING:
 
 
 class LongT5(T5):
-    attention, reach, prompt = "eager", 1024, ""
+    attention = "eager"
+    reach = 1024
+    prompt = ""
 
     def build_encoder(self, config: Any) -> Any:
         from transformers.models.longt5.modeling_longt5 import LongT5Stack
 
         encoder = LongT5Stack(config)
         for block in encoder.block:
-            next(block.layer[0].children()).dropout = 0.0
+            attention = next(block.layer[0].children())  # its name depends on the attention type
+            attention.dropout = 0.0
         return encoder
 
     def inputs(self, text: "Padded") -> dict[str, Any]:

@@ -11,8 +11,12 @@ if TYPE_CHECKING:
 
 
 class T5(BackboneFamily):
-    has_decoder, depth_key, fits_fp16, prompt = True, "num_layers", False, "summarize:"
-    size_keys, encodes_alone = ("d_model", "d_ff", "num_decoder_layers"), False
+    has_decoder = True
+    depth_key = "num_layers"
+    size_keys = "d_model", "d_ff", "num_decoder_layers"
+    fits_fp16 = False
+    encodes_alone = False
+    prompt = "summarize:"
     learning_rate = 5e-4  # its weights are an order of magnitude larger than the others'
     weight_names = (
         (r"^lm_head\.", "decoder.head."),

@@ -1,4 +1,4 @@
-"""T5's encoder on real tokens alone, over the weights and modules of transformers' own."""
+"""A faster forward pass for transformers' T5 encoder, which skips padding."""
 
 from functools import partial
 from typing import Any
@@ -14,10 +14,10 @@ from nets.data.padding import Padded
 
 
 class T5Encoder(T5Stack):
-    """Gives the states of transformers' `forward` for less work.
+    """Computes the same states as `T5Stack.forward`, with less work.
 
-    Padding reaches only the attention, the position bias meets the mask once and not in each
-    layer, and the feed-forward part stays in the precision of its products.
+    Only attention sees padding. The mask is added to the position bias once, not in each layer. The
+    feed-forward block stays in the autocast dtype.
     """
 
     checkpointing: dict[str, Any] | None = None
@@ -29,17 +29,16 @@ class T5Encoder(T5Stack):
         """Encode [B, S] as [B, S, D], with zeros for padding."""
         states = self.dropout(self.embed_tokens(_packed(text.ids, text)))  # [tokens, D]
         length, device = text.ids.shape[1], states.device.type
-        numbers = states.dtype
+        dtype = states.dtype
         if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
-            numbers = torch.get_autocast_dtype(device)
+            dtype = torch.get_autocast_dtype(device)
         blocks: Any = self.block
         bias = blocks[0].layer[0].SelfAttention.compute_bias(length, length)  # [1, H, S, S]
-        bias = bias.to(numbers).contiguous()
+        bias = bias.to(dtype).contiguous()
         if text.ragged:
-            hidden = bias.new_zeros(text.mask.shape).masked_fill_(
-                ~text.mask, torch.finfo(numbers).min / 2
-            )
-            bias = bias + hidden[:, None, None]
+            padding = bias.new_zeros(text.mask.shape)
+            padding.masked_fill_(~text.mask, torch.finfo(dtype).min / 2)
+            bias = bias + padding[:, None, None]
         layer = _layer
         if self.checkpointing and self.training:
             layer = partial(checkpoint, _layer, **self.checkpointing)
@@ -53,15 +52,16 @@ def _layer(block: Any, states: Tensor, bias: Tensor, text: Padded) -> Tensor:
     attention, dense = first.SelfAttention, second.DenseReluDense
     x = first.layer_norm(states).to(bias.dtype)
     queries, keys, values = (
-        _padded(own(x), text).unflatten(-1, (attention.n_heads, -1)).transpose(1, 2)
-        for own in (attention.q, attention.k, attention.v)
+        _padded(projection(x), text).unflatten(-1, (attention.n_heads, -1)).transpose(1, 2)
+        for projection in (attention.q, attention.k, attention.v)
     )
     mixed = F.scaled_dot_product_attention(queries, keys, values, bias, scale=1.0)
     states = states + first.dropout(attention.o(_packed(mixed.transpose(1, 2).flatten(2), text)))
     x = second.layer_norm(states).to(bias.dtype)
-    hidden = (
-        dense.act(dense.wi(x)) if hasattr(dense, "wi") else dense.act(dense.wi_0(x)) * dense.wi_1(x)
-    )
+    if hasattr(dense, "wi"):
+        hidden = dense.act(dense.wi(x))
+    else:  # gated, as in Flan-T5
+        hidden = dense.act(dense.wi_0(x)) * dense.wi_1(x)
     return states + second.dropout(dense.wo(dense.dropout(hidden)))
 
 
@@ -71,6 +71,7 @@ def _packed(rows: Tensor, text: Padded) -> Tensor:
 
 
 def _padded(tokens: Tensor, text: Padded) -> Tensor:
+    """Undo `_packed`: spread [tokens, D] to [B, S, D], with zeros for padding."""
     if text.ragged:
         spread = tokens.new_zeros(text.ids.numel(), tokens.shape[1])
         tokens = spread.index_copy_(0, text.real, tokens)

@@ -1,1 +1,1 @@
-"""From text and graphs to batches."""
+"""Tokenise text, and collate examples and their graphs into batches."""

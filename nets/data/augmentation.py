@@ -1,4 +1,4 @@
-"""A batch of graphs with BASS's reverse edges, self-loops, shortcuts and supernode."""
+"""Collate graphs for BASS, adding reverse edges, self-loops, shortcuts and the supernode."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,17 +25,15 @@ class GraphBatch(Tensors):
 
     @property
     def neighbours(self) -> Tensor:
-        """Spell the pairs out as a mask, [B, N, N]."""
+        """Convert the pairs to a dense mask, [B, N, N]."""
         count, slots = self.mask.shape
-        places = self.pairs.rows * slots + self.pairs.columns % slots
-        return (
-            self.mask.new_zeros(count * slots**2)
-            .index_fill_(0, places, True)
-            .view(-1, slots, slots)
-        )
+        cells = self.pairs.rows * slots + self.pairs.columns % slots
+        dense = self.mask.new_zeros(count * slots**2).index_fill_(0, cells, True)
+        return dense.view(-1, slots, slots)
 
 
 def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation) -> GraphBatch:
+    """Collate the graphs of sources that are padded to `source_length` tokens."""
     count, slots = len(graphs), 1 + max(graph.size for graph in graphs)
     mask = np.arange(slots) <= np.array([graph.size for graph in graphs])[:, None]
     mask[:, 0] = settings.supernode
@@ -48,7 +46,7 @@ def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation)
         links = _distinct(heads * slots + dependents, dependents * slots + heads, loops)
         # Shortcuts come before the supernode, through which all nodes are two hops apart.
         near = _two_hops(links, slots) if settings.shortcut_edges else links
-        nodes = np.arange(1, 1 + graph.size * settings.supernode)
+        nodes = np.arange(1, 1 + graph.size if settings.supernode else 1)  # joined to slot 0
         linked.append(b * slots**2 + links)
         attended.append(b * slots**2 + _distinct(near, nodes, nodes * slots))
 
@@ -81,13 +79,13 @@ def _two_hops(links: np.ndarray, slots: int) -> np.ndarray:
     degrees = np.bincount(rows)
     starts, onward = np.cumsum(degrees) - degrees, degrees[columns]
     if onward.sum() <= slots**2:
-        steps = np.arange(onward.sum()) + (starts[columns] + onward - onward.cumsum()).repeat(
-            onward
-        )
+        shifts = starts[columns] + onward - onward.cumsum()
+        steps = np.arange(onward.sum()) + shifts.repeat(onward)
         return rows.repeat(onward) * slots + columns[steps]
     # There are more paths than pairs, so unite the neighbours' rows, eight columns to a byte.
     linked = np.zeros((slots, slots), dtype=bool)
     linked[rows, columns] = True
     packed = np.packbits(linked, axis=1)
-    reached = [np.bitwise_or.reduce(packed[own]) for own in np.split(columns, starts[1:])]
+    neighbour_lists = np.split(columns, starts[1:])
+    reached = [np.bitwise_or.reduce(packed[neighbours]) for neighbours in neighbour_lists]
     return np.flatnonzero(np.unpackbits(np.stack(reached), axis=1, count=slots))

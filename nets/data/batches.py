@@ -1,4 +1,4 @@
-"""Examples as the tensors that a summariser takes."""
+"""Collate examples into the tensors that a summariser takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

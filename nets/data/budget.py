@@ -1,4 +1,4 @@
-"""How many padded tokens a device takes at once: fitted to it, and halved when that is too many."""
+"""The token budget of a micro-batch: estimated from GPU memory, and halved when that runs out."""
 
 import gc
 import logging
@@ -14,35 +14,46 @@ from nets.devices import gpu_bytes
 from nets.settings import CPU_DECODING_TOKENS, CPU_TRAINING_TOKENS
 
 T = TypeVar("T")
-USABLE = 0.8  # of a GPU's memory; CUDA, NCCL and the allocator's gaps take the rest
+USABLE_SHARE = 0.8  # of a GPU's memory; CUDA, NCCL and the allocator's gaps take the rest
 # For each weight: itself, a 16-bit copy and, in training, two gradients and Adam's moments.
 _TRAINING_BYTES, _DECODING_BYTES = 22, 6
 
 
 class TooLargeError(MemoryError):
-    """One example alone does not fit."""
+    """A single example does not fit in the GPU's memory."""
 
 
 @dataclass
 class TokenBudget:
+    """The most padded tokens that a device processes at once."""
+
     tokens: int
 
     @classmethod
-    def for_training(cls, asked: int | None, model: nn.Module, numbers: torch.dtype) -> Self:
-        """Unless asked, allow each token twice the inputs and outputs of every linear layer."""
-        fitted = _fitted(model, _TRAINING_BYTES, 2 * numbers.itemsize)
-        return cls(asked or fitted or CPU_TRAINING_TOKENS)
+    def for_training(cls, requested: int | None, model: nn.Module, dtype: torch.dtype) -> Self:
+        """Use the requested budget, or else estimate one for training.
+
+        The estimate allows each token twice the inputs and outputs of every linear layer.
+        """
+        fitted = _tokens_that_fit(model, _TRAINING_BYTES, 2 * dtype.itemsize)
+        return cls(requested or fitted or CPU_TRAINING_TOKENS)
 
     @classmethod
-    def for_decoding(cls, asked: int | None, model: nn.Module, numbers: torch.dtype) -> Self:
-        """Keys and values stay, and one layer's states: about a quarter of what training keeps."""
-        fitted = _fitted(model, _DECODING_BYTES, numbers.itemsize / 2)
-        return cls(asked or fitted or CPU_DECODING_TOKENS)
+    def for_decoding(cls, requested: int | None, model: nn.Module, dtype: torch.dtype) -> Self:
+        """Use the requested budget, or else estimate one for decoding.
+
+        Decoding keeps keys, values and one layer's states: about a quarter of what training keeps.
+        """
+        fitted = _tokens_that_fit(model, _DECODING_BYTES, dtype.itemsize / 2)
+        return cls(requested or fitted or CPU_DECODING_TOKENS)
 
     def map(
         self, work: Callable[[list[int]], T], lengths: Sequence[int]
     ) -> Iterator[tuple[list[int], T]]:
-        """Work on groups of indices, and on smaller ones from when memory runs out."""
+        """Call `work` on groups of indices that fit the budget, and yield each with its result.
+
+        If memory runs out, shrink the budget and regroup the indices that remain.
+        """
         groups = within_budget(lengths, self.tokens)[::-1]
         while groups:
             try:
@@ -53,12 +64,12 @@ class TokenBudget:
                 yield groups.pop(), result
                 continue
             self.shrink(len(groups[-1]), lengths[groups[-1][0]])
-            left = [index for group in groups[::-1] for index in group]
-            smaller = within_budget([lengths[index] for index in left], self.tokens)
-            groups = [[left[place] for place in group] for group in smaller[::-1]]
+            remaining = [index for group in groups[::-1] for index in group]
+            smaller = within_budget([lengths[index] for index in remaining], self.tokens)
+            groups = [[remaining[position] for position in group] for group in smaller[::-1]]
 
     def shrink(self, count: int, length: int) -> None:
-        """Take note that `count` examples of this length did not fit."""
+        """Lower the budget after `count` examples of this length did not fit."""
         if count == 1:
             raise TooLargeError(
                 f"One example of {length:,} tokens does not fit in the GPU's memory. Set "
@@ -73,11 +84,11 @@ class TokenBudget:
         torch.cuda.empty_cache()
 
 
-def _fitted(model: nn.Module, weight_bytes: float, state_bytes: float) -> int | None:
+def _tokens_that_fit(model: nn.Module, weight_bytes: float, state_bytes: float) -> int | None:
     weights = list(model.parameters())
     if (memory := gpu_bytes(weights[0].device)) is None:
         return None
-    free = USABLE * memory - weight_bytes * sum(weight.numel() for weight in weights)
-    layers = [own for own in model.modules() if isinstance(own, nn.Linear)]
-    token = state_bytes * sum(own.in_features + own.out_features for own in layers)
-    return max(int(free / token), 1)
+    free = USABLE_SHARE * memory - weight_bytes * sum(weight.numel() for weight in weights)
+    layers = [module for module in model.modules() if isinstance(module, nn.Linear)]
+    token_bytes = state_bytes * sum(layer.in_features + layer.out_features for layer in layers)
+    return max(int(free / token_bytes), 1)

@@ -1,4 +1,4 @@
-"""Graphs with the linguistics taken out: the ablations and controls of a fair comparison."""
+"""Control graphs for ablations: random nodes, and shuffled, complete or no edges."""
 
 import zlib
 from dataclasses import replace
@@ -38,7 +38,7 @@ def controlled(
 
 
 def _random_spans(graph: Graph, length: int, rng: np.random.Generator) -> np.ndarray:
-    """Move each run of a node's consecutive subwords to a random place in the text."""
+    """Move each run of a node's consecutive subwords to a random position in the text."""
     if not len(graph.tokens):
         return graph.tokens
     opens = np.r_[True, (np.diff(graph.nodes) != 0) | (np.diff(graph.tokens) != 1)]
@@ -57,7 +57,7 @@ def _random_labels(
 
 
 def _swapped(edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Trade the ends of random pairs of edges, which keeps every node's degree."""
+    """Swap the ends of random pairs of edges, which keeps every node's degree."""
     pairs = edges.tolist()
     if len(pairs) < 2:
         return edges

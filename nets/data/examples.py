@@ -20,7 +20,10 @@ class Graph:
 
 @dataclass
 class Inventory:
-    """What frame graphs are made of. Label 0 is the root's; frames follow, then elements."""
+    """The numbers of edge types and labels in frame graphs.
+
+    Label 0 is the root's. The frames' labels follow, and then the elements'.
+    """
 
     edge_types: int
     frames: int

@@ -1,4 +1,4 @@
-"""A batch of frame graphs as one graph, with DG-ABS's reverse edges and self-loops."""
+"""Collate frame graphs for DG-ABS into one graph, adding reverse edges and self-loops."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,13 +25,13 @@ class FrameBatch(Tensors):
 
 
 def collate_frames(graphs: Sequence[Graph], source_length: int, edge_types: int) -> FrameBatch:
-    *firsts, size = np.cumsum([1, *(graph.size for graph in graphs)])
-    placed = list(zip(graphs, firsts, strict=True))
-    nodes = np.concatenate([graph.nodes + first for graph, first in placed])
+    *offsets, size = np.cumsum([1, *(graph.size for graph in graphs)])
+    with_offsets = list(zip(graphs, offsets, strict=True))
+    nodes = np.concatenate([graph.nodes + offset for graph, offset in with_offsets])
     tokens = np.concatenate([b * source_length + graph.tokens for b, graph in enumerate(graphs)])
     weights = np.concatenate([graph.weights for graph in graphs])
 
-    stored = np.concatenate([graph.edges + first for graph, first in placed]).T
+    stored = np.concatenate([graph.edges + offset for graph, offset in with_offsets]).T
     edges = np.hstack([stored, stored[::-1], np.tile(np.arange(size), (2, 1))])
     types = np.concatenate([graph.edge_types for graph in graphs])
     types = np.r_[types, types + edge_types, np.full(size, 2 * edge_types)]
@@ -40,7 +40,9 @@ def collate_frames(graphs: Sequence[Graph], source_length: int, edge_types: int)
         np.zeros(graph.size, int) if graph.labels is None else graph.labels for graph in graphs
     ]
     sentence_sizes = [np.unique(graph.sentences, return_counts=True)[1] for graph in graphs]
-    by_sentence = [first + np.argsort(graph.sentences, kind="stable") for graph, first in placed]
+    by_sentence = [
+        offset + np.argsort(graph.sentences, kind="stable") for graph, offset in with_offsets
+    ]
     pairs = np.concatenate([[0], *by_sentence])[_pairs(np.concatenate([[1], *sentence_sizes]))]
     return FrameBatch(
         torch.as_tensor(np.concatenate([[0], *labels])),

@@ -1,4 +1,4 @@
-"""Rows of unequal lengths as one tensor, in groups that fit a token budget."""
+"""Pad rows of unequal length into one tensor, and group rows to fit a token budget."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,10 +15,12 @@ from nets.devices import Tensors
 class Padded(Tensors):
     ids: Tensor  # [B, S]
     mask: Tensor  # [B, S]
-    real: Tensor  # [tokens], the places in B·S that are no padding, so nobody need ask the device
+    # The indices in B·S that are not padding. Finding them on a GPU would force a synchronisation.
+    real: Tensor  # [tokens]
 
     @property
     def ragged(self) -> bool:
+        """Tell whether any row has padding."""
         return len(self.real) < self.ids.numel()
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Which examples make up each global batch: a pure function of the seed and the step."""
+"""Choose the examples of each global batch, as a pure function of the seed and the step."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ class Sampler:
     def __init__(self, shard_sizes: Sequence[int], batch_size: int, seed: int) -> None:
         self.sizes, self.batch_size, self.seed = list(shard_sizes), batch_size, seed
         self.total = sum(shard_sizes)
-        self._epoch, self._places = -1, np.empty((0, 2), dtype=np.int32)
+        self._epoch, self._order = -1, np.empty((0, 2), dtype=np.int32)
 
     def batch(self, step: int) -> list[tuple[int, int]]:
         """List the (shard, row) of each example of a step. Steps count from 1."""
@@ -22,8 +22,8 @@ class Sampler:
         for position in range((step - 1) * self.batch_size, step * self.batch_size):
             epoch, index = divmod(position, self.total)
             if epoch != self._epoch:
-                self._epoch, self._places = epoch, self._shuffled(epoch)
-            shard, row = self._places[index].tolist()
+                self._epoch, self._order = epoch, self._shuffled(epoch)
+            shard, row = self._order[index].tolist()
             batch.append((shard, row))
         return batch
 
@@ -33,6 +33,6 @@ class Sampler:
         windows = []
         for start in range(0, len(shards), WINDOW):
             window = shards[start : start + WINDOW]
-            places = [(shard, row) for shard in window for row in range(self.sizes[shard])]
-            windows.append(rng.permutation(np.array(places, dtype=np.int32)))
+            locations = [(shard, row) for shard in window for row in range(self.sizes[shard])]
+            windows.append(rng.permutation(np.array(locations, dtype=np.int32)))
         return np.concatenate(windows)

@@ -1,4 +1,4 @@
-"""Text to a backbone's subwords and back, remembering which characters each one covers."""
+"""Convert text to a backbone's subwords and back, keeping each subword's character span."""
 
 import re
 from collections.abc import Sequence
@@ -12,13 +12,13 @@ from transformers import AutoTokenizer
 from nets.data.word_pieces import joined
 
 CHARACTERS_PER_TOKEN = 5.5  # a first guess, which is enough for most English
-SPARE_TOKENS = 16  # past a cut, so that no added token of several words can span it
+SPARE_TOKENS = 16  # read past the truncation, so that no multi-word added token can span it
 _WORD_END = re.compile(r"(?<=\w) (?=\w)")
 
 
 @dataclass(frozen=True)
 class Source:
-    """The documents of an example, joined and cut. Those wholly past the cut are absent."""
+    """An example's documents, joined and truncated. Those wholly past the limit are absent."""
 
     ids: np.ndarray  # [S]
     starts: list[int]  # where each document's subwords begin in `ids`
@@ -28,6 +28,8 @@ class Source:
 
 
 class Tokenizer:
+    """Wraps a backbone's tokenizer, to encode sources and targets and to decode summaries."""
+
     def __init__(self, folder: Path) -> None:
         # A literal "</s>" in a document is text, not the end of it.
         self.tokenizer = AutoTokenizer.from_pretrained(
@@ -45,7 +47,7 @@ class Tokenizer:
     ) -> Source:
         """Encode at most `length` tokens in all, with the closing token after each document.
 
-        The cut keeps the head of the cluster or, if `even`, an equal share of each document.
+        Truncation keeps the start of the joined documents or, if `even`, an equal share of each.
         """
         ids = [] if self.opening is None else [self.opening]
         ids += self._split(prompt.strip())[0].tolist()[: length - len(ids) - 1]
@@ -84,7 +86,7 @@ class Tokenizer:
         return self.tokenizer.decode(words, clean_up_tokenization_spaces=False).strip()
 
     def summary(self, ids: Sequence[int]) -> str:
-        """Decode what a model wrote, less the unknown token, which stands for no word."""
+        """Decode a generated summary, leaving out the unknown token."""
         if self.unknown not in ids:
             return self.text(ids)
         runs = groupby(ids, lambda token: token == self.unknown)
@@ -93,7 +95,7 @@ class Tokenizer:
 
     @property
     def size(self) -> int:
-        """Count the rows of embeddings that it needs. Special tokens are never made of a text."""
+        """Count the embedding rows that encoding needs. Text never encodes to a special token."""
         added = self.tokenizer.added_tokens_decoder
         ordinary = [number for number, token in added.items() if not token.special]
         return max(*ordinary, *self._structural) + 1
@@ -102,7 +104,10 @@ class Tokenizer:
         self.tokenizer.save_pretrained(folder)
 
     def _head(self, text: str, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Split all of a text, or enough words for over `count` subwords. None spans a space."""
+        """Tokenise enough of a text's first words to give over `count` subwords, or all of it.
+
+        No subword spans a space, so these are the subwords that the whole text starts with.
+        """
         wanted = count + SPARE_TOKENS
         characters = wanted * CHARACTERS_PER_TOKEN
         while end := _WORD_END.search(text, int(characters)):
@@ -123,12 +128,13 @@ class Tokenizer:
 
 
 def _even_shares(sizes: list[int], budget: int) -> list[int]:
-    """Share a budget evenly among documents.
+    """Share a budget of tokens evenly among documents.
 
-    What a short document leaves goes to the longer ones. Each has a token, while they last.
+    What a short document leaves goes to the longer ones. Each gets at least one token, while any
+    are left.
     """
     shares = [0] * len(sizes)
-    for place, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
-        shares[index] = min(sizes[index], max(budget // (len(sizes) - place), 1))
+    for rank, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[index] = min(sizes[index], max(budget // (len(sizes) - rank), 1))
         budget -= shares[index]
     return shares

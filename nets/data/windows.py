@@ -1,4 +1,4 @@
-"""Sources as windows that are encoded apart, so that the encoder's cost is linear in length."""
+"""Split sources into windows that are encoded separately, at a cost linear in their length."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ PASS_TOKENS = 4096
 @dataclass(frozen=True)
 class Windows(Tensors):
     passes: list[Padded]
-    places: Tensor  # [B, S]: where each token of the sources lies in the passes, end to end
+    positions: Tensor  # [B, S], each source token's index in the flattened, concatenated passes
 
 
 def collate_windows(sources: Sequence[np.ndarray], size: int, tokens: SpecialTokens) -> Windows:
@@ -33,22 +33,23 @@ def collate_windows(sources: Sequence[np.ndarray], size: int, tokens: SpecialTok
             spans.append((row, start, end, len(before)))
             windows.append(np.r_[before, source[start:end], after])
 
-    places = np.zeros((len(sources), max(map(len, sources))), dtype=np.int64)
+    positions = np.zeros((len(sources), max(map(len, sources))), dtype=np.int64)
     passes, passed = [], 0
     for group in within_budget([len(window) for window in windows], PASS_TOKENS):
         passes.append(Padded.of([windows[index] for index in group], tokens.pad))
         for row, start, end, added in (spans[index] for index in group):
-            places[row, start:end] = passed + added + np.arange(end - start)
+            positions[row, start:end] = passed + added + np.arange(end - start)
             passed += len(windows[group[0]])
-    return Windows(passes, torch.from_numpy(places))
+    return Windows(passes, torch.from_numpy(positions))
 
 
 def _spans(source: np.ndarray, room: int, tokens: SpecialTokens) -> Iterator[tuple[int, int]]:
     """Split each document into equal parts of at most `room` subwords, besides special tokens."""
     ends = [*(np.flatnonzero(source[:-1] == tokens.end) + 1), len(source)]
     for start, end in zip([0, *ends], ends, strict=False):
-        first = start + (start == 0 and tokens.opening is not None)
-        subwords = end - first - (source[end - 1] == tokens.end)
+        first = 1 if start == 0 and tokens.opening is not None else start
+        stop = end - 1 if source[end - 1] == tokens.end else end
+        subwords = stop - first
         parts = math.ceil(subwords / room)
-        cuts = [first + subwords * part // parts for part in range(1, parts)]
-        yield from zip([start, *cuts], [*cuts, end], strict=True)
+        bounds = [first + subwords * part // parts for part in range(1, parts)]
+        yield from zip([start, *bounds], [*bounds, end], strict=True)

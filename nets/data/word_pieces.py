@@ -1,6 +1,6 @@
-"""WordPiece tokens joined as English is written.
+"""Join WordPiece tokens into English text.
 
-WordPiece parts every sign from its neighbours and forgets the spaces, so they follow from rules.
+WordPiece splits off all punctuation and forgets the spaces, so rules have to restore them.
 """
 
 import re

@@ -1,1 +1,1 @@
-"""Beam search, and what the decoder attended to."""
+"""Inference: beam search, likelihoods, attention maps and prompted models."""

@@ -1,4 +1,4 @@
-"""Which nodes the decoder looked at while it wrote a summary."""
+"""Measure the decoder's attention to each node, for each token of a summary."""
 
 from contextlib import ExitStack
 from dataclasses import replace

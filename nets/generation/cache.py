@@ -1,4 +1,4 @@
-"""Decoding one token at a time, with a key-value cache."""
+"""Decode one token at a time, with a key-value cache."""
 
 from torch import Tensor
 from torch.nn import functional as F
@@ -6,13 +6,14 @@ from torch.nn import functional as F
 from nets.modules.decoder import Decoder
 from nets.modules.memory import Memory
 
-_ROOM = 8  # tokens by which the past grows at a time
+_GROWTH = 8  # tokens by which the cache grows at a time
 
 
 class KVCache:
     """One layer's self-attention keys and values so far, [B·K, H, T, W] each.
 
-    They have room to spare, so that a step copies them once, to reorder, and not again to extend.
+    They have spare capacity, so a step copies them once, to reorder the beams, and not again to
+    append.
     """
 
     def __init__(self) -> None:
@@ -20,9 +21,9 @@ class KVCache:
         self.length = 0
 
     def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        if self.length % _ROOM == 0:
+        if self.length % _GROWTH == 0:
             full = self.states or (keys[:, :, :0], values[:, :, :0])
-            self.states = tuple(F.pad(state, (0, 0, 0, _ROOM)) for state in full)
+            self.states = tuple(F.pad(state, (0, 0, 0, _GROWTH)) for state in full)
         for state, newest in zip(self.states, (keys, values), strict=True):
             state[:, :, self.length] = newest[:, :, 0]
         self.length += 1
@@ -33,7 +34,7 @@ class KVCache:
 
 
 class CachedDecoder:
-    """A decoder part-way through a batch of summaries: all that beam search sees of a model."""
+    """A decoder with its caches for one batch. Beam search sees nothing else of a model."""
 
     def __init__(self, decoder: Decoder, memory: Memory) -> None:
         self.decoder, self.memories = decoder, decoder.project(memory)
@@ -45,7 +46,7 @@ class CachedDecoder:
         return self.decoder.logits(states.view(*tokens.shape, -1)).float().log_softmax(-1)
 
     def reorder(self, rows: Tensor, sources: Tensor | None) -> None:
-        """Continue from these rows of B·K; `sources` are those that remain, if any have left."""
+        """Continue from these rows of B·K. If some sources have finished, `sources` remain."""
         for cache in self.caches:
             cache.reorder(rows)
         if sources is not None:

@@ -1,4 +1,4 @@
-"""How likely a model finds given summaries."""
+"""Compute a model's loss on each of some given summaries."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,14 +15,16 @@ from nets.models.seq2seq import Seq2Seq
 def example_losses(
     model: Seq2Seq, examples: Sequence[Encoded], batch_tokens: int | None, *, graph: bool = True
 ) -> np.ndarray:
-    """Sum each target's cross-entropy, with its end. The model must be in evaluation mode."""
+    """Sum each target's cross-entropy, end token included. The model must be in eval mode."""
     losses, device = np.zeros(len(examples)), model.decoder.embedding.device
 
-    def of(group: list[int]) -> torch.Tensor:
+    def losses_of(group: list[int]) -> torch.Tensor:
         batch = model.collate([examples[index] for index in group]).to(device)
         return model.example_losses(batch if graph else replace(batch, graph=None))
 
     budget = TokenBudget.for_training(batch_tokens, model, torch.float32)
-    for group, found in budget.map(of, [model.length(own) for own in examples]):
-        losses[group] = found.cpu().numpy()
+    for group, group_losses in budget.map(
+        losses_of, [model.length(example) for example in examples]
+    ):
+        losses[group] = group_losses.cpu().numpy()
     return losses

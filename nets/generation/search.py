@@ -15,8 +15,8 @@ from nets.models.seq2seq import Seq2Seq
 from nets.modules.kernels import packed_linears
 from nets.settings import DecodeSettings
 
-# Tokens between two looks at which sources have finished. Each look waits for a GPU's queue.
-LOOK_EVERY = {"cpu": 1, "cuda": 8}
+# Tokens between checks for finished sources. Each check synchronises with the GPU.
+CHECK_EVERY = {"cpu": 1, "cuda": 8}
 
 
 class StepDecoder(Protocol):
@@ -32,23 +32,23 @@ def generate(
     trained_in: str = "float32",
 ) -> list[list[int]]:
     """Generate the best summary of each example, in the order given."""
-    device, found = model.decoder.embedding.device, dict[int, list[int]]()
-    numbers = decoding_dtype(trained_in, device)
+    device, summaries = model.decoder.embedding.device, dict[int, list[int]]()
+    dtype = decoding_dtype(trained_in, device)
     packed = packed_linears(device)
 
     def search(group: list[int]) -> list[list[int]]:
         batch = model.collate([examples[index] for index in group]).to(device)
-        with packed, computing_in(numbers, device):
+        with packed, computing_in(dtype, device):
             decoding = CachedDecoder(model.decoder, model.encode(batch))
             return beam_search(decoding, len(group), model.architecture.tokens, settings, device)
 
     # A budget that is fitted to memory must hold the beams' own keys and values too.
     fitted = settings.batch_tokens is None and device.type == "cuda"
-    written = settings.beam_size * settings.max_length if fitted else 0
-    budget = TokenBudget.for_decoding(settings.batch_tokens, model, numbers)
-    for group, best in budget.map(search, [len(e.source) + written for e in examples]):
-        found.update(zip(group, best, strict=True))
-    return [found[index] for index in range(len(examples))]
+    beam_tokens = settings.beam_size * settings.max_length if fitted else 0
+    budget = TokenBudget.for_decoding(settings.batch_tokens, model, dtype)
+    for group, best in budget.map(search, [len(e.source) + beam_tokens for e in examples]):
+        summaries.update(zip(group, best, strict=True))
+    return [summaries[index] for index in range(len(examples))]
 
 
 def beam_search(
@@ -58,22 +58,25 @@ def beam_search(
     settings: DecodeSettings,
     device: torch.device,
 ) -> list[list[int]]:
-    """Run beam search. A source leaves once K finished summaries all outscore its best open one."""
+    """Find the best summary of each of `count` sources.
+
+    A source leaves the batch once K finished summaries all outscore its best unfinished one.
+    """
     beams = settings.beam_size
-    for token in tokens.prefix:  # one beam serves until the first choice
-        following = model.step(torch.full((count, 1), token, device=device))  # [B, K, V]
+    for token in tokens.prefix:  # until the first choice, each source has one beam
+        log_probs = model.step(torch.full((count, 1), token, device=device))  # [B, K, V]
     alive = list(range(count))
     scores = torch.zeros(count, 1, device=device)  # [B, K]
     history = torch.zeros(count, 1, 0, dtype=torch.long, device=device)  # [B, K, T]
     finished, summaries = _Finished(count, beams, tokens.end, device), dict[int, list[int]]()
-    look_every = LOOK_EVERY["cpu" if device.type == "cpu" else "cuda"]
+    check_every = CHECK_EVERY["cpu" if device.type == "cpu" else "cuda"]
 
     for length in range(1, settings.max_length + 1):
         if length <= settings.min_length:
-            following[..., tokens.end] = -torch.inf
-        block_repeats(following, history, settings.block_ngrams)
-        # Each beam ends in one way only, so 2K candidates hold K that go on.
-        scores, parents, words = _best(scores, following, 2 * beams)  # [B, 2K]
+            log_probs[..., tokens.end] = -torch.inf
+        block_repeats(log_probs, history, settings.block_ngrams)
+        # Each beam has one end token, so the best 2K candidates include K that continue.
+        scores, parents, words = _best(scores, log_probs, 2 * beams)  # [B, 2K]
         history = torch.cat([_pick(history, parents), words[..., None]], dim=2)
         penalty = ((5 + length) / 6) ** settings.length_penalty
 
@@ -82,43 +85,46 @@ def beam_search(
         finished.add(outcomes[:, :beams], history)
         scores, kept = scores.masked_fill(ended, -torch.inf).topk(min(beams, scores.shape[1]))
         history = _pick(history, kept)
-        rows = parents.gather(1, kept) + _rows(len(alive), device) * following.shape[1]
+        rows = parents.gather(1, kept) + _rows(len(alive), device) * log_probs.shape[1]
 
         finished.close_unless_beaten_by(scores[:, 0] / penalty)
 
         sources = None
-        if length % look_every == 0 or length == settings.max_length:
+        if length % check_every == 0 or length == settings.max_length:
             closed = finished.read()
             summaries |= {alive[row]: summary for row, summary in closed.items()}
             if len(closed) == len(alive):
                 break
             if closed:
-                going = [row for row in range(len(alive)) if row not in closed]
-                alive, sources = [alive[row] for row in going], torch.tensor(going).to(device)
+                open_rows = [row for row in range(len(alive)) if row not in closed]
+                alive, sources = (
+                    [alive[row] for row in open_rows],
+                    torch.tensor(open_rows).to(device),
+                )
                 scores, history, rows = scores[sources], history[sources], rows[sources]
                 finished.keep(sources)
         model.reorder(rows.flatten(), sources)
-        following = model.step(history[..., -1])
+        log_probs = model.step(history[..., -1])
 
     return [summaries[source] for source in range(count)]
 
 
-def block_repeats(following: Tensor, history: Tensor, size: int) -> None:
+def block_repeats(log_probs: Tensor, history: Tensor, size: int) -> None:
     """Forbid, in place, each token that would repeat an n-gram of its own beam."""
     length = history.shape[2]
     if size == 0 or length < size:
         return
     ngrams = history.unfold(2, size, 1)  # [B, K, n-grams, n]
     repeats = (ngrams[..., :-1] == history[:, :, None, length - size + 1 :]).all(dim=-1)
-    following.scatter_add_(2, ngrams[..., -1], torch.where(repeats, -torch.inf, 0.0))
+    log_probs.scatter_add_(2, ngrams[..., -1], torch.where(repeats, -torch.inf, 0.0))
 
 
-def _best(scores: Tensor, following: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+def _best(scores: Tensor, log_probs: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
     """Find the best continuations of each source: their scores, parent beams and tokens."""
-    each, words = following.topk(min(count, following.shape[2]))
-    totals = (scores[..., None] + each).flatten(1)
+    word_scores, words = log_probs.topk(min(count, log_probs.shape[2]))
+    totals = (scores[..., None] + word_scores).flatten(1)
     totals, picked = totals.topk(min(count, totals.shape[1]))
-    return totals, picked // each.shape[2], words.flatten(1).gather(1, picked)
+    return totals, picked // word_scores.shape[2], words.flatten(1).gather(1, picked)
 
 
 def _rows(count: int, device: torch.device) -> Tensor:
@@ -139,7 +145,7 @@ class _Finished:
         self.open = torch.ones(count, 1, dtype=torch.bool, device=device)
 
     def add(self, scores: Tensor, history: Tensor) -> None:
-        """Take the scores of the first beams of `history`: −∞ for those that go on."""
+        """Record the scores of the first beams of `history`, which are −∞ if unfinished."""
         scores = scores.masked_fill(~self.open, -torch.inf)
         top, beam = scores.max(dim=1, keepdim=True)
         earlier = F.pad(self.best, (0, 1), value=self.end)
@@ -150,13 +156,15 @@ class _Finished:
         self.open &= leading[:, None] > self.scores[:, -1:]
 
     def read(self) -> dict[int, list[int]]:
-        """Fetch the summary of each row that has closed, in one wait for the device."""
-        rows = enumerate(torch.cat([self.open, self.best], dim=1).cpu().tolist())
-        return {row: [t for t in own[1:] if t != self.end] for row, own in rows if not own[0]}
+        """Fetch the summary of each closed row, with one synchronisation."""
+        rows = torch.cat([self.open, self.best], dim=1).cpu().tolist()
+        return {
+            row: [token for token in summary if token != self.end]
+            for row, (is_open, *summary) in enumerate(rows)
+            if not is_open
+        }
 
     def keep(self, sources: Tensor) -> None:
-        self.scores, self.best, self.open = (
-            self.scores[sources],
-            self.best[sources],
-            self.open[sources],
-        )
+        self.scores = self.scores[sources]
+        self.best = self.best[sources]
+        self.open = self.open[sources]

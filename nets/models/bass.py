@@ -17,49 +17,52 @@ from nets.modules.configs import LayerConfig
 from nets.modules.decoder import Fusion
 from nets.modules.layers import root_mean_square
 from nets.modules.memory import KeysValues, Memory
-from nets.modules.randomness import own_randomness
+from nets.modules.randomness import forked_rng
 from nets.modules.scatter import Scatter
 
 # Propagation leaves a node about a third of its own key, which would blur the copied attention.
 KEY_GAIN = 3
-# Of the learning rate: for the gates, and for what tells a node which neighbours to attend to.
+# Learning-rate multipliers for the gates, and for the graph encoder's queries and keys.
 RATE_FACTORS = {r"graph_gate\.": 3, r"^graph_encoder\..*\.attention\.(query|key)\.": 4}
 
 
 class Bass(Seq2Seq):
     def __init__(self, architecture: Architecture) -> None:
-        settings, like = architecture.settings, architecture.decoder.layer
+        settings, decoder_layer = architecture.settings, architecture.decoder.layer
         fusion: Fusion = "add" if architecture.inherits_decoder else "concatenate"
         super().__init__(architecture, "gate" if architecture.starts_quickly else fusion)
         layer = LayerConfig(
-            like.width, like.heads, like.head_width, settings.feed_forward, settings.dropout
+            decoder_layer.width,
+            decoder_layer.heads,
+            decoder_layer.head_width,
+            settings.feed_forward,
+            settings.dropout,
         )
         self.graph_encoder = GraphEncoder(layer, settings.graph_layers)
 
     @torch.no_grad()
     def init_weights(self, loaded: set[str]) -> set[str]:
-        """Start a pretrained decoder off reading the nodes as it has learned to read tokens.
+        """Initialise a pretrained decoder's graph attention as a copy of its text attention.
 
-        Random graph attention is nearly uniform, and short training gets only a constant from it.
+        Random graph attention is nearly uniform, so a short training gets only a constant from it.
         """
         loaded = super().init_weights(loaded)
         if not self.architecture.inherits_decoder or "graph_encoder.norm.weight" in loaded:
             return loaded
-        self.graph_encoder.start_transparent()
+        self.graph_encoder.init_as_identity()
         copies = {name: p for name, p in self.named_parameters() if ".graph_attention." in name}
         for name, weight in copies.items():
             weight.copy_(self.get_parameter(name.replace(".graph_attention.", ".text_attention.")))
         if not self.architecture.starts_quickly:
             return loaded | set(copies)
-        self.graph_encoder.start_averaging()
+        self.graph_encoder.init_neighbour_mean()
         for name in copies:
             if name.endswith(".key.weight"):
                 copies[name].mul_(KEY_GAIN)
-        # At the rate of new weights, the fusion throws BART's decoder off within ten steps.
-        return loaded | {
-            *copies,
-            *(name for name, _ in self.named_parameters() if ".fuse." in name),
-        }
+        # The fusion weights count as pretrained: at the learning rate of new weights, they
+        # destabilise BART's decoder within ten steps.
+        fusion = {name for name, _ in self.named_parameters() if ".fuse." in name}
+        return loaded | set(copies) | fusion
 
     def rate_factors(self) -> dict[str, float]:
         return {
@@ -79,7 +82,7 @@ class Bass(Seq2Seq):
         text, graph = super().encode(batch), batch.graph
         if not isinstance(graph, GraphBatch):
             return text
-        with own_randomness(graph.mask.device):
+        with forked_rng(graph.mask.device):
             nodes = self.graph_encoder(text.tokens.values, graph)  # section 4.2
             if self.architecture.inherits_decoder:
                 nodes = nodes * root_mean_square(text.tokens.values, batch.source.mask)

@@ -14,7 +14,7 @@ from nets.models.dual_graphs import Branch, Fusion, RelationLayer
 from nets.models.seq2seq import Architecture, Seq2Seq
 from nets.modules.layers import ZeroLinear, root_mean_square
 from nets.modules.memory import KeysValues, Memory
-from nets.modules.randomness import own_randomness
+from nets.modules.randomness import forked_rng
 
 
 class DgAbs(Seq2Seq):
@@ -44,12 +44,12 @@ class DgAbs(Seq2Seq):
 
     @torch.no_grad()
     def init_weights(self, loaded: set[str]) -> set[str]:
-        """On a pretrained decoder, start where a node hears its edges and stays distinct."""
+        """On a pretrained decoder, initialise so that edges matter and nodes stay distinct."""
         if self.architecture.starts_quickly and "fuse.weight" not in loaded:
             for branch in filter(None, (self.scenario, self.words)):
-                branch.start_listening()
+                branch.init_strong_messages()
             if self.fusion:
-                self.fusion.start_selective()
+                self.fusion.init_selective()
         return super().init_weights(loaded)
 
     def collate(self, examples: Sequence[Encoded]) -> Batch:
@@ -62,7 +62,7 @@ class DgAbs(Seq2Seq):
         text, graph = super().encode(batch).tokens, batch.graph
         x, h = text.values, torch.zeros_like(text.values)  # equation 1
         if isinstance(graph, FrameBatch):
-            with own_randomness(x.device):
+            with forked_rng(x.device):
                 h = graph.spreading(self.nodes(x.flatten(0, 1), graph)).view_as(x)
         if self.architecture.starts_quickly:
             h = h * root_mean_square(x, batch.source.mask)

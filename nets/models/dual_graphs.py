@@ -9,7 +9,7 @@ from nets.modules.scatter import scatter_softmax, scatter_sum
 # In equation 4, a state of size 1 scores √d with itself, and so leaves its neighbours no attention.
 STATE_SIZE = 0.2
 # Equation 5 is a sum over the sentence, which a node's own state enters only through a sigmoid.
-OWN_GAIN = 8
+SELF_GAIN = 8
 
 
 class TypedLinear(nn.Module):
@@ -26,10 +26,12 @@ class TypedLinear(nn.Module):
     def forward(self, messages: Tensor, counts: list[int]) -> Tensor:
         """Map [E, D], sorted by type, to [E, D]."""
         typed = zip(messages.split(counts), self.weight.unbind(), strict=True)
-        return torch.cat([own @ weight for own, weight in typed if len(own)])
+        return torch.cat([group @ weight for group, weight in typed if len(group)])
 
 
 class RelationLayer(nn.Module):
+    """One round of message passing, with attention and a weight matrix for each edge type."""
+
     def __init__(self, width: int, edge_types: int, *, gated: bool) -> None:
         super().__init__()
         self.relations = TypedLinear(2 * edge_types + 1, width)
@@ -44,12 +46,15 @@ class RelationLayer(nn.Module):
         received = scatter_sum(messages, graph.edges[1], size)  # equation 3
         return received.relu() if self.gate is None else self.gate(received, nodes)
 
-    def start_listening(self) -> None:
-        """Scale messages up for states of `STATE_SIZE`, and leave them to the neighbours."""
+    def init_strong_messages(self) -> None:
+        """Scale messages up to suit states of `STATE_SIZE`.
+
+        A GRU's update gate keeps most of a node's state, so with one the self-loops send nothing.
+        """
         self.relations.weight.mul_(4 if self.gate is None else 8)
-        if self.gate is not None:  # whose update gate keeps most of a node's own state
-            self.relations.weight[-1].zero_()  # the self-loops'
-            self.gate.bias_ih.chunk(3)[1].fill_(1)
+        if self.gate is not None:
+            self.relations.weight[-1].zero_()  # the self-loops' matrix
+            self.gate.bias_ih.chunk(3)[1].fill_(1)  # the update gate's bias
 
 
 class Branch(nn.Module):
@@ -67,10 +72,10 @@ class Branch(nn.Module):
             nodes = layer(self.dropout(nodes), graph)
         return nodes
 
-    def start_listening(self) -> None:
+    def init_strong_messages(self) -> None:
         self.norm.weight.fill_(STATE_SIZE)
         for layer in self.layers:
-            layer.start_listening()  # type: ignore[operator]
+            layer.init_strong_messages()  # type: ignore[operator]
 
 
 class Enrichment(nn.Module):
@@ -78,24 +83,28 @@ class Enrichment(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        # The attributes' names are keys in saved models.
         self.own, self.other = (nn.Linear(width, width, bias=False) for _ in range(2))
 
-    def forward(self, own: Tensor, other: Tensor, pairs: Tensor) -> Tensor:
+    def forward(self, nodes: Tensor, other_nodes: Tensor, pairs: Tensor) -> Tensor:
         t, j = pairs
-        scores = self.own(own).index_select(0, t) + self.other(other).index_select(0, j)
-        gathered = scores.sigmoid() * other.index_select(0, j)  # equation 6
-        return scatter_sum(gathered, t, len(own))  # equation 5
+        scores = self.own(nodes).index_select(0, t) + self.other(other_nodes).index_select(0, j)
+        gathered = scores.sigmoid() * other_nodes.index_select(0, j)  # equation 6
+        return scatter_sum(gathered, t, len(nodes))  # equation 5
 
 
 class Fusion(nn.Module):
+    """Enriches each graph's nodes from the other graph, and mixes the two by a gate."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.scenario, self.words = Enrichment(width), Enrichment(width)
         self.gate = nn.Linear(2 * width, width)
 
-    def start_selective(self) -> None:
+    def init_selective(self) -> None:
+        """Scale up a node's say in what it gathers, so that a sentence's nodes stay distinct."""
         for enrichment in self.scenario, self.words:
-            enrichment.own.weight.mul_(OWN_GAIN)
+            enrichment.own.weight.mul_(SELF_GAIN)
 
     def forward(self, scenario: Tensor, words: Tensor, pairs: Tensor) -> Tensor:
         hat, check = self.scenario(scenario, words, pairs), self.words(words, scenario, pairs)

@@ -1,4 +1,4 @@
-"""Any sequence classifier that was trained on natural language inference."""
+"""Score entailment with a sequence classifier trained on natural language inference."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ from nets.data.special_tokens import SpecialTokenEscape
 from nets.devices import best_device
 from nets.modules.kernels import packed_linears
 
-LONGEST = 512  # tokens of a premise and its hypothesis
+MAX_TOKENS = 512  # tokens of a premise and its hypothesis
 CPU_TOKENS = 1024  # at a time; a CPU gains nothing from more
 
 
@@ -22,14 +22,14 @@ class Entailment:
         self.escape = SpecialTokenEscape(self.tokenizer)
         model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.float32)
         self.model, self.kernels = model.to(best_device()).eval(), packed_linears(best_device())
-        asked = CPU_TOKENS if self.model.device.type == "cpu" else None
-        self.budget = TokenBudget.for_decoding(asked, model, torch.float32)
-        positions = getattr(model.config, "max_position_embeddings", LONGEST + 2) - 2
-        self.longest = min(LONGEST, self.tokenizer.model_max_length, positions)
+        requested = CPU_TOKENS if self.model.device.type == "cpu" else None
+        self.budget = TokenBudget.for_decoding(requested, model, torch.float32)
+        positions = getattr(model.config, "max_position_embeddings", MAX_TOKENS + 2) - 2
+        self.longest = min(MAX_TOKENS, self.tokenizer.model_max_length, positions)
 
     @torch.no_grad()
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-        """Give the probability that each premise entails its hypothesis."""
+        """Compute the probability that each premise entails its hypothesis."""
         rows: list[Mapping[str, list[int]]] = [
             self.tokenizer(*map(self.escape, pair), truncation=True, max_length=self.longest)
             for pair in pairs
@@ -41,7 +41,9 @@ class Entailment:
                 logits = self.model(**batch.to(self.model.device)).logits
             return logits.softmax(dim=-1)[:, self.label].tolist()
 
-        found = np.zeros(len(rows))
-        for group, own in self.budget.map(classify, [len(row["input_ids"]) for row in rows]):
-            found[group] = own
-        return found
+        probabilities = np.zeros(len(rows))
+        for group, group_probabilities in self.budget.map(
+            classify, [len(row["input_ids"]) for row in rows]
+        ):
+            probabilities[group] = group_probabilities
+        return probabilities

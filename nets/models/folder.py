@@ -1,4 +1,4 @@
-"""Starting a model from a backbone, saving it and loading it again."""
+"""Initialise a model from a backbone, save it to a folder, and load it again."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ from nets.formats import MODEL
 from nets.models.pretrained import (
     Weights,
     encoder_config,
-    fitted,
+    matching_weights,
     pretrained_weights,
     public_keys,
     special_tokens,
@@ -39,9 +39,15 @@ def random_model(
     config: Any, settings: ModelSettings, augmentation: Augmentation, length: int
 ) -> Seq2Seq:
     """Build a model from a transformers configuration alone, with random weights."""
-    decoder = FAMILIES[config.model_type].decoder_config(config, settings, True)
-    parts = encoder_config(config, settings, length), decoder, special_tokens(config, 0, 2)
-    architecture = Architecture(settings, augmentation, 1, *parts, None, config.is_encoder_decoder)
+    architecture = Architecture(
+        settings,
+        augmentation,
+        seed=1,
+        encoder=encoder_config(config, settings, length),
+        decoder=FAMILIES[config.model_type].decoder_config(config, settings, tied=True),
+        tokens=special_tokens(config, opening=0, closing=2),
+        inherits_decoder=config.is_encoder_decoder,
+    )
     return MODELS[settings.kind].load()(architecture)
 
 
@@ -56,76 +62,93 @@ def start_model(
 ) -> tuple[Seq2Seq, set[str]]:
     """Build a model for sources of up to `length` tokens, and name its pretrained weights.
 
-    The backbone is a folder of transformers', or one that `save_model` wrote.
+    The backbone is a folder in transformers' format, or one that `save_model` wrote.
     """
-    if trained := (backbone / _DESCRIPTION).exists():
+    is_trained = (backbone / _DESCRIPTION).exists()
+    if is_trained:
         saved = _saved_architecture(backbone)
         config, tokens = AutoConfig.for_model(**saved.encoder), saved.tokens
-        family, theirs = FAMILIES[config.model_type], merged(load_file(backbone / WEIGHTS))
+        family = FAMILIES[config.model_type]
+        stored = merged(load_file(backbone / WEIGHTS))
         layer = replace(saved.decoder.layer, dropout=settings.dropout)
         decoder = replace(saved.decoder, layer=layer)
         has_graph = bool(MODELS[saved.settings.kind].builder)
         inherits = saved.inherits_decoder or not has_graph
-        if has_graph:  # its weights were learned for that
+        if has_graph:  # its graph weights were trained under that setting
             settings = replace(settings, graph_start=saved.settings.graph_start)
     else:
         config, tokenizer = AutoConfig.from_pretrained(backbone), Tokenizer(backbone)
         tokens = special_tokens(config, tokenizer.opening, tokenizer.closing)
         config.vocab_size = size = max(config.vocab_size, tokenizer.size)
-        theirs, tied = pretrained_weights(backbone, size) if settings.pretrained else ({}, True)
+        stored, tied = pretrained_weights(backbone, size) if settings.pretrained else ({}, True)
         family = FAMILIES[config.model_type]
         decoder, inherits = family.decoder_config(config, settings, tied), family.has_decoder
-    encoder, inherits = encoder_config(config, settings, length), inherits and settings.pretrained
-    class_name = subclass.__name__ if subclass else None
     architecture = Architecture(
-        settings, augmentation, seed, encoder, decoder, tokens, inventory, inherits, class_name
+        settings,
+        augmentation,
+        seed,
+        encoder_config(config, settings, length),
+        decoder,
+        tokens,
+        inventory,
+        inherits_decoder=inherits and settings.pretrained,
+        subclass=subclass.__name__ if subclass else None,
     )
-    pretrained: set[Tensor] = set()
+    pretrained: set[Tensor] = set()  # tensors and not names, because a subclass may move them
 
-    def start(model: Seq2Seq) -> None:
-        ours: Weights = dict(model.named_parameters())
-        weights = {}
+    def initialise(model: Seq2Seq) -> None:
+        parameters: Weights = dict(model.named_parameters())
+        loaded = {}
         if settings.pretrained:
-            weights = fitted(family, theirs, ours, copy=settings.long_input != "random")
-            model.load_state_dict(weights, strict=False)
-            for name, module in model.named_modules():
-                own = {key for key, _ in module.named_parameters(name, recurse=False)} & ours.keys()
-                if hasattr(module, "reset_parameters") and own and own.isdisjoint(weights):
-                    module.reset_parameters()
-        pretrained.update(ours[name] for name in model.init_weights(set(weights)))
+            copy = settings.long_input != "random"
+            loaded = matching_weights(family, stored, parameters, copy=copy)
+            model.load_state_dict(loaded, strict=False)
+            _reset_new_modules(model, set(loaded))
+        pretrained.update(parameters[name] for name in model.init_weights(set(loaded)))
 
     torch.manual_seed(seed)
-    model = _build(architecture, subclass, start, blank=settings.pretrained)
-    if trained and saved.subclass and settings.pretrained:  # and so with the subclass's own weights
-        unchanged = {name: own for name, own in theirs.items() if name != family.position_table}
+    model = _build(architecture, subclass, initialise, skip_init=settings.pretrained)
+    if is_trained and saved.subclass and settings.pretrained:
+        # The weights that the subclass adds or moves did not exist when `initialise` ran.
+        unchanged = {name: w for name, w in stored.items() if name != family.position_table}
         model.load_state_dict(unchanged, strict=False)
-        pretrained.update(own for name, own in model.named_parameters() if name in theirs)
+        pretrained.update(p for name, p in model.named_parameters() if name in stored)
     if settings.lora_rank:
-        pretrained |= _adapt(model, pretrained, settings.lora_rank)
-    return model, {name for name, own in model.named_parameters() if own in pretrained}
+        pretrained |= _add_lora(model, pretrained, settings.lora_rank)
+    return model, {name for name, p in model.named_parameters() if p in pretrained}
 
 
-def _adapt(model: Seq2Seq, pretrained: set[Tensor], rank: int) -> set[Tensor]:
-    """Freeze the pretrained weights that a model without a graph has too, and give the adapters.
+def _reset_new_modules(model: Seq2Seq, loaded: set[str]) -> None:
+    """Draw random weights for each module that has none among the `loaded` ones."""
+    parameters = dict(model.named_parameters())  # has a tied weight under its first name only
+    for prefix, module in model.named_modules():
+        names = dict(module.named_parameters(prefix, recurse=False)).keys() & parameters.keys()
+        if hasattr(module, "reset_parameters") and names and names.isdisjoint(loaded):
+            module.reset_parameters()
 
-    They learn at the backbone's rate, so that tuning it means the same to every arm.
+
+def _add_lora(model: Seq2Seq, pretrained: set[Tensor], rank: int) -> set[Tensor]:
+    """Add LoRA adapters, and return their weights.
+
+    This freezes the pretrained weights that a model without a graph has too. The adapters use the
+    backbone's learning rate, so that tuning that rate means the same for every arm.
     """
     with torch.device("meta"):
         shared = dict(Seq2Seq(model.architecture).named_parameters())
     named = model.named_parameters()
-    model.frozen = frozenset(name for name, own in named if own in pretrained and name in shared)
+    model.frozen = frozenset(name for name, p in named if p in pretrained and name in shared)
     torch.manual_seed(model.seed)  # so that all arms start with the same adapters
     before = set(model.parameters())
     add_adapters(model, model.frozen, rank)
-    return {own for own in model.parameters() if own not in before}
+    return {p for p in model.parameters() if p not in before}
 
 
 def save_model(model: Seq2Seq, folder: Path, **stored_settings: Any) -> None:
-    """Save the model. `stored_settings` stand in for those of its own that may hold a secret."""
+    """Save the model. `stored_settings` replace those of its settings that may hold a secret."""
     settings = replace(model.architecture.settings, **stored_settings)
     description = MODEL.stamped(asdict(replace(model.architecture, settings=settings)))
     (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
-    model.save_weights(folder, whole=True)
+    model.save_weights(folder, include_frozen=True)
 
 
 def load_model(
@@ -136,7 +159,7 @@ def load_model(
     architecture.settings.options = {**(options or {}), **architecture.settings.options}
     if architecture.subclass and not subclass:
         raise ValueError(f"it needs the code of the class {architecture.subclass}")
-    model = _build(architecture, subclass, lambda _: None, blank=True)
+    model = _build(architecture, subclass, lambda _: None, skip_init=True)
     model.load_weights(folder)
     return model.eval()
 
@@ -158,23 +181,24 @@ def _saved_architecture(folder: Path) -> Architecture:
 def _build(
     architecture: Architecture,
     subclass: type | None,
-    start: Callable[[Seq2Seq], None],
+    initialise: Callable[[Seq2Seq], None],
     *,
-    blank: bool,
+    skip_init: bool,
 ) -> Seq2Seq:
-    """Build a model. `blank` spares the seconds of drawing weights that will be overwritten.
+    """Build a model. `skip_init` saves the seconds of drawing weights that will be overwritten.
 
-    `start` runs as soon as the built-in model stands. So a subclass finds it ready when
-    `super().__init__` returns, and whatever it then adds, wraps or changes stays as it made it.
+    `initialise` runs at the end of the built-in model's `__init__`. So a subclass finds the
+    pretrained weights loaded when `super().__init__` returns, and whatever it then adds, wraps or
+    changes is left alone.
     """
 
-    class Started(MODELS[architecture.settings.kind].load()):  # type: ignore[misc]
+    class Initialised(MODELS[architecture.settings.kind].load()):  # type: ignore[misc]
         uses_every_weight = not subclass
 
         def __init__(self, *arguments: Any, **keywords: Any) -> None:
-            with no_init_weights() if blank else nullcontext():
+            with no_init_weights() if skip_init else nullcontext():
                 super().__init__(*arguments, **keywords)
-            start(self)
+            initialise(self)
 
-    network = type(subclass.__name__, (subclass, Started), {}) if subclass else Started
+    network = type(subclass.__name__, (subclass, Initialised), {}) if subclass else Initialised
     return network(architecture, **architecture.settings.options)

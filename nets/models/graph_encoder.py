@@ -8,7 +8,7 @@ from nets.modules.configs import LayerConfig
 from nets.modules.edge_attention import Pairs
 from nets.modules.layers import Attention, FeedForward, make_norm
 
-# Attention under a mask is quicker while it has at most this many cells for each pair that attends.
+# Dense masked attention beats attention along edges up to this many mask cells for each edge.
 # The CPU's figure is measured, and the GPU's is assumed from its far quicker matrix products.
 MASK_CELLS = {"cpu": 25, "cuda": 200}
 
@@ -50,18 +50,18 @@ class GraphEncoder(nn.Module):
             nodes = layer(nodes, neighbours)
         return self.norm(nodes) * graph.mask[..., None]
 
-    def start_transparent(self) -> None:
-        """Make the layers hand each node on as it is, until they are trained."""
+    def init_as_identity(self) -> None:
+        """Zero each layer's output projections, so that it starts as the identity."""
         for layer in self.layers:
             for last in ("attention.output", "feed_forward.down"):
                 for weight in layer.get_submodule(last).parameters():
                     nn.init.zeros_(weight)
 
     @torch.no_grad()
-    def start_averaging(self) -> None:
+    def init_neighbour_mean(self) -> None:
         """Make the first layer add half the mean of each node's neighbours to it.
 
-        Under a transparent start no edge touches a node's state, so nothing downstream has a
+        After `init_as_identity` no edge affects a node's state, so nothing downstream has a
         gradient towards reading one. The supernode starts at zero: every node would take in a
         random one, and propagation would sum that into keys that draw all attention to the hubs.
         """

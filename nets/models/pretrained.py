@@ -1,4 +1,4 @@
-"""A backbone's configuration and weights, in the form that our models take."""
+"""Convert a backbone's configuration and weights to the form that our models take."""
 
 import re
 from pathlib import Path
@@ -52,8 +52,8 @@ def pretrained_weights(backbone: Path, vocabulary: int) -> tuple[Weights, bool]:
     model = (AutoModelForSeq2SeqLM if family.has_decoder else AutoModel).from_pretrained(backbone)
     output = model.get_output_embeddings()  # T5's configuration does not say
     tied = output is None or torch.equal(output.weight, model.get_input_embeddings().weight)
-    theirs = with_vocabulary(model, vocabulary).state_dict()
-    weights = {_renamed(name, family): weight for name, weight in theirs.items()}
+    state = with_vocabulary(model, vocabulary).state_dict()
+    weights = {_renamed(name, family): weight for name, weight in state.items()}
     if "decoder.bias" in weights:
         weights["decoder.bias"] = weights["decoder.bias"].flatten()
     if family.longest_prefix:
@@ -62,26 +62,31 @@ def pretrained_weights(backbone: Path, vocabulary: int) -> tuple[Weights, bool]:
     return weights, tied
 
 
-def fitted(family: BackboneFamily, weights: Weights, ours: Weights, *, copy: bool) -> Weights:
-    """Keep the weights that we have a place for, and grow the encoder's position table to ours."""
+def matching_weights(
+    family: BackboneFamily, weights: Weights, parameters: Weights, *, copy: bool
+) -> Weights:
+    """Keep the weights that `parameters` has too, and grow the encoder's position table to fit."""
     if name := family.position_table:
-        rows, width = ours[name].shape
+        rows, width = parameters[name].shape
         weights[name] = (
             extended(weights[name], rows, family.reserved_rows, copy=copy)
             if family.learned_positions
             else sinusoids(torch.arange(rows), width)
         )
-    return {name: weight for name, weight in weights.items() if name in ours}
+    return {name: weight for name, weight in weights.items() if name in parameters}
 
 
 def with_vocabulary(model: PreTrainedModel, size: int) -> PreTrainedModel:
-    """Give each token that was added to the tokenizer alone the mean of the other embeddings."""
-    if (known := model.config.vocab_size) < size:
+    """Grow the embeddings to `size` rows, if the tokenizer has more tokens than the model.
+
+    Each new row is the mean of the old ones.
+    """
+    if (old_size := model.config.vocab_size) < size:
         model.resize_token_embeddings(size, mean_resizing=False)
         tables = model.get_input_embeddings(), model.get_output_embeddings()
         with torch.no_grad():
             for table in filter(None, tables):
-                table.weight[known:] = table.weight[:known].mean(dim=0)
+                table.weight[old_size:] = table.weight[:old_size].mean(dim=0)
     return model
 
 

@@ -59,7 +59,11 @@ class Seq2Seq(Trainable):
 
     @torch.no_grad()
     def init_weights(self, loaded: set[str]) -> set[str]:
-        """Set those new weights that should not start at random, and name the pretrained ones."""
+        """Set the new weights that should not start at random.
+
+        `loaded` names the weights that came from the backbone. Returns the names of those that use
+        the learning rate of pretrained weights.
+        """
         config = self.decoder.config
         if config.tied and config.pre_norm and "decoder.norm.weight" not in loaded:
             # The input's embedding runs straight through to the output layer, which is the same
@@ -81,31 +85,29 @@ class Seq2Seq(Trainable):
 
     def example_losses(self, batch: Batch) -> Tensor:
         """Sum the cross-entropy over each example's labels, [B]."""
-        parts = zip(
-            self._scored_states(batch).split(CHUNK_ROWS),
-            batch.labels.split(CHUNK_ROWS),
-            strict=True,
-        )
-        losses = torch.cat(
-            [
-                F.cross_entropy(self.decoder.logits(s).float(), own, reduction="none")
-                for s, own in parts
-            ]
-        )
+        states, labels = self._scored_states(batch), batch.labels
+        chunks = []
+        for rows, answers in zip(states.split(CHUNK_ROWS), labels.split(CHUNK_ROWS), strict=True):
+            chunk = F.cross_entropy(self.decoder.logits(rows).float(), answers, reduction="none")
+            chunks.append(chunk)
+        losses = torch.cat(chunks)
         spread = losses.new_zeros(batch.target.numel()).index_copy_(0, batch.scored, losses)
         return spread.view_as(batch.target).sum(dim=1)
 
     def recompute_activations(self) -> None:
-        def passes() -> tuple[Any, ...]:  # the second must drop what the first did
+        # The recomputation must use the same kernels as the forward pass, to drop the same units.
+        def contexts() -> tuple[Any, ...]:
             return tuple(training_kernels(self.decoder.embedding.device) for _ in range(2))
 
-        self.encoder.activation_checkpointing_enable({"use_reentrant": False, "context_fn": passes})
+        options = {"use_reentrant": False, "context_fn": contexts}
+        self.encoder.activation_checkpointing_enable(options)
 
     def encode(self, batch: Batch) -> Memory:
+        """Encode the sources as the memory that the decoder attends to."""
         if windows := batch.windows:
-            passes = torch.cat([self._run_encoder(each).flatten(0, 1) for each in windows.passes])
-            states = passes.index_select(0, windows.places.flatten())
-            states = states.unflatten(0, windows.places.shape)
+            passes = torch.cat([self._run_encoder(text).flatten(0, 1) for text in windows.passes])
+            states = passes.index_select(0, windows.positions.flatten())
+            states = states.unflatten(0, windows.positions.shape)
         else:
             states = self._run_encoder(batch.source)  # [B, S, D]
         return Memory(KeysValues(states, states, batch.source.mask[:, None, None]))

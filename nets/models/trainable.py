@@ -1,4 +1,4 @@
-"""What the training loop asks of a model, be it a summariser or the frame tagger."""
+"""The interface between the training loop and a model: a summariser or the frame tagger."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -15,11 +15,11 @@ WEIGHTS = "model.safetensors"
 
 
 class Trainable(nn.Module, ABC):
-    """`loss` takes what `collate` makes."""
+    """A model that `Trainer` can train. `loss` takes the batches that `collate` makes."""
 
     seed: int
     fits_fp16 = True
-    uses_every_weight = True  # in every batch, or else workers must look for those left out
+    uses_every_weight = True  # in every batch; if not, DDP must search for unused parameters
     frozen: frozenset[str] = frozenset()  # the weights that LoRA leaves as the backbone has them
 
     @abstractmethod
@@ -39,24 +39,25 @@ class Trainable(nn.Module, ABC):
         """Sum the loss over the batch's labels."""
 
     def rate_factors(self) -> dict[str, float]:
-        """Name the weights that should learn faster than others, with the factor of each."""
+        """Map the name of each weight that should learn faster to its learning-rate multiplier."""
         return {}
 
     def recompute_activations(self) -> None:
-        """Save memory at the cost of time, where the model can."""
+        """Turn on activation checkpointing, if the model has it."""
 
     def stored_tensors(self) -> dict[str, Tensor]:
-        """Collect the weights and lasting buffers. A state dictionary holds tied weights twice."""
-        own, lasting = dict(chain(self.named_parameters(), self.named_buffers())), self.state_dict()
-        return {
-            plain_name(name): tensor.detach() for name, tensor in own.items() if name in lasting
-        }
+        """Collect weights and persistent buffers. Unlike `state_dict`, list a tied weight once."""
+        tensors = chain(self.named_parameters(), self.named_buffers())
+        persistent = self.state_dict()
+        return {plain_name(name): tensor.detach() for name, tensor in tensors if name in persistent}
 
-    def save_weights(self, folder: Path, *, whole: bool = False) -> None:
-        """Save what training changes or, if `whole`, all."""
-        tensors = self.stored_tensors().items()
-        kept = {name: own.contiguous() for name, own in tensors if whole or name not in self.frozen}
-        save_file(kept, folder / WEIGHTS)
+    def save_weights(self, folder: Path, *, include_frozen: bool = False) -> None:
+        tensors = {
+            name: tensor.contiguous()
+            for name, tensor in self.stored_tensors().items()
+            if include_frozen or name not in self.frozen
+        }
+        save_file(tensors, folder / WEIGHTS)
 
     def load_weights(self, folder: Path) -> None:
         weights = load_file(folder / WEIGHTS)

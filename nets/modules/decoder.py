@@ -1,4 +1,4 @@
-"""The one decoder. Its configuration makes it BART's, PEGASUS's, T5's or the papers' new one."""
+"""The Transformer decoder, configurable as BART's, PEGASUS's, T5's or the papers' new one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -42,12 +42,12 @@ class DecoderLayer(nn.Module):
             self.graph_gate = HeadGate(config.heads)
 
     def project(self, memory: Memory) -> Memory:
-        def by(attention: Attention, states: KeysValues) -> KeysValues:
+        def projected(attention: Attention, states: KeysValues) -> KeysValues:
             keys, values = attention.project(states.keys, states.values)
             return KeysValues(keys.contiguous(), values.contiguous(), states.mask)
 
-        nodes = memory.nodes and by(self.graph_attention, memory.nodes)
-        return Memory(by(self.text_attention, memory.tokens), nodes)
+        nodes = projected(self.graph_attention, memory.nodes) if memory.nodes else None
+        return Memory(projected(self.text_attention, memory.tokens), nodes)
 
     def forward(
         self, y: Tensor, memory: Memory, bias: Tensor | None, cache: Cache | None
@@ -87,7 +87,7 @@ class Decoder(nn.Module):
     def __init__(self, config: DecoderConfig, embedding: nn.Parameter, fusion: Fusion | None):
         super().__init__()
         self.config, layer = config, config.layer
-        self.embedding = embedding  # the encoder's
+        self.embedding = embedding  # shared with the encoder
         if config.positions != "sinusoidal":
             columns = layer.width if config.positions == "learned" else layer.heads
             self.positions = nn.Embedding(config.position_rows, columns)
@@ -118,7 +118,7 @@ class Decoder(nn.Module):
             bias = self._relative_bias(positions, start + tokens.shape[1])
         y = self.dropout(y if config.pre_norm else self.norm(y))
         for index, layer in enumerate(self.layers):
-            y = layer(y, memories[index], bias, caches and caches[index])
+            y = layer(y, memories[index], bias, caches[index] if caches else None)
         return self.dropout(self.norm(y)) if config.pre_norm else y
 
     def logits(self, states: Tensor) -> Tensor:

@@ -16,12 +16,12 @@ CHUNK_PRODUCTS = {"cpu": 1 << 17, "cuda": 1 << 26}
 
 @dataclass(frozen=True)
 class Pairs(Tensors):
-    """Which nodes attend to which, sorted by row. Each pair stands in both orders."""
+    """The pairs of nodes that attend to each other, sorted by row. Each is there in both orders."""
 
     rows: Tensor  # [E]
     columns: Tensor  # [E]
     offsets: Tensor  # [nodes + 1], where each row's pairs start
-    mirrored: Tensor  # [E], the place of each pair's reverse
+    mirrored: Tensor  # [E], the index of each pair's reverse
 
     @classmethod
     def of(cls, rows: np.ndarray, columns: np.ndarray, size: int) -> Self:
@@ -57,7 +57,8 @@ class _Dots(torch.autograd.Function):
         )
 
     @staticmethod
-    def backward(ctx: Any, *of_scores: Tensor) -> tuple[Tensor | None, ...]:
-        (queries, keys), pairs, (gradient,) = ctx.saved_tensors, ctx.pairs, of_scores
+    def backward(ctx: Any, *grad_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        queries, keys = ctx.saved_tensors
+        pairs, gradient = ctx.pairs, grad_outputs[0]
         mirrored = gradient.index_select(0, pairs.mirrored)
         return pairs.weighted_sums(gradient, keys), pairs.weighted_sums(mirrored, queries), None

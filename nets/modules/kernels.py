@@ -1,4 +1,7 @@
-"""Quicker stand-ins for three of torch's CPU kernels, which also reach transformers' encoders."""
+"""Faster CPU kernels for dropout, attention and linear layers.
+
+They override torch's functions within a context, so they also reach transformers' encoders.
+"""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -11,25 +14,34 @@ from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
 
-SCORES_KEPT = 1 << 24  # by one attention, for the backward pass
+SCORES_KEPT = 1 << 24  # the most that one attention call keeps for the backward pass
 _LEVELS = 1 << 16
 Kernel = Callable[..., Tensor]
 
 
 def training_kernels(device: torch.device) -> AbstractContextManager[Any]:
-    def attend(query: Tensor, *others: Any, **options: Any) -> Tensor:
-        quicker = query.dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported()
-        return (attention if quicker else F.scaled_dot_product_attention)(query, *others, **options)
+    """Override dropout on a CPU, and bf16 attention on a CPU without AMX."""
 
-    ours: dict[Kernel, Kernel] = {F.dropout: _dropout, F.scaled_dot_product_attention: attend}
-    return _KernelOverrides(ours) if device.type == "cpu" else nullcontext()
+    def attend(query: Tensor, *others: Any, **options: Any) -> Tensor:
+        if query.dtype == torch.bfloat16 and not _has_amx():
+            return attention(query, *others, **options)
+        return F.scaled_dot_product_attention(query, *others, **options)
+
+    if device.type != "cpu":
+        return nullcontext()
+    return _KernelOverrides({F.dropout: _dropout, F.scaled_dot_product_attention: attend})
+
+
+def _has_amx() -> bool:
+    return torch.cpu.get_capabilities().get("amx_tile", False)
 
 
 def packed_linears(device: torch.device) -> AbstractContextManager[Any]:
-    """Lay out each weight once: for a decoding step's few rows, that costs as much as using it.
+    """Override `F.linear` on a CPU, to pack each weight into oneDNN's layout only once.
 
-    The layout is oneDNN's, which on AMD processors is also twice as quick as torch's default for
-    many rows. The weights must not change for as long as the result is kept.
+    For the few rows of a decoding step, packing a weight costs as much as multiplying by it. On AMD
+    processors oneDNN is also twice as quick as torch's default for many rows. The weights must not
+    change while the returned context manager is kept.
     """
     packed: dict[Tensor, Tensor] = {}
 
@@ -51,10 +63,10 @@ def attention(
     is_causal: bool = False,
     scale: float | None = None,
 ) -> Tensor:
-    """Attend by plain bf16 products, which beat torch's fused kernel without the AMX it is for.
+    """Compute attention by plain products. In bf16 without AMX, they beat torch's fused kernel.
 
-    Long inputs go a block of queries at a time, and their scores are computed again for the
-    backward pass, so memory stays linear in length.
+    Long inputs go a block of queries at a time, and their scores are recomputed for the backward
+    pass, so memory stays linear in length.
     """
     query = query * (scale or query.shape[-1] ** -0.5)
     key, value = key.contiguous(), value.contiguous()
@@ -77,7 +89,7 @@ def attention(
 
 
 def _dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """Drop out by 16 bits a value, in a third of the time of torch's whole random numbers."""
+    """Apply dropout with 16 random bits for each value, in a third of torch's time."""
     dropped = min(round(p * _LEVELS), _LEVELS - 1)
     if not training or not dropped:
         return x
@@ -88,9 +100,9 @@ def _dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = F
 
 
 class _KernelOverrides(TorchFunctionMode):
-    def __init__(self, ours: dict[Kernel, Kernel]) -> None:
+    def __init__(self, overrides: dict[Kernel, Kernel]) -> None:
         super().__init__()
-        self.ours = ours
+        self.overrides = overrides
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return self.ours.get(func, func)(*args, **kwargs or {})
+        return self.overrides.get(func, func)(*args, **kwargs or {})

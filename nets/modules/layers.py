@@ -17,7 +17,7 @@ def make_norm(config: LayerConfig) -> nn.Module:
 
 
 class Attention(nn.Module):
-    """Keys and values are projected apart from queries, so that they can be cached."""
+    """Multi-head attention. Keys and values are projected separately, so they can be cached."""
 
     def __init__(self, config: LayerConfig, *, project_output: bool = True) -> None:
         super().__init__()
@@ -47,7 +47,11 @@ class Attention(nn.Module):
         causal: bool = False,
         added: Callable[[Tensor], Tensor] | None = None,
     ) -> Tensor:
-        """Attend. What `added` makes of the heads' results joins them before their projection."""
+        """Attend from `x` to projected keys and values.
+
+        If `added` is given, `added(heads)` is added to the heads' results before the output
+        projection.
+        """
         queries = self.queries(x, len(keys))
         mixed = F.scaled_dot_product_attention(
             queries, keys, values, mask, is_causal=causal, scale=self.scale
@@ -56,10 +60,10 @@ class Attention(nn.Module):
         return self.output(mixed if added is None else mixed + added(mixed))
 
     def along(self, x: Tensor, pairs: Pairs) -> Tensor:
-        """Let the rows of [B, N, D] attend to each other, where they are paired."""
+        """Compute self-attention over [B, N, D], between the paired rows only."""
         queries, keys, values = (
-            own(x).view(x.shape[:2].numel(), self.heads, -1)
-            for own in (self.query, self.key, self.value)
+            projection(x).view(x.shape[:2].numel(), self.heads, -1)
+            for projection in (self.query, self.key, self.value)
         )
         mixed = edge_attention(queries * self.scale, keys, values, pairs)
         return self.output(mixed.view(*x.shape[:2], -1))
@@ -97,17 +101,17 @@ class ZeroLinear(nn.Linear):
 
 
 def root_mean_square(tokens: Tensor, mask: Tensor) -> Tensor:
-    """Take the root mean square of each source's states, [B, 1, 1]: the scale a decoder knows."""
+    """Compute the RMS of each source's states, [B, 1, 1]: the scale that a decoder expects."""
     wide = tokens.detach().to(torch.promote_types(tokens.dtype, torch.float32))
     squares = (wide.square().mean(dim=-1) * mask).sum(dim=1)
     return (squares / mask.sum(dim=1)).sqrt()[:, None, None]
 
 
 class HeadGate(nn.Module):
-    """The share of each head's result that is taken from the graph.
+    """Learns the share of each head's result that is taken from the graph.
 
-    It starts at zero, and training does not take it below. Heads that open in opposite directions
-    would ask opposite things of the one graph encoder.
+    The share starts at zero, and the optimiser keeps it from going below. Heads with opposite signs
+    would send opposite gradients to the one graph encoder.
     """
 
     # Adam moves each weight by about the learning rate, so a matrix moves its output far more in a

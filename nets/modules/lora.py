@@ -13,9 +13,7 @@ def add_adapters(model: nn.Module, frozen: Collection[str], rank: int) -> None:
     """Freeze the named weights, and adapt each linear layer among them but the output layer."""
     from peft import LoraConfig, inject_adapter_in_model
 
-    trained = [
-        own for name, own in model.named_parameters() if own.requires_grad and name not in frozen
-    ]
+    trained = [p for name, p in model.named_parameters() if p.requires_grad and name not in frozen]
     layers = [
         name
         for name, module in model.named_modules()
@@ -35,8 +33,8 @@ def plain_name(name: str) -> str:
 
 def merged(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     """Fold each adapter into its layer's weight."""
-    found = dict(weights)
+    result = dict(weights)
     for layer in [name.removesuffix(_DOWN) for name in weights if name.endswith(_DOWN)]:
-        parts = found[f"{layer}.weight"], found.pop(layer + _UP), found.pop(layer + _DOWN)
-        found[f"{layer}.weight"] = torch.addmm(*parts, alpha=SCALE)
-    return found
+        up, down = result.pop(layer + _UP), result.pop(layer + _DOWN)
+        result[f"{layer}.weight"] = torch.addmm(result[f"{layer}.weight"], up, down, alpha=SCALE)
+    return result

@@ -17,9 +17,10 @@ def cross_entropy(
 
 
 class _Chunked(torch.autograd.Function):
-    """The loss is the last thing computed, so each chunk's gradients can be taken at once.
+    """Computes the loss and its gradients in the forward pass, a chunk of rows at a time.
 
-    They are those of the summed loss, at most 1 for each logit, which fp16 holds without scaling.
+    Nothing follows the loss, so the backward pass only has to scale the gradients. Those of the
+    summed loss are at most 1 for each logit, which fp16 holds without loss scaling.
     """
 
     @staticmethod
@@ -30,23 +31,25 @@ class _Chunked(torch.autograd.Function):
         bias: Tensor | None,
         labels: Tensor,
         smoothing: float,
-        learning: bool,
+        needs_grad: bool,
     ) -> Tensor:
-        total, of_states, of_weight, of_bias = weight.new_zeros(()), [], None, None
+        total = weight.new_zeros(())
+        grad_states, grad_weight, grad_bias = [], None, None
         for rows, answers in zip(states.split(CHUNK_ROWS), labels.split(CHUNK_ROWS), strict=True):
             scores = F.linear(rows, weight, bias)  # [rows, V]
-            numbers, scores = scores.dtype, scores.log_softmax(1, dtype=weight.dtype)
+            dtype = scores.dtype  # autocast's
+            scores = scores.log_softmax(1, dtype=weight.dtype)
             right = scores.gather(1, answers[:, None])
             total -= (1 - smoothing) * right.sum() + smoothing * scores.sum() / len(weight)
-            if learning:
+            if needs_grad:
                 errors = scores.exp_().sub_(smoothing / len(weight))
                 errors.scatter_add_(1, answers[:, None], torch.full_like(right, smoothing - 1))
-                narrow = errors.to(numbers)  # autocast would make one copy for each product
-                of_states.append(narrow @ weight)
-                of_weight = _added(of_weight, (narrow.T @ rows).to(weight.dtype))
-                of_bias = None if bias is None else _added(of_bias, errors.sum(0))
-        if learning:
-            ctx.gradients = torch.cat(of_states).to(states.dtype), of_weight, of_bias
+                narrow = errors.to(dtype)  # autocast would make one copy for each product
+                grad_states.append(narrow @ weight)
+                grad_weight = _added(grad_weight, (narrow.T @ rows).to(weight.dtype))
+                grad_bias = None if bias is None else _added(grad_bias, errors.sum(0))
+        if needs_grad:
+            ctx.gradients = torch.cat(grad_states).to(states.dtype), grad_weight, grad_bias
         return total
 
     @staticmethod

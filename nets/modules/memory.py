@@ -1,4 +1,4 @@
-"""What the decoder attends to: the encoded source, and its own past."""
+"""What the decoder attends to: the encoded source, and its cache of earlier tokens."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -24,7 +24,8 @@ class Memory:
     nodes: KeysValues | None = None
 
     def select(self, sources: Tensor) -> "Memory":
-        return Memory(self.tokens.select(sources), self.nodes and self.nodes.select(sources))
+        nodes = self.nodes.select(sources) if self.nodes else None
+        return Memory(self.tokens.select(sources), nodes)
 
 
 class Cache(Protocol):

@@ -1,4 +1,4 @@
-"""The ways in which a Transformer knows where a token stands."""
+"""Position encodings: sinusoids, T5's relative buckets, and learned tables made longer."""
 
 import math
 

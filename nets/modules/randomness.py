@@ -1,4 +1,4 @@
-"""Dropout that leaves the backbone's draws alone."""
+"""A separate random stream for the graph branch's dropout."""
 
 import zlib
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ import torch
 
 
 @contextmanager
-def own_randomness(device: torch.device) -> Iterator[None]:
-    """Draw from a stream that branches off the device's, and then put that one back.
+def forked_rng(device: torch.device) -> Iterator[None]:
+    """Draw from a stream that is seeded from the device's generator, and then restore that.
 
-    So with one seed, a backbone drops the same units with a graph and without one.
+    With one seed, a backbone therefore drops the same units with a graph and without one.
     """
     generator = torch.default_generator
     if device.type == "cuda":

@@ -17,7 +17,7 @@ _torch_scatter: ModuleType | None = None
 
 
 def use_backend(name: ScatterBackend) -> None:
-    """Set the whole process's backend. Both give the same results, so a model names neither."""
+    """Set the whole process's backend. Both give the same results, so models do not store it."""
     global _torch_scatter
     _torch_scatter = import_module(name) if name == "torch_scatter" else None
 

@@ -1,1 +1,1 @@
-"""The training loop, and what it needs."""
+"""The training loop, the trainer, its optimiser and the learning-rate schedule."""

@@ -15,6 +15,8 @@ CURVE_POINTS = 1000
 
 
 class Shards(Protocol):
+    """Examples in shards, which are loaded one at a time."""
+
     sizes: list[int]
 
     def shard(self, index: int) -> Sequence[Any]: ...
@@ -22,7 +24,7 @@ class Shards(Protocol):
 
 @dataclass
 class Progress:
-    """With the weights and the optimiser's moments, all that resuming needs."""
+    """The state of the loop. Resuming needs this, the weights and the optimiser's state."""
 
     steps: int
     step: int = 0
@@ -50,7 +52,7 @@ def iter_shards(shards: Shards) -> Iterator[Sequence[Any]]:
 def fit(
     trainer: Trainer, train: Shards, validation: Shards | None, progress: Progress
 ) -> Iterator[None]:
-    """Carry on from `progress`, yielding after each step for the caller to save and report."""
+    """Train from `progress` on, yielding after each step so the caller can save and report."""
     settings = trainer.settings
     prefetched = _prefetched(trainer, train, progress.step + 1)
     while not progress.finished(settings.patience):

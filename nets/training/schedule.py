@@ -1,4 +1,4 @@
-"""How long training lasts, and the learning rates along the way. Needs no torch."""
+"""The number of training steps, and the learning rate at each. Importing this needs no torch."""
 
 import math
 from dataclasses import replace
@@ -24,7 +24,7 @@ def validation_interval(settings: TrainSettings, steps: int) -> int:
 def with_defaults(
     settings: TrainSettings, model_type: str, examples: int, lora_rank: int | None = None
 ) -> TrainSettings:
-    """Fill in every setting that was left open."""
+    """Fill in the steps, the validation interval and the learning rates, where they are None."""
     steps = step_count(settings, examples)
 
     def filled(rate: Rate, default: float) -> Rate:
@@ -57,10 +57,11 @@ def learning_rate(settings: TrainSettings, rate: Rate, step: int) -> float:
 
 
 def opening_share(settings: TrainSettings, step: int) -> float:
-    """Give the share to which new gates are opened after a step, which is 0 after the first few.
+    """Return the minimum share of a new `HeadGate` after a step. It is 0 after the first few.
 
-    A graph that is of no use yet keeps its gates shut, and behind them it never learns. They are
-    opened less if the learning rate is too low to shut them again soon.
+    A graph branch that is of no use yet keeps its gates shut, and then gets no gradient to learn
+    from. So the gates are forced open, though less far if the learning rate is too low to shut them
+    again soon.
     """
     steps = min(OPENING_STEPS, (settings.steps or 0) // 10)
     if step > steps:

@@ -1,4 +1,4 @@
-"""The neural frame parser: it corrects a lexicon's judgements by reading the sentence.
+"""The neural frame parser: it rescores the lexicon's proposals in their sentence's context.
 
 Beside the letters of `nets`, shapes are written with these:
 

@@ -1,4 +1,4 @@
-"""Sentences to tensors. Words, candidates and spans are laid end to end, with no padding."""
+"""Collate the tagger's sentences. Words, candidates and spans are concatenated, not padded."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ OVERLAPS = 5  # a span lies before its target, after it, on it exactly, around i
 @dataclass(frozen=True)
 class Words(Tensors):
     sentences: list[np.ndarray]  # the subwords of each
-    subwords: Tensor  # [N], the place of each word's first
+    subwords: Tensor  # [N], the index of each word's first subword
     syntax: Tensor  # [N, 2], tag and relation
 
 
@@ -27,7 +27,7 @@ class Targets(Tensors):
     priors: Tensor  # [C]
     kinds: Tensor  # [C, 2], buckets of length and of sightings
     answers: Tensor  # [C]
-    candidates: Tensor  # [F], whose frame this is
+    candidates: Tensor  # [F], the index of each frame's candidate
     frames: Tensor  # [F]
     frame_priors: Tensor  # [F]
     frame_answers: Tensor  # [F]
@@ -90,7 +90,7 @@ def collate_arguments(examples: Sequence[Tagged]) -> Arguments:
     counts = [len(example.predicates) for example in examples]
     lengths, offsets = np.repeat(sizes, counts), np.repeat(sizes.cumsum() - sizes, counts)
     span_counts = lengths * (lengths + 1) // 2
-    longest, width = lengths.max(), roles["place"].max(initial=0) + 1
+    longest, width = lengths.max(), roles["position"].max(initial=0) + 1
 
     def span_of(rows: np.ndarray) -> np.ndarray:
         owner = rows["predicate"]
@@ -99,7 +99,7 @@ def collate_arguments(examples: Sequence[Tagged]) -> Arguments:
 
     def by_role(values: np.ndarray, fill: int = 0) -> np.ndarray:
         padded = np.full((len(predicates), width), fill)
-        padded[roles["predicate"], roles["place"]] = values
+        padded[roles["predicate"], roles["position"]] = values
         return padded
 
     parts = [_syntax(example, longest) for example in examples if len(example.predicates)]
@@ -110,8 +110,8 @@ def collate_arguments(examples: Sequence[Tagged]) -> Arguments:
     hinted, strength = phrases[hints["phrase"]], hints["prior"] / SCALE
     word_hints = np.zeros((len(predicates), longest, width), np.float32)
     span_hints = np.zeros((len(spans), width), np.float32)
-    np.maximum.at(word_hints, (hinted["predicate"], hinted["head"], hints["place"]), strength)
-    np.maximum.at(span_hints, (span_of(hinted), hints["place"]), strength)
+    np.maximum.at(word_hints, (hinted["predicate"], hinted["head"], hints["position"]), strength)
+    np.maximum.at(span_hints, (span_of(hinted), hints["position"]), strength)
     return Arguments(
         frames=_tensor(predicates["frame"]),
         heads=_tensor(predicates["head"]),
@@ -148,12 +148,15 @@ def _syntax(example: Tagged, longest: int) -> tuple[np.ndarray, np.ndarray, np.n
 
 
 def _joined(examples: Sequence[Tagged], name: str, **references: str) -> np.ndarray:
-    """Join the examples' tables. `references` names the table whose rows a field counts."""
+    """Concatenate one table of all examples, and shift the fields that index another table.
+
+    `references` maps each such field to the name of that table.
+    """
     tables = [getattr(example, name) for example in examples]
     joined = np.concatenate(tables)
     for field, other in references.items():
         sizes = np.array([len(getattr(example, other)) for example in examples])
-        joined[field] += np.repeat(sizes.cumsum() - sizes, [len(each) for each in tables])
+        joined[field] += np.repeat(sizes.cumsum() - sizes, [len(table) for table in tables])
     return joined
 
 

@@ -14,7 +14,7 @@ ROW = 512  # subwords; attention costs the square of a row's length
 
 
 class SentenceEncoder(nn.Module):
-    """Gives each subword its state below the trained layers, and above them."""
+    """Encodes each subword as its states below and above the trained layers, concatenated."""
 
     def __init__(self, fields: dict[str, Any], trained_layers: int) -> None:
         super().__init__()
@@ -38,20 +38,20 @@ class SentenceEncoder(nn.Module):
 
     def forward(self, sentences: Sequence[np.ndarray]) -> Tensor:
         """Encode the sentences as [subwords, 2 × the backbone's width]."""
-        known = self._frozen_states if self.training else {}
-        new = {key: ids for ids in sentences if (key := ids.tobytes()) not in known}
+        cache = self._frozen_states if self.training else {}
+        new = {key: ids for ids in sentences if (key := ids.tobytes()) not in cache}
         with torch.no_grad():
             embedded = [self._embed(ids) for ids in new.values()]
-            known.update(zip(new, _run_layers(self.layers[: self.frozen], embedded), strict=True))
-        lower = [known[ids.tobytes()] for ids in sentences]
+            cache.update(zip(new, _run_layers(self.layers[: self.frozen], embedded), strict=True))
+        lower = [cache[ids.tobytes()] for ids in sentences]
         upper = _run_layers(self.layers[self.frozen :], lower)
         return torch.cat([torch.cat(lower), torch.cat(upper)], -1).float()
 
     def _embed(self, ids: np.ndarray) -> Tensor:
         device = self.embeddings.word_embeddings.weight.device
-        places = torch.arange(len(ids), device=device) + self.first_position
+        indices = torch.arange(len(ids), device=device) + self.first_position
         tokens = torch.tensor(ids).to(device, non_blocking=True)
-        positions = places.clamp(max=self.last_position)
+        positions = indices.clamp(max=self.last_position)
         return self.embeddings(tokens[None], position_ids=positions[None])[0]
 
 

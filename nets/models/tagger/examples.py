@@ -1,4 +1,4 @@
-"""One sentence as the tagger takes it: tables of integers, with what the lexicon makes of it."""
+"""One sentence as the tagger takes it: tables of integers, with the lexicon's priors."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,10 +16,10 @@ TABLES = {
     "candidates": ("first", "last", "head", "prior", "sightings", "answer"),
     "senses": ("candidate", "frame", "prior", "answer"),
     "predicates": ("first", "last", "head", "frame"),
-    # A role's `place` is among those of its predicate. It is `filled` by `first` to `last`, or not.
-    "roles": ("predicate", "place", "label", "name", "core", "prior", "filled", "first", "last"),
+    # `position` counts a predicate's roles. A `filled` role has the words `first` to `last`.
+    "roles": ("predicate", "position", "label", "name", "core", "prior", "filled", "first", "last"),
     "phrases": ("predicate", "slot", "head", "first", "last"),
-    "hints": ("phrase", "place", "prior"),
+    "hints": ("phrase", "position", "prior"),
 }
 
 

@@ -1,4 +1,4 @@
-"""Starting a tagger from a backbone, and the folder that holds all of a trained one."""
+"""Initialise a tagger from a backbone, save it to a folder, and load it again."""
 
 import json
 from dataclasses import asdict
@@ -22,22 +22,22 @@ def start_tagger(
     backbone: Path, settings: TaggerSettings, inventory: Inventory, seed: int
 ) -> tuple[Tagger, set[str]]:
     """Build a tagger on a BERT or RoBERTa, and name its pretrained weights."""
-    theirs = AutoModel.from_pretrained(backbone, add_pooling_layer=False)
-    size = with_vocabulary(theirs, Tokenizer(backbone).size).config.vocab_size
+    pretrained = AutoModel.from_pretrained(backbone, add_pooling_layer=False)
+    size = with_vocabulary(pretrained, Tokenizer(backbone).size).config.vocab_size
     config = AutoConfig.from_pretrained(backbone, vocab_size=size)
     layers = min(settings.layers, config.num_hidden_layers)
     shortened = ModelSettings(encoder_layers=layers, dropout=settings.dropout)
     encoder = encoder_config(config, shortened, 0)
     torch.manual_seed(seed)
     model = Tagger(TaggerArchitecture(settings, inventory, seed, encoder, Thresholds()))
-    model.encoder.embeddings.load_state_dict(theirs.embeddings.state_dict())
-    for ours, layer in zip(model.encoder.layers, theirs.encoder.layer, strict=False):
-        ours.load_state_dict(layer.state_dict())
+    model.encoder.embeddings.load_state_dict(pretrained.embeddings.state_dict())
+    for layer, source in zip(model.encoder.layers, pretrained.encoder.layer, strict=False):
+        layer.load_state_dict(source.state_dict())
     return model, {name for name, _ in model.encoder.named_parameters("encoder")}
 
 
 def save_tagger(model: Tagger, backbone: Path, folder: Path) -> None:
-    """Save the tagger with its tokenizer. `backbone` is any folder that has that."""
+    """Save the tagger, with a copy of the tokenizer in the folder `backbone`."""
     description = TAGGER.stamped(asdict(model.architecture))
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
     model.save_weights(folder)

@@ -1,4 +1,4 @@
-"""The tagger's heads. Each adds to the lexicon's logarithms, and starts by adding little."""
+"""The tagger's heads. Each adds a correction, small at first, to the lexicon's log priors."""
 
 import torch
 import torch.nn.functional as F
@@ -33,7 +33,7 @@ class Features(nn.Module):
 
 
 class TargetHead(nn.Module):
-    """Whether each candidate is a target, and which of its lexical units' frames it evokes."""
+    """Predicts whether each candidate is a target, and which of its frames it evokes."""
 
     def __init__(self, encoded: int, settings: TaggerSettings, inventory: Inventory) -> None:
         super().__init__()
@@ -104,8 +104,9 @@ class ArgumentHead(nn.Module):
         scores = fit + self.span(F.relu(span + self.shapes(batch.shapes)))
         scores = (scores + self.trust[1] * batch.span_hints).clamp(*SCORE_RANGE)
 
-        own = torch.arange(predicates, device=words.device), batch.heads - batch.words[:, 0]
-        unfilled = (roles @ self.unfilled(words[own])[..., None])[..., 0]
+        heads = batch.heads - batch.words[:, 0]  # counted within each sentence
+        targets = words[torch.arange(predicates, device=words.device), heads]  # [P, D]
+        unfilled = (roles @ self.unfilled(targets)[..., None])[..., 0]
         # The first term offsets the number of spans, which grows as the square of the length.
         unfilled = unfilled + 2 * batch.lengths[:, None].log() - self.trust[2] * batch.role_priors
         unfilled = unfilled.clamp(*SCORE_RANGE)
@@ -113,7 +114,7 @@ class ArgumentHead(nn.Module):
         return scores - totals.index_select(0, batch.owners), unfilled - totals
 
     def _words(self, states: Tensor, batch: Arguments) -> Tensor:
-        """Encode each sentence as each of its predicates sees it."""
+        """Encode each sentence once for each of its predicates, conditioned on that predicate."""
         scale, shift = self.target(states[batch.heads])[:, None].chunk(2, -1)
         words = F.embedding(batch.words, states) * (1 + scale.tanh()) + shift
         words = words + self.frames(batch.frames[:, None, None]) + self.places(batch.places)

@@ -1,4 +1,4 @@
-"""The frame tagger: one pass of an encoder serves all the targets of a sentence."""
+"""The frame tagger, which encodes a sentence once for all of its targets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,10 +68,10 @@ class Tagger(Trainable):
         odds, frames, spans, unfilled = self(batch)
         targets, arguments = batch.targets, batch.arguments
         answers = targets.answers * (1 - smoothing) + smoothing / 2
-        of_targets = F.binary_cross_entropy_with_logits(odds, answers, reduction="none")
-        # Selecting by a mask would make the host wait for its count.
+        target_losses = F.binary_cross_entropy_with_logits(odds, answers, reduction="none")
+        # Indexing by a mask would synchronise with the GPU, and `where` does not.
         return (
-            of_targets.where(targets.answers != UNKNOWN, 0).sum()
+            target_losses.where(targets.answers != UNKNOWN, 0).sum()
             - frames.where(targets.frame_answers == 1, 0).sum()
             - spans.gather(0, arguments.answers).where(arguments.filled == 1, 0).sum()
             - unfilled.where(arguments.filled == 0, 0).sum()

@@ -15,7 +15,7 @@ class TaggerSettings:
 
 @dataclass
 class Thresholds:
-    """The chance that a target or an element needs. They play no part in training."""
+    """The probability that a target or an element must exceed. Training does not use them."""
 
     target: float = 0.4
     element: float = 0.35

@@ -1,4 +1,4 @@
-"""Where words and spans lie in a dependency tree, as small categories."""
+"""Bucketed features of the positions of words and spans in a dependency tree."""
 
 import numpy as np
 
@@ -17,8 +17,8 @@ def bucket(counts: np.ndarray) -> np.ndarray:
 
 def distances(words: int, first: np.ndarray, last: np.ndarray) -> np.ndarray:
     """Tell how far, and on which side of each target, each word is: [P, N]."""
-    places = np.arange(words)
-    before, after = first[:, None] - places, places - last[:, None]
+    indices = np.arange(words)
+    before, after = first[:, None] - indices, indices - last[:, None]
     return np.where(before > 0, _LEVELS + bucket(before), bucket(after))
 
 
@@ -55,11 +55,13 @@ def spans(heads: np.ndarray, above: np.ndarray) -> tuple[np.ndarray, ...]:
     arcs = np.pad((heads[:, None] == np.arange(size)).cumsum(0).cumsum(1), (1, 0))
     end = last + 1
     within = arcs[end, end] - arcs[first, end] - arcs[end, first] + arcs[first, first]
-    pieces, cut = end - first - within, arcs[size, end] - arcs[size, first] - within
-    shape = ((np.clip(pieces, 1, 4) - 1) * 4 + np.minimum(cut, 3)) * _LEVELS + bucket(end - first)
+    pieces, cut_off = end - first - within, arcs[size, end] - arcs[size, first] - within
+    shape = ((np.clip(pieces, 1, 4) - 1) * 4 + np.minimum(cut_off, 3)) * _LEVELS + bucket(
+        end - first
+    )
     return first, last, highest, shape
 
 
 def span_number(size: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """Compute a span's place in the order of `spans`."""
+    """Compute a span's index in the order of `spans`."""
     return first * size - first * (first + 1) // 2 + last
