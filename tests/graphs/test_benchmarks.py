@@ -33,6 +33,7 @@ def test_mentions_match_by_head_and_only_once():
     assert conll_scores([(gold, [[ada, they], [ada_and_bob, she]])])["muc"] == 0
 
 
+@pytest.mark.usefixtures("short_lived_jvms")
 def test_quality_is_measured_against_the_gold_file(tmp_path):
     """The gold trees make "red" a predicate, which spaCy does not."""
     treebank = conllu(

@@ -30,16 +30,16 @@ def test_blocks_are_bounded_and_lose_only_white_space(piece, times):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_blocks_hold_whole_hard_wrapped_paragraphs(newline):
     paragraph = newline.join(textwrap.wrap(" ".join([SENTENCE] * 5), 60))
-    found = blocks((newline * 2).join([paragraph] * 20))
-    assert len(found) > 1
-    assert all(set(block.split(newline * 2)) == {paragraph} for block in found)
+    pieces = blocks((newline * 2).join([paragraph] * 20))
+    assert len(pieces) > 1
+    assert all(set(block.split(newline * 2)) == {paragraph} for block in pieces)
 
 
 @pytest.mark.parametrize("sentence", [SENTENCE, "prices -lrb- of oil -rrb- rise again ."])
 def test_a_long_paragraph_is_split_between_sentences(sentence):
-    found = blocks(textwrap.fill(" ".join([sentence] * 200), 70, break_on_hyphens=False))
-    assert len(found) > 1
-    assert all(block.split()[-2:] == sentence.split()[-2:] for block in found)
+    pieces = blocks(textwrap.fill(" ".join([sentence] * 200), 70, break_on_hyphens=False))
+    assert len(pieces) > 1
+    assert all(block.split()[-2:] == sentence.split()[-2:] for block in pieces)
 
 
 def test_a_sentence_of_2000_words_is_split_between_words():

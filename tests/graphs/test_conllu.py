@@ -71,11 +71,11 @@ def test_blocks_of_a_long_document_give_its_whole_graph_and_chains(load, gold):
         "./PUNCT/2/punct"
         for i in range(300)
     ]
-    whole = gold(*sentences)
+    unsplit = gold(*sentences)
     others = "".join(conllu(*sentences[:3], f"other{i}/X/0/root") for i in range(80))
-    [document] = parse_documents(load(others + conllu(*sentences), True), [whole.text])
+    [document] = parse_documents(load(others + conllu(*sentences), True), [unsplit.text])
     assert len(document.blocks) > 2
-    assert edges(document, coref="parser") == edges(whole, coref="parser")
+    assert edges(document, coref="parser") == edges(unsplit, coref="parser")
     assert chains(document, coref="parser")[0] == ["name0", "name100", "name200"]
 
 
@@ -83,8 +83,8 @@ def test_a_block_may_start_in_mid_sentence(load, gold):
     sentence = " ".join(f"word{i}/NOUN/{i}/nmod" for i in range(2000))
     text = gold(sentence).text
     [document] = parse_documents(load(conllu(sentence)), [text])
-    found = [form for start, block in document.blocks for form in forms(text[start:], block)]
-    assert found == text.split()
+    words = [form for start, block in document.blocks for form in forms(text[start:], block)]
+    assert words == text.split()
 
 
 def test_windows_line_ends_and_byte_order_mark(load):

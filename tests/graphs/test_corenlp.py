@@ -27,7 +27,7 @@ STALLS, CRASHES = "a" * 99, "xy" * 50_000
 
 
 @pytest.fixture(scope="module")
-def home():
+def home(short_lived_jvms):
     return fetch_corenlp()
 
 
@@ -48,7 +48,7 @@ def sentences(parser, text):
 
 
 def jvms(parent=None):
-    return {own for own in alive(psutil.Process(parent).children()) if own.name() == "java"}
+    return {child for child in alive(psutil.Process(parent).children()) if child.name() == "java"}
 
 
 def test_utf16_offsets_become_characters(parser):

@@ -9,7 +9,9 @@ TEXTS = ["Ada sold the old mill.", "It shut."]
 
 
 def graph(spans, edges=()):
-    return read_graph({"nodes": [{"spans": own} for own in spans], "edges": edges}, TEXTS)
+    return read_graph(
+        {"nodes": [{"spans": node_spans} for node_spans in spans], "edges": edges}, TEXTS
+    )
 
 
 def test_numbers_of_any_kind_and_ids_name_the_same_graph():
@@ -47,10 +49,15 @@ def test_a_phrase_must_be_what_its_span_covers():
 
 def test_a_cut_clips_spans_and_keeps_the_wordless_nodes_that_lead_to_what_is_read():
     spans = [[], [[0, 0, 3], [1, 0, 2]], [[0, 9, 21]], [[1, 3, 7]], [], []]
-    cut = cut_graph(graph(spans, [[0, 1], [0, 2], [1, 3], [3, 4], [5, 0]]), [16])
-    assert [[p.text for p in node.phrases] for node in cut.nodes] == [[], ["Ada"], ["the old"], []]
-    assert cut.edges == [(0, 1), (0, 2), (3, 0)]
-    arrays = align(cut, [np.array([[0, 3], [4, 8], [9, 12], [13, 16]])], [1])
+    truncated = cut_graph(graph(spans, [[0, 1], [0, 2], [1, 3], [3, 4], [5, 0]]), [16])
+    assert [[p.text for p in node.phrases] for node in truncated.nodes] == [
+        [],
+        ["Ada"],
+        ["the old"],
+        [],
+    ]
+    assert truncated.edges == [(0, 1), (0, 2), (3, 0)]
+    arrays = align(truncated, [np.array([[0, 3], [4, 8], [9, 12], [13, 16]])], [1])
     assert (arrays.size, arrays.nodes.tolist(), arrays.tokens.tolist()) == (4, [1, 2, 2], [1, 3, 4])
     assert arrays.edges.tolist() == [[0, 1], [0, 2], [3, 0]]
 

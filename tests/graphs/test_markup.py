@@ -33,12 +33,12 @@ def graph_of(parser, text):
     ],
 )
 def test_markup_gives_the_graph_of_the_clean_text_with_true_offsets(spacy_parser, marked, clean):
-    ours, expected = graph_of(spacy_parser, marked), graph_of(spacy_parser, clean)
-    assert ours.edges == expected.edges and is_marked_up(marked) and not is_marked_up(clean)
-    for node, other in zip(ours.nodes, expected.nodes, strict=True):
+    graph, expected = graph_of(spacy_parser, marked), graph_of(spacy_parser, clean)
+    assert graph.edges == expected.edges and is_marked_up(marked) and not is_marked_up(clean)
+    for node, other in zip(graph.nodes, expected.nodes, strict=True):
         assert (node.type, node.label) == (other.type, other.label)
-        words = [plain(marked[own.start : own.end]).split() for own in node.phrases]
-        assert words == [own.text.split() for own in other.phrases]
+        words = [plain(marked[phrase.start : phrase.end]).split() for phrase in node.phrases]
+        assert words == [phrase.text.split() for phrase in other.phrases]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_markup_gives_the_graph_of_the_clean_text_with_true_offsets(spacy_parser
 def test_each_speaker_has_an_i_of_their_own(spacy_parser, labels):
     text = dialogue(*labels)
     turns = [
-        [text.count("\n", 0, own.start) for own in node.phrases if own.text == "I"]
+        [text.count("\n", 0, phrase.start) for phrase in node.phrases if phrase.text == "I"]
         for node in graph_of(spacy_parser, text).nodes
     ]
     assert list(filter(None, turns)) == [[0, 2], [1]] and is_marked_up(text)

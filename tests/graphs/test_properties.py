@@ -101,14 +101,14 @@ def check_alignment(documents, graph):
     states = random.random(length)
     means, sentences = {}, []
     for number, node in enumerate(graph.nodes):
-        found = []
+        phrase_means = []
         for document, start, end, sentence, _ in node.phrases:
             spans = enumerate(offsets[document], starts[document])
             if tokens := [token for token, (a, b) in spans if max(a, start) < min(b, end)]:
-                found.append((states[tokens].mean(), sentence))
-        if found:
-            means[number] = np.mean([mean for mean, _ in found])
-            sentences.append(found[0][1])
+                phrase_means.append((states[tokens].mean(), sentence))
+        if phrase_means:
+            means[number] = np.mean([mean for mean, _ in phrase_means])
+            sentences.append(phrase_means[0][1])
 
     aligned = align(graph, offsets, starts)
     pooled = np.bincount(aligned.nodes, aligned.weights * states[aligned.tokens])

@@ -78,8 +78,8 @@ def test_a_relative_pronoun_joins_its_noun(gold):
 
 def test_a_possessor_inside_a_mention_keeps_its_own_chain(gold):
     document = gold(EINSTEIN, PRIZE, "It/PRON/2/nsubj/Entity=(2) held/VERB/0/root")
-    found = nodes(document, coref="parser")
-    assert ["Albert Einstein", "He", "his"] in found and ["theory", "It"] in found
+    phrases = nodes(document, coref="parser")
+    assert ["Albert Einstein", "He", "his"] in phrases and ["theory", "It"] in phrases
     assert ("theory", "Albert Einstein") in edges(document, coref="parser")
 
 
@@ -112,8 +112,8 @@ def test_a_first_conjunct_does_not_stand_for_its_coordination(gold):
     pair = "Ada/PROPN/0/root/Entity=(1{} and/CCONJ/3/cc Bob/PROPN/1/conj/Entity=1)"
     later = "They/PRON/2/nsubj/Entity=(1) left/VERB/0/root", "She/PRON/0/root/Entity=(2)"
     assert nodes(gold(pair.format(""), *later), coref="parser")[0] == ["Ada and Bob", "They"]
-    found = nodes(gold(pair.format("(2)"), *later), coref="parser")
-    assert found[:3] == [["Ada", "She"], ["Bob"], ["They"]]
+    phrases = nodes(gold(pair.format("(2)"), *later), coref="parser")
+    assert phrases[:3] == [["Ada", "She"], ["Bob"], ["They"]]
 
 
 def test_crossing_mentions_leave_phrases_apart(gold):

@@ -46,8 +46,8 @@ APART = {
 }
 
 
-def share_a_chain(found, one, other):
-    return any(one in chain and other in chain for chain in found)
+def share_a_chain(resolved, one, other):
+    return any(one in chain and other in chain for chain in resolved)
 
 
 @pytest.mark.parametrize("case", LINKED)

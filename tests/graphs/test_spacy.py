@@ -123,9 +123,9 @@ def test_the_quick_pipeline_annotates_as_spacys_own(ruled):
     for nlp in (quick, plain) if ruled else ():
         nlp.add_pipe("entity_ruler", before="ner").add_patterns([{"label": "X", "pattern": "mill"}])
     texts = [*UD_TREES, "", "Mill", *(story(random.Random(n), n % 9 + 1)[0] for n in range(40))]
-    found = CpuPipeline(quick)([quick.make_doc(text) for text in texts])
-    assert [doc.to_json() for doc in found] == [plain(text).to_json() for text in texts]
-    assert any(own.label_ == "X" for doc in found for own in doc.ents) == ruled
+    docs = CpuPipeline(quick)([quick.make_doc(text) for text in texts])
+    assert [doc.to_json() for doc in docs] == [plain(text).to_json() for text in texts]
+    assert any(entity.label_ == "X" for doc in docs for entity in doc.ents) == ruled
 
 
 def test_a_parsers_scores_do_not_depend_on_the_rest_of_its_batch():
@@ -134,7 +134,7 @@ def test_a_parsers_scores_do_not_depend_on_the_rest_of_its_batch():
     docs = [nlp.get_pipe("tok2vec")(nlp.make_doc(text)) for text in UD_TREES]
     for component in map(nlp.get_pipe, ["parser", "ner"]):
 
-        def first_scores(batch, own=component):
-            return own.model.predict(batch).predict(own.moves.init_batch(batch)).tolist()
+        def first_scores(batch, pipe=component):
+            return pipe.model.predict(batch).predict(pipe.moves.init_batch(batch)).tolist()
 
         assert first_scores(docs) == [first_scores([doc])[0] for doc in docs]

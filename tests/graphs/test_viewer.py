@@ -94,16 +94,16 @@ def tab(browser):
         yield tab
 
 
-def long_page(attention=()):
-    """Make 600 words a node each, but for "Ada", which opens each of 30 lines and has 30 edges."""
+def long_page(attention=(), lines=30):
+    """Make lines of 20 words, a node each. One more node, "Ada", opens every line."""
     text = "\n".join(
-        " ".join(["Ada", *(f"w{20 * a + b}" for b in range(1, 21))]) for a in range(30)
+        " ".join(["Ada", *(f"w{20 * a + b}" for b in range(1, 21))]) for a in range(lines)
     )
     ada = {"spans": [[0, *word.span()] for word in re.finditer("Ada", text)]}
     words = [{"spans": [[0, *word.span()]]} for word in re.finditer(r"w\d+", text)]
-    edges = [[n, 0 if n % 20 == 1 else n - 1] for n in range(1, 601)]
+    edges = [[n, 0 if n % 20 == 1 else n - 1] for n in range(1, len(words) + 1)]
     nodes = [ada, *words, {"spans": [], "label": "<b>topic"}]
-    graph = read_graph({"nodes": nodes, "edges": [*edges, [601, 5]]}, [text])
+    graph = read_graph({"nodes": nodes, "edges": [*edges, [len(words) + 1, 5]]}, [text])
     return page(graph, [text], ["a.txt"], attention)
 
 
@@ -132,7 +132,7 @@ def test_labels_of_a_long_text_are_readable_at_first_and_around_a_chosen_node(ta
 
 
 def test_a_drag_moves_the_graph_and_chooses_nothing(tab):
-    tab.set_content(long_page())
+    tab.set_content(long_page(lines=3))
     ada = tab.locator(".node").first
     before = ada.bounding_box()["x"]
     drag(tab, ada, 80)
@@ -165,7 +165,7 @@ def test_search_finds_nodes_and_next_mention_walks_the_text(tab):
 
 
 def test_a_node_without_a_phrase_can_be_chosen(tab):
-    tab.set_content(long_page())
+    tab.set_content(long_page(lines=3))
     tab.fill("#search", "w5")
     tab.locator(".node").last.click()
     assert tab.inner_text("#mention") == "Not in the text · <b>topic" and tab.is_disabled("#next")

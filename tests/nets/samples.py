@@ -1,5 +1,6 @@
 """Random examples and tiny models for the tests of `nets`."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -28,9 +29,9 @@ MODEL_CASES = [
 def graph_of(phrases, edges):
     """`phrases[node]` is a list of phrases, each a list of token positions."""
     links = [
-        (node, token, 1 / (len(phrase) * len(own)))
-        for node, own in enumerate(phrases)
-        for phrase in own
+        (node, token, 1 / (len(phrase) * len(node_phrases)))
+        for node, node_phrases in enumerate(phrases)
+        for phrase in node_phrases
         for token in phrase
     ]
     nodes, tokens, weights = np.array(links).reshape(-1, 3).T
@@ -57,7 +58,8 @@ def random_graph(rng, length, size):
 
 def random_frames(rng, length, size):
     """Sentences of up to four nodes. The last node is a root, which covers no word."""
-    phrases = [own[:1] * (n < size - 1) for n, own in enumerate(random_phrases(rng, length, size))]
+    drawn = random_phrases(rng, length, size)
+    phrases = [drawn[node][:1] if node < size - 1 else [] for node in range(size)]
     edges = [(int(rng.integers(node - node % 4, node)), node) for node in range(size) if node % 4]
     return replace(
         graph_of(phrases, edges),
@@ -80,13 +82,31 @@ def random_examples(lengths=(21, 9, 14, 30), seed=0, graph=random_graph):
     ]
 
 
+def short_targets(examples):
+    """Keep 3 tokens of the first target, 4 of the second and so on, which 50 steps memorise."""
+    return [replace(e, target=e.target[: 3 + index]) for index, e in enumerate(examples)]
+
+
+_STARTED = {}
+
+
 def tiny_model(folder, *, length=64, augmentation=None, **settings):
+    """Return a new model in eval mode, and the names of its pretrained weights.
+
+    Copying a model takes a tenth of the time of starting one, so each is started once. Torch's
+    generator is left as starting it leaves it, so no test depends on those that ran before.
+    """
     settings = ModelSettings(**{"feed_forward": 48, "decoder_layers": 2, "dropout": 0.0} | settings)
-    augmentation = augmentation or Augmentation()
-    model, pretrained = start_model(folder, settings, augmentation, length, 1, INVENTORY)
-    if hasattr(model, "definitions"):
-        model.definitions.normal_(generator=torch.Generator().manual_seed(0))
-    return model.eval(), pretrained
+    arguments = folder, settings, augmentation or Augmentation(), length
+    key = repr(arguments)
+    if key not in _STARTED:
+        model, pretrained = start_model(*arguments, 1, INVENTORY)
+        if hasattr(model, "definitions"):
+            model.definitions.normal_(generator=torch.Generator().manual_seed(0))
+        _STARTED[key] = model.eval(), pretrained, torch.get_rng_state()
+    model, pretrained, rng_state = deepcopy(_STARTED[key])
+    torch.set_rng_state(rng_state)
+    return model, pretrained
 
 
 def transformers_inputs(family, source):

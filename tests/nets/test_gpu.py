@@ -27,12 +27,12 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 def test_the_gradients_are_the_cpus(backbones, family, settings, cells, monkeypatch):
     monkeypatch.setitem(MASK_CELLS, "cuda", cells)
     model, pretrained = tiny_model(backbones(family), **settings)
-    model, found = with_open_graph_branch(model), []
+    model, gradients = with_open_graph_branch(model), []
     for device in torch.device("cpu"), best_device():
         trainer = trainer_of(copy.deepcopy(model), pretrained, device)
         trainer.accumulate(trainer.micro_batches(examples_for(model)), 1)
-        found.append({name: own.grad.cpu() for name, own in trainer.trained.items()})
-    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-2)
+        gradients.append({name: p.grad.cpu() for name, p in trainer.trained.items()})
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-2)
 
 
 @pytest.mark.parametrize("precision", ["auto", "fp16"])
@@ -44,8 +44,8 @@ def test_a_tiny_model_overfits_and_decodes_in_its_precision(backbones, precision
     for step in range(1, 121):
         trainer.update(step, trainer.micro_batches(examples))
     search = DecodeSettings(beam_size=2, max_length=40)
-    found = generate(trainer.model.eval(), examples, search, trainer.precision)
-    assert found == [example.target.tolist() for example in examples]
+    summaries = generate(trainer.model.eval(), examples, search, trainer.precision)
+    assert summaries == [example.target.tolist() for example in examples]
 
 
 @pytest.mark.parametrize(("family", "settings"), MODEL_CASES)

@@ -1,7 +1,6 @@
 """Every model's step and search on torch's `meta` device, held to the rules of a GPU."""
 
 from dataclasses import replace
-from importlib import import_module
 
 import pytest
 import torch
@@ -12,7 +11,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from nets.data.augmentation import GraphBatch
 from nets.data.batches import Batch
 from nets.generation import search
-from nets.generation.search import LOOK_EVERY, generate
+from nets.generation.search import CHECK_EVERY, generate
 from nets.models.graph_encoder import MASK_CELLS
 from nets.models.seq2seq import Seq2Seq
 from nets.modules import decoder
@@ -23,7 +22,8 @@ from tests.nets.samples import MODEL_CASES, examples_for, tiny_model, trainer_of
 META, aten = torch.device("meta"), torch.ops.aten
 WAITS = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 PACKING = {aten._pack_padded_sequence.default}
-WRITTEN = 2 * LOOK_EVERY["cuda"] + 1
+INTERVAL = 2  # tokens between checks; a GPU's real interval would only take longer
+WRITTEN = 2 * INTERVAL + 1
 
 
 class MixedDevicesError(AssertionError):
@@ -39,17 +39,17 @@ class AsOnAGpu(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         kwargs = kwargs or {}
-        tensors = [own for own in tree_leaves((args, kwargs)) if isinstance(own, torch.Tensor)]
-        if not any(own.is_meta for own in tensors):
+        tensors = [t for t in tree_leaves((args, kwargs)) if isinstance(t, torch.Tensor)]
+        if not any(t.is_meta for t in tensors):
             result = operation(*args, **kwargs)
             if operation is aten._to_copy.default:
                 self.sent[result] = args[0]
             return result
         # A lone number may stay on the host, and the lengths of packed sequences must.
-        if any(own.is_cpu and own.dim() for own in tensors) and operation not in PACKING:
+        if any(t.is_cpu and t.dim() for t in tensors) and operation not in PACKING:
             raise MixedDevicesError(operation)
         if operation is aten._to_copy.default and kwargs.get("device") == torch.device("cpu"):
-            self.reads += 1  # all but the last look of a search find every source open
+            self.reads += 1  # all but the last check of a search find every source open
             made_up = torch.full(args[0].shape, args[0].shape[-1] <= WRITTEN, dtype=args[0].dtype)
             return self.sent.get(args[0], made_up)
         if operation is aten._local_scalar_dense.default:
@@ -63,9 +63,8 @@ class AsOnAGpu(TorchDispatchMode):
 
 
 @pytest.fixture(autouse=True)
-def fused_adam_takes_meta(monkeypatch):
-    adam = import_module("torch.optim.adam")
-    monkeypatch.setattr(adam, "_device_dtype_check_for_fused", lambda *_, **__: None)
+def short_interval(monkeypatch):
+    monkeypatch.setitem(CHECK_EVERY, "cuda", INTERVAL)
 
 
 def reads_of_a_step(model, pretrained, examples):
@@ -120,12 +119,12 @@ def beams_indexed_from_the_host(patch):
 
 def loss_read_in_each_micro_batch(patch):
     loss = Seq2Seq.loss
-    patch.setattr(Seq2Seq, "loss", lambda *given: (own := loss(*given)) + 0 * own.item())
+    patch.setattr(Seq2Seq, "loss", lambda *args: (value := loss(*args)) + 0 * value.item())
 
 
 def search_read_at_each_token(patch):
     block = search.block_repeats
-    patch.setattr(search, "block_repeats", lambda *own: own[0].isfinite().any() and block(*own))
+    patch.setattr(search, "block_repeats", lambda *args: args[0].isfinite().any() and block(*args))
 
 
 @pytest.mark.parametrize(

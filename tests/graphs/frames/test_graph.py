@@ -52,8 +52,8 @@ def described(graph):
 
 def test_frames_survive_their_columns(frames):
     assert frames.to_columns().keys() == FRAME_COLUMNS.keys()
-    for each in (frames, Frames([])):
-        assert Frames.from_columns(each.to_columns()) == each
+    for original in (frames, Frames([])):
+        assert Frames.from_columns(original.to_columns()) == original
 
 
 def test_only_frames_that_no_relation_connects_get_a_root(frames, framenet):
@@ -93,15 +93,15 @@ def test_alignment_equals_a_loop_over_phrases_and_subwords(frames, framenet):
     offsets = [np.array([m.span() for m in re.finditer(r"\S{1,3}", d.text)]) for d in documents]
     aligned = align_frames(graph, offsets, starts)
 
-    expected, found = np.zeros((2, len(graph.nodes), 100))
+    expected, weights = np.zeros((2, len(graph.nodes), 100))
     for number, node in enumerate(graph.nodes):
         for phrase in node.phrases:
             spans = enumerate(offsets[phrase.document], starts[phrase.document])
             tokens = [i for i, (start, end) in spans if start < phrase.end and phrase.start < end]
             expected[number, tokens] = 1 / len(tokens) / len(node.phrases)
-    found[aligned.nodes, aligned.tokens] = aligned.weights
-    np.testing.assert_allclose(found, expected, rtol=1e-6)
-    assert (found.sum(1) > 0).tolist() == (aligned.labels != 0).tolist()
+    weights[aligned.nodes, aligned.tokens] = aligned.weights
+    np.testing.assert_allclose(weights, expected, rtol=1e-6)
+    assert (weights.sum(1) > 0).tolist() == (aligned.labels != 0).tolist()
     assert list(dict.fromkeys(aligned.sentences)) == [0, 2, 3, 5, 6, 8]
     assert (np.diff(aligned.sentences[aligned.edges]) == 0).all()
 

@@ -64,8 +64,8 @@ def test_frequency_and_part_of_speech_weigh_a_words_frames(gold, framenet):
 def test_constructions_give_their_slots(parse, text, target, slot, words):
     [tree] = read_trees(text, parse(text)[0].blocks[0][1])
     [index] = [word.index for word in tree.words if word.form == target]
-    [found] = [each for each in tree.dependents([index]) if each.slot == slot]
-    phrases = [text[tree.words[a].start : tree.words[b - 1].end] for a, b in found.spans]
+    [dependent] = [d for d in tree.dependents([index]) if d.slot == slot]
+    phrases = [text[tree.words[a].start : tree.words[b - 1].end] for a, b in dependent.spans]
     assert " | ".join(phrases) == words
 
 
@@ -88,5 +88,5 @@ def test_an_endless_sentence_is_read_in_pieces_and_an_empty_one_has_no_frames(go
     [(_, parse)] = document.blocks
     parser = LexiconParser(framenet)
     long, empty = parser.parse([document.text, ""], [parse, parse.from_words([])])
-    assert [each.target for each in long.evocations] == [((i, i + 1),) for i in range(size)]
+    assert [e.target for e in long.evocations] == [((i, i + 1),) for i in range(size)]
     assert empty == Frames([])

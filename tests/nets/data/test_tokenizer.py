@@ -19,12 +19,12 @@ def test_one_document_is_encoded_as_its_tokenizer_would(subwords):
 
 def test_every_cut_fits_and_keeps_a_prefix(subwords):
     documents = [FIRST, "", SECOND]
-    whole = subwords.source(documents, 100, prompt="The museum")
-    for length in range(3, len(whole.ids) + 2):
+    full = subwords.source(documents, 100, prompt="The museum")
+    for length in range(3, len(full.ids) + 2):
         source = subwords.source(documents, length, prompt="The museum")
-        assert len(source.ids) == min(length, len(whole.ids))
-        assert source.ids.tolist() == [*whole.ids[: len(source.ids) - 1], subwords.closing]
-        assert source.truncated == (length < len(whole.ids))
+        assert len(source.ids) == min(length, len(full.ids))
+        assert source.ids.tolist() == [*full.ids[: len(source.ids) - 1], subwords.closing]
+        assert source.truncated == (length < len(full.ids))
         for text, start, spans, cut in zip(
             documents, source.starts, source.offsets, source.cuts, strict=False
         ):

@@ -23,7 +23,7 @@ WINDOWED = {"long_input": "windows", "window_tokens": 16, "length": 400}
 
 def joined(documents, tokens):
     opening = [] if tokens.opening is None else [tokens.opening]
-    return np.array([*opening, *(token for own in documents for token in [*own, tokens.end])])
+    return np.array([*opening, *(token for words in documents for token in [*words, tokens.end])])
 
 
 def cluster(model, sizes, seed=0, **options):
@@ -39,20 +39,20 @@ def test_windows_are_even_and_whole_and_never_span_two_documents(opening):
     for _ in range(100):
         sizes = [rng.integers(0, 40, rng.integers(1, 5)) for _ in range(3)]
         ids = iter(range(10, 1000))
-        sources = [joined([[next(ids)] * n for n in own], tokens) for own in sizes]
+        sources = [joined([[next(ids)] * n for n in lengths], tokens) for lengths in sizes]
         windows = collate_windows(sources, 10, tokens)
-        flat = torch.cat([each.ids.flatten() for each in windows.passes])
-        for source, places in zip(sources, windows.places, strict=True):
-            assert flat[places[: len(source)]].tolist() == source.tolist()
-            assert len(set(places[: len(source)].tolist())) == len(source)
+        flat = torch.cat([padded.ids.flatten() for padded in windows.passes])
+        for source, positions in zip(sources, windows.positions, strict=True):
+            assert flat[positions[: len(source)]].tolist() == source.tolist()
+            assert len(set(positions[: len(source)].tolist())) == len(source)
         parts = {}
-        for each in windows.passes:
-            for window in (row[mask].tolist() for row, mask in zip(each.ids, each.mask)):  # noqa: B905
+        for padded in windows.passes:
+            for window in (row[mask].tolist() for row, mask in zip(padded.ids, padded.mask)):  # noqa: B905
                 words = [token for token in window if token >= 10]
                 assert len(window) <= 10 and len(set(words)) <= 1
                 assert window == joined([words], tokens).tolist()
                 parts.setdefault(tuple(words[:1]), []).append(len(words))
-        assert all(max(own) - min(own) <= 1 for own in parts.values())
+        assert all(max(lengths) - min(lengths) <= 1 for lengths in parts.values())
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -70,8 +70,8 @@ def test_states_are_those_of_each_window_encoded_alone(backbones, family, monkey
         expected.append(states[first : -1 if number < 2 else None])
     batch = model.collate([cluster(model, [70], seed=1)[0], example])
     assert len(batch.windows.passes) > 2
-    found = model.encode(batch).tokens.values[1, : len(example.source)]
-    torch.testing.assert_close(found, torch.cat(expected), atol=2e-5, rtol=1e-5)
+    actual = model.encode(batch).tokens.values[1, : len(example.source)]
+    torch.testing.assert_close(actual, torch.cat(expected), atol=2e-5, rtol=1e-5)
 
 
 def test_a_source_that_fits_one_window_is_read_as_without(backbones):

@@ -35,7 +35,7 @@ def test_the_summaries_are_a_plain_loops_batched_or_not(backbones, family, optio
     options = options | {"use_cache": family != "flan-t5"}  # its cache needs stacks of one depth
     expected = list(plain_loop(backbones(family), family == "chat", **options))
     model = PromptedModel(backbones(family), PROMPT, None, options, 8)
-    assert [own.text for own in model.summarize(SOURCES)] == expected and any(expected)
+    assert [s.text for s in model.summarize(SOURCES)] == expected and any(expected)
     assert [model.summarize([source])[0].text for source in SOURCES] == expected
 
 
@@ -46,7 +46,7 @@ def test_a_long_source_is_cut_to_fit_and_the_instruction_is_not(backbones, famil
     text = model.tokenizer.decode(ids)
     assert is_cut and len(ids) == limit and f"Sum up: {SOURCES[0]}" in text
     assert text.endswith(" Now.</s><s>assistant:" if family == "chat" else " Now.</s>")
-    assert [own.is_cut for own in model.summarize([SOURCES[0], SOURCES[0] * 50])] == [False, True]
+    assert [s.is_cut for s in model.summarize([SOURCES[0], SOURCES[0] * 50])] == [False, True]
 
 
 def test_a_prompt_that_leaves_no_room_is_refused(backbones):

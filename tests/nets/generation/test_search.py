@@ -1,11 +1,10 @@
 from contextlib import nullcontext
-from dataclasses import replace
 
 import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM
 
-from nets.generation.search import LOOK_EVERY, generate
+from nets.generation.search import CHECK_EVERY, generate
 from nets.settings import DecodeSettings
 from tests.nets.samples import (
     random_examples,
@@ -29,22 +28,31 @@ def model(backbones, request):
 
 
 @torch.no_grad()
-def next_scores(model, example, summary):
-    batch = model.collate(
-        [replace(example, target=torch.tensor(summary, dtype=torch.long).numpy())]
-    )
-    return model(batch)[-1].log_softmax(-1).tolist()
+def scorer(model, example):
+    """Make a function from a summary's tokens so far to the log-probabilities of the next.
+
+    It encodes the source once, and decodes the whole summary each time, without a cache.
+    """
+    decoder, prefix = model.decoder, model.architecture.tokens.prefix
+    memories = decoder.project(model.encode(model.collate([example])))
+
+    @torch.no_grad()
+    def next_scores(summary):
+        states = decoder(torch.tensor([prefix + summary]), memories)
+        return decoder.logits(states[0, -1]).log_softmax(-1).tolist()
+
+    return next_scores
 
 
 def plain_search(model, example, settings):
     """One source, no cache, no tensors."""
     end, size, n = model.architecture.tokens.end, settings.beam_size, settings.block_ngrams
-    beams, finished = [(0.0, [])], []
+    next_scores, beams, finished = scorer(model, example), [(0.0, [])], []
     for length in range(1, settings.max_length + 1):
         candidates = []
         for score, summary in beams:
             seen = [summary[i : i + n] for i in range(len(summary) - n + 1)] if n else []
-            for token, step in enumerate(next_scores(model, example, summary)):
+            for token, step in enumerate(next_scores(summary)):
                 early = token == end and length <= settings.min_length
                 if not early and [*summary, token][-n:] not in seen:
                     candidates.append((score + step, [*summary, token]))
@@ -61,18 +69,18 @@ def plain_search(model, example, settings):
 
 def test_beam_one_is_greedy(model):
     def greedy(example):
-        summary = []
+        next_scores, summary = scorer(model, example), []
         while len(summary) < 12:
-            token = torch.tensor(next_scores(model, example, summary)).argmax().item()
+            token = torch.tensor(next_scores(summary)).argmax().item()
             if token == model.architecture.tokens.end:
                 break
             summary.append(token)
         return summary
 
     settings = DecodeSettings(beam_size=1, block_ngrams=0, min_length=0, max_length=12)
-    found = generate(model, EXAMPLES, settings)
-    assert found == [greedy(example) for example in EXAMPLES]
-    assert any(found)
+    summaries = generate(model, EXAMPLES, settings)
+    assert summaries == [greedy(example) for example in EXAMPLES]
+    assert any(summaries)
 
 
 @pytest.mark.parametrize(
@@ -87,16 +95,16 @@ def test_beam_one_is_greedy(model):
 )
 def test_batched_search_equals_the_plain_one(model, settings, monkeypatch):
     plain = [plain_search(model, e, settings) for e in EXAMPLES]
-    for tokens in 1, 4, LOOK_EVERY["cuda"]:
-        monkeypatch.setitem(LOOK_EVERY, "cpu", tokens)
+    for tokens in 1, 4, CHECK_EVERY["cuda"]:
+        monkeypatch.setitem(CHECK_EVERY, "cpu", tokens)
         assert generate(model, EXAMPLES, settings) == plain
 
 
 def test_running_out_of_memory_changes_no_summary(model):
     settings = DecodeSettings(max_length=12)
-    whole = generate(model, EXAMPLES, settings)
+    expected = generate(model, EXAMPLES, settings)
     with with_room_for(model, 30):
-        assert generate(model, EXAMPLES, settings) == whole
+        assert generate(model, EXAMPLES, settings) == expected
 
 
 def test_search_in_16_bits_converts_each_weight_once(model, monkeypatch):
@@ -138,20 +146,20 @@ def test_with_no_graph_and_the_same_scoring_the_tokens_are_generates(
     backbones, family, lean, beams
 ):
     """Their length penalty has another form, and their n-grams include the decoder's prefix."""
-    ours, _ = tiny_model(backbones(family), kind="seq2seq")
-    theirs = AutoModelForSeq2SeqLM.from_pretrained(backbones(family))
-    tokens = ours.architecture.tokens
-    for bias in [ours.decoder.bias.data, theirs.final_logits_bias[0]] if lean else []:
+    model, _ = tiny_model(backbones(family), kind="seq2seq")
+    reference = AutoModelForSeq2SeqLM.from_pretrained(backbones(family))
+    tokens = model.architecture.tokens
+    for bias in [model.decoder.bias.data, reference.final_logits_bias[0]] if lean else []:
         bias[10:14] += 5
         bias[tokens.end] += lean
-    source = ours.collate(EXAMPLES).source
-    written = theirs.generate(
+    source = model.collate(EXAMPLES).source
+    written = reference.generate(
         **transformers_inputs(family, source),
         decoder_input_ids=torch.tensor([tokens.prefix] * len(EXAMPLES)),
         num_beams=beams, length_penalty=0.0, no_repeat_ngram_size=3, min_new_tokens=5,
         max_new_tokens=14, eos_token_id=tokens.end, forced_eos_token_id=None, use_cache=False,
     )[:, len(tokens.prefix) :].tolist()  # fmt: skip
     settings = DecodeSettings(beams, length_penalty=0.0, min_length=5, max_length=14)
-    assert generate(ours, EXAMPLES, settings) == [
+    assert generate(model, EXAMPLES, settings) == [
         [*row, tokens.end][: [*row, tokens.end].index(tokens.end)] for row in written
     ]

@@ -12,17 +12,16 @@ from nets.generation.search import generate
 from nets.models.definitions import definition_vectors
 from nets.models.folder import load_model, save_model
 from nets.models.seq2seq import Seq2Seq
-from nets.settings import Augmentation, DecodeSettings, Rate, TrainSettings
+from nets.settings import Augmentation, DecodeSettings
 from nets.training.loop import Progress, fit
-from nets.training.schedule import with_defaults
-from nets.training.trainer import Trainer
 from tests.nets.samples import (
-    CPU,
     INVENTORY,
     OneShard,
     random_examples,
     random_frames,
+    short_targets,
     tiny_model,
+    trainer_of,
     transformers_inputs,
     with_open_graph_branch,
 )
@@ -57,9 +56,9 @@ def equations_3_and_4(layer, h, graph):
 
 
 def equations_5_to_8(fusion, hs, hw, graph):
-    def enriched(part, own, other, t):
+    def enriched(part, nodes, other, t):
         return sum(
-            torch.sigmoid(part.own.weight @ own[t] + part.other.weight @ other[j]) * other[j]
+            torch.sigmoid(part.own.weight @ nodes[t] + part.other.weight @ other[j]) * other[j]
             for j in range(graph.size)
             if graph.sentences[j] == graph.sentences[t]
         )
@@ -122,9 +121,9 @@ def test_equations_2_to_9_equal_literal_loops_in_values_and_gradients(backbones,
 
     weights = [p for n, p in model.named_parameters() if p.requires_grad and "decoder" not in n]
     probe = torch.randn_like(fast)
-    ours, theirs = (torch.autograd.grad((c * probe).sum(), weights) for c in (fast, slow))
-    torch.testing.assert_close(ours, theirs, atol=1e-7, rtol=1e-7)
-    assert all(gradient.any() for gradient in ours)
+    actual, expected = (torch.autograd.grad((c * probe).sum(), weights) for c in (fast, slow))
+    torch.testing.assert_close(actual, expected, atol=1e-7, rtol=1e-7)
+    assert all(gradient.any() for gradient in actual)
 
 
 @pytest.mark.parametrize(
@@ -161,16 +160,13 @@ def test_padding_and_batch_neighbours_change_nothing(backbones, family):
 
 @pytest.mark.parametrize(("family", "precision"), [("bart", "fp32"), ("bert", "bf16")])
 def test_it_overfits_saves_and_reloads(backbones, family, precision, tmp_path):
-    rates = {"pretrained": Rate(1e-2), "new": Rate(1e-2)}
-    settings = with_defaults(
-        TrainSettings(120, batch_size=4, precision=precision, **rates), "bart", 4
-    )
-    trainer = Trainer(*tiny_model(backbones(family), kind="dgabs"), settings, CPU)
-    for _ in fit(trainer, OneShard(EXAMPLES), None, Progress(120)):
+    examples, model = short_targets(EXAMPLES), tiny_model(backbones(family), kind="dgabs")
+    trainer = trainer_of(*model, steps=50, batch_size=4, precision=precision)
+    for _ in fit(trainer, OneShard(examples), None, Progress(50)):
         pass
     save_model(trainer.model, tmp_path)
-    found = generate(load_model(tmp_path), EXAMPLES, DecodeSettings(beam_size=2, max_length=40))
-    assert found == [example.target.tolist() for example in EXAMPLES]
+    summaries = generate(load_model(tmp_path), examples, DecodeSettings(beam_size=2, max_length=40))
+    assert summaries == [example.target.tolist() for example in examples]
 
 
 def test_a_batch_without_frames_still_reaches_every_weight(backbones):

@@ -84,11 +84,11 @@ def test_a_source_may_fill_the_extended_positions(backbones, family):
     (example,) = random_examples([150])
     changed = replace(example, source=np.r_[example.source[:-1], 4])
     assert (model(model.collate([example])) - model(model.collate([changed]))).abs().max() > 1e-5
-    ours, plain = (
-        own.encode(own.collate(EXAMPLES)).tokens.values
-        for own in (model, tiny_model(backbones(family))[0])
+    extended, plain = (
+        m.encode(m.collate(EXAMPLES)).tokens.values
+        for m in (model, tiny_model(backbones(family))[0])
     )
-    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(extended, plain)
 
 
 @pytest.mark.parametrize("long_input", ["copy", "random"])
@@ -180,6 +180,6 @@ def test_the_attention_to_nodes_is_that_of_the_literal_scores(backbones):
 
     for layer in model.decoder.layers:
         layer.graph_attention.register_forward_pre_hook(literal)
-    found = node_attention(model, example, example.target.tolist())
-    assert found.shape == (len(example.target), example.graph.size)
-    torch.testing.assert_close(torch.as_tensor(found), sum(expected) / 2)
+    weights = node_attention(model, example, example.target.tolist())
+    assert weights.shape == (len(example.target), example.graph.size)
+    torch.testing.assert_close(torch.as_tensor(weights), sum(expected) / 2)

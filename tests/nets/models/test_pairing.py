@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from nets.modules.kernels import training_kernels
-from nets.modules.randomness import own_randomness
+from nets.modules.randomness import forked_rng
 from tests.nets.samples import CPU, random_examples, random_frames, random_graph, tiny_model
 
 GPU = pytest.param(
@@ -13,8 +13,8 @@ GPU = pytest.param(
 @pytest.mark.parametrize("device", ["cpu", GPU])
 @pytest.mark.parametrize(("kind", "graph"), [("bass", random_graph), ("dgabs", random_frames)])
 def test_a_backbone_drops_the_same_units_with_a_graph_and_without(backbones, kind, graph, device):
-    def logits(own, seed):
-        model = tiny_model(backbones("bart"), kind=own, dropout=0.3)[0].to(device).train()
+    def logits(model_kind, seed):
+        model = tiny_model(backbones("bart"), kind=model_kind, dropout=0.3)[0].to(device).train()
         torch.manual_seed(seed)
         with training_kernels(torch.device(device)):
             return model(model.collate(random_examples(graph=graph)).to(device))
@@ -27,7 +27,7 @@ def test_the_graphs_draws_differ_from_the_backbones_and_from_one_batch_to_the_ne
     torch.manual_seed(0)
     draws = []
     for _ in range(2):
-        with own_randomness(CPU):
+        with forked_rng(CPU):
             draws.append(torch.rand(()).item())
         draws.append(torch.rand(()).item())
     assert len(set(draws)) == 4

@@ -34,9 +34,9 @@ class Gated(nets.Bass):
     ("kind", "base"), [("bass", nets.Bass), ("dgabs", nets.DgAbs), ("seq2seq", nets.Seq2Seq)]
 )
 def test_one_that_changes_nothing_is_the_built_in(backbones, family, kind, base):
-    ours, pretrained = start(backbones(family), type("Mine", (base,), {}), kind)
-    theirs, expected = start(backbones(family), None, kind)
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=0, rtol=0)
+    subclassed, pretrained = start(backbones(family), type("Mine", (base,), {}), kind)
+    built_in, expected = start(backbones(family), None, kind)
+    torch.testing.assert_close(subclassed.state_dict(), built_in.state_dict(), atol=0, rtol=0)
     assert pretrained == expected
 
 

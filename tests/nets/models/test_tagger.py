@@ -16,8 +16,8 @@ INVENTORY = Inventory(labels=20, frames=5, names=4, fingerprint="")
 
 def random_heads(rng, size):
     order, heads = rng.permutation(size), np.full(size, -1)
-    for place in range(1, size):
-        heads[order[place]] = order[rng.integers(place)] if rng.random() < 0.9 else -1
+    for rank in range(1, size):
+        heads[order[rank]] = order[rng.integers(rank)] if rng.random() < 0.9 else -1
     return heads
 
 
@@ -78,9 +78,9 @@ def test_the_features_of_paths_and_spans_equal_loops(seed):
 @pytest.mark.parametrize("trained_layers", [0, 1])
 def test_packed_sentences_get_the_backbones_own_states(backbones, family, trained_layers):
     model, _ = start(backbones(family), trained_layers=trained_layers)
-    theirs = AutoModel.from_pretrained(backbones(family))
-    sentences = [each.subwords["id"] for each in EXAMPLES] * 20  # more than one row holds
-    expected = torch.cat([theirs(torch.tensor(ids)[None])[0][0] for ids in sentences[:4]] * 20)
+    reference = AutoModel.from_pretrained(backbones(family))
+    sentences = [sentence.subwords["id"] for sentence in EXAMPLES] * 20  # more than one row holds
+    expected = torch.cat([reference(torch.tensor(ids)[None])[0][0] for ids in sentences[:4]] * 20)
     for training in (False, True, True):  # the last pass remembers the frozen layers' states
         states = model.train(training).encoder(sentences)
         torch.testing.assert_close(states[:, 32:], expected, atol=1e-5, rtol=1e-4)
@@ -89,7 +89,7 @@ def test_packed_sentences_get_the_backbones_own_states(backbones, family, traine
 def test_a_batch_has_the_loss_of_its_sentences_and_reaches_every_weight(backbones):
     model, _ = start(backbones("roberta"))
     together = loss(model, EXAMPLES)
-    torch.testing.assert_close(together, sum(loss(model, [each]) for each in EXAMPLES))
+    torch.testing.assert_close(together, sum(loss(model, [sentence]) for sentence in EXAMPLES))
     together.backward()
     assert all((weight.grad is not None) == weight.requires_grad for weight in model.parameters())
 

@@ -52,8 +52,8 @@ def test_t5s_unpadded_encoder_equals_transformers_own(backbones, family, lengths
     plain = T5Stack.forward(encoder, text.ids, text.mask).last_hidden_state * text.mask[..., None]
     torch.testing.assert_close(fast, plain)
     weights, pull = list(encoder.parameters()), torch.randn_like(fast)
-    found = (torch.autograd.grad(states, weights, pull) for states in (fast, plain))
-    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
+    both_gradients = (torch.autograd.grad(states, weights, pull) for states in (fast, plain))
+    torch.testing.assert_close(*both_gradients, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("clip_norm", [0.05, 1000.0])
@@ -62,8 +62,7 @@ def test_updates_equal_torchs_clipping_and_plain_adam(backbones, clip_norm):
     model = twin.model.train()
     # Adam's first step is the gradient's sign, which would magnify rounding in zero gradients.
     adam = torch.optim.Adam(model.parameters(), betas=(0.9, 0.998), eps=1e-4, foreach=False)
-    for group in trainer.optimiser.adam.param_groups:
-        group["eps"] = 1e-4
+    trainer.optimiser.epsilon = 1e-4
     for step in 1, 2, 3:
         metrics, batch = (
             trainer.update(step, trainer.micro_batches(EXAMPLES)),
@@ -86,18 +85,16 @@ def test_updates_equal_torchs_clipping_and_plain_adam(backbones, clip_norm):
 
 @pytest.mark.parametrize("family", ["bart", "t5", "roberta"])
 def test_recomputing_activations_keeps_fewer_and_changes_no_gradient(backbones, family):
-    found, kept = [], []
+    both_gradients, kept = [], []
     for recompute in False, True:
-        trainer, saved = (
-            learner_for(backbones(family), CPU, {"dropout": 0.1}, recompute=recompute),
-            [],
-        )
+        trainer = learner_for(backbones(family), CPU, {"dropout": 0.1}, recompute=recompute)
+        saved = []
         with torch.autograd.graph.saved_tensors_hooks(
             lambda t, s=saved: s.append(1) or t, lambda t: t
         ):
-            found.append(gradients(trainer))
+            both_gradients.append(gradients(trainer))
         kept.append(len(saved))
-    torch.testing.assert_close(*found)
+    torch.testing.assert_close(*both_gradients)
     assert kept[1] < kept[0]
 
 
@@ -106,10 +103,12 @@ def test_an_fp16_step_that_overflows_is_taken_again_and_the_scale_is_saved(backb
         learner_for(backbones("bart"), precision=p) for p in ("fp16", "fp32", "fp16")
     )
     half.optimiser.loss_scale = 2.0**24
-    found, expected = (each.update(1, each.micro_batches(EXAMPLES)) for each in (half, full))
-    assert found == pytest.approx(expected, rel=0.02)
+    metrics, expected = (
+        trainer.update(1, trainer.micro_batches(EXAMPLES)) for trainer in (half, full)
+    )
+    assert metrics == pytest.approx(expected, rel=0.02)
     assert 1 < half.optimiser.loss_scale < 2.0**24
-    assert {state["step"].item() for state in half.optimiser.adam.state.values()} == {1}
+    assert {state.step.item() for state in half.optimiser.state.values()} == {1}
     half.save(tmp_path)
     later.restore(tmp_path)
     assert later.optimiser.loss_scale == half.optimiser.loss_scale
@@ -155,7 +154,7 @@ def test_attention_equals_torchs_whole_and_in_blocks(masked, kept, monkeypatch):
         "pairs": {"attn_mask": (torch.rand(2, 1, 11, 11) < 0.3) | torch.eye(11, dtype=torch.bool)},
         "by a learned bias": {"scale": 1.0},
     }.get(masked, {})
-    outputs = [each(*inputs, **options) for each in (attention, F.scaled_dot_product_attention)]
+    outputs = [attend(*inputs, **options) for attend in (attention, F.scaled_dot_product_attention)]
     torch.testing.assert_close(*outputs)
     torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in outputs))
 
@@ -166,16 +165,16 @@ def test_bf16_gradients_are_as_exact_as_with_torchs_attention(
     backbones, family, recompute, monkeypatch
 ):
     def flat(precision, amx):
-        monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"amx_tile": amx})
         trainer = learner_for(backbones(family), precision=precision, recompute=recompute)
         # The four gates' gradients are 50 times as large, and would leave the norm to chance.
         parts = (part for name, part in gradients(trainer).items() if "graph_gate" not in name)
         return torch.cat([part.flatten() for part in parts])
 
     monkeypatch.setattr("nets.modules.kernels.SCORES_KEPT", 4000)
-    exact, ours, theirs = flat("fp32", False), flat("bf16", False), flat("bf16", True)
-    assert not torch.equal(ours, theirs)
-    assert (ours - exact).norm() < 1.5 * (theirs - exact).norm()
+    exact, plain, fused = flat("fp32", False), flat("bf16", False), flat("bf16", True)
+    assert not torch.equal(plain, fused)
+    assert (plain - exact).norm() < 1.5 * (fused - exact).norm()
 
 
 @pytest.mark.parametrize("biased", [True, False])
@@ -184,5 +183,5 @@ def test_packed_linears_equal_plain_ones_for_any_number_of_rows(biased):
     layer, packed = torch.nn.Linear(40, 70, biased), packed_linears(CPU)
     for x in torch.randn(4, 5, 40), torch.randn(1, 40), torch.randn(40, 300).T:
         with packed:
-            found = layer(x)
-        torch.testing.assert_close(found, layer(x))
+            actual = layer(x)
+        torch.testing.assert_close(actual, layer(x))

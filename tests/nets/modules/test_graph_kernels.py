@@ -82,12 +82,12 @@ def test_pooling_is_the_mean_over_phrases_of_the_mean_over_subwords():
     rng = np.random.default_rng(1)
     phrases = [random_phrases(rng, 20, size) for size in (7, 0, 3)]
     tokens = torch.randn(3, 20, 4, dtype=torch.float64, requires_grad=True)
-    pooled = augment([graph_of(own, []) for own in phrases], 20, Augmentation()).pooling(tokens)
+    pooled = augment([graph_of(nodes, []) for nodes in phrases], 20, Augmentation()).pooling(tokens)
 
     expected = torch.zeros(3, 8, 4, dtype=torch.float64)
     for b, nodes in enumerate(phrases):
-        for node, own in enumerate(nodes):
-            expected[b, node + 1] = torch.stack([tokens[b, p].mean(0) for p in own]).mean(0)
+        for node, mentions in enumerate(nodes):
+            expected[b, node + 1] = torch.stack([tokens[b, p].mean(0) for p in mentions]).mean(0)
     torch.testing.assert_close(pooled, expected)
     upstream = torch.randn_like(pooled)
     torch.testing.assert_close(
@@ -129,16 +129,16 @@ def test_attention_along_edges_equals_attention_under_a_mask(settings, monkeypat
     batch = augment([controlled(example, settings, 1) for example in examples], 50, settings)
     encoder = GraphEncoder(LayerConfig(16, 2, 6, 24, 0.0), layers=2).double()
     tokens = torch.randn(3, 50, 16, dtype=torch.float64, requires_grad=True)
-    upstream, found = torch.randn(3, 24, 16, dtype=torch.float64), []
+    upstream, results = torch.randn(3, 24, 16, dtype=torch.float64), []
     monkeypatch.setitem(CHUNK_PRODUCTS, "cpu", 500)
     for cells in 0, math.inf:
         monkeypatch.setitem(MASK_CELLS, "cpu", cells)
         nodes = encoder(tokens, batch)
-        found.append(
+        results.append(
             [nodes, *torch.autograd.grad(nodes, [tokens, *encoder.parameters()], upstream)]
         )
-    torch.testing.assert_close(*found, atol=1e-11, rtol=0)
-    assert not torch.equal(found[0][0], found[1][0]), "both took the same path"
+    torch.testing.assert_close(*results, atol=1e-11, rtol=0)
+    assert not torch.equal(results[0][0], results[1][0]), "both took the same path"
 
 
 def test_a_large_graph_is_encoded_without_any_tensor_over_all_pairs():

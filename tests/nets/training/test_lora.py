@@ -28,7 +28,7 @@ def test_all_but_the_backbone_trains_and_the_folder_stands_alone(backbones, fami
         tiny_model(backbones(family), kind=kind),
     )
     torch.testing.assert_close(logits(trainer.model), logits(plain))
-    before = {name: own.clone() for name, own in trainer.model.stored_tensors().items()}
+    before = {name: w.clone() for name, w in trainer.model.stored_tensors().items()}
     take(trainer, range(1, 5))
     save_model(trainer.model, tmp_path)
     after = load_file(tmp_path / "model.safetensors")
@@ -71,6 +71,6 @@ def test_training_further_starts_from_the_adapted_weights(backbones, tmp_path):
 
 def test_both_arms_start_with_the_same_adapters(backbones):
     graph, plain = (adapted(backbones("bart"), kind).trained for kind in ("bass", "seq2seq"))
-    (group,) = adapted(backbones("bart"), "seq2seq").optimiser.adam.param_groups
-    assert group["name"] == "pretrained"
-    assert plain and all(torch.equal(own, graph[name]) for name, own in plain.items())
+    (group,) = adapted(backbones("bart"), "seq2seq").optimiser.groups
+    assert group.name == "pretrained"
+    assert plain and all(torch.equal(w, graph[name]) for name, w in plain.items())

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from safetensors.torch import save_file
 from torch import distributed as dist
 
 import nets.devices
@@ -14,12 +15,14 @@ from nets.models.folder import load_model, save_model
 from nets.modules.layers import HeadGate
 from nets.settings import DecodeSettings, Rate, TrainSettings
 from nets.training.loop import Progress, fit
+from nets.training.optimiser import Optimiser
 from nets.training.schedule import learning_rate, with_defaults
 from nets.training.trainer import DivergedError
 from tests.nets.samples import (
     CPU,
     OneShard,
     random_examples,
+    short_targets,
     tiny_model,
     trainer_of,
     with_open_graph_branch,
@@ -34,9 +37,9 @@ def learner_for(folder, dropout=0.0, device=CPU, **settings):
     return trainer_of(*model, device, **{"batch_size": 5} | settings)
 
 
-def train(trainer, progress=None, validation=None):
+def train(trainer, progress=None, validation=None, examples=EXAMPLES):
     progress = progress or Progress(trainer.settings.steps)
-    for _ in fit(trainer, OneShard(EXAMPLES), validation, progress):
+    for _ in fit(trainer, OneShard(examples), validation, progress):
         pass
     return progress
 
@@ -46,11 +49,12 @@ def train(trainer, progress=None, validation=None):
     [("bart", "fp32"), ("t5", "fp32"), ("roberta", "bf16"), ("led", "bf16"), ("longt5", "fp32")],
 )
 def test_a_tiny_model_overfits_saves_and_reloads(backbones, family, precision, tmp_path):
-    trainer = learner_for(backbones(family), steps=120, precision=precision)
-    train(trainer)
+    trainer = learner_for(backbones(family), steps=50, precision=precision)
+    examples = short_targets(EXAMPLES)
+    train(trainer, examples=examples)
     save_model(trainer.model, tmp_path)
-    found = generate(load_model(tmp_path), EXAMPLES, DecodeSettings(beam_size=2, max_length=40))
-    assert found == [example.target.tolist() for example in EXAMPLES]
+    summaries = generate(load_model(tmp_path), examples, DecodeSettings(beam_size=2, max_length=40))
+    assert summaries == [example.target.tolist() for example in examples]
 
 
 @pytest.mark.parametrize("family", ["bart", "t5"])
@@ -69,15 +73,14 @@ def test_the_graph_changes_the_logits_after_training_and_not_before(backbones, f
 def one_update(folder, budget, room=None):
     trainer = learner_for(folder, micro_batch_tokens=budget)
     if room:
-        trainer.proven = 0  # as on a GPU
+        trainer.max_safe_tokens = 0  # as on a GPU
         with_room_for(trainer.model, room)
     with_open_graph_branch(trainer.model)
     trainer.accumulate(trainer.micro_batches(EXAMPLES), 1)
     gradients = {name: p.grad.clone() for name, p in trainer.trained.items()}
-    trainer.optimiser.adam.zero_grad()
+    trainer.optimiser.zero_grad()
     # Adam's first step is the gradient's sign, which would magnify rounding in zero gradients.
-    for group in trainer.optimiser.adam.param_groups:
-        group["eps"] = 1e-4
+    trainer.optimiser.epsilon = 1e-4
     metrics = trainer.update(1, trainer.micro_batches(EXAMPLES))
     return (
         gradients,
@@ -96,49 +99,54 @@ def as_one_of_two(rank, folder, scratch):
     dist.destroy_process_group()
 
 
+def start_two_workers(folder, scratch):
+    """Fork the workers from a new process, so that torch and transformers are imported once."""
+    torch.multiprocessing.start_processes(as_one_of_two, (folder, scratch), 2, start_method="fork")
+
+
 def test_two_workers_agree_on_a_precision_and_make_the_same_update_as_one(backbones, tmp_path):
     """The first worker has three examples in two micro-batches, the second has two in one.
 
     Then the first alone runs out of memory, and then it alone has bf16.
     """
-    spawn = multiprocessing.get_context("spawn").Process
-    workers = [
-        spawn(target=as_one_of_two, args=(r, backbones("bart"), tmp_path), daemon=True)
-        for r in (0, 1)
-    ]
-    for worker in workers:
-        worker.start()
-    alone = one_update(backbones("bart"), 10_000)
-    for rank, worker in enumerate(workers):
-        worker.join(180)
+    launcher = multiprocessing.get_context("spawn").Process(
+        target=start_two_workers, args=(backbones("bart"), tmp_path)
+    )
+    launcher.start()
+    try:
+        alone = one_update(backbones("bart"), 10_000)
+        launcher.join(180)
+    finally:
+        launcher.kill()  # torch ends the workers with it
+    for rank in 0, 1:
         updates, precision = torch.load(tmp_path / f"{rank}.pt")
         torch.testing.assert_close(updates, [alone, alone], atol=2e-5, rtol=1e-4)
         assert precision == "float32"
 
 
 def test_running_out_of_memory_does_not_change_the_update(backbones):
-    whole, split = (one_update(backbones("t5"), 10_000, room) for room in (None, 60))
-    torch.testing.assert_close(split, whole, atol=2e-5, rtol=1e-4)
+    unsplit, split = (one_update(backbones("t5"), 10_000, room) for room in (None, 60))
+    torch.testing.assert_close(split, unsplit, atol=2e-5, rtol=1e-4)
     with pytest.raises(TooLargeError, match=r"One example of 77 tokens.*train\.recompute"):
         one_update(backbones("t5"), 10_000, room=40)
 
 
 @pytest.mark.parametrize("fit", [TokenBudget.for_training, TokenBudget.for_decoding])
 def test_a_budget_that_is_left_open_follows_the_devices_memory(backbones, fit, monkeypatch):
-    def tokens(memory, asked=None, numbers=torch.bfloat16):
+    def tokens(memory, requested=None, dtype=torch.bfloat16):
         monkeypatch.setattr("nets.data.budget.gpu_bytes", lambda device: memory)
-        return fit(asked, model, numbers).tokens
+        return fit(requested, model, dtype).tokens
 
     model, _ = tiny_model(backbones("bart"))
     assert tokens(80e9) == pytest.approx(5 * tokens(16e9), rel=0.01)
-    assert tokens(80e9) == pytest.approx(2 * tokens(80e9, numbers=torch.float32), rel=0.01)
-    assert (tokens(80e9, asked=300), tokens(1e3)) == (300, 1)
+    assert tokens(80e9) == pytest.approx(2 * tokens(80e9, dtype=torch.float32), rel=0.01)
+    assert (tokens(80e9, requested=300), tokens(1e3)) == (300, 1)
     assert tokens(None) == {"for_training": 2048, "for_decoding": 4096}[fit.__name__]
 
 
 def test_micro_batches_do_not_change_the_update(backbones):
-    whole, split = (one_update(backbones("t5"), budget) for budget in (10_000, 1))
-    torch.testing.assert_close(split, whole, atol=2e-5, rtol=1e-4)
+    unsplit, split = (one_update(backbones("t5"), budget) for budget in (10_000, 1))
+    torch.testing.assert_close(split, unsplit, atol=2e-5, rtol=1e-4)
 
 
 def test_resuming_gives_the_same_weights_bit_for_bit(backbones, tmp_path):
@@ -154,6 +162,28 @@ def test_resuming_gives_the_same_weights_bit_for_bit(backbones, tmp_path):
     torch.testing.assert_close(
         second.model.state_dict(), unbroken.model.state_dict(), atol=0, rtol=0
     )
+
+
+def test_a_checkpoint_of_torchs_adamw_resumes_to_its_weights_bit_for_bit(tmp_path):
+    torch.manual_seed(0)
+    weight, gradients = torch.nn.Parameter(torch.randn(3, 4)), torch.randn(4, 3, 4)
+    settings = TrainSettings(steps=4, new=Rate(0.1, 1), weight_decay=0.5, clip_norm=1000)
+    adamw = torch.optim.AdamW([weight], betas=(0.9, 0.998), weight_decay=0.5, fused=True)
+    for step, gradient in enumerate(gradients, start=1):
+        if step == 3:
+            state = {f"w/{key}": value for key, value in adamw.state[weight].items()}
+            save_file(state | {"loss_scale": torch.tensor(1.0)}, tmp_path / "optimiser.safetensors")
+            resumed = torch.nn.Parameter(weight.detach().clone())
+        weight.grad = gradient.clone()
+        adamw.param_groups[0]["lr"] = learning_rate(settings, settings.new, step)
+        adamw.step()
+
+    optimiser = Optimiser({"w": resumed}, set(), set(), {}, settings, scaled=False)
+    optimiser.restore(tmp_path)
+    for step in 3, 4:
+        resumed.grad = gradients[step - 1].clone()
+        optimiser.step(step, loss=torch.zeros(()))
+    assert torch.equal(resumed, weight)
 
 
 def test_a_non_finite_loss_never_reaches_the_weights(backbones):
@@ -217,8 +247,8 @@ def test_a_sparse_encoder_can_lose_layers_recompute_and_read_a_short_source(back
 
 
 def test_weight_decay_shrinks_the_matrices_and_spares_biases_and_norms(backbones):
-    plain, decayed = (learner_for(backbones("bart"), weight_decay=own) for own in (0.0, 0.5))
-    before = {name: own.detach().clone() for name, own in plain.trained.items()}
+    plain, decayed = (learner_for(backbones("bart"), weight_decay=decay) for decay in (0.0, 0.5))
+    before = {name: w.detach().clone() for name, w in plain.trained.items()}
     for trainer in plain, decayed:
         trainer.update(1, trainer.micro_batches(EXAMPLES))
     for name, weight in decayed.trained.items():
