@@ -1,4 +1,4 @@
-"""What planning needs to know of each kind of model. Importing this needs no torch."""
+"""The kinds of model, and the settings that each reads. Importing this needs no torch."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,48 +7,76 @@ from typing import Any
 
 from nets.settings import ModelSettings
 
-SHARED = "kind backbone pretrained prompt long_input window_tokens encoder_layers dropout lora_rank"
-OF_NEW_DECODERS = "decoder_layers feed_forward"
+# The fields of ModelSettings that every model reads.
+SHARED = (
+    "kind",
+    "backbone",
+    "pretrained",
+    "prompt",
+    "long_input",
+    "window_tokens",
+    "encoder_layers",
+    "dropout",
+    "lora_rank",
+)
+# The fields that every model also reads if its backbone has no decoder.
+OF_NEW_DECODERS = ("decoder_layers", "feed_forward")
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """Keys are parted by spaces. A model sees the default of any key that it does not declare."""
+    """Describes a kind of model for planning. It sees the default of any field not listed here."""
 
     network: str  # its class, as `module:Name`
-    builder: str | None = None  # of its graph, unless `graph.builder` names another
-    settings: str = ""  # the keys of `model` that it reads, besides those above
-    augmentation: str = ""  # the keys of `graph` that it applies to a built graph
-    fixed: str = "encoder_layers"  # the keys of `model` that its trained weights fix
-    idle: Callable[[ModelSettings], str] = lambda _: ""  # the keys that others' values turn off
-    # Its extra weights, roughly, in squares of the width, given that and the decoder's depth.
+    builder: str | None = None  # its default graph builder, or None if it reads no graph
+    settings: tuple[str, ...] = ()  # the fields of ModelSettings that it reads, besides SHARED
+    augmentation: tuple[str, ...] = ()  # the fields of Augmentation that it applies to a graph
+    # The fields of ModelSettings that cannot change when a trained model is trained further.
+    fixed: tuple[str, ...] = ("encoder_layers",)
+    # Lists those of `settings` that have no effect, given the values of the others.
+    idle: Callable[[ModelSettings], tuple[str, ...]] = lambda _: ()
+    # Estimates the weights that it adds to the backbone, in units of the width squared, from the
+    # settings, the width and the decoder's layers.
     added_weights: Callable[[ModelSettings, int, int], float] = lambda *_: 0
 
     def load(self) -> Any:
+        """Import the model's class."""
         return resolve_name(self.network)
+
+
+def _bass_weights(settings: ModelSettings, width: int, decoder_layers: int) -> float:
+    graph_layer = 4 + 2 * settings.feed_forward / width
+    return 4 * decoder_layers + settings.graph_layers * graph_layer
+
+
+def _dgabs_weights(settings: ModelSettings, width: int, decoder_layers: int) -> float:
+    branches = 2 if settings.frame_graphs == "both" else 1
+    return 7 + 31 * settings.graph_layers * branches
 
 
 MODELS = {
     "bass": ModelSpec(
         "nets.models.bass:Bass",
         builder="semantic",
-        settings="omega propagation_steps graph_layers graph_start feed_forward",
-        augmentation="nodes edges shortcut_edges supernode",
-        fixed="kind encoder_layers graph_layers feed_forward",
-        idle=lambda settings: "" if settings.propagation_steps else "omega",
-        added_weights=lambda own, width, layers: (
-            4 * layers + own.graph_layers * (4 + 2 * own.feed_forward / width)
-        ),
+        settings=("omega", "propagation_steps", "graph_layers", "graph_start", "feed_forward"),
+        augmentation=("nodes", "edges", "shortcut_edges", "supernode"),
+        fixed=("kind", "encoder_layers", "graph_layers", "feed_forward"),
+        idle=lambda settings: () if settings.propagation_steps else ("omega",),
+        added_weights=_bass_weights,
     ),
     "dgabs": ModelSpec(
         "nets.models.dgabs:DgAbs",
         builder="frames",
-        settings="graph_layers graph_start frame_graphs graph_update definition_encoder",
-        augmentation="nodes edges",
-        fixed="kind encoder_layers graph_layers frame_graphs graph_update",
-        added_weights=lambda own, *_: (
-            7 + 31 * own.graph_layers * (1 + (own.frame_graphs == "both"))
+        settings=(
+            "graph_layers",
+            "graph_start",
+            "frame_graphs",
+            "graph_update",
+            "definition_encoder",
         ),
+        augmentation=("nodes", "edges"),
+        fixed=("kind", "encoder_layers", "graph_layers", "frame_graphs", "graph_update"),
+        added_weights=_dgabs_weights,
     ),
     "seq2seq": ModelSpec("nets.models.seq2seq:Seq2Seq"),
 }
