@@ -1,4 +1,4 @@
-"""Runs one benchmark. Each is a function from the data's folder to tables by title."""
+"""Run one benchmark. Each is a function from the data's folder to tables by title."""
 
 import argparse
 import json
@@ -102,7 +102,7 @@ def main() -> None:
 
 
 def _headline(tables: Tables) -> dict[str, Any]:
-    """The row of the first table that is least in our favour."""
+    """Pick the row of the first table that is least in our favour."""
     row = max(next(iter(tables.values())).values(), key=lambda row: row.get("ratio", 0))
     return row | {"spread": [row["lowest"], row["highest"]]}
 

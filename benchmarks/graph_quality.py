@@ -33,7 +33,9 @@ def measure(data: Path) -> Tables:
         references = [_parts(document, gold_coref) for document in gold]
         pairs = list(zip(references, (_parts(d, coref) for d in documents), strict=True))
         return {
-            f"{part}_f1": _pooled_f1((reference[part], ours[part]) for reference, ours in pairs)
+            f"{part}_f1": _pooled_f1(
+                (reference[part], predicted[part]) for reference, predicted in pairs
+            )
             for part in references[0]
         }
 
@@ -61,7 +63,7 @@ def measure(data: Path) -> Tables:
 
 
 def _same_string(cluster: Cluster) -> list[Chain]:
-    """The sieve's own candidates, pronouns included, chained by their lower-cased words."""
+    """Chain the sieve's candidates, pronouns included, by their lower-cased words."""
     chains: dict[tuple[str, ...], Chain] = {}
     for candidate in find_candidates(cluster.words):
         _, start, end = candidate.mention
@@ -86,11 +88,11 @@ def _parts(document: Document, coref: str) -> dict[str, Set[Any]]:
 
 
 def _spans(graph: SemanticGraph) -> tuple[Set[Any], Set[Any]]:
-    """A node is the exact characters of its first phrase, and an edge its two nodes in order."""
+    """Identify each node by its first phrase's offsets, and each edge by its nodes in order."""
     spans = [(node.phrases[0].start, node.phrases[0].end) for node in graph.nodes]
     return set(spans), {(spans[head], spans[dependent]) for head, dependent in graph.edges}
 
 
 def _pooled_f1(pairs: Iterable[tuple[Set[Any], Set[Any]]]) -> float:
-    shared, gold, found = np.sum([(len(a & b), len(a), len(b)) for a, b in pairs], axis=0)
-    return f1(shared, gold, shared, found)
+    shared, gold, predicted = np.sum([(len(a & b), len(a), len(b)) for a, b in pairs], axis=0)
+    return f1(shared, gold, shared, predicted)

@@ -13,7 +13,7 @@ SPLITS = {"multi-news-sample": ("train", "validation", "test"), "peps": ("valida
 
 
 def measure(data: Path) -> Tables:
-    """Only sources that reach the longest length count, so each row averages the same ones."""
+    """Average over the sources that reach the longest length, so that each row has the same."""
     tables: Tables = {}
     for corpus, splits in SPLITS.items():
         sources = [

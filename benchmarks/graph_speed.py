@@ -30,8 +30,8 @@ def measure(data: Path) -> Tables:
     started = process_time()
     documents = parse_documents(parser, texts)
     parsing = process_time() - started
-    whole = [first_subwords([document], len(subwords(document.text))) for document in documents]
-    building = median(_seconds(whole) for _ in range(REPEATS))
+    sources = [first_subwords([document], len(subwords(document.text))) for document in documents]
+    building = median(_seconds(sources) for _ in range(REPEATS))
     return {
         "rate": {
             "spaCy's parse": {"words_per_second": round(words / parsing)},
@@ -46,7 +46,7 @@ def measure(data: Path) -> Tables:
 
 
 def _corenlp(texts: list[str], words: int, *, coreference: bool) -> Row:
-    """Count the JVM's CPU time with ours, and its start apart."""
+    """Time CoreNLP by the CPU time of the JVM and this process. Its start is reported apart."""
     with closing(corenlp_parser(coreference=coreference)) as parser:
         [jvm] = [child for child in psutil.Process().children() if child.name() == "java"]
         start_seconds, started = sum(jvm.cpu_times()[:2]), process_time()
@@ -60,7 +60,7 @@ def _corenlp(texts: list[str], words: int, *, coreference: bool) -> Row:
 
 
 def _growth(text: str) -> dict[str, dict[str, float]]:
-    """The same text is cut into pieces of each length, so that only the length differs."""
+    """Time the same text in pieces of each length, so that only the length differs."""
     ends = subwords(text)[:, 1]
     sources = {}
     for length in LENGTHS:

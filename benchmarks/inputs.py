@@ -27,7 +27,7 @@ class Source(NamedTuple):
 
 
 def gum_documents(data: Path) -> list[Document]:
-    """GUM's development documents, with their gold trees and chains."""
+    """Read GUM's development documents, with their gold trees and chains."""
     path = (data / "gum" / "en_gum-ud-dev.conllu.gz").resolve(strict=True)
     return [Document(d.text, [(0, d.annotation)], len(d.text)) for d in read_treebank(path)]
 

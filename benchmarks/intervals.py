@@ -1,4 +1,4 @@
-"""What the verdict makes of simulated studies whose true gain is known. Reads no data."""
+"""The verdict's outcomes on simulated studies whose true gain is known. Reads no data."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -32,7 +32,7 @@ Scores = Mapping[str, np.ndarray]  # by variant, each [seeds, examples]
 
 @dataclass(frozen=True)
 class Setting:
-    """The standard deviations, in points, of what a system's scores get from each cause."""
+    """The noise in a system's scores: the standard deviation, in points, from each cause."""
 
     seed: float
     source: float  # whatever the seed, and alike for all rows of the source
@@ -50,7 +50,7 @@ class Setting:
 
     def groups(self) -> list[list[int]]:
         sources = np.split(np.arange(sum(self.rows)), np.cumsum(self.rows)[:-1])
-        return [places.tolist() for places in sources if len(places) > 1]
+        return [indices.tolist() for indices in sources if len(indices) > 1]
 
 
 NOISE = {
@@ -93,7 +93,7 @@ def rates(setting: Setting, gains: Mapping[str, float], studies: int) -> Row:
         is_lost = (noise["graph"].mean(axis=1) < 0) & (
             random.random(LOOKS[-1]) < setting.divergence
         )
-        scores = {name: own + gains.get(name, 0) for name, own in noise.items()}
+        scores = {name: values + gains.get(name, 0) for name, values in noise.items()}
         results = automatic(scores, setting.groups(), np.flatnonzero(is_lost).tolist())
         verdicts.append(headline(results))
         trainings += len(results.trials)
@@ -107,7 +107,7 @@ def rates(setting: Setting, gains: Mapping[str, float], studies: int) -> Row:
 def automatic(
     scores: Scores, groups: list[list[int]] | None = None, lost_seeds: Collection[int] = ()
 ) -> Results:
-    """Go through the looks as a run does, with these scores in place of trainings."""
+    """Add seeds until the verdict is decided, as a run does, with `scores` in place of training."""
     look: Look | None = first_look({VARIANTS[name][0] for name in scores})
     while look:
         runs = [(name, seed) for name in scores for seed in range(look[VARIANTS[name][0]])]

@@ -7,23 +7,23 @@ from pathlib import Path
 
 VERBS = ["opened", "sold", "repaired", "closed", "bought", "painted"]
 NOUNS = ["bridge", "mill", "library", "garden", "harbour", "storm"]
-Edges = list[tuple[int, int]]  # between places in the source
+Edges = list[tuple[int, int]]  # between positions of words in the source
 # From a source's words, draws its edges and the summary that they give.
 Shape = Callable[[list[str], random.Random], tuple[Edges, str]]
-_VERB_PLACES, _NOUN_PLACES = (1, 2, 3, 4), (6, 7, 8, 9)
+_VERB_POSITIONS, _NOUN_POSITIONS = (1, 2, 3, 4), (6, 7, 8, 9)
 
 
 def pairs(words: list[str], rng: random.Random) -> tuple[Edges, str]:
     """Join each verb to a noun of its own. The summary is the first verb and its noun."""
-    nouns = rng.sample(_NOUN_PLACES, 4)
-    return list(zip(_VERB_PLACES, nouns, strict=True)), f"It {words[1]} {words[nouns[0]]}"
+    nouns = rng.sample(_NOUN_POSITIONS, 4)
+    return list(zip(_VERB_POSITIONS, nouns, strict=True)), f"It {words[1]} {words[nouns[0]]}"
 
 
 def stars(words: list[str], rng: random.Random) -> tuple[Edges, str]:
     """Join three verbs and one noun to "It", and the rest to "the". The summary is the odd two."""
-    verb, noun = rng.choice(_VERB_PLACES), rng.choice(_NOUN_PLACES)
-    edges = [(5 if place == verb else 0, place) for place in _VERB_PLACES]
-    edges += [(0 if place == noun else 5, place) for place in _NOUN_PLACES]
+    verb, noun = rng.choice(_VERB_POSITIONS), rng.choice(_NOUN_POSITIONS)
+    edges = [(5 if position == verb else 0, position) for position in _VERB_POSITIONS]
+    edges += [(0 if position == noun else 5, position) for position in _NOUN_POSITIONS]
     return edges, f"It {words[verb]} {words[noun]}"
 
 
@@ -46,8 +46,8 @@ def planted_example(shape: Shape, rng: random.Random) -> dict[str, object]:
     words = ["It", *rng.sample(VERBS, 4), "the", *rng.sample(NOUNS, 4)]
     starts = [len(" ".join([*words[:n], ""])) for n in range(len(words))]
     (edges, summary), (noise, _) = shape(words, rng), shape(words, rng)
-    places = sorted({place for edge in edges for place in edge})
-    nodes = [{"id": n, "spans": [[0, starts[n], starts[n] + len(words[n])]]} for n in places]
+    positions = sorted({position for edge in edges for position in edge})
+    nodes = [{"id": n, "spans": [[0, starts[n], starts[n] + len(words[n])]]} for n in positions]
     return {
         "text": " ".join(words),
         "summary": summary,

@@ -42,19 +42,21 @@ def _against_perl(
     release: Path, summaries: list[str], examples: list[Example], protocol: str
 ) -> dict[str, dict[str, float]]:
     ours = Rouge().score(summaries, examples, protocol).values
-    printed, each = perl_rouge(release, summaries, examples, protocol, wordnet=False)
+    printed, per_example = perl_rouge(release, summaries, examples, protocol, wordnet=False)
     return {
-        "bassline": {name: fmean(ours[name]) for name in each},
+        "bassline": {name: fmean(ours[name]) for name in per_example},
         "ROUGE-1.5.5": printed,
         "with WordNet": perl_rouge(release, summaries, examples, protocol, wordnet=True)[0],
-        "largest gap": {name: np.abs(np.subtract(ours[name], each[name])).max() for name in each},
+        "largest gap": {
+            name: np.abs(np.subtract(ours[name], per_example[name])).max() for name in per_example
+        },
     }
 
 
 def perl_rouge(
     release: Path, summaries: list[str], examples: list[Example], protocol: str, wordnet: bool
 ) -> tuple[dict[str, float], dict[str, list[float]]]:
-    """The averages that the script prints, and its score for each example."""
+    """Run the Perl script. Return the averages that it prints, and its score for each example."""
     # rouge-metric builds the database of irregular forms from no file, which leaves it empty.
     database = release / "data" / "WordNet-2.0.exc.db"
     database.unlink(missing_ok=True)
@@ -77,10 +79,10 @@ def perl_rouge(
         command, cwd=release, check=True, stdout=subprocess.PIPE
     ).stdout.decode()
     averages = re.findall(rf"ROUGE-([12L]) Average_{measure}: ([\d.]+)", output)
-    each: dict[str, list[float]] = defaultdict(lambda: [np.nan] * len(summaries))
+    per_example: dict[str, list[float]] = defaultdict(lambda: [np.nan] * len(summaries))
     for name, at, value in re.findall(rf"ROUGE-([12L]) Eval (\d+)\..*{measure}:([\d.]+)", output):
-        each[NAMES[name]][int(at) - 1] = 100 * float(value)
-    return {NAMES[name]: 100 * float(value) for name, value in averages}, each
+        per_example[NAMES[name]][int(at) - 1] = 100 * float(value)
+    return {NAMES[name]: 100 * float(value) for name, value in averages}, per_example
 
 
 def _against_rouge_score(
@@ -95,14 +97,19 @@ def _against_rouge_score(
     start = time.process_time()
     ours = Rouge().score(summaries, examples, "default").values
     middle = time.process_time()
-    theirs = [
+    google_scores = [
         google.score_multi([*map(lines, example.summaries)], lines(summary))
         for summary, example in zip(summaries, examples, strict=True)
     ]
     end = time.process_time()
-    each = {name: [100 * scores[name].fmeasure for scores in theirs] for name in names}
+    per_example = {
+        name: [100 * scores[name].fmeasure for scores in google_scores] for name in names
+    }
     return {
         "bassline": {name: fmean(ours[name]) for name in names} | {"seconds": middle - start},
-        "rouge-score": {name: fmean(each[name]) for name in names} | {"seconds": end - middle},
-        "largest gap": {name: np.abs(np.subtract(ours[name], each[name])).max() for name in names},
+        "rouge-score": {name: fmean(per_example[name]) for name in names}
+        | {"seconds": end - middle},
+        "largest gap": {
+            name: np.abs(np.subtract(ours[name], per_example[name])).max() for name in names
+        },
     }

@@ -31,7 +31,7 @@ SPLITS = ("train", "validation", "test")
 
 
 def measure(data: Path | None) -> Tables:
-    return {"plan's forecast": {name: _forecast(*own) for name, own in CORPORA.items()}}
+    return {"plan's forecast": {name: _forecast(*sizes) for name, sizes in CORPORA.items()}}
 
 
 def _forecast(file: str, counts: tuple[int, ...], source: int, summary: int) -> Row:
@@ -51,8 +51,8 @@ def _forecast(file: str, counts: tuple[int, ...], source: int, summary: int) -> 
             patch.object(Machine, "here", lambda: NODE),
             patch("orchestrator.study.forecast.parser_costs.total_memory", lambda: NODE_MEMORY),
         ):
-            found = estimate(plan, may_time=False)
+            forecast = estimate(plan, may_time=False)
             [(parsing, _)] = parser_costs(plan, Costs(plan.store), may_time=False)
-    disk = {key: found[key] for key in ("disk_gb", "peak_disk_gb")}
-    hours = {"hours": found["seconds"] / 3600, "parsing_hours": parsing.seconds / 3600}
+    disk = {key: forecast[key] for key in ("disk_gb", "peak_disk_gb")}
+    hours = {"hours": forecast["seconds"] / 3600, "parsing_hours": parsing.seconds / 3600}
     return {"trials": len(plan.trials)} | hours | disk

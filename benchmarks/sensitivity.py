@@ -1,4 +1,4 @@
-"""How much of what a graph that holds the answer has to give, each model takes up by default.
+"""How much each model gains, with default settings, from a graph that holds the answer.
 
 The answer lies in the nodes, or in the edges alone.
 """
@@ -59,12 +59,12 @@ REUTERS = Probe("google-t5/t5-small", ("reuters://",), 64, 70, 16)
 
 
 def measure(data: Path | None) -> Tables:
-    """The defaults were chosen on Reuters, with seed 0."""
+    """Run on Reuters, without seed 0, on which the defaults were chosen."""
     return {"t5-small on Reuters, three seeds": shares(REUTERS, seeds=(1, 2, 3))}
 
 
 def held_out(data: Path) -> Tables:
-    """DG-ABS's start was chosen on none of these, and BASS's without the proposals."""
+    """Run on corpora that DG-ABS's initialisation was not tuned on, nor BASS's on the proposals."""
     studies = {
         "the proposals": (PROPOSALS, [1, 2, 3]),
         "SciTLDR": (["scitldr"], [1, 2, 3]),
@@ -81,13 +81,13 @@ def held_out(data: Path) -> Tables:
 
 
 def confirm(data: Path) -> Tables:
-    """The default backbone. The start was chosen with this seed too."""
+    """Run on the default backbone. The initialisation was chosen with this seed too."""
     probe = Probe("facebook/bart-base", (str(data / "scitldr"),), 64, 40, 8)
     return {"bart-base on SciTLDR, one seed": shares(probe, [1])}
 
 
 def with_lora(data: Path) -> Tables:
-    """The positive control against no graph, with the backbone frozen."""
+    """Compare the positive control with no graph, with the backbone frozen."""
     probe = Probe("facebook/bart-base", (str(data / "scitldr"),), 64, 40, 8, lora_rank=8)
     arms = {name: ARMS[name] for name in ("no graph", "bass, oracle")}
     return {"bart-base with LoRA on SciTLDR, one seed": shares(probe, [1], arms)}
@@ -95,12 +95,14 @@ def with_lora(data: Path) -> Tables:
 
 def shares(probe: Probe, seeds: Sequence[int], arms: Mapping[str, Arm] = ARMS) -> dict[str, Row]:
     """Give each arm's loss, its gain over no graph, and that as a share of the node control's."""
-    found: dict[str, list[float]] = {name: [] for name in arms}
+    losses: dict[str, list[float]] = {name: [] for name in arms}
     for seed, name in product(seeds, arms):
-        found[name].append(loss(probe, arms[name], seed))
-        print(f"{name}, seed {seed}: {found[name][-1]:.4f}", flush=True)
-    gains = {name: fmean(found["no graph"]) - fmean(own) for name, own in found.items()}
-    rows: dict[str, Row] = {n: {"loss": fmean(found[n]), "gain": gains[n]} for n in arms}
+        losses[name].append(loss(probe, arms[name], seed))
+        print(f"{name}, seed {seed}: {losses[name][-1]:.4f}", flush=True)
+    gains = {
+        name: fmean(losses["no graph"]) - fmean(arm_losses) for name, arm_losses in losses.items()
+    }
+    rows: dict[str, Row] = {n: {"loss": fmean(losses[n]), "gain": gains[n]} for n in arms}
     for name, arm in arms.items():
         if arm.builder == "oracle-edges":
             rows[name]["% of the nodes' gain"] = 100 * gains[name] / gains[f"{arm.kind}, oracle"]
@@ -143,7 +145,7 @@ def _split(probe: Probe, name: str, builder_name: str) -> _OneShard:
         Tokenizer(backbone_folder(probe.backbone)),
         BUILDERS[builder_name](GraphSettings()),
     )
-    prompt, found = find_backbone(probe.backbone, download=True).family.prompt, []
+    prompt, encoded = find_backbone(probe.backbone, download=True).family.prompt, []
     for example in islice(corpus.examples(references=True), count):
         source, reference = (
             tokenizer.source(example.documents, probe.tokens, prompt),
@@ -154,5 +156,5 @@ def _split(probe: Probe, name: str, builder_name: str) -> _OneShard:
             for text, cut in zip(example.documents, source.cuts, strict=False)
         ]
         graph = aligned(builder.build(GraphSource("", documents, reference=reference)), source)
-        found.append(Encoded(source.ids, tokenizer.target(reference)[:TARGET_TOKENS], graph))
-    return _OneShard(found, [len(found)])
+        encoded.append(Encoded(source.ids, tokenizer.target(reference)[:TARGET_TOKENS], graph))
+    return _OneShard(encoded, [len(encoded)])

@@ -28,13 +28,13 @@ def measure(data: Path | None) -> Tables:
 
 
 def false_rates(rng: np.random.Generator, seeds: int, examples: int, studies: int) -> Row:
-    false = dict.fromkeys(("slice", SOURCE_WORDS, LENGTH), 0)
+    false_counts = dict.fromkeys(("slice", SOURCE_WORDS, LENGTH), 0)
     for _ in range(studies):
         results = studied(rng, seeds, examples, lambda *_: 0.0, (400, 1600))
-        false["slice"] += any(own["verdict"] in ("helps", "hurts") for own in results.slices)
+        false_counts["slice"] += any(row["verdict"] in ("helps", "hurts") for row in results.slices)
         for trend in results.trends:
-            false[trend["over"]] += trend["verdict"] in ("helps", "hurts")
-    return {name: 100 * count / studies for name, count in false.items()}
+            false_counts[trend["over"]] += trend["verdict"] in ("helps", "hurts")
+    return {name: 100 * count / studies for name, count in false_counts.items()}
 
 
 def studied(
@@ -44,10 +44,11 @@ def studied(
     words = rng.lognormal(6, 0.8, examples).round()
     spread, trials, scores = 6 * (400 / words) ** 0.25, [], {}
     for (variant, role), length in product(ROLES.items(), lengths):
-        own = spread * rng.exponential(0.5, examples) + (role == "graph") * gain(words, length)
+        true_gain = gain(words, length) if role == "graph" else 0
+        shared_by_seeds = spread * rng.exponential(0.5, examples) + true_gain
         for seed in range(seeds):
             name, point = f"{variant},{length},{seed}", {LENGTH: length} if lengths[1:] else {}
-            values = own + spread * rng.exponential(1, examples) + rng.normal(0, 0.3)
+            values = shared_by_seeds + spread * rng.exponential(1, examples) + rng.normal(0, 0.3)
             scores[name], means = {"rouge2": values}, {"rouge2": float(values.mean())}
             trials.append(
                 TrialResult(name, {}, "done", means, "", seed, [Cell(variant, point)], role)

@@ -10,7 +10,7 @@ from orchestrator.data.example import Example
 
 
 def lead_pairs(corpus: Path) -> tuple[list[str], list[Example]]:
-    """Lead's summaries of a corpus's test.jsonl.gz, as long as the references, and its examples."""
+    """Return a corpus's lead summaries, as long as the references, and its test examples."""
     examples = [
         Example(row["id"], row["documents"], [" ".join(text.split()) for text in row["summaries"]])
         for row in records(corpus.parent, corpus.name, "test")
@@ -20,6 +20,6 @@ def lead_pairs(corpus: Path) -> tuple[list[str], list[Example]]:
 
 
 def install(folder: Path, *requirements: str) -> None:
-    """Into a folder of their own, because they clash with what bassline installs."""
+    """Install packages into a separate folder, because they clash with bassline's."""
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", str(folder)]
     subprocess.run([*pip, *requirements], check=True)

@@ -31,8 +31,8 @@ def measure(_: Path | None) -> Tables:
     rounds = [{name: _seconds(load) for name, load in loaders.items()} for _ in range(REPEATS)]
     rows = {
         name: {
-            "seconds": median(own[name] for own in rounds),
-            "ratio": median(own[name] / own["plain unpickling"] for own in rounds),
+            "seconds": median(timings[name] for timings in rounds),
+            "ratio": median(timings[name] / timings["plain unpickling"] for timings in rounds),
         }
         for name in loaders
     }

@@ -18,8 +18,8 @@ def measure(data: Path) -> Tables:
         subwords = Tokenizer(folder)
     rows = {}
     for corpus in CORPORA:
-        found = read_references(Source(path=[str(data / corpus)])).rows
-        texts = [" ".join(row.example.summaries[0].split()) for row in found]
+        references = read_references(Source(path=[str(data / corpus)])).rows
+        texts = [" ".join(row.example.summaries[0].split()) for row in references]
         pairs = [(text, subwords.target(text).tolist()) for text in texts]
         rows[corpus] = {
             "bassline": 100 * fmean(subwords.text(ids) == text for text, ids in pairs),

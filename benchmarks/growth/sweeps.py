@@ -68,8 +68,8 @@ def store_data(plan: Plan, training_examples: int) -> None:
                 _repeat_shard(stage, store, training_examples // SHARD_EXAMPLES)
         elif isinstance(stage, Annotate | Encode):
             for shard, size in enumerate(stage.split.sizes(store)):
-                facts = {"gaps": []} if isinstance(stage, Annotate) else _counts(size)
-                stage.save(store, shard, _encoded(size), **facts)
+                metadata = {"gaps": []} if isinstance(stage, Annotate) else _counts(size)
+                stage.save(store, shard, _encoded(size), **metadata)
 
 
 def store_results(plan: Plan, trials: Sequence[Trial]) -> None:
@@ -91,13 +91,13 @@ def store_results(plan: Plan, trials: Sequence[Trial]) -> None:
 
 
 def _repeat_shard(read: Read, store: Store, shards: int) -> None:
-    table, facts = read.table(store, 0), read.facts(store)
+    table, metadata = read.table(store, 0), read.facts(store)
     for shard in range(1, shards):
         read.save(store, shard, table)
     count = shards * SHARD_EXAMPLES
     with store.commit(read.index) as index:
         (index.folder / "digests.bin").write_bytes(np.random.default_rng(0).bytes(16 * count))
-        index.facts.update(facts, sizes=[SHARD_EXAMPLES] * shards, examples=count)
+        index.facts.update(metadata, sizes=[SHARD_EXAMPLES] * shards, examples=count)
 
 
 def _counts(examples: int) -> dict[str, object]:
@@ -125,7 +125,7 @@ def _store_scores(trial: Trial, store: Store, rng: np.random.Generator) -> None:
     score = trial.scores["test"]
     made_from, pool = store.require(trial.train.folder).checksum, sentences(100_000)
     for shard, size in enumerate(score.split.sizes(store)):
-        summaries = [pool[place] for place in rng.integers(len(pool), size=size)]
+        summaries = [pool[index] for index in rng.integers(len(pool), size=size)]
         score.predictions.save_summaries(store, shard, summaries, made_from=made_from)
         values = {name: rng.uniform(0, 60, size) for name in Rouge.columns}
         sums = {f"rouge2_{part}": 30.0 * size for part in ("precision", "recall")}

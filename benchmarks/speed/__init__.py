@@ -1,1 +1,1 @@
-"""Each stage beside its fastest peer. docs/performance.md says what each benchmark compares."""
+"""Time each stage beside its fastest peer. docs/performance.md says what each one compares."""

@@ -111,16 +111,16 @@ def _experiment(examples: int, steps: int) -> Iterator[Path]:
 
 
 def _start(file: Path, store: Store | None, cache: str = "cache") -> subprocess.Popen[bytes]:
-    # What a machine remembers of a bucket is its own. Downloads are not timed.
-    if not (own := file.with_name(cache)).exists():
-        own.mkdir()
+    # Each `cache` stands for one machine, with separate memos. Downloads are shared, and not timed.
+    if not (machine_cache := file.with_name(cache)).exists():
+        machine_cache.mkdir()
         for kept in cache_folder().iterdir():
             if kept.name != "memos":
-                (own / kept.name).symlink_to(kept)
+                (machine_cache / kept.name).symlink_to(kept)
     storage = [f"storage={json.dumps(store.location)}"] if store else []
     command = [sys.executable, "-m", "orchestrator", "run", str(file), *storage]
     return subprocess.Popen(
-        command, stdout=sys.stderr, env=os.environ | {"BASSLINE_CACHE": str(own)}
+        command, stdout=sys.stderr, env=os.environ | {"BASSLINE_CACHE": str(machine_cache)}
     )
 
 

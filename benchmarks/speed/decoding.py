@@ -68,10 +68,12 @@ def _beside(peer: Peer, data: Path | None, rounds: int) -> Row:
     model = our_model(data, SOURCE_TOKENS).eval()
     examples = long_examples(data, SOURCE_TOKENS, SOURCES)
 
-    def whole(summaries: list[list[int]]) -> None:
+    def check_lengths(summaries: list[list[int]]) -> None:
         if {len(summary) for summary in summaries} != {WRITTEN}:
             raise ValueError(f"Both sides must write {WRITTEN} tokens, not {len(summaries[0])}.")
 
     return alternate(
-        lambda: whole(generate(model, examples, SETTINGS)), lambda: whole(peer(examples)), rounds
+        lambda: check_lengths(generate(model, examples, SETTINGS)),
+        lambda: check_lengths(peer(examples)),
+        rounds,
     )

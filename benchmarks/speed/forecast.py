@@ -21,11 +21,11 @@ STUDIES = Path(__file__).with_name("forecast.yaml")
 
 
 def forecast(data: Path) -> Tables:
-    """Each study takes about six minutes."""
+    """Run each study, which takes about six minutes, and compare it with its estimate."""
     rows = {}
     for name, study in yaml.safe_load(STUDIES.read_text()).items():
-        found = _estimated_and_taken(study, data)
-        for measure, (estimated, measured) in found.items():
+        figures = _estimated_and_taken(study, data)
+        for measure, (estimated, measured) in figures.items():
             ratio = estimated / measured
             rows[f"{name}: {measure}"] = {"estimated": estimated, "taken": measured, "ratio": ratio}
     return {"estimate over what was taken": rows}
@@ -67,4 +67,4 @@ def _peaks(storage: Path) -> Iterator[dict[str, float]]:
 def _disk(folder: Path) -> float:
     """Count each file once, however many links it has."""
     files = (file.stat() for file in folder.rglob("*") if file.is_file())
-    return sum({own.st_ino: own.st_size for own in files}.values()) / 1e9
+    return sum({stat.st_ino: stat.st_size for stat in files}.values()) / 1e9

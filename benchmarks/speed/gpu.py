@@ -1,4 +1,4 @@
-"""All that a GPU should be asked at first sight: its tests, and the benchmarks of nets/."""
+"""The checks to run on a new GPU: the GPU tests, and the benchmarks of nets/."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""The graph modules alone, both passes, at ten times the length."""
+"""Time the graph modules' forward and backward passes, at one length and at ten times it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -40,7 +40,7 @@ def _graph_modules(model: Seq2Seq, data: Path | None, length: int) -> Forward:
     examples = long_examples(data, length, 1)
     states = torch.randn(1, length, width, device=device, requires_grad=True)
     queries = torch.randn(1, TARGET_TOKENS, width, device=device)
-    layers = [own for name, own in model.named_modules() if name.endswith("graph_attention")]
+    layers = [module for name, module in model.named_modules() if name.endswith("graph_attention")]
 
     def forward() -> Tensor:
         with patch.object(model, "_run_encoder", lambda _: states):
@@ -71,9 +71,9 @@ def _difference(model: Seq2Seq, forward: Forward) -> float:
     weights = list(model.get_submodule("graph_encoder").parameters())
     for weight in weights:  # or layers that start as no-ops would hide the attention
         weight.detach().add_(torch.randn_like(weight), alpha=0.02)
-    found = []
+    results = []
     for cells in 0, 1e9:
         output = _with_cells(cells, forward)
         gradients = torch.autograd.grad(output.square().sum(), weights)
-        found.append([output.detach(), torch.cat([own.flatten() for own in gradients])])
-    return max(float((a - b).abs().max() / b.abs().max()) for a, b in zip(*found, strict=True))
+        results.append([output.detach(), torch.cat([gradient.flatten() for gradient in gradients])])
+    return max(float((a - b).abs().max() / b.abs().max()) for a, b in zip(*results, strict=True))

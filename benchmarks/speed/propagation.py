@@ -69,7 +69,9 @@ class _Layers:
         self.y = torch.randn(1, QUERIES, WIDTH, device=device, requires_grad=True)
 
     def beside_literal(self, forward: Callable[[int], Tensor], p: int) -> Row:
-        ours, literal = (as_in_training(partial(own, p)) for own in (forward, self.literal))
+        ours, literal = (
+            as_in_training(partial(function, p)) for function in (forward, self.literal)
+        )
         return alternate(ours, literal, rounds=15)
 
     def keys(self, p: int) -> Tensor:
@@ -91,4 +93,4 @@ class _Layers:
 
     def projections(self, _: int) -> Tensor:
         parts = [(a.query(self.y), a.key(self.nodes), a.value(self.nodes)) for a in self.layers]
-        return torch.cat([part for each in parts for part in each], dim=1)
+        return torch.cat([part for layer_parts in parts for part in layer_parts], dim=1)

@@ -37,7 +37,7 @@ for _ in spacy.load(model).pipe((row["documents"][0] for row in rows), batch_siz
 
 
 def prepare(data: Path) -> Tables:
-    """One round, since each side takes minutes."""
+    """Time preparing a corpus beside bare spaCy. It runs once, since each side takes minutes."""
     backbone_folder(BART)
     model, cores = spacy_model("en_core_web_sm"), psutil.cpu_count()
     rows, words = list[dict[str, Any]](), 0
@@ -67,7 +67,7 @@ def prepare(data: Path) -> Tables:
 
 
 def trial(data: Path) -> Tables:
-    """The time that each further seed adds to a run which trains for no steps."""
+    """Measure the time that each further seed adds to a run which trains for no steps."""
     backbone_folder(BART)
     with tempfile.TemporaryDirectory() as scratch, _peak_of_children() as peak:
         rows = [next(records(data, "scitldr", split)) for split in ("train", "test")]
@@ -95,7 +95,7 @@ def _written(file: Path, rows: list[dict[str, Any]]) -> str:
 
 
 def _run(experiment: dict[str, Any], *options: str) -> None:
-    """From nothing, in a new store."""
+    """Run an experiment from scratch, in a new store."""
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "timed.yaml")
         file.write_text(yaml.safe_dump(experiment | {"storage": scratch}))
@@ -105,7 +105,7 @@ def _run(experiment: dict[str, Any], *options: str) -> None:
 
 @contextmanager
 def _peak_of_children() -> Iterator[list[float]]:
-    """Samples of their resident memory together, in GB. Shared pages count in each."""
+    """Sample the child processes' total resident memory, in GB. Shared pages count in each."""
     samples = [0.0]
 
     def sample() -> None:

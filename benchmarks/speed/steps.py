@@ -40,8 +40,8 @@ def _graph_cost(
     for tokens in lengths:
         (example,) = examples = long_examples(data, tokens, 1, backbone)
         assert example.graph
-        ours, theirs = (stepping(trainer, examples) for trainer in trainers)
-        row = alternate(ours, theirs, ROUNDS) | {"nodes": example.graph.size}
+        with_graph, without_graph = (stepping(trainer, examples) for trainer in trainers)
+        row = alternate(with_graph, without_graph, ROUNDS) | {"nodes": example.graph.size}
         rows[f"{Path(backbone).name}, {tokens} tokens"] = row
     return rows
 

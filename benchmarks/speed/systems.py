@@ -28,7 +28,10 @@ def _beside_loop(name: str, sources: list[str]) -> Row:
     ours = PromptedModel(folder, None, None, {}, WRITTEN)
     auto = transformers.AutoModelForCausalLM if ours.chats else transformers.AutoModelForSeq2SeqLM
     model = auto.from_pretrained(folder, dtype=ours.model.dtype).to(ours.model.device)
-    tokenizer, found = transformers.AutoTokenizer.from_pretrained(folder), dict[str, list[str]]()
+    tokenizer, summaries = (
+        transformers.AutoTokenizer.from_pretrained(folder),
+        dict[str, list[str]](),
+    )
 
     @torch.no_grad()
     def plain(source: str) -> str:
@@ -45,9 +48,9 @@ def _beside_loop(name: str, sources: list[str]) -> Row:
         return tokenizer.decode(ids, skip_special_tokens=True).strip()
 
     row = alternate(
-        lambda: found.update(ours=[own.text for own in ours.summarize(sources)]),
-        lambda: found.update(theirs=list(map(plain, sources))),
+        lambda: summaries.update(ours=[summary.text for summary in ours.summarize(sources)]),
+        lambda: summaries.update(peer=list(map(plain, sources))),
         rounds=1,
         warm_up=False,
     )
-    return row | {"summaries": len(sources), "equal": sum(map(str.__eq__, *found.values()))}
+    return row | {"summaries": len(sources), "equal": sum(map(str.__eq__, *summaries.values()))}

@@ -35,13 +35,13 @@ def encoded(
 
 
 def proposals(data: Path, length: int, number: int, target: int, backbone: str) -> list[Encoded]:
-    """The first proposals that fill the longest source and the target, whatever `length` is."""
-    found: list[Encoded] = []
+    """Encode the first proposals that fill the longest source and the target, at any `length`."""
+    examples: list[Encoded] = []
     for record in records(data, "peps", "train"):
         documents, summary = record["documents"], record["summaries"][0]
         fills = tokenizer(backbone).source(documents, max(length, 3000)).truncated
         if fills and len(tokenizer(backbone).target(summary)) >= target:
-            found.append(encoded(documents, summary, length, target, backbone))
-        if len(found) == number:
-            return found
+            examples.append(encoded(documents, summary, length, target, backbone))
+        if len(examples) == number:
+            return examples
     raise ValueError(f"{data} has fewer than {number} proposals of {length} tokens.")

@@ -1,4 +1,4 @@
-"""Timing us and a peer in turns, so that whatever else slows the machine slows both."""
+"""Time bassline and a peer in turns, so that whatever else slows the machine slows both."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -26,30 +26,30 @@ def seconds(work: Work) -> float:
     return now() - started
 
 
-def alternate(ours: Work, theirs: Work, rounds: int = ROUNDS, *, warm_up: bool = True) -> Row:
-    for work in (ours, theirs) if warm_up else ():
+def alternate(ours: Work, peer: Work, rounds: int = ROUNDS, *, warm_up: bool = True) -> Row:
+    for work in (ours, peer) if warm_up else ():
         work()
-    return compared([(seconds(ours), seconds(theirs)) for _ in range(rounds)])
+    return compared([(seconds(ours), seconds(peer)) for _ in range(rounds)])
 
 
 def compared(pairs: Sequence[tuple[float, float]]) -> Row:
-    ratios = [ours / theirs for ours, theirs in pairs]
+    ratios = [ours / peer for ours, peer in pairs]
     return {
         "ratio": median(ratios),
         "lowest": min(ratios),
         "highest": max(ratios),
         "seconds": median(ours for ours, _ in pairs),
-        "peer_seconds": median(theirs for _, theirs in pairs),
+        "peer_seconds": median(peer for _, peer in pairs),
         "peak_memory_gb": peak_bytes(best_device()) / 1e9,  # with both sides' models
     }
 
 
 def as_in_training(forward: Callable[[], torch.Tensor]) -> Work:
     device = best_device()
-    numbers = compute_dtype("auto", device, fits_fp16=True)
+    dtype = compute_dtype("auto", device, fits_fp16=True)
 
     def both_passes() -> None:
-        with computing_in(numbers, device), training_kernels(device):
+        with computing_in(dtype, device), training_kernels(device):
             output = forward()
         output.backward(torch.ones_like(output))
 

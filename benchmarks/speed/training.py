@@ -23,18 +23,20 @@ SOURCE_TOKENS, TARGET_TOKENS = 1024, 256
 
 
 def training(data: Path | None) -> Tables:
-    """The peer's batches are grouped by length. Ours hold the same examples, shuffled."""
+    """Time both on the same examples. The peer's are grouped by length, and ours shuffled."""
     grouped = _grouped_examples(data)
     shuffled = [grouped[index] for index in np.random.default_rng(0).permutation(len(grouped))]
-    ours, theirs = (
+    our_batches, peer_batches = (
         [e[i : i + BATCH] for i in range(0, len(e), BATCH)] for e in (shuffled, grouped)
     )
     model = our_model(data, SOURCE_TOKENS)
     trainer = trainer_of(model)
-    turns = _Turns(trainer, ours)
+    turns = _Turns(trainer, our_batches)
     _train_peer(data, grouped, trainer, turns)
 
-    steps = list(zip(turns.ours, ours, turns.theirs, theirs, strict=True))[1:]
+    steps = list(
+        zip(turns.our_seconds, our_batches, turns.peer_seconds, peer_batches, strict=True)
+    )[1:]
     row = compared([(a / _tokens(x), b / _tokens(y)) for a, x, b, y in steps])
     row["tokens_per_second"], row["peer_tokens_per_second"] = (
         1 / row.pop(key) for key in ("seconds", "peer_seconds")
@@ -52,16 +54,16 @@ class _Turns(transformers.TrainerCallback):
 
     def __init__(self, trainer: Trainer, batches: Sequence[Sequence[Encoded]]) -> None:
         self.trainer, self.batches = trainer, batches
-        self.ours, self.theirs, self.started = list[float](), list[float](), 0.0
+        self.our_seconds, self.peer_seconds, self.started = list[float](), list[float](), 0.0
 
     def on_step_begin(self, *_: object, **__: object) -> None:
         self.started = now()
 
     def on_step_end(self, *_: object, **__: object) -> None:
-        self.theirs.append(now() - self.started)
-        trainer, step = self.trainer, len(self.theirs)
+        self.peer_seconds.append(now() - self.started)
+        trainer, step = self.trainer, len(self.peer_seconds)
         batch = self.batches[step - 1]
-        self.ours.append(seconds(lambda: trainer.update(step, trainer.micro_batches(batch))))
+        self.our_seconds.append(seconds(lambda: trainer.update(step, trainer.micro_batches(batch))))
 
 
 def _train_peer(data: Path | None, examples: list[Encoded], like: Trainer, turns: _Turns) -> None:
@@ -93,7 +95,7 @@ def _train_peer(data: Path | None, examples: list[Encoded], like: Trainer, turns
 
 
 def _grouped_examples(data: Path | None) -> list[Encoded]:
-    """Some of the batches that the peer's own sampler makes of the whole training split."""
+    """Draw some of the batches that the peer's own sampler makes of the whole training split."""
     rng = np.random.default_rng(0)
 
     def chosen(lengths: list[int]) -> list[int]:
@@ -117,7 +119,7 @@ def _tokens(batch: Sequence[Encoded]) -> int:
 
 
 def _operations(model: Seq2Seq, batch: Sequence[Encoded]) -> int:
-    """Six for each use of a linear layer's weight. Padding and attention scores do not count."""
+    """Count six FLOPs for each use of a linear layer's weight, without padding and attention."""
     sources, targets = sum(len(e.source) for e in batch), model.label_count(batch)
     nodes = sum(e.graph.size for e in batch if e.graph)
     rows = {"encoder": sources, "graph_encoder": nodes, "decoder": targets}
@@ -125,8 +127,8 @@ def _operations(model: Seq2Seq, batch: Sequence[Encoded]) -> int:
     uses = targets * model.decoder.output_weight.numel()
     for name, module in model.named_modules():
         if isinstance(module, torch.nn.Linear):
-            part, *_, owner, own = name.split(".")
-            count = read.get(owner, rows[part]) if own in ("key", "value") else rows[part]
+            part, *_, owner, projection = name.split(".")
+            count = read.get(owner, rows[part]) if projection in ("key", "value") else rows[part]
             uses += count * module.weight.numel()
     return 6 * uses
 

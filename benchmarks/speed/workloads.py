@@ -59,7 +59,7 @@ def trainer_of(model: Seq2Seq) -> Trainer:
 
 
 def stepping(trainer: Trainer, examples: Sequence[Encoded]) -> Callable[[], object]:
-    """A whole training step, from collating to the update."""
+    """Return a function that takes a whole training step, from collating to the update."""
     steps = count(1)
     return lambda: trainer.update(next(steps), trainer.micro_batches(examples))
 
@@ -67,7 +67,7 @@ def stepping(trainer: Trainer, examples: Sequence[Encoded]) -> Callable[[], obje
 def long_examples(
     data: Path | None, length: int, number: int, backbone: str = BART
 ) -> list[Encoded]:
-    """Sources of exactly `length` tokens."""
+    """Make examples with sources of exactly `length` tokens."""
     if data:
         from benchmarks.speed.texts import proposals
 
@@ -77,7 +77,7 @@ def long_examples(
 
 
 def random_example(rng: np.random.Generator, length: int, target: int) -> Encoded:
-    """Its graph is a tree, whose nodes cover three subwords each, six to a sentence."""
+    """Draw an example with a tree as its graph: three subwords a node, six nodes a sentence."""
     size = round(length * NODES_PER_TOKEN)
     later, zeros = np.arange(1, size), np.zeros(size, dtype=int)
     nodes, tokens = np.arange(size).repeat(3), rng.integers(length, size=3 * size)

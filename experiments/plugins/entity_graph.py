@@ -19,5 +19,5 @@ def entities(documents: list[Document], window: int = 1) -> dict:
         for (i, one), (j, other) in combinations(enumerate(mentions.values()), 2)
         if any(abs(a - b) < window for a, _ in one for b, _ in other)
     ]
-    nodes = [{"spans": [span for _, span in own]} for own in mentions.values()]
+    nodes = [{"spans": [span for _, span in occurrences]} for occurrences in mentions.values()]
     return {"nodes": nodes, "edges": edges}

@@ -2,8 +2,8 @@
 
 
 def unsupported_words(summary: str, references: list[str], documents: list[str]) -> float:
-    known, words = set(" ".join(documents).lower().split()), summary.lower().split()
-    return sum(word not in known for word in words) / max(len(words), 1)
+    source_words, words = set(" ".join(documents).lower().split()), summary.lower().split()
+    return sum(word not in source_words for word in words) / max(len(words), 1)
 
 
 unsupported_words.higher_is_better = False

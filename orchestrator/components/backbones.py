@@ -1,4 +1,4 @@
-"""Finding a backbone and telling its version, without importing transformers."""
+"""Find a backbone and check that it is supported, without importing transformers."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,18 +14,20 @@ from orchestrator.store.model_checksums import check_manifest
 
 @dataclass(frozen=True)
 class Backbone(Pretrained):
+    """The pretrained model that a summariser starts from, with the limits that planning needs."""
+
     small_files = ["*.json", "*.txt", "*.model"]
 
     model_type: str = ""
-    positions: int | None = None  # the tokens that it has learned positions for
-    longest_summary: int | None = None
+    positions: int | None = None  # the source tokens that it has position embeddings for
+    longest_summary: int | None = None  # in tokens, if the decoder has a limit
     # The model.json of a model that bassline trained, when training starts from its folder.
     trained: dict[str, Any] | None = field(default=None, compare=False)
-    config: dict[str, Any] = field(default_factory=dict, compare=False)  # transformers'
+    config: dict[str, Any] = field(default_factory=dict, compare=False)  # its transformers config
 
     @property
     def family(self) -> BackboneFamily:
-        """Look up the family. Until it is known, plan for an encoder with no special needs."""
+        """Look up the model family. Before the download, assume a plain encoder."""
         return FAMILIES.get(self.model_type, Roberta())
 
     @property
@@ -34,24 +36,29 @@ class Backbone(Pretrained):
 
 
 def find_backbone(name: str, *, download: bool) -> Backbone:
+    """Find a backbone on the hub or in a folder. Before its download, only the name is set."""
     if Path(name).is_absolute() and Path(name, "model.json").exists():
         check_manifest(Path(name))
-    found = Backbone.find(name, download=download, check=partial(_supported_config, name))
-    if not (version := found.version):
-        return found
-    folder = found.folder
-    saved = None
+    backbone = Backbone.find(name, download=download, check=partial(_supported_config, name))
+    if not backbone.version:
+        return backbone
+    folder = backbone.folder
+    trained = None
     if (file := folder / "model.json").exists():
-        saved = replace(MODEL, error=InputError).upgraded(read_json(file), file)
-    config = saved["encoder"] if saved else _supported_config(name, folder)
+        trained = replace(MODEL, error=InputError).upgraded(read_json(file), file)
+    config = trained["encoder"] if trained else _supported_config(name, folder)
     family = FAMILIES[config["model_type"]]
-    rows, written = (config.get(key, 0) for key in family.position_keys)
-    learned = family.position_table and family.learned_positions
-    positions = rows - family.counted_rows if learned else None
-    longest = family.longest_prefix and (
-        (saved["decoder"]["position_rows"] if saved else written) - family.longest_prefix
+    encoder_rows, decoder_rows = (config.get(key, 0) for key in family.position_keys)
+    positions = longest_summary = None
+    if family.position_table and family.learned_positions:
+        positions = encoder_rows - family.counted_rows
+    if family.longest_prefix:
+        if trained:
+            decoder_rows = trained["decoder"]["position_rows"]
+        longest_summary = decoder_rows - family.longest_prefix
+    return Backbone(
+        name, backbone.version, config["model_type"], positions, longest_summary, trained, config
     )
-    return Backbone(name, version, config["model_type"], positions, longest, saved, config)
 
 
 def _supported_config(name: str, folder: Path) -> dict[str, Any]:
@@ -77,7 +84,7 @@ def _supported_config(name: str, folder: Path) -> dict[str, Any]:
 
 
 def known_config(backbone: Backbone) -> dict[str, Any]:
-    """Find a backbone's configuration, which `check_on_hub` fetches without its weights."""
+    """Return a backbone's config, or the copy that `check_on_hub` cached, or an empty one."""
     from huggingface_hub import try_to_load_from_cache
 
     file = None if backbone.config else try_to_load_from_cache(backbone.name, "config.json")
@@ -85,7 +92,7 @@ def known_config(backbone: Backbone) -> dict[str, Any]:
 
 
 def check_on_hub(name: str) -> bool:
-    """Check a backbone's type from its config.json alone. False if the hub does not give that."""
+    """Check a backbone's type from its config.json alone. Return False if that is unreachable."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     try:

@@ -1,4 +1,4 @@
-"""Finding any pretrained model and telling its version, without importing transformers."""
+"""Find, download and version a pretrained model, without importing transformers."""
 
 import json
 import logging
@@ -15,27 +15,33 @@ from orchestrator.store.fingerprints import file_hash, fingerprint, unchanged
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
 _VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model"]
 
+Check = Callable[[Path], object]  # raises if the model in a folder is unsuitable
+
 
 @dataclass(frozen=True)
 class Pretrained:
+    """A pretrained model at one version, from the Hugging Face hub or a local folder."""
+
     name: str  # on the hub, or a folder
     version: str = ""  # the hub's commit, or a hash of the folder; empty until it is downloaded
     small_files: ClassVar[list[str]] = ["*.json", "*.txt", "*.model", "*.jinja", "*.py"]
 
     @classmethod
-    def find(cls, name: str, *, download: bool, check: Callable[[Path], object] = str) -> Self:
+    def find(cls, name: str, *, download: bool, check: Check | None = None) -> Self:
         """Find a model. A copy in the hub's cache is used as it is, so a rerun needs no network.
 
-        `check` sees a download's configuration, before gigabytes of weights.
+        `check` is called on a download's folder once it has the config, and before the weights.
         """
         if (folder := Path(name)).is_absolute():
-            if not _complete(folder):
+            if not _is_complete(folder):
                 raise InputError(
                     f"{name} is not a model folder with config.json, weights and a tokenizer."
                 )
             return cls(name, cls._hash(folder))
-        found = _cached(name, None) or (download and _download(name, None, cls.small_files, check))
-        return cls(name, found.name if found else "")
+        snapshot = _cached(name, None)
+        if not snapshot and download:
+            snapshot = _download(name, None, cls.small_files, check)
+        return cls(name, snapshot.name if snapshot else "")  # the hub names it after its commit
 
     @property
     def key(self) -> str:
@@ -47,11 +53,11 @@ class Pretrained:
         if (folder := Path(self.name)).is_absolute():
             return folder
         commit = self.version or None
-        return _cached(self.name, commit) or _download(self.name, commit, self.small_files, str)
+        return _cached(self.name, commit) or _download(self.name, commit, self.small_files)
 
     @contextmanager
     def reading(self) -> Iterator[Path]:
-        """Yield its folder, and check that it holds this version."""
+        """Yield the model's folder, and raise if a local one no longer holds this version."""
         folder = self.folder
         if Path(self.name).is_absolute():
             with unchanged(self.name, self.version, lambda: self._hash(folder)):
@@ -60,14 +66,14 @@ class Pretrained:
             yield folder
 
     def weights(self) -> float | None:
-        """Estimate the number of its weights from its files, if it is downloaded."""
+        """Estimate the parameter count from the files' sizes, if the model is downloaded."""
         if not self.version:
             return None
         folder = self.folder
         files = next(filter(None, (list(folder.glob(pattern)) for pattern in _WEIGHTS)))
         config = read_json(folder / "config.json")
-        is_halved = "16" in str(config.get("dtype") or config.get("torch_dtype"))
-        return sum(file.stat().st_size for file in files) / (2 if is_halved else 4)
+        is_half_precision = "16" in str(config.get("dtype") or config.get("torch_dtype"))
+        return sum(file.stat().st_size for file in files) / (2 if is_half_precision else 4)
 
     @classmethod
     def _hash(cls, folder: Path) -> str:
@@ -82,12 +88,12 @@ def read_json(file: Path) -> Any:
         raise InputError(f"{file} is not valid JSON: {error}.") from None
 
 
-def _complete(folder: Path) -> bool:
-    """Look for a configuration, a vocabulary and weights, with all their shards."""
+def _is_complete(folder: Path) -> bool:
+    """Tell whether a folder has a config, a vocabulary and every shard of its weights."""
 
     def has_shards(pattern: str) -> bool:
         indices = folder.glob(f"{pattern.replace('*', '')}.index.json")
-        shards = {file for own in indices for file in read_json(own)["weight_map"].values()}
+        shards = {file for index in indices for file in read_json(index)["weight_map"].values()}
         return all((folder / file).exists() for file in shards)
 
     weights = list(filter(has_shards, _WEIGHTS))
@@ -106,11 +112,11 @@ def _cached(name: str, commit: str | None) -> Path | None:
             f"{name} is neither a folder nor a hub name such as facebook/bart-base."
         ) from None
     folder = Path(config).parent if isinstance(config, str) else None
-    return folder if folder and _complete(folder) else None
+    return folder if folder and _is_complete(folder) else None
 
 
 def _download(
-    name: str, commit: str | None, small_files: list[str], check: Callable[[Path], object]
+    name: str, commit: str | None, small_files: list[str], check: Check | None = None
 ) -> Path:
     from huggingface_hub import snapshot_download
 
@@ -127,10 +133,10 @@ def _download(
             ) from None
 
     folder = fetch(small_files)
-    if (folder / "config.json").exists():
+    if check and (folder / "config.json").exists():
         check(folder)
     logging.getLogger("bassline").info(f"Downloading {name}, once.")
     for weights in _WEIGHTS:
-        if _complete(fetch([weights])):
+        if _is_complete(fetch([weights])):
             return folder
     raise InputError(f"{name} on huggingface.co lacks config.json, PyTorch weights or a tokenizer.")

@@ -1,1 +1,1 @@
-"""This machine: its hardware, its GPUs and its processes."""
+"""The local machine: its hardware, its GPUs, process settings and background timers."""

@@ -1,4 +1,4 @@
-"""Whether this machine's GPUs and its torch go together."""
+"""Check that the installed torch can use this machine's GPUs, and explain why if it cannot."""
 
 import ctypes
 import os
@@ -28,7 +28,7 @@ class Gpu:
 
 
 def installed_gpus() -> list[Gpu]:
-    """Ask the driver, which answers even where torch cannot use it."""
+    """List the GPUs with nvidia-smi, which works even where torch cannot use them."""
     query = ["nvidia-smi", "--query-gpu=name,driver_version,compute_cap", "--format=csv,noheader"]
     with suppress(OSError, subprocess.SubprocessError):
         listing = subprocess.check_output(query, text=True, timeout=60)
@@ -37,19 +37,27 @@ def installed_gpus() -> list[Gpu]:
     return []
 
 
-def mismatch(gpu: Gpu, cuda: str | None, kernels: Sequence[str], served: int = 0) -> str | None:
-    """Say why a build of torch, with kernels such as `sm_80`, cannot use a GPU, if it cannot."""
+def mismatch(
+    gpu: Gpu, cuda: str | None, kernels: Sequence[str], driver_cuda: int = 0
+) -> str | None:
+    """Explain why a build of torch cannot use a GPU, or return None if it can.
+
+    `cuda` and `kernels`, such as `sm_80`, describe the build. `driver_cuda` is the major version
+    of CUDA that the driver supports, if that is known.
+    """
     if cuda is None:
         return (
             f"torch is built without CUDA, so it cannot use the {gpu.name}. Install a CUDA build."
         )
-    if not any(_runs(kernel, gpu.capability) for kernel in kernels):
-        too_new = all(_target(kernel) < gpu.capability for kernel in kernels)
+    if not any(_runs_on(kernel, gpu.capability) for kernel in kernels):
+        too_new = all(_kernel_capability(kernel) < gpu.capability for kernel in kernels)
         remedy = "install a build for a newer CUDA" if too_new else _OTHER_BUILD
         return f"torch's build for CUDA {cuda} has no kernels for the {gpu.name}: {remedy}."
     major = int(cuda.partition(".")[0])
-    if served < major and int(gpu.driver.partition(".")[0]) < (needed := DRIVERS.get(major, 0)):
-        other = f", or {_OTHER_BUILD}" * (needed > DRIVERS[12])
+    if driver_cuda < major and int(gpu.driver.partition(".")[0]) < (
+        needed := DRIVERS.get(major, 0)
+    ):
+        other = f", or {_OTHER_BUILD}" if needed > DRIVERS[12] else ""
         return (
             f"torch's build for CUDA {cuda} needs driver {needed} or newer, and this is "
             f"{gpu.driver}. Upgrade the driver{other}."
@@ -58,19 +66,19 @@ def mismatch(gpu: Gpu, cuda: str | None, kernels: Sequence[str], served: int = 0
 
 
 def check_build() -> str:
-    """Raise if torch's build can use none of this machine's GPUs. This opens none of them."""
+    """Raise if torch's build can use none of this machine's GPUs. No GPU is initialised."""
     import torch
 
     build, gpus = (torch.version.cuda, torch.cuda.get_arch_list()), installed_gpus()
-    # The library tells which CUDA the driver serves: a compatibility package can raise that.
-    problems = [mismatch(gpu, *build, served=_served_cuda()) for gpu in gpus]
+    # Ask libcuda, since a compatibility package lets an older driver support a newer CUDA.
+    problems = [mismatch(gpu, *build, driver_cuda=_driver_cuda_version()) for gpu in gpus]
     if problems and all(problems):
         raise StageError(f"{problems[0]} {_ON_CPUS}")
     return f"torch {torch.__version__}"
 
 
 def check_gpus() -> str:
-    """Name this process's GPU, or raise why torch cannot use it, and would use the CPU unasked."""
+    """Name this process's GPU. Raise if torch cannot use it, so that no CPU silently stands in."""
     import torch
 
     try:
@@ -85,7 +93,7 @@ def check_gpus() -> str:
 
 
 def claim_gpu(share: float) -> None:
-    """Check the GPU that Ray gave this process, and keep to its share of the memory."""
+    """Check the GPU that Ray gave this process, and limit torch to `share` of its memory."""
     if share:
         import torch
 
@@ -100,18 +108,18 @@ def device_in_use() -> str:
     return "GPU" if "cupy" in sys.modules and os.environ.get("CUDA_VISIBLE_DEVICES") else CPU
 
 
-def _served_cuda() -> int:
+def _driver_cuda_version() -> int:
     version = ctypes.c_int()
     with suppress(OSError):
         ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
     return version.value // 1000
 
 
-def _target(kernel: str) -> tuple[int, int]:
+def _kernel_capability(kernel: str) -> tuple[int, int]:
     return divmod(int(re.findall(r"\d+", kernel)[0]), 10)
 
 
-def _runs(kernel: str, capability: tuple[int, int]) -> bool:
+def _runs_on(kernel: str, capability: tuple[int, int]) -> bool:
     """Apply CUDA's rule: a binary runs within its major version, and PTX on all that is newer."""
-    major, minor = _target(kernel)
+    major, minor = _kernel_capability(kernel)
     return (major, minor) <= capability and (major == capability[0] or "compute" in kernel)

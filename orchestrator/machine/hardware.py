@@ -1,4 +1,4 @@
-"""What this machine has, found without importing torch."""
+"""Detect this machine's cores, GPUs, memory and speed, without importing torch."""
 
 import math
 import os
@@ -25,9 +25,10 @@ class Machine:
     @classmethod
     @cache
     def here(cls) -> "Machine":
-        """Ask the system and not torch, which takes seconds to import."""
+        """Describe this machine. This asks the system, since torch takes seconds to import."""
         affinity = getattr(os, "sched_getaffinity", None)
-        cores, flags, devices = len(affinity(0)) if affinity else os.cpu_count() or 1, "", ""
+        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        flags = devices = ""
         with suppress(OSError):
             flags = Path("/proc/cpuinfo").read_text()
         if shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
@@ -38,12 +39,15 @@ class Machine:
 
     @property
     def speed(self) -> float:
-        """Compare it with two cores. Half of a laptop's are often hyperthreads, or slow."""
+        """Estimate the speed relative to two cores.
+
+        It grows slowly with their number, as half of a laptop's are often hyperthreads, or slow.
+        """
         return min(self.cores / 2, math.sqrt(min(self.cores, 16) / 2))
 
     def __str__(self) -> str:
         count, unit = (self.gpus, "GPU") if self.gpus else (self.cores, "core")
-        return f"{count} {unit}{'s' * (count != 1)}"
+        return f"{count} {unit}" if count == 1 else f"{count} {unit}s"
 
 
 def total_memory() -> int:
@@ -57,7 +61,7 @@ def total_memory() -> int:
 
 @cache
 def matrix_speed() -> float:
-    """Measure the operations a second of an fp32 matrix product, on all cores."""
+    """Measure the FLOP/s of an fp32 matrix product, on all cores."""
     matrix, times = np.ones((1024, 1024), np.float32), []
     for _ in range(5):
         started = time.perf_counter()

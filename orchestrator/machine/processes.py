@@ -1,11 +1,12 @@
-"""The memory of bassline's own processes, and settings that make them quicker."""
+"""Memory and start-up settings for bassline's own processes."""
 
 import gc
 import sys
 
-# Unless told otherwise, a pool is no larger than leaves each actor this much memory.
+# By default, a pool is kept small enough for each actor to have this many bytes of memory.
 ACTOR_MEMORY = 2.5e9
-# Keeps freed tensors in the process. Asking the kernel for them afresh is a quarter of a CPU step.
+# Environment variables that make glibc's malloc keep freed tensors in the process. Getting that
+# memory from the kernel again takes a quarter of a training step on a CPU.
 ALLOCATOR = {
     "MALLOC_MMAP_THRESHOLD_": str(1 << 30),
     "MALLOC_TRIM_THRESHOLD_": str(1 << 31),

@@ -1,4 +1,4 @@
-"""Doing something now and then, while the main thread waits for other work."""
+"""Run a periodic action in a background thread."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +8,10 @@ from threading import Event
 
 @contextmanager
 def every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
+    """Call `action` at once, and then every `seconds` until the block ends.
+
+    An OSError is ignored. Any other error stops the calls, and is raised when the block ends.
+    """
     ended = Event()
 
     def repeat() -> None:

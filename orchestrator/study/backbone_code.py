@@ -1,4 +1,4 @@
-"""The code in a model folder, when that folder is a backbone."""
+"""Take over the user's code in a trained model's folder, when that folder is the backbone."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from orchestrator.inference.settings import SETTINGS_FILE, SummarizerSettings
 
 
 def adopt_backbone_code(run: ResolvedConfig, *, trusted: bool) -> None:
-    """Let the folder's model and builder stand for those that the experiment does not name."""
+    """Default the experiment's model and builder to the folder's. Its code needs `trusted`."""
     model, graph = run.experiment.model, run.experiment.graph
     folder = Path(model.backbone)
     if not folder.is_absolute() or not (folder / SETTINGS_FILE).is_file():
@@ -25,10 +25,12 @@ def adopt_backbone_code(run: ResolvedConfig, *, trusted: bool) -> None:
             graph.builder, options["graph"] = saved.graph.builder, saved.graph.options
         names = [name for name in (model.kind, graph.builder or "") if ":" in name]
         files = [Path(name.rpartition(":")[0]) for name in names]
-        held = [file for file in files if file in saved.code_files() or folder in file.parents]
+        folder_code = [
+            file for file in files if file in saved.code_files() or folder in file.parents
+        ]
         if not trusted:
-            refuse_untrusted(folder, code_actions(held))
-    if held:  # as settings, so that they are stored with their interpolations again
+            refuse_untrusted(folder, code_actions(folder_code))
+    if folder_code:  # as settings, so that they are stored with their interpolations again
         origin = str(folder / SETTINGS_FILE)
         adopted = [
             Setting(key, as_written(value), origin, folder)

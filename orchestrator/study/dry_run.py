@@ -1,4 +1,4 @@
-"""Trying users' components on a few examples, so that a fault shows before any work."""
+"""Run users' components on a few examples, so that their errors show before any real work."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,7 +30,7 @@ Built = list[tuple[Example, SemanticGraph]]
 
 def try_components(plan: Plan) -> list[str]:
     """Raise an InputError for the first fault in the work that is left, or return warnings."""
-    store, stages, found = plan.store, plan.stages(), []
+    store, stages, warnings = plan.store, plan.stages(), []
     builders = {
         repr(s.graph.builder.identity()): s
         for s in stages
@@ -48,14 +48,14 @@ def try_components(plan: Plan) -> list[str]:
     scores = [
         s
         for s in stages
-        if isinstance(s, Score) and any(own.code for own in s.metrics) and not s.done(store)
+        if isinstance(s, Score) and any(metric.code for metric in s.metrics) and not s.done(store)
     ]
     try:
         with as_input_error():
             for stage in stages:
                 if isinstance(stage, ReadGraphs) and stage.read.corpus.size is not None:
                     graphs = [] if stage.done(store) else islice(stage.from_corpus(), GIVEN_GRAPHS)
-                    found += _doubts(f"the column {stage.column}", list(graphs))
+                    warnings += _span_warnings(f"the column {stage.column}", list(graphs))
                 if (
                     isinstance(stage, ReadColumn)
                     and stage.read.corpus.size
@@ -63,27 +63,27 @@ def try_components(plan: Plan) -> list[str]:
                 ):
                     list(stage.from_corpus())
             for encode in builders.values():
-                found += _try_builder(encode, store)
+                warnings += _try_builder(encode, store)
             for train in models.values():
-                found += _try_model(train, store)
+                warnings += _try_model(train, store)
             for score in scores[:1]:
                 _try_metrics(score, _examples(plan.trials[0].train.data.read, store))
     finally:
         INSTANCES.clear()  # the driver has no further use for their models
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(warnings))
 
 
 def check_backbones(plan: Plan) -> Iterator[str]:
-    """Check the type of each backbone that is not downloaded yet, or warn that none can tell."""
+    """Check the type of each backbone that is not downloaded yet, or warn that it is unchecked."""
     unknown = {}
     for trial in plan.trials:
         encoder = trial.train.definitions and trial.train.definitions.encoder
-        for key, own in (
+        for key, backbone in (
             ("backbone", trial.train.data.cut.backbone),
             ("definition_encoder", encoder),
         ):
-            if own and not own.version:
-                unknown[own.name] = trial.configured.error_context(f"model.{key}")
+            if backbone and not backbone.version:
+                unknown[backbone.name] = trial.configured.error_context(f"model.{key}")
     for name, error_context in unknown.items():
         with error_context:
             if not check_on_hub(name):
@@ -91,7 +91,7 @@ def check_backbones(plan: Plan) -> Iterator[str]:
 
 
 def _examples(read: Read, store: Store) -> list[Example]:
-    """Take the first of a split. Nothing is downloaded for this."""
+    """Take a split's first examples, or a made-up one if the split would need a download."""
     if read.done(store):
         return list(islice(stored_examples(store, read.folder), EXAMPLES))
     if read.corpus.size is None:
@@ -101,19 +101,21 @@ def _examples(read: Read, store: Store) -> list[Example]:
 
 def _try_builder(stage: Encode, store: Store) -> list[str]:
     assert stage.graph and stage.graph.builder.code
-    builder, built, room = stage.graph.builder, [], _CHARACTERS_PER_TOKEN * stage.cut.length
+    builder, built, characters = stage.graph.builder, [], _CHARACTERS_PER_TOKEN * stage.cut.length
     for example in _examples(stage.read, store):
         cuts = [
-            min(len(text), max(room // len(example.documents), 1)) for text in example.documents
+            min(len(text), max(characters // len(example.documents), 1))
+            for text in example.documents
         ]
         graph = builder.graph_of(builder.parse(example.documents, cuts), example.id)
         assert isinstance(graph, SemanticGraph)
-        whole = [text[:cut] for text, cut in zip(example.documents, cuts, strict=True)]
-        built.append((replace(example, documents=whole), graph))
-    return _doubts(stage.graph.builder.code.name, built)
+        truncated = [text[:cut] for text, cut in zip(example.documents, cuts, strict=True)]
+        built.append((replace(example, documents=truncated), graph))
+    return _span_warnings(stage.graph.builder.code.name, built)
 
 
-def _doubts(name: str, built: Built) -> list[str]:
+def _span_warnings(name: str, built: Built) -> list[str]:
+    """Warn if graphs cover no words, or if over a quarter of their spans split a word."""
     split = [
         splits_words(phrase, example.documents[phrase.document])
         for example, graph in built
@@ -140,7 +142,9 @@ def _try_model(stage: Train, store: Store) -> list[str]:
     examples, batch = _examples(stage.data.read, store), []
     for example in examples:
         source = cut.source(example)
-        spans = [[d, *span] for d, own in enumerate(source.offsets) for span in own.tolist()]
+        spans = [
+            [d, *span] for d, offsets in enumerate(source.offsets) for span in offsets.tolist()
+        ]
         edges = [[n - 1, n] for n in range(1, len(spans))]
         chain = read_graph(
             {"nodes": [{"spans": [s]} for s in spans], "edges": edges}, example.documents
@@ -149,7 +153,7 @@ def _try_model(stage: Train, store: Store) -> list[str]:
         batch.append(
             Encoded(source.ids, target, aligned(chain, source) if stage.data.graph else None)
         )
-    with code.guard(f"on the examples {', '.join(repr(own.id) for own in examples)}"):
+    with code.guard(f"on the examples {', '.join(repr(example.id) for example in examples)}"):
         model = stage.untrained_model()
         loss = model.train().loss(model.collate(batch), 0.0)
         loss.backward()

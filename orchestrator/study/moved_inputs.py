@@ -1,4 +1,4 @@
-"""Inputs that lie among an experiment's own results, such as a model to train further.
+"""Follow inputs that lie in an experiment's own results, such as a model to train further.
 
 The run that replaces such an input moves it to history. From then on, and for as long as the
 experiment names that path, the path means the copy in history. So the same command reads the same
@@ -16,22 +16,23 @@ from orchestrator.store.history import moved_inputs
 
 def own_inputs(study: Study) -> set[str]:
     """List the study's paths that lie in its folder of results, relative to that folder."""
-    return {inside for path in study.paths() if (inside := _inside(study, path))}
+    return {relative for path in study.paths() if (relative := _relative_to_results(study, path))}
 
 
 def follow_moved_inputs(study: Study) -> None:
+    """Point the study at the copies in history of inputs that an earlier run replaced."""
     if own_inputs(study):
         experiment = study.shared.experiment
         redirect(study, moved_inputs(Store(experiment.storage), experiment.name))
 
 
 def redirect(study: Study, moved: Mapping[str, str]) -> None:
-    """Point each input at its place in `moved`, whose paths are relative to the results."""
+    """Point each input at its new path in `moved`, whose paths are relative to the results."""
     experiment = study.shared.experiment
     targets = {
-        path: str(Path(experiment.storage, experiment.name, moved[inside]))
+        path: str(Path(experiment.storage, experiment.name, moved[relative]))
         for path in study.paths()
-        if (inside := _inside(study, path)) in moved and inside
+        if (relative := _relative_to_results(study, path)) in moved and relative
     }
     for path, target in targets.items():
         logging.getLogger("bassline").info(
@@ -41,9 +42,10 @@ def redirect(study: Study, moved: Mapping[str, str]) -> None:
     study.change_paths(lambda path: targets.get(path, path))
 
 
-def _inside(study: Study, path: str) -> str | None:
+def _relative_to_results(study: Study, path: str) -> str | None:
+    """Return a path relative to the study's folder of results, or None if it is outside."""
     experiment = study.shared.experiment
     if "://" in experiment.storage or not Path(path).is_absolute():
         return None
-    folder, place = Path(experiment.storage, experiment.name).resolve(), Path(path).resolve()
-    return place.relative_to(folder).as_posix() if folder in place.parents else None
+    folder, resolved = Path(experiment.storage, experiment.name).resolve(), Path(path).resolve()
+    return resolved.relative_to(folder).as_posix() if folder in resolved.parents else None

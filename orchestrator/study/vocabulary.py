@@ -1,4 +1,4 @@
-"""How much of a corpus a backbone's vocabulary lacks, before anything is encoded."""
+"""Measure how much of a corpus is out of a backbone's vocabulary, before anything is encoded."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,21 +16,24 @@ _SAMPLE = 500  # training examples
 
 
 def unknown_tokens(plan: Plan) -> list[dict[str, Any]]:
-    """Measure each backbone's shares of unknown tokens, if it has any, as training data starts.
+    """Measure each backbone's shares of unknown tokens, on the first training examples.
 
-    A backbone or a corpus that is still to be downloaded is left out.
+    A backbone without an unknown token is left out, as is anything still to be downloaded.
     """
-    encodings = {(own.cut.backbone.name, own.read.key): own for own in _of_training(plan)}
-    found = []
-    for (backbone, _), own in encodings.items():
-        key = fingerprint("unknown tokens", own.read.key, own.cut.key, own.target_length)
-        counts = memoised(key, partial(_counts, own, plan.store))
+    encodings = {
+        (encode.cut.backbone.name, encode.read.key): encode for encode in _training_encodings(plan)
+    }
+    shares = []
+    for (backbone, _), encode in encodings.items():
+        key = fingerprint("unknown tokens", encode.read.key, encode.cut.key, encode.target_length)
+        counts = memoised(key, partial(_counts, encode, plan.store))
         sample = {"backbone": backbone, "examples": counts["examples"]}
-        found.append(sample | shares_unknown(counts))
-    return found
+        shares.append(sample | shares_unknown(counts))
+    return shares
 
 
 def shares_unknown(counts: dict[str, int]) -> dict[str, float]:
+    """Compute the fractions of the source and target tokens that are unknown."""
     return {
         side: counts[f"unknown_{side}_tokens"] / max(counts[f"{side}_tokens"], 1)
         for side in ("source", "target")
@@ -38,7 +41,7 @@ def shares_unknown(counts: dict[str, int]) -> dict[str, float]:
 
 
 def lacking(backbone: str, shares: dict[str, Any]) -> list[str]:
-    """Word the warning, if any token is unknown."""
+    """Write a warning if any token is unknown."""
     text = (
         f"The vocabulary of {backbone} lacks {100 * shares['source']:.2g}% of the source tokens "
         f"and {100 * shares['target']:.2g}% of the target tokens in training. The model can "
@@ -47,12 +50,12 @@ def lacking(backbone: str, shares: dict[str, Any]) -> list[str]:
     return [text] if shares["source"] or shares["target"] else []
 
 
-def _of_training(plan: Plan) -> Iterable[Encode]:
+def _training_encodings(plan: Plan) -> Iterable[Encode]:
     for trial in plan.trials:
-        own = trial.train.data
-        at_hand = own.read.corpus.size is not None or plan.store.entry(own.read.index)
-        if own.cut.backbone.family.has_unknown_token and at_hand:
-            yield own
+        encode = trial.train.data
+        is_available = encode.read.corpus.size is not None or plan.store.entry(encode.read.index)
+        if encode.cut.backbone.family.has_unknown_token and is_available:
+            yield encode
 
 
 def _counts(encode: Encode, store: Store) -> dict[str, int]:

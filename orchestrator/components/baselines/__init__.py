@@ -1,1 +1,1 @@
-"""Extractive baselines, which need no training."""
+"""Extractive baselines: summaries made of the source's own words, with no training."""

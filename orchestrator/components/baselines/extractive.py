@@ -1,4 +1,4 @@
-"""Extractive baselines: summaries made of the source's own words, with no training."""
+"""Run an extractive baseline by name."""
 
 from orchestrator.components.text.sentences import split_sentences
 from orchestrator.data.example import Example

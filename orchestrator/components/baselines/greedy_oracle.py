@@ -1,4 +1,4 @@
-"""The greedy extractive oracle (Nallapati et al., 2017), to a length. It reads the references."""
+"""The greedy extractive oracle (Nallapati et al., 2017), which reads the references."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -27,35 +27,48 @@ def oracle(sentences: Sequence[str], references: Sequence[str], words: int) -> s
 def _choose(
     sentences: list[list[str]], sentence_grams: list[Grams], reference: Grams, words: int
 ) -> str:
-    def offer(index: int) -> Grams:
+    """Select sentences greedily for one reference, and join them in source order."""
+
+    def truncated_grams(index: int) -> Grams:
         fits = len(sentences[index]) <= words
         return sentence_grams[index] if fits else _grams(" ".join(sentences[index][:words]))
 
     chosen: dict[int, str] = {}
-    missing, total, best = reference, [Overlap(0, 0, grams.total()) for grams in reference], 0.0
+    missing = reference  # its n-grams that no chosen sentence has matched yet
+    overlaps = [Overlap(0, 0, grams.total()) for grams in reference]
+    best_score = 0.0
     while words > 0 and len(chosen) < len(sentences):
-        left = (n for n in range(len(sentences)) if n not in chosen)
-        after = {n: _added(total, offer(n), missing) for n in left}
-        index = max(after, key=lambda n: sum(overlap.f1 for overlap in after[n]))
-        if (score := sum(overlap.f1 for overlap in after[index])) <= best:
+        remaining = (n for n in range(len(sentences)) if n not in chosen)
+        after = {n: _added(overlaps, truncated_grams(n), missing) for n in remaining}
+        index = max(after, key=lambda n: _f1_sum(after[n]))
+        score = _f1_sum(after[index])
+        if score <= best_score:
             break
-        best, total, chosen[index] = score, after[index], " ".join(sentences[index][:words])
-        unigrams, bigrams = offer(index)
+        best_score, overlaps = score, after[index]
+        chosen[index] = " ".join(sentences[index][:words])
+        unigrams, bigrams = truncated_grams(index)
         missing = missing[0] - unigrams, missing[1] - bigrams
         words -= len(sentences[index])
     return " ".join(chosen[index] for index in sorted(chosen))
 
 
-def _added(total: Sequence[Overlap], offer: Grams, missing: Grams) -> list[Overlap]:
+def _added(overlaps: Sequence[Overlap], sentence: Grams, missing: Grams) -> list[Overlap]:
+    """Compute the unigram and bigram overlaps after a sentence is added to the summary."""
     return [
-        Overlap(shared + (own & wanted).total(), summary + own.total(), reference)
-        for (shared, summary, reference), own, wanted in zip(total, offer, missing, strict=True)
+        Overlap(shared + (grams & wanted).total(), summary + grams.total(), reference)
+        for (shared, summary, reference), grams, wanted in zip(
+            overlaps, sentence, missing, strict=True
+        )
     ]
 
 
 def _score(summary: Grams, reference: Grams) -> float:
-    nothing = [Overlap(0, 0, own.total()) for own in reference]
-    return sum(own.f1 for own in _added(nothing, summary, reference))
+    empty = [Overlap(0, 0, grams.total()) for grams in reference]
+    return _f1_sum(_added(empty, summary, reference))
+
+
+def _f1_sum(overlaps: Sequence[Overlap]) -> float:
+    return sum(overlap.f1 for overlap in overlaps)
 
 
 def _grams(text: str) -> Grams:

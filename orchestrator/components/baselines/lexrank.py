@@ -40,10 +40,10 @@ def centrality(sentences: Sequence[str]) -> np.ndarray:
 
 @contextmanager
 def _neighbours(vectors: sparse.csr_array) -> Iterator[Callable[[np.ndarray], np.ndarray]]:
-    """Yield the product with the graph's adjacency matrix.
+    """Yield a function that multiplies a vector by the similarity graph's adjacency matrix.
 
-    Its entries grow with the square of the sentences, so a large one is built in blocks of rows,
-    which wait in a temporary file.
+    The matrix grows with the square of the sentences, so a large one is built in blocks of rows
+    and kept in a temporary file.
     """
     count, transposed = vectors.shape[0], vectors.T.tocsr()
     if count**2 <= BLOCK_CELLS:
@@ -71,7 +71,7 @@ def _neighbours(vectors: sparse.csr_array) -> Iterator[Callable[[np.ndarray], np
 
 
 def _tf_idf(sentences: Sequence[str]) -> sparse.csr_array:
-    """Compute unit rows. Each sentence counts as a document, so no background corpus is needed."""
+    """Compute unit TF-IDF rows. Each sentence counts as a document, so no corpus is needed."""
     vocabulary: dict[str, int] = {}
     cells = [
         (row, vocabulary.setdefault(stem, len(vocabulary)))

@@ -1,13 +1,13 @@
-"""The graph builders."""
+"""Graph builders. To add one, write a `GraphBuilder` in this folder and list it in `BUILDERS`."""
 
 from collections.abc import Callable
 
-from orchestrator.components.builders.frames import FrameBuilder
-from orchestrator.components.builders.given import GivenBuilder
-from orchestrator.components.builders.oracle import OracleBuilder, OracleEdgesBuilder
-from orchestrator.components.builders.protocol import AnyGraph, GraphBuilder, GraphSource
-from orchestrator.components.builders.semantic import SemanticBuilder
-from orchestrator.components.builders.user import UserBuilder
+from orchestrator.components.builders.frame_graphs import FrameBuilder
+from orchestrator.components.builders.given_graph import GivenBuilder
+from orchestrator.components.builders.graph_builder import AnyGraph, GraphBuilder, GraphSource
+from orchestrator.components.builders.oracle_graphs import OracleBuilder, OracleEdgesBuilder
+from orchestrator.components.builders.semantic_graph import SemanticBuilder
+from orchestrator.components.builders.user_builder import UserBuilder
 from orchestrator.components.names import built_in
 from orchestrator.components.user_code import find_code
 from orchestrator.config.schema import GraphSettings
@@ -23,13 +23,15 @@ BUILDERS: dict[str, Callable[[GraphSettings], GraphBuilder]] = {
 
 
 def find_builder(default: str, settings: GraphSettings) -> GraphBuilder:
-    if ":" in (name := settings.builder or default):
+    """Make the builder that `graph.builder` names, or else the one named `default`."""
+    name = settings.builder or default
+    if ":" in name:
         return UserBuilder(find_code(name, "graph.builder"), settings)
     return built_in(BUILDERS, name, "graph.builder")(settings)
 
 
 def lone_builder(default: str, settings: GraphSettings) -> GraphBuilder:
-    """Find a builder outside any sweep, where it must take every option that is given."""
+    """Make a builder outside an experiment, and reject any option that it does not take."""
     builder = find_builder(default, settings)
     if builder.reads_references:
         raise InputError(

@@ -1,6 +1,11 @@
-"""FrameNet on this machine, the two frame parsers, their scores, and the tagger's training.
+"""Frame-semantic parsing, between `graphs.frames` and the tagger in `nets.models.tagger`.
 
-Importing this needs no torch or transformers; `examples` and `neural` do.
+- `framenet`: downloads FrameNet and compiles its index.
+- `parser_spec`: loads the lexicon parser or the neural one.
+- `neural_parser`: a trained tagger as a frame parser. Only this module imports torch.
+- `gold`: FrameNet's annotations, aligned with a dependency parse.
+- `tagger_examples`: the tagger's features and training examples.
+- `parser_scores`: scores a frame parser against FrameNet's annotations.
 """
 
 from orchestrator.components.frames.framenet import framenet

@@ -1,4 +1,4 @@
-"""FrameNet, fetched and compiled once per machine."""
+"""Download FrameNet and compile its index, once per machine."""
 
 import json
 import logging
@@ -28,14 +28,14 @@ def documents(split: Split) -> list[list[Sentence]]:
     """Read the annotated sentences of each full-text document of a split."""
     release = nltk_corpus(CORPUS)
     with _as_input_error():
-        found = [
+        annotated_documents = [
             annotated
             for sentences in read_documents(release, split)
             if (annotated := [sentence for sentence in sentences if sentence.annotations])
         ]
-    if not found:
+    if not annotated_documents:
         raise InputError(f"{release} has no {split} documents. Unpack FrameNet 1.7 there again.")
-    return found
+    return annotated_documents
 
 
 def load_index(path: Path) -> FrameNet:

@@ -1,4 +1,4 @@
-"""FrameNet's annotations, moved from characters to the words of our own parse."""
+"""Align FrameNet's gold annotations, which count characters, with the words of a parse."""
 
 from collections.abc import Sequence
 
@@ -13,14 +13,16 @@ from orchestrator.errors import StageError
 
 
 def dependency_parses(sentences: Sequence[Sentence]) -> list[Annotation]:
-    """Parse with the default parser, from the text alone."""
-    parses = parser_spec("spacy", None, False).load().parse([each.text for each in sentences])
+    """Parse the sentences' raw text with the default parser."""
+    parser = parser_spec("spacy", None, coreference=False).load()
+    parses = parser.parse([sentence.text for sentence in sentences])
     if None in parses:
         raise StageError(f"spaCy gave no parse for: {sentences[parses.index(None)].text}")
     return [parse for parse in parses if parse is not None]
 
 
 def words_in(tree: Tree, spans: Spans) -> tuple[int, ...]:
+    """Return the indices of the words that overlap these spans of characters."""
     return tuple(
         word.index
         for word in tree.words
@@ -29,7 +31,7 @@ def words_in(tree: Tree, spans: Spans) -> tuple[int, ...]:
 
 
 def gold_predicate(annotated: Annotated, trees: list[Tree], framenet: FrameNet) -> Predicate | None:
-    """Place a target in its tree. None if it covers no word, or the frame is not in the release."""
+    """Locate a target in its tree. Return None if it covers no word, or its frame is unknown."""
     for tree in trees:
         if (words := words_in(tree, annotated.target)) and annotated.frame in framenet.frames:
             return Predicate(tree, words, annotated.unit, framenet.frames[annotated.frame])

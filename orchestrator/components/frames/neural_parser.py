@@ -20,6 +20,8 @@ Target = TypeVar("Target", Candidate, Predicate)
 
 
 class NeuralParser(LexiconParser):
+    """The lexicon proposes targets, and a trained tagger scores them and finds their elements."""
+
     def __init__(self, framenet: FrameNet, tagger: Tagger, tokenizer: Path) -> None:
         super().__init__(framenet)
         self.tagger, self.tables = tagger.eval(), Tables(self.lexicon, tokenizer)
@@ -29,7 +31,7 @@ class NeuralParser(LexiconParser):
 
 
 class _NeuralReading(Reading):
-    """A block is encoded once, by itself. The heads take a sentence at a time, to bound memory."""
+    """One block, encoded once. The tagger's heads take a sentence at a time, to bound memory."""
 
     @torch.inference_mode()
     def __init__(self, tagger: Tagger, tables: Tables, trees: list[Tree]) -> None:
@@ -50,28 +52,29 @@ class _NeuralReading(Reading):
         for tree, group in _by_tree(candidates).items():
             batch = collate_targets(self._tagged(tree, self.tables.targets(list(group.values()))))
             odds, frames = self.tagger.targets(*self.encoded[tree], batch.to(self.device))
-            chances = iter(frames.exp().tolist())
-            for (number, each), chance in zip(group.items(), odds.sigmoid().tolist(), strict=True):
-                senses = [sense._replace(chance=next(chances)) for sense in each.senses]
-                weighed[number] = each._replace(chance=chance, senses=senses)
+            sense_chances = iter(frames.exp().tolist())
+            target_chances = odds.sigmoid().tolist()
+            for (index, candidate), chance in zip(group.items(), target_chances, strict=True):
+                senses = [sense._replace(chance=next(sense_chances)) for sense in candidate.senses]
+                weighed[index] = candidate._replace(chance=chance, senses=senses)
         return weighed
 
     @torch.inference_mode()
     def propose(self, predicates: list[Predicate]) -> list[list[Proposal]]:
         proposals: list[list[Proposal]] = [[] for _ in predicates]
         for tree, group in _by_tree(predicates).items():
-            numbers, columns = list(group), self.tables.arguments(list(group.values()))
+            indices, columns = list(group), self.tables.arguments(list(group.values()))
             batch = collate_arguments(self._tagged(tree, columns))
             scores, _ = self.tagger.arguments(*self.encoded[tree], batch.to(self.device))
             chances = scores.exp().cpu()
-            for span, place in (chances > self.element_threshold).nonzero().tolist():
-                number = numbers[batch.owners[span]]
-                elements = self.lexicon.framenet.elements(predicates[number].frame)
-                if place < len(elements):
+            for span, position in (chances > self.element_threshold).nonzero().tolist():
+                index = indices[batch.owners[span]]
+                elements = self.lexicon.framenet.elements(predicates[index].frame)
+                if position < len(elements):
                     first, last, _ = batch.spans[span].tolist()
-                    spans = tree.with_pronoun(first, last + 1, predicates[number].words[0])
-                    chance = float(chances[span, place])
-                    proposals[number].append(Proposal(chance, elements[place], spans))
+                    spans = tree.with_pronoun(first, last + 1, predicates[index].words[0])
+                    chance = float(chances[span, position])
+                    proposals[index].append(Proposal(chance, elements[position], spans))
         return proposals
 
     def _tagged(self, tree: Tree, columns: Columns) -> list[Tagged]:
@@ -79,7 +82,8 @@ class _NeuralReading(Reading):
 
 
 def _by_tree(targets: Sequence[Target]) -> dict[Tree, dict[int, Target]]:
+    """Group targets by sentence, each under its index in `targets`."""
     groups: dict[Tree, dict[int, Target]] = {}
-    for number, target in enumerate(targets):
-        groups.setdefault(target.tree, {})[number] = target
+    for index, target in enumerate(targets):
+        groups.setdefault(target.tree, {})[index] = target
     return groups

@@ -1,14 +1,16 @@
-"""Scoring a frame parser as open-sesame is scored: each stage given gold input, and end to end."""
+"""Score a frame parser as open-sesame is scored: each stage given gold input, and end to end."""
 
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from graphs import Annotation
 from graphs.frames import Evocation, FrameNet
 from graphs.frames.interface import Spans
+from graphs.frames.lexicon import Predicate
 from graphs.frames.parser import LexiconParser, Reading
 from graphs.frames.release import Sentence, Split
 from orchestrator.components.frames.framenet import documents, framenet
@@ -16,11 +18,13 @@ from orchestrator.components.frames.gold import dependency_parses, gold_fillers,
 
 NON_CORE_WEIGHT = 0.5
 
-Weighted = Mapping[Hashable, float]
+Weighted = Mapping[Hashable, float]  # predicted or gold items, with the points that each is worth
 
 
 @dataclass
 class Tally:
+    """The running totals behind precision, recall and F1."""
+
     right: float = 0.0
     predicted: float = 0.0
     gold: float = 0.0
@@ -31,8 +35,8 @@ class Tally:
         self.gold += sum(gold.values())
 
     def scores(self) -> dict[str, float]:
-        def percent(part: float, whole: float) -> float:
-            return 100 * part / whole if whole else 0.0
+        def percent(part: float, total: float) -> float:
+            return 100 * part / total if total else 0.0
 
         return {
             "precision": percent(self.right, self.predicted),
@@ -52,9 +56,9 @@ def evaluate(parser: LexiconParser, split: Split) -> dict[str, Any]:
     for sentence, parse in zip(sentences, parses, strict=True):
         started = time.perf_counter()
         reading = parser.read(sentence.text, parse)
-        found = reading.evocations(reading.predicates())
+        evocations = reading.evocations(reading.predicates())
         seconds["frames"] += time.perf_counter() - started
-        for stage, predicted, gold in comparisons(sentence, parse, reading, found):
+        for stage, predicted, gold in comparisons(sentence, parse, reading, evocations):
             tallies[stage].add(predicted, gold)
     return {
         "split": split,
@@ -70,13 +74,17 @@ def evaluate(parser: LexiconParser, split: Split) -> dict[str, Any]:
 
 
 def scored_sentences(split: Split) -> list[Sentence]:
-    """List the sentences. By convention only `test` keeps targets with unannotated elements."""
+    """List the sentences to score, without duplicate annotations.
+
+    By convention, only `test` keeps targets whose elements were never annotated.
+    """
     frames, sentences = framenet().frames, []
-    for sentence in (each for document in documents(split) for each in document):
+    for sentence in chain.from_iterable(documents(split)):
+        # Reversed, so that the first of several duplicates is the one that is kept.
         distinct = {
-            (each.unit, each.frame, each.target): each
-            for each in reversed(sentence.annotations)
-            if each.frame in frames and (each.finished or split == "test")
+            (annotated.unit, annotated.frame, annotated.target): annotated
+            for annotated in reversed(sentence.annotations)
+            if annotated.frame in frames and (annotated.finished or split == "test")
         }
         if distinct:
             sentences.append(replace(sentence, annotations=list(distinct.values())[::-1]))
@@ -84,28 +92,41 @@ def scored_sentences(split: Split) -> list[Sentence]:
 
 
 def comparisons(
-    sentence: Sentence, parse: Annotation, reading: Reading, found: Sequence[Evocation]
+    sentence: Sentence, parse: Annotation, reading: Reading, predicted: Sequence[Evocation]
 ) -> Iterable[tuple[str, Weighted, Weighted]]:
-    """Yield what is predicted and what is right, for each stage. All spans are of characters."""
+    """Yield each stage's name, predicted items and gold items. All spans count characters."""
     index = reading.lexicon.framenet
     gold = [
-        Evocation(index.frames[each.frame], each.target, gold_fillers(each, index))
-        for each in sentence.annotations
+        Evocation(index.frames[annotated.frame], annotated.target, gold_fillers(annotated, index))
+        for annotated in sentence.annotations
     ]
-    found = [_in_characters(each, parse) for each in found]
-    yield "targets", _target_tokens(found, sentence), _target_tokens(gold, sentence)
-    yield "end_to_end", _structures(found, sentence, index), _structures(gold, sentence, index)
+    predicted = [_in_characters(evocation, parse) for evocation in predicted]
+    yield "targets", _target_tokens(predicted, sentence), _target_tokens(gold, sentence)
+    yield "end_to_end", _structures(predicted, sentence, index), _structures(gold, sentence, index)
 
-    placed = (gold_predicate(each, reading.trees, index) for each in sentence.annotations)
-    given = {number: predicate for number, predicate in enumerate(placed) if predicate}
-    candidates = {n: reading.lexicon.given(p.tree, p.words, p.unit) for n, p in given.items()}
-    known = {number: each for number, each in candidates.items() if each.senses}
-    weighed = zip(known, reading.weigh(list(known.values())), strict=True)
-    chosen = {(number, candidate.predicate().frame) for number, candidate in weighed}
-    yield "frames", dict.fromkeys(chosen, 1), {(n, each.frame): 1 for n, each in enumerate(gold)}
-    filled = [_in_characters(each, parse) for each in reading.evocations(list(given.values()))]
-    predicted = _arguments(zip(given, filled, strict=True), index)
-    yield "arguments", predicted, _arguments(enumerate(gold), index)
+    # Frames are scored given the gold targets, and arguments given the gold frames too.
+    predicates = {
+        number: predicate
+        for number, annotated in enumerate(sentence.annotations)
+        if (predicate := gold_predicate(annotated, reading.trees, index))
+    }
+    gold_frames = [(number, evocation.frame) for number, evocation in enumerate(gold)]
+    yield "frames", _chosen_frames(reading, predicates), dict.fromkeys(gold_frames, 1)
+    evocations = reading.evocations(list(predicates.values()))
+    filled = [_in_characters(evocation, parse) for evocation in evocations]
+    arguments = _arguments(zip(predicates, filled, strict=True), index)
+    yield "arguments", arguments, _arguments(enumerate(gold), index)
+
+
+def _chosen_frames(reading: Reading, predicates: Mapping[int, Predicate]) -> Weighted:
+    """Let the parser choose a frame for each gold target that the lexicon has a sense for."""
+    candidates = {}
+    for number, predicate in predicates.items():
+        candidate = reading.lexicon.given(predicate.tree, predicate.words, predicate.unit)
+        if candidate.senses:
+            candidates[number] = candidate
+    weighed = zip(candidates, reading.weigh(list(candidates.values())), strict=True)
+    return {(number, candidate.predicate().frame): 1 for number, candidate in weighed}
 
 
 def _in_characters(evocation: Evocation, parse: Annotation) -> Evocation:
@@ -126,7 +147,7 @@ def _tokens(spans: Spans, sentence: Sentence) -> tuple[int, ...]:
 
 
 def _target_tokens(evocations: Sequence[Evocation], sentence: Sentence) -> Weighted:
-    return {token: 1 for each in evocations for token in _tokens(each.target, sentence)}
+    return {token: 1 for evocation in evocations for token in _tokens(evocation.target, sentence)}
 
 
 def _arguments(evocations: Iterable[tuple[Hashable, Evocation]], index: FrameNet) -> Weighted:
@@ -140,5 +161,8 @@ def _arguments(evocations: Iterable[tuple[Hashable, Evocation]], index: FrameNet
 
 def _structures(evocations: Sequence[Evocation], sentence: Sentence, index: FrameNet) -> Weighted:
     """Give a point for each frame on its target, and the points of its elements."""
-    placed = [(_tokens(each.target, sentence), each) for each in evocations]
-    return {**{(target, each.frame): 1 for target, each in placed}, **_arguments(placed, index)}
+    by_target = [(_tokens(evocation.target, sentence), evocation) for evocation in evocations]
+    return {
+        **{(target, evocation.frame): 1 for target, evocation in by_target},
+        **_arguments(by_target, index),
+    }

@@ -1,4 +1,4 @@
-"""From `graph.frame_model` to a running frame parser."""
+"""Resolve `graph.frame_parser` and `graph.frame_model` to a cache key and a loaded parser."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -19,9 +19,11 @@ _REMEDY = "Give the folder that `bassline frames train` wrote."
 
 @dataclass(frozen=True)
 class FrameParserSpec:
+    """A description of a frame parser, light enough to plan with and to send to workers."""
+
     name: str
-    model: str | None
-    key: str
+    model: str | None  # the trained tagger's folder, for the neural parser
+    key: str  # changes whenever the frames could
 
     @classmethod
     def of(cls, name: str, model: str | None) -> Self:
@@ -38,7 +40,7 @@ class FrameParserSpec:
         return sorted(Path(self.model).glob("*.*")) if self.model else []
 
     def reading(self) -> AbstractContextManager[None]:
-        """Check that the model's folder holds what `key` was made from."""
+        """Raise if the model's folder no longer matches `key`, before or after it is read."""
         name = self.model or self.name
         return unchanged(name, self.key, lambda: self.of(self.name, self.model).key)
 

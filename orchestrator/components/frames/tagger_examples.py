@@ -1,7 +1,7 @@
-"""Sentences, with what the lexicon makes of them, as the tagger's tables of integers."""
+"""The frame tagger's features and training examples, as tables of integers."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -25,32 +25,38 @@ from orchestrator.components.frames.gold import (
 from orchestrator.store.fingerprints import fingerprint
 
 MAX_SUBWORDS = 4  # of one word; the rest of a long name or address says little about frames
-FAINT = 0.002  # a chance that counts as next to none
+MIN_CHANCE = 0.002  # keeps the logarithms of probabilities finite
 
 Columns = dict[str, list[int]]
 
 
-def _numbered(names: str) -> dict[str, int]:
-    return {name: number for number, name in enumerate(names.split(), 1)}
+def _numbered(names: Iterable[str]) -> dict[str, int]:
+    """Number the names from 1, which leaves 0 for any other."""
+    return {name: number for number, name in enumerate(names, 1)}
 
 
-_TAGS = _numbered("ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB")
-_RELATIONS = _numbered(
-    """acl acl:relcl advcl advmod amod appos aux aux:pass case cc ccomp compound compound:prt conj
-    cop csubj det expl fixed flat iobj mark nmod nmod:poss nmod:unmarked nsubj nsubj:pass nummod obj
-    obl obl:agent obl:unmarked parataxis punct root xcomp"""
-)
-_SLOTS = {slot: number for number, slot in enumerate(sorted(EVEN_RATES), 1)}
+_TAGS = _numbered((
+    "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN",
+    "PUNCT", "SCONJ", "SYM", "VERB",
+))  # fmt: skip
+_RELATIONS = _numbered((
+    "acl", "acl:relcl", "advcl", "advmod", "amod", "appos", "aux", "aux:pass", "case", "cc",
+    "ccomp", "compound", "compound:prt", "conj", "cop", "csubj", "det", "expl", "fixed", "flat",
+    "iobj", "mark", "nmod", "nmod:poss", "nmod:unmarked", "nsubj", "nsubj:pass", "nummod", "obj",
+    "obl", "obl:agent", "obl:unmarked", "parataxis", "punct", "root", "xcomp",
+))  # fmt: skip
+_SLOTS = _numbered(sorted(EVEN_RATES))
 
 
 def inventory(index: FrameNet) -> Inventory:
+    """Give the sizes of the tagger's embeddings, and a fingerprint of what their rows mean."""
     names = {index.names[label] for label in index.element_labels}
-    numbering = fingerprint(index.names, _TAGS, _RELATIONS, _SLOTS)  # of all its embeddings
+    numbering = fingerprint(index.names, _TAGS, _RELATIONS, _SLOTS)
     return Inventory(len(index.names), index.frame_labels.stop, len(names), numbering)
 
 
 class Tables:
-    """Each method gives some of the columns of a `Tagged`."""
+    """Builds the tagger's features. Each method returns some of the columns of a `Tagged`."""
 
     def __init__(self, lexicon: Lexicon, tokenizer: Path) -> None:
         self.lexicon, self._tokenizer = lexicon, Tokenizer(tokenizer)
@@ -73,40 +79,56 @@ class Tables:
     def targets(
         self, candidates: Sequence[Candidate], answers: Sequence[tuple[int, int | None]] = ()
     ) -> Columns:
-        """Tabulate candidates. An answer tells whether one is a target, and its frame if any."""
+        """Tabulate candidate targets. In training, `answers` has each one's label and frame."""
         rows: list[int] = []
         senses: list[int] = []
         for number, candidate in enumerate(candidates):
             is_target, frame = answers[number] if answers else (UNKNOWN, None)
-            chance = min(max(candidate.chance, FAINT), 1 - FAINT)
-            rows += *_place(candidate), _log(chance / (1 - chance)), candidate.sightings, is_target
+            chance = min(max(candidate.chance, MIN_CHANCE), 1 - MIN_CHANCE)
+            rows += (
+                *_location(candidate),
+                _scaled_log(chance / (1 - chance)),
+                candidate.sightings,
+                is_target,
+            )
             for sense in candidate.senses:
-                senses += number, sense.frame, _log(sense.chance + FAINT), int(sense.frame == frame)
+                senses += (
+                    number,
+                    sense.frame,
+                    _scaled_log(sense.chance + MIN_CHANCE),
+                    int(sense.frame == frame),
+                )
         return {"candidates": rows, "senses": senses}
 
     def arguments(
         self, predicates: Sequence[Predicate], answers: Sequence[Mapping[int, tuple[int, ...]]] = ()
     ) -> Columns:
-        """Tabulate predicates. An answer has each filled element's words: none if out of reach."""
+        """Tabulate predicates, their frames' elements, and the phrases that may fill those.
+
+        In training, `answers` maps each predicate's filled elements to their words. A filler that
+        lies outside the sentence's tree has no words, and its label is unknown.
+        """
         index, phrases = self.lexicon.framenet, 0
         columns: Columns = {"predicates": [], "roles": [], "phrases": [], "hints": []}
         for number, predicate in enumerate(predicates):
-            columns["predicates"] += *_place(predicate), predicate.frame
+            columns["predicates"] += *_location(predicate), predicate.frame
             elements = index.elements(predicate.frame)
             rates = self.lexicon.valence.rates(predicate.unit, predicate.frame).values()
-            for place, label in enumerate(elements):
-                words = answers[number].get(label) if answers else ()
-                filled = UNKNOWN if words == () else 0
-                answer = (1, words[0], words[-1]) if words else (filled, 0, 0)
-                rate = sum(slot.get(label, 0) for slot in rates) + FAINT
+            for position, label in enumerate(elements):
+                answer = _filler_label(answers[number].get(label) if answers else ())
+                rate = sum(slot.get(label, 0) for slot in rates) + MIN_CHANCE
                 role = label, self._names[index.names[label]], int(index.core[label])
-                columns["roles"] += number, place, *role, _log(rate), *answer
+                columns["roles"] += number, position, *role, _scaled_log(rate), *answer
             for dependent, chances in self.lexicon.fillers(predicate):
                 slot = _SLOTS[dependent.slot.partition(":")[0] if dependent.direct else "indirect"]
                 first, end = dependent.spans[0]
                 columns["phrases"] += number, slot, dependent.head.index, first, end - 1
                 for label, chance in chances.items():
-                    columns["hints"] += phrases, label - elements.start, _log(1 + chance / FAINT)
+                    columns["hints"] += (
+                        phrases,
+                        label - elements.start,
+                        _scaled_log(1 + chance / MIN_CHANCE),
+                    )
                 phrases += 1
         return columns
 
@@ -118,8 +140,8 @@ class Tables:
 def tagger_examples(split: Split, backbone_folder: Path) -> list[Tagged]:
     """Make an example of each sentence that has annotated elements.
 
-    A training document is judged by counts that leave it out. Otherwise the lexicon would seem to
-    know the answers, and the tagger would trust it more than any new text deserves.
+    A training document's features come from lexicon counts that leave that document out. Otherwise
+    the counts would leak its labels, and the tagger would trust them too much on new text.
     """
     lexicon = Lexicon(framenet())
     tables, examples = Tables(lexicon, backbone_folder), list[Tagged]()
@@ -133,11 +155,16 @@ def tagger_examples(split: Split, backbone_folder: Path) -> list[Tagged]:
 
 def _examples(sentence: Sentence, parse: Annotation, tables: Tables) -> Iterator[Tagged]:
     lexicon, trees = tables.lexicon, read_trees(sentence.text, parse)
-    placed = [
-        (gold_predicate(each, trees, lexicon.framenet), each) for each in sentence.annotations
+    located = [
+        (gold_predicate(annotated, trees, lexicon.framenet), annotated)
+        for annotated in sentence.annotations
     ]
     for tree in trees:
-        gold = {found: each for found, each in placed if found and found.tree is tree}
+        gold = {
+            predicate: annotated
+            for predicate, annotated in located
+            if predicate and predicate.tree is tree
+        }
         fillers = {
             predicate: {
                 # Of a filler in several parts, the longest is learnt.
@@ -161,8 +188,12 @@ def _labelled_candidates(
     """Label the candidates. A target that the lexicon misses still teaches its choice of frame."""
     frames = {predicate.words: predicate.frame for predicate in gold}
     candidates = lexicon.candidates(tree)
-    answers = [(int(each.words in frames), frames.get(each.words)) for each in candidates]
-    offered = {(each.words, sense.frame) for each in candidates for sense in each.senses}
+    answers = [
+        (int(candidate.words in frames), frames.get(candidate.words)) for candidate in candidates
+    ]
+    offered = {
+        (candidate.words, sense.frame) for candidate in candidates for sense in candidate.senses
+    }
     for _, words, unit, frame in gold:
         if (words, frame) not in offered and (given := lexicon.given(tree, words, unit)).senses:
             candidates.append(given)
@@ -170,9 +201,17 @@ def _labelled_candidates(
     return candidates, answers
 
 
-def _place(target: Candidate | Predicate) -> tuple[int, int, int]:
+def _filler_label(words: tuple[int, ...] | None) -> tuple[int, int, int]:
+    """Return whether an element is filled, and its filler's first and last word."""
+    if words is None:
+        return 0, 0, 0
+    return (1, words[0], words[-1]) if words else (UNKNOWN, 0, 0)
+
+
+def _location(target: Candidate | Predicate) -> tuple[int, int, int]:
+    """Return the indices of a target's first word, last word and head."""
     return target.words[0], target.words[-1], target.tree.head(target.words).index
 
 
-def _log(value: float) -> int:
+def _scaled_log(value: float) -> int:
     return round(SCALE * math.log(value))

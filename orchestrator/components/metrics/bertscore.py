@@ -38,9 +38,12 @@ def _quiet() -> Iterator[None]:
 class BertScore(Metric):
     """Rescaled F1 against the best reference, times 100. An empty text scores 0."""
 
-    columns, neural = {"bertscore": Column("BERTScore")}, True
+    columns = {"bertscore": Column("BERTScore")}
+    neural = True
     operations = 2e9  # a large encoder reads the summary and the reference
-    troubles = {"cut_by_bertscore": "a summary or reference that BERTScore cut to 512 subwords."}
+    warnings_by_count = {
+        "cut_by_bertscore": "a summary or reference that BERTScore cut to 512 subwords."
+    }
 
     def __init__(self, model: str = MODEL, layer: int = LAYER) -> None:
         self.model, self.layer = model, layer
@@ -50,7 +53,7 @@ class BertScore(Metric):
 
     @_quiet()
     def score(self, summaries: Sequence[str], examples: Sequence[Example], protocol: str) -> Scored:
-        usable = [[text for text in own.summaries if text.strip()] for own in examples]
+        usable = [[text for text in example.summaries if text.strip()] for example in examples]
         rows = [row for row, summary in enumerate(summaries) if summary.strip() and usable[row]]
         scores = [0.0] * len(summaries)
         for start in range(0, len(rows), _EXAMPLES_PER_CALL):
@@ -60,10 +63,12 @@ class BertScore(Metric):
             for row, value in zip(chunk, f1.tolist(), strict=True):
                 scores[row] = 100 * value
         pairs = zip(summaries, usable, strict=True)
-        cut = sum(any(map(self._is_cut, [summary, *references])) for summary, references in pairs)
-        return Scored({"bertscore": scores}, {"cut_by_bertscore": cut})
+        truncated = sum(
+            any(map(self._is_truncated, [summary, *references])) for summary, references in pairs
+        )
+        return Scored({"bertscore": scores}, {"cut_by_bertscore": truncated})
 
-    def _is_cut(self, text: str) -> bool:
+    def _is_truncated(self, text: str) -> bool:
         tokenizer = self._scorer._tokenizer
         return len(tokenizer.encode(text.strip(), verbose=False)) > tokenizer.model_max_length
 
@@ -78,6 +83,7 @@ class BertScore(Metric):
                 model, self.layer, lang="en", rescale_with_baseline=True, baseline_path=path
             )
             # bert-score asks for the leading space call by call, which transformers 5 ignores.
+            # It has no public way to be given a tokenizer.
             scorer._tokenizer = AutoTokenizer.from_pretrained(model, add_prefix_space=True)
         except OSError as error:
             raise StageError(

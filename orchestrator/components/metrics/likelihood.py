@@ -9,10 +9,12 @@ from orchestrator.errors import InputError
 
 
 class LogLikelihood(Metric):
-    """In nats per token, the end included, over all of an example's references together."""
+    """Nats per token, end token included, pooled over all of an example's references."""
 
     columns = {"log_likelihood": Column("Log-likelihood", secondary=True)}
-    needs_model, neural, operations = True, True, 2e9
+    needs_model = True
+    neural = True
+    operations = 2e9
 
     def signature(self, protocol: str) -> str:
         return "likelihood:token"

@@ -14,7 +14,8 @@ class NovelNgrams(Metric):
     """Percentages of distinct n-grams. A summary too short to have any has none that is novel."""
 
     columns = {f"novel_{n}grams": Column(f"Novel {n}-grams", None) for n in (1, 2, 3, 4)}
-    needs_references, needs_sources = False, True
+    needs_references = False
+    needs_sources = True
 
     def signature(self, protocol: str) -> str:
         return "novel:distinct"
@@ -22,7 +23,8 @@ class NovelNgrams(Metric):
     def score(self, summaries: Sequence[str], examples: Sequence[Example], protocol: str) -> Scored:
         values: dict[str, list[float]] = {name: [] for name in self.columns}
         for summary, example in zip(summaries, examples, strict=True):
-            words, *sources = (_WORD.findall(t.casefold()) for t in (summary, *example.documents))
+            words = _WORD.findall(summary.casefold())
+            sources = [_WORD.findall(text.casefold()) for text in example.documents]
             for n, shares in enumerate(values.values(), start=1):
                 written = set(ngrams(words, n))
                 novel = written.difference(*(ngrams(source, n) for source in sources))

@@ -1,4 +1,4 @@
-"""ROUGE-1, -2, -L and -Lsum, which `scoring` computes."""
+"""ROUGE-1, -2, -L and -Lsum as a metric. `text.rouge_scores` computes them."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from orchestrator.data.example import Example
 
 class Rouge(Metric):
     columns = {f"rouge{kind}": Column(f"ROUGE-{kind}") for kind in ("1", "2", "L", "Lsum")}
-    troubles = {
+    warnings_by_count = {
         "unread_by_rouge": "a summary or reference with many letters outside a-z. ROUGE drops "
         "such letters, so it says little or nothing about these examples."
     }
@@ -22,7 +22,9 @@ class Rouge(Metric):
     def score(self, summaries: Sequence[str], examples: Sequence[Example], protocol: str) -> Scored:
         from orchestrator.components.text.rouge_scores import mostly_unread, scoring_overlaps
 
-        pairs = [(text, own.summaries) for text, own in zip(summaries, examples, strict=True)]
+        pairs = [
+            (text, example.summaries) for text, example in zip(summaries, examples, strict=True)
+        ]
         rule = BY_NAME[protocol]
         rows = [scoring_overlaps(text, references or [""], rule) for text, references in pairs]
         unread = sum(any(map(mostly_unread, [text, *references])) for text, references in pairs)

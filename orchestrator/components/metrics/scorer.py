@@ -1,4 +1,4 @@
-"""Per-example scores of summaries, with a count of whatever makes them doubtful."""
+"""Score summaries with several metrics, and write the scores' signature and warnings."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,15 +10,16 @@ from orchestrator.data.example import Example
 
 # Raise this whenever a score can change, and `stages.score.Score.revision` with it.
 VERSION = 2
-_TROUBLES = {
+_WARNINGS_BY_COUNT = {
     "empty_summaries": "an empty summary, which scores 0.",
     "empty_references": "no reference text, and score 0.",
-} | {name: text for metric in METRICS.values() for name, text in metric.troubles.items()}
+} | {name: text for metric in METRICS.values() for name, text in metric.warnings_by_count.items()}
 
 
 def score_all(
     metrics: Sequence[Metric], summaries: Sequence[str], examples: Sequence[Example], protocol: str
 ) -> Scored:
+    """Run each metric on NFC-normalised texts, and merge the results."""
     summaries = composed(summaries)
     examples = [Example(e.id, composed(e.documents), composed(e.summaries)) for e in examples]
     total = Scored({}, {"empty_summaries": sum(not text.strip() for text in summaries)})
@@ -47,27 +48,27 @@ def read_signature(text: str) -> dict[str, str]:
 
 
 def repeats(summaries: Iterable[str]) -> int:
-    """Count the copies of one summary that most examples have, or give 0 if there is none."""
+    """Count the copies of the commonest summary if most examples have it, or else return 0."""
     counts = Counter(hash(text) if text.strip() else None for text in summaries)
     summary, copies = counts.most_common(1)[0]
     return copies if summary is not None and copies > max(1, counts.total() / 2) else 0
 
 
 def warnings(counts: Mapping[str, int], examples: int, repeated: int) -> list[str]:
-    """Word the troubles. `repeated` is what `repeats` has counted."""
-    found = [
-        f"{counts[name]:,} of {examples:,} examples have {trouble}"
-        for name, trouble in _TROUBLES.items()
+    """Write a warning for each non-zero count. `repeated` is the result of `repeats`."""
+    messages = [
+        f"{counts[name]:,} of {examples:,} examples have {text}"
+        for name, text in _WARNINGS_BY_COUNT.items()
         if counts.get(name)
     ]
     if repeated:
-        found.append(
+        messages.append(
             f"{repeated:,} of {examples:,} examples have the same summary: the system seems to "
             "ignore its input."
         )
-    return found
+    return messages
 
 
 def composed(texts: Sequence[str]) -> list[str]:
-    """Join each accent to its letter, so that a word is the same however it is stored."""
+    """Normalise texts to NFC, so that an accented word matches however it is stored."""
     return [normalize("NFC", text) for text in texts]

@@ -1,1 +1,1 @@
-"""The dependency parsers: finding, downloading and running them."""
+"""Choose, download and run a dependency parser. The parsers themselves are in `graphs.parsers`."""

@@ -1,4 +1,4 @@
-"""The pinned release of CoreNLP, which Maven fetches into the cache once per machine."""
+"""Download the pinned release of CoreNLP with Maven, once per machine."""
 
 import logging
 import os
@@ -11,9 +11,9 @@ from orchestrator.errors import InputError, StageError
 from orchestrator.store.fingerprints import cache_folder, file_hash, fingerprint
 
 VERSION = "4.5.10"
-# Of its jars, so a copy of them that CORENLP_HOME names has the same cache key.
+# The fingerprint of its jars, so that a copy of them in CORENLP_HOME has the same cache key.
 CHECKSUM = "01ea1b0167d15c5de5fa2b51"
-_MAVEN = "maven", "3.9.16"  # conda-forge's brings a Java with it
+_MAVEN = "maven", "3.9.16"  # conda-forge's package includes Java
 # Named in full, or Maven would report any fault of the network as an unknown plugin.
 _PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 _NAME = f"corenlp-{VERSION}"
@@ -31,7 +31,7 @@ _POM = f"""<project>
 
 
 def fetched_folder() -> Path:
-    """Find this machine's copy, or say how to get one."""
+    """Return the folder of the downloaded CoreNLP, or raise an error that says how to get it."""
     if not (folder := cache_folder() / _NAME).is_dir():
         raise InputError(
             "CoreNLP is not on this machine. Get it with `bassline fetch corenlp`, or give your "
@@ -64,7 +64,7 @@ def _copy_jars(target: Path) -> None:
     )
     target.with_name("pom.xml").write_text(_POM)
     command = ["mvn", "--batch-mode", "--quiet", f"{_PLUGIN}:copy-dependencies"]
-    # A repository that is deleted afterwards, or the user's own would keep a second copy.
+    # Use a temporary Maven repository, or the user's would keep a second copy of the jars.
     command += [f"-DoutputDirectory={target.name}", "-Dmaven.repo.local=repository"]
     environment = os.environ | {"PATH": _search_path()}
     maven = subprocess.run(
@@ -73,8 +73,6 @@ def _copy_jars(target: Path) -> None:
     if maven.returncode:
         reason = " ".join((maven.stdout + maven.stderr).replace("[ERROR]", "").split()[:70])
         raise StageError(f"Maven could not fetch CoreNLP: {reason}")
-    if (
-        fingerprint([file_hash(str(jar.absolute())) for jar in sorted(target.iterdir())])
-        != CHECKSUM
-    ):
+    jar_hashes = [file_hash(str(jar.absolute())) for jar in sorted(target.iterdir())]
+    if fingerprint(jar_hashes) != CHECKSUM:
         raise StageError("The download of CoreNLP fails its checksum. Try again.")

@@ -1,4 +1,4 @@
-"""A parser in a process of its own, so that text that crashes or stalls it costs one block."""
+"""Run a parser in a subprocess, so that text that crashes or stalls it costs only one block."""
 
 import faulthandler
 import multiprocessing
@@ -21,81 +21,89 @@ Failure = Literal["refused", "crashed", "timed out"]
 
 
 class GuardedParser:
-    """A batch that fails is parsed again block by block, and only what fails alone is given up."""
+    """A parser in a subprocess, which is restarted after a crash or a timeout.
+
+    A batch that fails is retried block by block. Only a block that fails alone is given up.
+    """
 
     def __init__(
-        self, choice: ParserSpec, timeout: float, environment: Mapping[str, str] | None = None
+        self, spec: ParserSpec, timeout: float, environment: Mapping[str, str] | None = None
     ) -> None:
-        self.choice, self.timeout, self.environment = choice, timeout, environment or {}
+        self.spec, self.timeout, self.environment = spec, timeout, environment or {}
         # CoreNLP gains nothing from a batch, and one would take most of the timeout.
-        self.batch = 1 if choice.name == "corenlp" else BATCH_BLOCKS
+        self.batch_size = 1 if spec.name == "corenlp" else BATCH_BLOCKS
         self.pid: int | None = None
         self._pipe: Connection | None = None
 
     def parse(self, texts: Sequence[str]) -> list[Annotation | Failure]:
+        """Return each text's parse, or the reason why it has none."""
         parses: list[Annotation | Failure] = []
-        while batch := texts[len(parses) : len(parses) + self.batch]:
-            answer = self._ask(batch)
-            if isinstance(answer, str):
-                singly = [self.parse_one(text) for text in batch]
-                if answer == "timed out" and "timed out" not in singly:  # slow, and not stuck
-                    self.batch = max(self.batch // 2, 1)
-                answer = singly
-            parses += answer
+        while len(parses) < len(texts):
+            batch = texts[len(parses) : len(parses) + self.batch_size]
+            reply = self._request(batch)
+            if isinstance(reply, str):
+                retried = [self.parse_one(text) for text in batch]
+                if reply == "timed out" and "timed out" not in retried:  # slow, and not stuck
+                    self.batch_size = max(self.batch_size // 2, 1)
+                reply = retried
+            parses += reply
         return parses
 
     def parse_one(self, text: str) -> Annotation | Failure:
-        answer = self._ask([text])
-        return answer if isinstance(answer, str) else answer[0]
+        reply = self._request([text])
+        return reply if isinstance(reply, str) else reply[0]
 
     def close(self) -> None:
-        """Let the parser's process end."""
+        """Close the pipe, which ends the subprocess."""
         if self._pipe:
             self._pipe.close()
         self._pipe = None
 
-    def _ask(self, texts: Sequence[str]) -> list[Annotation | Failure] | Failure:
+    def _request(self, texts: Sequence[str]) -> list[Annotation | Failure] | Failure:
+        """Send a batch to the subprocess. If that dies, return one failure for the batch."""
         pipe = self._pipe = self._pipe or self._start()
-        asked = time.monotonic()
+        started = time.monotonic()
         try:
             pipe.send(texts)
             return ["refused" if parse is None else parse for parse in pipe.recv()]
         except (EOFError, ConnectionError):
             self._pipe = None
-            return "timed out" if time.monotonic() - asked >= self.timeout else "crashed"
+            return "timed out" if time.monotonic() - started >= self.timeout else "crashed"
 
     def _start(self) -> Connection:
         context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        with theirs:
-            arguments = (theirs, self.choice, self.timeout, self.environment)
-            (process := context.Process(target=_serve, args=arguments, daemon=True)).start()
+        parent_end, child_end = context.Pipe()
+        with child_end:
+            arguments = (child_end, self.spec, self.timeout, self.environment)
+            process = context.Process(target=_serve, args=arguments, daemon=True)
+            process.start()
         self.pid = process.pid
         try:
-            error = ours.recv()
+            error = parent_end.recv()
         except EOFError:
-            error = StageError(f"the {self.choice.name} parser died as it started. See the log.")
+            error = StageError(f"the {self.spec.name} parser died as it started. See the log.")
         if error:
             raise error
-        return ours
+        return parent_end
 
 
-guarded = cache(GuardedParser)
+guarded = cache(GuardedParser)  # one subprocess for each parser and timeout, shared by all shards
 
 
 def _serve(
-    pipe: Connection, choice: ParserSpec, timeout: float, environment: Mapping[str, str]
+    pipe: Connection, spec: ParserSpec, timeout: float, environment: Mapping[str, str]
 ) -> None:
+    """Run the subprocess: load the parser, send None or its error, then answer each batch."""
     os.environ.update(environment)
     reduce_gc()
-    if choice.name == "spacy" and choice.model in SPACY_MODELS:
+    if spec.name == "spacy" and spec.model in SPACY_MODELS:
         block_torch_import()
     try:
-        parser = choice.load()
+        parser = spec.load()
     except (InputError, StageError) as error:
         return pipe.send(error)
     pipe.send(None)
-    with closing(parser), suppress(EOFError, ConnectionError):  # its owner has gone
+    with closing(parser), suppress(EOFError, ConnectionError):  # the parent closed the pipe
         while True:
             texts = pipe.recv()
             # This watchdog needs no interpreter lock, so it also ends a loop in compiled code.

@@ -1,4 +1,4 @@
-"""From `graph.parser` and `graph.parser_model` to a running parser."""
+"""Resolve `graph.parser` and `graph.parser_model` to a cache key and a loaded parser."""
 
 import atexit
 import os
@@ -22,14 +22,16 @@ _STANZA_BYTES = {False: 2e9, True: 5e9}  # without and with coreference, which i
 
 @dataclass(frozen=True)
 class ParserSpec:
+    """A description of a parser, light enough to plan with and to send to workers."""
+
     name: str
-    model: str  # if empty, each machine's own copy of Stanza's or CoreNLP's usual one
+    model: str  # if empty, each machine uses its copy of Stanza's or CoreNLP's default model
     coreference: bool
     key: str  # changes whenever the annotations could
 
     @property
     def refusals_are_final(self) -> bool:
-        """Tell whether no parse is final. CoreNLP also gives none when busy or out of memory."""
+        """Tell whether a refusal would recur. CoreNLP also refuses when busy or out of memory."""
         return self.name != "corenlp"
 
     @property
@@ -38,7 +40,7 @@ class ParserSpec:
 
     @property
     def memory(self) -> float:
-        """Count the bytes to reserve for it, if it is too large to leave out."""
+        """Return the bytes of memory to reserve for the parser, or 0 if it is small."""
         if self.name == "corenlp" and not self.is_remote:
             return jvm_bytes(coreference=self.coreference)
         return _STANZA_BYTES[self.coreference] if self.name == "stanza" else 0
@@ -54,7 +56,7 @@ class ParserSpec:
                 raise InputError(str(error)) from None
 
     def needs_download(self) -> bool:
-        """Tell whether loading it on this machine would download its own model."""
+        """Tell whether loading it on this machine would download a model."""
         if self.name == "stanza" and not self.model:
             from graphs.parsers.stanza import has_default_models
 
@@ -62,7 +64,7 @@ class ParserSpec:
         return self.name == "spacy" and downloads.lacks_spacy_model(self.model)
 
     def fetch(self) -> str:
-        """Fetch the model as the parser takes it."""
+        """Return the model's name or path for `load_parser`, downloading a spaCy model first."""
         if self.name == "corenlp":
             return self.model or str(corenlp.fetched_folder())
         return downloads.spacy_model(self.model) if self.name == "spacy" else self.model

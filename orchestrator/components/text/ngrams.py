@@ -36,21 +36,21 @@ def _lcs_columns(strip: Tokens, summary: Tokens, carries: bytearray) -> Iterator
     Bit i of column j is set when strip[i] adds nothing to the LCS with summary[:j]. `carries` holds
     each column's carry from the strip before, and is updated for the next.
     """
-    places: dict[str, int] = {}
+    position_masks: dict[str, int] = {}
     for position, token in enumerate(strip):
-        places[token] = places.get(token, 0) | 1 << position
-    column = every = (1 << len(strip)) - 1
+        position_masks[token] = position_masks.get(token, 0) | 1 << position
+    column = all_rows = (1 << len(strip)) - 1
     yield column
     for j, token in enumerate(summary):
-        if token in places or carries[j]:
-            matches = column & places.get(token, 0)
+        if token in position_masks or carries[j]:
+            matches = column & position_masks.get(token, 0)
             total = column + (matches + 1 if carries[j] else matches)
-            column, carries[j] = (total | (column ^ matches)) & every, total > every
+            column, carries[j] = (total | (column ^ matches)) & all_rows, total > all_rows
         yield column
 
 
 def _sweep(rows: Tokens, summary: Tokens, carries: bytearray) -> int:
-    """Take `carries` through these rows of the table, and count what they add to the LCS."""
+    """Fill these rows of the table, updating `carries`, and count what they add to the LCS."""
     strips = (rows[start : start + STRIP] for start in range(0, len(rows), STRIP))
     last_columns = (deque(_lcs_columns(strip, summary, carries), maxlen=1)[0] for strip in strips)
     return len(rows) - sum(column.bit_count() for column in last_columns)
@@ -59,7 +59,7 @@ def _sweep(rows: Tokens, summary: Tokens, carries: bytearray) -> int:
 def _lcs_positions(
     rows: Tokens, summary: Tokens, carries: bytes, first: int = 0
 ) -> Generator[int, None, int]:
-    """Trace back the longest subsequence that ROUGE-1.5.5 picks, of several.
+    """Yield the reference's positions in the LCS, breaking ties as ROUGE-1.5.5 does.
 
     `rows` is the reference from position `first`. Returns the column where the path leaves them.
     A long reference is halved, as by Hirschberg (1975), so that memory holds one strip.

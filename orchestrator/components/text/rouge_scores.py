@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from orchestrator.components.text.ngrams import lcs_length, ngrams, union_lcs_length
-from orchestrator.components.text.rouge_protocols import Protocol
+from orchestrator.components.text.rouge_protocols import RougeProtocol
 from orchestrator.components.text.sentences import lsum_sentences
 from orchestrator.components.text.stemming import nltk_stem, perl_stem
 
@@ -16,6 +16,8 @@ _STEMMERS = {"nltk": nltk_stem, "rouge155": perl_stem}
 
 
 class Overlap(NamedTuple):
+    """Counts of tokens or n-grams: those that both texts share, and each text's total."""
+
     shared: int
     summary: int
     reference: int
@@ -32,12 +34,12 @@ class Overlap(NamedTuple):
     def f1(self) -> float:
         return 2 * self.shared / (self.summary + self.reference) if self.shared else 0.0
 
-    def score(self, protocol: Protocol) -> float:
+    def score(self, protocol: RougeProtocol) -> float:
         return self.f1 if protocol.measure == "f1" else self.recall
 
 
 class _Text:
-    def __init__(self, text: str, protocol: Protocol) -> None:
+    def __init__(self, text: str, protocol: RougeProtocol) -> None:
         if limit := protocol.byte_limit:
             text = text.strip().encode(errors="replace")[:limit].decode(errors="ignore")
         self.sentences = [stems(part, protocol.stemmer) for part in lsum_sentences(text)]
@@ -50,30 +52,30 @@ def stems(text: str, stemmer: str = "nltk") -> list[str]:
     return list(map(_STEMMERS[stemmer], _TOKEN.findall(text.lower())))
 
 
-def rouge(summary: str, references: Sequence[str], protocol: Protocol) -> dict[str, float]:
+def rouge(summary: str, references: Sequence[str], protocol: RougeProtocol) -> dict[str, float]:
     """Score a summary from 0 to 100."""
     overlaps = scoring_overlaps(summary, references, protocol)
     return {name: 100 * overlap.score(protocol) for name, overlap in overlaps.items()}
 
 
 def scoring_overlaps(
-    summary: str, references: Sequence[str], protocol: Protocol
+    summary: str, references: Sequence[str], protocol: RougeProtocol
 ) -> dict[str, Overlap]:
-    """Give the counts that each metric's score is made from."""
-    text, *others = (_Text(each, protocol) for each in (summary, *references))
-    return {name: _best(name, text, others, protocol) for name in _SHARED}
+    """Compute the overlap behind each of the four ROUGE scores."""
+    texts = [_Text(text, protocol) for text in (summary, *references)]
+    return {name: _combined_overlap(name, texts[0], texts[1:], protocol) for name in _SHARED}
 
 
 def scoring_overlap(
-    metric: str, summary: str, references: Sequence[str], protocol: Protocol
+    metric: str, summary: str, references: Sequence[str], protocol: RougeProtocol
 ) -> Overlap:
-    """Give the counts that one metric's score is made from."""
-    text, *others = (_Text(own, protocol) for own in (summary, *references))
-    return _best(metric, text, others, protocol)
+    """Compute the overlap behind one ROUGE score, such as `rouge2`."""
+    texts = [_Text(text, protocol) for text in (summary, *references)]
+    return _combined_overlap(metric, texts[0], texts[1:], protocol)
 
 
 def first_words(text: str, count: int) -> str:
-    """Cut a text after so many words. Its line breaks stay, for they end sentences."""
+    """Truncate a text to `count` words. Line breaks are kept, since they end sentences."""
     rest = "".join(text.split(maxsplit=count)[count:])
     return text.removesuffix(rest).rstrip()
 
@@ -96,14 +98,17 @@ _SHARED: dict[str, Callable[[_Text, _Text], int]] = {
 }
 
 
-def _best(metric: str, summary: _Text, references: list[_Text], protocol: Protocol) -> Overlap:
+def _combined_overlap(
+    metric: str, summary: _Text, references: list[_Text], protocol: RougeProtocol
+) -> Overlap:
     """Pool the overlaps with all references, or take the one that scores best."""
 
     def size(text: _Text) -> int:
         return text.bigrams.total() if metric == "rouge2" else len(text.tokens)
 
     overlaps = [
-        Overlap(_SHARED[metric](summary, own), size(summary), size(own)) for own in references
+        Overlap(_SHARED[metric](summary, reference), size(summary), size(reference))
+        for reference in references
     ]
     if protocol.references == "pooled":
         return Overlap(*map(sum, zip(*overlaps, strict=True)))

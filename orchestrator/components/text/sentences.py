@@ -1,4 +1,4 @@
-"""Where sentences end: in a source for the baselines, and in a summary for ROUGE-Lsum."""
+"""Sentence splitting: one rule for sources, and another for the summaries in ROUGE-Lsum."""
 
 import re
 from collections.abc import Sequence
@@ -23,9 +23,10 @@ def split_sentences(documents: Sequence[str]) -> list[str]:
 
 
 def lsum_sentences(text: str) -> list[str]:
-    """Split a text with a sentence on each line there alone, as rouge-score does.
+    """Split a text into sentences for ROUGE-Lsum.
 
-    Any other is split at its line breaks, and after each `.`, `!` and `?`.
+    A text with one sentence on each line is split only at its line breaks, as by rouge-score. Any
+    other text is also split after each `.`, `!` and `?`.
     """
     lines = text.strip().split("\n")
     if len(lines) > 1 and not any(map(_has_several_sentences, lines)):

@@ -1,4 +1,9 @@
-"""A user's own code: finding it, fingerprinting it, and running it on any node."""
+"""A user's components, named as `file.py:Name`.
+
+- `snapshot`: collects the component's source files, and computes their cache key.
+- `loading`: imports that snapshot on any node, and reports errors at the user's line.
+- `option_files`: hashes the data files that the component's options name.
+"""
 
 from orchestrator.components.user_code.loading import (
     INSTANCES,

@@ -1,4 +1,4 @@
-"""Running a user's code from the copy that was fingerprinted, and saying where it fails."""
+"""Import a user's code from its snapshot, and report its errors at the user's own line."""
 
 import builtins
 import inspect
@@ -13,6 +13,7 @@ from functools import cached_property
 from importlib import import_module
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec
+from inspect import Parameter
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
@@ -23,9 +24,8 @@ from orchestrator.config.typed import typed_option
 from orchestrator.errors import InputError, StageError
 from orchestrator.store.fingerprints import cache_folder, fingerprint
 
-INSTANCES: dict[
-    tuple[str, ...], Any
-] = {}  # one of each class in a process, for it may hold a model
+# A process makes one instance of each user's class, since an instance may hold a model.
+INSTANCES: dict[tuple[str, ...], Any] = {}
 
 
 class ComponentError(StageError):
@@ -34,7 +34,7 @@ class ComponentError(StageError):
 
 @contextmanager
 def as_input_error() -> Iterator[None]:
-    """Count a component's failure as the input's, as it is before any work has begun."""
+    """Re-raise a component's failure as an InputError, for checks made before any work begins."""
     try:
         yield
     except ComponentError as error:
@@ -43,7 +43,10 @@ def as_input_error() -> Iterator[None]:
 
 @dataclass(frozen=True, eq=False)
 class UserCode:
-    """It holds the files themselves, so it reaches every worker with the stage that needs it."""
+    """A snapshot of a user's function or class.
+
+    It holds the files' contents, so the code reaches every worker with the stage that needs it.
+    """
 
     key: str  # the setting that names it
     name: str
@@ -61,48 +64,46 @@ class UserCode:
                 self._install()
             parts = PurePosixPath(self.entry.removesuffix(".py").removesuffix("/__init__")).parts
             module = import_module(".".join([self._package, *parts]))
-        if not callable(found := getattr(module, self.name, None)):
+        target = getattr(module, self.name, None)
+        if not callable(target):
             raise ComponentError(
                 f"{Path(self.root, self.entry)} defines no function or class {self.name}."
             )
-        return found
+        return target
 
     def instance(self, options: Mapping[str, Any], inputs: object = None) -> Any:
         """Make an object of the class, once in each process for these options and `inputs`."""
-        if (key := (self._package, self.name, json.dumps([options, inputs]))) not in INSTANCES:
-            made = self.load()
+        key = self._package, self.name, json.dumps([options, inputs])
+        if key not in INSTANCES:
+            user_class = self.load()
             with self.guard("as it was set up"):
-                INSTANCES[key] = made(**options)
+                INSTANCES[key] = user_class(**options)
         return INSTANCES[key]
 
     def options(self, given: Mapping[str, Any], skip: int) -> dict[str, Any]:
-        """Pick the options that it takes after `skip` arguments, in the types that it asks for."""
-        wanted = list(inspect.signature(self.load()).parameters.values())[skip:]
+        """Pick the options that match its parameters after the first `skip`, in their types."""
+        parameters = list(inspect.signature(self.load()).parameters.values())[skip:]
         named = {
-            own.name: own for own in wanted if own.kind not in (own.VAR_KEYWORD, own.VAR_POSITIONAL)
+            parameter.name: parameter
+            for parameter in parameters
+            if parameter.kind not in (Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL)
         }
-        takes_any = any(own.kind is own.VAR_KEYWORD for own in wanted)
+        takes_any = any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters)
         options = {name: value for name, value in given.items() if takes_any or name in named}
         for name in options.keys() & named:
-            hint, default = named[name].annotation, named[name].default
-            kind = (
-                getattr(hint, "__name__", hint)
-                if hint is not inspect.Parameter.empty
-                else type(default).__name__
-            )
-            options[name] = typed_option(
-                options[name], str(kind), f"{self.key.partition('.')[0]}.options.{name}"
-            )
+            key = f"{self._section}.options.{name}"
+            options[name] = typed_option(options[name], _type_name(named[name]), key)
         return options
 
     def option_files(self, options: Mapping[str, Any]) -> OptionFiles:
+        """Hash the files that the options name, except for options that it lists as `unwatched`."""
         unwatched = getattr(self.load(), "unwatched", ())
         names = [unwatched] if isinstance(unwatched, str) else unwatched
-        return OptionFiles.of(self.key.partition(".")[0], options, self.name, names)
+        return OptionFiles.of(self._section, options, self.name, names)
 
     @contextmanager
     def guard(self, when: str, *, own_only: bool = False) -> Iterator[None]:
-        """Report an error from within as this component's, at the user's own line.
+        """Convert an exception into a ComponentError that points at the user's line.
 
         With `own_only`, an error that did not pass through the user's code is left as it is.
         """
@@ -126,22 +127,34 @@ class UserCode:
                 f"failed {when}: {problem.replace(str(self._folder), self.root)}", *lines[-1:]
             ) from None  # Ray would log the cause, which may quote a secret
 
-    def fault(self, problem: str, place: tuple[Path, int | None] | None = None) -> ComponentError:
-        file, line = place or (self.entry, self.line)
+    def fault(
+        self, problem: str, location: tuple[Path, int | None] | None = None
+    ) -> ComponentError:
+        """Make an error about this component, at a file and line or else at its definition."""
+        file, line = location or (self.entry, self.line)
         return ComponentError(
             f"{Path(self.root, file)}:{line}: {self.name} ({self.key}) {problem.rstrip('.')}."
         )
 
+    @property
+    def _section(self) -> str:
+        return self.key.partition(".")[0]
+
     @cached_property
     def _package(self) -> str:
-        return f"bassline_{fingerprint({name: own.hex() for name, own in self.files.items()})}"
+        contents = {name: content.hex() for name, content in self.files.items()}
+        return f"bassline_{fingerprint(contents)}"
 
     @property
     def _folder(self) -> Path:
         return cache_folder() / "code" / self._package
 
     def _install(self) -> None:
-        """Make the files a package of their own, so that two components may each have a `utils`."""
+        """Install the files as a private package, so that two components may each have a `utils`.
+
+        Its modules get an `__import__` that redirects absolute imports of the user's other files
+        into that package.
+        """
         package, imports = self._package, self.imports
 
         def redirected(
@@ -160,12 +173,22 @@ class UserCode:
                 super().exec_module(module)
 
         for name, content in self.files.items():
-            (file := self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+            file = self._folder / name
+            file.parent.mkdir(parents=True, exist_ok=True)
             if not file.exists() or file.read_bytes() != content:
-                (draft := file.with_name(uuid.uuid4().hex)).write_bytes(content)
+                draft = file.with_name(uuid.uuid4().hex)  # other processes may be importing it
+                draft.write_bytes(content)
                 draft.replace(file)
-            for folder in (str(self._folder / own) for own in PurePosixPath(name).parents):
+            for parent in PurePosixPath(name).parents:
+                folder = str(self._folder / parent)
                 sys.path_importer_cache[folder] = FileFinder(folder, (Loader, [".py"]))
         spec = ModuleSpec(package, None, is_package=True)
         spec.submodule_search_locations = [str(self._folder)]
         sys.modules[package] = module_from_spec(spec)
+
+
+def _type_name(parameter: Parameter) -> str:
+    """Name a parameter's type, from its annotation or else from its default value."""
+    if parameter.annotation is Parameter.empty:
+        return type(parameter.default).__name__
+    return str(getattr(parameter.annotation, "__name__", parameter.annotation))

@@ -1,4 +1,4 @@
-"""The time, memory and disk that parsing will take, for each parser's pool of actors."""
+"""Estimate the time, memory and disk that parsing will take, for each parser's pool of actors."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,21 +17,23 @@ _RAY_SHARE = 0.7  # of the memory; the rest is its object store
 
 
 def parser_costs(plan: Plan, costs: Costs, *, may_time: bool) -> Iterator[tuple[Cost, str]]:
-    """Yield each parser's cost, and what that rests on if it is not the default parser."""
+    """Yield each parser's cost, and where its speed comes from, which is empty for the default."""
     stages = plan.stages()
-    for left in _tokens_left([s for s in stages if isinstance(s, Annotate)], costs):
-        largest, tokens = max(left, key=left.__getitem__), sum(left.values())
+    for remaining in _tokens_left([s for s in stages if isinstance(s, Annotate)], costs):
+        largest, tokens = max(remaining, key=remaining.__getitem__), sum(remaining.values())
         pool = stage_request(largest, plan.experiment.resources, stages)
         gpu = pool.gpus != 0 and costs.machine.gpus > 0 and largest.parser.name != "corenlp"
         speed = parser_speed(largest, plan.store, tokens, gpu=gpu, may_time=may_time)
-        shards = {stage: costs.sizes(stage.read).shards for stage in left}
+        shards = {stage: costs.sizes(stage.read).shards for stage in remaining}
         actors = min(_actors(largest, pool, costs, gpu=gpu), sum(shards.values()))
-        each = max(tokens / actors, *(left[stage] / shards[stage] for stage in left))
+        actor_tokens = max(
+            tokens / actors, *(remaining[stage] / shards[stage] for stage in remaining)
+        )
         if gpu:
-            each = max(each, tokens / costs.machine.gpus)
+            actor_tokens = max(actor_tokens, tokens / costs.machine.gpus)
         elif largest.neural:  # its threads take the cores that no actor has
-            each /= pool.cpus or max(costs.machine.cores // actors, 1)
-        seconds = speed.start_seconds + each / speed.tokens_per_second
+            actor_tokens /= pool.cpus or max(costs.machine.cores // actors, 1)
+        seconds = speed.start_seconds + actor_tokens / speed.tokens_per_second
         yield (
             Cost(seconds, actors * (_ACTOR_BYTES + speed.memory), tokens * PARSE_BYTES),
             speed.basis,
@@ -39,15 +41,20 @@ def parser_costs(plan: Plan, costs: Costs, *, may_time: bool) -> Iterator[tuple[
 
 
 def _tokens_left(stages: list[Annotate], costs: Costs) -> list[dict[Annotate, float]]:
-    """For each parser, count what is left of each split's longest cut. Cuts share their blocks."""
+    """For each parser, count the tokens of each split that are still to be parsed.
+
+    Only a split's longest truncation counts, since the shorter ones share its blocks.
+    """
     families = defaultdict[str, list[Annotate]](list)
     for stage in stages:
         families[stage.family].append(stage)
     parsers = defaultdict[str, dict[Annotate, float]](dict)
-    for cuts in families.values():
-        if left := [stage for stage in cuts if not stage.done(costs.store)]:
-            longest = max(left, key=lambda stage: stage.cut.length)
-            stored = max((costs.parsed_tokens(s) for s in cuts if s not in left), default=0)
+    for truncations in families.values():
+        if remaining := [stage for stage in truncations if not stage.done(costs.store)]:
+            longest = max(remaining, key=lambda stage: stage.cut.length)
+            stored = max(
+                (costs.parsed_tokens(s) for s in truncations if s not in remaining), default=0
+            )
             parsers[longest.parser.key][longest] = max(costs.parsed_tokens(longest) - stored, 0)
     return list(parsers.values())
 

@@ -1,4 +1,4 @@
-"""A parser's speed: timed on a sample of the corpus, or else as it was measured elsewhere."""
+"""Estimate a parser's speed, by timing it on a sample of the corpus or from typical figures."""
 
 import os
 import platform
@@ -21,7 +21,7 @@ from orchestrator.store.cache_store import Store
 from orchestrator.store.fingerprints import fingerprint, recall, remember
 from orchestrator.study.forecast.workload import CHARACTERS_PER_TOKEN, first_examples
 
-TIMED_TOKENS = 100_000  # with fewer to parse, a sample would be much of the whole
+TIMED_TOKENS = 100_000  # with fewer to parse, a sample would be much of the work
 WARM_UP_SECONDS, SAMPLE_SECONDS = 5, 10
 _BATCH_SECONDS = 2  # a sample's batches grow until one takes this long
 
@@ -31,7 +31,7 @@ class ParserSpeed:
     tokens_per_second: float  # of one core, GPU or connection to a server
     start_seconds: float
     memory: float  # of its processes
-    basis: str = ""
+    basis: str = ""  # tells the user where these figures come from
 
 
 # By name and coreference, on an x86 core. Stanza's are assumptions.
@@ -55,8 +55,10 @@ def parser_speed(
     key = fingerprint("parser speed", parser.key, stage.read.key, platform.node(), gpu)
     reason = "there is little to parse"
     try:
-        if not (timed := recall(key)) and may_time and tokens >= TIMED_TOKENS:
-            remember(key, timed := _time_sample(stage, store, gpu=gpu))
+        timed = recall(key)
+        if not timed and may_time and tokens >= TIMED_TOKENS:
+            timed = _time_sample(stage, store, gpu=gpu)
+            remember(key, timed)
     except (InputError, StageError) as error:
         reason = f"it cannot be timed here ({redacted(str(error)).rstrip('.')})"
     if timed:
@@ -95,28 +97,32 @@ def _time_sample(stage: Annotate, store: Store, *, gpu: bool) -> dict[str, float
 
 
 def _blocks(stage: Annotate, store: Store) -> Iterator[str]:
-    """Yield the first examples' blocks, about as far as the stage's cut."""
+    """Yield the first examples' blocks, up to about where the stage truncates them."""
     for example in first_examples(stage.read, store):
-        room = CHARACTERS_PER_TOKEN * stage.cut.length
+        characters_left = CHARACTERS_PER_TOKEN * stage.cut.length
         for text in example.documents:
-            yield from (text[start:end] for start, end in split_blocks(text) if start < room)
-            room -= len(text)
+            yield from (
+                text[start:end] for start, end in split_blocks(text) if start < characters_left
+            )
+            characters_left -= len(text)
 
 
 def _parse_for(
     seconds: float, parser: GuardedParser, blocks: Iterator[str], *, on_cpu: bool
 ) -> float:
-    """Parse for about that long, and return the tokens a second."""
-    began, cpu_before, size, parsed = time.monotonic(), _cpu_seconds(parser), 1, Lengths()
-    while (asked := time.monotonic()) - began < seconds and (batch := list(islice(blocks, size))):
+    """Parse blocks for about `seconds`, and return the tokens parsed each second."""
+    began, cpu_before = time.monotonic(), _cpu_seconds(parser)
+    size, parsed = 1, Lengths()
+    while time.monotonic() - began < seconds and (batch := list(islice(blocks, size))):
+        batch_began = time.monotonic()
         parses = parser.parse(batch)
         if failure := next((p for p in parses if p in ("crashed", "timed out")), None):
             raise StageError(f"it {failure} on the sample")
         parsed.add([text for text, parse in zip(batch, parses, strict=True) if parse != "refused"])
-        if time.monotonic() - asked < _BATCH_SECONDS:
-            size = min(2 * size, parser.batch)
+        if time.monotonic() - batch_began < _BATCH_SECONDS:
+            size = min(2 * size, parser.batch_size)
     taken = time.monotonic() - began
-    if on_cpu and not parser.choice.is_remote:  # a busy machine would lengthen it
+    if on_cpu and not parser.spec.is_remote:  # a busy machine would lengthen it
         taken = min(taken, max(_cpu_seconds(parser) - cpu_before, 0.01))
     return sum(parsed.tokens) / taken if sum(parsed.words) else 0
 

@@ -1,4 +1,4 @@
-"""How large a split and a model are, before either has been loaded."""
+"""Estimate the size of a split and of a model, before either has been loaded."""
 
 import math
 from collections.abc import Iterator
@@ -23,39 +23,44 @@ from orchestrator.store.fingerprints import fingerprint, memoised
 SAMPLE = 300  # examples of a split whose lengths are measured
 CHARACTERS_PER_TOKEN = 4.4
 _COUNTED_BYTES = 30e6  # the examples of a larger split are estimated from its size
-# Of a corpus that is not downloaded yet: the openings and headlines of Reuters-21578.
-_ASSUMED: dict[str, Any] = {
+# Assumed for a corpus that is not downloaded yet: the openings and headlines of Reuters-21578.
+_ASSUMED_SPLIT: dict[str, Any] = {
     "examples": 5000,
     "sources": [24, 32, 37, 41, 45, 50, 64],
     "summaries": [12],
 }
-_BASE: dict[str, Any] = {
+# Assumed for a backbone whose config is not available yet.
+_BART_BASE: dict[str, Any] = {
     "model_type": "bart",
     "d_model": 768,
     "encoder_ffn_dim": 3072,
     "vocab_size": 50265,
+    "encoder_layers": 6,
+    "decoder_layers": 6,
 }
-_BASE |= {"encoder_layers": 6, "decoder_layers": 6}
 
 
 @dataclass(frozen=True)
 class SplitSize:
+    """A split's number of examples, and the lengths of a sample of them."""
+
     examples: int
-    sources: np.ndarray  # the tokens of a sample, uncut
+    sources: np.ndarray  # lengths in tokens, before truncation
     summaries: np.ndarray
     is_assumed: bool
 
     @classmethod
     def of(cls, read: Read, store: Store) -> Self:
         stored, corpus = store.entry(read.index), read.corpus
-        if assumed := not stored and corpus.size is None:
-            own = _ASSUMED | {"examples": _most_examples(read) or _ASSUMED["examples"]}
+        assumed = not stored and corpus.size is None
+        if assumed:
+            size = _ASSUMED_SPLIT | {"examples": _example_limit(read) or _ASSUMED_SPLIT["examples"]}
         else:
-            own = memoised(
+            size = memoised(
                 fingerprint("split size", read.key, bool(stored)), lambda: _measured(read, store)
             )
         return cls(
-            own["examples"], np.array(own["sources"]), np.array(own["summaries"] or [1]), assumed
+            size["examples"], np.array(size["sources"]), np.array(size["summaries"] or [1]), assumed
         )
 
     @property
@@ -70,15 +75,16 @@ def first_examples(read: Read, store: Store) -> Iterator[Example]:
         return stored_examples(store, read.folder)
     corpus = read.corpus
     if (corpus.size or 0) > _COUNTED_BYTES and corpus.source.sample:  # drawing it reads it all
-        corpus = corpus.sized(Source(limit=_most_examples(read)))
+        corpus = corpus.sized(Source(limit=_example_limit(read)))
     return corpus.examples(references=read.needs_references)
 
 
-def _most_examples(read: Read) -> int | None:
+def _example_limit(read: Read) -> int | None:
     return min(filter(None, (read.corpus.source.sample, read.corpus.source.limit)), default=None)
 
 
 def _share(part: Part | None) -> float:
+    """Return the fraction of a corpus that a holdout gives to this split."""
     if part is None:
         return 1
     held_out = {"validation": part.holdout.validation, "test": part.holdout.test}
@@ -95,7 +101,7 @@ def _measured(read: Read, store: Store) -> dict[str, Any]:
     if stored:
         count = sum(stored.facts["sizes"])
     # Only reading tells which rows a split column names.
-    elif size <= _COUNTED_BYTES or _most_examples(read) or corpus.label:
+    elif size <= _COUNTED_BYTES or _example_limit(read) or corpus.label:
         count += sum(1 for _ in examples)
     elif count == SAMPLE:
         count = max(round(_share(corpus.part) * estimated_rows(corpus)), count)
@@ -104,10 +110,12 @@ def _measured(read: Read, store: Store) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class ModelSize:
+    """A model's dimensions, and the number of parameters in each of its parts."""
+
     width: int
     encoder_layers: int
     decoder_layers: int
-    encoder: float  # weights
+    encoder: float
     decoder: float
     embeddings: float
     graph: float
@@ -118,8 +126,9 @@ class ModelSize:
         backbone, settings = train.data.cut.backbone, train.model
         config = known_config(backbone)
         family = FAMILIES.get(config.get("model_type", ""))
-        if assumed := not family or family.size_keys[0] not in config:
-            config, family = _BASE, FAMILIES[str(_BASE["model_type"])]
+        assumed = not family or family.size_keys[0] not in config
+        if assumed:
+            config, family = _BART_BASE, FAMILIES[str(_BART_BASE["model_type"])]
         assert family
         width, inner, depth = (config.get(key) or 0 for key in family.size_keys)
         layers = settings.encoder_layers or config[family.depth_key]

@@ -97,11 +97,11 @@ def test_the_oracle_equals_greedy_search_that_scores_every_candidate_afresh(seed
     chosen = {}
     while left := words - len(" ".join(chosen.values()).split()):
         offers = [
-            chosen | {n: " ".join(own.split()[:left])}
-            for n, own in enumerate(sentences)
+            chosen | {n: " ".join(sentence.split()[:left])}
+            for n, sentence in enumerate(sentences)
             if n not in chosen
         ]
-        best = max(offers, key=lambda own: quality(own.values()))
+        best = max(offers, key=lambda offer: quality(offer.values()))
         if quality(best.values()) <= quality(chosen.values()):
             break
         chosen = best
@@ -110,7 +110,7 @@ def test_the_oracle_equals_greedy_search_that_scores_every_candidate_afresh(seed
         " ".join(" ".join(sentences).split()[:words]),
     )
     assert oracle(sentences, [reference], words) == max(
-        greedy, lead, key=lambda own: quality([own])
+        greedy, lead, key=lambda summary: quality([summary])
     )
 
 
@@ -123,9 +123,9 @@ def test_a_source_with_nothing_to_score_is_no_error(name, documents):
 
 def test_centrality_in_blocks_is_the_same_to_the_last_bit(monkeypatch):
     sentences = [*random_sentences(0, 200), "...", *random_sentences(0, 20)]
-    whole = lexrank.centrality(sentences)
+    unblocked = lexrank.centrality(sentences)
     monkeypatch.setattr(lexrank, "BLOCK_CELLS", 3000)
-    assert lexrank.centrality(sentences).tolist() == whole.tolist()
+    assert lexrank.centrality(sentences).tolist() == unblocked.tolist()
 
 
 def peak_bytes(work, *arguments):

@@ -54,6 +54,12 @@ def test_scores_are_those_of_transformers_4(scorer):
     assert np.divide(scores(scorer), 100) == pytest.approx(TRANSFORMERS_4, abs=1e-4)
 
 
+def test_bert_score_still_uses_the_private_tokenizer_that_we_replace(scorer, monkeypatch):
+    monkeypatch.setattr(scorer._scorer, "_tokenizer", None)
+    with pytest.raises(AttributeError, match="NoneType"):
+        scorer._scorer.score(["a mill"], ["a mill"])
+
+
 def test_scoring_in_chunks_changes_nothing(scorer, monkeypatch):
     together = scores(scorer)
     monkeypatch.setattr(bertscore, "_EXAMPLES_PER_CALL", 2)

@@ -80,8 +80,8 @@ def test_given_graphs_run_beside_their_control_and_are_asked_for_at_home(run, tm
     assert not (tmp_path / "runs/cache/annotations").exists()
 
     model, expected = f"{trials['triples'].path}/model", predictions(trials["triples"])
-    found = command("summarize", model, PLUGINS / "triples.jsonl")["summaries"]
-    assert {row["id"]: row["summary"] for row in found}.items() >= expected.items()
+    summaries = command("summarize", model, PLUGINS / "triples.jsonl")["summaries"]
+    assert {row["id"]: row["summary"] for row in summaries}.items() >= expected.items()
     row, summarizer = ROWS[min(expected)], Summarizer.load(model)
     assert summarizer.summarize([row["text"]], [row["graph"]]) == [expected[row["id"]]]
     with pytest.raises(InputError, match="needs one for each text"):

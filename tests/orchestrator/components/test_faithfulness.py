@@ -6,8 +6,7 @@ from transformers import pipeline
 
 from orchestrator import InputError
 from orchestrator.components.metrics import SUPPORT, Faithfulness
-from orchestrator.components.metrics.faithfulness import PREMISE_SENTENCES
-from orchestrator.components.text.claim_support import Evidence, copied_share
+from orchestrator.components.metrics.faithfulness import PREMISE_SENTENCES, Evidence, copied_share
 from orchestrator.config.schema import EvaluateSettings
 from orchestrator.data.example import Example
 
@@ -40,17 +39,17 @@ def test_the_support_is_that_of_transformers_pipeline_pair_by_pair(backbones):
 
     def support(claim):
         pairs = [
-            {"text": own, "text_pair": claim}
-            for own in Evidence(source).premises(claim, PREMISE_SENTENCES)
+            {"text": premise, "text_pair": claim}
+            for premise in Evidence(source).premises(claim, PREMISE_SENTENCES)
         ]
-        found = [own for pair in pairs for own in classify(pair, top_k=None)]
-        return 100 * max(own["score"] for own in found if own["label"] == "ENTAILMENT")
+        labels = [label for pair in pairs for label in classify(pair, top_k=None)]
+        return 100 * max(label["score"] for label in labels if label["label"] == "ENTAILMENT")
 
     summaries = ["It sold the mill.\nIn May", "", "A </s> sign"]
     scored = metric(backbones("nli")).score(summaries, [Example("", source, [])] * 3, "default")
     expected = {claim: support(claim) for claim in ("It sold the mill.", "In May")}
-    found = {own["text"]: own["support"] for own in scored.details[SUPPORT][0]}
-    assert found == pytest.approx(expected, abs=1e-3)
+    supports = {sentence["text"]: sentence["support"] for sentence in scored.details[SUPPORT][0]}
+    assert supports == pytest.approx(expected, abs=1e-3)
     assert scored.values["faithfulness"][:2] == pytest.approx(
         [fmean(expected.values()), 0], abs=1e-3
     )

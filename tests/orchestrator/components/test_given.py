@@ -21,7 +21,7 @@ def change_rows(folder, change):
 
 def first_word(row, word=0):
     text = row["documents"][0].split(" ")
-    start = sum(len(own) + 1 for own in text[:word])
+    start = sum(len(earlier) + 1 for earlier in text[:word])
     return {"nodes": [{"spans": [[0, start, start + len(text[word])]]}], "edges": []}
 
 
@@ -33,7 +33,7 @@ def test_the_printed_graph_trains_the_same_model_as_the_built_in(experiment, tmp
     change_rows(tmp_path, lambda row: row | {"graph": graph_of(row["documents"])})
     built, given = run_here(file)[0].trials
     assert built.counts["train"]["truncated_sources"] == 0 < given.counts["train"]["edges"]
-    weights = [Path(own.path, "model/model.safetensors").read_bytes() for own in (built, given)]
+    weights = [Path(trial.path, "model/model.safetensors").read_bytes() for trial in (built, given)]
     assert weights[0] == weights[1]
 
 

@@ -13,7 +13,7 @@ from orchestrator.errors import InputError
 
 @dataclass(frozen=True)
 class Brittle:
-    """Stands where a parser's choice does. The fault suite does the same to spaCy itself."""
+    """A stand-in for a ParserSpec and its parser. The fault suite does the same to spaCy itself."""
 
     name: str = "brittle"
 

@@ -25,19 +25,21 @@ def test_it_is_transformers_loss_on_each_whole_reference(experiment, backbones, 
     )
     fill_cache(file)
     plan = plan_of(file)
-    found = plan.trials[0].scores["test"].values(plan.store)["log_likelihood"].to_pylist()
+    likelihoods = plan.trials[0].scores["test"].values(plan.store)["log_likelihood"].to_pylist()
     model, tokenizer = (
         AutoModelForSeq2SeqLM.from_pretrained(folder),
         AutoTokenizer.from_pretrained(folder),
     )
     encoded = plan.trials[0].scores["test"].predictions.data.encoded(plan.store, 0)
     expected = []
-    for line, own in zip(
+    for line, example in zip(
         (tmp_path / "corpus/test.jsonl").read_text().splitlines(), encoded, strict=True
     ):
         labels = tokenizer(json.loads(line)["summaries"][0], return_tensors="pt").input_ids
-        expected.append(-model(torch.tensor(own.source)[None].long(), labels=labels).loss.item())
-    assert found == pytest.approx(expected, abs=1e-4)
+        expected.append(
+            -model(torch.tensor(example.source)[None].long(), labels=labels).loss.item()
+        )
+    assert likelihoods == pytest.approx(expected, abs=1e-4)
     assert "log_likelihood" not in plan.baselines["lead"]["test"].values(plan.store).column_names
 
 
@@ -58,6 +60,6 @@ def test_the_oracle_marks_the_references_words_as_far_as_the_cut():
 
 def test_with_equal_lengths_a_probes_interval_is_students():
     differences = np.random.default_rng(0).normal(1, 2, 30)
-    found = rise(differences, np.full(30, 4))
+    interval = rise(differences, np.full(30, 4))
     expected = stats.ttest_1samp(differences / 4, 0).confidence_interval(0.95)
-    assert (found["low"], found["high"]) == pytest.approx(expected)
+    assert (interval["low"], interval["high"]) == pytest.approx(expected)

@@ -67,10 +67,10 @@ def test_a_system_that_repeats_itself_is_reported():
 
 
 def test_signatures_tell_settings_apart():
-    found = {
+    signatures = {
         signature([*METRICS.values()][:n], protocol) for n in (1, 2, 3) for protocol in BY_NAME
     }
-    assert len(found) == 9
+    assert len(signatures) == 9
 
 
 def test_the_signature_names_the_sentence_splitting_and_the_cache_key_is_unchanged():

@@ -7,7 +7,7 @@ import pytest
 from orchestrator import InputError, StageError
 from tests.orchestrator.studies import fill_cache, plan_of
 
-MINE = """\
+USER_CODE = """\
 from pathlib import Path
 
 from nets import Bass
@@ -40,7 +40,7 @@ class Reading(Bass):
 @pytest.fixture
 def file(experiment, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("mine.py").write_text(MINE)
+    Path("mine.py").write_text(USER_CODE)
     Path("lists").mkdir()
     Path("lists/words.txt").write_text("ab")
     return experiment(graph__builder="mine.py:Listed", graph__options={"words": "lists/words.txt"})

@@ -2,7 +2,7 @@ from collections import Counter
 
 from graphs import Document
 from orchestrator.components.builders import GraphSource, OracleEdgesBuilder
-from orchestrator.components.builders.oracle import STAR_WORDS
+from orchestrator.components.builders.oracle_graphs import STAR_WORDS
 from orchestrator.config.schema import GraphSettings
 
 

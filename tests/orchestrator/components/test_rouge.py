@@ -65,11 +65,12 @@ def test_default_protocol_equals_rouge_score_given_a_line_break_after_each_stop(
 @pytest.mark.parametrize(("protocol", "references"), PERL)
 def test_perl_protocols_equal_the_perl_script(protocol, references):
     scores = rouge(SUMMARY, REFERENCES[:references], BY_NAME[protocol])
-    found = [scores[name] for name in ("rouge1", "rouge2", "rougeL")]
-    assert found == pytest.approx(PERL[protocol, references], abs=0.002)
+    ours = [scores[name] for name in ("rouge1", "rouge2", "rougeL")]
+    assert ours == pytest.approx(PERL[protocol, references], abs=0.002)
 
 
 def test_stems_are_those_of_the_perl_script():
+    """This also fails if NLTK renames the private `_step4` or `_measure`, which we rely on."""
     stems = {
         "agreement": "agreem",
         "governmental": "govern",
@@ -109,9 +110,9 @@ def test_rouge_lsum_forgives_the_order_of_sentences():
     ],
 )
 def test_a_sentence_on_each_line_is_split_as_rouge_score_splits_it(summary, reference):
-    theirs = RougeScorer(["rougeLsum"], use_stemmer=True).score(reference, summary)
+    google = RougeScorer(["rougeLsum"], use_stemmer=True).score(reference, summary)
     ours = rouge(summary, [reference], BY_NAME["default"])
-    assert ours["rougeLsum"] == pytest.approx(100 * theirs["rougeLsum"].fmeasure)
+    assert ours["rougeLsum"] == pytest.approx(100 * google["rougeLsum"].fmeasure)
     assert ours["rougeLsum"] > ours["rougeL"]
 
 

@@ -13,7 +13,7 @@ from orchestrator import InputError, Summarizer, graph_of, load_results
 from orchestrator.components.user_code import find_code
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
 
-MINE = """\
+USER_CODE = """\
 import re
 from pathlib import Path
 
@@ -53,8 +53,8 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def mine(write, tmp_path):
-    return write("mine.py", MINE.format(mark=str(tmp_path / "ran")))
+def user_file(write, tmp_path):
+    return write("mine.py", USER_CODE.format(mark=str(tmp_path / "ran")))
 
 
 def edit(file, old, new):
@@ -62,7 +62,7 @@ def edit(file, old, new):
     file.write_text(file.read_text().replace(old, new))
 
 
-def test_an_edit_redoes_what_it_can_change_and_nothing_else(experiment, mine, tmp_path):
+def test_an_edit_redoes_what_it_can_change_and_nothing_else(experiment, user_file, tmp_path):
     variants = {
         "chain": {},
         "own": {"model.kind": "mine.py:Plain"},
@@ -70,16 +70,16 @@ def test_an_edit_redoes_what_it_can_change_and_nothing_else(experiment, mine, tm
     }
     file = experiment(**KEYS, sweep={"variants": variants})
     assert "annotations" not in fill_cache(file).work()
-    edit(mine, "def chain(", "# A comment.\ndef chain(")
+    edit(user_file, "def chain(", "# A comment.\ndef chain(")
     assert fill_cache(file).work() == {}
-    edit(mine, "SCALE = 1", "SCALE = 2")
+    edit(user_file, "SCALE = 1", "SCALE = 2")
     assert fill_cache(file).work() == {"scores": 4}
-    edit(mine, "    pass", "    changed = True")
+    edit(user_file, "    pass", "    changed = True")
     assert fill_cache(file).work() == {"models": 1, "predictions": 1, "scores": 1}
-    edit(mine, "step=1", "step=2")
+    edit(user_file, "step=1", "step=2")
     assert fill_cache(file).work() == {"encoded": 3, "models": 2, "predictions": 2, "scores": 2}
     (tmp_path / "moved").mkdir()
-    shutil.copy(mine, tmp_path / "moved")
+    shutil.copy(user_file, tmp_path / "moved")
     assert fill_cache(file, f"graph.builder={tmp_path}/moved/mine.py:chain").work() == {}
 
 
@@ -130,17 +130,19 @@ def test_its_helpers_and_data_travel_with_it_and_stay_its_own(
         words.with_name("word.txt").write_text(name)
         codes.append(find_code(f"{file}:f", "key"))
         shutil.rmtree(tmp_path / name)
-    assert [own() for own in [code.load() for code in codes]] == ["one", "two"]
+    assert [function() for function in [code.load() for code in codes]] == ["one", "two"]
     assert codes[0].digest != codes[1].digest
     for name, content in codes[0].files.items():  # as a model's folder keeps them
         write(f"kept/{name}", content.decode())
     assert find_code(f"{tmp_path}/kept/{codes[0].entry}:f", "key").load()() == "one"
 
 
-def test_a_module_is_found_beside_the_experiment_or_installed(experiment, mine, write, monkeypatch):
-    site = write("site/installed_lab/graph.py", mine.read_text()).parents[1]
+def test_a_module_is_found_beside_the_experiment_or_installed(
+    experiment, user_file, write, monkeypatch
+):
+    site = write("site/installed_lab/graph.py", user_file.read_text()).parents[1]
     monkeypatch.syspath_prepend(site)
-    write("lab/graph.py", mine.read_text())
+    write("lab/graph.py", user_file.read_text())
     for name in "lab.graph:chain", "installed_lab.graph:chain":
         code = plan_of(experiment(graph__builder=name)).trials[0].system.builder.code
         assert (code.entry, code.name) == ("graph.py", "chain")
@@ -172,7 +174,7 @@ def test_options_take_the_types_of_their_keywords(write):
         graph_of("A", builder=f"{file}:f", options={"of": 1})
 
 
-def test_an_option_is_swept_for_the_trials_that_take_it(experiment, mine):
+def test_an_option_is_swept_for_the_trials_that_take_it(experiment, user_file):
     variants = {"chain": {"graph.builder": "mine.py:chain"}, "bass": {}}
     sweep = {
         "variants": variants,
@@ -232,12 +234,16 @@ def test_plan_names_the_component_the_example_and_the_line(experiment, write, ke
         command("plan", experiment(**{key: value}))
 
 
-def test_a_late_fault_fails_its_own_trials_only(experiment, mine):
-    edit(mine, "    words = re", "    assert 'shipyard' not in documents[0].text\n    words = re")
+def test_a_late_fault_fails_its_own_trials_only(experiment, user_file):
+    edit(
+        user_file,
+        "    words = re",
+        "    assert 'shipyard' not in documents[0].text\n    words = re",
+    )
     variants = {"chain": {}, "none": {"model.kind": "seq2seq"}}
     failed, done = run_here(experiment(**KEYS, sweep={"variants": variants}))[0].trials
     assert (failed.status, done.status) == ("failed", "done")
-    assert f"{mine}:11: chain (graph.builder) failed on example" in failed.error
+    assert f"{user_file}:11: chain (graph.builder) failed on example" in failed.error
 
 
 def test_a_class_scores_in_batches_and_its_prints_stay_out_of_the_json(write):
@@ -261,17 +267,17 @@ def test_a_class_scores_in_batches_and_its_prints_stay_out_of_the_json(write):
     )
 
 
-def test_a_primary_metric_of_the_users_needs_its_own_margin(experiment, mine):
+def test_a_primary_metric_of_the_users_needs_its_own_margin(experiment, user_file):
     file = experiment(**KEYS, evaluate__primary_metric="letters")
     with pytest.raises(InputError, match=r"Set evaluate\.margin"):
         plan_of(file)
     assert plan_of(file, "evaluate.margin=2").experiment.evaluate.primary_metric == "letters"
 
 
-def test_only_trust_runs_the_code_of_a_model_folder(experiment, mine, tmp_path):
+def test_only_trust_runs_the_code_of_a_model_folder(experiment, user_file, tmp_path):
     results, _ = run_here(experiment(**KEYS, model__kind="mine.py:Plain"))
     home = shutil.copytree(f"{results.trials[0].path}/model", tmp_path / "home")
-    mine.unlink(), (tmp_path / "ran").unlink()
+    user_file.unlink(), (tmp_path / "ran").unlink()
     further = experiment(name="further", model__backbone=str(home))
     program = f"""
         from orchestrator import InputError, Summarizer, load_results
@@ -308,18 +314,18 @@ def test_only_trust_runs_the_code_of_a_model_folder(experiment, mine, tmp_path):
     assert Summarizer.load(f"{trial.path}/model", trust_code=True).summarize(["The mill."])
 
 
-def test_a_folder_cannot_point_past_the_check(experiment, mine, tmp_path):
+def test_a_folder_cannot_point_past_the_check(experiment, user_file, tmp_path):
     (trial,) = run_here(experiment())[0].trials
     file = Path(trial.path, "model/summarizer.json")
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"model_code": f"{mine}:Plain"}))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"model_code": f"{user_file}:Plain"}))
     with pytest.raises(InputError, match="--trust-code"):
         plan_of(experiment(name="further", model__backbone=str(file.parent)))
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_secret_option_stays_out_of_the_results(experiment, mine, tmp_path, monkeypatch):
+def test_a_secret_option_stays_out_of_the_results(experiment, user_file, tmp_path, monkeypatch):
     monkeypatch.setenv("LAB_KEY", "opensesame")
-    edit(mine, "step=1):", "step=1, key=''):\n    assert len(key) == 10")
+    edit(user_file, "step=1):", "step=1, key=''):\n    assert len(key) == 10")
     (trial,) = run_here(experiment(**KEYS, graph__options={"key": "${oc.env:LAB_KEY}"}))[0].trials
     files = [file for file in (tmp_path / "runs").rglob("*") if file.is_file()]
     assert not any(b"opensesame" in file.read_bytes() for file in files)

@@ -9,7 +9,7 @@ CUDA_12 = "12.6", ["sm_50", "sm_60", "sm_70", "sm_75", "sm_80", "sm_86", "sm_90a
 
 
 @pytest.mark.parametrize(
-    ("driver", "capability", "build", "said"),
+    ("driver", "capability", "build", "expected"),
     [
         ("580.65.06", (9, 0), CUDA_13, None),
         ("580.65.06", (8, 9), CUDA_13, None),
@@ -33,9 +33,9 @@ CUDA_12 = "12.6", ["sm_50", "sm_60", "sm_70", "sm_75", "sm_80", "sm_86", "sm_90a
         ("580.65.06", (9, 0), (None, []), "built without CUDA"),
     ],
 )
-def test_a_build_is_held_against_the_driver_and_the_card(driver, capability, build, said):
-    found = mismatch(Gpu("card", driver, capability), *build)
-    assert said in found if said else found is None
+def test_a_build_is_held_against_the_driver_and_the_card(driver, capability, build, expected):
+    problem = mismatch(Gpu("card", driver, capability), *build)
+    assert expected in problem if expected else problem is None
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")

@@ -26,12 +26,12 @@ def test_scores_equal_a_count_by_hand():
     [parse] = dependency_parses([sentence])
     selling = framenet().frames["Selling"]
     seller, _, time = framenet().elements(selling)
-    found = [
+    evocations = [
         Evocation(selling, ((1, 2),), {seller: ((0, 1),), time: ((6, 7),)}),
         Evocation(selling, ((4, 5),), {}),
     ]
     reading, tallies = load_frame_parser().read(text, parse), {}
-    for stage, predicted, gold in evaluation.comparisons(sentence, parse, reading, found):
+    for stage, predicted, gold in evaluation.comparisons(sentence, parse, reading, evocations):
         tallies.setdefault(stage, evaluation.Tally()).add(predicted, gold)
     assert {stage: (t.right, t.predicted, t.gold) for stage, t in tallies.items()} == {
         "targets": (2, 2, 3),  # by token

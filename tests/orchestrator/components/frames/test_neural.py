@@ -42,7 +42,7 @@ def parse(parser, texts):
 
 def test_a_training_document_is_not_in_its_own_priors(examples, backbones, monkeypatch):
     def sightings(tagged):
-        return sum(each.candidates["sightings"].sum() for each in tagged)
+        return sum(example.candidates["sightings"].sum() for example in tagged)
 
     monkeypatch.setattr(examples_module, "count_text", lambda sentences, matcher: {})
     assert 0 < sightings(examples) < sightings(tagger_examples("train", backbones("roberta")))
@@ -58,7 +58,7 @@ def test_a_block_has_the_same_frames_in_any_batch(folder):
     parser = load_frame_parser(str(folder))
     together = parse(parser, TEXTS)
     assert together == [parse(parser, [text])[0] for text in TEXTS]
-    names = [framenet().names[each.frame] for each in together[0].evocations]
+    names = [framenet().names[evocation.frame] for evocation in together[0].evocations]
     assert names == ["Selling", "Structure", "Business", "Buying"]
     assert together[1].evocations == together[2].evocations == []
 

@@ -43,7 +43,7 @@ def test_a_trained_tagger_parses_for_a_model_and_travels_with_it(experiment, bac
     )
     stage, store = TrainTagger.of(settings), Store(str(tmp_path / "runs"))
     for _ in range(2):
-        facts = train_tagger(stage, store, "frames", None, Here(store), lambda *_: None)
+        metadata = train_tagger(stage, store, "frames", None, Here(store), lambda *_: None)
     (run,) = mlflow_runs(tmp_path / "runs", "frames")[1]
     assert run.info.status == "FINISHED" and {"loss", "validation_loss"} < run.data.metrics.keys()
 
@@ -61,7 +61,7 @@ def test_a_trained_tagger_parses_for_a_model_and_travels_with_it(experiment, bac
     (trial,) = run_here(file)[0].trials
     folder = shutil.copytree(f"{trial.path}/model", tmp_path / "model")
     expected = json.loads((tmp_path / trial.path / "predictions.jsonl").read_text().splitlines()[0])
-    shutil.rmtree(facts["model"])
+    shutil.rmtree(metadata["model"])
     example = json.loads((tmp_path / "corpus/test.jsonl").read_text().splitlines()[0])
     summary, page = Summarizer.load(folder).explain(example["documents"])
     assert summary == expected["summary"] and "Frame graphs" in page and "data-attended" in page

@@ -1,9 +1,9 @@
-"""BASS's semantic graph."""
+"""The builder of BASS's semantic graph."""
 
 from typing import Any
 
 from graphs import GRAPH_VERSION, SemanticGraph, build_graph
-from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
+from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.components.parsers.spec import parser_spec
 from orchestrator.config.schema import GraphSettings
 

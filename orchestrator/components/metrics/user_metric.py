@@ -1,4 +1,4 @@
-"""A user's function, or class, that scores a summary."""
+"""The metric that wraps a user's function or class."""
 
 import inspect
 import math
@@ -16,12 +16,13 @@ class UserMetric(Metric):
     code: UserCode
 
     def __init__(self, code: UserCode) -> None:
-        self.code, target = code, code.load()
+        self.code = code
+        target = code.load()
         higher = getattr(target, "higher_is_better", True)
         self.columns = {code.name: Column(code.name, "higher" if higher else "lower")}
         self.needs_references = bool(getattr(target, "needs_references", True))
         self.neural = bool(getattr(target, "neural", False))
-        self.operations = 2e9 * self.neural
+        self.operations = 2e9 if self.neural else 0
 
     def signature(self, protocol: str) -> str:
         return f"{self.code.name}:{self.code.digest[:12]}"
@@ -40,16 +41,16 @@ class UserMetric(Metric):
                 )
         else:
             values = []
-            for example, *own in zip(examples, *texts, strict=True):
+            for example, *arguments in zip(examples, *texts, strict=True):
                 with code.guard(f"on example {example.id!r}"):
-                    values.append(scorer(*own))
+                    values.append(scorer(*arguments))
         return Scored({code.name: list(map(self._number, values, examples))})
 
     def _number(self, value: Any, example: Example) -> float:
         with suppress(TypeError, ValueError, RuntimeError, OverflowError):
             if not isinstance(value, str | bytes) and math.isfinite(number := float(value)):
                 return number
-        found = f"the {type(value).__name__} {brief(value)}"
+        description = f"the {type(value).__name__} {brief(value)}"
         raise self.code.fault(
-            f"returned {found} for example {example.id!r}, and not a finite number"
+            f"returned {description} for example {example.id!r}, and not a finite number"
         )

@@ -1,21 +1,23 @@
-"""Graphs that another tool has made, from a column of the corpus."""
+"""The builder that takes graphs made by another tool from a column of the corpus."""
 
 from typing import Any
 
 from graphs import SemanticGraph
 from graphs.given import GraphError, cut_graph
-from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
+from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
 
-VERSION = 1  # raised when the same graph would be read, cut or aligned otherwise
+# Part of the cache key: raise it when the same graph would be read, cut or aligned differently.
+VERSION = 1
 
 
 class GivenBuilder(GraphBuilder):
-    keys, reads_column = "", True
+    keys = ""
+    reads_column = True
 
     def __init__(self, settings: GraphSettings) -> None:
-        """Ignore the settings, since none bears on a given graph."""
+        """Ignore the settings, since none affects a given graph."""
 
     def identity(self) -> Any:
         return "given", VERSION

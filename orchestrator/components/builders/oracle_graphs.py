@@ -1,12 +1,12 @@
-"""The positive controls: graphs that point at the words of a source that its reference has."""
+"""The positive controls: graphs that mark the source's words that also occur in the reference."""
 
 import re
 from typing import Any
 
 from graphs import SemanticGraph
 from graphs.given import cut_graph, read_graph
-from orchestrator.components.builders.given import VERSION
-from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
+from orchestrator.components.builders.given_graph import VERSION
+from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings
 
 _WORD = re.compile(r"\w+")
@@ -16,20 +16,21 @@ Node = dict[str, Any]
 
 
 class OracleBuilder(GraphBuilder):
-    """A node on each word that the reference has too, and no edges."""
+    """A node on each word that also occurs in the reference, and no edges."""
 
-    keys, reads_references = "", True
+    keys = ""
+    reads_references = True
 
     def __init__(self, settings: GraphSettings) -> None:
-        """Ignore the settings, since none bears on it."""
+        """Ignore the settings, since none affects this graph."""
 
     def identity(self) -> Any:
         return "oracle", VERSION
 
     def build(self, source: GraphSource) -> SemanticGraph:
-        wanted = set(_WORD.findall(source.reference.casefold()))
+        reference_words = set(_WORD.findall(source.reference.casefold()))
         words = [
-            ({"spans": [[number, *word.span()]]}, word[0].casefold() in wanted)
+            ({"spans": [[number, *word.span()]]}, word[0].casefold() in reference_words)
             for number, document in enumerate(source.documents)
             for word in _WORD.finditer(document.text, 0, document.cut)
         ]
@@ -40,14 +41,14 @@ class OracleBuilder(GraphBuilder):
 
     def nodes_and_edges(self, words: list[tuple[Node, bool]]) -> tuple[list[Node], list[Any]]:
         """Lay out the graph, from each word's node and whether the reference has the word."""
-        return [node for node, is_wanted in words if is_wanted], []
+        return [node for node, in_reference in words if in_reference], []
 
 
 class OracleEdgesBuilder(OracleBuilder):
-    """A node on every word, so that the nodes say nothing, and one edge to each.
+    """A node on every word, so that only the edges carry information about the reference.
 
-    In each run of words, the edge comes from the first word if the reference has the word, and
-    otherwise from the last. So a word's degree says nothing either: only its neighbour does.
+    The words are taken in runs of `STAR_WORDS`. A word's one edge comes from the first word of its
+    run if the word is in the reference, and otherwise from the last. So its degree reveals nothing.
     """
 
     def identity(self) -> Any:
@@ -57,5 +58,7 @@ class OracleEdgesBuilder(OracleBuilder):
         edges = []
         for first in range(0, len(words), STAR_WORDS):
             last = min(first + STAR_WORDS, len(words)) - 1
-            edges += [(first if words[n][1] else last, n) for n in range(first, last + 1)]
+            for index in range(first, last + 1):
+                _, in_reference = words[index]
+                edges.append((first if in_reference else last, index))
         return [node for node, _ in words], edges

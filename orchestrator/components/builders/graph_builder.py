@@ -1,4 +1,4 @@
-"""How a source becomes a graph. The pipeline and a saved model use the same builder."""
+"""The interface of a graph builder, which both the pipeline and a saved model use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,19 +15,22 @@ AnyGraph = SemanticGraph | FrameGraph
 
 @dataclass(frozen=True)
 class GraphSource:
-    """What there is to build one example's graph from."""
+    """The inputs from which one example's graph is built."""
 
     id: str
     documents: list[Document]
     frames: Sequence[Sequence[Frames]] = ()  # of each block of each document
-    given: SemanticGraph | None = None  # by the corpus
-    reference: str = ""  # the first, and only for a builder that `reads_references`
+    given: SemanticGraph | None = None  # from the corpus's graph column
+    reference: str = ""  # the first reference; set only if the builder `reads_references`
 
 
 class GraphBuilder(Protocol):
-    """It is made from an experiment's `graph` section, which it checks. That loads no parser."""
+    """Turns an example's documents into a graph.
 
-    keys: str  # those of `graph` that it reads, parted by spaces
+    The constructor takes the experiment's `graph` section and validates it. It loads no parser.
+    """
+
+    keys: str  # the keys of the `graph` section that it reads, separated by spaces
     parser: ParserSpec | None = None
     frame_parser: FrameParserSpec | None = None
     reads_column: bool = False  # whether it needs the corpus's own graphs
@@ -37,13 +40,13 @@ class GraphBuilder(Protocol):
     option_files: OptionFiles | None = None
 
     def identity(self) -> Any:
-        """List all, besides the text and its parses, that can change a graph."""
+        """Return its part of the cache key: all that can change a graph, but text and parses."""
 
     def build(self, source: GraphSource) -> AnyGraph:
-        """Build a cluster's graph, as far as each document's cut."""
+        """Build one example's graph, up to where each document is truncated."""
 
     def parse(self, texts: Sequence[str], cuts: Sequence[int]) -> list[Document]:
-        """Parse in this process, with nothing cached."""
+        """Parse texts in this process, without the cache, each up to its offset in `cuts`."""
         if self.parser:
             return parse_documents(self.parser.load(), texts, cuts)
         return [Document(text, [], cut) for text, cut in zip(texts, cuts, strict=False)]
@@ -52,12 +55,16 @@ class GraphBuilder(Protocol):
         self, documents: list[Document], name: str, given: SemanticGraph | None = None
     ) -> AnyGraph:
         """Find the frames of parsed documents, if they are needed, and build their graph."""
-        frames = [
-            self.frame_parser.load().parse(
-                [each.text[start : start + max(own.ends, default=0)] for start, own in each.blocks],
-                [parse for _, parse in each.blocks],
-            )
-            for each in documents
-            if self.frame_parser
-        ]
+        frames = []
+        if self.frame_parser:
+            frames = [_parse_frames(self.frame_parser, document) for document in documents]
         return self.build(GraphSource(name, documents, frames, given))
+
+
+def _parse_frames(parser: FrameParserSpec, document: Document) -> list[Frames]:
+    """Find the frames of each parsed block of a document."""
+    texts = [
+        document.text[start : start + max(parse.ends, default=0)]
+        for start, parse in document.blocks
+    ]
+    return parser.load().parse(texts, [parse for _, parse in document.blocks])

@@ -1,4 +1,4 @@
-"""A user's function, or class, from documents to a graph."""
+"""The builder that wraps a user's function or class from documents to a graph."""
 
 import inspect
 from functools import partial
@@ -6,8 +6,8 @@ from typing import Any
 
 from graphs import SemanticGraph
 from graphs.given import GraphError, cut_graph, read_graph
-from orchestrator.components.builders.given import VERSION
-from orchestrator.components.builders.protocol import GraphBuilder, GraphSource
+from orchestrator.components.builders.given_graph import VERSION
+from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.components.parsers.spec import parser_spec
 from orchestrator.components.user_code import OptionFiles, UserCode
 from orchestrator.config.schema import GraphSettings
@@ -18,19 +18,23 @@ class UserBuilder(GraphBuilder):
     option_files: OptionFiles
 
     def __init__(self, code: UserCode, settings: GraphSettings) -> None:
-        self.code, target = code, code.load()
-        self.is_class, self.neural = inspect.isclass(target), bool(getattr(target, "neural", False))
+        target = code.load()
+        self.code = code
+        self.is_class = inspect.isclass(target)
+        self.neural = bool(getattr(target, "neural", False))
+        # A function's first parameter is the documents, and a constructor takes only options.
         self.options = code.options(settings.options, skip=0 if self.is_class else 1)
         self.option_files = code.option_files(self.options)
         self.keys = " ".join(f"options.{name}" for name in self.options)
         if getattr(target, "needs_parse", True):
             self.keys += " parser parser_model coref"
-            chains = settings.coref == "parser"
-            self.parser = parser_spec(settings.parser, settings.parser_model, chains)
+            coreference = settings.coref == "parser"
+            self.parser = parser_spec(settings.parser, settings.parser_model, coreference)
 
     def identity(self) -> Any:
+        identity = self.code.digest, self.options, VERSION
         digests = self.option_files.digests
-        return self.code.digest, self.options, VERSION, *[digests] * bool(digests)
+        return (*identity, digests) if digests else identity
 
     def build(self, source: GraphSource) -> SemanticGraph:
         code, documents, example = self.code, source.documents, f"example {source.id!r}"
