@@ -1,6 +1,7 @@
 """Every file in experiments/ resolves, and each of its models can be built and run, if tiny."""
 
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -18,9 +19,8 @@ from tests.nets.samples import (
 )
 
 FOLDER = Path(__file__).parents[2] / "experiments"
-FILES = sorted(
-    {*FOLDER.rglob("*.yaml")} - {*FOLDER.glob("plugins/*")}
-)  # those have their own tests
+# The plugins have their own tests.
+FILES = sorted({*FOLDER.rglob("*.yaml")} - {*FOLDER.glob("plugins/*")})
 FAMILIES = {
     "facebook/bart-base": "bart",
     "facebook/bart-large": "bart",
@@ -39,8 +39,8 @@ def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
     (tmp_path / "DUC2004").mkdir()
     for name in "input.txt", "task1_ref0.txt", "task1_ref1.txt":
         (tmp_path / "DUC2004" / name).write_text("the council opened a bridge\n")
-    brought = file.parent.name in ("bass", "dgabs") or file.stem.startswith(("length", "neus"))
-    study = load_study(file, [f"data.root={tmp_path}"] * brought)
+    needs_data = file.parent.name in ("bass", "dgabs") or file.stem.startswith(("length", "neus"))
+    study = load_study(file, [f"data.root={tmp_path}"] if needs_data else [])
     trainings = [trial.train for trial in make_plan(study, download=False).trials]
     for train in {repr((t.model, t.augmentation)): t for t in trainings}.values():
         settings = asdict(train.model) | {"feed_forward": 48, "decoder_layers": 1}
@@ -59,6 +59,7 @@ def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
         assert model.loss(batch, 0.0) < before
 
 
+@cache
 def published(name):
     return load_study(FOLDER / name).shared.experiment.evaluate
 

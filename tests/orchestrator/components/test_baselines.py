@@ -137,18 +137,21 @@ def peak_bytes(work, *arguments):
         tracemalloc.stop()
 
 
-def test_lexranks_memory_is_linear_in_the_source():
+def test_lexranks_memory_is_linear_in_the_source(monkeypatch):
+    monkeypatch.setattr(lexrank, "BLOCK_CELLS", lexrank.BLOCK_CELLS // 4)
+    monkeypatch.setattr(lexrank, "_ITERATIONS", 5)  # each takes the same memory
+
     def peak(count):
         return peak_bytes(lexrank.lexrank, [f"the a{n % 40} b{n}" for n in range(count)], 50)
 
-    assert peak(6000) < 4 * peak(1500)
+    assert peak(3000) < 4 * peak(750)
 
 
 def test_the_oracle_keeps_no_copy_of_a_long_sentence_for_each_round():
     def peak(rounds):
         short = [f"a{n} b{n}." for n in range(rounds)]
-        endless = " ".join(f"c{n}" for n in range(5000))
-        return peak_bytes(oracle, [*short, endless], [" ".join(short)], 5000)
+        endless = " ".join(f"c{n}" for n in range(1000))
+        return peak_bytes(oracle, [*short, endless], [" ".join(short)], 1000)
 
-    few = peak(2)
-    assert peak(20) < 1.5 * few
+    peak(2)  # fills the cache of stems, which would otherwise count towards the first figure
+    assert peak(20) < 1.5 * peak(2)

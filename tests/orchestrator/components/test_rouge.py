@@ -174,7 +174,9 @@ def test_the_lcs_in_strips_equals_rouge_scores_whole_table(strip, monkeypatch):
         assert ours == pytest.approx(rouge_score(summary, reference))
 
 
-def test_memory_is_linear_in_the_length_of_a_sentence():
+def test_memory_is_linear_in_the_length_of_a_sentence(monkeypatch):
+    monkeypatch.setattr(overlap, "STRIP", overlap.STRIP // 2)
+
     def peak(length):
         reference = [str(number) for number in range(length)]
         summary = reference[::2] + reference[1::2]
@@ -186,4 +188,4 @@ def test_memory_is_linear_in_the_length_of_a_sentence():
         finally:
             tracemalloc.stop()
 
-    assert peak(16_000) < 4 * peak(4_000)
+    assert peak(8_000) < 4 * peak(2_000)
