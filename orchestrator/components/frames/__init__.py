@@ -2,10 +2,13 @@
 
 - `framenet`: downloads FrameNet and compiles its index.
 - `parser_spec`: loads the lexicon parser or the neural one.
-- `neural_parser`: a trained tagger as a frame parser. Only this module imports torch.
+- `neural_parser`: a trained tagger as a frame parser.
 - `gold`: FrameNet's annotations, aligned with a dependency parse.
 - `tagger_examples`: the tagger's features and training examples.
 - `parser_scores`: scores a frame parser against FrameNet's annotations.
+
+Importing this package loads neither torch nor transformers. `neural_parser` and `tagger_examples`
+need them.
 """
 
 from orchestrator.components.frames.framenet import framenet
