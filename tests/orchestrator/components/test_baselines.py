@@ -97,11 +97,11 @@ def test_the_oracle_equals_greedy_search_that_scores_every_candidate_afresh(seed
     chosen = {}
     while left := words - len(" ".join(chosen.values()).split()):
         offers = [
-            chosen | {n: " ".join(own.split()[:left])}
-            for n, own in enumerate(sentences)
+            chosen | {n: " ".join(sentence.split()[:left])}
+            for n, sentence in enumerate(sentences)
             if n not in chosen
         ]
-        best = max(offers, key=lambda own: quality(own.values()))
+        best = max(offers, key=lambda offer: quality(offer.values()))
         if quality(best.values()) <= quality(chosen.values()):
             break
         chosen = best
@@ -110,7 +110,7 @@ def test_the_oracle_equals_greedy_search_that_scores_every_candidate_afresh(seed
         " ".join(" ".join(sentences).split()[:words]),
     )
     assert oracle(sentences, [reference], words) == max(
-        greedy, lead, key=lambda own: quality([own])
+        greedy, lead, key=lambda summary: quality([summary])
     )
 
 
@@ -123,9 +123,9 @@ def test_a_source_with_nothing_to_score_is_no_error(name, documents):
 
 def test_centrality_in_blocks_is_the_same_to_the_last_bit(monkeypatch):
     sentences = [*random_sentences(0, 200), "...", *random_sentences(0, 20)]
-    whole = lexrank.centrality(sentences)
+    unblocked = lexrank.centrality(sentences)
     monkeypatch.setattr(lexrank, "BLOCK_CELLS", 3000)
-    assert lexrank.centrality(sentences).tolist() == whole.tolist()
+    assert lexrank.centrality(sentences).tolist() == unblocked.tolist()
 
 
 def peak_bytes(work, *arguments):
@@ -137,18 +137,21 @@ def peak_bytes(work, *arguments):
         tracemalloc.stop()
 
 
-def test_lexranks_memory_is_linear_in_the_source():
+def test_lexranks_memory_is_linear_in_the_source(monkeypatch):
+    monkeypatch.setattr(lexrank, "BLOCK_CELLS", lexrank.BLOCK_CELLS // 4)
+    monkeypatch.setattr(lexrank, "_ITERATIONS", 5)  # each takes the same memory
+
     def peak(count):
         return peak_bytes(lexrank.lexrank, [f"the a{n % 40} b{n}" for n in range(count)], 50)
 
-    assert peak(6000) < 4 * peak(1500)
+    assert peak(3000) < 4 * peak(750)
 
 
 def test_the_oracle_keeps_no_copy_of_a_long_sentence_for_each_round():
     def peak(rounds):
         short = [f"a{n} b{n}." for n in range(rounds)]
-        endless = " ".join(f"c{n}" for n in range(5000))
-        return peak_bytes(oracle, [*short, endless], [" ".join(short)], 5000)
+        endless = " ".join(f"c{n}" for n in range(1000))
+        return peak_bytes(oracle, [*short, endless], [" ".join(short)], 1000)
 
-    few = peak(2)
-    assert peak(20) < 1.5 * few
+    peak(2)  # fills the cache of stems, which would otherwise count towards the first figure
+    assert peak(20) < 1.5 * peak(2)
