@@ -6,7 +6,7 @@ class InputError(Exception):
 
 
 class SettingError(InputError):
-    """An input error that one key of the experiment file is to blame for."""
+    """An input error in one key. `ResolvedConfig.error_context` adds the key's file and line."""
 
     def __init__(self, message: str, key: str = "") -> None:
         super().__init__(message)

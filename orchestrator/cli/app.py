@@ -58,6 +58,7 @@ app.add_typer(rank.app, name="rank")
 
 
 def main() -> None:
+    """Set up signals, logging and encodings, and run the command."""
     check_platform()
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         # In such a locale Python cannot name a file `résumé`, and nor could Ray's workers.
@@ -75,7 +76,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="bassline")
-    except (InputError, StageError, OSError) as error:  # the last, such as a full disk
+    except (InputError, StageError, OSError) as error:  # an OSError may be a full disk
         from orchestrator.config.secrets import redacted
 
         print(redacted(f"error: {error}"), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The files that a command is given, and the settings for reading them."""
+"""Parse the arguments that name data: paths, followed by `key=value` options for reading them."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -11,30 +11,36 @@ from orchestrator.config.reading import COMMAND_LINE, read_override
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import load_study
 from orchestrator.config.typed import configure
+from orchestrator.data import names
 from orchestrator.data.corpus import pick
 from orchestrator.data.example import Example
-from orchestrator.data.names import split_named
 from orchestrator.data.splits import Splits
 from orchestrator.data.survey import described, survey
 from orchestrator.errors import InputError
 
 PREDICTIONS = "predictions"  # the section of `score`'s settings for its first file
-_OF_ALL_SPLITS = [key.name for key in fields(Reading)]
-_OF_ONE_SPLIT = ["references", "split", "sample", "limit"]
+_SHARED_KEYS = [key.name for key in fields(Reading)]
+_SPLIT_KEYS = ["references", "split", "sample", "limit"]
+_NOT_PROSE = {
+    **dict.fromkeys(["yaml", "yml"], "YAML, such as an experiment file"),
+    **dict.fromkeys(["cfg", "ini", "toml"], "a settings file"),
+    **dict.fromkeys(["ipynb", "py", "sh"], "code"),
+}
 
 
 def given_data(arguments: Sequence[str]) -> DataSettings:
-    return _with_path(_given(arguments, scoring=False)).data
+    """Parse the arguments as a `data` section, with the paths under `train`."""
+    return _require_path(_parse(arguments, scoring=False)).data
 
 
 def given_source(arguments: Sequence[str]) -> Source:
-    """Read the arguments as one source, which may have no path."""
-    data = _given(arguments, scoring=False).data
+    """Parse the arguments as one source, which may have no path."""
+    data = _parse(arguments, scoring=False).data
     return data.train.completed_by(data)
 
 
 def given_to_score(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
-    """Take the first path as the predictions and, if there is no other, as the references too."""
+    """Parse the first path as predictions and the rest as references. A lone file holds both."""
     predictions, (source, *others) = given_to_judge(arguments)
     (predictions.path,) = source.path
     if not others or source in others:
@@ -46,81 +52,104 @@ def given_to_score(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]
 
 
 def given_to_judge(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
-    """Take each path as references, and give the settings for reading predictions."""
-    experiment = _with_path(_given(arguments, scoring=True))
+    """Parse the options for reading predictions, and each path as a source of references."""
+    experiment = _require_path(_parse(arguments, scoring=True))
     source = experiment.data.train.completed_by(experiment.data)
     predictions = experiment.evaluate.predictions.get(PREDICTIONS, Predictions())
     predictions.markers = predictions.markers or source.markers
     return predictions, [replace(source, path=[path]) for path in source.path]
 
 
-def _with_path(experiment: Experiment) -> Experiment:
+def check_prose(source: Source) -> None:
+    """Reject settings and code where a text is expected, unless the user names a format."""
+    if source.format:
+        return
+    for path in source.path:
+        if kind := _NOT_PROSE.get(names.suffix(path)):
+            raise InputError(
+                f"{path} is {kind}, and not a text or a corpus. Give one of those, such as the "
+                "file that data.train names. To read this file as a text, add format=text."
+            )
+
+
+def _is_experiment_file(path: str) -> bool:
+    return path.lower().endswith((".yaml", ".yml"))
+
+
+def _require_path(experiment: Experiment) -> Experiment:
     if not experiment.data.train.path:
         raise InputError(f"{COMMAND_LINE}: there are only settings. Give a file before them.")
     return experiment
 
 
-def _given(arguments: Sequence[str], *, scoring: bool) -> Experiment:
-    """Read paths, and `key=value` for how to read them. The keys may leave out `data.`."""
+def _parse(arguments: Sequence[str], *, scoring: bool) -> Experiment:
+    """Split arguments into paths and `key=value` options, whose keys may leave out `data.`."""
     paths, settings = [], []
-    keys = _OF_ALL_SPLITS + _OF_ONE_SPLIT
+    keys = _SHARED_KEYS + _SPLIT_KEYS
     if scoring:  # a sample of the references would leave predictions without a partner
         keys = [key for key in keys if key != "sample"] + [PREDICTIONS]
-    for number, argument in enumerate(arguments):
+    for index, argument in enumerate(arguments):
         override = argument.removeprefix("data.").removeprefix("train.")
         name, equals, _ = override.partition("=")
         key = name.partition(".")[0].strip()
         is_path = not equals or "/" in name or os.path.lexists(argument)
-        if is_path or (not number and key not in keys):
+        if is_path or (index == 0 and key not in keys):
             paths.append(argument)
         elif key not in keys:
             remedy = f"Set one of {', '.join(keys)}."
             raise InputError(f"{COMMAND_LINE}: {argument} is not about reading. {remedy}")
         elif key == PREDICTIONS:
             settings += read_override(f"evaluate.predictions.{override}")
+        elif key in _SPLIT_KEYS:
+            settings += read_override(f"data.train.{override}")
         else:
-            settings += read_override(f"data.{'train.' * (key in _OF_ONE_SPLIT)}{override}")
+            settings += read_override(f"data.{override}")
     experiment = configure(settings, COMMAND_LINE).experiment
     experiment.data.train.path = paths
     return experiment
 
 
 def inspected(arguments: Sequence[str]) -> dict[str, Any]:
-    """Survey a corpus as it lies, or an experiment file's splits as `run` would read them."""
+    """Survey a corpus as it is stored, or an experiment file's splits as `run` would read them."""
     splits = Splits()
-    if arguments[0].lower().endswith((".yaml", ".yml")):
+    if _is_experiment_file(arguments[0]):
         runs = [run for _, run in load_study(Path(arguments[0]), arguments[1:]).runs]
         corpora = splits.of(runs[0].experiment.data, runs[0].error_context)
         surveys = {
             name: survey(corpus, references=name in ("train", "validation"))
             for name, corpus in corpora.items()
         }
-        sources = {run.experiment.data.max_source_tokens for run in runs}
-        return described(surveys, sources, {run.experiment.data.max_target_tokens for run in runs})
+        source_lengths = {run.experiment.data.max_source_tokens for run in runs}
+        target_lengths = {run.experiment.data.max_target_tokens for run in runs}
+        return described(surveys, source_lengths, target_lengths)
 
     data = given_data(arguments)
     corpora = splits.within(data.train.completed_by(data))
     if data.train.split:
         corpora = {data.train.split: pick(corpora, data.train.split, "train")}
-    usual_first = [*(name for name in ("train", "validation", "test") if name in corpora), *corpora]
+    standard = [name for name in ("train", "validation", "test") if name in corpora]
+    others = [name for name in corpora if name not in standard]
     surveys = {
-        name or "corpus": survey(corpora[name].sized(data.train))
-        for name in dict.fromkeys(usual_first)
+        name or "corpus": survey(corpora[name].sized(data.train)) for name in standard + others
     }
     return described(surveys, set(), set())
 
 
 def given_split(arguments: Sequence[str], name: str | None) -> Iterator[Example]:
     """Read one split of a corpus or of an experiment file, as `run` would. By default, the test."""
-    if not arguments[0].lower().endswith((".yaml", ".yml")):
+    if not _is_experiment_file(arguments[0]):
         data = given_data(arguments)
-        corpora = Splits().within(source := data.train.completed_by(data))
+        source = data.train.completed_by(data)
+        corpora = Splits().within(source)
         return pick(corpora, name or source.split, "test").sized(source).examples()
     _, run = load_study(Path(arguments[0]), arguments[1:]).runs[0]
-    found = Splits().of(run.experiment.data, run.error_context)
-    corpora = {key.removeprefix("tests."): own for key, own in reversed(found.items())}
+    by_key = Splits().of(run.experiment.data, run.error_context)
+    # Reversed, so that `train` is the training split even if there is a `tests.train`.
+    corpora = {key.removeprefix("tests."): corpus for key, corpus in reversed(by_key.items())}
     name = (name or "test").removeprefix("tests.")
-    if (name := name if name in corpora else split_named(name)) not in corpora:
+    if name not in corpora:
+        name = names.split_named(name)
+    if name not in corpora:
         raise InputError(
             f"{arguments[0]} has no split {name}. Give --split one of {', '.join(corpora)}."
         )

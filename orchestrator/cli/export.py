@@ -1,4 +1,4 @@
-"""`bassline export`: a split as bassline reads it, for a system that runs elsewhere."""
+"""`bassline export`: print a split as bassline reads it, for a system that runs elsewhere."""
 
 import json
 from typing import Annotated

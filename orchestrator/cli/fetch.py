@@ -1,4 +1,4 @@
-"""`fetch`."""
+"""`bassline fetch`: download a parser ahead of a run."""
 
 import json
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""`bassline graph`: the graph of a text, to read before training on thousands like it."""
+"""`bassline graph`: show the graph of one text, to check it before training on thousands."""
 
 import json
 import sys
@@ -60,62 +60,73 @@ def graph(
 ) -> None:
     """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
     from orchestrator.cli import graph_inputs
-    from orchestrator.cli.data_arguments import given_data
-    from orchestrator.cli.prose import check_prose
+    from orchestrator.cli.data_arguments import check_prose, given_data
     from orchestrator.components.builders import lone_builder
     from orchestrator.config.keywords import experiment_with
-    from orchestrator.config.reading import read_override
+    from orchestrator.config.reading import COMMAND_LINE, read_override
 
     if frame_model and kind != "frames":
         raise InputError("--frame-model is for frame graphs. Add --kind frames.")
-    if out := OutputFile(html, "--html") if html else None:
-        out.check(files)
-    keys: dict[str, object] = {
+    page = OutputFile(html, "--html") if html else None
+    if page:
+        page.check(files)
+    graph_settings: dict[str, object] = {
         "parser": parser,
         "parser_model": parser_model or None,
         "coref": coref,
         "merge_phrases": merge_phrases,
     }
-    keys |= {"frame_parser": "neural", "frame_model": frame_model} if frame_model else {}
-    for setting in (own for text in option or [] for own in read_override(text)):
-        keys[f"options.{setting.name}"] = setting.value
-    keys["builder"] = builder
-    data, documents, given = given_data(files), None, None
-    check_prose(source := data.train.completed_by(data))
+    if frame_model:
+        graph_settings |= {"frame_parser": "neural", "frame_model": frame_model}
+    for override in option or []:
+        for setting in read_override(override):
+            graph_settings[f"options.{setting.name}"] = setting.value
+    graph_settings["builder"] = builder
+    data = given_data(files)
+    source = data.train.completed_by(data)
+    check_prose(source)
+    documents, given = None, None  # the parses or the graph, if the input brings them
     with as_files(source.path) as source.path:
         if graph_inputs.are_treebanks(source.path):
             titles, documents = graph_inputs.read_treebanks(source.path)
-            if coref == "parser" and not any(own.spans for d in documents for _, own in d.blocks):
+            if coref == "parser" and not _has_coreference(documents):
                 raise InputError(f"{files[0]} has no Entity= coreference. Use --coref sieve.")
             texts = [document.text for document in documents]
-            keys |= {"parser": "conllu", "parser_model": Path(source.path[0]).absolute()}
+            graph_settings |= {"parser": "conllu", "parser_model": Path(source.path[0]).absolute()}
         elif printed := graph_inputs.printed_graph(source):
-            return _show(*printed, None, out, as_json=as_json)
-        found = lone_builder(kind, experiment_with("command line", graph=keys).graph)
-        if found.reads_column:
+            return _show(*printed, None, page, as_json=as_json)
+        experiment = experiment_with(COMMAND_LINE, graph=graph_settings)
+        graph_builder = lone_builder(kind, experiment.graph)
+        if graph_builder.reads_column:
             titles, texts, given = graph_inputs.read_given(source, example)
         elif documents is None:
             titles, texts = graph_inputs.read_texts(source, example)
-    built = found.graph_of(documents or _parse(found, titles, texts), "".join(titles[:1]), given)
-    return _show(built, texts, titles, out, as_json=as_json)
+    documents = documents or _parse(graph_builder, titles, texts)
+    built = graph_builder.graph_of(documents, titles[0] if titles else "", given)
+    return _show(built, texts, titles, page, as_json=as_json)
+
+
+def _has_coreference(documents: list["Document"]) -> bool:
+    return any(annotation.spans for document in documents for _, annotation in document.blocks)
 
 
 def _show(
     built: "AnyGraph",
     texts: list[str],
     titles: list[str] | None,
-    out: OutputFile | None,
+    page: OutputFile | None,
     *,
     as_json: bool,
 ) -> None:
     from graphs import viewer
 
-    if out:
-        out.write(viewer.any_page(built, texts, titles))
+    if page:
+        page.write(viewer.any_page(built, texts, titles))
     print(json.dumps(built.to_json()) if as_json else viewer.any_listing(built))
 
 
 def _parse(builder: "GraphBuilder", titles: list[str], texts: list[str]) -> list["Document"]:
+    """Parse the texts. Some failed blocks give a warning, and a text with no parse an error."""
     from graphs import ParserError, split_blocks
 
     try:

@@ -1,4 +1,7 @@
-"""What `bassline graph` is given: texts, treebanks, an example of a corpus, or a graph's JSON."""
+"""Read the input of `bassline graph`: texts, treebanks, a corpus's example or a graph's JSON.
+
+This is apart from the command so that `bassline --help` does not import the readers.
+"""
 
 import sys
 from collections.abc import Iterator
@@ -22,7 +25,7 @@ from orchestrator.data.units import format_of
 from orchestrator.errors import InputError
 from orchestrator.store.files import File
 
-MOST_CHARACTERS = 500_000
+MAX_CHARACTERS = 500_000
 
 
 def printed_graph(source: Source) -> tuple[AnyGraph, list[str]] | None:
@@ -36,7 +39,7 @@ def printed_graph(source: Source) -> tuple[AnyGraph, list[str]] | None:
     if not isinstance(first, Record) or not first.fields.keys() >= {"nodes", "edges"}:
         return None
     try:
-        return from_json(first.fields, MOST_CHARACTERS)
+        return from_json(first.fields, MAX_CHARACTERS)
     except ValueError as error:
         raise InputError(f"{file} is not a graph as `--json` prints it: {error}.") from None
 
@@ -49,15 +52,17 @@ def are_treebanks(paths: list[str]) -> bool:
 
 
 def read_treebanks(paths: list[str]) -> tuple[list[str], list[Document]]:
+    """Read the title and the parse of each document in CoNLL-U files."""
     from graphs.parsers.treebank import read_treebank
 
     titles, documents, length = [], [], 0
     for file in map(Path, paths):
         try:
-            for number, read in enumerate(read_treebank(file), 1):
-                _check_length(file, length := length + len(read.text))
+            for number, parsed in enumerate(read_treebank(file), 1):
+                length += len(parsed.text)
+                _check_length(file, length)
                 titles.append(f"{file.name}, document {number}")
-                documents.append(Document(read.text, [(0, read.annotation)], len(read.text)))
+                documents.append(Document(parsed.text, [(0, parsed.annotation)], len(parsed.text)))
         except ParserError as error:
             raise InputError(str(error)) from error
     return titles, documents
@@ -68,60 +73,68 @@ def read_texts(source: Source, example: str | None) -> tuple[list[str], list[str
     titles, texts, length = [], [], 0
     for path in source.path:
         for title, text in _texts(replace(source, path=[path]), example):
-            _check_length(path, length := length + len(text))
+            length += len(text)
+            _check_length(path, length)
             titles.append(title)
             texts.append(text)
     return titles, texts
 
 
-def _texts(source: Source, wanted: str | None) -> Iterator[tuple[str, str]]:
+def _texts(source: Source, example_id: str | None) -> Iterator[tuple[str, str]]:
     (path,) = source.path
     if (file := _only_file(path)) and _is_one_text(file, source):
-        # As it is, so that the graph's spans count the file's own characters.
-        yield file.name, head(file, source.encoding, MOST_CHARACTERS + 1)
+        # Unchanged, so that the graph's spans count the file's own characters.
+        yield file.name, head(file, source.encoding, MAX_CHARACTERS + 1)
         return
-    yield from _titled(_chosen(source, wanted, None).example)
+    yield from _titled_documents(_find_row(source, example_id, None).example)
 
 
-def read_given(source: Source, wanted: str | None) -> tuple[list[str], list[str], SemanticGraph]:
+def read_given(
+    source: Source, example_id: str | None
+) -> tuple[list[str], list[str], SemanticGraph]:
     """Read the titles and texts of a corpus's example, and the graph beside them."""
-    row = _chosen(source, wanted, column := source.columns.graph or DEFAULT_COLUMN)
-    titles = [title for title, _ in _titled(row.example)]
+    column = source.columns.graph or DEFAULT_COLUMN
+    row = _find_row(source, example_id, column)
+    titles = [title for title, _ in _titled_documents(row.example)]
     return titles, row.example.documents, given_graph(row, column)
 
 
-def _chosen(source: Source, wanted: str | None, column: str | None) -> Row:
+def _find_row(source: Source, example_id: str | None, column: str | None) -> Row:
+    """Find the row with this id or, without one, the first."""
     rows, path = input_rows(source, Tally(), column), source.path[0]
-    if not (row := next((own for own in rows if wanted in (None, own.example.id)), None)):
-        raise InputError(f"{path} has no example {wanted!r}. `bassline inspect` shows its ids.")
-    if wanted is None and next(rows, None):
+    row = next((row for row in rows if example_id in (None, row.example.id)), None)
+    if not row:
+        raise InputError(f"{path} has no example {example_id!r}. `bassline inspect` shows its ids.")
+    if example_id is None and next(rows, None):
         first = f"This is {row.example.id!r}, the first of {path}."
         print(f"{first} --example names another.", file=sys.stderr)
     return row
 
 
-def _titled(example: Example) -> Iterator[tuple[str, str]]:
+def _titled_documents(example: Example) -> Iterator[tuple[str, str]]:
+    is_cluster = len(example.documents) > 1
     for number, text in enumerate(example.documents, start=1):
-        yield f"{example.id}, document {number}" if example.documents[1:] else example.id, text
+        yield f"{example.id}, document {number}" if is_cluster else example.id, text
 
 
 def _only_file(path: str) -> File | None:
     if path.startswith(reuters.SCHEME):
         return None
     listing = find(path)
-    return None if listing.is_folder or listing.files[1:] else listing.files[0]
+    return None if listing.is_folder or len(listing.files) > 1 else listing.files[0]
 
 
 def _is_one_text(file: File, source: Source) -> bool:
-    if format := format_of(file, source):
-        return format == "text"
+    """Tell whether a file is a single text, as opposed to a corpus."""
+    if file_format := format_of(file, source):
+        return file_format == "text"
     role, is_text = names.role(file.name), names.suffix(file.name) in ("", *names.TEXT_SUFFIXES)
     return is_text or role.is_target or not role.in_name  # but `test.source` has one on each line
 
 
 def _check_length(file: object, length: int) -> None:
-    if length > MOST_CHARACTERS:
+    if length > MAX_CHARACTERS:
         raise InputError(
-            f"{file} takes the input past {MOST_CHARACTERS:,} characters. Give one document or "
+            f"{file} takes the input past {MAX_CHARACTERS:,} characters. Give one document or "
             "one cluster; `bassline run` builds the graphs of a corpus."
         )

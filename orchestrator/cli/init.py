@@ -1,4 +1,4 @@
-"""`bassline init`: an experiment file to start from."""
+"""`bassline init`: write an experiment file to start from."""
 
 import json
 import shlex
@@ -39,38 +39,38 @@ def init(
         raise InputError(f"--output {output}: an experiment file's name ends in .yaml.")
     if output.exists() and not force:
         raise InputError(f"{output} exists. Choose another name with --output, or add --force.")
-    if output.exists() and _is_another_kind(output, data or []):
+    if output.exists() and _is_not_an_experiment(output, data or []):
         raise InputError(f"{output} is not an experiment file. Choose another name with --output.")
-    written = starter(given_data(data) if data else None, output, Machine.here())
+    draft = starter(given_data(data) if data else None, output, Machine.here())
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         with output.open("w" if force else "x", encoding="utf-8") as file:
-            file.write(written.text)
+            file.write(draft.text)
     except OSError as error:
         raise InputError(f"{output} cannot be written: {error.strerror}.") from None
 
     if as_json:
-        facts = {"budget": asdict(written.budget), "warnings": written.warnings}
-        print(json.dumps({"path": str(output)} | facts, indent=2))
+        details = {"budget": asdict(draft.budget), "warnings": draft.warnings}
+        print(json.dumps({"path": str(output)} | details, indent=2))
         return
-    for warning in written.warnings:
+    for warning in draft.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    minutes = written.budget.minutes
+    minutes = draft.budget.minutes
     time = f" The first three should take roughly {minutes} minutes here." if minutes else ""
     print(f"Wrote {output}: a graph, no graph and four controls, with up to twelve seeds.{time}")
     print(f"Next: bassline run {shlex.quote(str(output))}")
 
 
-def _is_another_kind(file: Path, inputs: list[str]) -> bool:
-    """Tell whether it is the corpus, or YAML of which most is foreign to an experiment."""
+def _is_not_an_experiment(file: Path, inputs: list[str]) -> bool:
+    """Tell whether a file is the corpus, or YAML whose keys are mostly not an experiment's."""
     if any(Path(path).exists() and file.samefile(path) for path in inputs):
         return True
     try:
         root = next(yaml.compose_all(file.read_bytes(), yaml.SafeLoader), None)
-    except yaml.YAMLError:  # such as an experiment with a slip in it
+    except yaml.YAMLError:  # such as an experiment with a typo
         return False
     if not isinstance(root, yaml.MappingNode):
         return isinstance(root, yaml.SequenceNode)
-    known = {*vars(Experiment()), "extends", "provenance"}
-    foreign = [str(key.value).partition(".")[0] not in known for key, _ in root.value]
+    experiment_keys = {*vars(Experiment()), "extends", "provenance"}
+    foreign = [str(key.value).partition(".")[0] not in experiment_keys for key, _ in root.value]
     return 2 * sum(foreign) > len(foreign)

@@ -1,4 +1,4 @@
-"""`bassline inspect`: how a corpus is read, and how long its texts are."""
+"""`bassline inspect`: show how a corpus is read, and how long its texts are."""
 
 import json
 from collections.abc import Iterator
@@ -32,26 +32,26 @@ def inspect(
 
     from orchestrator.cli.data_arguments import inspected
 
-    found = inspected(data)
+    survey = inspected(data)
     if as_json:
-        print(json.dumps(found, indent=2))
+        print(json.dumps(survey, indent=2))
         return
     console = Console(markup=False, highlight=False, emoji=False)
-    for example in found["examples"][:_SHOWN_EXAMPLES]:
-        console.print(_example(example), "")
-    for name, split in found["splits"].items():
+    for example in survey["examples"][:_SHOWN_EXAMPLES]:
+        console.print(_example_table(example), "")
+    for name, split in survey["splits"].items():
         counts = f"{split['count']:,} examples with {split['references']:,} references"
         console.print(f"{printable(name)}: {counts}, read as {split['format']}", style="bold")
-        console.print(_lengths(split["lengths"]))
-    for texts in ("sources", "summaries"):
-        console.print(_truncation(texts, found["splits"]))
-    for note in ["Tokens are estimated, for BART and RoBERTa.", *found["notes"]]:
+        console.print(_lengths_table(split["lengths"]))
+    for side in ("sources", "summaries"):
+        console.print(_truncation_table(side, survey["splits"]))
+    for note in ["Tokens are estimated, for BART and RoBERTa.", *survey["notes"]]:
         console.print(printable(note), style="dim", soft_wrap=True)
-    for warning in found["warnings"]:
+    for warning in survey["warnings"]:
         console.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
 
 
-def _example(example: dict[str, Any]) -> "Table":
+def _example_table(example: dict[str, Any]) -> "Table":
     from rich.table import Column, Table
 
     table = Table.grid(Column(style="dim", no_wrap=True), Column(), padding=(0, 2))
@@ -70,19 +70,21 @@ def _numbered(label: str, texts: list[str]) -> Iterator[tuple[str, str]]:
         yield f"{label} {number}/{len(texts)}" if len(texts) > 1 else label, text
 
 
-def _lengths(lengths: dict[str, dict[str, float]]) -> "Table":
+def _lengths_table(lengths: dict[str, dict[str, float]]) -> "Table":
     rows = {
-        name.replace("_", " "): [f"{own[key]:,.0f}" for key in _COLUMNS]
-        for name, own in lengths.items()
+        name.replace("_", " "): [f"{statistics[key]:,.0f}" for key in _COLUMNS]
+        for name, statistics in lengths.items()
     }
     return _table("", list(_COLUMNS.values()), rows)
 
 
-def _truncation(texts: str, splits: dict[str, Any]) -> "Table":
-    shares = {name: split["truncated"][texts] for name, split in splits.items()}
-    rows = {name: [f"{share:.0%}" for share in own.values()] for name, own in shares.items()}
+def _truncation_table(side: str, splits: dict[str, Any]) -> "Table":
+    shares = {name: split["truncated"][side] for name, split in splits.items()}
+    rows = {
+        name: [f"{share:.0%}" for share in by_length.values()] for name, by_length in shares.items()
+    }
     lengths = [str(length) for length in next(iter(shares.values()))]
-    return _table(f"{texts.capitalize()} cut at", lengths, rows)
+    return _table(f"{side.capitalize()} cut at", lengths, rows)
 
 
 def _table(corner: str, headings: list[str], rows: dict[str, list[str]]) -> "Table":

@@ -1,4 +1,4 @@
-"""Writing to the file that a flag names, without destroying one of the user's."""
+"""Write the file that a flag names, without overwriting one of the user's."""
 
 import os
 import re
@@ -10,37 +10,51 @@ from pathlib import Path
 
 from orchestrator.errors import InputError
 
-# How each of our files begins.
-GRAPH_PAGE = rb"\s*<!doctype html>.*?<title>(Semantic graph|Frame graphs) of"
-COMPARISON = rb"\s*<!doctype html>.*?<title>Comparison of"
-VERDICT_PAGE = rb"\s*<!doctype html>.*?<title>Verdict on"
-SCORES = rb'\{"id": "[^\n]*?", "rouge1": [\d.]+, "rouge2": [^\n]*"summary_words": '
+
+@dataclass(frozen=True)
+class OutputKind:
+    """A kind of file that a command writes, and may therefore replace."""
+
+    pattern: bytes  # a regular expression for how such a file begins
+    noun: str = "page"
+    example: str = "page.html"
+
+
+GRAPH_PAGE = OutputKind(rb"\s*<!doctype html>.*?<title>(Semantic graph|Frame graphs) of")
+COMPARISON = OutputKind(rb"\s*<!doctype html>.*?<title>Comparison of")
+VERDICT_PAGE = OutputKind(rb"\s*<!doctype html>.*?<title>Verdict on")
+SCORES = OutputKind(
+    rb'\{"id": "[^\n]*?", "rouge1": [\d.]+, "rouge2": [^\n]*"summary_words": ',
+    noun="file",
+    example="scores.jsonl",
+)
 
 
 @dataclass(frozen=True)
 class OutputFile:
+    """The path that `flag` names. Call `check` before the work, and `write` after it."""
+
     path: Path
     flag: str
-    opening: bytes = GRAPH_PAGE
+    kind: OutputKind = GRAPH_PAGE
 
     def check(self, inputs: Iterable[str | Path]) -> None:
         """Refuse, before any work, a file that is an input or that the flag did not write."""
         if self.path.resolve() in [Path(file).resolve() for file in inputs]:
             raise InputError(f"{self.path} is also an input. Give {self.flag} another path.")
-        kind, example = (
-            ("file", "scores.jsonl") if self.opening == SCORES else ("page", "page.html")
-        )
-        if self.path.is_file() and self.path.stat().st_size:
-            with self.path.open("rb") as file:
-                if not re.match(self.opening, file.read(2000), re.DOTALL):
-                    raise InputError(
-                        f"{self.path} exists, and is not a {kind} that {self.flag} wrote. The flag "
-                        f"names the file to write, as in: FILE {self.flag} {example}"
-                    )
+        if not self.path.is_file():
+            return
+        with self.path.open("rb") as file:
+            start = file.read(2000)
+        if start and not re.match(self.kind.pattern, start, re.DOTALL):
+            raise InputError(
+                f"{self.path} exists, and is not a {self.kind.noun} that {self.flag} wrote. The "
+                f"flag names the file to write, as in: FILE {self.flag} {self.kind.example}"
+            )
 
-    def write(self, page: str) -> None:
+    def write(self, text: str) -> None:
         try:
-            _replace(self.path, page)
+            _write_atomically(self.path, text)
         except OSError as error:
             raise InputError(
                 f"{self.path}: {error.strerror}. Give {self.flag} another path."
@@ -48,8 +62,8 @@ class OutputFile:
         print(f"Wrote {self.path}", file=sys.stderr)
 
 
-def _replace(path: Path, text: str) -> None:
-    """Write atomically, so that Ctrl-C or a full disk leaves the earlier file as it was."""
+def _write_atomically(path: Path, text: str) -> None:
+    """Write through a temporary file, so that Ctrl-C or a full disk keeps the earlier content."""
     if path.exists() and not path.is_file():  # a pipe or a device
         path.write_text(text, encoding="utf-8")
         return

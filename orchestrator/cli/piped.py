@@ -1,4 +1,4 @@
-"""Standard input and other pipes as files, since the readers open a file more than once."""
+"""Save standard input and other pipes to files, since readers open a file more than once."""
 
 import shutil
 import sys
@@ -17,13 +17,13 @@ def as_files(arguments: Sequence[str]) -> Iterator[list[str]]:
     """Yield the arguments with a saved copy in place of `-` and of each pipe, as from `<(…)`."""
     with tempfile.TemporaryDirectory() as folder:
         copies = {
-            argument: _saved(argument, Path(folder, str(number)))
+            argument: _save_copy(argument, Path(folder, str(number)))
             for number, argument in enumerate(dict.fromkeys(arguments))
             if argument == STANDARD_INPUT or _is_pipe(argument)
         }
         try:
             yield [copies.get(argument, argument) for argument in arguments]
-        except InputError as error:
+        except InputError as error:  # name what the user typed, not the temporary copy
             text = str(error)
             for name, copy in copies.items():
                 text = text.replace(copy, "standard input" if name == STANDARD_INPUT else name)
@@ -37,7 +37,7 @@ def _is_pipe(argument: str) -> bool:
         return False
 
 
-def _saved(argument: str, folder: Path) -> str:
+def _save_copy(argument: str, folder: Path) -> str:
     folder.mkdir()
     copy = folder / Path(argument).name
     with copy.open("wb") as file:

@@ -1,4 +1,4 @@
-"""Values that are each allowed, but not together."""
+"""Reject values that are each allowed, but not together."""
 
 from collections.abc import Iterator
 
@@ -13,12 +13,12 @@ def check_conflicts(run: ResolvedConfig) -> None:
             f"{run.origin('graph.frame_model')}: graph.frame_model is for the neural frame parser. "
             "Add graph.frame_parser: neural."
         )
-    for key, message in _faults(run.experiment):
+    for key, message in _conflicts(run.experiment):
         raise InputError(f"{run.origin(key)}: {message}")
 
 
-def _faults(experiment: Experiment) -> Iterator[tuple[str, str]]:
-    """Yield each conflict, after the key to blame."""
+def _conflicts(experiment: Experiment) -> Iterator[tuple[str, str]]:
+    """Yield the key to blame and the message for each conflict."""
     train, decode = experiment.train, experiment.decode
     if (train.workers or 1) > train.batch_size:
         sizes = f"{train.workers}, more than the {train.batch_size} examples"

@@ -1,7 +1,7 @@
-"""How an experiment file describes a corpus and its splits. docs/corpora.md explains each key."""
+"""The schema of the `data` section: a corpus and its splits. docs/corpora.md explains each key."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from nets.settings import bounded
 
@@ -15,6 +15,8 @@ Format = Literal[
 
 @dataclass
 class Columns:
+    """The column of a table, or field of a record, that holds each part of an example."""
+
     id: str | None = None
     source: list[str] = field(default_factory=list)  # several make a cluster
     summary: list[str] = field(default_factory=list)  # several are several references
@@ -29,7 +31,7 @@ class Columns:
 
 @dataclass
 class Reading:
-    """How files become examples. Set under `data`, it serves each split that does not set it."""
+    """Options for reading files. Those set under `data` are the defaults of every split."""
 
     format: Format | None = None
     columns: Columns = field(default_factory=Columns)
@@ -41,16 +43,20 @@ class Reading:
     markers: Markers | None = None
 
     def reading(self) -> "Reading":
+        """Copy the reading options, without the fields of a subclass."""
         return Reading(**{key.name: getattr(self, key.name) for key in fields(Reading)})
 
     def completed_by(self, shared: "Reading") -> Self:
-        own, columns = _given(self.reading()), _given(self.columns)
-        own["columns"] = replace(shared.columns, **columns)
-        return replace(self, **(_given(shared.reading()) | own))
+        """Fill the reading options that are unset here from `shared`."""
+        options = _set_fields(shared.reading()) | _set_fields(self.reading())
+        options["columns"] = replace(shared.columns, **_set_fields(self.columns))
+        return replace(self, **options)
 
 
 @dataclass
 class Source(Reading):
+    """Where one split is, and how much of it to use."""
+
     path: list[str] = field(default_factory=list)
     references: list[str] = field(default_factory=list)
     split: str | None = None
@@ -102,10 +108,10 @@ class DataSettings(Reading):
 
     def sources(self) -> dict[str, Source]:
         """Collect the splits that are given, by their key under `data`."""
-        usual = {"train": self.train, "validation": self.validation, "test": self.test}
-        further = {f"tests.{name}": source for name, source in self.tests.items()}
-        return {name: source for name, source in usual.items() if source.path} | further
+        standard = {"train": self.train, "validation": self.validation, "test": self.test}
+        extra_tests = {f"tests.{name}": source for name, source in self.tests.items()}
+        return {name: source for name, source in standard.items() if source.path} | extra_tests
 
 
-def _given(settings: object) -> dict:
+def _set_fields(settings: object) -> dict[str, Any]:
     return {key: value for key, value in vars(settings).items() if value not in (None, [])}

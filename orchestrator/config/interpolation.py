@@ -1,6 +1,8 @@
-"""OmegaConf's interpolations, each worked out once.
+"""Resolve OmegaConf's `${...}` interpolations, each of them once.
 
-OmegaConf itself resolves a key again for every reference to it, which takes exponential time.
+OmegaConf itself resolves a key again for every reference to it, which takes exponential time. So
+each unresolved setting stands in the tree as a placeholder that fails when it is read. The failure
+tells which setting must be resolved first.
 """
 
 import re
@@ -16,52 +18,64 @@ from orchestrator.errors import InputError
 
 MAX_INTERPOLATIONS = 1000  # in all of a trial's settings; one value may hold MAX_DEPTH
 MAX_CHARACTERS = 10_000  # of a value that holds one, before and after
-# A setting that has no value yet refers to this key, so that OmegaConf's error names the setting.
+# With a setting's index, a key that does not exist. OmegaConf's error quotes it.
 _PENDING = "pending-setting-"
 
 
-def interpolated(
+def resolve_interpolations(
     document: dict[str, Any], settings: Sequence[Setting]
 ) -> Iterator[tuple[Setting, Any]]:
-    """Resolve each setting against `document`, which has a place for it."""
+    """Yield each setting with its value. `document` must already hold the setting's section."""
     _check_limits(settings)
     tree = OmegaConf.create(document)
-    for number, setting in enumerate(settings):
-        _parent(tree, setting)[setting.key[-1]] = f"${{{_PENDING}{number}}}"
     pending = dict(enumerate(settings))
+    for index, setting in pending.items():
+        _put_placeholder(tree, setting, index)
     while pending:
-        chain = [next(iter(pending))]
-        while chain:
-            setting = pending[chain[-1]]
+        stack = [next(iter(pending))]  # each waits for the one after it
+        while stack:
+            index = stack[-1]
+            setting = pending[index]
             try:
                 value = _resolve(tree, setting)
             except (OmegaConfBaseException, RecursionError) as error:
-                needed = re.search(rf"{_PENDING}(\d+)", str(error))
-                if not needed or int(needed[1]) not in pending:
-                    raise _refusal(setting, str(error).splitlines()[0]) from None
-                if int(needed[1]) in chain:
-                    raise _refusal(setting, "it refers to itself") from None
-                _parent(tree, setting)[setting.key[-1]] = f"${{{_PENDING}{chain[-1]}}}"
-                chain.append(int(needed[1]))
+                dependency = _placeholder_in(error)
+                if dependency not in pending:
+                    raise _unresolvable(setting, str(error).splitlines()[0]) from None
+                if dependency in stack:
+                    raise _unresolvable(setting, "it refers to itself") from None
+                _put_placeholder(tree, setting, index)
+                stack.append(dependency)
             else:
-                del pending[chain.pop()]
+                del pending[stack.pop()]
                 yield setting, value
 
 
+def _put_placeholder(tree: Any, setting: Setting, index: int) -> None:
+    _parent(tree, setting)[setting.key[-1]] = "${" + _PENDING + str(index) + "}"
+
+
+def _placeholder_in(error: Exception) -> int | None:
+    """Find the index of the pending setting that OmegaConf failed on, if that is why it failed."""
+    match = re.search(rf"{_PENDING}(\d+)", str(error))
+    return int(match[1]) if match else None
+
+
 def _resolve(tree: Any, setting: Setting) -> Any:
-    """Work out a setting's value, and leave it in the tree as plain text."""
+    """Resolve a setting's value, and leave it in the tree as plain text."""
     parent, name = _parent(tree, setting), setting.key[-1]
     parent[name] = setting.value
     value = parent[name]
     if OmegaConf.is_config(value):
         value = OmegaConf.to_container(value, resolve=isinstance(value, ListConfig))
     if len(str(value)) > MAX_CHARACTERS:
-        raise _refusal(setting, f"it expands to over {MAX_CHARACTERS:,} characters")
+        raise _unresolvable(setting, f"it expands to over {MAX_CHARACTERS:,} characters")
     parent[name] = escaped(value)
     return value
 
 
 def escaped(value: Any) -> Any:
+    """Escape each `${`, so that OmegaConf reads the value literally."""
     if isinstance(value, list):
         return [escaped(item) for item in value]
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
@@ -71,7 +85,8 @@ def _check_limits(settings: Sequence[Setting]) -> None:
     total = 0
     for setting in settings:
         text = str(setting.value)
-        total += (count := text.count("${"))
+        count = text.count("${")
+        total += count
         if count > MAX_DEPTH or len(text) > MAX_CHARACTERS or total > MAX_INTERPOLATIONS:
             raise InputError(
                 f"{setting.origin}: {setting.name} is past the limits on interpolations: "
@@ -80,7 +95,7 @@ def _check_limits(settings: Sequence[Setting]) -> None:
             )
 
 
-def _refusal(setting: Setting, problem: str) -> InputError:
+def _unresolvable(setting: Setting, problem: str) -> InputError:
     return InputError(
         f"{setting.origin}: {setting.name} cannot be worked out from {str(setting.value)[:200]}: "
         f"{problem}."

@@ -1,7 +1,7 @@
-"""Looking keys up in the schema."""
+"""Look keys up in the schema, and suggest the nearest for an unknown one."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from difflib import get_close_matches
 from functools import cache
 from types import UnionType
@@ -10,16 +10,17 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 from orchestrator.config.schema import Experiment
 from orchestrator.errors import InputError
 
-Key = tuple[str, ...]
+Key = tuple[str, ...]  # `model.omega` is ("model", "omega")
 
 
 @dataclass(frozen=True)
-class Slot:
-    """A place in the schema."""
+class FieldSpec:
+    """What the schema allows at one key."""
 
-    type: Any
-    optional: bool
-    limits: Mapping[str, float]
+    type: Any  # without its `| None`
+    optional: bool = False
+    limits: Mapping[str, float] = field(default_factory=dict)  # such as {"at least": 0}
+    is_component: bool = False  # names a built-in, or a user's `file.py:Name`
 
     @property
     def is_list(self) -> bool:
@@ -30,49 +31,61 @@ class Slot:
         return is_dataclass(self.type) or get_origin(self.type) is dict
 
     @property
-    def item(self) -> Any:
+    def item_type(self) -> Any:
         return get_args(self.type)[0] if self.is_list else self.type
 
 
-def slot_at(key: Key, origin: str) -> Slot:
-    slot = Slot(Experiment, False, {})
+def slot_at(key: Key, origin: str) -> FieldSpec:
+    """Look a key up. An unknown one is an error that is reported at `origin`."""
+    spec = FieldSpec(Experiment)
     for depth, name in enumerate(key):
-        if get_origin(slot.type) is dict:
-            slot = Slot(get_args(slot.type)[1], False, {})
-        elif name in _slots(slot.type):
-            slot = _slots(slot.type)[name]
+        if get_origin(spec.type) is dict:  # the user chooses the name
+            spec = FieldSpec(get_args(spec.type)[1])
+        elif name in _children(spec.type):
+            spec = _children(spec.type)[name]
         else:
-            raise InputError(f"{origin}: unknown key {'.'.join(key)}; {_hint(key, depth, slot)}")
-    return slot
+            hint = _hint(key[:depth], spec, name)
+            raise InputError(f"{origin}: unknown key {'.'.join(key)}; {hint}")
+    return spec
 
 
 def leaf_keys(section: Any = Experiment) -> Iterator[str]:
-    for name, slot in _slots(section).items():
-        if _slots(slot.type):
-            yield from (f"{name}.{leaf}" for leaf in leaf_keys(slot.type))
+    """Yield the dotted name of every field that is not itself a dataclass."""
+    for name, spec in _children(section).items():
+        if is_dataclass(spec.type):
+            yield from (f"{name}.{leaf}" for leaf in leaf_keys(spec.type))
         else:
             yield name
 
 
-def _hint(key: Key, depth: int, parent: Slot) -> str:
-    above, name = ".".join(key[:depth]), key[depth].lower()
-    if not _slots(parent.type):
-        return f"{above} takes a value, not further keys."
-    siblings = list(_slots(parent.type))
-    near = [".".join([*key[:depth], match]) for match in get_close_matches(name, siblings, 1, 0.7)]
+def _hint(parent_key: Key, parent: FieldSpec, unknown: str) -> str:
+    """Suggest a key with a similar name, or with the same name in another section."""
+    section, name = ".".join(parent_key), unknown.lower()
+    siblings = list(_children(parent.type))
+    if not siblings:
+        return f"{section} takes a value, not further keys."
+    similar = get_close_matches(name, siblings, n=1, cutoff=0.7)
     elsewhere = [leaf for leaf in leaf_keys() if leaf.rpartition(".")[2] == name]
-    if guesses := elsewhere if len(elsewhere) == 1 else near or elsewhere:
-        return f"did you mean {guesses[0]}?"
-    return f"{above or 'an experiment'} takes {', '.join(siblings)}."
+    if similar and len(elsewhere) != 1:
+        return f"did you mean {'.'.join([*parent_key, similar[0]])}?"
+    if elsewhere:
+        return f"did you mean {elsewhere[0]}?"
+    return f"{section or 'an experiment'} takes {', '.join(siblings)}."
 
 
 @cache
-def _slots(section: Any) -> dict[str, Slot]:
+def _children(section: Any) -> dict[str, FieldSpec]:
+    """Describe the fields of a dataclass. Any other type has none."""
     if not is_dataclass(section):
         return {}
-    hints, slots = get_type_hints(section), {}
-    for field in fields(section):
-        hint = hints[field.name]
+    hints, specs = get_type_hints(section), {}
+    for child in fields(section):
+        hint = hints[child.name]
         optional = get_origin(hint) in (Union, UnionType)
-        slots[field.name] = Slot(get_args(hint)[0] if optional else hint, optional, field.metadata)
-    return slots
+        specs[child.name] = FieldSpec(
+            type=get_args(hint)[0] if optional else hint,
+            optional=optional,
+            limits={word: limit for word, limit in child.metadata.items() if word != "component"},
+            is_component="component" in child.metadata,
+        )
+    return specs

@@ -1,4 +1,4 @@
-"""YAML files and command-line overrides as flat settings that remember where they were written.
+"""Read YAML files and command-line overrides into flat settings, each with its file and line.
 
 Values stay literal text until the schema says what they are, so that `007` can be a name, `no` a
 name or a switch, and `1e-4` a number.
@@ -23,7 +23,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 50_000
 
 # Below these the user chooses the names, so a dot is part of a name.
-NAMED = {
+USER_NAMED_SECTIONS = {
     ("sweep", "variants"),
     ("data", "tests"),
     ("evaluate", "predictions"),
@@ -33,43 +33,55 @@ NAMED = {
 
 
 def read_file(path: Path) -> list[Setting]:
-    """Read a file's settings, after its default name and those of the files that it extends."""
+    """Read a file's settings. Its default name and those of its bases come first."""
     bases: dict[Path, list[Setting]] = {}
-    settings, name = _read(path, (), bases), path.stem
-    taken = [
-        next((s.value for s in own if s.key == ("name",)), base.stem) for base, own in bases.items()
-    ]
-    if name in taken:  # as when `long/study.yaml` extends `study.yaml`
+    settings = _read_with_bases(path, (), bases)
+    name = path.stem
+    base_names = [_experiment_name(base, bases[base]) for base in bases]
+    if name in base_names:  # as when `long/study.yaml` extends `study.yaml`
         name = re.sub(r"[^\w.-]+", "-", f"{path.resolve().parent.name}-{name}").strip(".-")
     return [Setting(("name",), name, str(path), path.parent), *settings]
 
 
-def _read(path: Path, within: tuple[Path, ...], known: dict[Path, list[Setting]]) -> list[Setting]:
-    """Read a file and its bases. `known` holds those read so far, so that each is read once."""
-    root = _compose(_text(path), str(path))
+def _experiment_name(path: Path, settings: list[Setting]) -> Any:
+    return next((setting.value for setting in settings if setting.key == ("name",)), path.stem)
+
+
+def _read_with_bases(
+    path: Path, extended_by: tuple[Path, ...], bases: dict[Path, list[Setting]]
+) -> list[Setting]:
+    """Read a file and those that it extends. `bases` caches them, so that each is read once."""
+    root = _parse_yaml(_read_text(path), str(path))
     if not isinstance(root, yaml.MappingNode):
         raise InputError(
             f"{path}: an experiment file is a list of `key: value` lines, starting with `name:`."
         )
-    own = list(_Flattener(str(path), path.parent.absolute()).settings((), root))
+    settings = list(_Flattener(str(path), path.parent.absolute()).settings((), root))
+    chain = (*extended_by, path.resolve())
     inherited: list[Setting] = []
-    for setting in own:
-        if setting.key == ("extends",) and setting.value is not None:
-            chain = (*within, path.resolve())
-            for name in setting.value if isinstance(setting.value, list) else [setting.value]:
-                base = Path(os.path.normpath(path.parent / Path(str(name)).expanduser()))
-                _check_base(base, chain, setting.origin)
-                if (place := base.parent.resolve() / base.name) not in known:
-                    known[place] = _read(base, chain, known)
-                # A name is not inherited, or two experiments would share a folder.
-                inherited += [s for s in known[place] if s.key != ("name",)]
-                if len(inherited) > MAX_VALUES:
-                    raise InputError(
-                        f"{setting.origin}: extends brings in over {MAX_VALUES:,} values."
-                    )
+    for base, origin in _extended_files(path, settings):
+        _check_base(base, chain, origin)
+        location = base.parent.resolve() / base.name
+        if location not in bases:
+            bases[location] = _read_with_bases(base, chain, bases)
+        # A name is not inherited, or two experiments would share a folder.
+        inherited += [setting for setting in bases[location] if setting.key != ("name",)]
+        if len(inherited) > MAX_VALUES:
+            raise InputError(f"{origin}: extends brings in over {MAX_VALUES:,} values.")
+    settings = as_stored(path, settings)
     # `provenance` is what a run adds to its copy of the file, which can be run again as it is.
-    own = [s for s in as_stored(path, own) if s.key[0] not in ("extends", "provenance")]
-    return _first_and_last(inherited) + own
+    settings = [setting for setting in settings if setting.key[0] not in ("extends", "provenance")]
+    return _first_and_last(inherited) + settings
+
+
+def _extended_files(path: Path, settings: list[Setting]) -> Iterator[tuple[Path, str]]:
+    """Yield each file that `extends` names, with the line that names it."""
+    for setting in settings:
+        if setting.key == ("extends",) and setting.value is not None:
+            names = setting.value if isinstance(setting.value, list) else [setting.value]
+            for name in names:
+                base = os.path.normpath(path.parent / Path(str(name)).expanduser())
+                yield Path(base), setting.origin
 
 
 def _check_base(base: Path, chain: tuple[Path, ...], origin: str) -> None:
@@ -85,24 +97,31 @@ def _check_base(base: Path, chain: tuple[Path, ...], origin: str) -> None:
 
 
 def _first_and_last(settings: list[Setting]) -> list[Setting]:
-    """Drop repeats of an inherited line. Its first place gives the order, and its last wins."""
-    last = {id(setting): place for place, setting in enumerate(settings)}
-    first = {id(setting): place for place, setting in reversed(list(enumerate(settings)))}
-    return [settings[place] for place in sorted({*first.values(), *last.values()})]
+    """Keep the first and last copies of a line that is inherited through several bases.
+
+    The first fixes the order of variants and axes, and the last overrides what lies between.
+    """
+    first: dict[int, int] = {}
+    last: dict[int, int] = {}
+    for index, setting in enumerate(settings):
+        first.setdefault(id(setting), index)
+        last[id(setting)] = index
+    return [settings[index] for index in sorted({*first.values(), *last.values()})]
 
 
 def read_override(argument: str) -> list[Setting]:
+    """Read `key=value`. The value is YAML only if it is a list, a mapping, quoted or null."""
     name, equals, text = argument.partition("=")
     if not equals or not name.strip():
         raise InputError(f"{COMMAND_LINE}: {argument!r} is not of the form key=value.")
     key, text = tuple(name.strip().split(".")), text.strip()
     if text.startswith(("[", "{", '"', "'")) or text in ("", "null"):
-        node = _compose(text or "null", COMMAND_LINE)
+        node = _parse_yaml(text or "null", COMMAND_LINE)
         return list(_Flattener(COMMAND_LINE, Path.cwd()).settings(key, node))
     return [Setting(key, text, COMMAND_LINE, Path.cwd())]
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(
@@ -118,12 +137,15 @@ def _text(path: Path) -> str:
         ) from None
 
 
-def _compose(text: str, name: str) -> Any:
+def _parse_yaml(text: str, name: str) -> Any:
+    """Parse YAML into nodes, which keep their literal text and their line numbers."""
     try:
-        depth = 0
+        depth = 0  # checked first, since `compose` recurses
         for event in yaml.parse(text, yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
             if depth > MAX_DEPTH:
                 raise InputError(f"{name}: nested more than {MAX_DEPTH} deep.")
         return yaml.compose(text, yaml.SafeLoader)
@@ -132,8 +154,8 @@ def _compose(text: str, name: str) -> Any:
         problem = f"{error.problem} ({error.context})" if error.context else str(error.problem)
         if "'\\t'" in problem:
             problem = "a tab. YAML takes spaces only"
-        elif pasted := re.search(r"(^ *|:)\xa0", text, re.MULTILINE):
-            line = text.count("\n", 0, pasted.end()) + 1
+        elif no_break_space := re.search(r"(^ *|:)\xa0", text, re.MULTILINE):
+            line = text.count("\n", 0, no_break_space.end()) + 1
             problem = "a no-break space. Type a plain one in its place"
         raise InputError(f"{name}:{line}: not valid YAML: {problem}.") from None
     except yaml.YAMLError as error:
@@ -141,40 +163,44 @@ def _compose(text: str, name: str) -> Any:
 
 
 class _Flattener:
+    """Turn a YAML tree into one `Setting` per leaf, with limits on what aliases expand to."""
+
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder, self.visited = name, folder, 0
 
     def settings(
-        self, key: Key, node: yaml.Node, at: yaml.Node | None = None, depth: int = 0
+        self, key: Key, node: yaml.Node, key_node: yaml.Node | None = None, depth: int = 0
     ) -> Iterator[Setting]:
-        self._visit(node, depth)
+        self._check_size(node, depth)
         if not isinstance(node, yaml.MappingNode) or (key and not node.value):
             # A variant's name with nothing after it declares the variant, where `null` removes it.
-            bare = key[:-1] == ("sweep", "variants") and node.value == ""
-            value = {} if bare else self._value(node, depth)
-            yield Setting(key, value, self._origin(at or node), self.folder)
+            is_bare_variant = key[:-1] == ("sweep", "variants") and node.value == ""
+            value = {} if is_bare_variant else self._value(node, depth)
+            yield Setting(key, value, self._origin(key_node or node), self.folder)
             return
         seen: dict[str, yaml.Node] = {}
         # What `<<` merges in comes first, so that the mapping's own keys win.
-        for label, child in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
-            if not isinstance(label, yaml.ScalarNode):
-                raise InputError(f"{self._origin(label)}: a key must be plain text.")
-            if seen.setdefault(label.value, label) is not label:
-                first = seen[label.value].start_mark.line + 1
+        for child_key, child in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
+            if not isinstance(child_key, yaml.ScalarNode):
+                raise InputError(f"{self._origin(child_key)}: a key must be plain text.")
+            if seen.setdefault(child_key.value, child_key) is not child_key:
+                first_line = seen[child_key.value].start_mark.line + 1
                 raise InputError(
-                    f"{self._origin(label)}: {'.'.join([*key, label.value])} is already set on "
-                    f"line {first}. Keep one of the two."
+                    f"{self._origin(child_key)}: {'.'.join([*key, child_key.value])} is already "
+                    f"set on line {first_line}. Keep one of the two."
                 )
-            if label.value == "<<":
+            if child_key.value == "<<":
                 bases = child.value if isinstance(child, yaml.SequenceNode) else [child]
                 for merged in reversed(bases):
-                    yield from self.settings(key, merged, label, depth + 1)
+                    yield from self.settings(key, merged, child_key, depth + 1)
             else:
-                names = [label.value] if key in NAMED else label.value.split(".")
-                yield from self.settings((*key, *names), child, label, depth + 1)
+                names = (
+                    [child_key.value] if key in USER_NAMED_SECTIONS else child_key.value.split(".")
+                )
+                yield from self.settings((*key, *names), child, child_key, depth + 1)
 
     def _value(self, node: yaml.Node, depth: int) -> Any:
-        self._visit(node, depth)
+        self._check_size(node, depth)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
@@ -186,7 +212,7 @@ class _Flattener:
             return {}
         return None if node.tag.endswith(":null") else node.value
 
-    def _visit(self, node: yaml.Node, depth: int) -> None:
+    def _check_size(self, node: yaml.Node, depth: int) -> None:
         self.visited += 1
         if depth > MAX_DEPTH or self.visited > 2 * MAX_VALUES:
             raise InputError(

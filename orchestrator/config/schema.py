@@ -32,12 +32,12 @@ class GraphSettings(Augmentation):
 
 @dataclass
 class SystemSettings:
-    """A model that is run as it is."""
+    """An off-the-shelf model to compare with, which is run without training."""
 
     model: str = ""
     prompt: str | None = None
     max_source_tokens: int | None = bounded(None, at_least=8)
-    generate: dict[str, Any] = field(default_factory=dict)  # the keywords of transformers' own
+    generate: dict[str, Any] = field(default_factory=dict)  # keywords for transformers' `generate`
     trust_remote_code: bool = False
 
 
@@ -85,7 +85,7 @@ class SweepSettings:
 
 @dataclass
 class ResourceRequest:
-    """What one worker or actor reserves. What is left open is sized to the cluster."""
+    """What one worker or actor reserves. What is unset is sized to the cluster."""
 
     cpus: float | None = bounded(None, above=0)
     gpus: float | None = bounded(None, at_least=0)
@@ -94,6 +94,8 @@ class ResourceRequest:
 
 @dataclass
 class Pool(ResourceRequest):
+    """The actors of one stage."""
+
     actors: int | None = bounded(None, at_least=1)
 
 
@@ -115,6 +117,8 @@ class Resources:
 
 @dataclass
 class Experiment:
+    """The top level of an experiment file."""
+
     name: str = ""
     storage: str = "runs"
     tracking_uri: str | None = None

@@ -1,4 +1,4 @@
-"""Keeping credentials and the environment's values out of all that is stored or logged."""
+"""Redact credentials and environment values from all that is stored or logged."""
 
 import hashlib
 import os
@@ -22,34 +22,38 @@ _VARIABLE = re.compile(r"""\$\{\s*oc\.env\s*:\s*['"]?(\w+)""")
 _INTERPOLATION = re.compile(r"\$\{[^{}]*\}")
 # A user and password, slashes included. A host with a port is neither.
 _LOGIN = re.compile(r"(?<=://)(?:[^/\s:@?]*:(?!\d+[/?])\S{0,256}|[^/\s?]+)@")
+# An address, and its query or fragment.
 _QUERY = re.compile(r"""(?<![^\s"'?#])([^\s"'?#]*)([?#](?:\$\{[^{}]*\}|[^\s"'])+)""")
+# One parameter of a query: `name=`, if it has one, and the value.
 _PARAMETER = re.compile(r"(?<=[?&#])([^&#=]*=)?([^&#]+)")
 _HIDDEN = re.compile(r"hidden-[0-9a-f]{4}")
 _HIDDEN_PARAMETER = re.compile(rf"[?&#](?:[^&#=\s]*=)?{_HIDDEN.pattern}(?![^&#\s])")
 
 
 def redacted(text: str) -> str:
-    """Make a message fit for a log: without credentials, and without the environment's values."""
+    """Remove credentials and environment values from a message."""
     # HTTP clients quote a path without its host, so here a slash is enough to mark an address.
     return without_credentials(without_environment(text), address_mark="/")
 
 
 def without_environment(text: str) -> str:
+    """Replace the value of each private variable with its `${oc.env:NAME}`."""
     names = os.environ.get(PRIVATE_VARIABLES, "").split()
-    secrets = {os.environ.get(name, ""): name for name in names}
-    for secret in sorted(secrets, key=len, reverse=True):
+    name_of = {os.environ.get(name, ""): name for name in names}
+    for secret in sorted(name_of, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, f"${{oc.env:{secrets[secret]}}}")
+            text = text.replace(secret, f"${{oc.env:{name_of[secret]}}}")
     return text
 
 
 def without_credentials(text: str, address_mark: str = "://") -> str:
     """Take the login and the query's values out of each URL in a text."""
-    return _QUERY.sub(partial(_with_hidden_query, address_mark), _LOGIN.sub(_hidden_login, text))
+    text = _LOGIN.sub(_hide_login, text)
+    return _QUERY.sub(partial(_hide_query, address_mark), text)
 
 
 def each_text(document: Any, hide: Callable[[str], str]) -> Any:
-    """Apply `redacted` or `without_credentials` to the texts of a JSON document."""
+    """Apply `hide` to every string value in a JSON document."""
     if isinstance(document, dict):
         return {key: each_text(item, hide) for key, item in document.items()}
     if isinstance(document, list):
@@ -60,8 +64,9 @@ def each_text(document: Any, hide: Callable[[str], str]) -> Any:
 def mark_private(texts: Iterable[str]) -> None:
     """Have `redacted` hide the value of each variable that these interpolations read."""
     names = {name for text in texts for name in _VARIABLE.findall(text)}
-    if not names <= (known := set(os.environ.get(PRIVATE_VARIABLES, "").split())):
-        os.environ[PRIVATE_VARIABLES] = " ".join(sorted(known | names))
+    marked = set(os.environ.get(PRIVATE_VARIABLES, "").split())
+    if not names <= marked:
+        os.environ[PRIVATE_VARIABLES] = " ".join(sorted(marked | names))
 
 
 def reads_environment(value: Any) -> bool:
@@ -69,21 +74,24 @@ def reads_environment(value: Any) -> bool:
 
 
 def has_hidden_value(text: str) -> bool:
-    """Tell whether this is a stored URL, which no longer means what the user wrote."""
+    """Tell whether a URL has a redacted query value, and so can no longer be used."""
     return bool(_HIDDEN_PARAMETER.search(text))
 
 
-def _hidden_login(login: re.Match[str]) -> str:
-    password = login[0][:-1].partition("}:" if login[0].startswith("${") else ":")[2]
-    return login[0] if _INTERPOLATION.fullmatch(password or login[0][:-1]) else ""
+def _hide_login(match: re.Match[str]) -> str:
+    """Drop `user:password@`, unless its secret part is an interpolation."""
+    login = match[0].removesuffix("@")
+    separator = "}:" if login.startswith("${") else ":"  # `${oc.env:USER}` has a colon itself
+    secret = login.partition(separator)[2] or login
+    return match[0] if _INTERPOLATION.fullmatch(secret) else ""
 
 
-def _with_hidden_query(address_mark: str, url: re.Match[str]) -> str:
+def _hide_query(address_mark: str, url: re.Match[str]) -> str:
     address, query = url.groups()
     if address_mark not in address or address.endswith("("):  # the latter is a regular expression
         return url[0]
 
-    def hidden(parameter: re.Match[str]) -> str:
+    def hide(parameter: re.Match[str]) -> str:
         name, value = parameter[1] or "", parameter[2]
         is_harmless = name[:-1].lower() in HARMLESS_PARAMETERS and not re.search("@|%40", value)
         is_anchor = query[parameter.start() - 1] == "#" and (not name or "/" in name)
@@ -94,4 +102,4 @@ def _with_hidden_query(address_mark: str, url: re.Match[str]) -> str:
         # Enough of a hash to tell the points of a sweep apart, and too little to find the value.
         return f"{name}hidden-{hashlib.sha256(ascii(value).encode()).hexdigest()[:4]}"
 
-    return address + _PARAMETER.sub(hidden, query)
+    return address + _PARAMETER.sub(hide, query)

@@ -1,4 +1,4 @@
-"""Settings as they may be stored and displayed: without the environment's values or passwords."""
+"""Turn a config into a document that is safe to store and display."""
 
 import re
 from dataclasses import asdict
@@ -16,44 +16,47 @@ from orchestrator.config.typed import ResolvedConfig
 _REFERENCE = re.compile(r"(?<!\\)\$\{\s*(\.*)([\w.-]+)\s*\}")
 
 
-def shown(configured: ResolvedConfig) -> dict[str, Any]:
-    document = asdict(configured.experiment)
+def shown(config: ResolvedConfig) -> dict[str, Any]:
+    """Convert a config to nested dicts, without passwords or values from the environment."""
+    document = asdict(config.experiment)
     # Any interpolation may lead to an environment variable, once the experiment uses one.
-    private = any(reads_environment(setting.value) for setting in configured.given.values())
-    if private:  # a path may have been joined to one from there
+    uses_environment = any(reads_environment(setting.value) for setting in config.given.values())
+    if uses_environment:  # a path may have been joined to a folder from a variable
         document = each_text(
             document, lambda text: without_environment(text) if "/" in text else text
         )
-    for key, setting in configured.given.items():
-        holder = document
+    for key, setting in config.given.items():
+        section = document
         for name in key[:-1]:
-            holder = holder[name]
-        if "${" in str(setting.value):
-            holder[key[-1]] = setting.value if private else escaped(holder[key[-1]])
+            section = section[name]
+        if setting.has_interpolation:
+            section[key[-1]] = setting.value if uses_environment else escaped(section[key[-1]])
     return each_text(document, without_credentials)
 
 
 def self_contained(settings: dict[str, Any], key: str) -> Any:
-    """Give one of the flattened `shown` settings, with those that it refers to written out."""
+    """Get one value of a flattened document, with its references to other keys inlined."""
 
-    def referred(reference: re.Match[str]) -> Any:
+    def look_up(reference: re.Match[str]) -> Any:
         dots, name = reference.groups()
-        other = ".".join([*key.split(".")[: -len(dots)], name]) if dots else name
-        return self_contained(settings, other) if other in settings else reference[0]
+        if dots:  # `${.name}` is a sibling of `key`, and each further dot goes up a level
+            name = ".".join([*key.split(".")[: -len(dots)], name])
+        return self_contained(settings, name) if name in settings else reference[0]
 
-    def written_out(value: Any) -> Any:
+    def inline(value: Any) -> Any:
         if isinstance(value, list):
-            return [written_out(item) for item in value]
+            return [inline(item) for item in value]
         if not isinstance(value, str):
             return value
-        if whole := _REFERENCE.fullmatch(value):
-            return referred(whole)
-        return _REFERENCE.sub(lambda reference: str(referred(reference)), value)
+        if only_reference := _REFERENCE.fullmatch(value):
+            return look_up(only_reference)
+        return _REFERENCE.sub(lambda reference: str(look_up(reference)), value)
 
-    return written_out(settings[key])
+    return inline(settings[key])
 
 
 def flattened(document: dict[str, Any]) -> dict[str, Any]:
+    """Flatten nested dicts into one with dotted keys."""
     flat: dict[str, Any] = {}
     for name, value in document.items():
         if isinstance(value, dict):

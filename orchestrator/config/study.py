@@ -1,20 +1,20 @@
-"""An experiment file, read, checked and expanded into one experiment per cell and seed."""
+"""Load an experiment file, check it, and expand it into one config per cell and seed."""
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 from orchestrator.config.conflicts import check_conflicts
-from orchestrator.config.paths import anchor_paths, anchored, change_paths
+from orchestrator.config.paths import absolute_path, change_paths, make_paths_absolute
 from orchestrator.config.reading import COMMAND_LINE, read_file, read_override
 from orchestrator.config.secrets import each_text, without_credentials
 from orchestrator.config.setting import Setting
 from orchestrator.config.shown import shown
-from orchestrator.config.sweep import LOOKS, MAX_TRIALS, Cell, Design, separate
+from orchestrator.config.sweep import LOOKS, MAX_TRIALS, Cell, Design, split_sweep
 from orchestrator.config.typed import ResolvedConfig, configure
 from orchestrator.errors import InputError
 
@@ -24,79 +24,98 @@ RESERVED_NAMES = ("cache", "mlflow.db", "mlflow.lock", "mlflow-artifacts")
 
 @dataclass(frozen=True)
 class Study:
-    shared: ResolvedConfig
+    """Everything that one experiment file asks for."""
+
+    shared: ResolvedConfig  # the settings outside the sweep
     design: Design
-    runs: list[tuple[Cell, ResolvedConfig]]
+    runs: list[tuple[Cell, ResolvedConfig]]  # one for each cell and seed
 
     def written(self) -> dict[str, Any]:
         """Spell out the whole experiment with its defaults, as a file that can be run again."""
         document = shown(self.shared)
-        document["sweep"] |= self.design.written()
-        if space := self.design.space and self.design.space.written():
+        document["sweep"] |= self.design.to_document()
+        if self.design.space:
+            space = self.design.space.to_document()
             document["sweep"]["tune"]["space"] = space["grid"] | space["random"]
         return each_text(document, without_credentials)
 
     def paths(self) -> set[str]:
-        """Collect the paths of all inputs, and the names that stand in place of some."""
-        found: set[str] = set()
+        """Collect the paths of all inputs, and the model names given in place of paths."""
+        paths: set[str] = set()
 
-        def note(path: str) -> str:
-            found.add(path)
+        def collect(path: str) -> str:
+            paths.add(path)
             return path
 
-        self.change_paths(note)
-        return found
+        self.change_paths(collect)
+        return paths
 
     def change_paths(self, change: Callable[[str], str]) -> None:
+        """Replace each input path with `change(path)`, in place."""
         for run in self.shared, *(run for _, run in self.runs):
             change_paths(run.experiment, lambda path, _: change(path))
         self.design.change_paths(lambda path, _: change(path))
 
 
 def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
+    """Load an experiment file, with `key=value` overrides from the command line."""
     settings = read_file(path.expanduser())
     settings += [setting for override in overrides for setting in read_override(override)]
-    common, design = separate(settings)
+    shared_settings, design = split_sweep(settings)
 
-    def configured(own: list[Setting]) -> ResolvedConfig:
-        result = configure([*common, *own], str(path))
-        anchor_paths(result)
-        return result
+    def resolve(trial_settings: list[Setting]) -> ResolvedConfig:
+        config = configure([*shared_settings, *trial_settings], str(path))
+        make_paths_absolute(config)
+        return config
 
-    shared = configured([])
+    shared = resolve([])
     _check_shared(shared, design)
-    sweep = shared.experiment.sweep
-    origin = Setting(("seed",), None, shared.origin("sweep.seeds"), Path())
-    first = shared.experiment.seed
-    numbers = range(first, first + LOOKS[-1]) if design.auto_seeds else dict.fromkeys(sweep.seeds)
-    seeds = [[replace(origin, value=str(seed))] for seed in numbers] or [[]]
-    if (size := design.size(sweep.samples) * len(seeds)) > MAX_TRIALS:
+    samples, seeds = shared.experiment.sweep.samples, _seed_settings(shared, design)
+    if (size := design.size(samples) * len(seeds)) > MAX_TRIALS:
         raise InputError(
             f"{path}: the sweep has {size:,} trials; the limit is {MAX_TRIALS:,}. Split it."
         )
 
     runs = []
-    variants = design.variants or {shared.experiment.model.kind.rpartition(":")[2]: []}
-    for variant, own in variants.items():
-        for point in design.points(sweep.samples, shared.experiment.seed):
-            cell = Cell(variant, _values(configured(point), point))
+    model_name = shared.experiment.model.kind.rpartition(":")[2]
+    variants = design.variants or {model_name: []}
+    for variant, variant_settings in variants.items():
+        for point in design.points(samples, shared.experiment.seed):
+            cell = Cell(variant, _point_values(resolve(point), point))
             for seed in seeds:
-                run = configured([*point, *own, *seed])
+                run = resolve([*point, *variant_settings, *seed])
                 check_conflicts(run)
                 runs.append((cell, run))
-    # The stored copy of the file lies elsewhere. A split's path in it may go on following a root.
-    rooted = any(run.experiment.data.root for _, run in runs)
-    design.change_paths(
-        lambda path, own: (
-            path
-            if rooted and own.key[-1] in ("path", "references") and own.origin != COMMAND_LINE
-            else anchored(path, own.key, own, None)
-        )
-    )
+    _make_swept_paths_absolute(design, has_root=any(run.experiment.data.root for _, run in runs))
     return Study(shared, design, runs)
 
 
+def _seed_settings(shared: ResolvedConfig, design: Design) -> list[list[Setting]]:
+    """List the settings that select each seed. Without `sweep.seeds`, one run needs none."""
+    experiment, origin = shared.experiment, shared.origin("sweep.seeds")
+    if design.auto_seeds:
+        seeds = list(range(experiment.seed, experiment.seed + LOOKS[-1]))
+    else:
+        seeds = list(dict.fromkeys(experiment.sweep.seeds))
+    if not seeds:
+        return [[]]
+    return [[Setting(("seed",), str(seed), origin, Path())] for seed in seeds]
+
+
+def _make_swept_paths_absolute(design: Design, *, has_root: bool) -> None:
+    """Make the sweep's paths absolute, since the stored copy of the file lies in another folder."""
+
+    def absolute(path: str, setting: Setting) -> str:
+        is_split = setting.key[-1] in ("path", "references")
+        if has_root and is_split and setting.origin != COMMAND_LINE:
+            return path  # it stays relative to data.root, which may be swept too
+        return absolute_path(path, setting.key, setting, None)
+
+    design.change_paths(absolute)
+
+
 def check_name(name: str) -> None:
+    """Reject a name that cannot be a folder in the storage."""
     if not _FOLDER_NAME.fullmatch(normalize("NFC", name)) or name.lower() in RESERVED_NAMES:
         raise InputError(
             f"{name!r} cannot name a folder of results. Choose another name, of letters, digits, "
@@ -104,8 +123,9 @@ def check_name(name: str) -> None:
         )
 
 
-def _values(configured: ResolvedConfig, point: list[Setting]) -> dict[str, Any]:
-    values, document = {}, shown(configured)
+def _point_values(config: ResolvedConfig, point: list[Setting]) -> dict[str, Any]:
+    """Get the typed value of each swept key, in a form that is safe to display."""
+    values, document = {}, shown(config)
     for setting in point:
         value: Any = document
         for name in setting.key:
@@ -115,6 +135,7 @@ def _values(configured: ResolvedConfig, point: list[Setting]) -> dict[str, Any]:
 
 
 def _check_shared(shared: ResolvedConfig, design: Design) -> None:
+    """Check the settings that no sweep can vary."""
     experiment, evaluate = shared.experiment, shared.experiment.evaluate
     folders = [("name", experiment.name)]
     folders += [("data.tests", name) for name in experiment.data.tests]
@@ -135,7 +156,7 @@ def _check_shared(shared: ResolvedConfig, design: Design) -> None:
         )
 
     variants = list(design.variants)
-    # Without a sweep there is nothing to compare, so `sweep=null` need not withdraw the reference.
+    # Without a sweep there is nothing to compare, so `sweep=null` need not unset the reference.
     if design.variants and evaluate.reference not in (None, *variants):
         raise InputError(
             f"{shared.origin('evaluate.reference')}: evaluate.reference is {evaluate.reference}, "

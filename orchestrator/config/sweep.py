@@ -1,31 +1,33 @@
-"""The design of a sweep: variants × grid × random samples × seeds."""
+"""Read the design of a sweep, and expand it: variants × grid × random samples × seeds."""
 
 import itertools
 import math
 import random
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from orchestrator.config.keys import Key, slot_at
-from orchestrator.config.paths import changed_value, is_path
+from orchestrator.config.paths import change_paths_in, is_path
 from orchestrator.config.reading import COMMAND_LINE
 from orchestrator.config.secrets import each_text, without_credentials
 from orchestrator.config.setting import Setting
-from orchestrator.config.typed import converted, spelled_out
+from orchestrator.config.typed import converted, expand_shorthand
 from orchestrator.errors import InputError
 
 MAX_TRIALS = 10_000
-LOOKS = (3, 6, 12)  # the numbers of seeds at which `sweep.seeds: auto` looks
-PARTS = ("variants", "grid", "random")
-_SPACE = ("sweep", "tune", "space")
-_SWEPT = ("seed", "data", "graph", "model", "train", "decode")
+LOOKS = (3, 6, 12)  # the seed counts at which `sweep.seeds: auto` decides whether to go on
+_DESIGN_SECTIONS = (("sweep", "variants"), ("sweep", "grid"), ("sweep", "random"))
+_TUNING_SPACE = ("sweep", "tune", "space")
+_RANGE_FIELDS = ("low", "high", "log")
+_SWEEPABLE = ("seed", "data", "graph", "model", "train", "decode")
+
+Bounds = dict[str, Setting]  # a range as it was written, by `low`, `high` and `log`
 
 
 @dataclass
 class Cell:
-    """One place in the design of a sweep: a variant at a point of the grid."""
+    """A variant at one point of the grid. It is trained once for each seed."""
 
     variant: str
     point: dict[str, Any]
@@ -33,29 +35,37 @@ class Cell:
 
 @dataclass(frozen=True)
 class Range:
+    """The interval from which a key's values are drawn."""
+
     low: float
     high: float
     log: bool
-    whole: bool
+    whole: bool  # whether the values are integers
 
     def rounded(self, value: float) -> float:
-        """Keep four digits, so that a value can be read and typed again."""
-        return int(value) if self.whole else min(max(float(f"{value:.4g}"), self.low), self.high)
+        """Round to four significant digits, so that a value can be read and typed again."""
+        if self.whole:
+            return int(value)
+        return min(max(float(f"{value:.4g}"), self.low), self.high)
 
 
 @dataclass
 class Design:
-    """Each setting here has the key that it sets in a trial, without the `sweep.…` prefix."""
+    """What a sweep varies.
+
+    Each setting here has the key that it sets in a trial, without the `sweep.…` prefix.
+    """
 
     variants: dict[str, list[Setting]] = field(default_factory=dict)
     grid: dict[Key, Setting] = field(default_factory=dict)
-    random: dict[Key, dict[str, Setting]] = field(default_factory=dict)
+    random: dict[Key, Bounds] = field(default_factory=dict)
     # Variants that a line has given settings, or `{}`. Only these are removed by a file's `null`.
     declared: set[str] = field(default_factory=set)
-    space: "Design | None" = None  # of sweep.tune, whose lists are its grid and ranges its random
+    space: "Design | None" = None  # sweep.tune.space, with lists in `grid` and ranges in `random`
     auto_seeds: bool = False
 
     def points(self, samples: int, seed: int) -> Iterator[list[Setting]]:
+        """Yield the settings of each combination of a grid point and a random sample."""
         axes = [[replace(axis, value=value) for value in axis.value] for axis in self.grid.values()]
         draws = [
             [_draw(key, bounds, f"{seed} {sample}") for key, bounds in self.random.items()]
@@ -65,133 +75,146 @@ class Design:
             yield [*point, *drawn]
 
     def size(self, samples: int) -> int:
+        """Count the cells, without expanding them."""
         points = math.prod(len(axis.value) for axis in self.grid.values())
         return max(len(self.variants), 1) * points * (samples if self.random else 1)
 
     def change_paths(self, change: Callable[[str, Setting], str]) -> None:
         """Replace each path that a variant or the grid gives, unless it is interpolated."""
 
-        def of(setting: Setting) -> Setting:
-            if not is_path((spelled := spelled_out(setting)).key):
+        def changed(setting: Setting) -> Setting:
+            expanded = expand_shorthand(setting)
+            if not is_path(expanded.key):
                 return setting
-            value = changed_value(setting.value, spelled.key, lambda path, _: change(path, spelled))
+            value = change_paths_in(
+                setting.value, expanded.key, lambda path, _: change(path, expanded)
+            )
             return replace(setting, value=value)
 
-        self.variants = {name: [*map(of, own)] for name, own in self.variants.items()}
-        self.grid = {key: of(axis) for key, axis in self.grid.items()}
+        self.variants = {
+            name: [changed(setting) for setting in settings]
+            for name, settings in self.variants.items()
+        }
+        self.grid = {key: changed(axis) for key, axis in self.grid.items()}
 
-    def written(self) -> dict[str, Any]:
-        return {
+    def to_document(self) -> dict[str, Any]:
+        """Convert the design back to the keys of a file's `sweep` section."""
+        document: dict[str, Any] = {
             "variants": {
-                name: {s.name: s.value for s in own} for name, own in self.variants.items()
+                name: {setting.name: setting.value for setting in settings}
+                for name, settings in self.variants.items()
             },
             "grid": {axis.name: axis.value for axis in self.grid.values()},
             "random": {
                 ".".join(key): {name: bound.value for name, bound in bounds.items()}
                 for key, bounds in self.random.items()
             },
-        } | ({"seeds": "auto"} if self.auto_seeds else {})
+        }
+        if self.auto_seeds:
+            document["seeds"] = "auto"
+        return document
 
 
-def separate(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
-    """Separate the settings that all trials share from those that tell them apart."""
+def split_sweep(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
+    """Split settings into those that all trials share and the design of the sweep."""
     shared, design, space = [], Design(), Design()
     for setting in settings:
-        if setting.key[:3] == _SPACE:
+        if setting.key[:3] == _TUNING_SPACE:
             _add_to_space(space, setting)
             continue
-        if setting.key in (_SPACE[:1], _SPACE[:2]) and setting.value is None:
-            space = Design()
-        if setting.key[0] == "sweep" and setting.key[1:2] and setting.key[1] in PARTS:
-            _add(design, setting)
+        if setting.key[:2] in _DESIGN_SECTIONS:
+            _add_to_design(design, setting)
             continue
         if setting.key == ("sweep", "seeds"):
             design.auto_seeds = str(setting.value).lower() in ("auto", "['auto']")
-            setting = replace(setting, value=[]) if design.auto_seeds else setting
+            if design.auto_seeds:
+                setting = replace(setting, value=[])
         shared.append(setting)
         if setting.key == ("sweep",) and setting.value is None:
-            design = Design()
+            design, space = Design(), Design()
+        elif setting.key == ("sweep", "tune") and setting.value is None:
+            space = Design()
         elif setting.origin == COMMAND_LINE:
             # One value on the command line pins its axis, which would otherwise overrule it.
-            for own in design, space:
-                own.grid.pop(spelled_out(setting).key, None)
-                own.random.pop(setting.key, None)
+            for axes in design, space:
+                axes.grid.pop(expand_shorthand(setting).key, None)
+                axes.random.pop(setting.key, None)
             if setting.key == ("seed",):
                 design.auto_seeds = False
                 shared.append(replace(setting, key=("sweep", "seeds"), value=[]))
-    if both := design.grid.keys() & design.random.keys():
-        axis = design.grid[min(both)]
-        raise InputError(f"{axis.origin}: {axis.name} is in both sweep.grid and sweep.random.")
-    if both := {*design.grid, *design.random} & {*space.grid, *space.random}:
-        axis = space.grid.get(key := min(both)) or next(iter(space.random[key].values()))
-        raise InputError(f"{axis.origin}: {axis.name} is both swept and in sweep.tune.space.")
+    _check_varied_once(design, space)
     return shared, replace(design, space=space)
+
+
+def _check_varied_once(design: Design, space: Design) -> None:
+    if repeated := design.grid.keys() & design.random.keys():
+        axis = design.grid[min(repeated)]
+        raise InputError(f"{axis.origin}: {axis.name} is in both sweep.grid and sweep.random.")
+    if repeated := {*design.grid, *design.random} & {*space.grid, *space.random}:
+        key = min(repeated)
+        axis = space.grid.get(key) or _first_bound(space.random[key])
+        raise InputError(f"{axis.origin}: {axis.name} is both swept and in sweep.tune.space.")
+
+
+def _add_to_design(design: Design, setting: Setting) -> None:
+    """Add one line of sweep.variants, sweep.grid or sweep.random."""
+    section, key = setting.key[1], setting.key[2:]
+    if not key:
+        _check_is_section(setting)
+        if setting.value is None:
+            getattr(design, section).clear()
+    elif section == "variants":
+        _add_to_variant(design, setting, name=key[0], key=key[1:])
+    elif section == "grid":
+        _add_axis(design, setting, key)
+    else:
+        _add_bound(design, setting, key)
 
 
 def _add_to_space(space: Design, setting: Setting) -> None:
     """Add a list of values, or one bound of a range. Either replaces the other for its key."""
-    key, is_bound = setting.key[3:], setting.key[-1] in ("low", "high", "log")
-    if not key and setting.value in (None, {}):
-        for part in ("grid", "random") if setting.value is None else ():
-            getattr(space, part).clear()
-        return
     if each_text(setting.value, without_credentials) != setting.value:
         raise InputError(
             f"{setting.origin}: {setting.name} holds a URL with a login or a query, and what "
             "tuning chooses is stored as it is written. Take those parts from ${oc.env:NAME}."
         )
-    space.grid.pop(key[:-1], None) if is_bound else space.random.pop(key, None)
-    try:
-        _add(space, replace(setting, key=("sweep", "random" if is_bound else "grid", *key)))
-    except InputError as error:
-        raise InputError(re.sub(r"sweep\.(grid|random)", "sweep.tune.space", str(error))) from None
-
-
-def _add(design: Design, setting: Setting) -> None:
-    part, rest, value = setting.key[1], setting.key[2:], setting.value
-    if not rest:
-        if value not in (None, {}):
-            raise InputError(
-                f"{setting.origin}: {setting.name} holds `key: value` lines, not {value!r}."
-            )
-        if value is None:
-            getattr(design, part).clear()
-    elif part == "variants" and not rest[1:] and value is None:
-        _null_variant(design, rest[0], setting.origin)
-    elif part == "variants":
-        design.declared.add(rest[0])
-        own = design.variants.setdefault(rest[0], [])
-        if rest[1:]:
-            own.append(_inner(setting, rest[1:]))
-        elif value != {}:
-            raise InputError(
-                f"{setting.origin}: variant {rest[0]} holds settings, as in "
-                f"{{model.kind: seq2seq}}."
-            )
-    elif part == "grid":
-        axis = spelled_out(_inner(setting, rest))
-        if value is None:
-            design.grid.pop(axis.key, None)
-        elif value in ([], {}) or slot_at(axis.key, axis.origin).is_section:
-            raise InputError(
-                f"{setting.origin}: {setting.name} needs a single key and a list of its values."
-            )
-        else:
-            values = value if isinstance(value, list) else [value]
-            design.grid[axis.key] = replace(axis, value=values)
-    elif value is None and rest in design.random:
-        del design.random[rest]
-    elif rest[-1] in ("low", "high", "log") and rest[:-1]:
-        design.random.setdefault(rest[:-1], {})[rest[-1]] = _inner(setting, rest[:-1])
+    key = setting.key[len(_TUNING_SPACE) :]
+    if not key:
+        _check_is_section(setting)
+        if setting.value is None:
+            space.grid.clear()
+            space.random.clear()
+    elif key[-1] in _RANGE_FIELDS:
+        space.grid.pop(key[:-1], None)
+        _add_bound(space, setting, key)
     else:
+        space.random.pop(key, None)
+        _add_axis(space, setting, key)
+
+
+def _check_is_section(setting: Setting) -> None:
+    if setting.value not in (None, {}):
         raise InputError(
-            f"{setting.origin}: {setting.name} needs a range, as in "
-            f"{{low: 0.1, high: 1, log: false}}."
+            f"{setting.origin}: {setting.name} holds `key: value` lines, not {setting.value!r}."
         )
 
 
+def _add_to_variant(design: Design, setting: Setting, name: str, key: Key) -> None:
+    if not key and setting.value is None:
+        _null_variant(design, name, setting.origin)
+        return
+    if not key and setting.value != {}:
+        raise InputError(
+            f"{setting.origin}: variant {name} holds settings, as in {{model.kind: seq2seq}}."
+        )
+    design.declared.add(name)
+    design.variants.setdefault(name, [])
+    if key:
+        design.variants[name].append(_trial_setting(setting, key))
+
+
 def _null_variant(design: Design, name: str, origin: str) -> None:
-    """Remove a variant. YAML writers also spell "no settings" as `null`, so a new name is one."""
+    """Remove a variant, or add it if it is new: YAML writers spell "no settings" as `null` too."""
     if origin == COMMAND_LINE and name not in design.variants:
         raise InputError(
             f"{origin}: there is no variant {name} to remove. The variants are: "
@@ -203,40 +226,84 @@ def _null_variant(design: Design, name: str, origin: str) -> None:
         design.variants.setdefault(name, [])
 
 
-def _inner(setting: Setting, key: Key) -> Setting:
-    slot_at(key, setting.origin)
-    if key[0] not in _SWEPT:
+def _add_axis(design: Design, setting: Setting, key: Key) -> None:
+    """Set the grid's values for `key`. `null` removes the axis."""
+    axis = expand_shorthand(_trial_setting(setting, key))
+    if axis.value is None:
+        design.grid.pop(axis.key, None)
+    elif axis.value in ([], {}) or slot_at(axis.key, axis.origin).is_section:
         raise InputError(
-            f"{setting.origin}: all trials share {key[0]}. A sweep can vary {', '.join(_SWEPT)}."
+            f"{setting.origin}: {setting.name} needs a single key and a list of its values."
+        )
+    else:
+        values = axis.value if isinstance(axis.value, list) else [axis.value]
+        design.grid[axis.key] = replace(axis, value=values)
+
+
+def _add_bound(design: Design, setting: Setting, key: Key) -> None:
+    """Set one field of a range, such as `model.omega.low`. `model.omega: null` removes it all."""
+    swept_key, range_field = key[:-1], key[-1]
+    if setting.value is None and key in design.random:
+        del design.random[key]
+    elif swept_key and range_field in _RANGE_FIELDS:
+        design.random.setdefault(swept_key, {})[range_field] = _trial_setting(setting, swept_key)
+    else:
+        raise InputError(
+            f"{setting.origin}: {setting.name} needs a range, as in "
+            f"{{low: 0.1, high: 1, log: false}}."
+        )
+
+
+def _trial_setting(setting: Setting, key: Key) -> Setting:
+    """Give a line of the sweep the key that it sets in a trial, if a sweep may vary that key."""
+    slot_at(key, setting.origin)  # raises for an unknown key
+    if key[0] not in _SWEEPABLE:
+        raise InputError(
+            f"{setting.origin}: all trials share {key[0]}. "
+            f"A sweep can vary {', '.join(_SWEEPABLE)}."
         )
     if key == ("seed",):
         raise InputError(f"{setting.origin}: list the seeds as sweep.seeds.")
     return replace(setting, key=key, swept=True)
 
 
-def _draw(key: Key, bounds: dict[str, Setting], seed: str) -> Setting:
-    """Draw with a generator of its own, so more samples or keys leave earlier draws alone."""
-    some, own = next(iter(bounds.values())), read_range(key, bounds)
-    share, low, top = random.Random(f"{seed} {some.name}").random(), own.low, own.high + own.whole
-    value = low * (top / low) ** share if own.log else low + (top - low) * share
-    return replace(some, value=str(own.rounded(value)))
+def _draw(key: Key, bounds: Bounds, seed: str) -> Setting:
+    """Draw a value. Each draw has its own generator, so more samples or keys change no other."""
+    setting, interval = _first_bound(bounds), read_range(key, bounds)
+    fraction = random.Random(f"{seed} {setting.name}").random()
+    low = interval.low
+    high = interval.high + 1 if interval.whole else interval.high  # integers are rounded down
+    value = low * (high / low) ** fraction if interval.log else low + (high - low) * fraction
+    return replace(setting, value=str(interval.rounded(value)))
 
 
-def read_range(key: Key, bounds: dict[str, Setting]) -> Range:
-    some = next(iter(bounds.values()))
-    if (kind := slot_at(key, some.origin).type) is Any:  # an option has the type of its bounds
-        kinds = {type(converted(bounds[end])) for end in ("low", "high") if end in bounds}
-        kind = kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
+def read_range(key: Key, bounds: Bounds) -> Range:
+    """Convert and check the `low`, `high` and `log` of a key."""
+    setting = _first_bound(bounds)
+    value_type = slot_at(key, setting.origin).type
+    if value_type is Any:  # an option has the type of its bounds
+        types = {type(converted(bounds[end])) for end in ("low", "high") if end in bounds}
+        if types <= {int, float}:
+            value_type = float if float in types else int
     has_ends = all(end in bounds and bounds[end].value for end in ("low", "high"))
-    if kind not in (int, float) or not has_ends:
-        raise InputError(f"{some.origin}: a range needs a numeric key, with low and high.")
+    if value_type not in (int, float) or not has_ends:
+        raise InputError(f"{setting.origin}: a range needs a numeric key, with low and high.")
     low, high = converted(bounds["low"]), converted(bounds["high"])
-    log = "log" in bounds and str(bounds["log"].value).lower()
-    if log not in (False, "true", "yes", "on", "false", "no", "off"):
-        raise InputError(f"{bounds['log'].origin}: log must be true or false, but is {log!r}.")
-    logarithmic = log in ("true", "yes", "on")
-    if low > high or (logarithmic and low <= 0):
+    log = "log" in bounds and _read_log(bounds["log"])
+    if low > high or (log and low <= 0):
         raise InputError(
-            f"{some.origin}: {some.name} needs low ≤ high, and low above 0 on a log scale."
+            f"{setting.origin}: {setting.name} needs low ≤ high, and low above 0 on a log scale."
         )
-    return Range(low, high, logarithmic, kind is int)
+    return Range(low, high, log, whole=value_type is int)
+
+
+def _read_log(setting: Setting) -> bool:
+    text = str(setting.value).lower()
+    if text not in ("true", "yes", "on", "false", "no", "off"):
+        raise InputError(f"{setting.origin}: log must be true or false, but is {text!r}.")
+    return text in ("true", "yes", "on")
+
+
+def _first_bound(bounds: Bounds) -> Setting:
+    """Pick the setting whose key and line stand for the whole range."""
+    return next(iter(bounds.values()))

@@ -1,1 +1,1 @@
-"""A trained model at work, with no Ray and no store."""
+"""Summarise new texts with a trained model's folder, without Ray or the store."""

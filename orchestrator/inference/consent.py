@@ -1,4 +1,4 @@
-"""What a model folder may do only with its user's consent, since anyone may have written it."""
+"""List what a model folder would do that needs `--trust-code`. Anyone may have written it."""
 
 import os
 import re
@@ -13,6 +13,7 @@ _INTERPOLATION = re.compile(r"(?<!\\)(\\\\)*\$\{")
 
 
 def refuse_untrusted(folder: Path, actions: Iterable[str]) -> None:
+    """Raise if there are any `actions`. Each completes the sentence "The folder would ..."."""
     if listed := "; and ".join(actions):
         raise InputError(
             f"{folder} would {listed}. If you trust the folder, pass --trust-code, or "
@@ -21,12 +22,13 @@ def refuse_untrusted(folder: Path, actions: Iterable[str]) -> None:
 
 
 def code_actions(files: Sequence[Path]) -> list[str]:
+    """Describe the running of the folder's code, if it has any."""
     names = ", ".join(map(str, files))
     return [f"run its code on this machine, so read that first: {names}"] if files else []
 
 
 def outside_actions(folder: Path, settings: SummarizerSettings, *, parses: bool) -> Iterator[str]:
-    """Say which addresses, paths outside the folder and environment variables it would use."""
+    """Describe each use of a server, an environment variable or a path outside the folder."""
     graph = settings.graph
     for value in settings.prompt, *settings.model_options.values(), *graph.options.values():
         if _INTERPOLATION.search(str(value)):

@@ -1,4 +1,4 @@
-"""The graph page of a source, with the nodes that each word of its summary attended to."""
+"""Render a source's graph, with the nodes that each word of its summary attended to."""
 
 from collections.abc import Sequence
 
@@ -19,25 +19,30 @@ def explanation_page(
     documents: Sequence[str],
     source: Source,
     summary: Summary,
-    growing: Sequence[str],
+    prefixes: Sequence[str],
     attention: np.ndarray,
 ) -> str:
     """Render the page.
 
-    `growing` is the summary after each subword, and `attention` is [subwords, model's nodes].
+    `prefixes` is the summary after each subword, and `attention` is [subwords, model's nodes].
     """
     labels = [node["label"] for node in graph.to_json()["nodes"]]
-    ids = list(range(len(labels)))
+    node_ids = list(range(len(labels)))
     if isinstance(graph, SemanticGraph):  # the model has no node that lacks subwords
         phrases = [node.phrases for node in graph.nodes]
-        ids = kept_nodes(graph, link_subwords(phrases, source.offsets, source.starts)).tolist()
+        node_ids = kept_nodes(graph, link_subwords(phrases, source.offsets, source.starts)).tolist()
 
-    owners, words = np.array([len(text.split()) for text in growing]), []
+    word_of_subword = np.array([len(prefix.split()) for prefix in prefixes])  # from 1
+    words = []
     for number, word in enumerate(summary.text.split(), start=1):
-        subwords = attention[owners == number]
-        shares = subwords.sum(axis=0) / max(len(subwords), 1)
-        best = np.argsort(-shares, kind="stable")[:SHOWN_NODES]
-        words.append((word, [(ids[n], labels[ids[n]], float(shares[n])) for n in best]))
+        subwords = attention[word_of_subword == number]
+        weights = subwords.sum(axis=0) / max(len(subwords), 1)
+        top = np.argsort(-weights, kind="stable")[:SHOWN_NODES]
+        words.append((word, [(node_ids[n], labels[node_ids[n]], float(weights[n])) for n in top]))
 
-    notices = str(summary.truncation or ""), EMPTY_GRAPH * summary.empty_graph
-    return any_page(graph, documents, None, words, " ".join(filter(None, notices)))
+    notices = []
+    if summary.truncation:
+        notices.append(str(summary.truncation))
+    if summary.empty_graph:
+        notices.append(EMPTY_GRAPH)
+    return any_page(graph, documents, None, words, " ".join(notices))

@@ -1,4 +1,4 @@
-"""`summarizer.json`: what, besides the weights, turns a text into a trial's summary of it."""
+"""`summarizer.json`: the settings that, with the weights, reproduce a trial's summaries."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -18,9 +18,10 @@ FRAME_MODEL = "frame-model"  # a neural frame parser's folder, within the model'
 
 @dataclass
 class SummarizerSettings:
-    """A user's code is named as `file.py:Name`, relative to the model's folder.
+    """How a model folder tokenizes a text, builds its graph and decodes.
 
-    The prompt, the parser's model and the options are stored with their interpolations.
+    A user's code is stored as `file.py:Name`, relative to the folder. The prompt, the parser's
+    model and the options are stored with their interpolations unresolved.
     """
 
     max_source_tokens: int
@@ -28,7 +29,7 @@ class SummarizerSettings:
     prompt: str
     graph: GraphSettings
     decode: DecodeSettings
-    graph_column: str | None = None  # that given graphs were read from
+    graph_column: str | None = None  # the column that given graphs were read from
     model_code: str | None = None
     model_options: dict[str, Any] = field(default_factory=dict)
     precision: str = "float32"  # of its training, and so of its decoding on a GPU
@@ -39,7 +40,9 @@ class SummarizerSettings:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        def placed(name: str | None) -> str | None:
+        """Read a folder's settings, make their paths absolute, and verify the checksums."""
+
+        def in_folder(name: str | None) -> str | None:
             return str(folder / name) if name and ":" in name else name
 
         if not (file := folder / SETTINGS_FILE).is_file():
@@ -48,12 +51,14 @@ class SummarizerSettings:
             fields = SUMMARIZER.upgraded(json.loads(file.read_bytes()), folder)
             graph = GraphSettings(**fields.pop("graph"))
             settings = cls(graph=graph, decode=DecodeSettings(**fields.pop("decode")), **fields)
-            graph.frame_model = graph.frame_model and str(folder / graph.frame_model)
-            graph.builder, settings.model_code = placed(graph.builder), placed(settings.model_code)
+            if graph.frame_model:
+                graph.frame_model = str(folder / graph.frame_model)
+            graph.builder = in_folder(graph.builder)
+            settings.model_code = in_folder(settings.model_code)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise incomplete(folder, f"{SETTINGS_FILE} is damaged ({error})") from None
-        way_out = f"If you changed it on purpose, take it from `checksums` in {SETTINGS_FILE}."
-        check_files(folder, settings.checksums, way_out)
+            raise incomplete_folder(folder, f"{SETTINGS_FILE} is damaged ({error})") from None
+        remedy = f"If you changed it on purpose, take it from `checksums` in {SETTINGS_FILE}."
+        check_files(folder, settings.checksums, remedy)
         return settings
 
     def code_files(self) -> list[Path]:
@@ -61,19 +66,19 @@ class SummarizerSettings:
         return [Path(name.rpartition(":")[0]) for name in names if ":" in name]
 
     def resolve_model(self, folder: Path) -> None:
-        """Work out the interpolations of the model's settings."""
-        written = {"prompt": self.prompt, "options": self.model_options}
-        model = experiment_with(str(folder / SETTINGS_FILE), model=written).model
+        """Resolve the interpolations of the model's settings."""
+        unresolved = {"prompt": self.prompt, "options": self.model_options}
+        model = experiment_with(str(folder / SETTINGS_FILE), model=unresolved).model
         self.prompt, self.model_options = model.prompt or "", model.options
 
     def resolve_graph(self, folder: Path) -> None:
-        """Work out the interpolations of the graph's settings."""
-        written = {"parser_model": self.graph.parser_model, "options": self.graph.options}
-        graph = experiment_with(str(folder / SETTINGS_FILE), graph=written).graph
+        """Resolve the interpolations of the graph's settings."""
+        unresolved = {"parser_model": self.graph.parser_model, "options": self.graph.options}
+        graph = experiment_with(str(folder / SETTINGS_FILE), graph=unresolved).graph
         self.graph.parser_model, self.graph.options = graph.parser_model, graph.options
 
 
-def incomplete(folder: Path, problem: object) -> InputError:
+def incomplete_folder(folder: Path, problem: object) -> InputError:
     return InputError(
         f"{folder} is not a whole model folder: {str(problem).rstrip('.')}. {RESTORE}"
     )

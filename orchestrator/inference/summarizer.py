@@ -1,10 +1,9 @@
-"""A trial's `model/` folder at work, with no Ray and no store."""
+"""Load a trial's `model/` folder and summarise texts with it."""
 
 import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import asdict
 from itertools import repeat
 from math import inf
@@ -17,16 +16,15 @@ from safetensors import SafetensorError
 from graphs.given import GraphError, read_graph
 from nets.data.examples import Encoded
 from nets.models.specs import MODELS
-from nets.settings import CPU_DECODING_TOKENS, ModelSettings
+from nets.settings import CPU_DECODING_TOKENS, DecodeSettings, ModelSettings
 from orchestrator.components.builders import AnyGraph
 from orchestrator.components.builders.alignment import aligned
 from orchestrator.components.system import Model, System, find_model
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError
 from orchestrator.inference.consent import code_actions, outside_actions, refuse_untrusted
-from orchestrator.inference.settings import SummarizerSettings, incomplete
-from orchestrator.inference.summary import EMPTY_GRAPH, Summary
-from orchestrator.inference.truncation import TruncationInfo, truncation_info
+from orchestrator.inference.settings import SummarizerSettings, incomplete_folder
+from orchestrator.inference.summary import EMPTY_GRAPH, Summary, TruncationInfo, truncation_info
 from orchestrator.stages.read import SHARD_EXAMPLES
 from orchestrator.store.model_checksums import check_manifest
 
@@ -36,7 +34,10 @@ if TYPE_CHECKING:
 
 
 class Summarizer:
-    """`Summarizer.load(folder).summarize(texts)`"""
+    """A trained model with its tokenizer and graph builder.
+
+    Use it as `Summarizer.load(folder).summarize(texts)`.
+    """
 
     def __init__(
         self, model: "Seq2Seq", tokenizer: "Tokenizer", settings: SummarizerSettings, system: System
@@ -50,45 +51,33 @@ class Summarizer:
         folder = Path(os.path.normpath(Path(path).expanduser().absolute()))
         settings = SummarizerSettings.read(folder)
         check_manifest(folder)
+        parses = _parses_text(folder, settings)
         if not trust_code:
-            outside = outside_actions(folder, settings, parses=_parses(folder, settings))
+            outside = outside_actions(folder, settings, parses=parses)
             refuse_untrusted(folder, [*code_actions(settings.code_files()), *outside])
-        from nets.data.tokenizer import Tokenizer
         from nets.devices import best_device
-        from nets.models.folder import load_model
 
         settings.resolve_model(folder)
-        network, options = None, settings.model_options
+        user_model = None
         if settings.model_code:
-            network = find_model(ModelSettings(settings.model_code, options=options))
-        try:
-            with network.guard("as it was loaded") if network else nullcontext():
-                model = load_model(
-                    folder, *(network.subclass(), network.options) if network else ()
-                )
-            tokenizer = Tokenizer(folder)
-        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
-            raise incomplete(folder, error) from None
-        if _parses(folder, settings):
+            options = settings.model_options
+            user_model = find_model(ModelSettings(settings.model_code, options=options))
+        model, tokenizer = _load_weights_and_tokenizer(folder, user_model)
+        if parses:
             settings.resolve_graph(folder)
-        system = System.of(network or Model(model.architecture.settings.kind, {}), settings.graph)
+        kind = model.architecture.settings.kind
+        system = System.of(user_model or Model(kind, {}), settings.graph)
         if system.reads_references:
             raise InputError(
                 f"{folder} is a positive control: its graph is made from the reference, so it "
                 "cannot summarise a new text. Use another trial's model."
             )
-        decoding = asdict(settings.decode) | decode
-        settings.decode = experiment_with("Summarizer.load", decode=decoding).decode
-        if (longest := model.longest_summary) and settings.decode.max_length > longest:
-            raise InputError(
-                f"Summarizer.load: decode.max_length is {settings.decode.max_length}, but this "
-                f"model writes {longest} tokens at most."
-            )
+        settings.decode = _decode_settings(asdict(settings.decode) | decode, model.longest_summary)
         return cls(model.to(best_device()), tokenizer, settings, system)
 
     @property
     def graph_column(self) -> str | None:
-        """Name the column that its graphs came from, if it must be given them."""
+        """The column that training read graphs from, if this model needs given graphs."""
         return self._settings.graph_column
 
     def summarize(
@@ -100,10 +89,11 @@ class Summarizer:
         """
         summaries = list(self.stream(texts, graphs))
         if empty := [n for n, summary in enumerate(summaries, start=1) if summary.empty_graph]:
-            count = f"{len(empty):,} of {len(summaries):,} graphs are empty, first of text"
-            warnings.warn(
-                f"{count} {empty[0]}. " * (len(summaries) > 1) + EMPTY_GRAPH, stacklevel=2
-            )
+            message = EMPTY_GRAPH
+            if len(summaries) > 1:
+                count = f"{len(empty):,} of {len(summaries):,}"
+                message = f"{count} graphs are empty, first of text {empty[0]}. {message}"
+            warnings.warn(message, stacklevel=2)
         return [summary.text for summary in summaries]
 
     def stream(
@@ -127,37 +117,37 @@ class Summarizer:
     def summary_and_page(
         self, texts: str | Sequence[str], graph: Any = None
     ) -> tuple[Summary, str]:
-        """Do as `explain` does, with fields in place of the warning."""
+        """Like `explain`, but return a `Summary` and give no warning."""
         from nets.generation.attention_maps import node_attention
         from orchestrator.inference.explanation import explanation_page
 
-        documents = _cluster(texts)
-        example, source, graph = self._encoded(documents, graph, 1)
+        documents = _as_documents(texts)
+        example, source, graph = self._encode(documents, graph, 1)
         if graph is None:
             raise InputError("This model has no graph, so there are no nodes to show.")
         (ids,) = self._generate([example])
         summary = self._summary(ids, example, truncation_info(documents, source))
-        growing = [self._tokenizer.summary(ids[:end]) for end in range(1, len(ids) + 1)]
+        prefixes = [self._tokenizer.summary(ids[:end]) for end in range(1, len(ids) + 1)]
         attention = node_attention(self._model, example, ids)
-        return summary, explanation_page(graph, documents, source, summary, growing, attention)
+        return summary, explanation_page(graph, documents, source, summary, prefixes, attention)
 
     def truncation(self, texts: str | Sequence[str]) -> TruncationInfo | None:
         """Measure how much of a text or cluster the model reads, if that is not all."""
-        documents = _cluster(texts)
-        return truncation_info(documents, self._source(documents))
+        documents = _as_documents(texts)
+        return truncation_info(documents, self._tokenize(documents))
 
     def _batches(
         self, texts: Iterable[str | Sequence[str]], graphs: Iterable[Any] | None
     ) -> Iterator[list[tuple[Encoded, TruncationInfo | None]]]:
-        """Encode consecutive texts, as many as are decoded at once, and keep none of the text."""
+        """Encode consecutive texts into batches that fit the budget of padded tokens."""
         is_on_cpu = self._model.decoder.embedding.device.type == "cpu"
         budget = self._settings.decode.batch_tokens or (CPU_DECODING_TOKENS if is_on_cpu else inf)
-        given = repeat(None) if graphs is None else graphs
-        clusters = zip(map(_cluster, texts), given, strict=graphs is not None)
+        given_graphs = repeat(None) if graphs is None else graphs
+        clusters = zip(map(_as_documents, texts), given_graphs, strict=graphs is not None)
         batch: list[tuple[Encoded, TruncationInfo | None]] = []
         longest = 0
         for number, (documents, graph) in enumerate(clusters, start=1):
-            example, source, _ = self._encoded(documents, graph, number)
+            example, source, _ = self._encode(documents, graph, number)
             longest = max(longest, len(source.ids))
             if batch and (len(batch) == SHARD_EXAMPLES or (len(batch) + 1) * longest > budget):
                 yield batch
@@ -178,39 +168,71 @@ class Summarizer:
         with self._guard("in decoding"):
             return generate(self._model, examples, self._settings.decode, self._settings.precision)
 
-    def _source(self, texts: Sequence[str]) -> "Source":
+    def _tokenize(self, texts: Sequence[str]) -> "Source":
         settings, even = self._settings, self._settings.truncation == "even"
         return self._tokenizer.source(texts, settings.max_source_tokens, settings.prompt, even=even)
 
-    def _encoded(
+    def _encode(
         self, texts: Sequence[str], given: Any, number: int
     ) -> tuple[Encoded, "Source", AnyGraph | None]:
-        source, builder, graph = self._source(texts), self._builder, None
-        if (given is None) == bool(builder and builder.reads_column):
+        """Tokenize a cluster and build its graph. Errors refer to it by `number`."""
+        source, builder, graph = self._tokenize(texts), self._builder, None
+        needs_given = builder is not None and builder.reads_column
+        if needs_given and given is None:
             raise InputError(
                 "This model was trained on given graphs, so it needs one for each text, as "
                 "`graphs`."
-                if given is None
-                else "This model was not trained on given graphs. Leave them out."
             )
-        try:
-            given = None if given is None else read_graph(given, texts)
-        except GraphError as error:
-            raise InputError(f"The given graph of text {number} is wrong: {error}.") from None
+        if given is not None:
+            if not needs_given:
+                raise InputError("This model was not trained on given graphs. Leave them out.")
+            try:
+                given = read_graph(given, texts)
+            except GraphError as error:
+                raise InputError(f"The given graph of text {number} is wrong: {error}.") from None
         if builder:
             graph = builder.graph_of(builder.parse(texts, source.cuts), str(number), given)
         arrays = aligned(graph, source) if graph else None
-        return Encoded(source.ids, source.ids[:0], arrays), source, graph
+        no_target = source.ids[:0]
+        return Encoded(source.ids, no_target, arrays), source, graph
 
 
-def _parses(folder: Path, settings: SummarizerSettings) -> bool:
-    """Tell whether the model builds a graph from the text, without the seconds of loading it."""
+def _load_weights_and_tokenizer(
+    folder: Path, user_model: Model | None
+) -> tuple["Seq2Seq", "Tokenizer"]:
+    from nets.data.tokenizer import Tokenizer
+    from nets.models.folder import load_model
+
+    try:
+        if user_model:
+            with user_model.guard("as it was loaded"):
+                model = load_model(folder, user_model.subclass(), user_model.options)
+        else:
+            model = load_model(folder)
+        return model, Tokenizer(folder)
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise incomplete_folder(folder, error) from None
+
+
+def _decode_settings(values: dict[str, Any], longest_summary: int | None) -> DecodeSettings:
+    """Validate decoding settings against the schema and the model's longest output."""
+    decode = experiment_with("Summarizer.load", decode=values).decode
+    if longest_summary and decode.max_length > longest_summary:
+        raise InputError(
+            f"Summarizer.load: decode.max_length is {decode.max_length}, but this "
+            f"model writes {longest_summary} tokens at most."
+        )
+    return decode
+
+
+def _parses_text(folder: Path, settings: SummarizerSettings) -> bool:
+    """Tell whether the model builds its graph from the text, without loading the model."""
     try:
         kind = json.loads((folder / "model.json").read_bytes())["settings"]["kind"]
         return bool(MODELS[kind].builder) and settings.graph.builder != "given"
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise incomplete(folder, f"model.json cannot be read ({error})") from None
+        raise incomplete_folder(folder, f"model.json cannot be read ({error})") from None
 
 
-def _cluster(texts: str | Sequence[str]) -> list[str]:
+def _as_documents(texts: str | Sequence[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)

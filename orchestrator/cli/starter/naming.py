@@ -1,4 +1,4 @@
-"""A name for a new experiment, under which it shares its folder with no other."""
+"""Name a new experiment so that it shares its results folder with no other."""
 
 import os
 import re
@@ -16,22 +16,25 @@ from orchestrator.store.fingerprints import fingerprint
 
 def experiment_name(location: str, file: Path) -> str:
     """Name the experiment that is to be written to `file` after its corpus."""
-    whole = location if "://" in location else os.path.abspath(os.path.expanduser(location))  # noqa: PTH100, PTH111
-    *_, folder, last = "", "", *re.findall(r"[^:/]+", whole.partition("?")[0])
-    name = _plain(names.bare(last))
+    if "://" not in location:
+        location = os.path.abspath(os.path.expanduser(location))  # noqa: PTH100, PTH111
+    without_query = location.partition("?")[0]
+    parts = ["", "", *re.findall(r"[^:/]+", without_query)]  # padded for `reuters://`
+    folder, last = parts[-2:]
+    name = _folder_safe(names.bare(last))
     if names.label(last, by_folder_only=False):  # `train.csv` could be any corpus
-        name = f"{_plain(folder)}-{fingerprint(whole.partition('?')[0])[:4]}"
-    taken = {other.casefold() for other in _taken(whole, file)}
+        name = f"{_folder_safe(folder)}-{fingerprint(without_query)[:4]}"
+    taken = {other.casefold() for other in _taken_names(location, file)}
     choices = (f"{name}-{number}" if number > 1 else name for number in count(1))
     return next(choice for choice in choices if choice.casefold() not in taken)
 
 
-def _plain(text: str) -> str:
+def _folder_safe(text: str) -> str:
     name = re.sub(r"[^\w.-]+", "-", text).strip(".-")[:60]
     return name if name and name.lower() not in RESERVED_NAMES else "corpus"
 
 
-def _taken(corpus: str, file: Path) -> Iterator[str]:
+def _taken_names(corpus: str, file: Path) -> Iterator[str]:
     """Yield the names of the experiments beside `file`, and of stored ones on other corpora."""
     for other in file.parent.glob("*.y*ml"):
         with suppress(InputError):  # it is some other kind of YAML

@@ -1,4 +1,4 @@
-"""A first experiment file: graph, no graph and the controls, sized to a corpus and a machine."""
+"""Render a first experiment file: graph, no graph and the controls, sizes to the corpus."""
 
 import os
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ import yaml
 
 from orchestrator.cli.starter.naming import experiment_name
 from orchestrator.cli.starter.sizing import Budget, budget, sample_size
-from orchestrator.config.data import DataSettings, TestSource
+from orchestrator.config.data import DataSettings, Source, TestSource
 from orchestrator.config.shown import flattened
 from orchestrator.data.corpus import Corpus
 from orchestrator.data.splits import Splits
@@ -25,81 +25,92 @@ _REUTERS = Budget(128, 32, 16, 30, 2, {"train": 480, "validation": 64, "test": 2
 
 @dataclass(frozen=True)
 class Starter:
+    """A drafted experiment file."""
+
     text: str
     budget: Budget
     warnings: list[str]
 
 
 def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
-    """Draft an experiment, on Reuters headlines if there is no data, with paths from `file`."""
+    """Draft an experiment with paths relative to `file`. Without data, it uses Reuters."""
     if data is None:
-        splits = {name: {"sample": size} for name, size in _REUTERS.limits.items()}
+        samples = {name: {"sample": size} for name, size in _REUTERS.limits.items()}
         name = experiment_name("reuters://", file)
-        text = _rendered(name=name, data={"root": "reuters://"} | splits, budget=_REUTERS)
+        text = _render(name=name, data={"root": "reuters://"} | samples, budget=_REUTERS)
         return Starter(text, _REUTERS, [])
 
-    splits_of = Splits()
-    held = splits_of.within(data.train.completed_by(data))
-    if "duc2004" in held:  # the Gigaword release
+    splits = Splits()
+    corpus_splits = splits.within(data.train.completed_by(data))
+    if "duc2004" in corpus_splits:  # the Gigaword release
         duc = TestSource(path=data.train.path, split="duc2004", protocol="duc2004")
         data = replace(data, test=TestSource(protocol="gigaword"), tests={"duc2004": duc})
-    corpora = splits_of.of(data)
+    corpora = splits.of(data)
     surveys = {
         name: survey(
             corpus, references=name in ("train", "validation"), at_most=sample_size(machine)
         )
         for name, corpus in corpora.items()
     }
-    sized = budget(surveys, machine)
-    train = surveys["train"]
-    text = _rendered(
+    sizes = budget(surveys, machine)
+    train, test_part = surveys["train"], corpora["test"].part
+    text = _render(
         name=experiment_name(data.train.path[0], file),
-        data=_keys(data, corpora, sized, file.parent),
-        budget=sized,
+        data=_data_section(data, corpora, sizes, file.parent),
+        budget=sizes,
         machine=machine,
-        counts=", ".join(_counts(surveys, sample_size(machine))),
-        holdout=corpora["test"].part and corpora["test"].part.holdout,
+        counts=", ".join(_example_counts(surveys, sample_size(machine))),
+        holdout=test_part.holdout if test_part else None,
         median=train.sources.percentile(50),
-        sources_cut=train.sources.over(sized.source_tokens),
-        summaries_cut=train.summaries.over(sized.target_tokens),
+        sources_cut=train.sources.over(sizes.source_tokens),
+        summaries_cut=train.summaries.over(sizes.target_tokens),
         clusters=max(train.documents) > 1,
     )
-    notes = {note: None for own in surveys.values() for note in own.tally.told()}
-    doubts = warnings({name: own.counted() for name, own in surveys.items()})
-    return Starter(text, sized, [*doubts, *notes])
+    notes = dict.fromkeys(
+        note for split_survey in surveys.values() for note in split_survey.tally.told()
+    )
+    data_warnings = warnings(
+        {name: split_survey.counted() for name, split_survey in surveys.items()}
+    )
+    return Starter(text, sizes, [*data_warnings, *notes])
 
 
-def _keys(
-    data: DataSettings, corpora: dict[str, Corpus], sized: Budget, folder: Path
+def _data_section(
+    data: DataSettings, corpora: dict[str, Corpus], sizes: Budget, folder: Path
 ) -> dict[str, Any]:
-    """Build what stands under `data`, less the lengths."""
+    """Build the keys under `data`, except for the lengths."""
     keys: dict[str, Any] = {}
-    train = corpora["train"]
-    if rooted := bool(train.files) and not data.train.split:
+    has_root = bool(corpora["train"].files) and not data.train.split
+    if has_root:
         keys["root"] = _relative(data.train.path[0], folder)
-    for name in corpora:
-        implied = TestSource(path=data.train.path, split=corpora[name].files)
-        short = name.removeprefix("tests.")
-        source = data.tests.get(short, implied) if "." in name else getattr(data, name)
-        own = {
-            "path": ["." if rooted else _relative(path, folder) for path in source.path],
+    for name, corpus in corpora.items():
+        short_name = name.removeprefix("tests.")
+        if name.startswith("tests."):
+            implied = TestSource(path=data.train.path, split=corpus.files)
+            source: Source = data.tests.get(short_name, implied)
+            section = keys.setdefault("tests", {})
+        else:
+            source, section = getattr(data, name), keys
+        protocol = source.protocol if isinstance(source, TestSource) else "default"
+        split_keys = {
+            "path": ["." if has_root else _relative(path, folder) for path in source.path],
             "references": [_relative(path, folder) for path in source.references],
             "split": source.split,
-            "protocol": getattr(source, "protocol", "default").replace("default", ""),
-            "sample": sized.limits.get(name, source.sample),
+            "protocol": None if protocol == "default" else protocol,
+            "sample": sizes.limits.get(name, source.sample),
             "limit": source.limit,
         }
-        if rooted and name == "train":
-            del own["path"]
-        holder = keys.setdefault("tests", {}) if "." in name else keys
-        holder[short] = {key: value for key, value in own.items() if value}
+        if has_root and name == "train":
+            del split_keys["path"]
+        section[short_name] = {key: value for key, value in split_keys.items() if value}
     keys |= flattened(asdict(data.reading()))
     return {key: value for key, value in keys.items() if value}
 
 
-def _counts(surveys: dict[str, Survey], at_most: int) -> Iterator[str]:
-    for name, own in surveys.items():
-        yield f"{name} {own.count:,}{' or more' * (own.count == at_most)}"
+def _example_counts(surveys: dict[str, Survey], at_most: int) -> Iterator[str]:
+    for name, split_survey in surveys.items():
+        suffix = " or more" if split_survey.count == at_most else ""
+        yield f"{name} {split_survey.count:,}{suffix}"
 
 
 def _relative(location: str, folder: Path) -> str:
@@ -110,7 +121,7 @@ def _relative(location: str, folder: Path) -> str:
     return os.path.abspath(location) if path.startswith("../../") else path  # noqa: PTH100
 
 
-def _rendered(**values: Any) -> str:
+def _render(**values: Any) -> str:
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     environment.filters["yaml"] = _yaml
     template = resources.files(__package__).joinpath("template.txt").read_text(encoding="utf-8")
@@ -120,14 +131,15 @@ def _rendered(**values: Any) -> str:
 def _yaml(value: Any) -> str:
     """Write a value on one line, and safe from interpolation."""
 
-    def written(item: Any) -> Any:
+    def simplified(item: Any) -> Any:
         if isinstance(item, dict):
-            return {key: written(inner) for key, inner in item.items()}
+            return {key: simplified(inner) for key, inner in item.items()}
         if isinstance(item, list):
-            return written(item[0]) if len(item) == 1 else list(map(written, item))
+            return simplified(item[0]) if len(item) == 1 else list(map(simplified, item))
         return item.replace("${", "\\${") if isinstance(item, str) else item
 
     if isinstance(value, dict) and list(value) == ["path"]:
         value = value["path"]
     options: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": 1 << 30}
-    return yaml.safe_dump([written(value)], default_flow_style=True, **options).strip()[1:-1]
+    # Dumped inside a list, whose brackets are then cut, so that a scalar gets no `...` line.
+    return yaml.safe_dump([simplified(value)], default_flow_style=True, **options).strip()[1:-1]
