@@ -194,9 +194,8 @@ class _Flattener:
                 for merged in reversed(bases):
                     yield from self.settings(key, merged, child_key, depth + 1)
             else:
-                names = (
-                    [child_key.value] if key in USER_NAMED_SECTIONS else child_key.value.split(".")
-                )
+                name = child_key.value
+                names = [name] if key in USER_NAMED_SECTIONS else name.split(".")
                 yield from self.settings((*key, *names), child, child_key, depth + 1)
 
     def _value(self, node: yaml.Node, depth: int) -> Any:

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 import typer.main
@@ -18,6 +19,7 @@ from tests.orchestrator.studies import command, run_here
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PROGRAM = typer.main.get_command(app)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -30,6 +32,10 @@ def write_files(page):
     for _, text in blocks(page):
         if named := re.match(r"# (\w+\.(?:py|yaml))\n", text):
             Path(named[1]).write_text(text)
+
+
+def rows(file):
+    return [json.loads(line) for line in Path(file).read_text().splitlines()]
 
 
 def commands(page):
@@ -49,19 +55,22 @@ def test_links_lead_to_files_and_headings(page):
         assert file.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings
+            ]
 
 
 @each_page
 def test_commands_and_their_options_exist(page):
     inline = re.findall(r"`(bassline [^`\n]+)`", page.read_text())
-    for line in [part.strip() for own in commands(page) for part in own.split(" | ")] + inline:
+    piped = [part.strip() for line in commands(page) for part in line.split(" | ")]
+    for line in piped + inline:
         if line.startswith("bassline ") and "--help" not in line:
-            words, own = shlex.split(line, comments=True)[1:], typer.main.get_command(app)
-            while words and hasattr(own, "commands"):
-                own = own.commands[words.pop(0)]
-            known = {name for param in own.params for name in param.opts + param.secondary_opts}
-            assert {word for word in words if word.startswith("--")} <= known, line
+            words, called = shlex.split(line, comments=True)[1:], PROGRAM
+            while words and hasattr(called, "commands"):
+                called = called.commands[words.pop(0)]
+            flags = {name for param in called.params for name in param.opts + param.secondary_opts}
+            assert {word for word in words if word.startswith("--")} <= flags, line
 
 
 @pytest.mark.parametrize(
@@ -90,7 +99,12 @@ def test_the_components_that_the_manual_shows_run(experiment, tmp_path, monkeypa
     run_here(experiment(), *keys, "evaluate.metrics=[rouge, 'brevity.py:words']")
     (lazy,) = load_results("runs/tiny").dropna(subset="model.kind").to_dict("records")
     assert (lazy["status"], lazy["model.options.steps"]) == ("done", 3)
-    assert lazy["words"] >= 0
+    summaries = {row["id"]: row["summary"] for row in rows(f"{lazy['path']}/predictions.jsonl")}
+    ratios = [
+        len(summaries[row["id"]].split()) / len(row["summaries"][0].split())
+        for row in rows("corpus/test.jsonl")
+    ]
+    assert all(ratios) and lazy["words"] == pytest.approx(fmean(ratios))
 
 
 def test_the_tutorial_ends_in_a_verdict(backbones, empty_database, tmp_path, monkeypatch):
@@ -114,7 +128,7 @@ def test_the_tutorial_ends_in_a_verdict(backbones, empty_database, tmp_path, mon
                 subprocess.run(line.replace("python", sys.executable), shell=True, check=True)
     results = json.loads(Path("runs/study/results.json").read_text())
     assert results["complete"]
-    assert {(own["variant"], own["against"], own["seeds"]) for own in results["comparisons"]} >= {
+    assert {(row["variant"], row["against"], row["seeds"]) for row in results["comparisons"]} >= {
         ("graph", "no-graph", 3),
         ("graph", "random-nodes", 3),
         ("positive", "no-graph", 3),

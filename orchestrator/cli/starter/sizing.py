@@ -57,14 +57,11 @@ def budget(surveys: dict[str, Survey], machine: Machine) -> Budget:
         allowed = dict.fromkeys(counts, 2000) | {"train": _MAX_STEPS * batch, "validation": 500}
         return Budget(source, target, batch, steps_for(batch), 5, _limits(counts, allowed), None)
 
-    mean_source, mean_target = (
-        _mean_truncated(train.sources, source),
-        _mean_truncated(train.summaries, target),
-    )
+    mean_source = _mean_truncated(train.sources, source)
+    mean_target = _mean_truncated(train.summaries, target)
     # Each cost is in seconds for one example.
-    train_cost = (
-        _TRAIN_TOKEN * (mean_source + mean_target) / machine.speed / (2 if machine.bf16 else 1)
-    )
+    bf16_speedup = 2 if machine.bf16 else 1
+    train_cost = _TRAIN_TOKEN * (mean_source + mean_target) / machine.speed / bf16_speedup
     beam = 2
     decode_cost = (_ENCODE_TOKEN * mean_source + _DECODE_TOKEN * beam * mean_target) / machine.speed
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 
 class Item(NamedTuple):
-    number: int  # its place in the test set
+    number: int  # its position in the test set
     text: str
 
     @property
@@ -19,18 +19,20 @@ class Item(NamedTuple):
 
 
 MARKERS = {
-    "stops": lambda own: " ".join(f"{sentence}." for sentence in own),
+    "stops": lambda sentences: " ".join(f"{sentence}." for sentence in sentences),
     "presumm": "<q>".join,
-    "opennmt": lambda own: " ".join(f"<t> {sentence} . </t>" for sentence in own),
-    "pointer-generator": lambda own: " ".join(f"<s> {sentence} </s>" for sentence in own),
-    "pegasus": lambda own: "<n>".join(f"{sentence} ." for sentence in own),
+    "opennmt": lambda sentences: " ".join(f"<t> {sentence} . </t>" for sentence in sentences),
+    "pointer-generator": lambda sentences: " ".join(
+        f"<s> {sentence} </s>" for sentence in sentences
+    ),
+    "pegasus": lambda sentences: "<n>".join(f"{sentence} ." for sentence in sentences),
     "prophetnet": " [X_SEP] ".join,
-    "bart": lambda own: f"</s><s>{'. '.join(own)}.</s><pad><pad>",
-    "t5": lambda own: f"<pad> {'. '.join(own)}.</s>",
-    "bert": lambda own: f"[CLS] {' . '.join(own)} . [SEP] [PAD]",
-    "chat": lambda own: f"{'. '.join(own)}.<|eot_id|>",
-    "escaped": lambda own: ".\\n".join(own) + ".",  # where a text must fit on one line
-    "bpe": lambda own: " . ".join(own).replace("ferr", "fer@@ r") + " .",
+    "bart": lambda sentences: f"</s><s>{'. '.join(sentences)}.</s><pad><pad>",
+    "t5": lambda sentences: f"<pad> {'. '.join(sentences)}.</s>",
+    "bert": lambda sentences: f"[CLS] {' . '.join(sentences)} . [SEP] [PAD]",
+    "chat": lambda sentences: f"{'. '.join(sentences)}.<|eot_id|>",
+    "escaped": lambda sentences: ".\\n".join(sentences) + ".",  # where a text must fit on one line
+    "bpe": lambda sentences: " . ".join(sentences).replace("ferr", "fer@@ r") + " .",
     "line breaks": "\n".join,  # where it need not
 }
 
@@ -42,11 +44,11 @@ def text(name, content):
 
 
 def lines(name, form, items, end="\n"):
-    return text(name, "".join(form.format(own.text, n=own.number) + end for own in items))
+    return text(name, "".join(form.format(item.text, n=item.number) + end for item in items))
 
 
 def jsonl(name, record, items):
-    return text(name, "".join(json.dumps(record(own)) + "\n" for own in items))
+    return text(name, "".join(json.dumps(record(item)) + "\n" for item in items))
 
 
 def as_json(name, value):
@@ -65,8 +67,8 @@ def frame(name, columns, method, **options):
 
 
 def folder(name, form, items):
-    for own in items:
-        text(f"{name}/{form.format(own.number)}", own.text)
+    for item in items:
+        text(f"{name}/{form.format(item.number)}", item.text)
     return name
 
 
@@ -84,76 +86,96 @@ def paired(items):
 
 
 def texts(items):
-    return [own.text for own in items]
+    return [item.text for item in items]
 
 
-def reply(own):
-    body = {"choices": [{"message": {"role": "assistant", "content": own.text}}]}
-    return {"id": f"batch-{own.number}", "custom_id": own.id, "response": {"body": body}}
+def reply(item):
+    body = {"choices": [{"message": {"role": "assistant", "content": item.text}}]}
+    return {"id": f"batch-{item.number}", "custom_id": item.id, "response": {"body": body}}
 
 
-def chat(own):
-    return [{"role": "user", "content": "A source."}, {"role": "assistant", "content": own.text}]
+def chat(item):
+    return [{"role": "user", "content": "A source."}, {"role": "assistant", "content": item.text}]
 
 
 FAIRSEQ = "S-{n}\ta source\nT-{n}\ta target\nH-{n}\t-0.5\t7 8\nD-{n}\t-0.5\t{}\nP-{n}\t-0.1"
 
-# By what tells a row's place: its order, a number of its own, or an id. Names that start with
-# "lines" cannot hold a line break.
+# Grouped by what identifies a row: its order, a row number, or an id. Layouts whose names start
+# with "lines" cannot hold a line break.
 PREDICTIONS = {
     "order": {
-        "lines": lambda own: lines("p.txt", "{}", own),
-        "lines, Windows, packed": lambda own: zipped(lines("p.hypo", "{}", own, "\r\n")),
-        "lines, scored": lambda own: lines("p.txt", "-0.25\t{}", own),
-        "array": lambda own: as_json("p.json", texts(own)),
-        "column": lambda own: as_json("p.json", {"model": "m", "predictions": texts(own)}),
-        "pipeline": lambda own: as_json("p.json", [[{"summary_text": t}] for t in texts(own)]),
-        "chat pipeline": lambda own: as_json("p.json", [{"generated_text": chat(o)} for o in own]),
-        "GEM": lambda own: as_json("p.json", {"values": [{"generated": t} for t in texts(own)]}),
-        "LLaMA-Factory": lambda own: jsonl(
-            "p.txt", lambda o: {"prompt": "Sum it all up.", "predict": o.text, "label": "x"}, own
+        "lines": lambda items: lines("p.txt", "{}", items),
+        "lines, Windows, packed": lambda items: zipped(lines("p.hypo", "{}", items, "\r\n")),
+        "lines, scored": lambda items: lines("p.txt", "-0.25\t{}", items),
+        "array": lambda items: as_json("p.json", texts(items)),
+        "column": lambda items: as_json("p.json", {"model": "m", "predictions": texts(items)}),
+        "pipeline": lambda items: as_json("p.json", [[{"summary_text": t}] for t in texts(items)]),
+        "chat pipeline": lambda items: as_json(
+            "p.json", [{"generated_text": chat(item)} for item in items]
         ),
-        "beside": lambda own: jsonl("p.jsonl", lambda o: {"summary": "x", "Pred": o.text}, own),
-        "pandas CSV": lambda own: frame("p.csv", {"Generated Text": texts(own)}, "to_csv"),
-        "pandas JSON": lambda own: frame("p.json", {"prediction": texts(own)}, "to_json"),
-        "PEGASUS": lambda own: lines("p.txt", "-----:{n}\n{}", own),
+        "GEM": lambda items: as_json(
+            "p.json", {"values": [{"generated": t} for t in texts(items)]}
+        ),
+        "LLaMA-Factory": lambda items: jsonl(
+            "p.txt",
+            lambda item: {"prompt": "Sum it all up.", "predict": item.text, "label": "x"},
+            items,
+        ),
+        "beside": lambda items: jsonl(
+            "p.jsonl", lambda item: {"summary": "x", "Pred": item.text}, items
+        ),
+        "pandas CSV": lambda items: frame("p.csv", {"Generated Text": texts(items)}, "to_csv"),
+        "pandas JSON": lambda items: frame("p.json", {"prediction": texts(items)}, "to_json"),
+        "PEGASUS": lambda items: lines("p.txt", "-----:{n}\n{}", items),
     },
     "number": {
-        "lines, fairseq": lambda own: lines("p.log", FAIRSEQ, own),
-        "lines, n-best": lambda own: lines("p.txt", "H-{n}\t-0.1\t{}\nH-{n}\t-0.9\tworse", own),
-        "lines, Marian": lambda own: lines("p.txt", "{n} ||| {} ||| F0= -3.2 ||| -1.6", own),
-        "lines, OpenNMT": lambda own: lines("p.txt", "PRED {n}: {}\nPRED SCORE: -1.5", own),
+        "lines, fairseq": lambda items: lines("p.log", FAIRSEQ, items),
+        "lines, n-best": lambda items: lines("p.txt", "H-{n}\t-0.1\t{}\nH-{n}\t-0.9\tworse", items),
+        "lines, Marian": lambda items: lines("p.txt", "{n} ||| {} ||| F0= -3.2 ||| -1.6", items),
+        "lines, OpenNMT": lambda items: lines("p.txt", "PRED {n}: {}\nPRED SCORE: -1.5", items),
     },
     "id": {
-        "JSON Lines": lambda own: jsonl("p.jsonl", lambda o: {"ID": o.id, "output": o.text}, own),
-        "summarize": lambda own: as_json(
-            "p.json", {"summaries": [{"id": o.id, "summary": o.text} for o in own]}
+        "JSON Lines": lambda items: jsonl(
+            "p.jsonl", lambda item: {"ID": item.id, "output": item.text}, items
         ),
-        "SCROLLS": lambda own: as_json("p.json", {o.id: o.text for o in own}),
-        "batch API": lambda own: jsonl("p.jsonl", reply, own),
-        "TSV": lambda own: table("p.tsv", ["gem_id", "hyp"], lambda o: [o.id, o.text], own, "\t"),
-        "Parquet": lambda own: frame(
-            "p.parquet", {"doc_id": [o.id for o in own], "decoded": texts(own)}, "to_parquet"
+        "summarize": lambda items: as_json(
+            "p.json", {"summaries": [{"id": item.id, "summary": item.text} for item in items]}
         ),
-        "lines, with ids": lambda own: lines("p.txt", "doc-{n}\t-0.5\t{}", own),
-        "folder": lambda own: folder("p", "doc-{}.txt", own),
+        "SCROLLS": lambda items: as_json("p.json", {item.id: item.text for item in items}),
+        "batch API": lambda items: jsonl("p.jsonl", reply, items),
+        "TSV": lambda items: table(
+            "p.tsv", ["gem_id", "hyp"], lambda item: [item.id, item.text], items, "\t"
+        ),
+        "Parquet": lambda items: frame(
+            "p.parquet",
+            {"doc_id": [item.id for item in items], "decoded": texts(items)},
+            "to_parquet",
+        ),
+        "lines, with ids": lambda items: lines("p.txt", "doc-{n}\t-0.5\t{}", items),
+        "folder": lambda items: folder("p", "doc-{}.txt", items),
     },
 }
 REFERENCES = {
     "order": {
-        "lines": lambda own: lines("r.txt", "{}", own),
+        "lines": lambda items: lines("r.txt", "{}", items),
         "lines, a corpus": paired,
-        "lines, its sources": lambda own: paired(own) + "/test.source",
-        "array": lambda own: as_json("r.json", [[each] for each in texts(own)]),
-        "chat": lambda own: jsonl("r.jsonl", lambda o: {"messages": chat(o)}, own),
-        "pandas JSON": lambda own: frame("r.json", {"text": "a", "summary": texts(own)}, "to_json"),
-    },
-    "number": {"lines, fairseq": lambda own: lines("r.log", "T-{n}\t{}\nH-{n}\t-0.5\tx", own)},
-    "id": {
-        "JSON Lines": lambda own: jsonl(
-            "r.jsonl", lambda o: {"article_id": o.id, "article": "a", "highlights": o.text}, own
+        "lines, its sources": lambda items: paired(items) + "/test.source",
+        "array": lambda items: as_json("r.json", [[t] for t in texts(items)]),
+        "chat": lambda items: jsonl("r.jsonl", lambda item: {"messages": chat(item)}, items),
+        "pandas JSON": lambda items: frame(
+            "r.json", {"text": "a", "summary": texts(items)}, "to_json"
         ),
-        "CSV": lambda own: table("r.csv", ["Gold", "Id"], lambda o: [o.text, o.id], own, ";"),
-        "folder": lambda own: folder("r", "doc-{}.txt", own),
+    },
+    "number": {"lines, fairseq": lambda items: lines("r.log", "T-{n}\t{}\nH-{n}\t-0.5\tx", items)},
+    "id": {
+        "JSON Lines": lambda items: jsonl(
+            "r.jsonl",
+            lambda item: {"article_id": item.id, "article": "a", "highlights": item.text},
+            items,
+        ),
+        "CSV": lambda items: table(
+            "r.csv", ["Gold", "Id"], lambda item: [item.text, item.id], items, ";"
+        ),
+        "folder": lambda items: folder("r", "doc-{}.txt", items),
     },
 }

@@ -42,9 +42,8 @@ def test_a_sweep_on_ray(experiment, tmp_path):
     assert "Ray" not in finished.stderr and "Ray" in (tmp_path / "runs/tiny/run.log").read_text()
 
     again = bassline("run", file, env=IMPORTS)
-    assert not heavy_imports(again) and "import time" in (
-        log := (tmp_path / "runs/tiny/run.log").read_text()
-    )
+    log = (tmp_path / "runs/tiny/run.log").read_text()
+    assert not heavy_imports(again) and "import time" in log
     assert not {"torch", "ray"} & {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "ROUGE-1" in again.stdout and again.stdout.strip().endswith("report.html")
     statuses = [(run.info.run_name, run.info.status) for run in mlflow_runs(tmp_path / "runs")[1]]
@@ -84,8 +83,8 @@ def test_plan_lists_the_trials_and_imports_nothing_heavy(experiment):
 def test_wrong_input_is_one_line_and_status_2_before_ray_starts(experiment, override, message):
     file = experiment()
     finished = bassline("run", file, override, "--json", env=IMPORTS, cwd=file.parent)
-    (said,) = [line for line in finished.stderr.splitlines() if "import time:" not in line]
-    assert (finished.returncode, finished.stdout) == (2, "") and message in said
+    (error_line,) = [line for line in finished.stderr.splitlines() if "import time:" not in line]
+    assert (finished.returncode, finished.stdout) == (2, "") and message in error_line
     assert not heavy_imports(finished)
 
 

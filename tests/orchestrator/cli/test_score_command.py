@@ -44,12 +44,14 @@ def test_novelty_is_refused_for_want_of_sources(score):
 
 def test_a_corpus_brings_its_sources_and_the_output_says_what_was_read(score):
     rows = [{"id": n, "text": "a b c", "summary": "a b"} for n in "xy"]
-    ours = [{"uid": "y", "pred": "a z<q>b"}, {"uid": "x", "pred": "a b<q>c"}]
-    texts = ["\n".join(map(json.dumps, own)) for own in (ours, rows)]
-    found = json.loads(score(texts, "--metric", "novel_ngrams", "--json").stdout)
-    assert found["novel_1grams"] == pytest.approx(100 / 6)
+    predictions = [{"uid": "y", "pred": "a z<q>b"}, {"uid": "x", "pred": "a b<q>c"}]
+    texts = ["\n".join(map(json.dumps, side)) for side in (predictions, rows)]
+    scores = json.loads(score(texts, "--metric", "novel_ngrams", "--json").stdout)
+    assert scores["novel_1grams"] == pytest.approx(100 / 6)
     shown = score(texts).stdout
-    assert all(own in shown for own in ["column pred", "column summary", "<q> ×2", "by uid and id"])
+    assert all(
+        part in shown for part in ["column pred", "column summary", "<q> ×2", "by uid and id"]
+    )
 
 
 def test_one_file_of_lines_is_not_scored_against_itself(score):

@@ -9,16 +9,23 @@ from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError
 
 RUINOUS = {
-    "decode": "beam_size max_length length_penalty",
-    "model": "window_tokens propagation_steps graph_layers encoder_layers decoder_layers "
-    "feed_forward lora_rank",
-    "train": "epochs batch_size workers",
+    "decode": ("beam_size", "max_length", "length_penalty"),
+    "model": (
+        "window_tokens",
+        "propagation_steps",
+        "graph_layers",
+        "encoder_layers",
+        "decoder_layers",
+        "feed_forward",
+        "lora_rank",
+    ),
+    "train": ("epochs", "batch_size", "workers"),
 }
 
 
 @pytest.mark.parametrize(
     ("section", "name"),
-    [(section, name) for section in RUINOUS for name in RUINOUS[section].split()],
+    [(section, name) for section in RUINOUS for name in RUINOUS[section]],
 )
 def test_a_hundred_million_is_refused_with_the_limit(section, name):
     with pytest.raises(InputError, match=rf"{section}\.{name} must be .* at most \d+, but is 1000"):

@@ -19,7 +19,7 @@ from orchestrator.cli.app import app
 from orchestrator.components.backbones import find_backbone
 from tests.nets.samples import random_examples
 from tests.orchestrator.reporting.test_browser import OFFLINE
-from tests.orchestrator.studies import command, plan_of, run_here
+from tests.orchestrator.studies import command, plan_of, run_here, write_experiment
 
 LONG, WORDLESS = " ".join(["The museum sold a garden."] * 12), "?! ..."
 LEARNING = {
@@ -29,13 +29,38 @@ LEARNING = {
 }
 
 
-def taken_home(file, tmp_path, *overrides):
+def train_and_detach(file, tmp_path, *overrides):
+    """Train a model, copy its folder, and delete the store that made it."""
     (trial,) = run_here(file, *overrides)[0].trials
     lines = (tmp_path / trial.path / "predictions.jsonl").read_text().splitlines()
     folder = shutil.copytree(f"{trial.path}/model", tmp_path / "my model")
     shutil.rmtree(tmp_path / "runs/cache")
     shutil.rmtree(tmp_path / "runs/tiny")
     return folder, [json.loads(line) for line in lines]
+
+
+@pytest.fixture(scope="module")
+def shared_model(tmp_path_factory, backbones, empty_database):
+    """A function from a family and keys to a model's folder, which tests must not change."""
+
+    def train(family, **keys):
+        root = tmp_path_factory.mktemp("model")
+        (root / "runs").mkdir()
+        shutil.copy(empty_database, root / "runs/mlflow.db")
+        return train_and_detach(write_experiment(root, backbones(family), **keys), root)[0]
+
+    return train
+
+
+@pytest.fixture(scope="module")
+def untrained(shared_model):
+    """A model with a graph, whose batches hold two of `LONG`."""
+    return str(shared_model("t5", train__steps=0, decode__batch_tokens=100))
+
+
+@pytest.fixture(scope="module")
+def without_graph(shared_model):
+    return shared_model("bart", model__kind="seq2seq")
 
 
 def summarize(*arguments, **options):
@@ -52,7 +77,7 @@ def summarize(*arguments, **options):
 )
 def test_it_reproduces_the_trials_predictions(experiment, tmp_path, family, keys):
     file = experiment(family, corpus={"documents": 2}, **LEARNING | keys)
-    folder, predictions = taken_home(file, tmp_path)
+    folder, predictions = train_and_detach(file, tmp_path)
     assert len({row["summary"] for row in predictions}) > 1
     printed = summarize(folder, tmp_path / "corpus/test.jsonl", "--json")
     rows = json.loads(printed)["summaries"]
@@ -78,7 +103,7 @@ def test_it_reproduces_the_trials_predictions(experiment, tmp_path, family, keys
 )
 def test_training_starts_from_a_model_folder(experiment, tmp_path, family, before):
     file = experiment(family)
-    folder, _ = taken_home(file, tmp_path, f"model.kind={before}")
+    folder, _ = train_and_detach(file, tmp_path, f"model.kind={before}")
     further = f"model.backbone={folder}", "train.steps=0", "data.max_source_tokens=100"
     (trial,) = run_here(file, *further)[0].trials
     old, new = load_model(folder), load_model(tmp_path / trial.path / "model")
@@ -89,10 +114,10 @@ def test_training_starts_from_a_model_folder(experiment, tmp_path, family, befor
             plan_of(file, *further, "model.kind=seq2seq")
 
 
-def test_a_folder_that_is_not_a_whole_model_is_refused(experiment, tmp_path):
+def test_a_folder_that_is_not_a_whole_model_is_refused(without_graph, tmp_path):
     with pytest.raises(InputError, match=r"holds no summarizer\.json"):
         Summarizer.load(tmp_path)
-    folder, _ = taken_home(experiment(), tmp_path, "model.kind=seq2seq")
+    folder = shutil.copytree(without_graph, tmp_path / "model")
     (folder / "model.safetensors").write_bytes(b"cut")
     (folder / "manifest.json").unlink()
     with pytest.raises(InputError, match="not a whole model folder"):
@@ -101,7 +126,7 @@ def test_a_folder_that_is_not_a_whole_model_is_refused(experiment, tmp_path):
 
 def test_keywords_are_checked_and_replace_only_their_own_settings(experiment, tmp_path):
     file = experiment("t5", **LEARNING | {"decode__min_length": 3, "decode__max_length": 3})
-    folder, _ = taken_home(file, tmp_path)
+    folder, _ = train_and_detach(file, tmp_path)
     text = "The museum sold a garden."
     summarizer = Summarizer.load(folder)
     (summary,) = summarizer.summarize([text])
@@ -117,18 +142,17 @@ def test_keywords_are_checked_and_replace_only_their_own_settings(experiment, tm
             Summarizer.load(folder, **keywords)
 
 
-def test_a_summary_may_be_as_long_as_a_run_allows_and_no_longer(experiment, tmp_path):
-    folder, _ = taken_home(experiment("bart"), tmp_path, "model.kind=seq2seq")
-    longest = find_backbone(str(folder), download=False).longest_summary
-    summarizer = Summarizer.load(folder, min_length=longest, max_length=longest)
+def test_a_summary_may_be_as_long_as_a_run_allows_and_no_longer(without_graph):
+    longest = find_backbone(str(without_graph), download=False).longest_summary
+    summarizer = Summarizer.load(without_graph, min_length=longest, max_length=longest)
     assert summarizer.summarize(["The museum sold a garden."]) != [""]
     with pytest.raises(InputError, match=f"writes {longest} tokens at most"):
-        Summarizer.load(folder, max_length=longest + 1)
+        Summarizer.load(without_graph, max_length=longest + 1)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_a_word_of_the_summary_lights_up_the_nodes_it_attended_to(experiment, tmp_path):
-    folder, _ = taken_home(experiment("t5", **LEARNING), tmp_path)
+    folder, _ = train_and_detach(experiment("t5", **LEARNING), tmp_path)
     text, out = "The museum sold a garden to '<script>x</script>'.", tmp_path / "page.html"
     summary = summarize(folder, "--explain", out, input=text)
     assert summary == summarize(folder, input=text)
@@ -144,40 +168,33 @@ def test_a_word_of_the_summary_lights_up_the_nodes_it_attended_to(experiment, tm
         browser.close()
 
 
-def test_explain_does_not_overwrite_what_was_meant_as_the_input(experiment, tmp_path):
-    model, text = f"{run_here(experiment())[0].trials[0].path}/model", tmp_path / "a.txt"
+def test_explain_does_not_overwrite_what_was_meant_as_the_input(untrained, tmp_path):
+    (tmp_path / "corpus").mkdir()
+    text = tmp_path / "a.txt"
     text.write_text("The council sold the mill.")
     for inputs in [], [text], [tmp_path / "corpus/../a.txt"]:
         with pytest.raises(InputError, match="--explain"):
-            summarize(model, *inputs, "--explain", text, input="Another text.")
+            summarize(untrained, *inputs, "--explain", text, input="Another text.")
     assert text.read_text() == "The council sold the mill."
 
 
-def test_it_says_how_much_it_read_and_takes_the_settings_of_a_corpus(experiment, tmp_path):
-    model = f"{run_here(experiment('t5', train__steps=0))[0].trials[0].path}/model"
+def test_it_says_how_much_it_read_and_takes_the_settings_of_a_corpus(untrained, tmp_path):
     short, long = "The museum sold a garden", " ".join(["museum"] * 200)
     rows = [{"body": "Not this.", "content": text, "summary": "s"} for text in (short, long, None)]
     (corpus := tmp_path / "posts.jsonl").write_text("\n".join(map(json.dumps, rows)))
     with pytest.raises(InputError, match=r"Set data\.columns\.source"):
-        summarize(model, corpus)
+        summarize(untrained, corpus)
     settings = ["data.columns.source=content", "skip_bad_rows=true", "--json"]
-    ended = CliRunner().invoke(app, ["summarize", model, str(corpus), *settings])
-    whole, cut = json.loads(ended.stdout)["summaries"]
-    room = 48 - len(Tokenizer(model).source([""], 48, "summarize: ").ids)
-    assert "truncated" not in whole
-    assert cut["truncated"] == {"tokens_read": 48, "words_read": room, "words": 200}
+    ended = CliRunner().invoke(app, ["summarize", untrained, str(corpus), *settings])
+    short_row, long_row = json.loads(ended.stdout)["summaries"]
+    room = 48 - len(Tokenizer(untrained).source([""], 48, "summarize: ").ids)
+    assert "truncated" not in short_row
+    assert long_row["truncated"] == {"tokens_read": 48, "words_read": room, "words": 200}
     assert "1 of 2 sources are cut" in ended.stderr and "1 bad row was skipped" in ended.stderr
 
     for text, is_cut in (short, False), (long, True):
-        summarize(model, "--explain", tmp_path / "page.html", input=text)
+        summarize(untrained, "--explain", tmp_path / "page.html", input=text)
         assert (f"read {room} of its 200 words" in (tmp_path / "page.html").read_text()) == is_cut
-
-
-@pytest.fixture
-def untrained(experiment):
-    """A model whose batches hold two of `LONG`."""
-    file = experiment("t5", train__steps=0, decode__batch_tokens=100)
-    return f"{run_here(file)[0].trials[0].path}/model"
 
 
 def write_texts(file, texts):
@@ -189,7 +206,7 @@ def write_texts(file, texts):
 @pytest.mark.parametrize("flags", [[], ["--json"]])
 def test_ctrl_c_keeps_every_finished_summary(untrained, tmp_path, monkeypatch, flags):
     corpus = write_texts(tmp_path / "texts.jsonl", [LONG] * 9)
-    whole, batches = summarize(untrained, corpus, *flags), []
+    complete, batches = summarize(untrained, corpus, *flags), []
 
     def interrupted(model, examples, *settings):
         if len(batches) == 2:
@@ -198,20 +215,20 @@ def test_ctrl_c_keeps_every_finished_summary(untrained, tmp_path, monkeypatch, f
         return generate(model, examples, *settings)
 
     monkeypatch.setattr("nets.generation.search.generate", interrupted)
-    monkeypatch.setattr("orchestrator.cli.summary_output.PROGRESS_SECONDS", 0)
+    monkeypatch.setattr("orchestrator.cli.summarize.PROGRESS_SECONDS", 0)
     ended = CliRunner().invoke(app, ["summarize", untrained, corpus, *flags])
     assert ended.exit_code == 130
     assert "3 of 9 summaries" in ended.stderr and "Stopped after 4 of 9" in ended.stderr
     if flags:
-        assert whole == json.dumps(json.loads(whole), indent=2) + "\n"
-        finished = json.loads(whole)["summaries"][:4]
+        assert complete == json.dumps(json.loads(complete), indent=2) + "\n"
+        finished = json.loads(complete)["summaries"][:4]
         assert json.loads(ended.stdout) == {"summaries": finished, "complete": False}
     else:
-        assert ended.stdout.splitlines() == whole.splitlines()[:4]
+        assert ended.stdout.splitlines() == complete.splitlines()[:4]
 
 
 def test_memory_does_not_grow_with_the_file(experiment, tmp_path):
-    file = experiment("t5", model__kind="seq2seq", decode__batch_tokens=500)
+    file = experiment("t5", model__kind="seq2seq", decode__batch_tokens=500, decode__max_length=2)
     model = f"{run_here(file)[0].trials[0].path}/model"
     summarize(model, input=LONG)  # the imports
 
@@ -240,9 +257,9 @@ def test_a_bad_last_row_is_refused_before_any_summary(untrained, tmp_path):
     assert "texts.jsonl:10" in str(ended.exception) and not ended.stdout
 
 
-def test_an_experiment_file_is_not_summarised(untrained, tmp_path):
+def test_an_experiment_file_is_not_summarised(untrained, experiment):
     with pytest.raises(InputError, match=r"tiny\.yaml is YAML"):
-        summarize(untrained, tmp_path / "tiny.yaml")
+        summarize(untrained, experiment())
 
 
 def test_a_cluster_has_a_limit(untrained, tmp_path, monkeypatch):
