@@ -1,4 +1,4 @@
-"""The names that corpora and scripts give to their columns."""
+"""The names that corpora and scripts usually give to their columns, in normalised form."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,8 @@ SUMMARIES = {
     "abstract", "abstracttext", "headline", "highlights", "output", "reference", "references",
     "summaries", "summary", "summarytext", "target", "targets", "targettext", "tgt", "tldr",
 }  # fmt: skip
-# Among several candidates, one such pair decides: `source` beside `text` names a newspaper.
+# Among several candidates, a usual pair decides: beside `text` and `summary`, a column `source`
+# names a newspaper.
 PAIRS = {
     ("article", "abstract"), ("article", "highlights"), ("article", "summary"),
     ("articletext", "abstracttext"), ("description", "abstract"), ("dialogue", "summary"),
@@ -27,7 +28,7 @@ def _qualified(*qualifiers: str) -> set[str]:
     return {name for word in qualifiers for noun in nouns for name in (word + noun, noun + word)}
 
 
-# These say that a person wrote the summary, and the next that a system did.
+# REFERENCES say that a person wrote the summary, and PREDICTIONS that a system did.
 REFERENCES = _qualified(
     "gold", "groundtruth", "ref", "reference", "references", "refs", "target", "targets", "tgt"
 ) | (_qualified("actual", "expected", "human", "true") - {"human", "true"})
@@ -40,22 +41,23 @@ PREDICTIONS = (
     | (_qualified("gen", "model", "sys", "system") - {"gen", "model", "sys", "system"})
     | {"filteredresps", "translation"}
 )  # fmt: skip
-# Whoever wrote it, a summary goes by these.
-OF_EITHER = {
+# These do not say who wrote the summary.
+NEUTRAL_SUMMARIES = {
     "assistant", "completion", "output", "outputs", "response", "summaries", "summary",
     "summarytext",
 }  # fmt: skip
-LABELS = {"label", "labels"}  # the references beside predictions, and classes in a corpus
+LABELS = {"label", "labels"}  # these are references beside predictions, but classes in a corpus
 # These count only where no column has one of the usual names.
 RARER_SOURCES = {
     "chat", "conversation", "conversations", "messages", "dialog", "doc", "inputs", "inputtext",
     "prompt", "reports", "user",
 }  # fmt: skip
-RARER_SUMMARIES = REFERENCES | OF_EITHER | {"abstracts", "headlines", "highlight", "tldrs"}
+RARER_SUMMARIES = REFERENCES | NEUTRAL_SUMMARIES | {"abstracts", "headlines", "highlight", "tldrs"}
 RARER_SUMMARIES -= SUMMARIES
-OF_ANY_SUMMARY = SUMMARIES | RARER_SUMMARIES | PREDICTIONS | LABELS
-# Beside a summary, these may hold many words and are no second summary.
-OF_CONTEXT = {"instruction", "query", "question", "system", "title", "topic"}
+ANY_SOURCE = SOURCES | RARER_SOURCES
+ANY_SUMMARY = SUMMARIES | RARER_SUMMARIES | PREDICTIONS | LABELS
+# These may hold many words, but are neither the source nor a second summary.
+CONTEXT = {"instruction", "query", "question", "system", "title", "topic"}
 
 IDS = (
     "id", "exampleid", "docid", "documentid", "articleid", "paperid", "publicationnumber",
@@ -63,11 +65,11 @@ IDS = (
     "guid", "qid", "reportid", "sampleid", "storyid", "uid", "uuid",
 )  # fmt: skip
 PANDAS_INDEX = "Unnamed: 0"
-# These may be ids, or may mean nothing outside their own file. So may any other name in "id".
-POSITIONS = ("filename", "ids", "idx", "index", "key", "unnamed0", "url")
+# These may be ids, or may mean nothing outside their file, like any other name that ends in "id".
+POSSIBLE_IDS = ("filename", "ids", "idx", "index", "key", "unnamed0", "url")
 ROW_NUMBERS = {"idx", "index", "key", "unnamed0"}  # which a script may count anew in each file
 
-_SHOWN = 30
+_SHOWN_COLUMNS = 30
 
 
 def plain(name: str) -> str:
@@ -81,6 +83,7 @@ def family(name: str) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
-    shown = [repr(name if len(name) <= 40 else name[:40] + "…") for name in names]
-    more = ", …" * (len(shown) > _SHOWN)
-    return f"The columns are {', '.join(shown[:_SHOWN]) or 'none'}{more}."
+    """Write the sentence with which an error lists a file's columns."""
+    quoted = [repr(name if len(name) <= 40 else name[:40] + "…") for name in names]
+    more = ", …" if len(quoted) > _SHOWN_COLUMNS else ""
+    return f"The columns are {', '.join(quoted[:_SHOWN_COLUMNS]) or 'none'}{more}."

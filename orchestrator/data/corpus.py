@@ -1,4 +1,4 @@
-"""One split of a corpus: where it lies, what it is known by, and its examples."""
+"""One split of a corpus, with its fingerprint and its examples, and how a source is split."""
 
 import itertools
 from collections.abc import Collection, Iterator
@@ -8,15 +8,15 @@ from functools import partial
 
 from orchestrator.config.data import DataSettings, Markers, Source
 from orchestrator.config.secrets import redacted
-from orchestrator.data import names, reuters
+from orchestrator.data import names as file_names
+from orchestrator.data import reuters
 from orchestrator.data.example import Example
+from orchestrator.data.files.hub import HubFolder
 from orchestrator.data.holdout import Part
-from orchestrator.data.hub import HubFolder
-from orchestrator.data.layout import WHOLE, Layout, lay_out
+from orchestrator.data.layout.folders import UNSPLIT, Layout, lay_out
 from orchestrator.data.nltk_data import nltk_corpus
-from orchestrator.data.records import ONE_EXAMPLE, Unit
-from orchestrator.data.rows import WITH_COLUMNS, Row, Rows, Wanted
-from orchestrator.data.sample import sampled
+from orchestrator.data.records import ONE_EXAMPLE_FORMATS, Unit
+from orchestrator.data.rows import TABLE_FORMATS, Row, RowOptions, RowReader, sample_rows
 from orchestrator.data.tally import Tally
 from orchestrator.errors import InputError
 from orchestrator.store.fingerprints import files_hash, fingerprint, memoised, unchanged
@@ -28,24 +28,26 @@ _MAX_SPLITS = 50
 
 @dataclass(frozen=True)
 class Corpus:
-    """It names no files, of which there may be 300,000, for it travels with every stage."""
+    """One split. It is sent along with every stage, so it does not list its up to 300,000 files."""
 
     source: Source
     content: str  # the fingerprint of its files
     format: str
-    files: str = WHOLE  # the split of the layout that holds it
-    label: str | None = None  # what its rows' split column says
+    files: str = UNSPLIT  # the split of the layout that holds it
+    label: str | None = None  # the value that its rows have in the split column
     part: Part | None = None  # its share, if it is split by hash
     notes: tuple[str, ...] = field(default=(), compare=False)
     size: int | None = field(default=None, compare=False)  # in bytes, if it needs no download
 
     def fingerprint(self) -> str:
-        """Hash the content and how it is read, and not where it lies."""
+        """Hash the content and how it is read, but not its path."""
         markers: Markers | None = "keep" if self.source.markers == "keep" else None
         columns = replace(self.source.columns, graph=None)  # given graphs have a stage of their own
         reading = replace(self.source.reading(), format=None, markers=markers, columns=columns)
-        choice = self.label, self.part, self.source.limit, *filter(None, [self.source.sample])
-        return fingerprint(VERSION, self.content, self.format, reading, choice)
+        selection = [self.label, self.part, self.source.limit]
+        if self.source.sample:
+            selection.append(self.source.sample)
+        return fingerprint(VERSION, self.content, self.format, reading, selection)
 
     @property
     def name(self) -> str:
@@ -53,20 +55,21 @@ class Corpus:
 
     def sized(self, *settings: Source | DataSettings) -> "Corpus":
         """Apply the smallest `sample` and the smallest `limit` among the settings."""
-        sample = min(filter(None, (own.sample for own in settings)), default=None)
-        limit = min(filter(None, (own.limit for own in settings)), default=None)
+        sample = min(filter(None, (setting.sample for setting in settings)), default=None)
+        limit = min(filter(None, (setting.limit for setting in settings)), default=None)
         return replace(self, source=replace(self.source, sample=sample, limit=limit))
 
     def fetch(self) -> None:
+        """Download Reuters now, if this is a split of it."""
         if self.format == "reuters":
             nltk_corpus("reuters")
 
     def reading(self) -> AbstractContextManager[None]:
-        """Check that the files are those that `content` was made from."""
+        """Guard a read: check before and after it that the files still match `content`."""
 
         def current() -> str:
             layout = lay_out(self.source)
-            return _content(layout, self.files) if self.files in layout.splits else ""
+            return _content_fingerprint(layout, self.files) if self.files in layout.splits else ""
 
         if self.format == "reuters":
             return nullcontext()
@@ -86,55 +89,68 @@ class Corpus:
         graph: str | None = None,
         fields: bool = False,
     ) -> Iterator[Row]:
+        """Yield the rows, after the holdout, `sample` and `limit`. An empty split is an error."""
         tally = tally or Tally()
-        # All parts must take the same rows for bad, or they would not agree where to cut.
-        wanted = Wanted(references or bool(self.part), self.label, graph=graph, fields=fields)
-        read, size = partial(self._chosen, wanted=wanted), self.source.sample
-        chosen = sampled(read, size, tally) if size else read(tally)
-        found = itertools.islice(chosen, self.source.limit)
-        if (first := next(found, None)) is None:
+        options = RowOptions(
+            # All parts of a holdout must skip the same rows, or they would disagree on its bounds.
+            require_references=references or bool(self.part),
+            split=self.label,
+            graph=graph,
+            keep_fields=fields,
+        )
+        read, sample = partial(self._rows_of_part, options=options), self.source.sample
+        sampled = sample_rows(read, sample, tally) if sample else read(tally)
+        rows = itertools.islice(sampled, self.source.limit)
+        if (first := next(rows, None)) is None:
             why = f" Every row is bad; the first: {tally.first_skipped}" if tally.skipped else ""
             raise InputError(f"{self.name} is empty: it holds no examples.{why}")
         yield first
-        yield from found
+        yield from rows
 
-    def _chosen(self, tally: Tally, wanted: Wanted) -> Iterator[Row]:
+    def _rows_of_part(self, tally: Tally, options: RowOptions) -> Iterator[Row]:
+        """Yield the rows in this corpus's part of the holdout, or all rows if there is none."""
         corpora = [] if self.format == "reuters" else lay_out(self.source).by_corpus(self.files)
 
-        def rows(tally: Tally) -> Iterator[Row]:
+        def all_rows(tally: Tally) -> Iterator[Row]:
             if self.format == "reuters":
-                return (Row(own, own.id, {"id": own.id}) for own in reuters.read(self.files))
+                stories = reuters.read(self.files)
+                return (Row(story, story.id, {"id": story.id}) for story in stories)
             # Joined corpora take turns, so that a limit takes from each.
-            turns = itertools.zip_longest(*map(Rows(self.source, wanted, tally).read, corpora))
+            reader = RowReader(self.source, options, tally)
+            turns = itertools.zip_longest(*map(reader.read, corpora))
             return (row for turn in turns for row in turn if row)
 
         if not (part := self.part):
-            yield from rows(tally)
-        elif next(rows(trial := Tally()), None) is None:
-            tally.skipped, tally.first_skipped = trial.skipped, trial.first_skipped
-        else:
-            low, high = part.span((row.example for row in rows(Tally())), self.name)
-            # A bad row belongs to no part, so it is counted once, with the training data.
-            own = tally if part.name == "train" else Tally()
-            yield from (row for row in rows(own) if low <= part.draw(row.example) < high)
+            yield from all_rows(tally)
+            return
+        probe = Tally()
+        if next(all_rows(probe), None) is None:  # the caller reports why it is empty
+            tally.skipped, tally.first_skipped = probe.skipped, probe.first_skipped
+            return
+        low, high = part.bounds((row.example for row in all_rows(Tally())), self.name)
+        # A bad row belongs to no part, so it is counted once, with the training data.
+        rows = all_rows(tally if part.name == "train" else Tally())
+        yield from (row for row in rows if low <= part.draw(row.example) < high)
 
 
 def splits_of(source: Source) -> dict[str, Corpus]:
-    """Find each split that the source's files or rows name, or else the whole under the name ""."""
+    """Find each split that the source's files or rows name. If none do, the one split is ""."""
     if source.path[0].startswith(reuters.SCHEME):
         return {name: Corpus(source, name, "reuters", name) for name in reuters.splits(source.path)}
     layout = lay_out(source)
-    found = {name: _corpus(source, layout, name) for name in layout.splits}
-    if (whole := found.get(WHOLE)) and (labels := _labels(whole, layout.splits[WHOLE])):
-        notes = (*whole.notes, f"The rows of {whole.name} are divided by their split column.")
-        if others := [label for label in labels if label not in names.SPLITS.values()]:
-            spare = f"Rows whose split is {' or '.join(others)} are not used, unless `split` asks."
-            notes = (*notes, spare)
-        return {label: replace(whole, label=label, notes=notes) for label in labels}
-    return found
+    corpora = {name: _corpus(source, layout, name) for name in layout.splits}
+    unsplit = corpora.get(UNSPLIT)
+    labels = _split_column_values(unsplit, layout.splits[UNSPLIT]) if unsplit else []
+    if not unsplit or not labels:
+        return corpora
+    notes = [*unsplit.notes, f"The rows of {unsplit.name} are divided by their split column."]
+    if others := " or ".join(label for label in labels if label not in file_names.SPLITS.values()):
+        notes.append(f"Rows whose split is {others} are not used, unless `split` asks.")
+    return {label: replace(unsplit, label=label, notes=tuple(notes)) for label in labels}
 
 
 def pick(splits: dict[str, Corpus], asked: str | None, usual: str) -> Corpus:
+    """Return the split that `split_among` chooses."""
     return splits[split_among(splits, asked, usual, next(iter(splits.values())).name)]
 
 
@@ -142,8 +158,8 @@ def split_among(splits: Collection[str], asked: str | None, usual: str, corpus: 
     """Choose the split that was asked for by name, or else the only one or the usual one."""
     if not asked and len(splits) == 1:
         return next(iter(splits))
-    if (name := names.split_named(asked or usual)) not in splits:
-        if WHOLE in splits:
+    if (name := file_names.split_named(asked or usual)) not in splits:
+        if UNSPLIT in splits:
             raise InputError(f"{corpus} has no split {name}: it names no splits. Remove `split`.")
         raise InputError(
             f"{corpus} has no split {name}: it has only {', '.join(splits)}. Set `split` to one."
@@ -155,11 +171,11 @@ def _corpus(source: Source, layout: Layout, name: str) -> Corpus:
     units = layout.splits[name]
     sizes = [file.size for unit in units for file in unit.files]
     size = None if None in sizes else sum(filter(None, sizes))
-    content = _content(layout, name)
+    content = _content_fingerprint(layout, name)
     return Corpus(source, content, units[0].format, name, notes=tuple(layout.notes), size=size)
 
 
-def _content(layout: Layout, name: str) -> str:
+def _content_fingerprint(layout: Layout, name: str) -> str:
     units = layout.splits[name]
     files = [file for unit in units for file in unit.files]
     local = [file for file in files if not isinstance(file.folder, HubFolder)]
@@ -170,37 +186,44 @@ def _content(layout: Layout, name: str) -> str:
     ]
     # Where each file is an example, its name is the example's id.
     shape = [
-        (u.format, len(u.companions), u.file.name if u.format in ONE_EXAMPLE else "") for u in units
+        (
+            unit.format,
+            len(unit.companions),
+            unit.file.name if unit.format in ONE_EXAMPLE_FORMATS else "",
+        )
+        for unit in units
     ]
     content = fingerprint(files_hash(local), pinned, shape)
-    if len(corpora := layout.by_corpus(name)) > 1:  # the same files as a list come in another order
-        content = fingerprint(content, [len(own) for own in corpora])
+    # Joined corpora take turns, so their rows come in another order than the same files' in a list.
+    if len(corpora := layout.by_corpus(name)) > 1:
+        content = fingerprint(content, [len(corpus) for corpus in corpora])
     return content
 
 
-def _labels(corpus: Corpus, units: list[Unit]) -> list[str]:
-    """List the values of the split column, if there is one. Reading them all is done once."""
+def _split_column_values(corpus: Corpus, units: list[Unit]) -> list[str]:
+    """List the values of the split column, if there is one. The scan is memoised."""
     # In `train.csv`, such a column is left over from a corpus that has been split anew.
-    label = names.label(units[0].file.name, by_folder_only=False)
-    is_split = label is not None and not label.is_joined
-    if corpus.format not in WITH_COLUMNS or (is_split and not corpus.source.columns.split):
+    label = file_names.label(units[0].file.name, by_folder_only=False)
+    is_split = label is not None and not label.is_compound
+    if corpus.format not in TABLE_FORMATS or (is_split and not corpus.source.columns.split):
         return []
 
     def scan() -> list[str]:
         lenient = replace(corpus.source, skip_bad_rows=True)
-        found: dict[str, None] = {}
+        values: dict[str, None] = {}
         with corpus.reading():
-            next(Rows(corpus.source, Wanted(), Tally()).read(units), None)  # tells wrong columns
-            for row in Rows(lenient, Wanted(), Tally()).read(units):
-                if row.split is None and not found:
+            # One strict row reports wrong columns, for which the scan would skip every row.
+            next(RowReader(corpus.source, RowOptions(), Tally()).read(units), None)
+            for row in RowReader(lenient, RowOptions(), Tally()).read(units):
+                if row.split is None and not values:
                     break
-                found[row.split or "unnamed"] = None
-                if len(found) > _MAX_SPLITS:
+                values[row.split or "unnamed"] = None
+                if len(values) > _MAX_SPLITS:
                     break
-        return list(found)
+        return list(values)
 
     labels = memoised(fingerprint("split column", corpus.fingerprint()), scan)
-    usual = [label for label in labels if label in names.SPLITS]
+    usual = [label for label in labels if label in file_names.SPLITS]
     # A column of that name may be about something else.
     if not (corpus.source.columns.split or "train" in usual or (usual and len(labels) > 1)):
         return []

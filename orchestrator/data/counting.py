@@ -1,5 +1,6 @@
-"""Estimate a large split's rows from the stored bytes that the first rows of some files take."""
+"""Estimate the number of rows in a large split from the size of the first rows of a few files."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
@@ -9,23 +10,24 @@ from pyarrow import parquet
 
 from orchestrator.config.data import Reading
 from orchestrator.data.corpus import Corpus
-from orchestrator.data.layout import ONE_EXAMPLE, lay_out
+from orchestrator.data.layout.folders import lay_out
 from orchestrator.data.readers import READERS
-from orchestrator.data.records import Record, Unit
+from orchestrator.data.records import ONE_EXAMPLE_FORMATS, Record, Unit
 from orchestrator.store.files import File
 
 SAMPLED_FILES = 8
-HEAD_BYTES = 2_000_000  # of each; several times what a reader or a decompressor reads ahead
+HEAD_BYTES = 2_000_000  # of each file; several times what a reader or a decompressor reads ahead
 
 
 def estimated_rows(corpus: Corpus) -> int:
     """Estimate the rows in a split's files, before any holdout, `sample` or `limit`."""
     units = lay_out(corpus.source).splits[corpus.files]
-    if corpus.format in ONE_EXAMPLE:
+    if corpus.format in ONE_EXAMPLE_FORMATS:
         return len(units)
     rows = size = 0
-    for unit in units[:: -(-len(units) // SAMPLED_FILES)]:
-        head_rows, head_size = _head(unit, corpus.source)
+    stride = math.ceil(len(units) / SAMPLED_FILES)
+    for unit in units[::stride]:
+        head_rows, head_size = _measure_head(unit, corpus.source)
         rows += round(head_rows * (unit.file.size or 0) / max(head_size, 1))
         size += unit.file.size or 0
         if corpus.format == "wikisum":  # a shard is loaded whole, and all are alike
@@ -35,17 +37,20 @@ def estimated_rows(corpus: Corpus) -> int:
 
 @dataclass(frozen=True)
 class _WatchedFile(File):
+    """A file that can tell how many of its stored bytes have been read."""
+
     streams: list[BinaryIO] = field(default_factory=list, compare=False)
 
     def open(self) -> BinaryIO:
-        self.streams.append(stream := super().open())
+        stream = super().open()
+        self.streams.append(stream)
         return stream
 
     def position(self) -> int:
         return max((stream.tell() for stream in self.streams if not stream.closed), default=0)
 
 
-def _head(unit: Unit, reading: Reading) -> tuple[int, int]:
+def _measure_head(unit: Unit, reading: Reading) -> tuple[int, int]:
     """Count a file's first rows, and the stored bytes that they take."""
     size = unit.file.size or 0
     if unit.format == "parquet":
@@ -54,8 +59,9 @@ def _head(unit: Unit, reading: Reading) -> tuple[int, int]:
     file = _WatchedFile(unit.file.folder, unit.file.name, size, unit.file.modified_ns)
     companions = () if unit.format == "lines" else unit.companions  # those would be read whole
     rows = 0
-    for record in READERS[unit.format](replace(unit, file=file, companions=companions), reading):
-        rows += isinstance(record, Record)
+    for item in READERS[unit.format](replace(unit, file=file, companions=companions), reading):
+        if isinstance(item, Record):
+            rows += 1
         # A reader that has reached the end may hold any number of rows.
         if rows and HEAD_BYTES <= (position := file.position()) < size:
             return rows, position

@@ -1,4 +1,4 @@
-"""Tokenisers' escapes, such as `-lrb-` and `&apos;`, which ROUGE takes for words.
+"""Respell tokenisers' escapes, such as `-lrb-` and `&apos;`, which ROUGE takes for words.
 
 Predictions are respelled to match the references. The references never change, so that every
 system is scored against the same texts, and published scores on tokenised corpora stay as they are.
@@ -32,11 +32,12 @@ def spelling_counts(texts: Iterable[str]) -> Counter[str]:
 def respelled(
     texts: list[str], in_references: Mapping[str, int], counts: Counter[str]
 ) -> list[str]:
-    """Escape or unescape the texts to match the references. `counts` hears of each replacement."""
+    """Escape or unescape the texts to match the references. Add each replacement to `counts`."""
     replacements = _replacements(spelling_counts(texts), Counter(in_references))
 
     def replace(match: re.Match[str]) -> str:
-        if (replacement := replacements.get(spelling := match[0].lower())) is None:
+        spelling = match[0].lower()
+        if (replacement := replacements.get(spelling)) is None:
             return match[0]
         counts[f"{spelling} as {replacement.strip()}"] += 1
         return replacement
@@ -49,10 +50,12 @@ def respelled(
 
 
 def _replacements(in_texts: Counter[str], in_references: Counter[str]) -> dict[str, str]:
+    """Map each spelling that the texts should not have to the one that the references use."""
     replacements: dict[str, str] = {}
     for escapes in _TOKENISERS:
         if not _are_usual(escapes, in_references):
-            replacements |= {e: _PLAIN[e][0] for e in escapes if not in_references[e]}
+            unused = [escape for escape in escapes if not in_references[escape]]
+            replacements |= {escape: _PLAIN[escape][0] for escape in unused}
         elif not any(in_texts[escape] for escape in escapes):
             usual = [escape for escape in escapes if _are_usual([escape], in_references)]
             replacements |= {plain: f" {escape} " for escape in usual for plain in _PLAIN[escape]}
@@ -61,6 +64,6 @@ def _replacements(in_texts: Counter[str], in_references: Counter[str]) -> dict[s
 
 
 def _are_usual(escapes: Collection[str], counts: Counter[str]) -> bool:
-    """Tell a tokenised text from one with a few leftovers of HTML."""
+    """Tell whether escapes outnumber their plain forms, unlike a few leftovers of HTML."""
     spellings = {plain for escape in escapes for plain in _PLAIN[escape]}
     return sum(counts[escape] for escape in escapes) > sum(counts[plain] for plain in spellings)

@@ -1,4 +1,4 @@
-"""The graph that a corpus gives beside an example's text."""
+"""Read the graph that a corpus gives in a column beside an example's text."""
 
 import ast
 import json
@@ -17,19 +17,21 @@ DEFAULT_COLUMN = "graph"
 
 
 def given_graph(row: Row, column: str) -> SemanticGraph:
-    """Read the graph of a row that was read with this column, with spans in the example's text."""
-    about = f"{row.place}: the given graph of example {row.example.id!r}"
+    """Read a row's graph, with spans in the example's text. The row must have kept its fields."""
+    about = f"{row.location}: the given graph of example {row.example.id!r}"
     if not (row.fields and row.choice and row.choice.graph):
         raise InputError(
             f"{about} is missing: no column is named {column}. {listed(row.fields or [])} "
             "Set data.columns.graph to the graphs'."
         )
     try:
-        value, raw = _parsed(row.fields[row.choice.graph]), _raw_documents(row, row.fields)
+        value = _parse_cell(row.fields[row.choice.graph])
+        raw = _raw_documents(row, row.fields)
         try:
-            return _moved(read_graph(value, raw), raw, row.example.documents)
+            return _remap_spans(read_graph(value, raw), raw, row.example.documents)
         except GraphError:
-            # `bassline graph --json` counts in the text as it is read, and its phrases show that.
+            # The spans of `bassline graph --json` count in the text after reading, not in the raw
+            # text. Only its graphs have `phrases`.
             if raw == row.example.documents or '"phrases": [' not in json.dumps(value, default=str):
                 raise
             return read_graph(value, row.example.documents)
@@ -37,11 +39,13 @@ def given_graph(row: Row, column: str) -> SemanticGraph:
         raise InputError(f"{about} is wrong: {error}.") from None
 
 
-def _parsed(value: Any) -> Any:
-    """Read a cell of JSON, or of a dictionary as pandas prints it."""
+def _parse_cell(value: Any) -> Any:
+    """Parse a cell of JSON, or of a dictionary as pandas prints it."""
     if value in (None, ""):
         raise GraphError('it is empty. For no graph, write {"nodes": [], "edges": []}')
-    for parse in (json.loads, ast.literal_eval) if isinstance(value, str) else (lambda own: own,):
+    if not isinstance(value, str):
+        return value
+    for parse in json.loads, ast.literal_eval:
         try:
             return parse(value)
         except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
@@ -51,45 +55,58 @@ def _parsed(value: Any) -> Any:
 
 def _raw_documents(row: Row, fields: Mapping[str, Any]) -> list[str]:
     """Find the documents as the file has them, unless reading has joined or split them."""
-    values = [fields[name] for name in (row.choice.source if row.choice else [])]
-    raw = [text or "" for own in values for text in (own if isinstance(own, list) else [own])]
-    if all(isinstance(text, str) for text in raw):
-        tidied = _tidying(row.example.documents)
-        kept = [tidied(text.strip()) for text in raw if text.strip()]
-        return raw if kept == row.example.documents else row.example.documents
-    return row.example.documents
+    documents = row.example.documents
+    raw = []
+    for column in row.choice.source if row.choice else []:
+        cell = fields[column]
+        raw += [text or "" for text in (cell if isinstance(cell, list) else [cell])]
+    if not all(isinstance(text, str) for text in raw):
+        return documents
+    normalise = _normaliser(documents)
+    as_read = [normalise(text.strip()) for text in raw if text.strip()]
+    return raw if as_read == documents else documents
 
 
-def _tidying(documents: list[str]) -> Callable[[str], str]:
-    """Give what reading did within these texts. That of CSV gives all line endings one form."""
-    if any("\r" in own for own in documents):
+def _normaliser(documents: list[str]) -> Callable[[str], str]:
+    """Reproduce what reading did to these texts: NFC and, for CSV, one form of line ending."""
+    if any("\r" in document for document in documents):
         return lambda text: normalize("NFC", text)
     return lambda text: normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _moved(graph: SemanticGraph, raw: list[str], documents: list[str]) -> SemanticGraph:
-    """Follow reading, which drops empty documents and outer spaces, and composes accents."""
+def _remap_spans(graph: SemanticGraph, raw: list[str], documents: list[str]) -> SemanticGraph:
+    """Move a graph's spans from the raw texts to the documents as they were read.
+
+    Reading drops empty documents, strips outer spaces and composes accents.
+    """
     if raw == documents:
         return graph
-    marks: list[set[int]] = [set() for _ in raw]
-    for phrase in (phrase for node in graph.nodes for phrase in node.phrases):
-        marks[phrase.document] |= {phrase.start, phrase.end}
-    places, tidied = [], _tidying(documents)
-    for text, own in zip(raw, map(sorted, marks), strict=True):
-        lead, bare = len(text) - len(text.lstrip()), text.strip()
-        bounds = pairwise([0, *(max(mark - lead, 0) for mark in own)])
-        lengths = accumulate(len(tidied(bare[start:end])) for start, end in bounds)
-        most = len(tidied(bare))
-        places.append({mark: min(n, most) for mark, n in zip(own, lengths, strict=True)})
-    numbers = [count - 1 for count in accumulate(bool(text.strip()) for text in raw)]
-    nodes = [
-        {"type": node.type, "label": node.label}
-        | {
-            "spans": [
-                [max(numbers[d], 0), places[d][start], places[d][end]]
-                for d, start, end, *_ in node.phrases
-            ]
-        }
-        for node in graph.nodes
+    offsets: list[set[int]] = [set() for _ in raw]
+    for node in graph.nodes:
+        for phrase in node.phrases:
+            offsets[phrase.document] |= {phrase.start, phrase.end}
+    normalise = _normaliser(documents)
+    new_offsets = [
+        _remap_offsets(text, sorted(text_offsets), normalise)
+        for text, text_offsets in zip(raw, offsets, strict=True)
     ]
+    new_indices = [max(kept - 1, 0) for kept in accumulate(bool(text.strip()) for text in raw)]
+    nodes = []
+    for node in graph.nodes:
+        spans = [
+            [new_indices[document], new_offsets[document][start], new_offsets[document][end]]
+            for document, start, end, *_ in node.phrases
+        ]
+        nodes.append({"type": node.type, "label": node.label, "spans": spans})
     return read_graph({"nodes": nodes, "edges": graph.edges}, documents)
+
+
+def _remap_offsets(
+    text: str, offsets: list[int], normalise: Callable[[str], str]
+) -> dict[int, int]:
+    """Map sorted offsets in a raw text to offsets in its stripped and normalised form."""
+    stripped, indent = text.strip(), len(text) - len(text.lstrip())
+    pieces = pairwise([0, *(max(offset - indent, 0) for offset in offsets)])
+    ends = accumulate(len(normalise(stripped[start:end])) for start, end in pieces)
+    length = len(normalise(stripped))
+    return {offset: min(end, length) for offset, end in zip(offsets, ends, strict=True)}

@@ -1,4 +1,4 @@
-"""Rows that are not independent: those with one source, or with one value in the group column."""
+"""Group the rows that are not independent: those that share a source or a `group` value."""
 
 from collections.abc import Iterable
 
@@ -8,16 +8,18 @@ from orchestrator.data.holdout import source_digest
 
 
 def row_groups(examples: Iterable[Example]) -> list[list[int]]:
-    """List the places of the rows of each group that has more than one."""
-    first_places: dict[int | str, int] = {}
+    """List the indices of the rows of each group that has more than one."""
+    first_indices: dict[int | str, int] = {}
     links, count = [], 0
-    for place, example in enumerate(examples):
+    for index, example in enumerate(examples):
         count += 1
         keys: list[int | str] = [source_digest(example)] if any(example.documents) else []
-        for key in [*keys, example.group] if example.group else keys:
-            if (first := first_places.setdefault(key, place)) != place:
-                links.append((first, place))
+        if example.group:
+            keys.append(example.group)
+        for key in keys:
+            if (first := first_indices.setdefault(key, index)) != index:
+                links.append((first, index))
     groups = Groups(count)
-    for first, place in links:
-        groups.join(first, place)
-    return [places for places in groups.all() if len(places) > 1]
+    for first, index in links:
+        groups.join(first, index)
+    return [indices for indices in groups.all() if len(indices) > 1]

@@ -1,4 +1,4 @@
-"""Splits for a corpus that has none, by a seeded hash of each source.
+"""Hold out validation and test sets from a corpus that has none, by a seeded hash.
 
 An example's split depends on its group alone, or on its source if it has none. So it stays put when
 rows are added or sorted, and a group never lies on both sides.
@@ -18,35 +18,46 @@ _PARTS = ("test", "validation", "train")
 
 @dataclass(frozen=True)
 class Part:
+    """One split of a holdout: the examples whose `draw` lies within its `bounds`."""
+
     name: str
     holdout: Holdout
 
-    def span(self, examples: Iterable[Example], corpus: str) -> tuple[float, float]:
-        """Find the range of draws that is this part's, reading until each part has an example."""
+    def bounds(self, examples: Iterable[Example], corpus: str) -> tuple[float, float]:
+        """Find this part's range of draws. Examples are read only until each part has one."""
+        edges = [0, *self._inner_edges(examples, corpus), 2]  # every draw is below 2
+        index = _PARTS.index(self.name)
+        return edges[index], edges[index + 1]
+
+    def _inner_edges(self, examples: Iterable[Example], corpus: str) -> list[float]:
+        """Find the draws at which the test set and the validation set end."""
         shares = self.holdout
         edges = [shares.test, shares.test + shares.validation]
-        parts = {0, 1, 2} if shares.validation else {0, 2}
-        draws, empty, units = set(), set(parts), "sources"
+        needed = set(_PARTS) if shares.validation else {"test", "train"}
+        draws, empty, units = set(), set(needed), "sources"
         for example in examples:
-            units = "groups" if example.group else units
-            draws.add(draw := self.draw(example))
-            empty.discard(bisect_right(edges, draw))
+            if example.group:
+                units = "groups"
+            draw = self.draw(example)
+            draws.add(draw)
+            empty.discard(_PARTS[bisect_right(edges, draw)])
             if not empty:
-                break
-        else:  # the corpus is so small that chance leaves a part empty: cut it by rank
-            if len(draws) < len(parts):
-                raise InputError(
-                    f"{corpus} has {len(draws)} different {units}, too few to split. Give at "
-                    f"least {len(parts)}, or give data.test."
-                )
-            ranked, held = sorted(draws), len(parts) - 2
-            tests = min(max(round(shares.test * len(ranked)), 1), len(ranked) - 1 - held)
-            checks = max(round(shares.validation * len(ranked)), held)
-            edges = [ranked[tests], ranked[min(tests + checks, len(ranked) - 1)]]
-        index = _PARTS.index(self.name)
-        return [0, *edges][index], [*edges, 2][index]
+                return edges
+
+        # The corpus is so small that chance leaves a part empty, so it is divided by rank.
+        if len(draws) < len(needed):
+            raise InputError(
+                f"{corpus} has {len(draws)} different {units}, too few to split. Give at "
+                f"least {len(needed)}, or give data.test."
+            )
+        ranked, last = sorted(draws), len(draws) - 1
+        min_validation = 1 if shares.validation else 0
+        test_count = min(max(round(shares.test * len(ranked)), 1), last - min_validation)
+        validation_count = max(round(shares.validation * len(ranked)), min_validation)
+        return [ranked[test_count], ranked[min(test_count + validation_count, last)]]
 
     def draw(self, example: Example) -> float:
+        """Hash an example to a number between 0 and 1."""
         if example.group:
             return digest(f"group {self.holdout.seed} {example.group}".encode()) / 2**64
         return source_digest(example, self.holdout.seed) / 2**64

@@ -1,4 +1,4 @@
-"""What a file's name says: its format, its split, and which other file it is paired with."""
+"""Interpret file names: the format, the split, and whether a file holds sources or references."""
 
 import re
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ SPLITS = {
     "valid": "validation", "validation": "validation",
     "test": "test", "testing": "test",
 }  # fmt: skip
-_JOINED_SPLIT = re.compile(rf"({'|'.join(SPLITS)})(?:corpus|data|dataset|set|split)s?")
+_COMPOUND_SPLIT = re.compile(rf"({'|'.join(SPLITS)})(?:corpus|data|dataset|set|split)s?")
 _CAMEL_SPLIT = re.compile(rf"({'|'.join(map(str.title, SPLITS))})(Data|Set|Split|(?![A-Za-z]))")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # The test sets of the Gigaword release.
@@ -34,7 +34,7 @@ _TARGET_WORDS = {
 }  # fmt: skip
 _TITLE_WORDS = {"headline", "headlines", "title", "titles"}
 _ROLE_WORDS = _SOURCE_WORDS | _TARGET_WORDS
-_IDLE_WORDS = {*TEXT_SUFFIXES, "cleaned"}
+_IGNORED_WORDS = {*TEXT_SUFFIXES, "cleaned"}
 # What was done to one file of a pair and not to the other, as in OpenNMT's `test.txt.tgt.tagged`.
 _PROCESSING_WORDS = {
     "bpe", "data", "lower", "tagged", "tok", "tokenised", "tokenized", "truncated",
@@ -54,17 +54,19 @@ _NUMBER = re.compile(r"(?<![0-9])[0-9]++(?![a-z])")
 
 
 @dataclass(frozen=True, slots=True)
-class Label:
+class SplitLabel:
     """The split that a path names."""
 
     split: str
-    above: str  # the folders before the one, or the file, that names it
-    others: tuple[str, ...]  # words beside that name: `test_ood` has one, and `test-00001` none
-    is_joined: bool = False  # to another word, as in `TestSet`
+    parent: str  # the folders above the part of the path that names the split
+    other_words: tuple[str, ...]  # in that part: `test_ood` has one, and `test-00001` has none
+    is_compound: bool = False  # the split's name is joined to another word, as in `TestSet`
 
 
 @dataclass(frozen=True, slots=True)
 class Role:
+    """Whether a path names sources or references (targets), and the key that pairs the two."""
+
     key: str  # the path without the words that tell a source from its reference
     is_target: bool
     in_name: bool  # whether the file's own name, and not a folder's, tells its role
@@ -76,48 +78,62 @@ def uncompressed(name: str) -> str:
 
 
 def suffix(name: str) -> str:
+    """Return the lower-case suffix before any compression's: `csv` for `a.CSV.gz`."""
     _, dot, last = uncompressed(name).rpartition("/")[2].rpartition(".")
     return last.lower() if dot else ""
 
 
+def has_format_suffix(name: str) -> bool:
+    """Tell whether the suffix names a format other than plain text."""
+    return suffix(name) in FORMATS
+
+
 def bare(name: str) -> str:
-    """Drop the suffixes that say how a file is stored."""
-    known = (ending := suffix(name)) in FORMATS or ending in TEXT_SUFFIXES
-    return uncompressed(name)[: -len(ending) - 1] if known else uncompressed(name)
+    """Drop the suffixes of the format and the compression."""
+    ending = suffix(name)
+    if ending in FORMATS or ending in TEXT_SUFFIXES:
+        return uncompressed(name)[: -len(ending) - 1]
+    return uncompressed(name)
 
 
 def is_data(name: str) -> bool:
+    """Tell whether a file may be data, unlike a README, a licence or a library's metadata."""
     return not _NOT_DATA.fullmatch(name.rpartition("/")[2])
 
 
-def in_order(name: str) -> str:
-    """Make a key by which `part-2` comes before `part-10`."""
+def natural_sort_key(name: str) -> str:
+    """Make a sort key by which `part-2` comes before `part-10`."""
     return _NUMBER.sub(lambda number: number[0].zfill(12), name)
 
 
 def split_named(name: str) -> str:
-    """Spell a split's name one way: `dev`, `Valid` and `Validation Set` are `validation`."""
+    """Normalise a split's name: `dev`, `Valid` and `Validation Set` are `validation`."""
     name = name.strip().lower()
-    joined = _JOINED_SPLIT.fullmatch(re.sub(r"[\W_]+", "", name))
+    joined = _COMPOUND_SPLIT.fullmatch(re.sub(r"[\W_]+", "", name))
     return SPLITS.get(joined[1] if joined else name, name)
 
 
-def label(name: str, *, by_folder_only: bool) -> Label | None:
-    """Find the path's last part that names a split: Gigaword has `train/valid.article.txt`."""
+def label(name: str, *, by_folder_only: bool) -> SplitLabel | None:
+    """Find the split that a path names, from its last part that names one.
+
+    The last part decides because Gigaword has `train/valid.article.txt`.
+    """
     parts = name.split("/")
+    if by_folder_only:
+        parts.pop()
     for read_words in _words, _camel_case_words:
-        for depth in reversed(range(len(parts) - by_folder_only)):
+        for depth in reversed(range(len(parts))):
             part = bare(parts[depth])
             words = read_words(part)
             splits = {SPLITS[word] for word in words if word in SPLITS}
             if len(splits) != 1 and part.lower() not in _SPLIT_FOLDERS:
                 continue
-            above = "/".join(p for p in parts[:depth] if p.lower() not in SPLITS)
+            parent = "/".join(folder for folder in parts[:depth] if folder.lower() not in SPLITS)
             if part.lower() in _SPLIT_FOLDERS:
-                return Label(_SPLIT_FOLDERS[part.lower()], above, ())
+                return SplitLabel(_SPLIT_FOLDERS[part.lower()], parent, ())
             others = [word for word in words if word.isalpha() and word not in (*SPLITS, "of")]
-            is_joined = SPLITS.keys().isdisjoint(_separated_words(part))
-            return Label(splits.pop(), above, tuple(others), is_joined)
+            is_compound = SPLITS.keys().isdisjoint(_separated_words(part))
+            return SplitLabel(splits.pop(), parent, tuple(others), is_compound)
     return None
 
 
@@ -130,12 +146,13 @@ def _words(part: str) -> list[str]:
     words = _separated_words(part)
     if not SPLITS.keys().isdisjoint(words):
         return words
-    joined = map(_JOINED_SPLIT.fullmatch, words)
-    return [
-        piece
-        for word, match in zip(words, joined, strict=True)
-        for piece in ((match[1], word.removeprefix(match[1])) if match else (word,))
-    ]
+    pieces = []
+    for word in words:
+        if compound := _COMPOUND_SPLIT.fullmatch(word):
+            pieces += [compound[1], word.removeprefix(compound[1])]
+        else:
+            pieces.append(word)
+    return pieces
 
 
 def _camel_case_words(part: str) -> list[str]:
@@ -147,17 +164,26 @@ def _camel_case_words(part: str) -> list[str]:
 
 
 def role(name: str) -> Role:
-    """Tell source from target. Pairs share a key: `a.src`, `a.tgt`; `docs/7.txt`, `refs/7.txt`."""
+    """Tell sources from references by the last role word in a path. A folder's word wins.
+
+    A pair shares its key: `a.src` and `a.tgt`, or `docs/7.txt` and `refs/7.txt`.
+    """
     *folders, last = uncompressed(name).lower().split("/")
+    folder_roles, other_folders = [], []
+    for folder in folders:
+        if role_words := [word for word in _WORD.findall(folder) if word in _ROLE_WORDS]:
+            folder_roles += role_words
+        else:
+            other_folders.append(folder)
     words = _WORD.findall(last.replace("task1_", ""))
-    told = [[word for word in _WORD.findall(folder) if word in _ROLE_WORDS] for folder in folders]
-    kept = [folder for folder, found in zip(folders, told, strict=True) if not found]
-    in_folders = [word for found in told for word in found]
-    own = [word for word in words if word in _ROLE_WORDS]
-    rest = [word for word in words if word not in _IDLE_WORDS and word not in _ROLE_WORDS]
-    deciding = (in_folders or own or [""])[-1]
-    key = "/".join([*kept, " ".join(rest)])
-    return Role(key, deciding in _TARGET_WORDS, bool(own) and not in_folders)
+    name_roles = [word for word in words if word in _ROLE_WORDS]
+    other_words = [word for word in words if word not in _IGNORED_WORDS and word not in _ROLE_WORDS]
+    roles = folder_roles or name_roles
+    return Role(
+        key="/".join([*other_folders, " ".join(other_words)]),
+        is_target=bool(roles) and roles[-1] in _TARGET_WORDS,
+        in_name=bool(name_roles) and not folder_roles,
+    )
 
 
 def target_kind(name: str) -> str:
@@ -170,14 +196,14 @@ def target_kind(name: str) -> str:
 
 def unprocessed(key: str) -> str:
     """Drop from a role's key the words that say how the file was prepared."""
-    return _without(key, _PROCESSING_WORDS)
+    return _without_words(key, _PROCESSING_WORDS)
 
 
 def pairing_name(name: str) -> str:
     """Extract what `decoded/007_decoded.txt`, `7.ref` and `articles/7.txt` have in common."""
-    return re.sub(r"(?<!\d)0+(?=\d)", "", _without(role(name).key, _OUTPUT_WORDS))
+    return re.sub(r"(?<!\d)0+(?=\d)", "", _without_words(role(name).key, _OUTPUT_WORDS))
 
 
-def _without(key: str, words: set[str]) -> str:
+def _without_words(key: str, words: set[str]) -> str:
     folder, slash, last = key.rpartition("/")
     return folder + slash + " ".join(word for word in last.split() if word not in words)

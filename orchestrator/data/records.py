@@ -1,4 +1,4 @@
-"""What a reader finds in a file: records, rows that are not records, and things worth telling."""
+"""The input of a reader (a `Unit`) and its output (`Record`s, `BadRow`s and `Note`s)."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -7,21 +7,21 @@ from orchestrator.errors import InputError
 from orchestrator.store.files import File
 
 MAX_RECORD_CHARACTERS = 20_000_000  # a long novel has 3 million
-ONE_EXAMPLE = ("text", "stories", "xsum")  # the formats whose files each hold one
+ONE_EXAMPLE_FORMATS = ("text", "stories", "xsum")  # each file is one example
 
-# What is wanted of a file: sources with any references, references alone, or a system's summaries.
+# What a file is read for: sources with any references, references alone, or a system's summaries.
 Purpose = Literal["corpus", "references", "predictions"]
 
 
 @dataclass(frozen=True, slots=True)
 class Unit:
-    """A file of sources, and the files that it is read with."""
+    """The files that one call of a reader takes: a main file and its companions."""
 
     format: str
     file: File
     companions: tuple[File, ...] = ()  # its references, or WikiSum's vocabulary
     purpose: Purpose = "corpus"
-    alone: bool = True  # whether it is the only file of its split
+    is_whole_split: bool = True  # no other unit belongs to its split
 
     @property
     def files(self) -> tuple[File, ...]:
@@ -30,31 +30,36 @@ class Unit:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    place: str  # "file:line", or "file, row 7"
+    """One row of a file, before its columns are interpreted."""
+
+    location: str  # "file:line", or "file, row 7"
     fields: dict[str, Any]
-    written: dict[str, str] | None = None  # texts as the file has them, where `fields` are tidied
+    verbatim: dict[str, str] | None = None  # texts as the file has them, if `fields` are stripped
 
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """Something that was assumed, and that a user may want to overrule."""
+    """An assumption that a reader made, and that a user may want to overrule."""
 
     text: str
 
 
 class BadRow(InputError):
-    """A fault in one row, after which the next can still be read."""
+    """A fault in one row, after which the next row can still be read."""
 
-    def __init__(self, message: str, reason: str = "malformed") -> None:
+    def __init__(
+        self, message: str, reason: str = "malformed", *, blames_columns: bool = False
+    ) -> None:
         super().__init__(message)
-        self.reason = reason
+        self.reason = reason  # skipped rows are counted under it
+        self.blames_columns = blames_columns  # the remedy is to set data.columns
 
 
-Found = Record | BadRow | Note
+ReaderItem = Record | BadRow | Note
 
 
-def too_long(place: str, limit: int = MAX_RECORD_CHARACTERS) -> InputError:
+def too_long(location: str, limit: int = MAX_RECORD_CHARACTERS) -> InputError:
     return InputError(
-        f"{place}: this record is over the limit of {limit:,} characters. "
+        f"{location}: this record is over the limit of {limit:,} characters. "
         "Check the file's format, or shorten the record."
     )

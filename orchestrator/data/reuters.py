@@ -1,4 +1,4 @@
-"""Reuters-21578 as a headline corpus: a story's first paragraph, and its title in lower case."""
+"""Read Reuters-21578 as a headline corpus: each first paragraph with its title in lower case."""
 
 import html
 import re
@@ -38,31 +38,43 @@ def stories(folder: Path, split: str) -> Iterator[Example]:
 
     The test set is the corpus's own; one in twenty of its training stories is for validation.
     """
-    found: dict[str, tuple[int, str, Example]] = {}
-    headlines = set()
+    paragraphs, headlines = set(), set()
+    drawn: list[tuple[int, Example]] = []
     for part in ("test", "training"):
         for file in sorted((folder / part).iterdir(), key=lambda file: int(file.name)):
-            story = cleaned(file.read_text(encoding="latin-1"))
+            if not (story := cleaned(file.read_text(encoding="latin-1"))):
+                continue
+            paragraph, headline = story
             # The wire repeats stories, and a repeat in another split would leak its headline.
-            if story and story[0] not in found and story[1] not in headlines:
-                draw = zlib.crc32(file.name.encode())
-                home = "test" if part == "test" else "train" if draw % 20 else "validation"
-                found[story[0]] = draw, home, Example(f"{part}/{file.name}", [story[0]], [story[1]])
-                headlines.add(story[1])
-    ordered = sorted(found.values(), key=lambda item: item[0])
-    return (example for _, home, example in ordered if home == split)
+            if paragraph in paragraphs or headline in headlines:
+                continue
+            paragraphs.add(paragraph)
+            headlines.add(headline)
+            draw = zlib.crc32(file.name.encode())
+            if _split_of(part, draw) == split:
+                drawn.append((draw, Example(f"{part}/{file.name}", [paragraph], [headline])))
+    return (example for _, example in sorted(drawn, key=lambda pair: pair[0]))
+
+
+def _split_of(part: str, draw: int) -> str:
+    if part == "test":
+        return "test"
+    return "validation" if draw % 20 == 0 else "train"
 
 
 def cleaned(raw: str) -> tuple[str, str] | None:
     """Extract the first paragraph and the headline. None for a table, or if either is missing."""
     title, _, body = html.unescape(raw).partition("\n")
-    headline, paragraph = _plain(title), _plain(_PARAGRAPH.split(body.strip(), maxsplit=1)[0])
-    prose = len(paragraph.split()) >= 12 and _SENTENCE_END.search(paragraph)
-    if not prose or _TABLE.search(paragraph) or not headline.isupper():
+    headline, paragraph = (
+        _without_tickers(title),
+        _without_tickers(_PARAGRAPH.split(body.strip(), maxsplit=1)[0]),
+    )
+    is_prose = len(paragraph.split()) >= 12 and _SENTENCE_END.search(paragraph)
+    if not is_prose or _TABLE.search(paragraph) or not headline.isupper():
         return None
     return paragraph, headline.lower()
 
 
-def _plain(text: str) -> str:
+def _without_tickers(text: str) -> str:
     """Remove tickers. A company's whole name in the same brackets stays, without them."""
     return " ".join(re.sub(r"[<>]", "", _TICKER.sub("", text)).split())

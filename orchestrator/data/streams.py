@@ -1,4 +1,4 @@
-"""A file's bytes and lines, decompressed as they are read, with each fault put in its place."""
+"""Stream a file's bytes or lines, decompressed and decoded. Errors name the file and the line."""
 
 import bz2
 import codecs
@@ -17,7 +17,14 @@ from orchestrator.data.records import MAX_RECORD_CHARACTERS, too_long
 from orchestrator.errors import InputError
 from orchestrator.store.files import File
 
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+_READ_ERRORS = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+)
 
 
 def _only_member(stream: Any) -> IO[bytes]:
@@ -39,12 +46,13 @@ DECOMPRESSORS: dict[str, Any] = {
 
 @contextmanager
 def read_errors(file: File, stream: "Lines | None" = None) -> Iterator[None]:
+    """Report I/O and decompression errors as a damaged file."""
     try:
         yield
-    except _DAMAGE as error:
-        place = f"{file}, after line {stream.number:,}" if stream and stream.number else file
+    except _READ_ERRORS as error:
+        location = f"{file}, after line {stream.number:,}" if stream and stream.number else file
         raise InputError(
-            f"{place}: the file is cut off, damaged or unreadable ({str(error).rstrip('.')}). "
+            f"{location}: the file is cut off, damaged or unreadable ({str(error).rstrip('.')}). "
             "Copy or download it again."
         ) from None
 
@@ -83,18 +91,20 @@ def decoding(file: object, encoding: str | None) -> Iterator[str]:
 
 
 def head(file: File, encoding: str | None, size: int = 1 << 14) -> str:
+    """Read the first `size` characters."""
     with open_text(file, encoding) as stream:
         return stream.read(size)
 
 
-def whole(file: File, encoding: str | None) -> str:
+def read_whole(file: File, encoding: str | None) -> str:
+    """Read a file that is one record, and so has a record's limit on its length."""
     if len(text := head(file, encoding, MAX_RECORD_CHARACTERS + 1)) > MAX_RECORD_CHARACTERS:
         raise too_long(str(file))
     return text
 
 
 class Lines:
-    """A file's lines with their endings. `number` is that of the last one handed out."""
+    """Iterate over a file's lines, with their endings. `number` is that of the current line."""
 
     def __init__(self, file: File, encoding: str | None, newline: str | None = None) -> None:
         self.file, self.encoding, self.newline, self.number = file, encoding, newline, 0
@@ -108,16 +118,16 @@ class Lines:
             while line := text.readline(MAX_RECORD_CHARACTERS + 1):
                 self.number += 1
                 if len(line) > MAX_RECORD_CHARACTERS:
-                    raise too_long(self.place)
+                    raise too_long(self.location)
                 yield line
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         return f"{self.file}:{self.number}"
 
 
 def text_lines(file: File, encoding: str | None) -> Lines:
-    """Split into lines, at carriage returns only if nothing else ends them: one may be a stray."""
+    """Split at line feeds. A carriage return may be a stray, so it counts only without those."""
     lines = Lines(file, encoding, "\n")
     first = next(iter(lines), "")
     return lines if "\n" in first or "\n" not in head(file, encoding) else Lines(file, encoding)

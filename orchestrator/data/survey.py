@@ -1,4 +1,4 @@
-"""How a corpus is read and how long its texts are, with no model and no store."""
+"""Measure a corpus for `inspect` and `init`: its counts and lengths, with no model or store."""
 
 import string
 from array import array
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -21,30 +21,34 @@ TARGET_LENGTHS = (32, 64, 128, 256, 512)
 _PUNCTUATION = string.punctuation.encode()
 
 
-def size(text: str) -> tuple[int, int]:
+def estimate_size(text: str) -> tuple[int, int]:
     """Count the words, and estimate how many tokens BART and RoBERTa make of the text.
 
     The weights are a least-squares fit to their tokenizer on English prose, so that sizing a
     corpus needs no download.
     """
     content = text.encode()
-    words, marks = len(content.split()), len(content) - len(content.translate(None, _PUNCTUATION))
+    words = len(content.split())
+    marks = len(content) - len(content.translate(None, _PUNCTUATION))
     tokens = 0.625 * words + 0.074 * len(content) + 1.08 * marks + 1.3 * content.count(b"\n")
     return words, round(tokens)
 
 
 @dataclass
 class Lengths:
+    """The length of each text, in words and in estimated tokens."""
+
     words: array = field(default_factory=partial(array, "I"))
     tokens: array = field(default_factory=partial(array, "I"))
 
     def add(self, texts: list[str]) -> None:
         """Add the size of a model's input, which has a token before it and one after each text."""
-        sizes = [size(text) for text in texts]
+        sizes = [estimate_size(text) for text in texts]
         self.words.append(sum(words for words, _ in sizes))
         self.tokens.append(1 + sum(tokens + 1 for _, tokens in sizes))
 
     def over(self, length: int) -> float:
+        """Return the share of the texts that have more tokens than `length`."""
         return float(np.mean(np.asarray(self.tokens) > length)) if self.tokens else 0.0
 
     def percentile(self, percent: float) -> int:
@@ -53,12 +57,14 @@ class Lengths:
 
 @dataclass
 class Survey:
+    """The measurements of one split."""
+
     corpus: Corpus
     references: bool  # whether a row without one is bad
     tally: Tally = field(default_factory=Tally)
-    first: list[Example] = field(default_factory=list)
+    first_examples: list[Example] = field(default_factory=list)
     digests: bytearray = field(default_factory=bytearray)
-    documents: array = field(default_factory=partial(array, "I"))
+    documents: array = field(default_factory=partial(array, "I"))  # their number in each example
     sources: Lengths = field(default_factory=Lengths)
     summaries: Lengths = field(default_factory=Lengths)
 
@@ -67,71 +73,93 @@ class Survey:
         return len(self.documents)
 
     def counted(self) -> Counted:
-        def id_at(place: int) -> str:
-            return next(islice(self.corpus.examples(references=self.references), place, None)).id
+        def id_at(index: int) -> str:
+            return next(islice(self.corpus.examples(references=self.references), index, None)).id
 
         return Counted(self.tally.facts(), self.digests, id_at)
 
 
 def survey(corpus: Corpus, *, references: bool = False, at_most: int | None = None) -> Survey:
-    found = Survey(corpus, references, Tally(notes=dict.fromkeys(corpus.notes)))
-    for example in islice(corpus.examples(found.tally, references=references), at_most):
-        if found.count < SHOWN_EXAMPLES:
-            found.first.append(example)
-        found.digests += found.tally.add(example)
-        found.documents.append(len(example.documents))
-        found.sources.add(example.documents)
+    """Read a split, or its first `at_most` examples, and measure it."""
+    result = Survey(corpus, references, Tally(notes=dict.fromkeys(corpus.notes)))
+    for example in islice(corpus.examples(result.tally, references=references), at_most):
+        if result.count < SHOWN_EXAMPLES:
+            result.first_examples.append(example)
+        result.digests += result.tally.add(example)
+        result.documents.append(len(example.documents))
+        result.sources.add(example.documents)
         for summary in example.summaries:
-            found.summaries.add([summary])
-    return found
+            result.summaries.add([summary])
+    return result
+
+
+class SplitDescription(TypedDict):
+    """One entry of `splits` in the output of `inspect --json`."""
+
+    count: int
+    format: str
+    references: int
+    skipped: dict[str, int]  # bad rows, by reason
+    duplicate_ids: int
+    lengths: dict[str, dict[str, float]]  # the mean and the percentiles of each measure
+    truncated: dict[str, dict[int, float]]  # the share of sources and summaries over each length
 
 
 def described(
     surveys: Mapping[str, Survey], source_lengths: set[int], target_lengths: set[int]
 ) -> dict[str, Any]:
     """Compile what `inspect` prints. It counts truncation at these lengths and the usual ones."""
-    counted = {name: own.counted() for name, own in surveys.items()}
+    counted = {name: split.counted() for name, split in surveys.items()}
     lengths = sorted({*SOURCE_LENGTHS, *source_lengths}), sorted({*TARGET_LENGTHS, *target_lengths})
-    examples = [example for own in surveys.values() for example in own.first]
+    examples = [example for split in surveys.values() for example in split.first_examples]
+    notes = [note for split in surveys.values() for note in split.tally.told()]
     return {
-        "count": sum(own.count for own in surveys.values()),
+        "count": sum(split.count for split in surveys.values()),
         "examples": [example.to_json() for example in examples[:SHOWN_EXAMPLES]],
-        "skipped_rows": sum(own.tally.skipped.total() for own in surveys.values()),
-        "splits": {name: _split(own, counted[name], *lengths) for name, own in surveys.items()},
+        "skipped_rows": sum(split.tally.skipped.total() for split in surveys.values()),
+        "splits": {
+            name: _describe_split(split, counted[name], *lengths) for name, split in surveys.items()
+        },
         "shared_sources": [
-            {"splits": [earlier, later], "count": len(places)}
-            for later, earlier, places in overlaps(counted)
+            {"splits": [earlier, later], "count": len(indices)}
+            for later, earlier, indices in overlaps(counted)
         ],
         "warnings": warnings(counted),
-        "notes": list({note: None for own in surveys.values() for note in own.tally.told()}),
+        "notes": list(dict.fromkeys(notes)),
     }
 
 
-def _split(own: Survey, counted: Counted, sources: list[int], targets: list[int]) -> dict[str, Any]:
+def _describe_split(
+    split: Survey, counted: Counted, source_lengths: list[int], target_lengths: list[int]
+) -> SplitDescription:
     measures = {
-        "documents": own.documents,
-        "source_words": own.sources.words,
-        "source_tokens": own.sources.tokens,
-        "summary_words": own.summaries.words,
-        "summary_tokens": own.summaries.tokens,
+        "documents": split.documents,
+        "source_words": split.sources.words,
+        "source_tokens": split.sources.tokens,
+        "summary_words": split.summaries.words,
+        "summary_tokens": split.summaries.tokens,
     }
-    return {
-        "count": own.count,
-        "format": own.corpus.format,
-        "references": counted.facts["references"],
-        "skipped": counted.facts["skipped"],
-        "duplicate_ids": len(counted.repeated_ids()),
-        "lengths": {
-            name: {"mean": round(float(np.mean(values)), 1)}
-            | {f"p{percent}": _percentile(values, percent) for percent in PERCENTILES}
-            for name, values in measures.items()
-            if values
+    return SplitDescription(
+        count=split.count,
+        format=split.corpus.format,
+        references=split.tally.counts["references"],
+        skipped=dict(split.tally.skipped),
+        duplicate_ids=len(counted.repeated_ids()),
+        lengths={name: _distribution(values) for name, values in measures.items() if values},
+        truncated={
+            "sources": _truncated_shares(split.sources, source_lengths),
+            "summaries": _truncated_shares(split.summaries, target_lengths),
         },
-        "truncated": {
-            "sources": {length: round(own.sources.over(length), 4) for length in sources},
-            "summaries": {length: round(own.summaries.over(length), 4) for length in targets},
-        },
-    }
+    )
+
+
+def _distribution(values: array) -> dict[str, float]:
+    percentiles = {f"p{percent}": _percentile(values, percent) for percent in PERCENTILES}
+    return {"mean": round(float(np.mean(values)), 1), **percentiles}
+
+
+def _truncated_shares(lengths: Lengths, limits: list[int]) -> dict[int, float]:
+    return {limit: round(lengths.over(limit), 4) for limit in limits}
 
 
 def _percentile(values: array, percent: float) -> int:

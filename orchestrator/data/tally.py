@@ -1,4 +1,4 @@
-"""What reading a split found, and what a user should be told about it."""
+"""Count what reading a split skipped, assumed and changed, and word the warnings about it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -15,14 +15,16 @@ from orchestrator.data.records import BadRow
 # Raised when some files are read otherwise. Stored splits are then compared with their files once.
 READERS_REVISION = 1
 _LONG_WORD, _LONG_SOURCE = 20, 100  # characters; past either, one word is unlikely to be a summary
-_EMPTY = 0  # the digest of every empty source
+_EMPTY_SOURCE = 0  # the digest of every empty source
 
 
 @dataclass
 class Tally:
+    """The counters and notes that are filled in while a split is read."""
+
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     first_skipped: str = ""
-    notes: dict[str, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)  # an ordered set
     counts: Counter[str] = field(default_factory=Counter)
     markers: Counter[str] = field(default_factory=Counter)  # removed from the summaries
     respellings: Counter[str] = field(default_factory=Counter)  # to match the references
@@ -32,7 +34,7 @@ class Tally:
         self.first_skipped = self.first_skipped or str(row)
 
     def add(self, example: Example) -> bytes:
-        """Count an example, and return the 16 bytes by which its copies are found."""
+        """Count an example, and return the 8-byte digests of its id and its source, joined."""
         characters, counts = sum(map(len, example.documents)), self.counts
         counts["examples"] += 1
         counts["references"] += len(example.summaries)
@@ -44,7 +46,7 @@ class Tally:
         counts["without_references"] += not example.summaries
         counts["empty_sources"] += not characters
         counts["longer_summaries"] += characters < min(map(len, example.summaries), default=0)
-        source = source_digest(example) if characters else _EMPTY
+        source = source_digest(example) if characters else _EMPTY_SOURCE
         return digest(example.id.encode()).to_bytes(8) + source.to_bytes(8)
 
     def told(self) -> list[str]:
@@ -53,13 +55,15 @@ class Tally:
             "Markers removed from the summaries": self.markers,
             "Spelled as in the references": self.respellings,
         }
-        return [*self.notes] + [
-            f"{title}: {', '.join(f'{what} ×{n:,}' for what, n in counts.most_common(12))}."
-            for title, counts in changes.items()
-            if counts
-        ]
+        notes = list(self.notes)
+        for title, counts in changes.items():
+            if counts:
+                commonest = ", ".join(f"{what} ×{n:,}" for what, n in counts.most_common(12))
+                notes.append(f"{title}: {commonest}.")
+        return notes
 
     def facts(self) -> dict[str, Any]:
+        """Collect the counts and notes for the manifest of a stored split."""
         return dict(self.counts) | {
             "skipped_rows": self.skipped.total(),
             "skipped": dict(self.skipped),
@@ -71,45 +75,52 @@ class Tally:
 
 @dataclass(frozen=True)
 class Counted:
-    """A split after reading."""
+    """The counts and digests of a split that has been read, from which its warnings follow."""
 
     facts: dict[str, Any]
     digests: bytes | bytearray  # from `Tally.add`, in order
-    id_at: Callable[[int], str]
+    id_at: Callable[[int], str]  # looks up an example's id by its index
 
-    def _column(self, index: int) -> np.ndarray:
-        return np.frombuffer(self.digests, np.uint64)[index::2]
+    def _id_digests(self) -> np.ndarray:
+        return np.frombuffer(self.digests, np.uint64)[0::2]
+
+    def _source_digests(self) -> np.ndarray:
+        return np.frombuffer(self.digests, np.uint64)[1::2]
 
     def repeated_ids(self) -> np.ndarray:
-        """Find the places of the examples whose id an earlier one has."""
-        ids = self._column(0)
+        """Find the indices of the examples whose id an earlier one has."""
+        ids = self._id_digests()
         repeated = np.ones(len(ids), bool)
         repeated[np.unique(ids, return_index=True)[1]] = False
         return np.flatnonzero(repeated)
 
     def shared_with(self, other: "Counted") -> np.ndarray:
-        """Find the places of the examples whose source the other split has too."""
-        own, theirs = self._column(1), np.sort(other._column(1))
-        nearest = theirs[np.searchsorted(theirs, own).clip(max=len(theirs) - 1)]
-        return np.flatnonzero((nearest == own) & (own != _EMPTY))
+        """Find the indices of the examples whose source the other split has too."""
+        sources, other_sources = self._source_digests(), np.sort(other._source_digests())
+        nearest = other_sources[
+            np.searchsorted(other_sources, sources).clip(max=len(other_sources) - 1)
+        ]
+        return np.flatnonzero((nearest == sources) & (sources != _EMPTY_SOURCE))
 
 
 def overlaps(splits: Mapping[str, Counted]) -> Iterator[tuple[str, str, np.ndarray]]:
-    """Yield splits that share sources: the later, the earlier, and the places in the later."""
+    """Yield splits that share sources: the later, the earlier, and the indices in the later."""
     for earlier, later in combinations(splits, 2):
-        if len(places := splits[later].shared_with(splits[earlier])):
-            yield later, earlier, places
+        if len(indices := splits[later].shared_with(splits[earlier])):
+            yield later, earlier, indices
 
 
 def warnings(splits: Mapping[str, Counted]) -> list[str]:
-    found = [f"{name}: {text}" for name, split in splits.items() for text in _split_warnings(split)]
-    for later, earlier, places in overlaps(splits):
-        share, first = _share(len(places), splits[later]), splits[later].id_at(int(places[0]))
-        found.append(f"{later}: the source is also in {earlier} for {share}, first {first!r}.")
-    return found
+    """List the warnings about each split, and about sources that two splits share."""
+    texts = [f"{name}: {text}" for name, split in splits.items() for text in _split_warnings(split)]
+    for later, earlier, indices in overlaps(splits):
+        share, first = _out_of(len(indices), splits[later]), splits[later].id_at(int(indices[0]))
+        texts.append(f"{later}: the source is also in {earlier} for {share}, first {first!r}.")
+    return texts
 
 
 def skipped_rows(facts: dict[str, Any]) -> Iterator[str]:
+    """Yield a warning about skipped rows, if there were any."""
     if skipped := facts["skipped_rows"]:
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in facts["skipped"].items())
         rows = "1 bad row was" if skipped == 1 else f"{skipped:,} bad rows were"
@@ -119,20 +130,20 @@ def skipped_rows(facts: dict[str, Any]) -> Iterator[str]:
 def _split_warnings(split: Counted) -> Iterator[str]:
     facts = split.facts
     yield from skipped_rows(facts)
-    if len(places := split.repeated_ids()):
-        first = split.id_at(int(places[0]))
-        yield f"the id is a duplicate in {_share(len(places), split)}, first {first!r}."
+    if len(indices := split.repeated_ids()):
+        first = split.id_at(int(indices[0]))
+        yield f"the id is a duplicate in {_out_of(len(indices), split)}, first {first!r}."
     if facts["empty_sources"]:
-        yield f"the source is empty in {_share(facts['empty_sources'], split)}."
+        yield f"the source is empty in {_out_of(facts['empty_sources'], split)}."
     if not facts["references"]:
         yield "it has no references, so it can be decoded but not scored."
     elif facts["without_references"]:
-        yield f"the reference is missing in {_share(facts['without_references'], split)}."
+        yield f"the reference is missing in {_out_of(facts['without_references'], split)}."
     if 2 * facts.get("one_word_references", 0) > facts["references"]:
         yield "most references are single words. Check data.columns, and that they have spaces."
     if 2 * facts["longer_summaries"] > facts["examples"]:
         yield "most summaries are longer than their sources. Check data.columns."
 
 
-def _share(count: int, split: Counted) -> str:
+def _out_of(count: int, split: Counted) -> str:
     return f"{count:,} of {split.facts['examples']:,} examples"

@@ -1,18 +1,17 @@
-"""A record's values as an example: lists taken as what they are, and clusters taken apart."""
+"""Build an example from a record: interpret lists, split clusters, and remove markers."""
 
 import math
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 from unicodedata import normalize
 
 from orchestrator.config.data import Reading
 from orchestrator.data.column_names import plain
-from orchestrator.data.columns import Choice
+from orchestrator.data.columns.choice import ColumnChoice
+from orchestrator.data.columns.nested import restore_printed, text_in
 from orchestrator.data.example import Example
 from orchestrator.data.markers import has_tags, unmarked
-from orchestrator.data.nested import text_in
-from orchestrator.data.printed import unprinted
 from orchestrator.data.records import MAX_RECORD_CHARACTERS, BadRow, Record, Unit, too_long
 from orchestrator.data.streams import decoding
 from orchestrator.data.tally import Tally
@@ -20,14 +19,17 @@ from orchestrator.errors import InputError
 
 MAX_DOCUMENTS = 100_000  # the largest published cluster has under 10,000
 
-_MULTI_NEWS = ("|||||", "story_separator_special_tag")
-_LINE_BREAK = "NEWLINE_CHAR"
-_DASH = re.compile(r"^–\s")  # with which each of its summaries starts
-_SEPARATORS = (*_MULTI_NEWS, "<doc-sep>")
+_Role = Literal["source", "summary"]
+
+_MULTI_NEWS_SEPARATORS = ("|||||", "story_separator_special_tag")
+_MULTI_NEWS_BREAK = "NEWLINE_CHAR"
+_MULTI_NEWS_DASH = re.compile(r"^–\s")  # starts each of its summaries
+_SEPARATORS = (*_MULTI_NEWS_SEPARATORS, "<doc-sep>")
 # In a table these may be a text's own words, as in a paper about BERT.
 _LINE_SEPARATORS = (*_SEPARATORS, "[SEP]")
 _SENTENCE_TAGS = re.compile(r"</?S>")  # around the abstracts of arXiv and PubMed
-_MEANINGS = {
+# What the elements of a list are, by the name of its column.
+_LIST_MEANINGS = {
     "articles": "documents", "documents": "documents", "sources": "documents", "texts": "documents",
     "references": "references", "summaries": "references", "targets": "references",
     "abstracts": "references", "headlines": "references", "refs": "references",
@@ -35,117 +37,132 @@ _MEANINGS = {
     "abstracttext": "sentences", "articletext": "sentences", "highlights": "sentences",
     "sentences": "sentences",
 }  # fmt: skip
-_SCITLDR = {"source": "sentences", "target": "references"}
-_CHOICES = {"source": ("documents", "sentences"), "summary": ("references", "sentences")}
+_SCITLDR_LIST_MEANINGS = {"source": "sentences", "target": "references"}
+_POSSIBLE_MEANINGS = {"source": ("documents", "sentences"), "summary": ("references", "sentences")}
 
 
-class Values:
-    """Makes examples, and notes each separator that it assumes and each marker that it removes."""
+class ExampleBuilder:
+    """Build one unit's examples, and note each assumed separator and removed marker in `tally`."""
 
     def __init__(
         self, reading: Reading, tally: Tally, unit: Unit, usual_tags: Callable[[], set[str]]
     ) -> None:
-        self.usual_tags = usual_tags
+        self.usual_tags = usual_tags  # reads ahead, so it is called only for a text with tags
         self.reading, self.tally = reading, tally
-        self.lines = unit.format == "lines"
+        self.is_in_lines = unit.format == "lines"
         # The roles whose texts may be printed objects. A table has no other way to hold one.
         self.printed_roles = ("source", "summary") if unit.format == "csv" else ("summary",)
-        self.separators: tuple[str, ...] = _LINE_SEPARATORS if self.lines else _SEPARATORS
+        self.separators: tuple[str, ...] = _LINE_SEPARATORS if self.is_in_lines else _SEPARATORS
         # Summaries that are read for a score lose their markers later, all together.
-        self.unmarks = reading.markers != "keep" and unit.purpose == "corpus"
+        self.removes_markers = reading.markers != "keep" and unit.purpose == "corpus"
         if reading.separator:
             self.separators = () if reading.separator.lower() == "none" else (reading.separator,)
 
-    def example(self, record: Record, choice: Choice, number: int) -> Example:
-        if choice.source and all(_missing(record.fields[name]) for name in choice.source):
-            raise BadRow(f"{record.place}: {choice.source[0]} has no value.", "no source")
+    def build(self, record: Record, choice: ColumnChoice, number: int) -> Example:
+        """Build the record's example. Its id is the row's `number` unless a column gives one."""
+        fields, location = record.fields, record.location
+        if choice.source and all(_is_missing(fields[name]) for name in choice.source):
+            raise BadRow(f"{location}: {choice.source[0]} has no value.", "no source")
         sources = [text for name in choice.source for text in self._texts(record, name, "source")]
-        summaries = [t for name in choice.summary for t in self._texts(record, name, "summary")]
+        summaries = [
+            text for name in choice.summary for text in self._texts(record, name, "summary")
+        ]
         if sum(map(len, sources + summaries)) > MAX_RECORD_CHARACTERS:
-            raise too_long(record.place)
-        if len(sources) == 1 and any(mark in sources[0] for mark in (*_MULTI_NEWS, _LINE_BREAK)):
-            sources = ["\n".join(line.strip(" ") for line in sources[0].split(_LINE_BREAK))]
-            summaries = [_DASH.sub("", summary) for summary in summaries]
+            raise too_long(location)
+        if len(sources) == 1 and any(
+            mark in sources[0] for mark in (*_MULTI_NEWS_SEPARATORS, _MULTI_NEWS_BREAK)
+        ):
+            sources = ["\n".join(line.strip(" ") for line in sources[0].split(_MULTI_NEWS_BREAK))]
+            summaries = [_MULTI_NEWS_DASH.sub("", summary) for summary in summaries]
         if len(sources) == 1 or self.reading.separator:
-            sources = [document for text in sources for document in self._separated(text)]
+            sources = [document for text in sources for document in self._split_cluster(text)]
         if len(sources) > MAX_DOCUMENTS:
-            raise BadRow(
-                f"{record.place}: a cluster may have {MAX_DOCUMENTS:,} documents at most.",
-                "too large",
-            )
-        if self.unmarks:
-            summaries = [self._unmarked(own.strip()) for own in summaries]
-        name = name_of(record.fields[choice.id], record.place) if choice.id else ""
-        group = name_of(record.fields[choice.group], record.place, "group") if choice.group else ""
-        texts = _filled(sources) or [""], _filled(summaries)
-        example = Example(name or str(number), *texts, plain_value(group) or None)
-        try:
-            for text in (example.id, group, *example.documents, *example.summaries):
-                text.encode()
-        except UnicodeEncodeError as error:
-            half = ascii(error.object[error.start])
-            raise BadRow(
-                f"{record.place}: {half} is not a whole UTF-8 character. Remove it.", "broken JSON"
-            ) from None
+            message = f"{location}: a cluster may have {MAX_DOCUMENTS:,} documents at most."
+            raise BadRow(message, "too large")
+        if self.removes_markers:
+            summaries = [self._unmarked(summary.strip()) for summary in summaries]
+        given_id = id_text(fields[choice.id], location) if choice.id else ""
+        group = id_text(fields[choice.group], location, "group") if choice.group else ""
+        example = Example(
+            id=given_id or str(number),
+            documents=_normalised(sources) or [""],
+            summaries=_normalised(summaries),
+            group=plain_value(group) or None,
+        )
+        _check_encodable([example.id, group, *example.documents, *example.summaries], location)
         return example
 
     def _unmarked(self, text: str) -> str:
         usual = self.usual_tags() if has_tags(text) else ()
-        return unmarked(text, self.tally.markers, usual, one_line=self.lines)
+        return unmarked(text, self.tally.markers, usual, one_line=self.is_in_lines)
 
-    def _texts(self, record: Record, column: str, role: str) -> list[str]:
+    def _texts(self, record: Record, column: str, role: _Role) -> list[str]:
+        """Extract a cell's documents or references."""
         value = record.fields[column]
-        place = f"{record.place}: {column}"
+        location = f"{record.location}: {column}"
         if isinstance(value, str) and role in self.printed_roles and self.reading.markers != "keep":
-            value = unprinted(value, place)
+            value = restore_printed(value, location)
             if not isinstance(value, str):
                 self.tally.notes[f"Texts are taken out of the printed objects in {column}."] = None
         value = _unwrapped(value)
         if not isinstance(value, list):
-            return [self._text(value, place, column, role)]
+            return [self._text(value, location, column, role)]
         # A list within the list is a text's sentences: there is nothing else for it to be.
         items = [
-            " ".join(_filled([self._text(part, place, column, role) for part in item]))
+            " ".join(_normalised([self._text(part, location, column, role) for part in item]))
             if isinstance(item, list)
-            else self._text(item, place, column, role)
+            else self._text(item, location, column, role)
             for item in map(_unwrapped, value)
         ]
-        usual = _SCITLDR if "source_labels" in record.fields else _MEANINGS
+        meaning = self._list_meaning(record, column, role)
+        if len(items) > 1 and meaning not in _POSSIBLE_MEANINGS[role]:
+            texts, parts = _POSSIBLE_MEANINGS[role]
+            raise InputError(
+                f"{location} is a list, which could be several {texts} or one {role}'s {parts}. "
+                f"Set data.{role}_list to {texts} or to {parts}."
+            )
+        return [self._join_sentences(items, role)] if meaning == "sentences" else items
+
+    def _list_meaning(self, record: Record, column: str, role: _Role) -> str | None:
+        """Tell what a list's elements are, from the settings or else from the column's name."""
+        setting = self.reading.source_list if role == "source" else self.reading.summary_list
+        if setting:
+            return setting
+        meanings = _SCITLDR_LIST_MEANINGS if "source_labels" in record.fields else _LIST_MEANINGS
         # In a path, the list is that of the first step after the last number.
         steps = [column, *re.split(r"\.\d+(?:\.|$)", column)[-1].split(".")]
-        meanings = (usual[step] for step in map(plain, steps) if step in usual)
-        meaning = getattr(self.reading, f"{role}_list") or next(meanings, None)
-        if len(items) > 1 and meaning not in _CHOICES[role]:
-            whole, parts = _CHOICES[role]
-            raise InputError(
-                f"{place} is a list, which could be several {whole} or one {role}'s {parts}. "
-                f"Set data.{role}_list to {whole} or to {parts}."
-            )
-        if meaning == "sentences":
-            sentences = _filled([_SENTENCE_TAGS.sub("", item) for item in items])
-            if role == "source":
-                return [" ".join(sentences)]
-            self.tally.markers.update(_SENTENCE_TAGS.findall("".join(items)))
-            # A line break keeps the end of a sentence that has no full stop, for ROUGE-Lsum.
-            return ["".join(own + (" " if own[-1] in ".!?" else "\n") for own in sentences)]
-        return items
+        return next((meanings[step] for step in map(plain, steps) if step in meanings), None)
 
-    def _text(self, value: Any, place: str, column: str, role: str) -> str:
-        if isinstance(value := _unwrapped(value), str):
+    def _join_sentences(self, items: list[str], role: _Role) -> str:
+        sentences = _normalised([_SENTENCE_TAGS.sub("", item) for item in items])
+        if role == "source":
+            return " ".join(sentences)
+        self.tally.markers.update(_SENTENCE_TAGS.findall("".join(items)))
+        # A line break keeps the end of a sentence that has no full stop, for ROUGE-Lsum.
+        return "".join(text + (" " if text[-1] in ".!?" else "\n") for text in sentences)
+
+    def _text(self, value: Any, location: str, column: str, role: _Role) -> str:
+        value = _unwrapped(value)
+        if isinstance(value, str):
             return value
         if isinstance(value, bytes):
-            with decoding(place, self.reading.encoding) as codec:
+            with decoding(location, self.reading.encoding) as codec:
                 return value.decode(codec)
-        if _missing(value):
+        if _is_missing(value):
             return ""
         if isinstance(value, dict):
             paths = " or ".join(f"{column}.{key}" for key in list(value)[:8])
             remedy = f"Set data.columns.{role} to {paths or 'another column'}."
-            raise BadRow(f"{place} is an object, not text. {remedy}", "not text")
+            raise BadRow(
+                f"{location} is an object, not text. {remedy}", "not text", blames_columns=True
+            )
         kind = "nested too deeply" if isinstance(value, list) else repr(value)
-        raise BadRow(f"{place} is {kind}, not text. Check data.columns.", "not text")
+        raise BadRow(
+            f"{location} is {kind}, not text. Check data.columns.", "not text", blames_columns=True
+        )
 
-    def _separated(self, text: str) -> list[str]:
+    def _split_cluster(self, text: str) -> list[str]:
+        """Split a cluster into its documents."""
         if self.reading.separator:
             return text.split(self.separators[0]) if self.separators else [text]
         for separator in self.separators:
@@ -158,29 +175,42 @@ class Values:
         return [text]
 
 
+def _check_encodable(texts: list[str], location: str) -> None:
+    """Refuse a lone surrogate, which JSON can hold as an escape but UTF-8 cannot."""
+    try:
+        for text in texts:
+            text.encode()
+    except UnicodeEncodeError as error:
+        surrogate = ascii(error.object[error.start])
+        message = f"{location}: {surrogate} is not a whole UTF-8 character. Remove it."
+        raise BadRow(message, "broken JSON") from None
+
+
 def _unwrapped(value: Any) -> Any:
+    """Replace an object such as `{"text": …}` with its text."""
     text = text_in(value) if isinstance(value, dict) else None
     return text if isinstance(text, str | list) else value
 
 
-def _missing(value: Any) -> bool:
+def _is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def name_of(value: Any, place: str, key: str = "id") -> str:
+def id_text(value: Any, location: str, key: str = "id") -> str:
+    """Turn the cell of an id or a group into text, which is empty if the cell is."""
     if isinstance(value, dict | list):
-        message = f"{place}: the {key} is not text or a number. Set data.columns.{key}."
-        raise BadRow(message, "not text")
+        message = f"{location}: the {key} is not text or a number. Set data.columns.{key}."
+        raise BadRow(message, "not text", blames_columns=True)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if _missing(value) else str(value).strip()
+    return "" if _is_missing(value) else str(value).strip()
 
 
 def plain_value(text: str) -> str:
-    """Spell a cell's value one way, so that `News` and `news`, or `12` and `12.0`, are one."""
+    """Normalise a cell's value, so that `News` and `news`, or `12` and `12.0`, are one."""
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", normalize("NFKC", text).casefold())
 
 
-def _filled(texts: list[str]) -> list[str]:
+def _normalised(texts: list[str]) -> list[str]:
     """Drop blank texts, and compose accents, which would else be tokenised and scored apart."""
     return [normalize("NFC", stripped) for text in texts if (stripped := text.strip())]

@@ -1,4 +1,4 @@
-"""One reader for each format. Each streams the records of one unit."""
+"""One reader for each format. A reader takes a unit, and yields its records lazily."""
 
 from collections.abc import Callable, Iterator
 
@@ -11,9 +11,9 @@ from orchestrator.data.readers.json import read_json
 from orchestrator.data.readers.lines import read_lines
 from orchestrator.data.readers.outputs import read_outputs
 from orchestrator.data.readers.wikisum import read_wikisum
-from orchestrator.data.records import Found, Unit
+from orchestrator.data.records import ReaderItem, Unit
 
-READERS: dict[str, Callable[[Unit, Reading], Iterator[Found]]] = {
+READERS: dict[str, Callable[[Unit, Reading], Iterator[ReaderItem]]] = {
     "arrow": read_arrow,
     "columns": read_json,
     "conllu": read_conllu,

@@ -1,4 +1,4 @@
-"""CSV and TSV, as programs and spreadsheets write them."""
+"""Read CSV and TSV, as programs and spreadsheets write them."""
 
 import ast
 import csv
@@ -9,19 +9,19 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 from orchestrator.config.data import Columns, Reading
-from orchestrator.data import column_names as known
+from orchestrator.data import column_names
 from orchestrator.data.column_names import family
-from orchestrator.data.columns import choose
+from orchestrator.data.columns.choice import choose_columns
 from orchestrator.data.records import (
     MAX_RECORD_CHARACTERS,
     BadRow,
-    Found,
     Note,
     Purpose,
+    ReaderItem,
     Record,
     Unit,
     too_long,
@@ -31,7 +31,7 @@ from orchestrator.errors import InputError
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30  # lines
-_NAME_LENGTH = 200
+_MAX_NAME_LENGTH = 200
 _LINE_END = re.compile(r"\r\n?")
 # pandas and datasets write a list into a cell as Python prints it, with or without commas.
 _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
@@ -42,92 +42,119 @@ _LIST = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)++\]")
 class Header:
     index: int  # of its line
     delimiter: str
-    certain: bool = False  # it has two known names, as no line of prose has
+    is_certain: bool = False  # it has two usual column names, as no line of prose has
 
 
-def read_delimited(unit: Unit, reading: Reading) -> Iterator[Found]:
+@dataclass(frozen=True, slots=True)
+class _ParsedRow:
+    line: int  # on which it starts
+    text: str  # as the file has it
+    cells: list[str]
+
+
+def read_delimited(unit: Unit, reading: Reading) -> Iterator[ReaderItem]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS + 1))
-    lines = Lines(unit.file, reading.encoding, "" if reading.columns.graph else None)
+    newline = "" if reading.columns.graph else None  # a graph's spans count the line endings
+    lines = Lines(unit.file, reading.encoding, newline)
     rest = iter(lines)
     first = list(islice(rest, _HEADER_WITHIN))
     if not "".join(first).strip():
         if any(line.strip() for line in rest):
             raise InputError(f"{unit.file} needs its header within {_HEADER_WITHIN} lines.")
         return
-    found = find_header(first, reading.columns, unit.purpose) or _first_row(first)
-    above, delimiter = found.index, found.delimiter
-    header = _cells(first[above], delimiter)
-    names = [header[0] or known.PANDAS_INDEX, *header[1:]]
+    header = find_header(first, reading.columns, unit.purpose) or _first_row(first)
+    header_line, delimiter = header.index + 1, header.delimiter
+    header_cells = _cells(first[header.index], delimiter)
+    names = [header_cells[0] or column_names.PANDAS_INDEX, *header_cells[1:]]
     try:
-        choice = choose(names, reading.columns, f"{unit.file}:{above + 1}", unit.purpose)
-    except BadRow as error:
+        choice = choose_columns(names, reading.columns, f"{unit.file}:{header_line}", unit.purpose)
+    except BadRow as error:  # it holds for every row, so skipping rows is no remedy
         raise InputError(error) from None
-    if any(any(_cells(line, delimiter)) for line in first[:above]):
-        yield Note(f"{unit.file}: the header is on line {above + 1}; what is above it is not read.")
+    if any(any(_cells(line, delimiter)) for line in first[: header.index]):
+        yield Note(
+            f"{unit.file}: the header is on line {header_line}; what is above it is not read."
+        )
 
-    width = max(index for index, name in enumerate(header, start=1) if name)
-    needed = max(names.index(name) for name in choice.source + choice.summary) + 1
-    rows = _rows(chain(first[above + 1 :], rest), str(unit.file), above + 2, delimiter, len(header))
-    for number, (line, text, row) in enumerate(rows):
-        place = f"{unit.file}:{line}"
+    text_columns = choice.source + choice.summary
+    min_width = max(names.index(name) for name in text_columns) + 1
+    width = max(number for number, name in enumerate(header_cells, start=1) if name)
+    pads_delimiters = f"{delimiter} " in first[header.index]
+    body = chain(first[header_line:], rest)
+    rows = _parse_rows(body, str(unit.file), header_line + 1, delimiter, len(names))
+    for index, row in enumerate(rows):
         if isinstance(row, BadRow):
             yield row
-        elif (cells := [cell.strip() for cell in row]) == header:
             continue
-        elif not any(cells):
+        location, cells = f"{unit.file}:{row.line}", [cell.strip() for cell in row.cells]
+        if cells == header_cells:  # files that are joined end to end repeat it
+            continue
+        if not any(cells):
             # That is how a table of one column writes an empty text.
-            if unit.purpose != "corpus" and text.strip() == '""':
-                yield Record(place, dict.fromkeys(names, ""))
+            if unit.purpose != "corpus" and row.text.strip() == '""':
+                yield Record(location, dict.fromkeys(names, ""))
+            continue
         # Past the last name there may be pandas' row number, and anything else has spilt over.
-        elif len(cells) < needed or (
-            any(cells[width:]) and (cells[width:] != [str(number)] or len(header) == width)
-        ):
+        surplus = cells[width:]
+        is_row_number = len(names) > width and surplus == [str(index)]
+        if len(cells) < min_width or (any(surplus) and not is_row_number):
             yield BadRow(
-                f"{place}: the header has {width} columns, but this row has {len(cells)}. Put "
+                f"{location}: the header has {width} columns, but this row has {len(cells)}. Put "
                 f"double quotes around a text that holds {delimiter!r} or a line break."
             )
+            continue
+        fields: dict[str, Any] = dict(zip(names, chain(cells, repeat("")), strict=False))
+        fields |= {name: _parse_list(fields[name]) for name in text_columns}
+        if choice.graph:
+            exact_cells = row.cells if pads_delimiters else _with_leading_spaces(row, delimiter)
+            yield _verbatim_record(location, fields, dict(zip(names, exact_cells, strict=False)))
         else:
-            fields: dict[str, Any] = dict(zip(names, cells + [""] * len(header), strict=False))
-            fields |= {name: _listed(fields[name]) for name in choice.source + choice.summary}
-            written = None
-            if choice.graph:  # its spans count a source's spaces and line endings as written
-                if f"{delimiter} " not in first[above]:
-                    row = _with_spaces(text, row, delimiter)
-                named = zip(names, row, strict=False)
-                written = {name: own for name, own in named if isinstance(fields[name], str)}
-                fields |= {name: _LINE_END.sub("\n", own.strip()) for name, own in written.items()}
-            yield Record(place, fields, written)
+            yield Record(location, fields)
+
+
+def _verbatim_record(location: str, fields: dict[str, Any], cells: dict[str, str]) -> Record:
+    """Keep the texts as written too, since a graph's spans count their spaces and line endings."""
+    verbatim = {name: cell for name, cell in cells.items() if isinstance(fields[name], str)}
+    tidied = {name: _LINE_END.sub("\n", cell.strip()) for name, cell in verbatim.items()}
+    return Record(location, fields | tidied, verbatim)
 
 
 def find_header(lines: Sequence[str], columns: Columns, purpose: Purpose) -> Header | None:
     """Find the line that names the columns best, and the delimiter with which it does."""
-    sources = set(map(family, columns.source)) or known.SOURCES | known.RARER_SOURCES
-    summaries = set(map(family, columns.summary)) or known.SUMMARIES | known.RARER_SUMMARIES
-    needed, further = sources, summaries
+    sources = set(map(family, columns.source)) or column_names.ANY_SOURCE
+    summaries = (
+        set(map(family, columns.summary)) or column_names.SUMMARIES | column_names.RARER_SUMMARIES
+    )
+    required, supporting = sources, summaries
     if purpose != "corpus":
-        needed = set(map(family, columns.summary)) or known.OF_ANY_SUMMARY
-        further = needed | sources | known.OF_ANY_SUMMARY | {*known.IDS, *known.POSITIONS}
+        required = set(map(family, columns.summary)) or column_names.ANY_SUMMARY
+        supporting = (
+            required
+            | sources
+            | column_names.ANY_SUMMARY
+            | {*column_names.IDS, *column_names.POSSIBLE_IDS}
+        )
     candidates = []
     for delimiter in _DELIMITERS:
         titles_only = True
         for index, line in enumerate(lines):
             cells = [cell for cell in _cells(line, delimiter) if cell]
-            if cells and max(map(len, cells)) <= _NAME_LENGTH:
+            if cells and max(map(len, cells)) <= _MAX_NAME_LENGTH:
                 names = set(map(family, cells))
-                certain = bool(names & further) and len(names & (needed | further)) > 1
-                if names & needed and (certain or titles_only):
+                is_certain = bool(names & supporting) and len(names & (required | supporting)) > 1
+                if names & required and (is_certain or titles_only):
                     # Of a title "Summary" and the name below it, the lower is the header.
-                    rank = not certain, len(cells) < 2, index if len(cells) > 1 else -index
-                    candidates.append((rank, Header(index, delimiter, certain)))
+                    is_one_cell = len(cells) == 1
+                    rank = not is_certain, is_one_cell, -index if is_one_cell else index
+                    candidates.append((rank, Header(index, delimiter, is_certain)))
             # A title is one cell. Below a wider row, a lone "article" is a value and not a name.
-            titles_only &= len(cells) < 2 and len(line) <= _NAME_LENGTH
+            titles_only &= len(cells) < 2 and len(line) <= _MAX_NAME_LENGTH
     return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
 def _first_row(lines: Sequence[str]) -> Header:
-    """Take the first row of several cells as the header, for when no column is known."""
+    """Take the first row of several cells as the header, for when no column is column_names."""
     for index, line in enumerate(lines):
-        widths = {d: sum(map(bool, _cells(line, d))) for d in _DELIMITERS}
+        widths = {delimiter: sum(map(bool, _cells(line, delimiter))) for delimiter in _DELIMITERS}
         if max(widths.values()) > 1:
             return Header(index, max(_DELIMITERS, key=widths.__getitem__))
     return Header(next(index for index, line in enumerate(lines) if line.strip()), ",")
@@ -138,18 +165,19 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in row]
 
 
-def _rows(
+def _parse_rows(
     lines: Iterator[str], file: str, line: int, delimiter: str, width: int
-) -> Iterator[tuple[int, str, list[str] | BadRow]]:
-    """Yield each row with the line on which it starts, and its text."""
-    taken: list[str] = []
+) -> Iterator[_ParsedRow | BadRow]:
+    """Parse the rows below the header, of which the first starts on `line`."""
+    taken: list[str] = []  # the lines of the current row
     size = 0
 
     def recorded_lines() -> Iterator[str]:
         nonlocal size
         for text in lines:
             taken.append(text)
-            if (size := size + len(text)) > MAX_RECORD_CHARACTERS:
+            size += len(text)
+            if size > MAX_RECORD_CHARACTERS:
                 raise too_long(f"{file}:{line}")
             yield text
 
@@ -170,17 +198,20 @@ def _rows(
             # Many programs write TSV with no quoting, so that a text may start with a quotation.
             if delimiter == "\t" and taken[0].count("\t") == width - 1 and "after" in str(error):
                 row = taken[0].split("\t")
-        yield line, "".join(taken), row
+        yield row if isinstance(row, BadRow) else _ParsedRow(line, "".join(taken), row)
         line, size = line + len(taken), 0
         taken.clear()
 
 
-def _with_spaces(text: str, row: list[str], delimiter: str) -> list[str]:
-    exact = next(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
-    return exact if [own.strip() for own in exact] == [own.strip() for own in row] else row
+def _with_leading_spaces(row: _ParsedRow, delimiter: str) -> list[str]:
+    """Parse a row again with each cell's leading spaces, unless that changes the cells."""
+    exact = next(csv.reader(io.StringIO(row.text, newline=""), delimiter=delimiter))
+    is_same = [cell.strip() for cell in exact] == [cell.strip() for cell in row.cells]
+    return exact if is_same else row.cells
 
 
-def _listed(cell: str) -> str | list[str]:
+def _parse_list(cell: str) -> str | list[str]:
+    """Parse a cell that holds a printed list of texts. Return any other cell as it is."""
     if not _LIST.fullmatch(cell):
         return cell
     with suppress(ValueError):

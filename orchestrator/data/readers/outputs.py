@@ -1,4 +1,4 @@
-"""Summaries in plain text: one on each line, or among the other lines of a toolkit's log."""
+"""Read summaries in plain text: one on each line, or among the other lines of a toolkit's log."""
 
 import re
 from collections.abc import Iterator
@@ -6,24 +6,34 @@ from dataclasses import dataclass
 from itertools import islice
 
 from orchestrator.config.data import Reading
-from orchestrator.data.column_names import OF_ANY_SUMMARY, family
-from orchestrator.data.records import Found, Note, Record, Unit
+from orchestrator.data.column_names import ANY_SUMMARY, family
+from orchestrator.data.records import Note, Purpose, ReaderItem, Record, Unit
 from orchestrator.data.streams import Lines, text_lines
 from orchestrator.errors import InputError
 
 _SCORE = r"(?:-?\d+\.\d+(?:e-?\d+)?|-inf|nan)"
-_LOOKED_AT = 1000  # lines, for a log may open with a model's whole configuration
+_SNIFFED_LINES = 1000  # many, since a log may open with a model's whole configuration
 
 
 @dataclass(frozen=True)
 class _Log:
-    """Its patterns give an example's number and a text. Of several, the first found is used."""
+    """A toolkit's log. Each pattern captures an example's number and text; the first match wins."""
 
     name: str
     predictions: tuple[str, ...]
     references: tuple[str, ...] = ()
     first: int = 0  # the number of the first example, at most
     every_line: bool = False  # the pattern is too plain to be trusted unless all lines have it
+
+    def find_pattern(self, lines: list[str], purpose: Purpose) -> re.Pattern[str] | None:
+        """Find the pattern that a file's first lines match, if they are of this log."""
+        wants_references = purpose == "references" and self.references
+        for expression in self.references if wants_references else self.predictions:
+            pattern = re.compile(expression, re.DOTALL)
+            matches = map(pattern.fullmatch, lines)
+            if all(matches) if self.every_line else any(matches):
+                return pattern
+        return None
 
 
 _LOGS = (
@@ -41,30 +51,29 @@ _LOGS = (
     ),
     _Log("an n-best list", (rf"(\d+) \|\|\| (?>(.*?)\|\|\|).* {_SCORE}\s*",), every_line=True),
 )
+# A summary after an id, a score or both, each followed by a tab.
 _PREFIXED = re.compile(
     rf"(?=\S+\t)(?:(?!{_SCORE}\t)(?P<key>\S+)\t)?(?:{_SCORE}\t)?(?P<summary>.*)", re.DOTALL
 )
 _PEGASUS = re.compile(r"-----:(\d+)\s*")
 
 
-def read_outputs(unit: Unit, reading: Reading) -> Iterator[Found]:
+def read_outputs(unit: Unit, reading: Reading) -> Iterator[ReaderItem]:
     """Read a summary from each line, or from a toolkit's log. A blank line is an empty summary."""
     lines = text_lines(unit.file, reading.encoding)
-    start = [line for line in islice(lines, _LOOKED_AT) if line.strip()]
-    if start and reading.markers != "keep":
-        if _PEGASUS.fullmatch(start[0]):
-            return _of_pegasus(lines)
-        for log in _LOGS:
-            wanted = log.references if unit.purpose == "references" else ()
-            for pattern in (re.compile(own, re.DOTALL) for own in wanted or log.predictions):
-                if (all if log.every_line else any)(map(pattern.fullmatch, start)):
-                    return _of_log(lines, log, pattern)
-        prefixed = list(filter(None, map(_PREFIXED.fullmatch, start)))
-        is_prefixed = len(prefixed) == len(start)
-        if not reading.format:
-            _check_one_column(lines, [own["summary"] for own in prefixed] if is_prefixed else start)
-        return _of_lines(lines, prefixed=is_prefixed)
-    return _of_lines(lines, prefixed=False)
+    start = [line for line in islice(lines, _SNIFFED_LINES) if line.strip()]
+    if not start or reading.markers == "keep":
+        return _read_lines(lines, prefixed=False)
+    if _PEGASUS.fullmatch(start[0]):
+        return _read_pegasus(lines)
+    for log in _LOGS:
+        if pattern := log.find_pattern(start, unit.purpose):
+            return _read_log(lines, log, pattern)
+    matches = [match for line in start if (match := _PREFIXED.fullmatch(line))]
+    prefixed = len(matches) == len(start)
+    if not reading.format:
+        _check_one_column(lines, [match["summary"] for match in matches] if prefixed else start)
+    return _read_lines(lines, prefixed=prefixed)
 
 
 def _check_one_column(lines: Lines, texts: list[str]) -> None:
@@ -78,54 +87,57 @@ def _check_one_column(lines: Lines, texts: list[str]) -> None:
         )
 
 
-def _of_lines(lines: Lines, *, prefixed: bool) -> Iterator[Found]:
+def _read_lines(lines: Lines, *, prefixed: bool) -> Iterator[ReaderItem]:
     if prefixed:
         yield Note(f"{lines.file}: the id or score before each summary is no part of it.")
     for line in lines:
         name = line.strip()
-        if lines.number == 1 and family(name) in OF_ANY_SUMMARY:
-            yield Note(f"{lines.place}: {name!r} is read as a header.")
+        if lines.number == 1 and family(name) in ANY_SUMMARY:
+            yield Note(f"{lines.location}: {name!r} is read as a header.")
         else:
-            parts = prefixed and _PREFIXED.fullmatch(line)
-            yield Record(lines.place, parts.groupdict() if parts else {"summary": line})
+            parts = _PREFIXED.fullmatch(line) if prefixed else None
+            yield Record(lines.location, parts.groupdict() if parts else {"summary": line})
 
 
-def _of_log(lines: Lines, log: _Log, pattern: re.Pattern[str]) -> Iterator[Found]:
-    found: dict[int, Record] = {}
-    previous, rivals = None, False
+def _read_log(lines: Lines, log: _Log, pattern: re.Pattern[str]) -> Iterator[ReaderItem]:
+    records: dict[int, Record] = {}
+    previous, has_candidates = None, False
     for line in lines:
         if parts := pattern.fullmatch(line):
             number = int(parts[1][:18])
-            if number not in found:
-                found[number] = Record(lines.place, {"summary": parts[2]})
+            if number not in records:
+                records[number] = Record(lines.location, {"summary": parts[2]})
             elif number != previous:
                 raise InputError(
-                    f"{lines.place}: example {number} was also at {found[number].place}. Give the "
-                    "output of one run."
+                    f"{lines.location}: example {number} was also at {records[number].location}. "
+                    "Give the output of one run."
                 )
-            previous, rivals = number, rivals or number == previous
-    first = min(*found, log.first)
-    if (gap := next((n for n in range(first, max(found)) if n not in found), None)) is not None:
+            else:
+                has_candidates = True
+            previous = number
+    first = min(*records, log.first)
+    gap = next((number for number in range(first, max(records)) if number not in records), None)
+    if gap is not None:
         raise InputError(
             f"{lines.file}: example {gap} is missing, as when a toolkit skips a long source or "
             "writes shards. Join the shards, or decode every example."
         )
-    summaries = (record.fields["summary"] for record in found.values())
+    summaries = (record.fields["summary"] for record in records.values())
     if all(summary.replace(" ", "").strip().isdigit() for summary in summaries):
         raise InputError(f"{lines.file} holds the numbers of subwords. Decode them to text first.")
-    best = ", and of several candidates the first is taken" * rivals
+    best = ", and of several candidates the first is taken" if has_candidates else ""
     yield Note(
         f"{lines.file} is read as {log.name}: prefixes are removed, lines sorted by number{best}."
     )
-    yield from (found[number] for number in sorted(found))
+    yield from (records[number] for number in sorted(records))
 
 
-def _of_pegasus(lines: Lines) -> Iterator[Found]:
+def _read_pegasus(lines: Lines) -> Iterator[ReaderItem]:
     yield Note(f"{lines.file} is read as PEGASUS's output: each `-----:n` line starts a summary.")
     blocks: list[tuple[str, list[str]]] = []
     for line in lines:
         if _PEGASUS.fullmatch(line):
-            blocks.append((lines.place, []))
+            blocks.append((lines.location, []))
         elif blocks:
             blocks[-1][1].append(line)
-    yield from (Record(place, {"summary": "".join(own)}) for place, own in blocks)
+    yield from (Record(location, {"summary": "".join(block)}) for location, block in blocks)

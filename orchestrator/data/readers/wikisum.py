@@ -1,4 +1,4 @@
-"""Ranked WikiSum (Liu and Lapata, 2019): PyTorch shards of SentencePiece ids."""
+"""Read ranked WikiSum (Liu and Lapata, 2019): PyTorch shards of SentencePiece ids."""
 
 import io
 import pickle
@@ -9,19 +9,19 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from orchestrator.config.data import Reading
-from orchestrator.data.records import BadRow, Found, Record, Unit
+from orchestrator.data.records import BadRow, ReaderItem, Record, Unit
 from orchestrator.data.streams import read_errors
 from orchestrator.errors import InputError
 
 _MARKS = re.compile(r"</?[tS]>|<[TPQ]>|<PAD>")  # the ends of titles, paragraphs and sentences
 
-_DAMAGE = (
+_LOAD_ERRORS = (
     pickle.UnpicklingError, struct.error, zipfile.BadZipFile, AttributeError, EOFError, LookupError,
     MemoryError, OverflowError, RuntimeError, TypeError, ValueError,
 )  # fmt: skip
 
 
-def read_wikisum(unit: Unit, reading: Reading) -> Iterator[Found]:
+def read_wikisum(unit: Unit, reading: Reading) -> Iterator[ReaderItem]:
     import sentencepiece
 
     (model,) = unit.companions
@@ -38,35 +38,40 @@ def read_wikisum(unit: Unit, reading: Reading) -> Iterator[Found]:
             "numbers and text. Copy or download it again."
         )
     for number, record in enumerate(shard, start=1):
-        place = f"{unit.file}, record {number:,}"
+        location = f"{unit.file}, record {number:,}"
         try:
-            paragraphs = [_plain(pieces.decode(list(map(int, ids)))) for ids in record["src"]]
-            yield Record(place, {"documents": paragraphs, "summary": _plain(record["tgt_str"])})
+            paragraphs = [
+                _without_marks(pieces.decode(list(map(int, ids)))) for ids in record["src"]
+            ]
+            yield Record(
+                location, {"documents": paragraphs, "summary": _without_marks(record["tgt_str"])}
+            )
         except (LookupError, TypeError, ValueError, RuntimeError):
-            yield BadRow(f"{place} needs `tgt_str`, and `src` as lists of the ids of {model}.")
+            yield BadRow(f"{location} needs `tgt_str`, and `src` as lists of the ids of {model}.")
 
 
 def load_shard(content: bytes) -> object:
     """Load what `torch.save` wrote, or return None if it is damaged or holds more than data."""
     try:
         try:
-            return _of_plain_data(io.BytesIO(content))
+            return _load_plain_data(io.BytesIO(content))
         except pickle.UnpicklingError:  # it has tensors, which only torch's slow loader can build
             import torch
 
             return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-    except _DAMAGE:
+    except _LOAD_ERRORS:
         return None
 
 
 class _DataOnly(pickle.Unpickler):
-    """A pickle can run only what it imports, and this one imports nothing."""
+    """Unpickle plain data only. A pickle can run only what it imports, so imports are refused."""
 
     def find_class(self, module: str, name: str) -> NoReturn:
         raise pickle.UnpicklingError(f"{module}.{name}")
 
 
-def _of_plain_data(stream: io.BytesIO) -> object:
+def _load_plain_data(stream: io.BytesIO) -> object:
+    """Load a shard without torch, from its zip format or its older stream of pickles."""
     if stream.getbuffer()[:2] == b"PK":
         archive = zipfile.ZipFile(stream)
         folder = archive.namelist()[0].partition("/")[0]
@@ -76,5 +81,5 @@ def _of_plain_data(stream: io.BytesIO) -> object:
     return _DataOnly(stream, encoding="utf-8").load()
 
 
-def _plain(text: str) -> str:
+def _without_marks(text: str) -> str:
     return " ".join(_MARKS.sub(" ", text).split())

@@ -36,8 +36,8 @@ def splits():
 
     def splits(*arguments):
         data = given_data(arguments)
-        found = Splits().within(data.train.completed_by(data))
-        return {name: list(corpus.examples()) for name, corpus in found.items()}
+        corpora = Splits().within(data.train.completed_by(data))
+        return {name: list(corpus.examples()) for name, corpus in corpora.items()}
 
     return splits
 

@@ -26,18 +26,18 @@ def planned(file):
 def test_inspect_counts_lengths_duplicates_and_overlaps(write):
     write("c/train.jsonl", [{"id": 1, "text": "word " * n, "summary": "s"} for n in (9, 20, 900)])
     write("c/test.jsonl", [{"id": "\x1b[2J", "text": "Word " * 20, "summary": "s"}])
-    found = json.loads(bassline("inspect", "c", "--json"))
-    assert found["count"] == 4
-    assert found["examples"][0] == {
+    report = json.loads(bassline("inspect", "c", "--json"))
+    assert report["count"] == 4
+    assert report["examples"][0] == {
         "id": "1",
         "documents": ["word " * 8 + "word"],
         "summaries": ["s"],
     }
-    train = found["splits"]["train"]
+    train = report["splits"]["train"]
     assert [train["lengths"]["source_words"][p] for p in ("p5", "p50", "p100")] == [9, 20, 900]
     assert [train["truncated"]["sources"][n] for n in ("512", "1024")] == [0.3333, 0]
     assert train["duplicate_ids"] == 2
-    assert found["shared_sources"] == [{"splits": ["train", "test"], "count": 1}]
+    assert report["shared_sources"] == [{"splits": ["train", "test"], "count": 1}]
     shown = bassline("inspect", "c/test.jsonl") + bassline("inspect", "c")
     assert "33%" in shown and "also in train" in shown and "\x1b[2J" not in shown
 
@@ -45,9 +45,9 @@ def test_inspect_counts_lengths_duplicates_and_overlaps(write):
 def test_inspect_reads_an_experiment_as_run_would(write, here):
     tiny.write_corpus(here / "c")
     write("e.yaml", "data: {root: c, limit: 7}\nsweep: {grid: {data.max_source_tokens: [8, 99]}}")
-    found = json.loads(bassline("inspect", "e.yaml", "--json"))["splits"]
-    assert [split["count"] for split in found.values()] == [7, 6, 7]
-    assert [found["test"]["truncated"]["sources"][n] for n in ("8", "99")] == [1, 0]
+    splits = json.loads(bassline("inspect", "e.yaml", "--json"))["splits"]
+    assert [split["count"] for split in splits.values()] == [7, 6, 7]
+    assert [splits["test"]["truncated"]["sources"][n] for n in ("8", "99")] == [1, 0]
 
 
 @pytest.mark.parametrize("name", ["corpus.csv", "007.csv", "my data/no: [1] #${x}, é.csv"])

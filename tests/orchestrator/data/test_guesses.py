@@ -107,7 +107,10 @@ def test_summaries_find_their_sources_in_a_sister_folder_of_any_name(write, spli
         )
         for split, names in {"test": ["x"], "train": ["a", "b"]}.items()
     }
-    read = {name: [(e.documents, e.summaries) for e in own] for name, own in splits("c").items()}
+    read = {
+        name: [(e.documents, e.summaries) for e in examples]
+        for name, examples in splits("c").items()
+    }
     assert read == expected
     write("c/train/expert_summaries/z.txt", GIST)
     with pytest.raises(InputError, match=r"z\.txt is the reference of no source"):

@@ -70,20 +70,20 @@ def asked(monkeypatch, here):
 
 
 def test_planning_downloads_nothing_and_a_rerun_asks_nothing(reads, asked):
-    found = reads("{root: 'hf://lab/news/2.0'}")
+    stages = reads("{root: 'hf://lab/news/2.0'}")
     assert asked and not any("/resolve/" in path for path in asked)
-    assert next(found["test"].corpus.examples()).documents == ["2.0/test-00000-of-00001.parquet"]
+    assert next(stages["test"].corpus.examples()).documents == ["2.0/test-00000-of-00001.parquet"]
     assert not any("train" in path or "1.0" in path for path in asked)
     asked.clear()
     again = reads("{root: 'hf://datasets/lab/news/2.0'}")["test"]
-    assert again.key == found["test"].key and list(again.corpus.examples()) and not asked
+    assert again.key == stages["test"].key and list(again.corpus.examples()) and not asked
 
 
 def test_a_loading_script_gives_way_to_the_hubs_parquet_copy(reads, asked):
-    found = reads("{root: 'hf://lab/old'}")
-    assert next(found["train"].corpus.examples()).documents == ["default/train/0000.parquet"]
+    stages = reads("{root: 'hf://lab/old'}")
+    assert next(stages["train"].corpus.examples()).documents == ["default/train/0000.parquet"]
     with pytest.raises(InputError, match="only the first part"):
-        next(found["test"].corpus.examples())
+        next(stages["test"].corpus.examples())
 
 
 def test_a_name_must_say_which_data_set(reads, asked):

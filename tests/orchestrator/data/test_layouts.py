@@ -18,8 +18,10 @@ from orchestrator.errors import InputError
 STORY = "A mill shut.\n\nIt was old.\n\n@highlight\n\nMill shuts\n\n@highlight\n\nWas it old?\n"
 
 
-def texts(found):
-    return {name: [(e.documents, e.summaries) for e in own] for name, own in found.items()}
+def texts(by_split):
+    return {
+        name: [(e.documents, e.summaries) for e in examples] for name, examples in by_split.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -101,9 +103,9 @@ def test_bigpatent(write, splits):
         write(f"big/{name}.gz", gzip.compress(json.dumps(record).encode() + b"\n"))
     write("big/train.tar.gz", b"")
     write("big/README", "Not data.")
-    found = splits("big")
-    assert [e.id for e in found["train"]] == ["train/a/data2", "train/a/data10", "train/b/data1"]
-    assert found["validation"] == [Example("val/a/data1", ["d"], ["s"])]
+    by_split = splits("big")
+    assert [e.id for e in by_split["train"]] == ["train/a/data2", "train/a/data10", "train/b/data1"]
+    assert by_split["validation"] == [Example("val/a/data1", ["d"], ["s"])]
     assert len(splits("big/*/a/*.gz")[""]) == 3
 
 
@@ -131,8 +133,8 @@ def test_ranked_wikisum(write, splits, here):
     one = (paragraphs, ["a mill . it is old ."])
     assert texts(splits("wiki")) == {"train": [one, one], "validation": [one], "test": [one]}
 
-    for own in record, record | {"src": list(map(torch.tensor, ids))}:
-        torch.save([own], "wiki/WIKI.test.0.pt")
+    for saved in record, record | {"src": list(map(torch.tensor, ids))}:
+        torch.save([saved], "wiki/WIKI.test.0.pt")
         assert texts(splits("wiki/WIKI.test.0.pt")) == {"": [one]}
 
     class Planted:
@@ -158,7 +160,7 @@ def test_stories_follow_the_lists_of_addresses(write, splits):
     assert splits("c")[""][0].summaries == ["Mill shuts. Was it old?"]
     write("c/url_lists/all_train.txt", "u3\nu1\n")
     write("c/url_lists/all_test.txt", "u2\n")
-    ids = {name: [example.id for example in own] for name, own in splits("c").items()}
+    ids = {name: [example.id for example in examples] for name, examples in splits("c").items()}
     assert ids == {"train": [keys["u3"], keys["u1"]], "test": [keys["u2"]]}
 
 

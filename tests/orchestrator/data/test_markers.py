@@ -62,8 +62,8 @@ def test_a_text_about_a_tag_stays_even_where_every_text_is(text):
 def test_a_tag_that_most_texts_have_needs_no_other_evidence(form):
     text = form.format(ONE, TWO)
     assert unmarked(text, Counter(), usual_tags([text, "plain", "plain"])) == text
-    found = unmarked(text, Counter(), usual_tags([text, text, "plain"]))
-    assert found.split() == f"{ONE} {TWO}".split()
+    cleaned = unmarked(text, Counter(), usual_tags([text, text, "plain"]))
+    assert cleaned.split() == f"{ONE} {TWO}".split()
 
 
 @pytest.mark.parametrize("form", ["<pad> {}", "{} </s>", "he won <n> {}"])

@@ -33,20 +33,22 @@ def package():
             archive.addfile(member, io.BytesIO(files[name]))
     packed, pieces = bz2.compress(tar.getvalue(), 1), []
     for corpus, end in ("first", 1_500_000), ("second", 2_800_000):
-        own = [name for name in files if f"/{corpus}/" in name]
-        for block in re.finditer(re.escape(BLOCK), packed[:end]):
+        names = [name for name in files if f"/{corpus}/" in name]
+        # The piece starts at the last block from which the corpus's first file can be reached.
+        for block in reversed(list(re.finditer(re.escape(BLOCK), packed[:end]))):
             piece = b"BZh9" + packed[block.start() : end]
-            if (skip := bz2.BZ2Decompressor().decompress(piece).find(own[0].encode() + b"\0")) >= 0:
+            skip = bz2.BZ2Decompressor().decompress(piece).find(names[0].encode() + b"\0")
+            if skip >= 0:
                 digest = hashlib.sha256(piece).hexdigest()
-                found = Piece(corpus, block.start(), end, skip, len(own), digest)
-        pieces.append(found)
+                pieces.append(Piece(corpus, block.start(), end, skip, len(names), digest))
+                break
     assert pieces[1].start > pieces[0].start
     return SimpleNamespace(packed=packed, pieces=pieces, files=files)
 
 
 @pytest.fixture
 def channel(package, tmp_path, monkeypatch):
-    served = SimpleNamespace(body=package.packed, tail=UNNEEDED, requests=0, whole=0)
+    served = SimpleNamespace(body=package.packed, tail=UNNEEDED, requests=0, completed=0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -57,12 +59,12 @@ def channel(package, tmp_path, monkeypatch):
                 self.wfile.write(served.body)
                 for _ in range(served.tail // 1_000_000):
                     self.wfile.write(bytes(1_000_000))
-                served.whole += 1
+                served.completed += 1
             except ConnectionError:
                 pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/"
         monkeypatch.setattr("rattler.Channel", lambda _: SimpleNamespace(base_url=url))
         monkeypatch.setattr(nltk_data, "PIECES", package.pieces)
@@ -76,13 +78,15 @@ def channel(package, tmp_path, monkeypatch):
 def test_one_download_that_stops_early_serves_both_corpora(package, channel):
     with ThreadPoolExecutor(4) as workers:
         folders = set(workers.map(nltk_corpus, ["first", "second"] * 2))
-    found = {
+    unpacked = {
         f"lib/nltk_data/corpora/{file.relative_to(folder.parent)}": file.read_bytes()
         for folder in folders
         for file in folder.rglob("*/*")
     }
-    assert found == {name: own for name, own in package.files.items() if "/other/" not in name}
-    assert (channel.requests, channel.whole) == (1, 0)
+    assert unpacked == {
+        name: content for name, content in package.files.items() if "/other/" not in name
+    }
+    assert (channel.requests, channel.completed) == (1, 0)
 
 
 def test_a_slow_fetch_says_how_far_it_is(channel, monkeypatch, caplog):

@@ -18,7 +18,7 @@ LINES = "".join(f"{text}\n" for text in OURS)
 
 
 def rows(order=(0, 1, 2), **columns):
-    return [{name: own[n] for name, own in columns.items()} for n in order]
+    return [{name: values[n] for name, values in columns.items()} for n in order]
 
 
 BY_ID = rows((2, 0, 1), id="abc", summary=OURS)
@@ -32,8 +32,8 @@ def pairs(write):
     def pairs(*arguments):
         settings, sources = given_to_score(arguments)
         references = list(map(read_references, sources))
-        found = pair_with_references(settings, references, "default", "predictions")
-        return [(s, e.summaries) for s, e in zip(found.summaries, found.examples, strict=True)]
+        paired = pair_with_references(settings, references, "default", "predictions")
+        return [(s, e.summaries) for s, e in zip(paired.summaries, paired.examples, strict=True)]
 
     return pairs
 
@@ -85,12 +85,12 @@ def test_one_file_may_hold_both(write, pairs, columns):
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs", "settings"),
+    ("prediction_id", "reference_id", "settings"),
     [("idx", "id", []), ("pmid", "pmid", []), ("link", "link", ["columns.id=link"])],
 )
-def test_ids_pair_rows_under_other_names_too(write, pairs, ours, theirs, settings):
-    write("p.jsonl", rows(pred=OURS, model_id="mmm", **{ours: range(3)}))
-    write("r.jsonl", rows((2, 0, 1), summary=GOLD, model_id="mmm", **{theirs: range(3)}))
+def test_ids_pair_rows_under_other_names_too(write, pairs, prediction_id, reference_id, settings):
+    write("p.jsonl", rows(pred=OURS, model_id="mmm", **{prediction_id: range(3)}))
+    write("r.jsonl", rows((2, 0, 1), summary=GOLD, model_id="mmm", **{reference_id: range(3)}))
     assert sorted(pairs("p.jsonl", "r.jsonl", *settings)) == sorted(PAIRS)
 
 
@@ -216,7 +216,11 @@ def test_one_of_several_test_sets_must_be_named(write, pairs):
 def test_an_empty_last_line_that_was_lost_is_named(write, pairs):
     with pytest.raises(InputError, match=r"If the last summary is empty.*add a line break"):
         pairs(write("p.txt", "\n".join(["a", "b", ""])), "gold.txt")
-    assert [own for own, _ in pairs(write("p.txt", "a\nb\n\n"), "gold.txt")] == ["a", "b", ""]
+    assert [summary for summary, _ in pairs(write("p.txt", "a\nb\n\n"), "gold.txt")] == [
+        "a",
+        "b",
+        "",
+    ]
 
 
 FAULTS = {

@@ -33,12 +33,12 @@ def test_a_repeated_story_stays_in_the_test_set_alone(write, reads, monkeypatch,
             story = f"DEAL {n}\n  {LEAD.replace('12', str(n))}"
             write(f"nltk/corpora/reuters/{part}/{n + 1000 * (part == 'test')}", story)
     monkeypatch.setenv("NLTK_DATA", str(here / "nltk"))
-    found = {
+    headlines = {
         name: [example.summaries[0] for example in read.corpus.examples()]
         for name, read in reads("{root: 'reuters://'}").items()
     }
-    assert sorted(found["test"]) == [f"deal {n}" for n in range(5)]
-    assert sorted(found["train"] + found["validation"]) == sorted(
+    assert sorted(headlines["test"]) == [f"deal {n}" for n in range(5)]
+    assert sorted(headlines["train"] + headlines["validation"]) == sorted(
         f"deal {n}" for n in range(5, 100)
     )
-    assert found["train"] != sorted(found["train"], key=lambda headline: int(headline[5:]))
+    assert headlines["train"] != sorted(headlines["train"], key=lambda headline: int(headline[5:]))

@@ -36,14 +36,15 @@ def test_a_sample_is_of_the_whole_split_in_any_order_and_holds_a_smaller_one(wri
 
 def test_the_smaller_of_two_samples_holds_and_each_has_a_key_of_its_own(write, reads):
     write("c.jsonl", SORTED)
-    found = reads("{train: c.jsonl, sample: 20, test: {sample: 7}}")
-    assert {name: len(list(own.corpus.examples())) for name, own in found.items()} == {
+    stages = reads("{train: c.jsonl, sample: 20, test: {sample: 7}}")
+    assert {name: len(list(stage.corpus.examples())) for name, stage in stages.items()} == {
         "train": 20,
         "validation": 20,
         "test": 7,
     }
     keys = {
-        reads(f"{{train: c.jsonl, {own}}}")["train"].key for own in ("sample: 9", "limit: 9", "")
+        reads(f"{{train: c.jsonl, {setting}}}")["train"].key
+        for setting in ("sample: 9", "limit: 9", "")
     }
     assert len(keys) == 3
 
@@ -60,8 +61,8 @@ def test_init_draws_from_all_of_a_sorted_corpus(write, here):
 
 def test_a_group_lies_in_one_part_of_a_holdout(write, reads):
     write("c.jsonl", SORTED)
-    found = reads("{train: c.jsonl, columns.group: Shop}")
-    shops = [{example.group for example in own.corpus.examples()} for own in found.values()]
+    stages = reads("{train: c.jsonl, columns.group: Shop}")
+    shops = [{example.group for example in stage.corpus.examples()} for stage in stages.values()]
     assert sum(map(len, shops)) == len(set.union(*shops)) == 60 and all(shops)
     with pytest.raises(InputError, match=r"no column is named store.*data\.columns\.group"):
         reads("{train: c.jsonl, columns.group: store}")["train"].corpus.examples().__next__()

@@ -46,8 +46,11 @@ def test_one_of_several_files_is_one_record(write, read):
 def test_arrays_beside_other_keys(write, read, splits):
     assert read(write("a.json", json.dumps({"version": 1, "data": ROWS}))) == READ
     assert read(write("b.json", json.dumps({"data": ROWS, "version": 1}))) == READ
-    found = splits(write("c.json", json.dumps({"train": ROWS[:9], "dev": ROWS[9:]})))
-    assert {name: len(own) for name, own in found.items()} == {"train": 9, "validation": 2}
+    by_split = splits(write("c.json", json.dumps({"train": ROWS[:9], "dev": ROWS[9:]})))
+    assert {name: len(examples) for name, examples in by_split.items()} == {
+        "train": 9,
+        "validation": 2,
+    }
     with pytest.raises(InputError, match="further rows"):
         read(write("d.json", json.dumps({"data": ROWS, "more": ROWS})))
 
@@ -94,7 +97,7 @@ def test_opennmts_names(write, splits):
     for split in "train", "val":
         write(f"c/{split}.txt.src", "a b .\n")
         write(f"c/{split}.txt.tgt.tagged", "<t> s . </t> <t> t . </t>\n")
-    assert [own[0].summaries for own in splits("c").values()] == [["s .\nt ."]] * 2
+    assert [examples[0].summaries for examples in splits("c").values()] == [["s .\nt ."]] * 2
     assert splits("c/val.txt.src")[""][0].summaries == ["s .\nt ."]
 
 
@@ -108,8 +111,8 @@ def test_xsum(write, splits, mark, heading, suffix):
         page = "".join(f"[{mark}]{name}[{mark}]\n{text}\n\n" for name, text in sections.items())
         write(f"x/pages/{n}.{suffix}", page)
     write("x/XSum-TRAINING-DEV-TEST-SPLIT.json", '{"train": ["2", "9"], "test": ["1"]}')
-    found = {name: [e.to_json() for e in own] for name, own in splits("x").items()}
-    assert found == {
+    by_split = {name: [e.to_json() for e in examples] for name, examples in splits("x").items()}
+    assert by_split == {
         name: [{"id": n, "documents": ["One.\nTwo."], "summaries": [f"Gist {n}."]}]
         for name, n in [("train", "2"), ("test", "1")]
     }
@@ -130,7 +133,10 @@ def test_govreport(write, splits):
     write("g/gao/G-1.json", json.dumps({"id": "G-1", "highlight": highlight, "report": report}))
     write("g/split_ids/crs_train.ids", "R1\n")
     write("g/split_ids/gao_valid.ids", "G-1\n")
-    assert {name: (own[0].documents, own[0].summaries) for name, own in splits("g").items()} == {
+    assert {
+        name: (examples[0].documents, examples[0].summaries)
+        for name, examples in splits("g").items()
+    } == {
         "train": (["A.\nCost\nB.\nTax\nC."], ["S.\nT."]),
         "validation": (["Cost\nB.\nEnd\nC."], ["S."]),
     }
@@ -143,10 +149,10 @@ def test_several_test_files_are_several_test_sets(write, splits, reads, here):
         ("east_test", ROWS[8:]),
     ]:
         write(f"c/{name}_final.jsonl", rows)
-    sizes = {name: len(own) for name, own in splits("c").items()}
+    sizes = {name: len(examples) for name, examples in splits("c").items()}
     assert sizes == {"train": 6, "test_north": 2, "test_east": 3}
-    found = {name: read.corpus.files for name, read in reads("{root: c}").items()}
-    assert found == {"train": "train", "test": "test_north", "tests.east": "test_east"}
+    files = {name: read.corpus.files for name, read in reads("{root: c}").items()}
+    assert files == {"train": "train", "test": "test_north", "tests.east": "test_east"}
     command("init", "c")
     for file in "e.yaml", "experiment.yaml":
         assert list(plan_of(here / file).trials[0].scores) == ["test", "tests.east"]
@@ -163,7 +169,7 @@ def test_several_test_files_are_several_test_sets(write, splits, reads, here):
 def test_the_shards_of_one_test_set_stay_one(write, splits, names):
     for name in names:
         write(f"c/{name}.jsonl", ROWS)
-    assert {name: len(own) for name, own in splits("c").items()} == {"test": 22}
+    assert {name: len(examples) for name, examples in splits("c").items()} == {"test": 22}
 
 
 def test_no_file_is_passed_over_without_a_word(write):

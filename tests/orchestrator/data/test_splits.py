@@ -16,17 +16,17 @@ def rows(numbers, **more):
     return [{"id": str(n), "text": f"Story number {n}.", "summary": "S", **more} for n in numbers]
 
 
-def data_warnings(found, store):
-    return DataCheck(store).warnings(configure([], "e.yaml"), found)
+def data_warnings(stages, store):
+    return DataCheck(store).warnings(configure([], "e.yaml"), stages)
 
 
-def ids(found):
-    return {name: [e.id for e in read.corpus.examples()] for name, read in found.items()}
+def ids(stages):
+    return {name: [e.id for e in read.corpus.examples()] for name, read in stages.items()}
 
 
-def stored(found):
+def stored(stages):
     store = Store("runs")
-    for read in found.values():
+    for read in stages.values():
         read.compute(store, 0)
     return store
 
@@ -42,8 +42,8 @@ def test_a_folder_of_splits_needs_only_its_name(write, reads):
         "test": ["3"],
     }
     assert list(reads("{root: c, train: Train.jsonl, test: test.jsonl}")) == ["train", "test"]
-    found = reads("{root: c}")
-    assert data_warnings(found, stored(found)) == [
+    stages = reads("{root: c}")
+    assert data_warnings(stages, stored(stages)) == [
         "Not read, as part of no split: train_small.jsonl."
     ]
 
@@ -51,10 +51,13 @@ def test_a_folder_of_splits_needs_only_its_name(write, reads):
 def test_among_topics_only_a_plain_test_file_makes_a_split(write, splits):
     for number, name in enumerate(["bus", "car", "plane", "train"]):
         write(f"topics/{name}.jsonl", rows([number]))
-    assert {name: len(own) for name, own in splits("topics").items()} == {"": 4}
+    assert {name: len(examples) for name, examples in splits("topics").items()} == {"": 4}
     for number, name in enumerate(["bus", "car", "plane", "test"]):
         write(f"other/{name}.jsonl", rows([number]))
-    assert {name: len(own) for name, own in splits("other").items()} == {"train": 3, "test": 1}
+    assert {name: len(examples) for name, examples in splits("other").items()} == {
+        "train": 3,
+        "test": 1,
+    }
 
 
 def test_a_list_of_corpora_keeps_their_splits_apart(write, reads):
@@ -103,8 +106,8 @@ def test_a_hash_splits_one_file_the_same_however_it_grows_or_is_sorted(write, re
 
 @pytest.mark.parametrize("size", range(3, 16))
 def test_a_tiny_corpus_leaves_no_split_empty(write, reads, size):
-    found = ids(reads(f"{{train: {write('all.jsonl', rows(range(size)))}}}"))
-    assert len(found) == 3 and sum(map(len, found.values())) == size
+    by_split = ids(reads(f"{{train: {write('all.jsonl', rows(range(size)))}}}"))
+    assert len(by_split) == 3 and sum(map(len, by_split.values())) == size
 
 
 def test_too_few_sources_cannot_be_split(write, reads):
@@ -131,12 +134,12 @@ def test_a_store_in_the_corpus_folder_is_no_part_of_the_corpus(write, reads):
 def test_rows_of_no_split_are_told_of_and_a_bad_one_is_counted_once(write):
     labels = ["train", "", "test", "dev", "holdout"]
     rows = "".join(f"text {n},summary,{label}\n" for n, label in enumerate(labels))
-    found = inspected(
+    report = inspected(
         [write("c.csv", f"text,summary,split\n{rows}a,b,c,d\n"), "skip_bad_rows=true"]
     )
-    assert list(found["splits"]) == ["train", "validation", "test", "unnamed", "holdout"]
-    assert found["skipped_rows"] == 1
-    assert "Rows whose split is unnamed or holdout are not used" in found["notes"][-1]
+    assert list(report["splits"]) == ["train", "validation", "test", "unnamed", "holdout"]
+    assert report["skipped_rows"] == 1
+    assert "Rows whose split is unnamed or holdout are not used" in report["notes"][-1]
 
 
 def test_a_split_overrules_what_all_share(write, reads):
@@ -144,9 +147,9 @@ def test_a_split_overrules_what_all_share(write, reads):
     data = (
         "{columns: {source: x, summary: y}, train: a.csv, test: {path: a.csv, columns.source: z}}"
     )
-    found = {name: next(read.corpus.examples()) for name, read in reads(data).items()}
-    assert (found["train"].documents, found["test"].documents) == (["1"], ["3"])
-    assert found["test"].summaries == ["2"]
+    first = {name: next(read.corpus.examples()) for name, read in reads(data).items()}
+    assert (first["train"].documents, first["test"].documents) == (["1"], ["3"])
+    assert first["test"].summaries == ["2"]
 
 
 def test_keys_follow_content_and_not_place(write, reads):
@@ -167,11 +170,11 @@ def test_bad_rows_stop_a_run_unless_they_are_skipped_and_counted(write, reads, h
         file.write(b'{"text": \n{"text": "\\ud83d", "summary": "s"}\n')
     with pytest.raises(InputError, match=r"all.jsonl:201: .*no summary.*data\.skip_bad_rows"):
         stored(reads("{train: all.jsonl}"))
-    found = reads("{train: all.jsonl, skip_bad_rows: yes}")
-    store = stored(found)
-    assert [read.facts(store)["skipped_rows"] for read in found.values()] == [3, 0, 0]
-    assert sum(len(list(stored_examples(store, read.folder))) for read in found.values()) == 200
-    (warning,) = data_warnings(found, store)
+    stages = reads("{train: all.jsonl, skip_bad_rows: yes}")
+    store = stored(stages)
+    assert [read.facts(store)["skipped_rows"] for read in stages.values()] == [3, 0, 0]
+    assert sum(len(list(stored_examples(store, read.folder))) for read in stages.values()) == 200
+    (warning,) = data_warnings(stages, store)
     assert "3 bad rows were skipped (no summary: 1, broken JSON: 2)" in warning
 
 
@@ -179,9 +182,9 @@ def test_warnings_name_duplicates_leaks_and_missing_references(write, reads):
     write("train.jsonl", rows(range(300)) + rows([200], text="Another."))
     leak = {"id": "leak", "text": "story  NUMBER 7."}
     write("test.jsonl", [{"text": "New."}, leak, {"text": "", "gist": "s"}])
-    found = reads("{train: train.jsonl, test: test.jsonl}")
-    assert data_warnings(found, Store("runs")) == []
-    assert data_warnings(found, stored(found)) == [
+    stages = reads("{train: train.jsonl, test: test.jsonl}")
+    assert data_warnings(stages, Store("runs")) == []
+    assert data_warnings(stages, stored(stages)) == [
         "data.train: the id is a duplicate in 1 of 301 examples, first '200'.",
         "data.test: the source is empty in 1 of 3 examples.",
         "data.test: it has no references, so it can be decoded but not scored.",

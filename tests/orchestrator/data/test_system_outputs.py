@@ -49,15 +49,20 @@ def test_a_flaw_in_the_ids_never_turns_pairing_by_id_off(column, ids, problem):
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs", "problem"),
+    ("prediction_ids", "reference_ids", "problem"),
     [
         ([4, 3, 2, 1], [1, 2, 2, 4], r"r\.csv:4: the id '2' occurs twice"),
         ([4, 9, 2, 1], [1, 2, 3, 4], "the id '9' is not in"),
         (["b", "b", "a", "a"], ["a", "a", "b", "b"], "the id 'b' occurs twice"),
     ],
 )
-def test_nor_does_one_in_numbers_in_groups_or_in_the_references(ours, theirs, problem):
-    files = table("p.csv", case_id=ours, pred=GOLD[::-1]), table("r.csv", case_id=theirs, gold=GOLD)
+def test_nor_does_one_in_numbers_in_groups_or_in_the_references(
+    prediction_ids, reference_ids, problem
+):
+    files = (
+        table("p.csv", case_id=prediction_ids, pred=GOLD[::-1]),
+        table("r.csv", case_id=reference_ids, gold=GOLD),
+    )
     with pytest.raises(InputError, match=problem):
         command("score", *files)
 
@@ -69,7 +74,7 @@ def test_row_numbers_out_of_order_are_refused_though_one_repeats(write):
 
 
 @pytest.mark.parametrize(
-    ("column", "ours", "theirs"),
+    ("column", "prediction_ids", "reference_ids"),
     [
         ("meeting_id", ["a", "a", "b", "b"], ["a", "a", "b", "b"]),
         ("model_id", ["bart"] * 4, ["human"] * 4),
@@ -77,9 +82,9 @@ def test_row_numbers_out_of_order_are_refused_though_one_repeats(write):
         ("index", [0, 1, 2, 3], [0, 1, 3, 4]),
     ],
 )
-def test_columns_that_are_no_ids_leave_the_order_alone(column, ours, theirs):
-    table("p.csv", **{column: ours}, pred=GOLD)
-    scored = command("score", "p.csv", table("r.csv", **{column: theirs}, gold=GOLD))
+def test_columns_that_are_no_ids_leave_the_order_alone(column, prediction_ids, reference_ids):
+    table("p.csv", **{column: prediction_ids}, pred=GOLD)
+    scored = command("score", "p.csv", table("r.csv", **{column: reference_ids}, gold=GOLD))
     assert (scored["rouge1"], scored["pairing"]) == (100, "by order")
 
 
@@ -145,13 +150,16 @@ SPELLINGS = {
 }
 
 
-@pytest.mark.parametrize("ours", SPELLINGS)
-@pytest.mark.parametrize("theirs", SPELLINGS)
-def test_escapes_on_one_side_are_no_words(write, ours, theirs):
-    files = lines(write, "p.txt", SPELLINGS[ours]), lines(write, "r.txt", SPELLINGS[theirs])
+@pytest.mark.parametrize("prediction_style", SPELLINGS)
+@pytest.mark.parametrize("reference_style", SPELLINGS)
+def test_escapes_on_one_side_are_no_words(write, prediction_style, reference_style):
+    files = (
+        lines(write, "p.txt", SPELLINGS[prediction_style]),
+        lines(write, "r.txt", SPELLINGS[reference_style]),
+    )
     scored = command("score", *files)
     assert scored["rouge2"] == 100
-    assert bool(scored["predictions"]["notes"]) == (ours != theirs)
+    assert bool(scored["predictions"]["notes"]) == (prediction_style != reference_style)
 
 
 @pytest.mark.parametrize(

@@ -106,16 +106,16 @@ def test_feather(read):
 @QUICK
 @given(RECORDS, st.sampled_from(",;\t|"))
 def test_what_the_csv_module_writes_is_read_back(write, read, rows, delimiter):
-    found = read(write("t.csv", table(rows, delimiter=delimiter)))
-    assert found == [([row["text"]], [row["summary"]]) for row in rows]
+    examples = read(write("t.csv", table(rows, delimiter=delimiter)))
+    assert examples == [([row["text"]], [row["summary"]]) for row in rows]
 
 
 @QUICK
 @given(RECORDS, st.integers(2, 40), st.sampled_from([None, 1]))
 def test_an_array_reads_the_same_in_chunks(write, read, monkeypatch, rows, chunk, indent):
     monkeypatch.setattr(json_reader, "_CHUNK", chunk)
-    found = read(write("t.json", json.dumps(rows, indent=indent)))
-    assert found == [([row["text"]], [row["summary"]]) for row in rows]
+    examples = read(write("t.json", json.dumps(rows, indent=indent)))
+    assert examples == [([row["text"]], [row["summary"]]) for row in rows]
 
 
 def test_tsv_without_quoting_may_start_a_text_with_a_quotation(write, read):

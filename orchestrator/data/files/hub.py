@@ -1,4 +1,4 @@
-"""A data set on huggingface.co as a folder. Its files are downloaded when they are opened."""
+"""Present a data set on huggingface.co as a folder, whose files are downloaded when opened."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from orchestrator.store.fingerprints import fingerprint, memoised
 
 SCHEME = "hf://"
 # Where a data set is a loading script, which we never run, the hub keeps a Parquet copy here.
-_CONVERTED = "refs/convert/parquet"
+_PARQUET_REVISION = "refs/convert/parquet"
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class HubFolder(Folder):
                 f"huggingface.co has only the first part of {self.location} as Parquet. Save the "
                 "whole with the `datasets` library's save_to_disk, and give that folder."
             )
-        with _reaching(self.location):
+        with _hub_errors(self.location):
             copy = hf_hub_download(
                 self.repository, self.inside(name), repo_type="dataset", revision=self.commit
             )
@@ -60,7 +60,7 @@ class HubFolder(Folder):
 
 
 def hub_folder(location: str) -> HubFolder:
-    """Open a data set. Its name's commit is looked up once, so a rerun needs no network."""
+    """Open a data set. Its commit is looked up only once, so a rerun needs no network."""
     from huggingface_hub import parse_hf_uri
 
     name = location.removeprefix(SCHEME).removeprefix("datasets/").rstrip("/")
@@ -75,11 +75,11 @@ def hub_folder(location: str) -> HubFolder:
     def look_up(revision: str | None = revision) -> tuple[str, list[str]]:
         from huggingface_hub import dataset_info
 
-        with _reaching(location):
+        with _hub_errors(location):
             info = dataset_info(repository, revision=revision, timeout=30)
         names = [file.rfilename for file in info.siblings or []]
-        scripted = f"{repository.partition('/')[2]}.py" in names
-        return look_up(_CONVERTED) if scripted and not revision else (str(info.sha), names)
+        is_script = f"{repository.partition('/')[2]}.py" in names
+        return look_up(_PARQUET_REVISION) if is_script and not revision else (str(info.sha), names)
 
     commit, names = memoised(fingerprint(SCHEME, repository, revision), look_up)
     shown = location.rstrip("/")
@@ -87,7 +87,7 @@ def hub_folder(location: str) -> HubFolder:
 
 
 @contextmanager
-def _reaching(location: str) -> Iterator[None]:
+def _hub_errors(location: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the errors of the hub's HTTP client share no narrower base class

@@ -1,4 +1,4 @@
-"""Pinned conda-forge packages, such as spaCy's models, fetched once per machine."""
+"""Download pinned conda-forge packages, such as spaCy's models, into the machine's cache."""
 
 import asyncio
 import hashlib
@@ -32,7 +32,7 @@ SPACY_MODELS = {  # with the SHA-256 of each one's package
 
 
 def spacy_model(name: str) -> str:
-    """Find what to hand to `spacy.load`: a pinned download, a folder or an installed package."""
+    """Resolve a model's name for `spacy.load`: a pinned download, a folder or a package."""
     if name not in SPACY_MODELS:
         if Path(name).is_dir() or (name.isidentifier() and importlib.util.find_spec(name)):
             return name
@@ -57,7 +57,7 @@ def spacy_model(name: str) -> str:
 
 
 def lacks_spacy_model(name: str) -> bool:
-    """Tell whether `spacy_model` would download it."""
+    """Tell whether `spacy_model` would have to download this model."""
     return name in SPACY_MODELS and not (cache_folder() / f"{name}-{SPACY_VERSION}").is_dir()
 
 
@@ -90,20 +90,21 @@ def install_program(package: str, version: str) -> Path:
 
 
 def made_once(name: str, make: Callable[[Path], None]) -> Path:
-    """Give a folder of the cache, which appears whole or not at all, however many ask together."""
+    """Return a cache folder, which `make` builds atomically and under a lock if it is missing."""
     folder = cache_folder() / name
     if folder.is_dir():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         if not folder.is_dir():
-            make(draft := Path(scratch, name))
+            draft = Path(scratch, name)
+            make(draft)
             shutil.move(draft, folder)
     return folder
 
 
 def download(package: Package, write: Callable[[bytes], object]) -> None:
-    """Hand each chunk to `write`. If that raises, the download stops."""
+    """Stream a package to `write`. If that raises, the download stops."""
     from rattler import Channel, Client
     from rattler.package_streaming import download_to_writer
 

@@ -1,4 +1,4 @@
-"""The clean-up that every system's summaries get before they are scored."""
+"""Clean up every system's summaries in the same way before they are scored."""
 
 from collections.abc import Mapping
 

@@ -1,0 +1,1 @@
+"""Work out which files belong to which split, and which files are read together."""
