@@ -69,7 +69,11 @@ def _references_by_key(
             unmatched.append(file)
 
     # The same name except for processing: `test.src.tok` and `test.tgt.tagged`.
-    unpaired_keys = {file_names.unprocessed(key): key for key in source_keys - references.keys()}
+    # Of rival sources, one with a role in its name wins over one without, such as `test.txt`.
+    unpaired_keys: dict[str, str] = {}
+    for file in sorted(sources, key=lambda file: not roles[file].in_name):
+        if (key := roles[file].key) not in references:
+            unpaired_keys.setdefault(file_names.unprocessed(key), key)
     strays = []
     for file in unmatched:
         source_key = unpaired_keys.pop(file_names.unprocessed(roles[file].key), None)

@@ -101,6 +101,14 @@ def test_opennmts_names(write, splits):
     assert splits("c/val.txt.src")[""][0].summaries == ["s .\nt ."]
 
 
+def test_processed_references_go_with_the_file_that_is_named_as_their_source(write, read):
+    for number in range(20):
+        write(f"c/{number}.txt", "notes\n")
+        write(f"c/{number}.src.tok", "a b .\n")
+        write(f"c/{number}.tgt.tagged", "s .\n")
+    assert read("c") == [(["a b ."], ["s ."])] * 20
+
+
 @pytest.mark.parametrize(
     ("mark", "heading", "suffix"),
     [("SN", "FIRST-SENTENCE", "summary"), ("XSUM", "INTRODUCTION", "data")],
