@@ -11,6 +11,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
@@ -19,6 +20,7 @@ from orchestrator.evaluation.results.schema import Results
 
 GREY = "#6b7280"
 MOVED = " Variants are moved a little sideways, so that ties show."
+DPI = 200
 WIDTH = 7.0  # inches: the text width of a two-column paper
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -41,7 +43,8 @@ _STYLE: Any = {
     "ytick.labelcolor": "#374151",
     "lines.markersize": 4.5,
     "legend.frameon": False,
-    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.use": False,  # or `render` could not take the engine away
+    "figure.autolayout": False,
     "text.parse_math": False,  # a $ in a variant's name is a $
     "svg.hashsalt": "bassline",  # the same results give the same bytes
 }
@@ -66,10 +69,21 @@ def style() -> Iterator[None]:
         yield
 
 
+def new_figure(height: float, width: float = WIDTH) -> Figure:
+    """Make a figure, sized in inches, whose parts Matplotlib will lay out."""
+    return Figure((width, height), layout="constrained")
+
+
 def render(name: str, caption: str, figure: Figure) -> Chart:
+    """Lay a figure out once, and draw it once for each format."""
+    if engine := figure.get_layout_engine():
+        FigureCanvasAgg(figure)
+        figure.set_dpi(DPI)
+        engine.execute(figure)
+    # `savefig` makes a dry run of any figure that has an engine, even the placeholder "none".
+    figure.set_layout_engine(None)
     svg, png = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=200)
-    figure.set_layout_engine("none")  # laying out takes longer than drawing, so do it once
+    figure.savefig(png, format="png", dpi=DPI)
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return Chart(name, caption, svg.getvalue(), png.getvalue())
 

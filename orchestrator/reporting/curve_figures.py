@@ -82,7 +82,6 @@ def _figure(name: str, title: str, detail: str, lines: list[_Line]) -> Chart:
     # In inches. Placing the panels by hand is several times faster than a layout engine.
     wide, high, names = WIDTH / columns, 2.9 if columns == 1 else 2.2, 1.9 if columns == 1 else 1.2
     figure = Figure((WIDTH, rows * high))
-    figure.set_layout_engine("none")
     for number, panel in enumerate(panels):
         row, column = divmod(number, columns)
         left, bottom = column * wide + 0.62, (rows - 1 - row) * high + 0.45

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from orchestrator.evaluation.labels import (
@@ -56,7 +55,7 @@ def _against(results: Results, metric: str, key: str) -> Chart:
     places = values if numeric else list(range(len(values)))
     titles = [f"Test {metric_name(metric)}", "Validation loss"]
     titles = titles[:1] if np.isnan(loss_and_spread(groups)[0]) else titles
-    figure = Figure((WIDTH, 2.9))
+    figure = chart.new_figure(2.9)
     panels = figure.subplots(1, len(titles), squeeze=False)[0]
     best = {variant: own for variant, own in best_points(results).items() if key in own.point}
     marks: list[list[Group]] = []
@@ -129,7 +128,7 @@ def propagation_map(results: Results, metric: str) -> Iterator[Chart]:
     losses = np.reshape([loss_and_spread(own)[0] for own in at.values()], shape)
 
     width = max(WIDTH, 1.5 + 0.52 * len(steps) * len(lengths))
-    figure = Figure((width, 0.5 + len(variants) * (0.6 + 0.42 * len(omegas))))
+    figure = chart.new_figure(0.5 + len(variants) * (0.6 + 0.42 * len(omegas)), width)
     panels = figure.subplots(*shape[:2], squeeze=False, sharex=True, sharey=True)
     span = np.nanmin(means), np.nanmax(means)
     for (row, column), axes in np.ndenumerate(panels):

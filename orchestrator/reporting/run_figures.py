@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from orchestrator.evaluation.labels import LENGTH
 from orchestrator.evaluation.results.schema import Results, Training
 from orchestrator.reporting import chart
-from orchestrator.reporting.chart import MOVED, WIDTH, Chart
+from orchestrator.reporting.chart import MOVED, Chart
 from orchestrator.reporting.run_tables import graph_inputs
 
 
@@ -19,7 +18,7 @@ def graph_sizes(results: Results) -> Iterator[Chart]:
     lengths = sorted({each.length or 0 for each in sizes})
     if len(lengths) < 2:
         return
-    figure = Figure((WIDTH, 2.6))
+    figure = chart.new_figure(2.6)
     panels = figure.subplots(1, 2)
     for axes, name in zip(panels, ("nodes", "edges"), strict=True):
         for variant in dict.fromkeys(variant for each in sizes for variant in each.variants):
@@ -39,7 +38,7 @@ def costs(results: Results) -> Iterator[Chart]:
     lengths = sorted({length for by_length in runs.values() for length in by_length})
     if len(lengths) < 2:
         return
-    figure = Figure((WIDTH, 2.6))
+    figure = chart.new_figure(2.6)
     time, memory = figure.subplots(1, 2)
     for variant, by_length in runs.items():
         own = sorted(by_length)

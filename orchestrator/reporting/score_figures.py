@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from statistics import fmean
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from orchestrator.evaluation.findings import findings
 from orchestrator.evaluation.labels import (
@@ -15,7 +14,7 @@ from orchestrator.evaluation.labels import (
 from orchestrator.evaluation.results.schema import Results
 from orchestrator.evaluation.seed_groups import cells, systems
 from orchestrator.reporting import chart
-from orchestrator.reporting.chart import GREY, WIDTH, Chart
+from orchestrator.reporting.chart import GREY, Chart
 from orchestrator.reporting.grid import averaged_over, mean_and_spread
 from orchestrator.reporting.score_tables import NOVELTY
 
@@ -30,7 +29,7 @@ def scores(results: Results, metric: str) -> Iterator[Chart]:
     count = len(groups) + len(baselines)
     if not 2 <= count <= MOST_ROWS or any(group.point for group in groups):
         return
-    figure = Figure((WIDTH, chart.rows_height(count)))
+    figure = chart.new_figure(chart.rows_height(count))
     axes, looks = figure.subplots(), chart.looks(results)
     seeds = [group.values(metric) for group in groups] + [[score] for score in baselines.values()]
     colours = [looks[group.variant]["color"] for group in groups] + ["#c9ced6"] * len(baselines)
@@ -52,7 +51,7 @@ def differences(results: Results, metric: str) -> Iterator[Chart]:
     found = [each for each in findings(results, metric) if each.kind == "reference"]
     if not any(each.verdict for each in found) or len(found) > MOST_ROWS:
         return
-    figure = Figure((WIDTH, chart.rows_height(len(found))))
+    figure = chart.new_figure(chart.rows_height(len(found)))
     axes, looks = figure.subplots(), chart.looks(results)
     axes.axvspan(-results.margin, results.margin, color=GREY, alpha=0.13, lw=0)
     axes.axvline(0, color=GREY, lw=0.8)
@@ -77,7 +76,7 @@ def novelty(results: Results) -> Iterator[Chart]:
     if not groups:
         return
     variants = list(dict.fromkeys(group.variant for group in groups))
-    figure = Figure((WIDTH, 2.5))
+    figure = chart.new_figure(2.5)
     axes, looks, width = figure.subplots(), chart.looks(results), 0.8 / len(variants)
     for number, variant in enumerate(variants):
         own = [group for group in groups if group.variant == variant]
