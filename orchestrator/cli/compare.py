@@ -29,29 +29,33 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Set the variants of several experiments on one test set side by side."""
-    from orchestrator.evaluation.labels import value_text
-    from orchestrator.evaluation.merging import merged
+    from orchestrator.evaluation.across_experiments.merging import merged
+    from orchestrator.evaluation.results.points import value_text
     from orchestrator.evaluation.results.run_folder import RunFolder
     from orchestrator.reporting import score_tables
     from orchestrator.reporting.build import build_report
     from orchestrator.reporting.table import Table
 
     (page := OutputFile(html, "--html", COMPARISON)).check(folders)
-    found = merged([RunFolder.at(folder) for folder in folders], reference, metric)
-    results = found.results
+    comparison = merged([RunFolder.at(folder) for folder in folders], reference, metric)
+    results = comparison.results
     rows = [
-        {"System": variant, "Seeds": ", ".join(map(str, found.seeds.get(variant, []))) or None}
+        {"System": variant, "Seeds": ", ".join(map(str, comparison.seeds.get(variant, []))) or None}
         | {
-            key: None if (value := own.get(variant)) is None else value_text(value)
-            for key, own in found.differing.items()
+            key: None if (value := by_variant.get(variant)) is None else value_text(value)
+            for key, by_variant in comparison.differing.items()
         }
-        for variant in dict.fromkeys(chain(found.seeds, *found.differing.values()))
+        for variant in dict.fromkeys(chain(comparison.seeds, *comparison.differing.values()))
     ]
     settings = Table("settings", "Settings that differ", rows)
-    page.write(build_report(results, found.samples, settings)["report.html"].decode())
+    page.write(build_report(results, comparison.samples, settings)["report.html"].decode())
     if as_json:
-        more = {"seeds": found.seeds, "settings": found.differing, "report": str(html.absolute())}
-        print(json.dumps(results.to_json() | more, indent=2))
+        extra = {
+            "seeds": comparison.seeds,
+            "settings": comparison.differing,
+            "report": str(html.absolute()),
+        }
+        print(json.dumps(results.to_json() | extra, indent=2))
         return
     against = score_tables.differences(results, "reference", results.primary_metric)
     for table in filter(None, (score_tables.scores(results), against, settings)):

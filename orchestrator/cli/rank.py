@@ -82,8 +82,8 @@ def score(
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if as_json:
-        facts = {"rankings": len(rankings), "warnings": warnings}
-        print(json.dumps({"systems": [*map(asdict, ratings)], **facts}, indent=2))
+        summary = {"rankings": len(rankings), "warnings": warnings}
+        print(json.dumps({"systems": [*map(asdict, ratings)], **summary}, indent=2))
         return
     from rich.console import Console
     from rich.markdown import Markdown

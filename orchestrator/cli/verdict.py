@@ -22,7 +22,7 @@ from orchestrator.errors import InputError
 
 if TYPE_CHECKING:
     from orchestrator.data.example import Example
-    from orchestrator.evaluation.outside import Output
+    from orchestrator.evaluation.external_summaries import Output
 
 Files = dict[str, list[str]]  # by variant, one for each seed
 
@@ -62,7 +62,7 @@ def verdict(
 ) -> None:
     """Judge whether a graph helps, from the summaries of systems that were trained anywhere."""
     from orchestrator.cli.summaries import show_scores, show_verdict
-    from orchestrator.evaluation.outside import VARIANTS, judge_outputs
+    from orchestrator.evaluation.external_summaries import VARIANTS, judge_outputs
     from orchestrator.evaluation.results.schema import Results
 
     built_in(PROTOCOLS, protocol, "--protocol", or_code=False)
@@ -73,7 +73,7 @@ def verdict(
     if page := html and OutputFile(html, "--html", VERDICT_PAGE):
         page.check([*test, *(path for paths in files.values() for path in paths)])
     examples, outputs, notes = _read(test, files, protocol, metrics)
-    metrics = tuple(own.configured(EvaluateSettings(), download=True) for own in metrics)
+    metrics = tuple(scorer.configured(EvaluateSettings(), download=True) for scorer in metrics)
     study = Results(f"Verdict on {Path(test[0]).name}", [], {}, warnings=notes)
     study.primary_metric, study.margin = primary, margin or EvaluateSettings.margin
     study.user_metrics = user_directions(metrics)
@@ -106,7 +106,7 @@ def _check_seeds(files: Files) -> None:
 
 
 def _metrics(name: str, margin: float | None) -> tuple[tuple[Metric, ...], str]:
-    """Find what to compute, and the name of the column that is judged."""
+    """Find the metrics to compute, and the name of the column that is judged."""
     if margin is not None and not 0 < margin < math.inf:
         raise InputError(f"--margin must be above 0, but is {margin:g}.")
     if ":" in name:
@@ -116,13 +116,13 @@ def _metrics(name: str, margin: float | None) -> tuple[tuple[Metric, ...], str]:
         return metrics, next(iter(metrics[-1].columns))
     owners = {
         column: owner
-        for owner, own in METRICS.items()
-        for column, about in own.columns.items()
+        for owner, metric in METRICS.items()
+        for column, about in metric.columns.items()
         if about.better and not about.secondary
     }
-    if not (column := next((own for own in owners if own.lower() == name.lower()), None)):
+    if not (primary := next((column for column in owners if column.lower() == name.lower()), None)):
         raise InputError(f"--metric must be one of {', '.join(owners)} or file.py:Name.")
-    return find_metrics(["rouge", owners[column]], "--metric"), column
+    return find_metrics(["rouge", owners[primary]], "--metric"), primary
 
 
 def _read(
@@ -132,7 +132,7 @@ def _read(
     from orchestrator.cli.data_arguments import PREDICTIONS, given_to_judge
     from orchestrator.data.predictions import pair_with_references
     from orchestrator.data.summaries import read_references
-    from orchestrator.evaluation.outside import Output
+    from orchestrator.evaluation.external_summaries import Output
 
     named = [(variant, path) for variant, paths in files.items() for path in paths]
     outputs: dict[str, list[Output]] = {variant: [] for variant in files}
@@ -146,15 +146,18 @@ def _read(
             )
         references = read_references(source, sources=True)
         for (variant, path), copy in zip(named, copies, strict=False):
-            own = replace(settings, path=copy)
-            paired = pair_with_references(own, [references], protocol, PREDICTIONS, source.limit)
-            if (examples := examples or paired.examples) != paired.examples:
+            of_file = replace(settings, path=copy)
+            paired = pair_with_references(
+                of_file, [references], protocol, PREDICTIONS, source.limit
+            )
+            examples = examples or paired.examples
+            if paired.examples != examples:
                 raise InputError(
                     f"{path} has summaries of {len(paired.examples):,} examples, and "
                     f"{named[0][1]} of {len(examples):,} others. Give all files the same examples."
                 )
             notes = paired.predictions.tally.told() + paired.warnings()
             outputs[variant].append(Output(path, paired.summaries, notes))
-    if any(own.needs_sources for own in metrics) and not any(e.documents for e in examples):
+    if any(metric.needs_sources for metric in metrics) and not any(e.documents for e in examples):
         raise InputError("--metric needs the sources. Give the corpus as the test set.")
     return examples, outputs, references.tally.told()

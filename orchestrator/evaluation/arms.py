@@ -1,22 +1,22 @@
-"""The part that a trial plays in a study, and the trials that fill one of its cells."""
+"""The arm of a study that a trial belongs to, and the question that a grid point asks."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from orchestrator.evaluation.results.schema import Results, Role, TrialResult
+from orchestrator.evaluation.results.points import Point
+from orchestrator.evaluation.results.schema import Role, TrialResult
 
 Arm = Role | Literal["positive-edges"]
-Point = Mapping[str, Any]
 
 
 def arm(role: Role, params: Mapping[str, Any]) -> Arm:
-    """Tell the positive control for edges from the one for nodes."""
+    """Name a trial's arm. It is the role, except for the positive control for edges."""
     is_for_edges = role == "positive" and params.get("graph.builder") == "oracle-edges"
     return "positive-edges" if is_for_edges else role
 
 
 def spoiled_part(trial: TrialResult) -> Literal["nodes", "edges"] | None:
-    """Name what a control takes from the graph. Summaries that were made elsewhere do not say."""
+    """Name the part of the graph that a control spoils, or None for external summaries."""
     if trial.params.get("graph.nodes") == "random":
         return "nodes"
     return "edges" if trial.params.get("graph.edges") in ("shuffled", "none") else None
@@ -30,18 +30,13 @@ def holds_answer(positive: TrialResult) -> bool:
 
 
 def is_training_key(key: str) -> bool:
+    """Tell whether a setting affects only how well a model trains, as a learning rate does."""
     return key.startswith("train.") or key == "model.dropout"
 
 
 def question(point: Point) -> dict[str, Any]:
-    """Drop a point's training settings, which are chosen by validation and ask nothing."""
+    """Drop a point's training settings, which validation loss chooses among.
+
+    What remains, such as the input length, is the question that the study asks at that point.
+    """
     return {key: value for key, value in point.items() if not is_training_key(key)}
-
-
-def trials_at(results: Results, variant: str, point: Point) -> list[TrialResult]:
-    """List a cell's trials, finished or not. `point` may leave out settings that they ignore."""
-    return [
-        trial
-        for trial in results.trials
-        if any(c.variant == variant and point.items() <= c.point.items() for c in trial.cells)
-    ]

@@ -1,18 +1,17 @@
-"""What a reader should know beside the verdict. Whatever would void it has changed the outcome."""
+"""Cautions, warnings and notes beside the verdict. None of them changes the outcome."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 
 from orchestrator.evaluation.findings import findings
 from orchestrator.evaluation.labels import listing, metric_name
 from orchestrator.evaluation.losses import kept_loss, late_fall
-from orchestrator.evaluation.obstacles import lacks_graphs
 from orchestrator.evaluation.results.schema import Caution, Results, TrialResult
+from orchestrator.evaluation.rule.standings import lacks_graphs
 from orchestrator.evaluation.seed_groups import cells, headline_metric
 
 LEAST_RISE = 0.001  # in nats per token: a smaller one is not clear, however sure it is
-# By kind, the probe, what it spoils, and how.
+# By kind of caution: the field of `Training`, the part of the graph, and how it is spoiled.
 _PROBES = {
     "unused_graph": ("loss_without_graph", "its graph", "without it"),
     "unused_nodes": ("loss_with_random_nodes", "which words its nodes cover", "with random nodes"),
@@ -25,11 +24,13 @@ def cautions(results: Results) -> list[Caution]:
 
 
 def warnings(results: Results) -> list[str]:
+    """List the study's warnings, and then the trials' with their names."""
     of_trials = _grouped((trial.name, text) for trial in results.trials for text in trial.warnings)
     return [*results.warnings, *(f"{names}: {text}" for names, text in of_trials)]
 
 
 def failures(results: Results) -> list[tuple[str, str]]:
+    """List each distinct error, after the names of the trials that failed with it."""
     return _grouped((t.name, t.error or "") for t in results.trials if t.status == "failed")
 
 
@@ -43,57 +44,50 @@ def _grouped(messages: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 
 def _of_trials(results: Results) -> Iterator[Caution]:
     done = [trial for trial in results.trials if trial.status == "done"]
+    if falling := [trial for trial in done if late_fall(trial)]:
+        yield Caution(
+            "still_falling",
+            f"Validation loss was still falling at the end of {_which(falling, done)}. Over the "
+            f"second half of training it fell by up to {max(map(late_fall, done)):.2g}.",
+        )
     graphs = [trial for trial in done if trial.role == "graph"]
-    fall = max(map(late_fall, done), default=0)
-    checks: dict[str, tuple[list[TrialResult], Callable[[TrialResult], object], str]] = {
-        "still_falling": (
-            done,
-            late_fall,
-            "Validation loss was still falling at the end of {}. Over the second half of training "
-            f"it fell by up to {fall:.2g}.",
-        ),
-        **{
-            kind: (
-                graphs,
-                partial(_is_unmoved, probe=probe),
-                f"The model has found no use for {part} in {{}}: validation loss is not clearly "
-                f"higher {spoiled}.",
+    for kind, (probe, part, spoiled) in _PROBES.items():
+        if unmoved := [trial for trial in graphs if _is_unmoved(trial, probe)]:
+            yield Caution(
+                kind,
+                f"The model has found no use for {part} in {_which(unmoved, graphs)}: validation "
+                f"loss is not clearly higher {spoiled}.",
             )
-            for kind, (probe, part, spoiled) in _PROBES.items()
-        },
-        "empty_graphs": (
-            done,
-            lacks_graphs,
-            "Most graphs are empty, or most text is unparsed, in {}. No comparison with these "
-            "gets a verdict.",
-        ),
-        "failed_trials": (
-            results.trials,
-            lambda trial: trial.status == "failed",
-            "Scores leave out what failed: {}. An arm that lost seeds gets no verdict.",
-        ),
-        "stopped_trials": (
-            results.trials,
-            lambda trial: trial.status == "stopped",
-            "Scores leave out what was stopped early, which flatters the rest: {}. An arm that "
-            "lost seeds gets no verdict.",
-        ),
-    }
-    for kind, (trials, check, text) in checks.items():
-        if names := [trial.name for trial in trials if check(trial)]:
-            yield Caution(kind, text.format(_which(names, len(trials))))
+    if empty := [trial for trial in done if lacks_graphs(trial)]:
+        yield Caution(
+            "empty_graphs",
+            f"Most graphs are empty, or most text is unparsed, in {_which(empty, done)}. No "
+            "comparison with these gets a verdict.",
+        )
+    if failed := [trial for trial in results.trials if trial.status == "failed"]:
+        yield Caution(
+            "failed_trials",
+            f"Scores leave out what failed: {_which(failed, results.trials)}. An arm that lost "
+            "seeds gets no verdict.",
+        )
+    if stopped := [trial for trial in results.trials if trial.status == "stopped"]:
+        yield Caution(
+            "stopped_trials",
+            "Scores leave out what was stopped early, which flatters the rest: "
+            f"{_which(stopped, results.trials)}. An arm that lost seeds gets no verdict.",
+        )
 
 
 def _of_design(results: Results) -> Iterator[Caution]:
-    pairs = [
-        each
-        for each in findings(results, headline_metric(results))
-        if {each.role, each.against_role} == {"graph", "no-graph"}
+    comparisons = [
+        comparison
+        for comparison in findings(results, headline_metric(results))
+        if {comparison.role, comparison.against_role} == {"graph", "no-graph"}
     ]
-    if not pairs:
+    if not comparisons:
         return
-    if all(each.confounds for each in pairs):
-        nearest = min(pairs, key=lambda each: len(each.confounds))
+    if all(comparison.confounds for comparison in comparisons):
+        nearest = min(comparisons, key=lambda comparison: len(comparison.confounds))
         yield Caution(
             "confounds",
             f"{nearest.variant} and {nearest.against} also differ in {listing(nearest.confounds)}, "
@@ -110,17 +104,20 @@ def _of_design(results: Results) -> Iterator[Caution]:
 
 
 def _of_rules(results: Results) -> Iterator[Caution]:
-    now = results.primary_metric, results.margin
+    """Point out a primary metric or a margin that changed after the test scores were known."""
+    metric, margin = results.primary_metric, results.margin
     for name, test_set in results.test_sets.items():
-        if (first := test_set.first_scored) and (first["primary_metric"], first["margin"]) != now:
-            where = f", in {first['experiment']}" * (first["experiment"] != results.name)
-            yield Caution(
-                "changed_rule",
-                f"The test set{f' {name}' * (name != 'test')} was first scored under "
-                f"{metric_name(first['primary_metric'])} with a margin of {first['margin']:g}"
-                f"{where}. That was changed afterwards, to {metric_name(now[0])} with a margin of "
-                f"{now[1]:g}.",
-            )
+        first = test_set.first_scored
+        if not first or (first["primary_metric"], first["margin"]) == (metric, margin):
+            continue
+        which = "The test set" if name == "test" else f"The test set {name}"
+        where = "" if first["experiment"] == results.name else f", in {first['experiment']}"
+        yield Caution(
+            "changed_rule",
+            f"{which} was first scored under {metric_name(first['primary_metric'])} with a margin "
+            f"of {first['margin']:g}{where}. That was changed afterwards, to {metric_name(metric)} "
+            f"with a margin of {margin:g}.",
+        )
 
 
 def _is_unmoved(trial: TrialResult, probe: str) -> bool:
@@ -131,7 +128,10 @@ def _is_unmoved(trial: TrialResult, probe: str) -> bool:
     return rise < LEAST_RISE
 
 
-def _which(names: list[str], total: int) -> str:
-    if len(names) <= 2:
-        return listing(names)
-    return f"all {total} trials" if len(names) == total else f"{len(names)} of {total} trials"
+def _which(trials: list[TrialResult], among: list[TrialResult]) -> str:
+    """Name one or two trials, or count them."""
+    if len(trials) <= 2:
+        return listing([trial.name for trial in trials])
+    if len(trials) == len(among):
+        return f"all {len(among)} trials"
+    return f"{len(trials)} of {len(among)} trials"

@@ -1,13 +1,12 @@
-"""The difference between each pair of systems, and its interval."""
+"""Measure the difference between each pair of systems, with its interval."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from orchestrator.evaluation.findings import ALPHA, Comparison, judge, primary_comparison
+from orchestrator.evaluation.findings import primary_comparison
 from orchestrator.evaluation.labels import (
     direction,
     is_rouge,
@@ -15,15 +14,15 @@ from orchestrator.evaluation.labels import (
     margin,
     quality_metrics,
 )
-from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.results.schema import Comparison, Results
+from orchestrator.evaluation.rule.standings import ALPHA, judge, with_standing
 from orchestrator.evaluation.seed_groups import headline_metric, on_test_set
-from orchestrator.evaluation.standings import judged
-from orchestrator.evaluation.statistics import by_unit, estimate, holm, unit_numbers
-from orchestrator.evaluation.system_pairs import Pair, pairs
+from orchestrator.evaluation.statistics.intervals import by_unit, estimate, holm, unit_numbers
+from orchestrator.evaluation.statistics.system_pairs import Pair, pairs
 from orchestrator.evaluation.texts import Texts
 
 Scores = Mapping[str, Mapping[str, np.ndarray]]  # by trial or baseline, then by metric
-SPENT = (0.01, 0.015, 0.025)  # of ALPHA, at each look of `sweep.seeds: auto`
+SPENT = (0.01, 0.015, 0.025)  # the part of ALPHA that each look of `sweep.seeds: auto` spends
 SAME_LENGTH = 0.02  # the share by which two systems' mean words may differ
 
 
@@ -34,7 +33,7 @@ def compare(
     texts: Texts | None = None,
     *,
     has_primary: bool = True,
-) -> list[dict[str, Any]]:
+) -> list[Comparison]:
     """Measure every pair on every metric. `conclude` then judges them.
 
     `scores` and `texts` are those of data.test, or of the one of data.tests that is named.
@@ -42,9 +41,9 @@ def compare(
     results = on_test_set(results, test_set)
     comparer, all_pairs = _Comparer(results, scores, texts, has_primary), pairs(results)
     return [
-        vars(each) | {"test_set": None if test_set == "test" else test_set}
+        comparison if test_set == "test" else replace(comparison, test_set=test_set)
         for metric in quality_metrics(results)
-        for each in comparer.on(metric, all_pairs)
+        for comparison in comparer.on(metric, all_pairs)
     ]
 
 
@@ -56,30 +55,34 @@ class _Comparer:
     has_primary: bool
 
     def on(self, metric: str, all_pairs: list[Pair]) -> list[Comparison]:
+        """Compare the pairs on one metric, with Holm's correction within each family."""
         results = self.results
         scored = [
             pair
             for pair in all_pairs
             if self._has(pair, metric) and (pair.shares_tokens or not is_secondary(metric))
         ]
-        found = [judged(self._described(pair, metric), results) for pair in scored]
+        comparisons = [with_standing(self._described(pair, metric), results) for pair in scored]
         is_headline = metric == headline_metric(results)
-        primary = primary_comparison(found) if is_headline and self.has_primary else None
+        primary = primary_comparison(comparisons) if is_headline and self.has_primary else None
         families = defaultdict[tuple[str, bool], list[int]](list)
-        for number, each in enumerate(found):
-            if primary and primary in (each, each.reversed()):
-                each = found[number] = replace(each, primary=True)
-            if each.obstacle != "one_seed" and results.test_set.units(each.examples) > 1:
-                families[_family(each), each.passed_over].append(number)
+        for index, comparison in enumerate(comparisons):
+            if primary and primary in (comparison, comparison.reversed()):
+                comparison = comparisons[index] = replace(comparison, primary=True)
+            if (
+                comparison.obstacle != "one_seed"
+                and results.test_set.units(comparison.examples) > 1
+            ):
+                families[_family(comparison), comparison.passed_over].append(index)
         for family in families.values():
-            sides = (self._sides(scored[number], metric) for number in family)
-            differences = (self._by_unit(ours - theirs) for ours, theirs in sides)
+            sides = (self._sides(scored[index], metric) for index in family)
+            differences = (self._by_unit(scores - against) for scores, against in sides)
             intervals = holm((by_seed, _alpha(len(by_seed), results)) for by_seed in differences)
-            for number, interval in zip(family, intervals, strict=True):
-                found[number] = replace(found[number], **vars(interval))
+            for index, interval in zip(family, intervals, strict=True):
+                comparisons[index] = replace(comparisons[index], **vars(interval))
                 if is_headline or is_rouge(metric):
-                    found[number] = self._with_equal_length(found[number], scored[number])
-        return found
+                    comparisons[index] = self._with_equal_length(comparisons[index], scored[index])
+        return comparisons
 
     def _has(self, pair: Pair, metric: str) -> bool:
         return all(metric in self.scores.get(name, {}) for run in pair.runs for name in run)
@@ -95,8 +98,11 @@ class _Comparer:
         )
 
     def _described(self, pair: Pair, metric: str) -> Comparison:
-        ours, theirs = self._sides(pair, metric)
-        by_example = direction(self.results, metric) * (ours - theirs).mean(axis=0).round(9)
+        """Fill in the means and counts of a comparison, which need no interval."""
+        scores, against_scores = self._sides(pair, metric)
+        by_example = direction(self.results, metric) * (scores - against_scores).mean(axis=0).round(
+            9
+        )
         return Comparison(
             kind=pair.kind,
             variant=pair.group.variant,
@@ -111,48 +117,52 @@ class _Comparer:
             metric=metric,
             seeds=len(pair.runs),
             examples=len(by_example),
-            score=float(ours.mean()),
-            against_score=float(theirs.mean()),
-            difference=float((ours - theirs).mean()),
+            score=float(scores.mean()),
+            against_score=float(against_scores.mean()),
+            difference=float((scores - against_scores).mean()),
             wins=int((by_example > 0).sum()),
             losses=int((by_example < 0).sum()),
         )
 
-    def _with_equal_length(self, finding: Comparison, pair: Pair) -> Comparison:
+    def _with_equal_length(self, comparison: Comparison, pair: Pair) -> Comparison:
         """Measure a graph's gain or loss again at equal length, if the lengths differ."""
-        assert finding.low is not None and finding.high is not None and finding.level
-        roles = {finding.role, finding.against_role}
-        standing = judge(finding.low, finding.high, margin(self.results, finding.metric))
+        assert comparison.low is not None and comparison.high is not None and comparison.level
+        roles = {comparison.role, comparison.against_role}
+        standing = judge(comparison.low, comparison.high, margin(self.results, comparison.metric))
         if (
             roles not in ({"graph", "no-graph"}, {"graph", "control"})
             or standing not in ("helps", "hurts")
-            or finding.obstacle
+            or comparison.obstacle
             or not self._has(pair, "summary_words")
         ):
-            return finding
-        ours, theirs = self._sides(pair, "summary_words").mean(axis=(1, 2))
-        if not min(ours, theirs) or max(ours, theirs) <= (1 + SAME_LENGTH) * min(ours, theirs):
-            return finding
-        texts, level = self.texts, finding.level
-        finding = replace(finding, length_ratio=float(ours / theirs))
-        again = [
-            texts.at_equal_length(*run, finding.metric) if texts else None for run in pair.runs
+            return comparison
+        words, against_words = self._sides(pair, "summary_words").mean(axis=(1, 2))
+        shorter, longer = sorted((words, against_words))
+        if not shorter or longer <= (1 + SAME_LENGTH) * shorter:
+            return comparison
+        texts, level = self.texts, comparison.level
+        comparison = replace(comparison, length_ratio=float(words / against_words))
+        by_seed = [
+            texts.at_equal_length(*run, comparison.metric) if texts else None for run in pair.runs
         ]
-        if again[0] is None:
-            return finding
-        interval = estimate(self._by_unit(np.array(again)), 1 - level)
-        return replace(finding, equal_length=[interval.low, interval.high])
+        if by_seed[0] is None:
+            return comparison
+        interval = estimate(self._by_unit(np.array(by_seed)), 1 - level)
+        return replace(comparison, equal_length=[interval.low, interval.high])
 
 
-def _family(finding: Comparison) -> str:
+def _family(comparison: Comparison) -> str:
     """Name the comparisons that share an error rate."""
-    if finding.primary:
+    if comparison.primary:
         return "primary"
     # A verdict rests on this one, so it must not widen with the number of other systems.
-    is_gate = (finding.role, finding.against) == ("no-graph", "lead")
-    return "lead" if is_gate else finding.kind
+    is_gate = (comparison.role, comparison.against) == ("no-graph", "lead")
+    return "lead" if is_gate else comparison.kind
 
 
 def _alpha(seeds: int, results: Results) -> float:
-    spent = (own for look, own in zip(results.looks, SPENT, strict=False) if seeds <= look)
-    return next(spent, ALPHA)
+    """Give the error rate of an interval: all of ALPHA, or what this look at the seeds spends."""
+    for look, spent in zip(results.looks, SPENT, strict=False):
+        if seeds <= look:
+            return spent
+    return ALPHA

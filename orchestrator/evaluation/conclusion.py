@@ -1,53 +1,54 @@
-"""From measured comparisons to all that is said of them: each verdict, and the cautions."""
+"""Judge the measured comparisons, and store the verdict and the cautions in the results."""
 
 from dataclasses import replace
-from typing import Any
 
 from orchestrator.evaluation.cautions import cautions
 from orchestrator.evaluation.evidence import evidence_for
-from orchestrator.evaluation.findings import Comparison, findings
+from orchestrator.evaluation.findings import findings
 from orchestrator.evaluation.labels import is_secondary
-from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.results.schema import Comparison, Results
+from orchestrator.evaluation.rule.standings import with_standing
 from orchestrator.evaluation.seed_groups import on_test_set
-from orchestrator.evaluation.standings import judged
 from orchestrator.evaluation.verdict import verdict
 
 
 def conclude(results: Results) -> Results:
-    """Judge the comparisons and the study. Every view only shows what this stores."""
+    """Judge the comparisons and the study. The report, the terminal and MLflow only show this."""
     comparisons = [
-        entry | {"test_set": name}
-        for name in dict.fromkeys(entry["test_set"] for entry in results.comparisons)
-        for entry in _judged_on(on_test_set(results, name) if name else results)
+        replace(comparison, test_set=name)
+        for name in dict.fromkeys(comparison.test_set for comparison in results.comparisons)
+        for comparison in _judged_comparisons(on_test_set(results, name or "test"))
     ]
     results = replace(results, comparisons=comparisons, stale=False)
-    said = verdict(results) if results.complete else None
-    return replace(results, verdict=said, cautions=cautions(results))
+    return replace(
+        results, verdict=verdict(results) if results.complete else None, cautions=cautions(results)
+    )
 
 
-def _judged_on(results: Results) -> list[dict[str, Any]]:
-    measured = [Comparison(**entry) for entry in results.comparisons if not entry["test_set"]]
-    results = replace(results, comparisons=[vars(judged(each, results)) for each in measured])
-    entries = []
-    for metric in dict.fromkeys(each.metric for each in measured):
-        found = findings(results, metric)
-        entries += [vars(each) for each in _with_outcomes(found, results)]
-    return entries
-
-
-def _with_outcomes(found: list[Comparison], results: Results) -> list[Comparison]:
-    """Give each comparison of a graph with none its outcome, in place of its bare standing."""
-    turned = [each.reversed() if each.against_role == "graph" else each for each in found]
-    places = [
-        place
-        for place, each in enumerate(turned)
-        if each.tests_graph and each.verdict and not is_secondary(each.metric)
+def _judged_comparisons(results: Results) -> list[Comparison]:
+    """Judge the comparisons on data.test: each by itself, and then beside the controls."""
+    standings = [with_standing(c, results) for c in results.comparisons if not c.test_set]
+    results = replace(results, comparisons=standings)
+    return [
+        comparison
+        for metric in dict.fromkeys(comparison.metric for comparison in standings)
+        for comparison in _with_outcomes(findings(results, metric), results)
     ]
-    found = found.copy()
-    gathered = evidence_for([turned[place] for place in places], found, results)
-    for place, own in zip(places, gathered, strict=True):
-        is_equivalent = (own.outcome, own.main.standing) == ("no_gain", "equivalent")
-        main = replace(own.main, verdict="equivalent" if is_equivalent else own.outcome)
-        verdict = main.verdict if found[place].role == "graph" else main.reversed().verdict
-        found[place] = replace(found[place], verdict=verdict)
-    return found
+
+
+def _with_outcomes(comparisons: list[Comparison], results: Results) -> list[Comparison]:
+    """Give each comparison of a graph with none its outcome, in place of its bare standing."""
+    turned = [c.reversed() if c.against_role == "graph" else c for c in comparisons]
+    indices = [
+        index
+        for index, c in enumerate(turned)
+        if c.tests_graph and c.verdict and not is_secondary(c.metric)
+    ]
+    comparisons = comparisons.copy()
+    gathered = evidence_for([turned[index] for index in indices], comparisons, results)
+    for index, evidence in zip(indices, gathered, strict=True):
+        is_equivalent = (evidence.outcome, evidence.main.standing) == ("no_gain", "equivalent")
+        main = replace(evidence.main, verdict="equivalent" if is_equivalent else evidence.outcome)
+        verdict = main.verdict if comparisons[index].role == "graph" else main.reversed().verdict
+        comparisons[index] = replace(comparisons[index], verdict=verdict)
+    return comparisons

@@ -1,12 +1,11 @@
-"""A graph model against no graph, beside its controls, and the outcome that follows from them."""
+"""The verdict's rule: `Evidence.outcome` weighs a graph model against its rivals and controls."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from orchestrator.evaluation.arms import Arm, Point, arm, holds_answer, question, spoiled_part
+from orchestrator.evaluation.arms import Arm, arm, holds_answer, question, spoiled_part
 from orchestrator.evaluation.findings import (
-    Comparison,
     findings,
     from_the_graph,
     main_comparisons,
@@ -14,16 +13,19 @@ from orchestrator.evaluation.findings import (
 )
 from orchestrator.evaluation.labels import direction, margin
 from orchestrator.evaluation.losses import UNFINISHED_FALL, late_fall
-from orchestrator.evaluation.results.schema import Outcome, Results, Scope
-from orchestrator.evaluation.seed_groups import headline_metric, lead_metric, shared
-from orchestrator.evaluation.standings import gain_interval
+from orchestrator.evaluation.results.points import Point, shared
+from orchestrator.evaluation.results.schema import Comparison, Outcome, Results, Scope
+from orchestrator.evaluation.rule.standings import gain_interval
+from orchestrator.evaluation.seed_groups import headline_metric, lead_metric
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """The comparison of a graph model with no graph, and the others that bear on it."""
+
     results: Results
     main: Comparison
-    controls: list[Comparison]  # the graph model against each of its own
+    controls: list[Comparison]  # the graph model against each of its negative controls
     lost_controls: list[str]  # the variants among them that lost seeds
     positives: dict[Arm, Comparison]  # the positive controls of the same model, against no graph
     over_lead: dict[str, Comparison]  # by role, each of the two arms against Lead
@@ -42,7 +44,7 @@ class Evidence:
             return "helps" if self.is_credited else "inconclusive"
         if self.harmed_positive and not self.is_ahead(main):
             return "blind"
-        if self.unsure_lead or self.by_length:
+        if self.unsure_lead or self.confounded_by_length:
             return "inconclusive"
         if main.standing == "hurts":
             return "hurts"
@@ -66,40 +68,43 @@ class Evidence:
     def margin(self) -> float:
         return margin(self.results, self.main.metric)
 
-    def gain(self, finding: Comparison) -> float:
-        return direction(self.results, finding.metric) * finding.difference
+    def gain(self, comparison: Comparison) -> float:
+        """Give a comparison's difference, signed so that more is better."""
+        return direction(self.results, comparison.metric) * comparison.difference
 
-    def is_ahead(self, finding: Comparison) -> bool:
-        return gain_interval(finding, self.results)[0] > 0
+    def is_ahead(self, comparison: Comparison) -> bool:
+        return gain_interval(comparison, self.results)[0] > 0
 
-    def is_behind(self, finding: Comparison) -> bool:
-        return gain_interval(finding, self.results)[1] < 0
+    def is_behind(self, comparison: Comparison) -> bool:
+        return gain_interval(comparison, self.results)[1] < 0
 
-    def rules_out_gain(self, finding: Comparison) -> bool:
-        high = gain_interval(finding, self.results)[1]
-        return high <= self.margin and finding.standing != "helps"
+    def rules_out_gain(self, comparison: Comparison) -> bool:
+        high = gain_interval(comparison, self.results)[1]
+        return high <= self.margin and comparison.standing != "helps"
 
     # Negative controls
 
     def controls_of(self, part: str | None) -> list[Comparison]:
+        """List the comparisons with the controls that spoil the `nodes`, or the `edges`."""
         return [c for c in self.controls if spoiled_part(c.against_trials(self.results)[0]) == part]
 
     def beats_all(self, part: str) -> bool:
         controls = self.controls_of(part)
-        return bool(controls) and all(each.standing == "helps" for each in controls)
+        return bool(controls) and all(control.standing == "helps" for control in controls)
 
     @property
     def needed_controls(self) -> list[Comparison]:
-        """List those that a gain must beat.
+        """List the controls that a gain must beat.
 
-        Spoiled edges may tie a graph that helps by its phrases. Random nodes may tie none, since
-        they spoil both its phrases and its structure.
+        Spoiled edges may tie with a graph that helps by its phrases. Random nodes may tie with no
+        useful graph, since they spoil both its phrases and its structure.
         """
         return self.controls_of("nodes") or self.controls
 
     @property
     def is_credited(self) -> bool:
-        beaten = [each.standing == "helps" for each in self.needed_controls]
+        """Tell whether the graph beats every control that it must, and no control lost seeds."""
+        beaten = [control.standing == "helps" for control in self.needed_controls]
         return bool(beaten) and all(beaten) and not self.lost_controls
 
     # Positive controls
@@ -107,15 +112,18 @@ class Evidence:
     @property
     def seen(self) -> dict[Arm, Comparison]:
         """Pick the positive controls whose whole interval clears the margin."""
-        return {name: each for name, each in self.positives.items() if each.standing == "helps"}
+        return {
+            name: positive
+            for name, positive in self.positives.items()
+            if positive.standing == "helps"
+        }
 
     @property
     def harmed_positive(self) -> Comparison | None:
-        """Find one that loses although it holds the answer, so that the branch is at fault."""
-        for each in () if self.seen else self.positives.values():
-            if self.gain(each) < -self.margin / 2:
-                return each
-        return None
+        """Find a positive control that loses, which puts the fault in the model's graph branch."""
+        if self.seen:
+            return None
+        return next((c for c in self.positives.values() if self.gain(c) < -self.margin / 2), None)
 
     # Training
 
@@ -148,9 +156,11 @@ class Evidence:
     # What leaves a finding in doubt
 
     @property
-    def by_length(self) -> Comparison | None:
+    def confounded_by_length(self) -> Comparison | None:
         """Find a gain or a loss that the verdict needs, and that does not count at equal length."""
-        needed = self.main, *self.needed_controls * (self.main.standing == "helps")
+        needed = [self.main]
+        if self.main.standing == "helps":
+            needed += self.needed_controls
         return next((c for c in needed if c.length_ratio and c.standing == "inconclusive"), None)
 
     @property
@@ -160,51 +170,67 @@ class Evidence:
 
 
 def evidence(results: Results) -> list[Evidence]:
-    """Gather it for the primary comparison or, where a study has none, for each main one."""
-    found = findings(results, headline_metric(results))
-    primary = primary_comparison(found)
-    return evidence_for([primary] if primary else main_comparisons(found), found, results)
+    """Gather the evidence on the primary comparison or, if there is none, on each main one."""
+    comparisons = findings(results, headline_metric(results))
+    primary = primary_comparison(comparisons)
+    return evidence_for(
+        [primary] if primary else main_comparisons(comparisons), comparisons, results
+    )
 
 
 def evidence_for(
-    mains: list[Comparison], found: list[Comparison], results: Results
+    mains: list[Comparison], comparisons: list[Comparison], results: Results
 ) -> list[Evidence]:
-    """Set each of `mains` beside what bears on it in `found`, the comparisons on its metric."""
-    usable = [each for each in found if each.standing and not (each.confounds or each.passed_over)]
-    controls = [each for each in from_the_graph(usable) if each.against_role == "control"]
-    positives = [each for each in usable if each.kind == "positive"]
+    """Gather the evidence on each of `mains` from `comparisons`, which are all on its metric."""
+    if not mains:
+        return []
+    usable = [c for c in comparisons if c.standing and not (c.confounds or c.passed_over)]
+    controls = [c for c in from_the_graph(usable) if c.against_role == "control"]
+    positives = [c for c in usable if c.kind == "positive"]
     leads = [
-        each
-        for each in (findings(results, lead_metric(results)) if mains else ())
-        if each.against == "lead" and each.standing and not each.passed_over
+        comparison
+        for comparison in findings(results, lead_metric(results))
+        if comparison.against == "lead" and comparison.standing and not comparison.passed_over
     ]
-    lost = [
+    lost_cells = [
         cell
         for trial in results.trials
         if trial.role == "control" and trial.status != "done"
         for cell in trial.cells
     ]
 
-    def gathered(main: Comparison) -> Evidence:
-        kind = main.trials(results)[0].params.get("model.kind")
-        best: dict[Arm, Comparison] = {}
-        for each in sorted(positives, key=lambda each: gain_interval(each, results)[0]):
-            trial = each.trials(results)[0]
-            is_alike = trial.params.get("model.kind") == kind and holds_answer(trial)
-            if is_alike and _agree(each.point, main.point, ignored="graph.builder"):
-                best[arm(trial.role, trial.params)] = each
-        met = [c for c in controls if c.variant == main.variant and _agree(c.point, main.point)]
-        compared = {each.against for each in controls if _agree(each.point, main.point)}
-        missing = [c.variant for c in lost if _agree(c.point, main.point)]
-        over_lead = {
-            each.role: each
-            for each in leads
-            if each.variant in (main.variant, main.against) and _agree(each.point, main.point)
-        }
-        lost_controls = [name for name in dict.fromkeys(missing) if name not in compared]
-        return Evidence(results, main, met, lost_controls, best, over_lead)
+    def gather(main: Comparison) -> Evidence:
+        at_point = [control for control in controls if _agree(control.point, main.point)]
+        compared = {control.against for control in at_point}
+        lost = (cell.variant for cell in lost_cells if _agree(cell.point, main.point))
+        return Evidence(
+            results,
+            main,
+            controls=[control for control in at_point if control.variant == main.variant],
+            lost_controls=[variant for variant in dict.fromkeys(lost) if variant not in compared],
+            positives=_best_positives(main, positives, results),
+            over_lead={
+                lead.role: lead
+                for lead in leads
+                if lead.variant in (main.variant, main.against) and _agree(lead.point, main.point)
+            },
+        )
 
-    return list(map(gathered, mains))
+    return [gather(main) for main in mains]
+
+
+def _best_positives(
+    main: Comparison, positives: list[Comparison], results: Results
+) -> dict[Arm, Comparison]:
+    """Pick the surest gain of each positive arm, among models of the same kind as `main`."""
+    kind = main.trials(results)[0].params.get("model.kind")
+    best: dict[Arm, Comparison] = {}
+    for positive in sorted(positives, key=lambda c: gain_interval(c, results)[0]):
+        trial = positive.trials(results)[0]
+        is_alike = trial.params.get("model.kind") == kind and holds_answer(trial)
+        if is_alike and _agree(positive.point, main.point, ignored="graph.builder"):
+            best[arm(trial.role, trial.params)] = positive
+    return best
 
 
 def _agree(one: Point, other: Point, ignored: str = "") -> bool:

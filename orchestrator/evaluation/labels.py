@@ -1,18 +1,13 @@
-"""How metrics, settings, baselines and users' texts are written for a reader."""
+"""Metrics' names, directions and margins, and formatting numbers and lists for a reader."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from orchestrator.components.metrics import COLUMNS, Rouge
+from orchestrator.evaluation.results.points import LENGTH, setting_name
 from orchestrator.evaluation.results.schema import Results
 
-LENGTH = "data.max_source_tokens"
-OMEGA = "model.omega"
-PROPAGATION = "model.propagation_steps"
 LABELS = ("variant", "seed")  # parameters that tell trials apart, and describe no system
 
-
-_SETTINGS = {LENGTH: "length", OMEGA: "ω", PROPAGATION: "p"}
 _BASELINES = {"lead": "Lead", "lexrank": "LexRank", "oracle": "Oracle"}
 
 
@@ -22,6 +17,7 @@ def quality_metrics(results: Results) -> list[str]:
 
 
 def is_secondary(metric: str) -> bool:
+    """Tell whether extra parameters alone raise a metric. Only a control is then a fair rival."""
     return metric in COLUMNS and COLUMNS[metric].secondary
 
 
@@ -61,26 +57,13 @@ def margin(results: Results, metric: str) -> float:
     return results.margin if shares_scale else 0.0
 
 
-def setting_name(key: str) -> str:
-    return _SETTINGS.get(key, key)
+def setting_heading(key: str) -> str:
+    """Title a table's column of a swept setting."""
+    return "Length" if key == LENGTH else setting_name(key)
 
 
 def baseline_name(name: str) -> str:
     return _BASELINES.get(name, name)
-
-
-def value_text(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
-
-
-def point_text(point: Mapping[str, Any]) -> str:
-    return ", ".join(f"{setting_name(key)} = {value_text(value)}" for key, value in point.items())
-
-
-def system_text(variant: str, point: Mapping[str, Any]) -> str:
-    return f"{variant} ({point_text(point)})" if point else variant
 
 
 def signed(value: float, digits: int = 2) -> str:
@@ -88,6 +71,7 @@ def signed(value: float, digits: int = 2) -> str:
 
 
 def percent(level: float) -> str:
+    """Write a confidence level, such as 0.975, as 97.5%."""
     return f"{100 * level:.{2 if level < 0.9999 else 4}f}".rstrip("0").rstrip(".") + "%"
 
 
@@ -106,7 +90,7 @@ def as_spreadsheet_text(text: str) -> str:
 def printable(text: str, most: int | None = None) -> str:
     """Put a text on one line, without the control codes that a corpus could send to a terminal."""
     plain = "".join(filter(str.isprintable, " ".join(text.split())))
-    return plain[:most] + "…" * (len(plain) > (most or len(plain)))
+    return f"{plain[:most]}…" if most and len(plain) > most else plain
 
 
 def listing(items: Sequence[str], most: int = 4) -> str:

@@ -1,4 +1,4 @@
-"""What validation losses say: whether a training has finished, and which setting is best."""
+"""Validation losses: the loss of the kept weights, and whether training had finished."""
 
 import math
 from collections.abc import Iterable
@@ -6,8 +6,8 @@ from statistics import fmean
 
 from orchestrator.evaluation.results.schema import TrialResult
 
-# A fall in nats per token, over the second half of training, past which it is far from finished.
-# It is a tenth of the perplexity.
+# Training is far from finished if loss falls by more than this, in nats per token, over its second
+# half. That is a tenth of the perplexity.
 UNFINISHED_FALL = 0.1
 _STILL_FALLING = 0.005  # the share by which the last loss is below the first four fifths' best
 

@@ -1,16 +1,18 @@
-"""Trials that differ in their seed alone."""
+"""Group the trials that differ only in their seed, and pick the test set and metric to judge."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from orchestrator.evaluation.labels import is_rouge, is_secondary, quality_metrics, system_text
+from orchestrator.evaluation.labels import is_rouge, is_secondary, quality_metrics
+from orchestrator.evaluation.results.points import shared, system_text
 from orchestrator.evaluation.results.schema import Results, ScoredSet, TrialResult
 
 
 @dataclass(frozen=True)
 class Group:
+    """The seeds of one variant at one point of the grid."""
+
     variant: str
     point: dict[str, Any]
     trials: list[TrialResult]  # finished ones, one per seed
@@ -33,20 +35,20 @@ class Group:
 
 
 def cells(results: Results, *, positive: bool = False) -> list[Group]:
-    """Group finished trials by variant and point. The positive controls are a list apart."""
-    found: dict[str, dict[str, Group]] = {}
+    """Group finished trials by variant and point: the positive controls, or else all others."""
+    by_variant: dict[str, dict[str, Group]] = {}
     for trial in results.trials:
-        for cell in (
-            trial.cells if trial.status == "done" and (trial.role == "positive") == positive else ()
-        ):
-            points = found.setdefault(cell.variant, {})
+        if trial.status != "done" or (trial.role == "positive") != positive:
+            continue
+        for cell in trial.cells:
+            points = by_variant.setdefault(cell.variant, {})
             key = json.dumps(cell.point, sort_keys=True)
             points.setdefault(key, Group(cell.variant, cell.point, [])).trials.append(trial)
-    return [group for points in found.values() for group in points.values()]
+    return [group for points in by_variant.values() for group in points.values()]
 
 
 def systems(results: Results) -> list[Group]:
-    """Merge the cells that share their trials, without the settings that mean nothing to them."""
+    """Merge the cells that share their trials, dropping the settings that those trials ignore."""
     merged: dict[tuple[str, tuple[str, ...]], Group] = {}
     for group in cells(results):
         key = group.variant, group.names
@@ -54,17 +56,14 @@ def systems(results: Results) -> list[Group]:
     return list(merged.values())
 
 
-def shared(point: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in point.items() if key in other and other[key] == value}
-
-
 def further_test_sets(results: Results) -> list[str]:
+    """List the names under data.tests."""
     names = [*(name for trial in results.trials for name in trial.tests), *results.test_baselines]
     return list(dict.fromkeys(names))
 
 
 def on_test_set(results: Results, name: str) -> Results:
-    """Recast the results as they would be if that one of data.tests were data.test."""
+    """View the results as if the test set `name`, of data.tests, were data.test."""
     if name == "test":
         return results
     test_set = results.test_sets.get(name, ScoredSet())
@@ -79,7 +78,7 @@ def on_test_set(results: Results, name: str) -> Results:
             for trial in results.trials
         ],
         baselines=results.test_baselines.get(name, {}),
-        comparisons=[e | {"test_set": None} for e in results.comparisons if e["test_set"] == name],
+        comparisons=[replace(c, test_set=None) for c in results.comparisons if c.test_set == name],
         verdict=None,
         published=test_set.published,
         test_sets={"test": test_set},
@@ -93,7 +92,10 @@ def headline_metric(results: Results) -> str | None:
     scored = done or list(results.baselines.values())
     judged = quality_metrics(results)
     choices = (results.primary_metric, *(name for name in judged if not is_secondary(name)))
-    return next((m for m in choices if m in judged and any(m in each for each in scored)), None)
+    return next(
+        (name for name in choices if name in judged and any(name in means for means in scored)),
+        None,
+    )
 
 
 def rouge_metric(results: Results) -> str:
@@ -103,5 +105,5 @@ def rouge_metric(results: Results) -> str:
 
 
 def lead_metric(results: Results) -> str:
-    """Pick the metric on which a model must beat Lead. On one like faithfulness, none could."""
+    """Pick the metric on which a model must beat Lead. On one like faithfulness, no model could."""
     return "bertscore" if headline_metric(results) == "bertscore" else rouge_metric(results)

@@ -1,70 +1,58 @@
-"""Where a difference lies: in slices of the test set, and along the length of the source."""
+"""Break the primary difference down: by slices of the test set, and by the source's length."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from orchestrator.data.example import Example
+from orchestrator.data.values import plain_value
 from orchestrator.evaluation.arms import question
 from orchestrator.evaluation.comparisons import Scores
-from orchestrator.evaluation.findings import (
-    ALPHA,
-    Comparison,
-    Standing,
-    findings,
-    judge,
-    main_comparisons,
-)
-from orchestrator.evaluation.labels import LENGTH, direction
-from orchestrator.evaluation.obstacles import LEAST_EXAMPLES
-from orchestrator.evaluation.partition import partition
-from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.findings import findings, main_comparisons
+from orchestrator.evaluation.labels import direction, printable
+from orchestrator.evaluation.results.points import LENGTH
+from orchestrator.evaluation.results.schema import Comparison, Results, Slice, Trend
+from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES, judge
 from orchestrator.evaluation.seed_groups import headline_metric
-from orchestrator.evaluation.statistics import Estimate, by_unit, estimate, holm, unit_numbers
+from orchestrator.evaluation.statistics.intervals import (
+    Estimate,
+    by_unit,
+    estimate,
+    holm,
+    unit_numbers,
+)
 
-EXTREMES = 3
+EXTREMES = 3  # the examples shown that gained most, and as many that lost most
 SOURCE_WORDS = "source words"
+_Part = TypeVar("_Part", Slice, Trend)
 Features = Mapping[str, Sequence[float] | Sequence[str]]  # by name, a value for each example
-
-
-@dataclass(frozen=True)
-class Slice:
-    by: str
-    value: str
-    examples: int
-    difference: float
-    # These need two seeds, and the verdict enough examples.
-    low: float | None = None
-    high: float | None = None
-    level: float | None = None
-    verdict: Standing | None = None
-
-
-@dataclass(frozen=True)
-class Trend:
-    """How a difference grows with each doubling of a length."""
-
-    variant: str
-    against: str
-    over: str  # `source words`, or the key that a sweep varies
-    slope: float
-    low: float | None = None
-    high: float | None = None
-    level: float | None = None
-    verdict: Standing | None = None
+PARTS = 3  # the slices of a numeric feature
+MOST_VALUES = 12  # of a feature of texts, each with a slice to itself
+_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 
 
 def source_features(examples: Iterable[Example]) -> dict[str, Sequence[float] | Sequence[str]]:
-    sizes = [(sum(len(t.split()) for t in own.documents), len(own.documents)) for own in examples]
+    """Count each example's source words and documents."""
+    sizes = [
+        (sum(len(text.split()) for text in example.documents), len(example.documents))
+        for example in examples
+    ]
     return dict(zip((SOURCE_WORDS, "documents"), zip(*sizes, strict=True), strict=True))
 
 
 def sliced_comparison(results: Results) -> Comparison | None:
     """Pick the primary comparison or, in a grid, the first at the greatest length."""
     main = _main(results)
-    return max(main, key=lambda own: (own.primary, own.point.get(LENGTH, 0)), default=None)
+    return max(
+        main,
+        key=lambda comparison: (comparison.primary, comparison.point.get(LENGTH, 0)),
+        default=None,
+    )
 
 
 def with_slices(results: Results, scores: Scores, features: Features) -> Results:
@@ -82,11 +70,11 @@ def with_slices(results: Results, scores: Scores, features: Features) -> Results
     order = np.argsort(-gains, kind="stable").tolist()
     return replace(
         results,
-        slices=list(map(asdict, slices(differences, features, units, sign))),
-        trends=list(map(asdict, trends)),
+        slices=slices(differences, features, units, sign),
+        trends=trends,
         extremes={
-            "gained": [place for place in order[:EXTREMES] if gains[place] > 0],
-            "lost": [place for place in order[::-1][:EXTREMES] if gains[place] < 0],
+            "gained": [index for index in order[:EXTREMES] if gains[index] > 0],
+            "lost": [index for index in order[::-1][:EXTREMES] if gains[index] < 0],
         },
     )
 
@@ -95,24 +83,25 @@ def slices(
     differences: np.ndarray, features: Features, units: np.ndarray, sign: int
 ) -> list[Slice]:
     """Slice differences, [seeds, examples]. The intervals hold together, by Holm's correction."""
-    parts = [
-        (Slice(name, value, int(chosen.sum()), float(differences[:, chosen].mean())), chosen)
-        for name, values in features.items()
-        if len(found := partition(values)) > 1
-        for value, chosen in found.items()
-    ]
-    samples = {own: by_unit(differences[:, chosen], units[chosen]) for own, chosen in parts}
-    tested = {own: sample for own, sample in samples.items() if min(sample.shape) > 1}
-    intervals = holm([(sample, ALPHA) for sample in tested.values()])
-    judged = {
-        own: replace(own, **_judged(interval, sample.shape[1], sign))
-        for (own, sample), interval in zip(tested.items(), intervals, strict=True)
-    }
-    return [judged.get(own, own) for own, _ in parts]
+    parts: list[Slice] = []
+    samples: dict[int, np.ndarray] = {}  # by index in `parts`, if two seeds and two units are there
+    for name, values in features.items():
+        masks = partition(values)
+        if len(masks) < 2:
+            continue
+        for value, mask in masks.items():
+            sample = by_unit(differences[:, mask], units[mask])
+            if min(sample.shape) > 1:
+                samples[len(parts)] = sample
+            parts.append(Slice(name, value, int(mask.sum()), float(differences[:, mask].mean())))
+    intervals = holm((sample, ALPHA) for sample in samples.values())
+    for (index, sample), interval in zip(samples.items(), intervals, strict=True):
+        parts[index] = _with_interval(parts[index], interval, sample.shape[1], sign)
+    return parts
 
 
 def _slopes(differences: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Give each example's term in its seed's least-squares slope, such that their mean is it."""
+    """Give each example's term in its seed's least-squares slope. Their mean is that slope."""
     x = x - x.mean()
     centred = differences - differences.mean(axis=1, keepdims=True)
     slopes = (centred * x).sum(axis=1, keepdims=True) / np.square(x).sum()
@@ -124,19 +113,21 @@ def _slopes(differences: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 def _length_trends(results: Results, scores: Scores, units: np.ndarray) -> Iterator[Trend]:
     """Fit the first variant's difference against the lengths of a sweep, example by example."""
-    main = [own for own in _main(results) if LENGTH in own.point]
+    main = [c for c in _main(results) if LENGTH in c.point]
 
-    def family(own: Comparison) -> tuple[Any, ...]:
-        return own.variant, own.against, question(own.point) | {LENGTH: None}
+    def family(c: Comparison) -> tuple[Any, ...]:
+        return c.variant, c.against, question(c.point) | {LENGTH: None}
 
-    along = [own for own in main if family(own) == family(main[0])]
-    found = [_by_seed(own, results, scores) for own in along]
-    if len({own.point[LENGTH] for own in along}) > 1 and (
-        seeds := sorted(set.intersection(*map(set, found)))
+    along = [c for c in main if family(c) == family(main[0])]
+    by_length = [_by_seed(c, results, scores) for c in along]
+    if len({c.point[LENGTH] for c in along}) > 1 and (
+        seeds := sorted(set.intersection(*map(set, by_length)))
     ):
-        x = np.log2([own.point[LENGTH] for own in along])
+        x = np.log2([c.point[LENGTH] for c in along])
         weights = (x - x.mean()) / np.square(x - x.mean()).sum()
-        slopes = np.tensordot(weights, [[own[seed] for seed in seeds] for own in found], axes=1)
+        slopes = np.tensordot(
+            weights, [[by_seed[seed] for seed in seeds] for by_seed in by_length], axes=1
+        )
         yield _trend(along[0], LENGTH, by_unit(slopes, units), direction(results, along[0].metric))
 
 
@@ -144,28 +135,81 @@ def _trend(main: Comparison, over: str, slopes: np.ndarray, sign: int) -> Trend:
     trend = Trend(main.variant, main.against, over, float(slopes.mean()))
     if min(slopes.shape) < 2:
         return trend
-    return replace(trend, **_judged(estimate(slopes, ALPHA), slopes.shape[1], sign))
+    return _with_interval(trend, estimate(slopes, ALPHA), slopes.shape[1], sign)
 
 
-def _judged(interval: Estimate, examples: int, sign: int) -> dict[str, Any]:
+def _with_interval(part: _Part, interval: Estimate, examples: int, sign: int) -> _Part:
+    """Fill in the interval, and its verdict with no margin."""
     low, high = sorted((sign * interval.low, sign * interval.high))
     verdict = judge(low, high, 0) if examples >= LEAST_EXAMPLES and low < high else None
-    return {"low": interval.low, "high": interval.high, "level": interval.level, "verdict": verdict}
+    return replace(
+        part, low=interval.low, high=interval.high, level=interval.level, verdict=verdict
+    )
 
 
 def _main(results: Results) -> list[Comparison]:
     main = main_comparisons(findings(results, headline_metric(results)))
-    return [each for each in main if each.obstacle not in ("empty_graphs", "lost_seeds")]
+    return [c for c in main if c.obstacle not in ("empty_graphs", "lost_seeds")]
 
 
 def paired_trials(main: Comparison, results: Results) -> dict[int, tuple[str, str]]:
     """Name the two trials of each seed."""
-    theirs = {trial.seed: trial.name for trial in main.against_trials(results)}
-    return {t.seed: (t.name, theirs[t.seed]) for t in main.trials(results) if t.seed in theirs}
+    against = {trial.seed: trial.name for trial in main.against_trials(results)}
+    return {t.seed: (t.name, against[t.seed]) for t in main.trials(results) if t.seed in against}
 
 
 def _by_seed(main: Comparison, results: Results, scores: Scores) -> dict[int, np.ndarray]:
+    """Give each seed's per-example differences."""
     return {
-        seed: scores[ours][main.metric] - scores[theirs][main.metric]
-        for seed, (ours, theirs) in paired_trials(main, results).items()
+        seed: scores[trial][main.metric] - scores[against][main.metric]
+        for seed, (trial, against) in paired_trials(main, results).items()
     }
+
+
+def partition(values: Sequence[float] | Sequence[str]) -> dict[str, np.ndarray]:
+    """Divide the examples by one feature, giving a mask for each slice.
+
+    Numbers are split into thirds. Each distinct text is a slice, unless the texts are many numbers.
+    """
+    array = np.array(values)
+    if array.dtype.kind != "U":
+        return _thirds(array)
+    texts = _spelled_alike(array.tolist())
+    array, counts = np.array(texts), Counter(texts)
+    with suppress(ValueError):
+        if len(counts) > MOST_VALUES:
+            return _thirds(_numbers(texts))
+    common = sorted(value for value, _ in counts.most_common(MOST_VALUES))
+    masks = {printable(value) or "(none)": array == value for value in common}
+    if len(counts) > MOST_VALUES:
+        masks["(others)"] = ~np.isin(array, common)
+    return masks
+
+
+def _spelled_alike(texts: list[str]) -> list[str]:
+    """Give each value its commonest spelling."""
+    keys = {text: plain_value(text) for text in set(texts)}
+    commonest = {keys[text]: text for text, _ in reversed(Counter(texts).most_common())}
+    return [commonest[keys[text]] for text in texts]
+
+
+def _numbers(texts: list[str]) -> np.ndarray:
+    """Parse numbers. A comma is a decimal one only if some value shows it: 1,200 may be either."""
+    if any(re.fullmatch(r"-?(0,\d+|\d+,(\d\d?|\d{4,}))", text) for text in texts):
+        texts = [text.replace(",", ".") for text in texts]
+    return np.array(["nan" if text.casefold() in _MISSING else text for text in texts], dtype=float)
+
+
+def _thirds(numbers: np.ndarray) -> dict[str, np.ndarray]:
+    finite = np.isfinite(numbers)
+    ends = np.unique(numbers[finite])
+    if len(ends) > PARTS:
+        ends = np.quantile(numbers[finite], np.arange(1, PARTS) / PARTS, method="inverted_cdf")
+    bins, masks = np.searchsorted(ends, numbers), {}
+    for index in np.unique(bins[finite]):
+        chosen = finite & (bins == index)
+        span = dict.fromkeys(f"{pick(numbers[chosen]):.10g}" for pick in (np.min, np.max))
+        masks[" to ".join(span)] = chosen
+    if not finite.all():
+        masks["(none)"] = ~finite
+    return masks

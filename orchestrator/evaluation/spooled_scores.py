@@ -14,7 +14,7 @@ Columns = Mapping[str, np.ndarray]  # one system's scores, by metric
 
 
 def spooled_scores(systems: Iterable[tuple[str, Columns]]) -> dict[str, Columns]:
-    """Collect each name's scores. Given a generator, memory holds one system's at a time."""
+    """Collect each system's scores. Given a generator, memory holds one system's at a time."""
     spool = _Spool()
     return {name: _SpooledColumns(spool, columns) for name, columns in systems}
 

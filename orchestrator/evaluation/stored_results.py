@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from orchestrator.components.metrics.scorer import read_signature, repeats
-from orchestrator.data.grouping import row_groups
 from orchestrator.errors import InputError
 from orchestrator.evaluation.comparisons import Scores, compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.evaluation.results.schema import Results, ScoredSet
-from orchestrator.evaluation.seed_groups import further_test_sets, on_test_set, rouge_metric
+from orchestrator.evaluation.seed_groups import further_test_sets, on_test_set
 from orchestrator.evaluation.slices import source_features, with_slices
 from orchestrator.evaluation.spooled_scores import spooled_scores
 from orchestrator.evaluation.texts import Texts
@@ -44,6 +43,7 @@ def stored_texts(run: RunFolder, results: Results) -> Texts | None:
 
 
 def stored_scores(run: RunFolder, system: str, test_set: str = "test") -> dict[str, np.ndarray]:
+    """Read a system's per-example scores, by metric."""
     rows = list(run.rows(system, "scores.jsonl", test_set))
     names = (name for name, value in rows[0].items() if isinstance(value, int | float))
     return {name: np.array([row[name] for row in rows]) for name in names}
@@ -55,23 +55,23 @@ def _measured_again(run: RunFolder, results: Results) -> Results:
         view = on_test_set(results, name)
         trials = [trial.name for trial in view.trials if trial.metrics]
         systems = (*trials, *view.baselines)
-        scores[name] = spooled_scores((each, stored_scores(run, each, name)) for each in systems)
-        ignoring = [trial for trial in trials if repeats(run.summaries(trial, name))]
-        results.test_sets[name] = ScoredSet(ignoring_input=ignoring)
-    if texts:
-        metric, test_set = rouge_metric(results), results.test_set
-        test_set.groups = row_groups(texts.examples())
-        scored = (system for system, own in scores["test"].items() if metric in own)
-        test_set.precision_recall = {own: texts.precision_and_recall(own, metric) for own in scored}
-    else:
+        scores[name] = spooled_scores(
+            (system, stored_scores(run, system, name)) for system in systems
+        )
+        if texts and name == "test":
+            results.test_sets[name] = texts.scored_set(results)
+        else:
+            ignoring = [trial for trial in trials if repeats(run.summaries(trial, name))]
+            results.test_sets[name] = ScoredSet(ignoring_input=ignoring)
+    if not texts:
         results.warnings.append(
             "The cache no longer holds the test examples, so rows that share a source were not "
             "looked for."
         )
-    for name, own in scores.items():
-        measured += compare(results, own, name, texts if name == "test" else None)
+    for name, by_system in scores.items():
+        measured += compare(results, by_system, name, texts if name == "test" else None)
     results = conclude(replace(results, comparisons=measured))
-    if texts and (results.test_set.groups or any(own["passed_over"] for own in measured)):
+    if texts and (results.test_set.groups or any(c.passed_over for c in measured)):
         return with_slices(results, scores["test"], source_features(texts.examples()))
     return results
 

@@ -1,4 +1,4 @@
-"""What only the summaries themselves can tell: scores at equal length, precision and recall."""
+"""Measures that need the summaries themselves: scores at equal length, precision and recall."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from orchestrator.components.metrics import Metric, Rouge
-from orchestrator.components.metrics.scorer import composed, score_all
+from orchestrator.components.metrics.scorer import composed, repeats, score_all
 from orchestrator.components.text.rouge_protocols import BY_NAME
 from orchestrator.components.text.rouge_scores import Overlap, first_words, scoring_overlap
 from orchestrator.data.example import Example
+from orchestrator.data.grouping import row_groups
+from orchestrator.evaluation.results.schema import Results, ScoredSet
+from orchestrator.evaluation.seed_groups import rouge_metric
 
 _CHUNK = 512  # examples that are held at once
 
@@ -25,13 +28,30 @@ class Texts:
     protocol: str
     metrics: Sequence[Metric] = ()  # those beside ROUGE that can be computed again
 
-    def at_equal_length(self, ours: str, theirs: str, metric: str) -> np.ndarray | None:
+    def scored_set(self, results: Results) -> ScoredSet:
+        """Describe the test set, for the systems that have scores in `results`."""
+        trials = {trial.name: trial.metrics for trial in results.trials if trial.metrics}
+        metric = rouge_metric(results)
+        return ScoredSet(
+            groups=row_groups(self.examples()),
+            ignoring_input=[name for name in trials if repeats(self.summaries(name))],
+            precision_recall={
+                name: self.precision_and_recall(name, metric)
+                for name, means in (trials | results.baselines).items()
+                if metric in means
+            },
+        )
+
+    def at_equal_length(self, system: str, against: str, metric: str) -> np.ndarray | None:
         """Give each example's difference once the longer summary is cut to the other's words."""
-        scorer = next((own for own in (Rouge(), *self.metrics) if metric in own.columns), None)
+        scorer = next(
+            (candidate for candidate in (Rouge(), *self.metrics) if metric in candidate.columns),
+            None,
+        )
         if scorer is None:
             return None
         differences = []
-        for examples, *sides in self._chunks(ours, theirs):
+        for examples, *sides in self._chunks(system, against):
             words = [min(len(text.split()) for text in pair) for pair in zip(*sides, strict=True)]
             one, other = (
                 self._scores(scorer, metric, list(map(first_words, side, words)), examples)
@@ -56,7 +76,9 @@ class Texts:
         if not isinstance(scorer, Rouge):
             return score_all([scorer], summaries, examples, self.protocol).values[metric]
         protocol = BY_NAME[self.protocol]  # one kind of ROUGE takes a fraction of the time of four
-        return [100 * own.score(protocol) for own in self._overlaps(metric, summaries, examples)]
+        return [
+            100 * overlap.score(protocol) for overlap in self._overlaps(metric, summaries, examples)
+        ]
 
     def _overlaps(
         self, metric: str, summaries: Sequence[str], examples: Sequence[Example]

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 
-from orchestrator.evaluation.labels import listing, metric_name, point_text
+from orchestrator.evaluation.labels import listing, metric_name
+from orchestrator.evaluation.results.points import point_text
 from orchestrator.evaluation.results.schema import Results
 
 

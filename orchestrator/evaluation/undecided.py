@@ -3,10 +3,11 @@
 from statistics import fmean
 
 from orchestrator.evaluation.evidence import Evidence
-from orchestrator.evaluation.findings import Comparison
+from orchestrator.evaluation.results.schema import Comparison
 
 
 def open_comparison(evidence: Evidence) -> Comparison | None:
+    """Find the comparison that more seeds or examples could decide, and so change the verdict."""
     if deciding := _deciding(evidence):
         return deciding
     edges = evidence.positives.get("positive-edges")
@@ -15,10 +16,11 @@ def open_comparison(evidence: Evidence) -> Comparison | None:
 
 
 def _deciding(evidence: Evidence) -> Comparison | None:
+    """Find the open comparison that the outcome itself rests on."""
     main, outcome, margin = evidence.main, evidence.outcome, evidence.margin
     if outcome in ("none", "hurts"):
         return None
-    if outcome == "inconclusive" and (doubted := evidence.by_length):
+    if outcome == "inconclusive" and (doubted := evidence.confounded_by_length):
         at_equal_length = fmean(doubted.equal_length or [0])
         may_hold = at_equal_length * doubted.difference > 0 and abs(at_equal_length) >= margin
         return doubted if may_hold else None
@@ -31,9 +33,9 @@ def _deciding(evidence: Evidence) -> Comparison | None:
         return _first_open(evidence, list(evidence.positives.values()))
     if main.standing == "helps":
         is_tied = any(map(evidence.rules_out_gain, evidence.needed_controls))
-        return (
-            None if is_tied or evidence.lost_controls else _first_open(evidence, evidence.controls)
-        )
+        if is_tied or evidence.lost_controls:
+            return None
+        return _first_open(evidence, evidence.controls)
     if not evidence.rules_out_gain(main):
         return main
     may_hurt = evidence.gain(main) <= -margin
@@ -41,6 +43,6 @@ def _deciding(evidence: Evidence) -> Comparison | None:
 
 
 def _first_open(evidence: Evidence, comparisons: list[Comparison]) -> Comparison | None:
-    """Find the first that neither shows a gain nor rules one out."""
+    """Find the first comparison that neither shows a gain nor rules one out."""
     undecided = (c for c in comparisons if c.standing != "helps" and not evidence.rules_out_gain(c))
     return next(undecided, None)

@@ -1,18 +1,26 @@
-"""The answer to an experiment's question: an outcome, and what it means in plain words."""
+"""The verdict of a study: its outcome in plain words, for one comparison, a grid, or none."""
 
 from collections import defaultdict
 from statistics import fmean
 
 from orchestrator.config.sweep import Cell
-from orchestrator.evaluation import advice, wording
 from orchestrator.evaluation.arms import question
-from orchestrator.evaluation.evidence import Evidence, evidence
-from orchestrator.evaluation.findings import Comparison
-from orchestrator.evaluation.labels import baseline_name, listing, metric_name, point_text
-from orchestrator.evaluation.obstacles import LEAST_EXAMPLES, lacks_graphs
-from orchestrator.evaluation.results.schema import Outcome, Results, Scope, TrialResult, Verdict
+from orchestrator.evaluation.evidence import Evidence
+from orchestrator.evaluation.evidence import evidence as gather_evidence
+from orchestrator.evaluation.labels import baseline_name, listing, metric_name
+from orchestrator.evaluation.results.points import point_text
+from orchestrator.evaluation.results.schema import (
+    Comparison,
+    Outcome,
+    Results,
+    Scope,
+    TrialResult,
+    Verdict,
+)
+from orchestrator.evaluation.rule.standings import LEAST_EXAMPLES, lacks_graphs
 from orchestrator.evaluation.seed_groups import headline_metric, systems
-from orchestrator.evaluation.wording import number, span
+from orchestrator.evaluation.wording.advice import next_step, remedy
+from orchestrator.evaluation.wording.explanation import NODES_ALONE, explained, number, span
 
 _ARMS = ("graph", "no-graph")
 # One point can credit the structure. Only all together can clear the edges.
@@ -43,27 +51,33 @@ def verdict(results: Results) -> Verdict:
     if metric is None:
         why = "the test set has no references to score the summaries against"
         return Verdict("none", f"No verdict: {why}.")
-    found = evidence(results)
-    lost = _never_compared(found, results)
-    if _lost_method(results) or (lost and not any(each.main.tests_graph for each in found)):
+    by_point = gather_evidence(results)
+    lost = _never_compared(by_point, results)
+    tests_graph = any(evidence.main.tests_graph for evidence in by_point)
+    if _lost_method(results) or (lost and not tests_graph):
         return Verdict("none", _lost_seeds(results))
-    if not found:
+    if not by_point:
         return Verdict("none", _without_comparison(results, metric))
-    return verdict_on(found, is_whole=not lost)
+    return verdict_on(by_point, has_all_points=not lost)
 
 
-def verdict_on(found: list[Evidence], *, is_whole: bool = True) -> Verdict:
-    """Word the outcome of one comparison, or of a grid. It is whole if it has lost no point."""
-    first = found[0]
-    if all(each.outcome == "none" for each in found):
-        return Verdict("none", _unjudged([each.main for each in found], first.results))
-    if len(found) == 1 and (is_whole or not question(first.main.point)):
-        text = " ".join(filter(None, [wording.explained(first), advice.next_step(first)]))
+def verdict_on(by_point: list[Evidence], *, has_all_points: bool = True) -> Verdict:
+    """Word the outcome of one comparison, or of each point of a grid.
+
+    `has_all_points` is false if an arm lost every seed at one of the grid's points.
+    """
+    first = by_point[0]
+    if all(evidence.outcome == "none" for evidence in by_point):
+        return Verdict("none", _unjudged([evidence.main for evidence in by_point], first.results))
+    if len(by_point) == 1 and (has_all_points or not question(first.main.point)):
+        text = " ".join(filter(None, [explained(first), next_step(first)]))
         return Verdict(first.outcome, text, first.scope)
-    outcome = _overall(found, is_whole=is_whole)
-    scopes = {each.scope for each in found if each.outcome == outcome}
+    outcome = _overall(by_point, has_all_points=has_all_points)
+    scopes = {evidence.scope for evidence in by_point if evidence.outcome == outcome}
     scope = next((scope for scope in _SCOPES if scope in scopes), None)
-    text = _many(found) + " At other points an arm lost every seed." * (not is_whole)
+    text = _grid_text(by_point)
+    if not has_all_points:
+        text += " At other points an arm lost every seed."
     return Verdict(outcome, text, scope)
 
 
@@ -74,9 +88,9 @@ def _lost_method(results: Results) -> bool:
     return bool(method) and all(trial.status != "done" for trial in method)
 
 
-def _never_compared(found: list[Evidence], results: Results) -> list[TrialResult]:
+def _never_compared(by_point: list[Evidence], results: Results) -> list[TrialResult]:
     """List the lost trials of the two arms at whose point nothing is left to compare."""
-    mains = [each.main for each in found if each.main.tests_graph]
+    mains = [evidence.main for evidence in by_point if evidence.main.tests_graph]
     variants = {name for main in mains for name in (main.variant, main.against)}
 
     def is_missed(cell: Cell) -> bool:
@@ -110,7 +124,9 @@ def _lost_seeds(results: Results) -> str:
     by_variant = defaultdict[str, list[bool]](list)
     for trial in results.trials:
         by_variant[trial.cells[0].variant].append(trial.status != "done")
-    counts = [f"{name} lost {sum(of)} of {len(of)}" for name, of in by_variant.items() if any(of)]
+    counts = [
+        f"{name} lost {sum(lost)} of {len(lost)}" for name, lost in by_variant.items() if any(lost)
+    ]
     return (
         f"No verdict: {listing(counts)} trainings, and those that survive are no fair sample. Run "
         "it again if they crashed, and lower the learning rates of all arms if they diverged."
@@ -118,6 +134,7 @@ def _lost_seeds(results: Results) -> str:
 
 
 def _unjudged(main: list[Comparison], results: Results) -> str:
+    """Explain which obstacle keeps the main comparisons from a verdict."""
     first, name = main[0], metric_name(main[0].metric)
     if first.obstacle == "lost_seeds":
         return _lost_seeds(results)
@@ -138,14 +155,16 @@ def _unjudged(main: list[Comparison], results: Results) -> str:
         return f"{scores}; one seed gives no verdict. Set sweep.seeds to auto."
     if first.obstacle == "few_examples":
         units = results.test_set.units(first.examples)
-        grouped = ", with the rows of one source or group counted once" * (units < first.examples)
+        grouped = (
+            ", with the rows of one source or group counted once" if units < first.examples else ""
+        )
         return (
             f"{scores}; a verdict needs {LEAST_EXAMPLES} test examples, and there "
             f"{'are' if units > 1 else 'is'} {units}{grouped}. Give it a larger test set."
         )
     return (
         f"{scores}; models that have learned nothing give no verdict. Read their summaries, and "
-        f"{advice.remedy('train', results)}."
+        f"{remedy('train', results)}."
     )
 
 
@@ -158,72 +177,87 @@ def _beside_baselines(results: Results, metric: str) -> str:
     return f", against {listing(rivals)}" if rivals else ""
 
 
-def _overall(found: list[Evidence], *, is_whole: bool) -> Outcome:
-    """One point can show a gain or a loss. Only all together can show that there is none.
+def _overall(by_point: list[Evidence], *, has_all_points: bool) -> Outcome:
+    """Combine a grid's outcomes.
 
-    Training settings that no validation loss could choose among must all agree.
+    One point is enough to show a gain or a loss, but it takes all of them to show that there is
+    none. Training settings that no validation loss could choose among must all agree.
     """
     by_question = defaultdict[tuple[str, str], set[Outcome]](set)
-    for each in found:
-        by_question[each.main.variant, repr(question(each.main.point))].add(each.outcome)
-    outcomes = {_agreed(own) for own in by_question.values()}
+    for evidence in by_point:
+        key = evidence.main.variant, repr(question(evidence.main.point))
+        by_question[key].add(evidence.outcome)
+    outcomes = {_agreed(of_question) for of_question in by_question.values()}
     if decisive := outcomes & {"helps", "hurts"}:
         return _agreed(decisive)
-    return _agreed(outcomes) if is_whole else "inconclusive"
+    return _agreed(outcomes) if has_all_points else "inconclusive"
 
 
 def _agreed(outcomes: set[Outcome]) -> Outcome:
     return next(iter(outcomes)) if len(outcomes) == 1 else "inconclusive"
 
 
-def _many(found: list[Evidence]) -> str:
-    main = [each.main for each in found]
+def _grid_text(by_point: list[Evidence]) -> str:
+    main = [evidence.main for evidence in by_point]
     clauses = defaultdict[str, list[Comparison]](list)
-    for each in found:
-        clauses[_clause(each)].append(each.main)
-    parts = [clause.format(_which(some, main)) for clause, some in clauses.items()]
-    said = (
+    for evidence in by_point:
+        clauses[_clause(evidence)].append(evidence.main)
+    parts = [clause.format(_which(group, main)) for clause, group in clauses.items()]
+    text = (
         f"Of {len(main)} comparisons with {_opponents(main)} on {metric_name(main[0].metric)}, "
         f"the {'graph' if main[0].tests_graph else 'change'} {listing(parts, len(parts))}."
     )
-    if any(each.scope == "nodes" for each in found):
-        said += f" {wording.NODES_ALONE}"
-    left = [each for each in found if each.outcome in ("blind", "inconclusive", "undertrained")]
-    if left and (step := advice.next_step(left[0])):
-        return f"{said} For {left[0].main.label}: {step[0].lower()}{step[1:]}"
-    return said
+    if any(evidence.scope == "nodes" for evidence in by_point):
+        text += f" {NODES_ALONE}"
+    undecided = [
+        evidence
+        for evidence in by_point
+        if evidence.outcome in ("blind", "inconclusive", "undertrained")
+    ]
+    if undecided and (step := next_step(undecided[0])):
+        return f"{text} For {undecided[0].main.label}: {step[0].lower()}{step[1:]}"
+    return text
 
 
-def _clause(own: Evidence) -> str:
-    main = own.main
-    if own.outcome == "none":
+def _clause(evidence: Evidence) -> str:
+    """Word one point's outcome, with a placeholder for the points that share it."""
+    main = evidence.main
+    if evidence.outcome == "none":
         return "has no verdict in {}"
     if not main.tests_graph:
-        said = {"equivalent": f"stays within ±{own.margin:g}", "inconclusive": "is inconclusive"}
-        return f"{said.get(str(main.standing), main.standing)} in {{}}"
-    if own.outcome == "helps":
-        return f"helps by its {own.scope} in {{}}" if own.scope else "helps in {}"
-    if main.standing == "helps" and own.outcome == "inconclusive":
-        return f"gains in {{}} {'without clearly beating a' if own.controls else 'with no'} control"
-    if own.outcome == "blind" and own.harmed_positive:
+        wordings = {
+            "equivalent": f"stays within ±{evidence.margin:g}",
+            "inconclusive": "is inconclusive",
+        }
+        return f"{wordings.get(str(main.standing), main.standing)} in {{}}"
+    if evidence.outcome == "helps":
+        return f"helps by its {evidence.scope} in {{}}" if evidence.scope else "helps in {}"
+    if main.standing == "helps" and evidence.outcome == "inconclusive":
+        if evidence.controls:
+            return "gains in {} without clearly beating a control"
+        return "gains in {} with no control"
+    if evidence.outcome == "blind" and evidence.harmed_positive:
         return "has a branch that is at fault in {}"
     return {
         "hurts": "hurts in {}",
-        "no_gain": f"gains less than {own.margin:g} in {{}}",
+        "no_gain": f"gains less than {evidence.margin:g} in {{}}",
         "blind": "could not have been seen in {}",
         "undertrained": "cannot be judged on undertrained models in {}",
-    }.get(own.outcome, "is inconclusive in {}")
+    }.get(evidence.outcome, "is inconclusive in {}")
 
 
-def _which(some: list[Comparison], main: list[Comparison]) -> str:
-    """Say how many, where if that is short to say, and by how much."""
-    if len(some) == len(main) > 1:
-        return f"{'both' if len(main) == 2 else 'all'} ({span(some)})"
-    several_variants = len({each.variant for each in main}) > 1
-    places = [each.label if several_variants else point_text(each.point) for each in some]
-    brief = len(some) <= 2 and len("".join(places)) <= 40 and all(places)
-    return f"{len(some)} ({listing(places) + ': ' if brief else ''}{span(some)})"
+def _which(group: list[Comparison], main: list[Comparison]) -> str:
+    """Count a group of the main comparisons, name them if that is brief, and give their range."""
+    if len(group) == len(main) > 1:
+        return f"{'both' if len(main) == 2 else 'all'} ({span(group)})"
+    several_variants = len({comparison.variant for comparison in main}) > 1
+    names = [
+        comparison.label if several_variants else point_text(comparison.point)
+        for comparison in group
+    ]
+    brief = len(group) <= 2 and len("".join(names)) <= 40 and all(names)
+    return f"{len(group)} ({listing(names) + ': ' if brief else ''}{span(group)})"
 
 
 def _opponents(main: list[Comparison]) -> str:
-    return listing(list(dict.fromkeys(each.against for each in main)))
+    return listing(list(dict.fromkeys(comparison.against for comparison in main)))

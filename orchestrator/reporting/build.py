@@ -1,4 +1,4 @@
-"""Puts the verdict, tables, figures and samples of an experiment into one page."""
+"""Build the report: one page with an experiment's verdict, tables, figures and samples."""
 
 import re
 from base64 import b64encode
@@ -9,10 +9,9 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from orchestrator.evaluation.cautions import failures, warnings
-from orchestrator.evaluation.findings import Kind
 from orchestrator.evaluation.labels import is_secondary, quality_metrics
 from orchestrator.evaluation.results.run_folder import Sampled
-from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.results.schema import Kind, Results
 from orchestrator.evaluation.seed_groups import further_test_sets, headline_metric, on_test_set
 from orchestrator.evaluation.tuning_notes import choices
 from orchestrator.evaluation.verdict import headline
@@ -30,7 +29,6 @@ from orchestrator.reporting.chart import Chart
 from orchestrator.reporting.samples import sample
 from orchestrator.reporting.slice_tables import slice_tables
 from orchestrator.reporting.table import Number, Table
-from orchestrator.reporting.truncation_table import cut_or_skipped
 
 Part = Table | Chart
 _RIVALS: tuple[Kind, ...] = ("no-graph", "reference", "control", "positive")
@@ -51,9 +49,9 @@ def build_report(
     """Build the report's files by relative name. `settings` lists how compared systems differ."""
     with chart.style():
         sections = [
-            replace(section, parts=shown)
+            replace(section, parts=[part for part in section.parts if part])
             for section in _contents(results, settings)
-            if (shown := [part for part in section.parts if part])
+            if any(section.parts)  # a table without rows is false
         ]
     for part in (part for section in sections for part in section.parts):
         if isinstance(part, Table):
@@ -64,9 +62,9 @@ def build_report(
         cautions=[caution.text for caution in results.cautions],
         warnings=warnings(results),
         failures=failures(results),
-        facts=_facts(results),
+        sizes=_study_sizes(results),
         sections=sections,
-        samples=[sample(own, results) for own in samples],
+        samples=[sample(sampled, results) for sampled in samples],
     )
     files = {
         f"{'tables' if isinstance(part, Table) else 'figures'}/{name}": content
@@ -78,6 +76,7 @@ def build_report(
 
 
 def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
+    """Yield the page's sections in order, with their tables and figures."""
     scores: list[Part] = [score_tables.scores(results)]
     comparisons: list[Part] = []
     if metric := headline_metric(results):
@@ -91,9 +90,9 @@ def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
             *score_figures.differences(results, metric),
             *(score_tables.differences(results, kind, metric) for kind in _RIVALS),
             *(
-                score_tables.secondary(results, own)
-                for own in quality_metrics(results)
-                if is_secondary(own)
+                score_tables.secondary(results, secondary)
+                for secondary in quality_metrics(results)
+                if is_secondary(secondary)
             ),
             score_tables.ablations(results),
             score_tables.differences(results, "baseline", metric),
@@ -111,7 +110,7 @@ def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
     inputs = [
         run_tables.graph_sizes(results),
         run_tables.frame_coverage(results),
-        cut_or_skipped(results),
+        run_tables.truncation(results),
         run_tables.unknown_tokens(results),
     ]
     yield Section("inputs", "Inputs", [*run_figures.graph_sizes(results), *inputs])
@@ -122,7 +121,7 @@ def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
 
 
 def _test_set(results: Results, name: str, number: int) -> Section:
-    """Build the tables of one of data.tests, under names of their own."""
+    """Build the section for one of data.tests. Its tables' names end in the set's name."""
     tables = [score_tables.scores(results)]
     metric = headline_metric(results)
     if metric:
@@ -130,26 +129,26 @@ def _test_set(results: Results, name: str, number: int) -> Section:
     suffix = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else f"set.{number}"
     for table in tables:
         table.name, table.title = f"{table.name}-{suffix}", f"{table.title} on {name}"
-    said = headline(results).text if results.comparisons or not metric else ""
-    return Section(f"test-{suffix}", f"On {name}", [*tables], said)
+    verdict = headline(results).text if results.comparisons or not metric else ""
+    return Section(f"test-{suffix}", f"On {name}", [*tables], verdict)
 
 
-def _facts(results: Results) -> list[str]:
+def _study_sizes(results: Results) -> list[str]:
     """Describe the size of the study, for the line under its name."""
     examples = [trial.counts.get("test", {}).get("examples", 0) for trial in results.trials]
-    examples += [each["examples"] for each in results.comparisons if not each["test_set"]]
+    examples += [c.examples for c in results.comparisons if not c.test_set]
     counts = {
         "trial" if results.trained else "file": len(results.trials),
         "variant": len({cell.variant for trial in results.trials for cell in trial.cells}),
         "seed": len({trial.seed for trial in results.trials}),
         "test example": max(examples, default=0),
     }
-    facts = [_counted(count, noun) for noun, count in counts.items() if count]
-    return facts if results.complete else [*facts, f"{_counted(results.pending, 'trial')} pending"]
+    sizes = [_counted(count, noun) for noun, count in counts.items() if count]
+    return sizes if results.complete else [*sizes, f"{_counted(results.pending, 'trial')} pending"]
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @cache

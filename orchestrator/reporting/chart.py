@@ -1,13 +1,14 @@
-"""The look that all figures share, and how one becomes SVG and PNG."""
+"""The style that all figures share, and rendering a figure to SVG and PNG."""
 
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import cycle, pairwise
-from typing import Any
+from typing import Any, TypedDict
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -19,7 +20,7 @@ from matplotlib.transforms import ScaledTranslation
 from orchestrator.evaluation.results.schema import Results
 
 GREY = "#6b7280"
-MOVED = " Variants are moved a little sideways, so that ties show."
+SHIFT_NOTE = " Variants are moved a little sideways, so that ties show."
 DPI = 200
 WIDTH = 7.0  # inches: the text width of a two-column paper
 
@@ -50,8 +51,17 @@ _STYLE: Any = {
 }
 
 
+class Marker(TypedDict):
+    """How a series is told from the others, as keyword arguments of `Axes.plot`."""
+
+    color: str
+    marker: str
+
+
 @dataclass(frozen=True)
 class Chart:
+    """A rendered figure."""
+
     name: str
     caption: str
     svg: bytes
@@ -63,7 +73,7 @@ class Chart:
 
 @contextmanager
 def style() -> Iterator[None]:
-    """Apply the shared look. Figures are made and rendered inside this."""
+    """Apply the shared style. Figures are made and rendered inside this context."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
@@ -88,57 +98,73 @@ def render(name: str, caption: str, figure: Figure) -> Chart:
     return Chart(name, caption, svg.getvalue(), png.getvalue())
 
 
-def looks(results: Results) -> dict[str, dict[str, Any]]:
+@lru_cache(64)
+def render_cached(draw: Callable[..., Chart], *data: Hashable) -> Chart:
+    """Call `draw(*data)`, unless this process has already drawn the same data.
+
+    A run builds its report after every trial and again at the end, and drawing takes nearly all
+    of that time. `draw` must depend on its arguments alone.
+    """
+    return draw(*data)
+
+
+def variant_markers(results: Results) -> dict[str, Marker]:
     """Give each variant one colour and marker for all figures. Models with no graph are grey."""
     roles = {cell.variant: trial.role for trial in results.trials for cell in trial.cells}
-    plain = next((variant for variant, role in roles.items() if role == "no-graph"), None)
+    no_graph = next((variant for variant, role in roles.items() if role == "no-graph"), None)
     colours = cycle(_COLOURS)
     return {
-        variant: {"color": GREY if variant == plain else next(colours), "marker": marker}
-        for variant, marker in zip(roles, cycle(_MARKERS))
+        variant: Marker(color=GREY if variant == no_graph else next(colours), marker=shape)
+        for variant, shape in zip(roles, cycle(_MARKERS))
     }
 
 
-def look(number: int) -> dict[str, Any]:
+def nth_marker(index: int) -> Marker:
     """Give the colour and marker of a panel's nth line, for lines that are not variants."""
-    return {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+    return Marker(color=_COLOURS[index % len(_COLOURS)], marker=_MARKERS[index % len(_MARKERS)])
 
 
-def dashes(number: int) -> Any:
-    return _DASHES[number % len(_DASHES)]
+def dashes(index: int) -> Any:
+    return _DASHES[index % len(_DASHES)]
 
 
 def plot_variant(
     axes: Axes, results: Results, variant: str, xs: Sequence[float], ys: Sequence[float]
 ) -> Line2D:
     """Draw a variant's line with its own dashes, moved sideways so that it hides no tied one."""
-    every = looks(results)
-    number = list(every).index(variant)
-    [line] = axes.plot(xs, ys, label=variant, ls=dashes(number), lw=1.3, **every[variant])
-    points = min(5.5, 24 / len(every)) * (number - (len(every) - 1) / 2)
-    aside = ScaledTranslation(points / 72, 0, axes.figure.dpi_scale_trans)
-    line.set_transform(axes.transData + aside)
+    markers = variant_markers(results)
+    index = list(markers).index(variant)
+    [line] = axes.plot(xs, ys, label=variant, ls=dashes(index), lw=1.3, **markers[variant])
+    points = min(5.5, 24 / len(markers)) * (index - (len(markers) - 1) / 2)
+    shift = ScaledTranslation(points / 72, 0, axes.figure.dpi_scale_trans)
+    line.set_transform(axes.transData + shift)
     axes.margins(x=0.12)
     return line
 
 
-def mark_values(axes: Axes, places: Sequence[float], labels: Sequence[str]) -> None:
+def mark_values(axes: Axes, positions: Sequence[float], labels: Sequence[str]) -> None:
     """Put a tick at each value of a setting, slanted if the labels would touch."""
-    gap = min((b - a for a, b in pairwise(places)), default=1) / (places[-1] - places[0] or 1)
+    gap = min((b - a for a, b in pairwise(positions)), default=1) / (
+        positions[-1] - positions[0] or 1
+    )
     crowded = axes.get_xscale() == "linear" and gap * 27 < max(map(len, labels))
     slant: dict[str, Any] = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
-    axes.set_xticks(places, labels, **(slant if crowded else {}))
+    axes.set_xticks(positions, labels, **(slant if crowded else {}))
     axes.minorticks_off()
 
 
 def legend(
     figure: Figure, axes: Axes, notes: Mapping[str, str] | None = None, last: str = ""
 ) -> None:
-    """Name each kind of line or bar once. Matplotlib would skip names that start with _."""
-    drawn: list[Any] = [*axes.lines, *axes.containers]
-    marks = {mark.get_label(): mark for mark in sorted(drawn, key=lambda m: m.get_label() == last)}
-    labels = [f"{short(name, 20)}\n{(notes or {}).get(name, '')}".strip() for name in marks]
-    figure.legend(marks.values(), labels, loc="outside right upper", handlelength=2.8, fontsize=8)
+    """Add a legend with one entry for each label, and the one labelled `last` at its end.
+
+    The entries are listed by hand, because Matplotlib would skip labels that start with _.
+    """
+    artists: list[Any] = [*axes.lines, *axes.containers]
+    artists.sort(key=lambda artist: artist.get_label() == last)
+    handles = {artist.get_label(): artist for artist in artists}
+    labels = [f"{wrapped(name, 20)}\n{(notes or {}).get(name, '')}".strip() for name in handles]
+    figure.legend(handles.values(), labels, loc="outside right upper", handlelength=2.8, fontsize=8)
 
 
 def footnote(figure: Figure, text: str) -> None:
@@ -149,7 +175,7 @@ def footnote(figure: Figure, text: str) -> None:
 
 def name_rows(axes: Axes, labels: Sequence[str]) -> None:
     """Label the rows, reading downwards."""
-    axes.set_yticks(range(len(labels)), [short(label, 60) for label in labels])
+    axes.set_yticks(range(len(labels)), [wrapped(label, 60) for label in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
@@ -157,8 +183,10 @@ def name_rows(axes: Axes, labels: Sequence[str]) -> None:
 
 
 def rows_height(count: int) -> float:
+    """Give the height, in inches, of a figure with `count` rows."""
     return 0.75 + 0.24 * count
 
 
-def short(label: str, width: int = 28, lines: int = 2) -> str:
+def wrapped(label: str, width: int = 28, lines: int = 2) -> str:
+    """Wrap a label to at most `lines` lines, and truncate the rest."""
     return "\n".join(textwrap.wrap(label, width, max_lines=lines, placeholder="…"))

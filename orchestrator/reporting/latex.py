@@ -1,4 +1,4 @@
-"""LaTeX floats that fit the page, and that one document can hold for many experiments."""
+"""Write tables as LaTeX floats that fit the page, with labels that are unique to an experiment."""
 
 import re
 import textwrap
@@ -64,9 +64,10 @@ def floats(
             r"\bottomrule",
             r"\end{tabular}}",
             rf"\caption{{{escape(' '.join(caption.split()))}}}",
-            *([] if number else [rf"\label{{{key}}}"]),
-            r"\end{table*}",
         ]
+        if number == 0:
+            lines.append(rf"\label{{{key}}}")
+        lines.append(r"\end{table*}")
     return "\n".join(lines) + "\n"
 
 
@@ -76,11 +77,15 @@ def _pages(blocks: Sequence[Sequence[Sequence[str]]]) -> Iterator[list[str]]:
     height = 0.0
     for block in blocks:
         for number, row in enumerate(block):
-            lines = 1 + max(text.count(r"\\") for text in row) + 0.5 * (number == 0)
+            lines = 1.0 + max(text.count(r"\\") for text in row)
+            if number == 0:
+                lines += 0.5  # for the rule
             if page and height + lines > MOST_LINES:
                 yield page
                 page, height = [], 0
-            page += [r"\midrule"] * (number == 0 or not page) + [_row(row)]
+            if number == 0 or not page:
+                page.append(r"\midrule")
+            page.append(_row(row))
             height += lines
     yield page
 

@@ -12,12 +12,12 @@ SIGNIFICANCE = 0.01  # the paper's level
 def ranking_table(ratings: Sequence[Rating], rankings: int) -> Table:
     rows = [
         {
-            "System": baseline_name(each.system),
-            **{str(rank): Number(share) for rank, share in enumerate(each.shares, 1)},
-            "Rating": Number(each.rating, mark="*" if _significant(each) else ""),
-            "p": None if each.p_value is None else Number(each.p_value, 4),
+            "System": baseline_name(rating.system),
+            **{str(rank): Number(share) for rank, share in enumerate(rating.shares, 1)},
+            "Rating": Number(rating.rating, mark="*" if _significant(rating) else ""),
+            "p": None if rating.p_value is None else Number(rating.p_value, 4),
         }
-        for each in ratings
+        for rating in ratings
     ]
     scale = [signed(score, 0) for score in points(len(ratings))]
     note = (

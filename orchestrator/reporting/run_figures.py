@@ -1,4 +1,4 @@
-"""Figures of how the trials ran. Each function yields nothing when its data is missing."""
+"""Figures of graph size and training cost. Each function yields nothing without its data."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,28 +6,30 @@ from statistics import fmean
 
 from matplotlib.axes import Axes
 
-from orchestrator.evaluation.labels import LENGTH
+from orchestrator.evaluation.results.points import LENGTH
 from orchestrator.evaluation.results.schema import Results, Training
 from orchestrator.reporting import chart
-from orchestrator.reporting.chart import MOVED, Chart
+from orchestrator.reporting.chart import SHIFT_NOTE, Chart
 from orchestrator.reporting.run_tables import graph_inputs
 
 
 def graph_sizes(results: Results) -> Iterator[Chart]:
-    sizes = [each for each in graph_inputs(results) if each.length]
-    lengths = sorted({each.length or 0 for each in sizes})
+    inputs = [encoded for encoded in graph_inputs(results) if encoded.length]
+    lengths = sorted({encoded.length or 0 for encoded in inputs})
     if len(lengths) < 2:
         return
     figure = chart.new_figure(2.6)
     panels = figure.subplots(1, 2)
     for axes, name in zip(panels, ("nodes", "edges"), strict=True):
-        for variant in dict.fromkeys(variant for each in sizes for variant in each.variants):
-            own = [each for each in sizes if variant in each.variants]
-            means = [each.mean(name) or 0 for each in own]
-            chart.plot_variant(axes, results, variant, [each.length or 0 for each in own], means)
+        for variant in dict.fromkeys(variant for encoded in inputs for variant in encoded.variants):
+            of_variant = [encoded for encoded in inputs if variant in encoded.variants]
+            means = [encoded.mean(name) or 0 for encoded in of_variant]
+            chart.plot_variant(
+                axes, results, variant, [encoded.length or 0 for encoded in of_variant], means
+            )
         _finish(axes, f"{name.capitalize()} per source", lengths)
     chart.legend(figure, panels[0])
-    yield chart.render("graph-size", f"Mean graph size against input length.{MOVED}", figure)
+    yield chart.render("graph-size", f"Mean graph size against input length.{SHIFT_NOTE}", figure)
 
 
 def costs(results: Results) -> Iterator[Chart]:
@@ -41,15 +43,21 @@ def costs(results: Results) -> Iterator[Chart]:
     figure = chart.new_figure(2.6)
     time, memory = figure.subplots(1, 2)
     for variant, by_length in runs.items():
-        own = sorted(by_length)
-        seconds = [fmean(run.seconds / run.steps for run in by_length[n]) for n in own]
-        gigabytes = [fmean(run.peak_memory_mb / 1000 for run in by_length[n]) for n in own]
-        chart.plot_variant(time, results, variant, own, seconds)
-        chart.plot_variant(memory, results, variant, own, gigabytes)
+        trained_lengths = sorted(by_length)
+        seconds = [
+            fmean(run.seconds / run.steps for run in by_length[length])
+            for length in trained_lengths
+        ]
+        gigabytes = [
+            fmean(run.peak_memory_mb / 1000 for run in by_length[length])
+            for length in trained_lengths
+        ]
+        chart.plot_variant(time, results, variant, trained_lengths, seconds)
+        chart.plot_variant(memory, results, variant, trained_lengths, gigabytes)
     _finish(time, "Seconds per step", lengths)
     _finish(memory, "Peak memory (GB)", lengths)
     chart.legend(figure, time)
-    yield chart.render("cost", f"The cost of training against input length.{MOVED}", figure)
+    yield chart.render("cost", f"The cost of training against input length.{SHIFT_NOTE}", figure)
 
 
 def _finish(axes: Axes, title: str, lengths: list[int]) -> None:

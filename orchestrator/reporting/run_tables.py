@@ -1,11 +1,12 @@
-"""Tables of what the trials read, and of what they cost."""
+"""Tables of the trials' inputs (graph sizes, truncation, unknown tokens) and of their training."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from orchestrator.evaluation.labels import LENGTH, listing
+from orchestrator.evaluation.labels import listing
 from orchestrator.evaluation.losses import kept_loss
+from orchestrator.evaluation.results.points import LENGTH
 from orchestrator.evaluation.results.schema import Results, TrialResult
 from orchestrator.reporting.table import Number, Row, Table, Value
 
@@ -13,6 +14,22 @@ _PROBES = {
     "loss_without_graph": "taken away",
     "loss_with_random_nodes": "random nodes",
     "loss_with_shuffled_edges": "shuffled edges",
+}
+# The counts that add up to each total. Rows that were left out are not among the examples.
+_TOTALS = {
+    "rows": ("examples", "skipped_rows", "overlapping_rows"),
+    "examples": ("examples",),
+    "blocks": ("blocks",),
+}
+# Each count's words, and the total that it is a part of.
+_DROPPED = {
+    "skipped_rows": ("skipped rows", "rows"),
+    "overlapping_rows": ("overlapping rows", "rows"),
+    "truncated_sources": ("truncated sources", "examples"),
+    "truncated_targets": ("truncated targets", "examples"),
+    "empty_graphs": ("empty graphs", "examples"),
+    "unparsed_blocks": ("unparsed blocks", "blocks"),
+    "timed_out_blocks": ("timed-out blocks", "blocks"),
 }
 
 
@@ -28,83 +45,94 @@ class Input:
     def mean(self, name: str) -> float | None:
         return self.counts[name] / self.counts["examples"] if self.counts.get(name) else None
 
-    def ratio(self, part: str, whole: str) -> float:
-        return self.counts.get(part, 0) / max(self.counts.get(whole, 0), 1)
+    def ratio(self, part: str, total: str) -> float:
+        return self.counts.get(part, 0) / max(self.counts.get(total, 0), 1)
 
 
 def inputs(results: Results) -> list[Input]:
+    """List the distinct encoded splits that the trials read, the shortest inputs first."""
     readers: dict[tuple, dict[str, None]] = defaultdict(dict)
     for trial in results.trials:
         for split, counts in trial.counts.items():
             if counts.get("examples"):
                 key = trial.params.get(LENGTH), split.removeprefix("tests."), tuple(counts.items())
                 readers[key] |= dict.fromkeys(cell.variant for cell in trial.cells)
-    found = [
+    encodings = [
         Input(list(variants), length, split, dict(counts))
         for (length, split, counts), variants in readers.items()
     ]
-    return sorted(found, key=lambda each: each.length or 0)
+    return sorted(encodings, key=lambda encoding: encoding.length or 0)
 
 
 def graph_inputs(results: Results) -> list[Input]:
     """Pick the graphs of the training split, or of whichever split comes first."""
-    found = [each for each in inputs(results) if each.mean("nodes")]
-    splits = [each.split for each in found]
-    return [each for each in found if each.split == ("train" if "train" in splits else splits[0])]
+    graphs = [encoding for encoding in inputs(results) if encoding.mean("nodes")]
+    splits = [encoding.split for encoding in graphs]
+    return [
+        encoding
+        for encoding in graphs
+        if encoding.split == ("train" if "train" in splits else splits[0])
+    ]
 
 
 def graph_sizes(results: Results) -> Table:
-    found = graph_inputs(results)
+    graphs = graph_inputs(results)
     rows = [
         {
-            "Systems": listing(each.variants),
-            "Length": Number.of(each.length),
-            "Tokens": Number.of(each.mean("source_tokens")),
-            "Nodes": Number.of(each.mean("nodes"), 1),
-            "Edges": Number.of(each.mean("edges"), 1),
-            "Sources cut (%)": Number(100 * each.ratio("truncated_sources", "examples"), 1),
+            "Systems": listing(encoding.variants),
+            "Length": Number.of(encoding.length),
+            "Tokens": Number.of(encoding.mean("source_tokens")),
+            "Nodes": Number.of(encoding.mean("nodes"), 1),
+            "Edges": Number.of(encoding.mean("edges"), 1),
+            "Sources cut (%)": Number(100 * encoding.ratio("truncated_sources", "examples"), 1),
         }
-        for each in found
+        for encoding in graphs
     ]
     note = (
-        f"Means over the {found[0].split if found else ''} split, before graph augmentation. "
+        f"Means over the {graphs[0].split if graphs else ''} split, before graph augmentation. "
         "A longer input changes only the sources that are cut at this length."
     )
     return Table("graph-sizes", "Graph size", rows, note=note)
 
 
 def frame_coverage(results: Results) -> Table:
-    def cells(each: Input) -> dict[str, Value]:
+    def cells(encoding: Input) -> dict[str, Value]:
         return {
-            "Sentences": Number(each.counts["sentences"], 0),
-            "With a frame (%)": Number(100 * each.ratio("framed_sentences", "sentences"), 1),
-            "Frames per sentence": Number(each.ratio("frames", "sentences"), 2),
-            "Tokens covered (%)": Number(100 * each.ratio("framed_tokens", "source_tokens"), 1),
+            "Sentences": Number(encoding.counts["sentences"], 0),
+            "With a frame (%)": Number(100 * encoding.ratio("framed_sentences", "sentences"), 1),
+            "Frames per sentence": Number(encoding.ratio("frames", "sentences"), 2),
+            "Tokens covered (%)": Number(100 * encoding.ratio("framed_tokens", "source_tokens"), 1),
         }
 
-    framed = [each for each in inputs(results) if "framed_sentences" in each.counts]
+    framed = [encoding for encoding in inputs(results) if "framed_sentences" in encoding.counts]
     note = "A token is covered when it evokes a frame or fills one of a frame's elements."
     return Table("frame-coverage", "Frame coverage", *_by_reader(framed, cells), note=note)
 
 
 def unknown_tokens(results: Results) -> Table:
-    def cells(each: Input) -> dict[str, Value]:
-        shares = {s: each.ratio(f"unknown_{s}_tokens", f"{s}_tokens") for s in ("source", "target")}
-        return {f"{s.capitalize()} tokens (%)": Number(100 * own, 2) for s, own in shares.items()}
+    def cells(encoding: Input) -> dict[str, Value]:
+        shares = {
+            side: encoding.ratio(f"unknown_{side}_tokens", f"{side}_tokens")
+            for side in ("source", "target")
+        }
+        return {
+            f"{side.capitalize()} tokens (%)": Number(100 * share, 2)
+            for side, share in shares.items()
+        }
 
-    counted = [each for each in inputs(results) if "target_tokens" in each.counts]
+    counted = [encoding for encoding in inputs(results) if "target_tokens" in encoding.counts]
     note = "A model reads these as its unknown token, which is left out of its summaries."
     blocks = _by_reader(counted, cells)
     return Table("unknown-tokens", "What the vocabulary lacks", *blocks, note=note)
 
 
-def _by_reader(found: list[Input], cells: Callable[[Input], Row]) -> list[list[Row]]:
+def _by_reader(encodings: list[Input], cells: Callable[[Input], Row]) -> list[list[Row]]:
     """Make a block of rows, one for each split, for the systems that read the same input."""
     blocks: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
-    for each in found:
-        systems = listing(each.variants)
-        place = {"Systems": systems, "Length": Number.of(each.length), "Split": each.split}
-        blocks[systems, each.length].append({**place, **cells(each)})
+    for encoding in encodings:
+        systems = listing(encoding.variants)
+        labels = {"Systems": systems, "Length": Number.of(encoding.length), "Split": encoding.split}
+        blocks[systems, encoding.length].append({**labels, **cells(encoding)})
     return list(blocks.values())
 
 
@@ -137,6 +165,7 @@ def _cost(trial: TrialResult) -> dict[str, Value]:
 
 
 def probes(results: Results) -> Table:
+    """Tabulate the validation loss of each model when its graph is removed or randomised."""
     rows: list[Row] = [
         dict[str, Value](Trial=trial.name, Graph=name, Loss=Number(spoiled, 3))
         | {
@@ -153,3 +182,44 @@ def probes(results: Results) -> Table:
         "at 95%, paired by example. A model that leans on its graph need not gain from it."
     )
     return Table("probes", "Does the model use its graph?", rows, note=note)
+
+
+def truncation(results: Results) -> Table:
+    """Tabulate what was truncated or skipped, once for all systems with the same counts."""
+    encodings = inputs(results)
+    readers: dict[tuple[str, str, int | None, int, int], dict[str, None]] = defaultdict(dict)
+    for name, (_, unit) in _DROPPED.items():
+        for encoding in encodings:
+            count = encoding.counts.get(name, 0)
+            total = sum(encoding.counts.get(part, 0) for part in _TOTALS[unit])
+            if count or name == "truncated_sources":  # so that every split has a row
+                readers[encoding.split, name, encoding.length, count, total] |= dict.fromkeys(
+                    encoding.variants
+                )
+    blocks: dict[str, list[Row]] = {encoding.split: [] for encoding in encodings}
+    for (split, name, length, count, total), variants in readers.items():
+        words, unit = _DROPPED[name]
+        blocks[split].append(
+            {
+                "Systems": listing(list(variants)),
+                "Length": Number.of(length),
+                "Split": split,
+                "What": words.capitalize(),
+                "Count": Number(count, 0),
+                "Out of": Number.of(total or None),
+                "Unit": unit,
+                "Share (%)": Number(100 * count / total, 2) if total else None,
+            }
+        )
+    note = (
+        "Rows are the examples plus the skipped and overlapping rows. Timed-out blocks are among "
+        "the unparsed ones. Targets are cut for training only: references are scored whole."
+    )
+    absent = [
+        words
+        for name, (words, _) in _DROPPED.items()
+        if {encoding.counts[name] for encoding in encodings if name in encoding.counts} == {0}
+    ]
+    if absent:
+        note = f"No split has any: {', '.join(absent)}. {note}"
+    return Table("truncation", "What was cut or skipped", *blocks.values(), note=note)

@@ -1,13 +1,12 @@
-"""Summaries side by side, with the words and sentences that their source lacks picked out."""
+"""Sample summaries side by side, with the words and sentences that their source lacks marked."""
 
 import re
 from dataclasses import dataclass
 
 from orchestrator.components.metrics import SUPPORT
-from orchestrator.evaluation.findings import Comparison
 from orchestrator.evaluation.labels import baseline_name, direction
 from orchestrator.evaluation.results.run_folder import Sampled
-from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.results.schema import Comparison, Results
 from orchestrator.evaluation.seed_groups import cells
 from orchestrator.evaluation.slices import paired_trials, sliced_comparison
 
@@ -30,19 +29,26 @@ class Sample:
 
 
 def sample(sampled: Sampled, results: Results) -> Sample:
+    """Choose which summaries of one test example are in view, and mark their novel words."""
     example, summaries = sampled.example, sampled.summaries
-    known = set(re.findall(r"\w+", " ".join(example.documents).casefold()))
+    source_words = set(re.findall(r"\w+", " ".join(example.documents).casefold()))
 
     def pieces(text: str) -> Pieces:
         parts = enumerate(re.split(r"(\w+)", text))
-        return [(part, n % 2 == 1 and part.casefold() not in known) for n, part in parts if part]
+        return [
+            (part, n % 2 == 1 and part.casefold() not in source_words) for n, part in parts if part
+        ]
 
     def parts(name: str) -> Parts:
-        sentences = sampled.scores.get(name, {}).get(SUPPORT) or []
-        return [
-            (pieces(" " * bool(n) + own["text"]), own["support"] if own["support"] < WEAK else None)
-            for n, own in enumerate(sentences)
-        ] or [(pieces(summaries[name]), None)] * bool(summaries[name])
+        sentences = sampled.scores.get(name, {}).get(SUPPORT)
+        if not sentences:
+            return [(pieces(summaries[name]), None)] if summaries[name] else []
+        marked: Parts = []
+        for index, sentence in enumerate(sentences):
+            text = f" {sentence['text']}" if index else sentence["text"]
+            support = sentence["support"]
+            marked.append((pieces(text), support if support < WEAK else None))
+        return marked
 
     main = sliced_comparison(results) if sampled.extreme else None
     positive = {trial.name for trial in results.trials if trial.role == "positive"}
@@ -66,7 +72,7 @@ def sample(sampled: Sampled, results: Results) -> Sample:
 
 
 def _title(sampled: Sampled, main: Comparison) -> str:
-    mean = f", over {main.seeds} seeds" * (main.seeds > 1)
+    mean = f", over {main.seeds} seeds" if main.seeds > 1 else ""
     return f"Where {main.label} {sampled.extreme} most against {main.against_label}{mean}"
 
 
@@ -75,8 +81,8 @@ def _compared(sampled: Sampled, main: Comparison, results: Results) -> list[str]
     sign = direction(results, main.metric) * (1 if sampled.extreme == "lost" else -1)
 
     def order(pair: tuple[str, str]) -> float:
-        ours, theirs = (sampled.scores.get(name, {}).get(main.metric, 0) for name in pair)
-        return sign * (ours - theirs)
+        score, against_score = (sampled.scores.get(name, {}).get(main.metric, 0) for name in pair)
+        return sign * (score - against_score)
 
     pairs = sorted(paired_trials(main, results).values(), key=order)
     return [name for pair in pairs for name in pair if name in sampled.summaries]

@@ -1,6 +1,7 @@
 """Figures of scores. Each function yields nothing when the experiment lacks its data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
@@ -15,79 +16,138 @@ from orchestrator.evaluation.results.schema import Results
 from orchestrator.evaluation.seed_groups import cells, systems
 from orchestrator.reporting import chart
 from orchestrator.reporting.chart import GREY, Chart
-from orchestrator.reporting.grid import averaged_over, mean_and_spread
+from orchestrator.reporting.grid_means import averaged_over, mean_and_spread
 from orchestrator.reporting.score_tables import NOVELTY
 
 MOST_ROWS = 40  # past this a figure with one row per system says less than the table
 _HATCHES = ("", "////", "....", "xxxx", "\\" * 4, "----")
 
 
+@dataclass(frozen=True)
+class _Bars:
+    """One system in a bar chart."""
+
+    label: str
+    colour: str
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class _Difference:
+    """One row in the figure of differences."""
+
+    label: str
+    colour: str
+    marker: str
+    value: float
+    low: float | None
+    high: float | None
+    is_decided: bool  # it helps or hurts
+
+
 def scores(results: Results, metric: str) -> Iterator[Chart]:
     """Draw bars for an experiment with no grid: the others have a figure for each setting."""
-    groups = systems(results)
-    baselines = {name: m[metric] for name, m in results.baselines.items() if metric in m}
-    count = len(groups) + len(baselines)
-    if not 2 <= count <= MOST_ROWS or any(group.point for group in groups):
-        return
-    figure = chart.new_figure(chart.rows_height(count))
-    axes, looks = figure.subplots(), chart.looks(results)
-    seeds = [group.values(metric) for group in groups] + [[score] for score in baselines.values()]
-    colours = [looks[group.variant]["color"] for group in groups] + ["#c9ced6"] * len(baselines)
-    axes.barh(range(count), [*map(fmean, seeds)], height=0.62, color=colours)
-    for row, values in enumerate(seeds):
-        if len(values) > 1:
-            axes.plot(values, [row] * len(values), "o", color="black", mfc="white", ms=3.5)
-        end = max(*values, 0), row
-        label = f"{fmean(values):.{digits(metric)}f}"
+    groups, markers = systems(results), chart.variant_markers(results)
+    rows = [
+        _Bars(group.variant, markers[group.variant]["color"], tuple(group.values(metric)))
+        for group in groups
+    ]
+    rows += [
+        _Bars(baseline_name(name), "#c9ced6", (means[metric],))
+        for name, means in results.baselines.items()
+        if metric in means
+    ]
+    if 2 <= len(rows) <= MOST_ROWS and not any(group.point for group in groups):
+        yield chart.render_cached(_draw_scores, tuple(rows), metric)
+
+
+def _draw_scores(rows: Sequence[_Bars], metric: str) -> Chart:
+    """Draw each system's mean as a bar, and its values, one per seed, as dots."""
+    figure = chart.new_figure(chart.rows_height(len(rows)))
+    axes, means = figure.subplots(), [fmean(row.values) for row in rows]
+    axes.barh(range(len(rows)), means, height=0.62, color=[row.colour for row in rows])
+    for y, row in enumerate(rows):
+        if len(row.values) > 1:
+            axes.plot(row.values, [y] * len(row.values), "o", color="black", mfc="white", ms=3.5)
+        end = max(*row.values, 0), y
+        label = f"{means[y]:.{digits(metric)}f}"
         axes.annotate(label, end, (6, 0), textcoords="offset points", va="center")
-    chart.name_rows(axes, [*(group.variant for group in groups), *map(baseline_name, baselines)])
+    chart.name_rows(axes, [row.label for row in rows])
     axes.margins(x=0.1)
     axes.set_xlabel(metric_name(metric))
-    dots = " Each dot is a seed." if any(len(values) > 1 for values in seeds) else ""
-    yield chart.render("scores", f"{metric_name(metric)} on the test set.{dots}", figure)
+    dots = " Each dot is a seed." if any(len(row.values) > 1 for row in rows) else ""
+    return chart.render("scores", f"{metric_name(metric)} on the test set.{dots}", figure)
 
 
 def differences(results: Results, metric: str) -> Iterator[Chart]:
-    found = [each for each in findings(results, metric) if each.kind == "reference"]
-    if not any(each.verdict for each in found) or len(found) > MOST_ROWS:
+    """Draw each difference from the reference, with its interval and the margin."""
+    comparisons = [c for c in findings(results, metric) if c.kind == "reference"]
+    if not any(comparison.verdict for comparison in comparisons) or len(comparisons) > MOST_ROWS:
         return
-    figure = chart.new_figure(chart.rows_height(len(found)))
-    axes, looks = figure.subplots(), chart.looks(results)
-    axes.axvspan(-results.margin, results.margin, color=GREY, alpha=0.13, lw=0)
-    axes.axvline(0, color=GREY, lw=0.8)
-    for row, each in enumerate(found):
-        look = looks[each.variant]
-        if each.low is not None and each.high is not None:
-            axes.hlines(row, each.low, each.high, color=look["color"], lw=1.6)
-        filled = each.verdict in ("helps", "hurts")
-        axes.plot(each.difference, row, **look, mfc=look["color"] if filled else "white", ms=6)
-    chart.name_rows(axes, [each.label for each in found])
-    axes.set_xlabel(f"{metric_name(metric)} minus that of {chart.short(found[0].against)}")
-    caption = (
-        f"Differences from {results.reference}, with their intervals at the levels in the table "
-        "below. Filled marks help or hurt. "
-        f"The band is the margin of equivalence, ±{results.margin:g}."
+    markers = chart.variant_markers(results)
+    rows = tuple(
+        _Difference(
+            comparison.label,
+            markers[comparison.variant]["color"],
+            markers[comparison.variant]["marker"],
+            comparison.difference,
+            comparison.low,
+            comparison.high,
+            is_decided=comparison.verdict in ("helps", "hurts"),
+        )
+        for comparison in comparisons
     )
-    yield chart.render("differences", caption, figure)
+    reference = comparisons[0].against
+    yield chart.render_cached(_draw_differences, rows, metric, reference, results.margin)
+
+
+def _draw_differences(
+    rows: Sequence[_Difference], metric: str, reference: str, margin: float
+) -> Chart:
+    figure = chart.new_figure(chart.rows_height(len(rows)))
+    axes = figure.subplots()
+    axes.axvspan(-margin, margin, color=GREY, alpha=0.13, lw=0)
+    axes.axvline(0, color=GREY, lw=0.8)
+    for y, row in enumerate(rows):
+        if row.low is not None and row.high is not None:
+            axes.hlines(y, row.low, row.high, color=row.colour, lw=1.6)
+        fill = row.colour if row.is_decided else "white"
+        axes.plot(row.value, y, color=row.colour, marker=row.marker, mfc=fill, ms=6)
+    chart.name_rows(axes, [row.label for row in rows])
+    axes.set_xlabel(f"{metric_name(metric)} minus that of {chart.wrapped(reference)}")
+    caption = (
+        f"Differences from {reference}, with their intervals at the levels in the table "
+        "below. Filled marks help or hurt. "
+        f"The band is the margin of equivalence, ±{margin:g}."
+    )
+    return chart.render("differences", caption, figure)
 
 
 def novelty(results: Results) -> Iterator[Chart]:
+    """Draw each variant's share of n-grams that the source lacks."""
     groups = [group for group in cells(results) if all(map(group.values, NOVELTY))]
-    if not groups:
-        return
-    variants = list(dict.fromkeys(group.variant for group in groups))
+    markers, series = chart.variant_markers(results), []
+    for variant in dict.fromkeys(group.variant for group in groups):
+        of_variant = [group for group in groups if group.variant == variant]
+        means = tuple(mean_and_spread(of_variant, metric)[0] for metric in NOVELTY)
+        series.append(_Bars(variant, markers[variant]["color"], means))
+    if series:
+        yield chart.render_cached(_draw_novelty, tuple(series), averaged_over([groups]))
+
+
+def _draw_novelty(series: Sequence[_Bars], footnote: str) -> Chart:
+    """Draw grouped bars. Each variant has a value for each size of n-gram."""
     figure = chart.new_figure(2.5)
-    axes, looks, width = figure.subplots(), chart.looks(results), 0.8 / len(variants)
-    for number, variant in enumerate(variants):
-        own = [group for group in groups if group.variant == variant]
-        means = [mean_and_spread(own, metric)[0] for metric in NOVELTY]
-        places = np.arange(len(NOVELTY)) - 0.4 + width * (number + 0.5)
-        colour, hatch = looks[variant]["color"], _HATCHES[number % len(_HATCHES)]
-        axes.bar(places, means, 0.92 * width, fc=colour, ec="white", hatch=hatch, label=variant)
+    axes, width = figure.subplots(), 0.8 / len(series)
+    for index, bars in enumerate(series):
+        xs = np.arange(len(NOVELTY)) - 0.4 + width * (index + 0.5)
+        hatch = _HATCHES[index % len(_HATCHES)]
+        axes.bar(
+            xs, bars.values, 0.92 * width, fc=bars.colour, ec="white", hatch=hatch, label=bars.label
+        )
     axes.set_xticks(range(len(NOVELTY)), NOVELTY.values())
     axes.grid(False, axis="x")
     axes.set(ylabel="Not in the source (%)", ylim=(0, None))
     chart.legend(figure, axes)
-    chart.footnote(figure, averaged := averaged_over([groups]))
-    caption = f"Novel n-grams in the summaries.{averaged}"
-    yield chart.render("novel-ngrams", caption, figure)
+    chart.footnote(figure, footnote)
+    return chart.render("novel-ngrams", f"Novel n-grams in the summaries.{footnote}", figure)

@@ -8,10 +8,9 @@ from typing import Any
 from orchestrator.components.baselines.extractive import BASELINES
 from orchestrator.components.metrics import NovelNgrams
 from orchestrator.components.metrics.scorer import read_signature
-from orchestrator.evaluation.findings import ALPHA, Comparison, Kind, findings, from_the_graph
+from orchestrator.evaluation.findings import findings, from_the_graph
 from orchestrator.evaluation.labels import (
     LABELS,
-    LENGTH,
     baseline_name,
     digits,
     direction,
@@ -21,16 +20,18 @@ from orchestrator.evaluation.labels import (
     percent,
     quality_metrics,
     score_columns,
-    setting_name,
+    setting_heading,
     signed,
-    value_text,
 )
-from orchestrator.evaluation.obstacles import LEAST_EXAMPLES, Obstacle
-from orchestrator.evaluation.results.schema import Metrics, Results
+from orchestrator.evaluation.results.points import value_text
+from orchestrator.evaluation.results.schema import Comparison, Kind, Metrics, Obstacle, Results
+from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES
 from orchestrator.evaluation.seed_groups import Group, cells, headline_metric, rouge_metric, systems
 from orchestrator.reporting.table import Number, Table, Value
 
-NOVELTY = {name: own.title.removeprefix("Novel ") for name, own in NovelNgrams.columns.items()}
+NOVELTY = {
+    name: column.title.removeprefix("Novel ") for name, column in NovelNgrams.columns.items()
+}
 
 _MARKS = {"helps": " ↑", "hurts": " ↓", "equivalent": " ≈"}
 _NEEDS: dict[Obstacle, str] = {
@@ -43,6 +44,7 @@ _NEEDS: dict[Obstacle, str] = {
 
 
 def scores(results: Results) -> Table:
+    """Tabulate the mean scores of every system, baseline and published result."""
     columns, metric = score_columns(results), rouge_metric(results)
     columns |= {
         f"{metric}_{part}": f"{metric_name(metric)} {part}" for part in ("precision", "recall")
@@ -50,21 +52,26 @@ def scores(results: Results) -> Table:
     parts = results.test_set.precision_recall
     results = replace(
         results,
-        trials=[replace(t, metrics=t.metrics | parts.get(t.name, {})) for t in results.trials],
-        baselines={name: own | parts.get(name, {}) for name, own in results.baselines.items()},
+        trials=[
+            replace(trial, metrics=trial.metrics | parts.get(trial.name, {}))
+            for trial in results.trials
+        ],
+        baselines={name: means | parts.get(name, {}) for name, means in results.baselines.items()},
     )
     measured = _trial_rows(results, columns)
     rivals = _quoted_rows(results.baselines, columns)
     published = _quoted_rows(results.published, columns, " †")
     contenders = [row for row in rivals if row["System"] != baseline_name("oracle")]
     _embolden([*measured, *contenders], results)
-    rule = read_signature(results.signatures.get("test", ""))
-    measure = "recall" if rule.get("measure") == "recall" else "F1"
-    scored = "rouge" in rule and headline_metric(results) is not None
+    signature = read_signature(results.signatures.get("test", ""))
+    measure = "recall" if signature.get("measure") == "recall" else "F1"
+    scored = "rouge" in signature and headline_metric(results) is not None
     lower = [name for name in results.user_metrics if direction(results, name) < 0]
     notes = {
-        f"ROUGE is {measure} under the {rule.get('rouge')} protocol.": scored,
-        "Mean ± standard deviation over seeds.": any(len(g.trials) > 1 for g in systems(results)),
+        f"ROUGE is {measure} under the {signature.get('rouge')} protocol.": scored,
+        "Mean ± standard deviation over seeds.": any(
+            len(group.trials) > 1 for group in systems(results)
+        ),
         "The oracle picks sentences, up to Lead's length, by reading the references.": "oracle"
         in results.baselines,
         "Copied is the share of words in runs of four that the source has too: copying is "
@@ -89,7 +96,8 @@ def novelty(results: Results) -> Table:
 
 
 def differences(results: Results, kind: Kind, metric: str) -> Table:
-    found = [each for each in findings(results, metric) if each.kind == kind]
+    """Tabulate the comparisons of one kind on one metric."""
+    comparisons = [c for c in findings(results, metric) if c.kind == kind]
     rivals = {
         "reference": results.reference,
         "control": "controls",
@@ -97,7 +105,7 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
         "no-graph": "no graph",
     }
     title = f"Against {rivals[kind]}" if kind in rivals else "The positive control"
-    note = _intervals_note(found, results)
+    note = _intervals_note(comparisons, results)
     if kind == "positive":
         note = (
             "Its graph points at the reference's words, so it is no system. A study that cannot "
@@ -105,41 +113,47 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
             f"the margin. {note}"
         )
     return Table(
-        f"against-{kind}", title, _difference_rows(found, named=kind != "reference"), note=note
+        f"against-{kind}",
+        title,
+        _difference_rows(comparisons, named=kind != "reference"),
+        note=note,
     )
 
 
 def secondary(results: Results, metric: str) -> Table:
-    found = [
-        each for each in from_the_graph(findings(results, metric)) if each.against_role == "control"
+    """Tabulate a secondary metric, such as log-likelihood, against the controls."""
+    comparisons = [
+        c for c in from_the_graph(findings(results, metric)) if c.against_role == "control"
     ]
     note = "Extra parameters alone raise it, so it is judged against the controls only."
-    rows = _difference_rows(found, named=True)
+    rows = _difference_rows(comparisons, named=True)
     return Table(
         metric.replace("_", "-"), f"{metric_name(metric)} against controls", rows, note=note
     )
 
 
-def _difference_rows(found: list[Comparison], *, named: bool) -> list[dict[str, Value]]:
+def _difference_rows(comparisons: list[Comparison], *, named: bool) -> list[dict[str, Value]]:
     return [
         {
-            "System": each.variant,
-            **_settings(each.point, found),
-            "Against": baseline_name(each.against_label) if named or each.against_point else None,
-            "Seeds": Number(each.seeds, 0),
-            f"Δ {metric_name(each.metric)}": Number(
-                each.difference, digits(each.metric), sign=True
+            "System": comparison.variant,
+            **_settings(comparison.point, comparisons),
+            "Against": baseline_name(comparison.against_label)
+            if named or comparison.against_point
+            else None,
+            "Seeds": Number(comparison.seeds, 0),
+            f"Δ {metric_name(comparison.metric)}": Number(
+                comparison.difference, digits(comparison.metric), sign=True
             ),
-            "Low": Number.of(each.low, digits(each.metric), sign=True),
-            "High": Number.of(each.high, digits(each.metric), sign=True),
-            "Level": percent(each.level) if each.level else None,
-            "At equal length": _span(each.equal_length or [], each.metric) or None,
-            "Verdict": each.verdict,
-            "Detectable": Number.of(each.detectable, digits(each.metric)),
-            "Ahead on": Number(each.wins, 0),
-            "Behind on": Number(each.losses, 0),
+            "Low": Number.of(comparison.low, digits(comparison.metric), sign=True),
+            "High": Number.of(comparison.high, digits(comparison.metric), sign=True),
+            "Level": percent(comparison.level) if comparison.level else None,
+            "At equal length": _span(comparison.equal_length or [], comparison.metric) or None,
+            "Verdict": comparison.verdict,
+            "Detectable": Number.of(comparison.detectable, digits(comparison.metric)),
+            "Ahead on": Number(comparison.wins, 0),
+            "Behind on": Number(comparison.losses, 0),
         }
-        for each in found
+        for comparison in comparisons
     ]
 
 
@@ -147,27 +161,32 @@ def _span(ends: Sequence[float], metric: str) -> str:
     return " to ".join(signed(end, digits(metric)) for end in ends)
 
 
-def _intervals_note(found: list[Comparison], results: Results) -> str:
+def _intervals_note(comparisons: list[Comparison], results: Results) -> str:
     notes = []
-    if any(each.verdict for each in found):
-        reasons = ["several comparisons"] * (sum(not each.primary for each in found) > 1)
-        reasons += ["each look at more seeds"] * bool(results.looks)
-        raised = f" A level above {1 - ALPHA:.0%} allows for {listing(reasons)}." * bool(reasons)
-        seeds = " and seeds" * any(each.seeds > 1 for each in found)
+    if any(comparison.verdict for comparison in comparisons):
+        reasons = []
+        if sum(not comparison.primary for comparison in comparisons) > 1:
+            reasons.append("several comparisons")
+        if results.looks:
+            reasons.append("each look at more seeds")
+        raised = f" A level above {1 - ALPHA:.0%} allows for {listing(reasons)}." if reasons else ""
+        seeds = " and seeds" if any(comparison.seeds > 1 for comparison in comparisons) else ""
         notes.append(
             f"Low and High bound an interval over examples{seeds}.{raised} To help or hurt, a "
             f"difference must reach {results.margin:g}, and its interval must rule out half of "
             f"that. Equivalent means within ±{results.margin:g}. Detectable is the smallest true "
             "difference that four such studies in five would tell from zero."
         )
-    if any(each.tests_graph and each.verdict for each in from_the_graph(found)):
+    if any(c.tests_graph and c.verdict for c in from_the_graph(comparisons)):
         notes.append("Between a graph and none, the verdict weighs the controls and Lead too.")
-    if any(each.passed_over for each in found):
+    if any(comparison.passed_over for comparison in comparisons):
         notes.append("Only each arm's best training settings by validation loss get a verdict.")
-    notes += [text for name, text in _NEEDS.items() if any(e.obstacle == name for e in found)]
-    if found:
-        examples, units = found[0].examples, results.test_set.units(found[0].examples)
-        grouped = f", which share {units:,} sources or groups" * (units < examples)
+    obstacles = {comparison.obstacle for comparison in comparisons}
+    notes += [text for obstacle, text in _NEEDS.items() if obstacle in obstacles]
+    if comparisons:
+        examples = comparisons[0].examples
+        units = results.test_set.units(examples)
+        grouped = f", which share {units:,} sources or groups" if units < examples else ""
         notes.append(f"Ahead and behind count the {examples:,} test examples{grouped}.")
     return " ".join(notes)
 
@@ -177,14 +196,18 @@ def ablations(results: Results) -> Table:
     groups = cells(results)
     rows: dict[tuple[str, str], dict[str, Value]] = {}
     for metric in quality_metrics(results):
-        found = [
-            e for e in findings(results, metric) if e.kind == "reference" and not e.passed_over
+        comparisons = [
+            c for c in findings(results, metric) if c.kind == "reference" and not c.passed_over
         ]
-        for each in found:
-            row = rows.setdefault((each.variant, repr(each.point)), {"System": each.variant})
-            row |= _settings(each.point, found) | {"Changes": _changes(each, groups, results)}
-            mark = _MARKS.get(each.verdict or "", "")
-            number = Number(each.difference, digits(metric), sign=True, mark=mark)
+        for comparison in comparisons:
+            row = rows.setdefault(
+                (comparison.variant, repr(comparison.point)), {"System": comparison.variant}
+            )
+            row |= _settings(comparison.point, comparisons) | {
+                "Changes": _changes(comparison, groups, results)
+            }
+            mark = _MARKS.get(comparison.verdict or "", "")
+            number = Number(comparison.difference, digits(metric), sign=True, mark=mark)
             row[f"Δ {metric_name(metric)}"] = number
     marked = any(isinstance(n, Number) and n.mark for row in rows.values() for n in row.values())
     return Table(
@@ -195,14 +218,18 @@ def ablations(results: Results) -> Table:
     )
 
 
-def _changes(finding: Comparison, groups: list[Group], results: Results) -> str | None:
-    ours, theirs = finding.trials(results)[0].params, finding.against_trials(results)[0].params
+def _changes(comparison: Comparison, groups: list[Group], results: Results) -> str | None:
+    """List the settings in which a variant differs from the reference."""
+    params, reference_params = (
+        comparison.trials(results)[0].params,
+        comparison.against_trials(results)[0].params,
+    )
     # A model without a graph has no graph settings: for those, the first graph model stands in.
     graphs = [group.trials[0].params for group in groups if group.role == "graph"]
-    usual = ChainMap(theirs, *graphs)
+    usual = ChainMap(reference_params, *graphs)
     changes = [
         f"{key}: {value_text(value)}"
-        for key, value in ours.items()
+        for key, value in params.items()
         if key not in (*LABELS, *groups[0].point) and value != usual.get(key, value)
     ]
     return ", ".join(changes) or None
@@ -240,22 +267,24 @@ def _quoted_rows(
 
 def _settings(point: Mapping[str, Any], among: Iterable[Group | Comparison]) -> dict[str, Value]:
     """Make a cell for every swept setting, so that all rows put their columns in one order."""
-    keys = dict.fromkeys(key for each in among for key in each.point)
-    headings = {key: "Length" if key == LENGTH else setting_name(key) for key in keys}
-    return {
-        name: value_text(point[key]) if key in point else None for key, name in headings.items()
-    }
+    keys = dict.fromkeys(key for system in among for key in system.point)
+    return {setting_heading(key): value_text(point[key]) if key in point else None for key in keys}
 
 
 def _embolden(rows: Sequence[dict[str, Value]], results: Results) -> None:
+    """Put the best value of each metric in bold."""
     for metric in quality_metrics(results):
         heading, pick = metric_name(metric), max if direction(results, metric) > 0 else min
         numbers = [(row, n) for row in rows if isinstance(n := row.get(heading), Number)]
         best = pick((number.value for _, number in numbers), default=None)
-        for row, number in numbers if len(numbers) > 1 else ():
-            row[heading] = replace(number, bold=number.value == best)
+        if len(numbers) > 1:
+            for row, number in numbers:
+                row[heading] = replace(number, bold=number.value == best)
 
 
 def _digits(metric: str) -> int:
-    is_part = metric.endswith(("_precision", "_recall")) and is_rouge(metric.partition("_")[0])
-    return 1 if metric in (*NOVELTY, "summary_words") else 2 if is_part else digits(metric)
+    if metric in (*NOVELTY, "summary_words"):
+        return 1
+    if metric.endswith(("_precision", "_recall")) and is_rouge(metric.partition("_")[0]):
+        return 2
+    return digits(metric)

@@ -1,11 +1,8 @@
-"""Tables of where the primary difference lies."""
+"""Tables of the primary difference by slice of the test set, and by the source's length."""
 
-from typing import Any
-
-from orchestrator.evaluation.findings import ALPHA
 from orchestrator.evaluation.labels import digits, metric_name, percent
-from orchestrator.evaluation.obstacles import LEAST_EXAMPLES
-from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.results.schema import Results, Slice, Trend
+from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES
 from orchestrator.evaluation.slices import sliced_comparison
 from orchestrator.reporting.table import Number, Table, Value
 
@@ -15,26 +12,37 @@ _GROWTH = {"helps": "grows", "hurts": "shrinks"}
 def slice_tables(results: Results) -> list[Table]:
     if not (main := sliced_comparison(results)):
         return []
-    metric, places = metric_name(main.metric), digits(main.metric)
+    metric, decimals = metric_name(main.metric), digits(main.metric)
 
-    def interval(own: dict[str, Any]) -> dict[str, Value]:
+    def interval(estimate: Slice | Trend) -> dict[str, Value]:
         return {
-            "Low": Number.of(own["low"], places, sign=True),
-            "High": Number.of(own["high"], places, sign=True),
-            "Level": percent(own["level"]) if own["level"] else None,
+            "Low": Number.of(estimate.low, decimals, sign=True),
+            "High": Number.of(estimate.high, decimals, sign=True),
+            "Level": percent(estimate.level) if estimate.level else None,
         }
 
     blocks: dict[str, list[dict[str, Value]]] = {}
-    for own in results.slices:
-        row = {"By": own["by"], "Slice": own["value"], "Examples": Number(own["examples"], 0)}
-        row[f"Δ {metric}"] = Number(own["difference"], places, sign=True)
-        blocks.setdefault(own["by"], []).append(row | interval(own) | {"Verdict": own["verdict"]})
-    trends = [
-        {"System": own["variant"], "Against": own["against"], "Doubling": own["over"]}
-        | {f"Δ {metric} grows by": Number(own["slope"], places, sign=True)}
-        | interval(own)
-        | {"The gain": _GROWTH.get(own["verdict"], own["verdict"])}
-        for own in results.trends
+    for part in results.slices:
+        blocks.setdefault(part.by, []).append(
+            {
+                "By": part.by,
+                "Slice": part.value,
+                "Examples": Number(part.examples, 0),
+                f"Δ {metric}": Number(part.difference, decimals, sign=True),
+                **interval(part),
+                "Verdict": part.verdict,
+            }
+        )
+    trends: list[dict[str, Value]] = [
+        {
+            "System": trend.variant,
+            "Against": trend.against,
+            "Doubling": trend.over,
+            f"Δ {metric} grows by": Number(trend.slope, decimals, sign=True),
+            **interval(trend),
+            "The gain": _GROWTH.get(trend.verdict or "", trend.verdict),
+        }
+        for trend in results.trends
     ]
     exploratory = (
         "Exploratory: a slice suggests a study, and changes no verdict. If there is no difference "

@@ -1,4 +1,4 @@
-"""A table, and how it is written as Markdown, CSV and LaTeX. Text stays text in each."""
+"""A table, written as Markdown, CSV or LaTeX. Users' text is escaped in each format."""
 
 import csv
 import io
@@ -15,6 +15,8 @@ from orchestrator.reporting import latex
 
 @dataclass(frozen=True)
 class Number:
+    """A numeric cell, and how it is formatted."""
+
     value: float
     digits: int = 2
     spread: float | None = None  # standard deviation over seeds
@@ -24,10 +26,12 @@ class Number:
 
     @classmethod
     def of(cls, value: float | None, digits: int = 0, *, sign: bool = False) -> Self | None:
+        """Make a cell, or an empty one if the value is missing."""
         return None if value is None else cls(value, digits, sign=sign)
 
     @classmethod
     def over(cls, values: Sequence[float], digits: int = 2) -> Self | None:
+        """Make a cell of the mean over seeds, with their standard deviation."""
         if not values:
             return None
         return cls(fmean(values), digits, stdev(values) if len(values) > 1 else None)
@@ -48,7 +52,7 @@ Row = Mapping[str, Value]
 
 
 class Table:
-    """Rows come in blocks, which rules divide. A column with no value at all is left out."""
+    """Rows in blocks, with a rule between blocks. A column with no value at all is left out."""
 
     def __init__(self, name: str, title: str, *blocks: Iterable[Row], note: str = "") -> None:
         self.name, self.title, self.note = name, title, note
@@ -99,7 +103,7 @@ class Table:
     def latex(self) -> str:
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
         blocks = [[[*map(_latex, row)] for row in block] for block in self.blocks]
-        # A table that belongs to no experiment is told from its like by what it holds.
+        # A table that belongs to no experiment gets a unique label from a hash of its content.
         owner = self.experiment or sha256(self.csv().encode()).hexdigest()[:8]
         key = latex.label(owner, self.name)
         return latex.floats(self.columns, alignment, blocks, self.title, self.note, key)

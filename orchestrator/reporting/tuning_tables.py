@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from orchestrator.evaluation.labels import digits, metric_name, setting_name, value_text
+from orchestrator.evaluation.labels import digits, metric_name
+from orchestrator.evaluation.results.points import setting_name, value_text
 from orchestrator.evaluation.results.schema import Results, SearchResult
 from orchestrator.reporting.table import Number, Row, Table
 
@@ -23,8 +24,8 @@ def chosen(results: Results) -> Table:
 
 
 def candidates(results: Results) -> Table:
-    tried = [each for search in results.searches.values() for each in search.candidates]
-    keys = list(dict.fromkeys(key for each in tried for key in each.settings))
+    tried = [candidate for search in results.searches.values() for candidate in search.candidates]
+    keys = list(dict.fromkeys(key for candidate in tried for key in candidate.settings))
     blocks = [
         _candidates(variant, search, results.best[variant], keys)
         for variant, search in results.searches.items()
@@ -36,17 +37,21 @@ def candidates(results: Results) -> Table:
 def _candidates(
     variant: str, search: SearchResult, best: Mapping[str, Any], keys: list[str]
 ) -> list[Row]:
-    places = 4 if search.objective == "loss" else digits(search.objective)
+    decimals = 4 if search.objective == "loss" else digits(search.objective)
     return [
         {
             "System": variant,
             "Candidate": Number(number, 0),
             **{
-                setting_name(key): value_text(each.settings[key]) if key in each.settings else None
+                setting_name(key): value_text(candidate.settings[key])
+                if key in candidate.settings
+                else None
                 for key in keys
             },
-            f"Validation {metric_name(search.objective)}": Number.of(each.value, places),
-            "Status": "chosen" if each.status == "done" and each.settings == best else each.status,
+            f"Validation {metric_name(search.objective)}": Number.of(candidate.value, decimals),
+            "Status": "chosen"
+            if candidate.status == "done" and candidate.settings == best
+            else candidate.status,
         }
-        for number, each in enumerate(search.candidates, 1)
+        for number, candidate in enumerate(search.candidates, 1)
     ]

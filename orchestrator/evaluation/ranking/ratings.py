@@ -32,17 +32,20 @@ def points(systems: int) -> list[int]:
 
 def rate(rankings: Sequence[Ranking]) -> list[Rating]:
     """Rate the systems, the best first."""
-    ranks = {name: [each.ranks[name] for each in rankings] for name in rankings[0].ranks}
+    ranks = {name: [ranking.ranks[name] for ranking in rankings] for name in rankings[0].ranks}
     scale = dict(enumerate(points(len(ranks)), 1))
     ratings = {name: fmean(map(scale.__getitem__, given)) for name, given in ranks.items()}
     order = sorted(ratings, key=lambda name: (-ratings[name], name))
 
     # Annotators of one example judge the same texts, so the example is the unit of the test.
     by_example: dict[int, list[Ranking]] = defaultdict(list)
-    for each in rankings:
-        by_example[each.example].append(each)
+    for ranking in rankings:
+        by_example[ranking.example].append(ranking)
     samples = {
-        name: [fmean(scale[each.ranks[name]] for each in same) for same in by_example.values()]
+        name: [
+            fmean(scale[ranking.ranks[name]] for ranking in of_example)
+            for of_example in by_example.values()
+        ]
         for name in order
     }
     return [

@@ -1,4 +1,4 @@
-"""Which systems and which test examples go before human judges."""
+"""Choose the systems and the test examples that people will rank."""
 
 import heapq
 import random
@@ -22,14 +22,16 @@ class Item:
 def choose_systems(results: Results, wanted: Sequence[str]) -> dict[str, str]:
     """Map each system's label to its trial or baseline. A variant means its lowest seed."""
     groups = systems(results)
-    variants = {g.label: min(g.trials, key=lambda trial: trial.seed).name for g in groups}
+    variants = {
+        group.label: min(group.trials, key=lambda trial: trial.seed).name for group in groups
+    }
     trials = [name for group in groups for name in group.names]
-    known = variants | {name: name for name in (*results.baselines, *trials)}
-    choices = f"Choose with --system from: {', '.join(dict.fromkeys(known.values()))}."
+    available = variants | {name: name for name in (*results.baselines, *trials)}
+    choices = f"Choose with --system from: {', '.join(dict.fromkeys(available.values()))}."
     for name in wanted:
-        if name not in known:
+        if name not in available:
             raise InputError(f"{results.name} has no single finished system {name!r}. {choices}")
-    chosen = {name: known[name] for name in wanted or variants}
+    chosen = {name: available[name] for name in wanted or variants}
     if not 2 <= len(chosen) <= MOST_SYSTEMS:
         raise InputError(
             f"A ranking takes 2 to {MOST_SYSTEMS} systems, not {len(chosen)}. {choices}"
@@ -55,8 +57,8 @@ def draw_items(
         for example, *texts in zip(examples, *summaries.values(), strict=True)
         if alike(texts)
     )
-    lots = random.Random(seed)
-    if drawn := heapq.nsmallest(count, items, key=lambda _: lots.random()):
+    rng = random.Random(seed)
+    if drawn := heapq.nsmallest(count, items, key=lambda _: rng.random()):
         return drawn
     raise InputError(
         f"No test example has summaries within {max_length_ratio:g} times each other's length. "

@@ -12,7 +12,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from orchestrator.errors import InputError
 from orchestrator.evaluation.labels import as_spreadsheet_text
@@ -39,9 +39,18 @@ same quality get the same rank. Judge overall quality, weighing:
 Work alone. Leave the column "code" as it is, and save the sheet as CSV.
 """
 
-# From a code to its sheet, system, example and draw. Two examples may share an id, but no draw.
-Key = dict[str, dict[str, Any]]
-Place = tuple[str, int]  # an item's sheet and draw
+
+class KeyEntry(TypedDict):
+    """What a code stands for."""
+
+    sheet: str
+    example: str
+    draw: int  # the example's index in the sample, since two examples may share an id
+    system: str
+
+
+Key = dict[str, KeyEntry]  # by code
+ItemId = tuple[str, int]  # an item's sheet and draw
 
 
 def write_sheets(folder: Path, items: Sequence[Item], annotators: int, seed: int) -> list[Path]:
@@ -55,21 +64,22 @@ def write_sheets(folder: Path, items: Sequence[Item], annotators: int, seed: int
     except OSError as error:
         raise InputError(f"Cannot create {folder}: {error.strerror}. Change --output.") from error
     # Seeding from the texts gives every distinct export codes of its own.
-    lots = random.Random(json.dumps([seed, [item.summaries for item in items]]))
+    rng = random.Random(json.dumps([seed, [item.summaries for item in items]]))
     key: Key = {}
     paths = [folder / f"annotator-{number}.csv" for number in range(1, annotators + 1)]
     for path in paths:
         with path.open("w", encoding="utf-8-sig", newline="") as file:
             sheet = csv.writer(file)
             sheet.writerow(["item", "code", "rank", "text"])
-            for number, draw in enumerate(lots.sample(range(len(items)), len(items)), 1):
+            for number, draw in enumerate(rng.sample(range(len(items)), len(items)), 1):
                 item = items[draw]
-                place = {"sheet": path.name, "example": item.example.id, "draw": draw}
                 sheet.writerows([number, "source", "", part] for part in _source_cells(item))
-                for system in lots.sample(list(item.summaries), len(item.summaries)):
-                    while (code := "".join(lots.choices(_CODE_LETTERS, k=6))) in key:
+                for system in rng.sample(list(item.summaries), len(item.summaries)):
+                    while (code := "".join(rng.choices(_CODE_LETTERS, k=6))) in key:
                         pass
-                    key[code] = place | {"system": system}
+                    key[code] = KeyEntry(
+                        sheet=path.name, example=item.example.id, draw=draw, system=system
+                    )
                     sheet.writerow([number, code, "", _cell(item.summaries[system])])
     (folder / KEY).write_text(json.dumps(RANKING_KEY.stamped({"codes": key}), indent=1))
     (folder / INSTRUCTIONS).write_text(_INSTRUCTIONS.format(systems=len(items[0].summaries)))
@@ -92,18 +102,18 @@ def read_sheets(folder: Path, paths: Sequence[Path]) -> tuple[list[Ranking], lis
     key = _read_key(folder / KEY)
     rankings: list[Ranking] = []
     warnings = []
-    sources: dict[Place, Path] = {}
+    sources: dict[ItemId, Path] = {}
     for path in paths or sorted(folder.glob("[!.~]*.[cC][sS][vV]")):
-        found, expected = _read_sheet(path, key)
-        rankings += found.values()
-        if earlier := next((sources[place] for place in found if place in sources), None):
+        ranked, expected = _read_sheet(path, key)
+        rankings += ranked.values()
+        if earlier := next((sources[item] for item in ranked if item in sources), None):
             warnings.append(
                 f"{path} and {earlier} are copies of one sheet, and count as two annotators. "
                 "If one person filled both, keep one."
             )
-        sources |= dict.fromkeys(found, path)
-        if len(found) < expected:
-            warnings.append(f"{path}: {expected - len(found)} of {expected} items are not ranked.")
+        sources |= dict.fromkeys(ranked, path)
+        if len(ranked) < expected:
+            warnings.append(f"{path}: {expected - len(ranked)} of {expected} items are not ranked.")
     if not rankings:
         raise InputError(
             f"No sheet in {', '.join(map(str, paths or [folder]))} has any ranks. "
@@ -121,26 +131,26 @@ def _read_key(path: Path) -> Key:
         ) from error
 
 
-def _read_sheet(path: Path, key: Key) -> tuple[dict[Place, Ranking], int]:
+def _read_sheet(path: Path, key: Key) -> tuple[dict[ItemId, Ranking], int]:
     """Read a sheet's complete rankings, and how many items it was written with."""
     systems = {entry["system"] for entry in key.values()}
-    items: dict[Place, dict[str, int]] = defaultdict(dict)
-    first_rows: dict[Place, str] = {}
+    items: dict[ItemId, dict[str, int]] = defaultdict(dict)
+    first_rows: dict[ItemId, str] = {}
     for row, code, rank in _rows(path):
-        place = f"{path}, row {row}"
+        location = f"{path}, row {row}"
         if not rank and code not in key:
             continue
         if code not in key:
             raise InputError(
-                f"{place}: {code!r} is not the code of a summary in this export. Put each rank "
+                f"{location}: {code!r} is not the code of a summary in this export. Put each rank "
                 "beside its summary's code, and score a sheet with the folder that it came from."
             )
         item, system = (key[code]["sheet"], key[code]["draw"]), key[code]["system"]
-        first_rows.setdefault(item, place)
+        first_rows.setdefault(item, location)
         if system in items[item]:
-            raise InputError(f"{place}: the code {code} occurs twice. Keep one row for it.")
+            raise InputError(f"{location}: the code {code} occurs twice. Keep one row for it.")
         if rank:
-            items[item][system] = _rank(rank, len(systems), place)
+            items[item][system] = _rank(rank, len(systems), location)
     if not items:
         raise InputError(
             f"{path} has no row from this export. Score it with the folder that it came from."
@@ -156,11 +166,11 @@ def _read_sheet(path: Path, key: Key) -> tuple[dict[Place, Ranking], int]:
     return {item: Ranking(item[1], ranks) for item, ranks in items.items() if ranks}, expected
 
 
-def _rank(text: str, systems: int, place: str) -> int:
-    whole = re.fullmatch(r"([0-9]{1,2})(?:[.,]0*|st|nd|rd|th)?", text)
-    if not whole or not 1 <= int(whole[1]) <= systems:
-        raise InputError(f"{place}: the rank is {text!r}. Write a number from 1 to {systems}.")
-    return int(whole[1])
+def _rank(text: str, systems: int, location: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,2})(?:[.,]0*|st|nd|rd|th)?", text)
+    if not match or not 1 <= int(match[1]) <= systems:
+        raise InputError(f"{location}: the rank is {text!r}. Write a number from 1 to {systems}.")
+    return int(match[1])
 
 
 def _rows(path: Path) -> Iterator[tuple[int, str, str]]:

@@ -13,6 +13,7 @@ _TEMPLATES = Environment(
 
 
 def model_card(results: Results, trial: TrialResult) -> bytes:
+    """Write a Hugging Face model card, with the trial's usage, scores and settings."""
     kind, builder = trial.params["model.kind"], trial.params.get("graph.builder", "")
     card = _TEMPLATES.get_template("model_card.txt").render(
         trial=trial,

@@ -1,9 +1,10 @@
-"""What an experiment found: the content of `results.json`."""
+"""The content of `results.json`: trials, comparisons and the verdict."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, Self
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self, TypedDict
 
 from orchestrator.config.sweep import Cell
+from orchestrator.evaluation.results.points import Point, system_text
 from orchestrator.store.formats import RESULTS
 
 Metrics = dict[str, float]
@@ -11,6 +12,11 @@ Role = Literal["graph", "control", "no-graph", "positive"]  # the last reads the
 Outcome = Literal["helps", "hurts", "no_gain", "blind", "undertrained", "inconclusive", "none"]
 Scope = Literal["structure", "phrases", "nodes", "nodes and edges"]
 Status = Literal["done", "failed", "stopped"]
+Kind = Literal["reference", "control", "baseline", "positive", "no-graph"]
+Standing = Literal["helps", "hurts", "equivalent", "inconclusive"]
+Obstacle = Literal["empty_graphs", "lost_seeds", "one_seed", "few_examples", "learned_nothing"]
+
+_OPPOSITES: dict[Any, Standing] = {"helps": "hurts", "hurts": "helps"}
 
 
 @dataclass
@@ -70,6 +76,130 @@ class SearchResult:
     at_edge: list[str]  # the keys whose best value lies at an end of their range
 
 
+class DictRecord(dict[str, Any]):
+    """The base of a frozen dataclass that is also a dict, like transformers' `ModelOutput`.
+
+    Users' programs read these records as dicts. bassline reads the attributes, which mypy checks.
+    """
+
+    def __post_init__(self) -> None:
+        self.update(vars(self))
+
+
+@dataclass(frozen=True)
+class Comparison(DictRecord):
+    """The difference `variant` − `against` on one metric, over the seeds that both finished."""
+
+    kind: Kind  # what `against` is, or `positive` where `variant` is a positive control
+    variant: str
+    against: str
+    role: str
+    against_role: str
+    point: dict[str, Any]
+    # Between a graph model and a control or one without, the settings that differ beside the graph.
+    confounds: list[str]
+    test_set: str | None  # one of data.tests, or none for data.test
+    metric: str
+    seeds: int
+    examples: int
+    score: float
+    against_score: float
+    difference: float
+    wins: int  # examples on which the variant is ahead, averaged over seeds
+    losses: int
+    low: float | None = None
+    high: float | None = None
+    detectable: float | None = None
+    level: float | None = None  # of the interval
+    seed_error: float | None = None
+    example_error: float | None = None
+    primary: bool = False
+    against_point: dict[str, Any] | None = None  # if it is best at other training settings
+    passed_over: bool = False  # validation chose other training settings for one of the two
+    # The variant's mean words over the other's, where a gain or a loss may come from that alone.
+    length_ratio: float | None = None
+    equal_length: list[float] | None = None  # then the interval with each pair cut to one length
+    obstacle: Obstacle | None = None
+    standing: Standing | None = None  # what the intervals say
+    verdict: str | None = None  # the same, but between a graph and none it is the study's outcome
+
+    @property
+    def label(self) -> str:
+        return system_text(self.variant, self.point)
+
+    @property
+    def rival_point(self) -> dict[str, Any]:
+        """Give the point of `against`, which is usually the variant's too."""
+        return self.point if self.against_point is None else self.against_point
+
+    @property
+    def against_label(self) -> str:
+        return system_text(self.against, self.against_point or {})
+
+    @property
+    def tests_graph(self) -> bool:
+        """Tell whether this sets a graph model against the same model without a graph."""
+        return (self.role, self.against_role) == ("graph", "no-graph") and not self.confounds
+
+    def trials(self, results: "Results") -> list[TrialResult]:
+        return results.trials_at(self.variant, self.point)
+
+    def against_trials(self, results: "Results") -> list[TrialResult]:
+        return results.trials_at(self.against, self.rival_point)
+
+    def reversed(self) -> Self:
+        """Restate the comparison from the other side."""
+        return replace(
+            self,
+            variant=self.against,
+            against=self.variant,
+            role=self.against_role,
+            against_role=self.role,
+            point=self.rival_point,
+            against_point=None if self.against_point is None else self.point,
+            score=self.against_score,
+            against_score=self.score,
+            difference=-self.difference,
+            wins=self.losses,
+            losses=self.wins,
+            low=None if self.high is None else -self.high,
+            high=None if self.low is None else -self.low,
+            length_ratio=1 / self.length_ratio if self.length_ratio else None,
+            equal_length=[-end for end in self.equal_length[::-1]] if self.equal_length else None,
+            standing=_OPPOSITES.get(self.standing, self.standing),
+            verdict=_OPPOSITES.get(self.verdict, self.verdict),
+        )
+
+
+@dataclass(frozen=True)
+class Slice(DictRecord):
+    """The primary difference on the test examples that share the `value` of a feature, `by`."""
+
+    by: str
+    value: str
+    examples: int
+    difference: float
+    # These need two seeds, and the verdict enough examples.
+    low: float | None = None
+    high: float | None = None
+    level: float | None = None
+    verdict: Standing | None = None
+
+
+@dataclass(frozen=True)
+class Trend(DictRecord):
+    """How a difference grows with each doubling of a length."""
+
+    variant: str
+    against: str
+    over: str  # `source words`, or the key that a sweep varies
+    slope: float
+    low: float | None = None
+    high: float | None = None
+    level: float | None = None
+    verdict: Standing | None = None
+
+
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
@@ -83,28 +213,38 @@ class Caution:
     text: str
 
 
+class FirstScoring(TypedDict, total=False):
+    """The rule that a test set was first scored under. It is empty if that is not known."""
+
+    experiment: str
+    primary_metric: str
+    margin: float
+
+
 @dataclass
 class ScoredSet:
     """What is known of one test set, beside each system's metrics."""
 
-    # The places of the rows that share a source or a group. Each list is one unit.
+    # The indices of the rows that share a source or a group. Each list is one unit.
     groups: list[list[int]] = field(default_factory=list)
     ignoring_input: list[str] = field(default_factory=list)  # trials with mostly one summary
     precision_recall: dict[str, Metrics] = field(default_factory=dict)  # by trial or baseline
-    # The `experiment`, `primary_metric` and `margin` that it was first scored under.
-    first_scored: dict[str, Any] = field(default_factory=dict)
+    first_scored: FirstScoring = field(default_factory=FirstScoring)
     published: dict[str, Metrics] = field(default_factory=dict)  # for one of data.tests
 
     def units(self, examples: int) -> int:
-        return examples - sum(len(places) - 1 for places in self.groups)
+        """Count the independent units among the examples: each group counts once."""
+        return examples - sum(len(rows) - 1 for rows in self.groups)
 
 
 @dataclass
 class Results:
+    """Everything that an experiment found. docs/results-files.md describes the fields for users."""
+
     name: str
     trials: list[TrialResult]
     baselines: dict[str, Metrics]  # Lead, LexRank, the oracle and others' prediction files
-    comparisons: list[dict[str, Any]] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
     # Baselines' metrics on each of data.tests: test set, then baseline.
     test_baselines: dict[str, dict[str, Metrics]] = field(default_factory=dict)
     published: dict[str, Metrics] = field(default_factory=dict)  # quoted, not measured
@@ -121,9 +261,9 @@ class Results:
     searches: dict[str, SearchResult] = field(default_factory=dict)  # by variant, what it tried
     looks: list[int] = field(default_factory=list)  # the numbers of seeds that `auto` may stop at
     # Of the primary difference on data.test: by kind of example, and as sources lengthen.
-    slices: list[dict[str, Any]] = field(default_factory=list)
-    trends: list[dict[str, Any]] = field(default_factory=list)
-    # The places in data.test of the examples where it `gained` most and `lost` most.
+    slices: list[Slice] = field(default_factory=list)
+    trends: list[Trend] = field(default_factory=list)
+    # The indices in data.test of the examples where it `gained` most and `lost` most.
     extremes: dict[str, list[int]] = field(default_factory=dict)
     baseline_params: dict[str, dict[str, Any]] = field(default_factory=dict)  # by dotted key
     baseline_counts: dict[str, dict[str, int]] = field(default_factory=dict)  # on data.test
@@ -132,29 +272,38 @@ class Results:
     test_sets: dict[str, ScoredSet] = field(default_factory=dict)  # by name, "test" included
     devices: dict[str, list[str]] = field(default_factory=dict)  # what each stage ran on
     trained: bool = True  # or else the summaries were made elsewhere, and each trial is a file
-    stale: bool = False  # an earlier version's rule judged them, and `analysis.stored` does anew
+    stale: bool = False  # an earlier version's rule judged them, and `current_results` does anew
     format_version: int = RESULTS.version
 
     @property
     def test_set(self) -> ScoredSet:
         return self.test_sets.get("test") or ScoredSet()
 
+    def trials_at(self, variant: str, point: Point) -> list[TrialResult]:
+        """List a cell's trials, finished or not. `point` may omit settings that they ignore."""
+        return [
+            trial
+            for trial in self.trials
+            if any(c.variant == variant and point.items() <= c.point.items() for c in trial.cells)
+        ]
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, document: dict[str, Any], place: str = "results.json") -> Self:
-        fields = RESULTS.upgraded(document, place)
+    def from_json(cls, document: dict[str, Any], location: str = "results.json") -> Self:
+        """Parse `results.json`. `location` names the file in errors."""
+        fields = RESULTS.upgraded(document, location)
         fields["trials"] = [_trial(trial) for trial in fields["trials"]]
-        fields["searches"] = {
-            variant: SearchResult(
-                **own | {"candidates": [Candidate(**c) for c in own["candidates"]]}
-            )
-            for variant, own in fields.get("searches", {}).items()
-        }
-        fields["verdict"] = fields["verdict"] and Verdict(**fields["verdict"])
+        searches = fields.get("searches", {})
+        fields["searches"] = {variant: _search(search) for variant, search in searches.items()}
+        fields["comparisons"] = [Comparison(**entry) for entry in fields["comparisons"]]
+        fields["slices"] = [Slice(**entry) for entry in fields.get("slices", [])]
+        fields["trends"] = [Trend(**entry) for entry in fields.get("trends", [])]
+        fields["verdict"] = Verdict(**fields["verdict"]) if fields["verdict"] else None
         fields["cautions"] = [Caution(**caution) for caution in fields["cautions"]]
-        fields["test_sets"] = {name: ScoredSet(**own) for name, own in fields["test_sets"].items()}
+        test_sets = fields["test_sets"]
+        fields["test_sets"] = {name: ScoredSet(**entry) for name, entry in test_sets.items()}
         return cls(**fields)
 
 
@@ -168,3 +317,8 @@ def _trial(document: dict[str, Any]) -> TrialResult:
             **training | {"validation": validation, "validation_scores": scores}
         )
     return trial
+
+
+def _search(document: dict[str, Any]) -> SearchResult:
+    candidates = [Candidate(**candidate) for candidate in document["candidates"]]
+    return SearchResult(document["objective"], candidates, document["at_edge"])

@@ -1,4 +1,4 @@
-"""Each system's predictions and scores in a folder of results, read only if they are as written."""
+"""Read each system's predictions and scores from a folder of results, checking for edits."""
 
 import hashlib
 import json
@@ -29,6 +29,8 @@ def checksum_of(lines: Iterable[bytes]) -> str:
 
 
 class SystemFiles:
+    """The row files of one folder of results. Rows that were only re-sorted are put back."""
+
     def __init__(
         self, store: Store, root: str, baselines: Collection[str], test_ids: Callable[[], list[str]]
     ) -> None:
@@ -77,7 +79,7 @@ class SystemFiles:
 
 
 def _in_order(rows: list[dict[str, Any]], ids: list[str] | None) -> list[dict[str, Any]]:
-    """Put rows that the user has sorted back. Those that share an id keep their order."""
+    """Restore the corpus's order to rows that the user has sorted. Rows with one id keep theirs."""
     if ids is None:
         return rows
     if len(rows) != len(ids):

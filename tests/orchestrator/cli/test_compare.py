@@ -49,15 +49,15 @@ def runs(stored, tmp_path, monkeypatch):
 
 
 def test_two_experiments_compare_as_their_variants_do_within_one(stored, runs, tmp_path):
-    found = command("compare", runs / "plain", runs / "graph/history/1")
+    document = command("compare", runs / "plain", runs / "graph/history/1")
 
     def interval(comparisons):
-        (own,) = (each for each in comparisons if each["primary"])
-        return own["seeds"], own["difference"], own["low"], own["high"]
+        (primary,) = (entry for entry in comparisons if entry["primary"])
+        return primary["seeds"], primary["difference"], primary["low"], primary["high"]
 
-    assert interval(found["comparisons"]) == pytest.approx(interval(stored[1].comparisons))
-    assert found["reference"] == "plain/seq2seq" and list(found["baselines"]) == ["lead"]
-    assert found["settings"] == {
+    assert interval(document["comparisons"]) == pytest.approx(interval(stored[1].comparisons))
+    assert document["reference"] == "plain/seq2seq" and list(document["baselines"]) == ["lead"]
+    assert document["settings"] == {
         "model.kind": {"plain/seq2seq": "seq2seq", "graph/history/1/bass": "bass"}
     }
     page = (tmp_path / "comparison.html").read_text()
@@ -71,21 +71,21 @@ def test_two_experiments_compare_as_their_variants_do_within_one(stored, runs, t
 
 
 def test_one_grid_is_compared_point_by_point_and_all_that_differs_is_named(runs):
-    found = command("compare", runs / "short", runs / "long")
+    document = command("compare", runs / "short", runs / "long")
     main = [
-        own
-        for own in found["comparisons"]
-        if (own["kind"], own["metric"]) == ("reference", "rouge2")
+        entry
+        for entry in document["comparisons"]
+        if (entry["kind"], entry["metric"]) == ("reference", "rouge2")
     ]
-    assert [(own["point"], own["confounds"]) for own in main] == [
+    assert [(entry["point"], entry["confounds"]) for entry in main] == [
         ({"decode.max_length": length}, ["model.lora_rank"]) for length in (4, 8)
     ]
-    assert list(found["baselines"]) == ["lead", "oracle", "long/lead"]
-    assert found["settings"]["words"] == {"lead": 3, "long/lead": 9}
+    assert list(document["baselines"]) == ["lead", "oracle", "long/lead"]
+    assert document["settings"]["words"] == {"lead": 3, "long/lead": 9}
 
 
 @pytest.mark.parametrize(
-    ("arguments", "said"),
+    ("arguments", "message"),
     [
         (["fewer"], "different test sets, from example 5 on"),
         (["duc"], "signatures do not match: plain has rouge:default, and duc rouge:duc2004"),
@@ -95,9 +95,9 @@ def test_one_grid_is_compared_point_by_point_and_all_that_differs_is_named(runs)
         (["graph", "--html=mine.html"], "is not a page that --html wrote"),
     ],
 )
-def test_what_cannot_be_compared_is_refused(runs, tmp_path, arguments, said):
+def test_what_cannot_be_compared_is_refused(runs, tmp_path, arguments, message):
     (tmp_path / "mine.html").write_text("mine")
-    with pytest.raises(InputError, match=said):
+    with pytest.raises(InputError, match=message):
         command("compare", runs / "plain", runs / arguments[0], *arguments[1:])
 
 
@@ -112,14 +112,14 @@ def test_an_exported_split_comes_back_as_another_systems_summaries(stored, tmp_p
     assert not {row["id"] for row in tests} & {row["id"] for row in training}
     assert rows(printed("export", "corpus")) == rows((tmp_path / "corpus/test.jsonl").read_text())
 
-    theirs = [{"id": row["id"], "prediction": "Nothing"} for row in tests[::-1]]
-    theirs[0]["prediction"] = tests[-1]["summaries"][0]
-    (tmp_path / "theirs.jsonl").write_text("\n".join(map(json.dumps, theirs)))
+    predictions = [{"id": row["id"], "prediction": "Nothing"} for row in tests[::-1]]
+    predictions[0]["prediction"] = tests[-1]["summaries"][0]
+    (tmp_path / "theirs.jsonl").write_text("\n".join(map(json.dumps, predictions)))
     for _ in range(2):  # it replaces a file of its own
         means = command("score", "theirs.jsonl", "test.jsonl", "--scores", "scores.jsonl")
     scores = rows((tmp_path / "scores.jsonl").read_text())
     assert [(row["id"], row["rouge1"]) for row in scores] == [
-        (row["id"], 100 * (n == 0)) for n, row in enumerate(theirs)
+        (row["id"], 100 * (n == 0)) for n, row in enumerate(predictions)
     ]
     assert means["rouge1"] == pytest.approx(100 / len(tests))
     for taken in "theirs.jsonl", "held.yaml":
@@ -133,5 +133,5 @@ def test_score_gives_each_sentences_support(stored, backbones, tmp_path):
     files = tmp_path / "out.txt", stored[0] / "corpus/test.jsonl"
     means = command("score", *files, *options, tmp_path / "scores.jsonl")
     scores = rows((tmp_path / "scores.jsonl").read_text())
-    supports = [own["support"] for row in scores for own in row["sentence_support"]]
+    supports = [sentence["support"] for row in scores for sentence in row["sentence_support"]]
     assert len(supports) == 16 and means["faithfulness"] == pytest.approx(sum(supports) / 16)

@@ -39,7 +39,7 @@ def write(name, rows):
 
 def flags(rows, seeds=3, **shares):
     """Write each arm's files. A share is of the reference's words that its summaries get right."""
-    found = []
+    arguments = []
     for arm, share in shares.items():
         for seed in range(seeds):
             rng = random.Random(f"{arm} {seed}")
@@ -49,8 +49,8 @@ def flags(rows, seeds=3, **shares):
                 for row in rows
             )
             Path(name := f"{arm}{seed}.txt").write_text("\n".join(texts))
-            found += [f"--{arm.replace('_', '-')}", name]
-    return found
+            arguments += [f"--{arm.replace('_', '-')}", name]
+    return arguments
 
 
 def verdict(*arguments):
@@ -62,7 +62,7 @@ def primary(results):
 
 
 @pytest.mark.parametrize(
-    ("shares", "outcome", "said"),
+    ("shares", "outcome", "message"),
     [
         ({"graph": 0.9, "control": 0.8}, "helps", "The graph helps: graph scores"),
         ({"graph": 0.9, "control": 0.9}, "inconclusive", "not clearly beat the control"),
@@ -74,10 +74,10 @@ def primary(results):
         ({"graph": 0.3, "no_graph": 0.3, "positive": 0.9}, "undertrained", "ahead of Lead"),
     ],
 )
-def test_files_get_the_verdict_that_a_run_would(test_set, shares, outcome, said):
-    found = verdict(*flags(test_set, seeds=4, **{"no_graph": 0.8} | shares)).verdict
-    assert found.outcome == outcome and said in found.text
-    assert "variant" not in found.text and "retraining" not in found.text
+def test_files_get_the_verdict_that_a_run_would(test_set, shares, outcome, message):
+    answer = verdict(*flags(test_set, seeds=4, **{"no_graph": 0.8} | shares)).verdict
+    assert answer.outcome == outcome and message in answer.text
+    assert "variant" not in answer.text and "retraining" not in answer.text
 
 
 def test_one_file_for_each_arm_speaks_of_those_outputs(test_set):
@@ -110,7 +110,7 @@ def test_precision_and_recall_are_rouge_scores(test_set):
     pairs = zip(test_set, lines.split("\n"), strict=True)
     scores = [scorer.score(row["summary"], line)["rouge2"] for row, line in pairs]
     assert results.test_set.precision_recall["graph,seed=1"] == {
-        f"rouge2_{part}": pytest.approx(100 * sum(getattr(own, part) for own in scores) / 60)
+        f"rouge2_{part}": pytest.approx(100 * sum(getattr(score, part) for score in scores) / 60)
         for part in ("precision", "recall")
     }
 
@@ -119,11 +119,11 @@ def test_copies_of_a_row_add_no_certainty_and_a_group_is_one_unit(test_set):
     arguments = flags(test_set, graph=0.85, no_graph=0.8)
     once = primary(verdict(*arguments))
     assert "there are 10" in verdict("columns.group=show", *arguments).verdict.text
-    write("test.jsonl", [row | {"id": f"{row['id']}-{n}"} for n in range(8) for row in test_set])
+    write("test.jsonl", [row | {"id": f"{row['id']}-{n}"} for n in range(3) for row in test_set])
     for file in map(Path, arguments[1::2]):
-        file.write_text("\n".join([file.read_text()] * 8))
+        file.write_text("\n".join([file.read_text()] * 3))
     copied = primary(verdict(*arguments))
-    assert copied["examples"] == 480
+    assert copied["examples"] == 180
     assert (copied["low"], copied["high"]) == pytest.approx((once["low"], once["high"]))
 
 
@@ -136,7 +136,7 @@ def test_files_are_paired_by_id_whatever_their_form(test_set):
 
 
 @pytest.mark.parametrize(
-    ("more", "said"),
+    ("more", "message"),
     [
         (["--no-graph", "other.txt"], "--graph has 2 and --no-graph 3 files"),
         (["--graph", "other.txt"], "--graph has 3 and --no-graph 2 files"),
@@ -148,11 +148,11 @@ def test_files_are_paired_by_id_whatever_their_form(test_set):
         (["--html", "other.txt"], "is not a page that --html wrote"),
     ],
 )
-def test_what_cannot_be_judged_is_refused(test_set, more, said):
+def test_what_cannot_be_judged_is_refused(test_set, more, message):
     arguments = flags(test_set, seeds=2, graph=0.9, no_graph=0.8)
     Path("other.txt").write_text(Path("graph0.txt").read_text())
     Path("short.txt").write_text("one line")
-    with pytest.raises(InputError, match=said):
+    with pytest.raises(InputError, match=message):
         verdict(*arguments, *more)
 
 

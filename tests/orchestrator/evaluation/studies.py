@@ -9,7 +9,7 @@ import numpy as np
 from orchestrator.config.sweep import Cell
 from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
-from orchestrator.evaluation.labels import LENGTH, OMEGA, PROPAGATION
+from orchestrator.evaluation.results.points import LENGTH, OMEGA, PROPAGATION
 from orchestrator.evaluation.results.schema import Results, Training, TrialResult
 
 ROLES = {
@@ -54,11 +54,11 @@ def simulate(effects, grid=None, seeds=3, baselines=None, reference="no-graph", 
     for (variant, effect), point, seed in product(effects.items(), points, range(1, seeds + 1)):
         role = ROLES.get(variant, "graph")
         ignored = (OMEGA, PROPAGATION) if role == "no-graph" else ()
-        own = {key: value for key, value in point.items() if key not in ignored}
-        name = "-".join(map(str, [variant, *own.values(), f"seed{seed}"]))
+        settings = {key: value for key, value in point.items() if key not in ignored}
+        name = "-".join(map(str, [variant, *settings.values(), f"seed{seed}"]))
         if name not in trials:
-            metrics = score(name, effect(own) if callable(effect) else effect)
-            trials[name] = _trial(name, variant, role, own, seed, metrics, examples)
+            metrics = score(name, effect(settings) if callable(effect) else effect)
+            trials[name] = _trial(name, variant, role, settings, seed, metrics, examples)
         trials[name].cells.append(Cell(variant, point))
     results = Results(
         "study",
@@ -84,7 +84,7 @@ def store(folder, document, scores):
         kind = "baselines" if name in document["baselines"] else "trials"
         (folder / kind / name).mkdir(parents=True)
         rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        summaries = [{"summary": f"Summary {place}"} for place in range(len(rows))]
+        summaries = [{"summary": f"Summary {index}"} for index in range(len(rows))]
         for file, lines in {"scores": rows, "predictions": summaries}.items():
             (folder / kind / name / f"{file}.jsonl").write_text("\n".join(map(json.dumps, lines)))
     located = {"signatures": {"test": "rouge:default"}, "examples_folder": "cache/examples/gone"}

@@ -1,5 +1,8 @@
+import copy
 import json
+import pickle
 from collections import Counter
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -8,16 +11,16 @@ from orchestrator.config.sweep import Cell
 from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.findings import findings
-from orchestrator.evaluation.labels import LENGTH, OMEGA
+from orchestrator.evaluation.results.points import LENGTH, OMEGA
 from orchestrator.evaluation.results.schema import Results
-from orchestrator.evaluation.statistics import estimate
+from orchestrator.evaluation.statistics.intervals import estimate
 from orchestrator.evaluation.verdict import verdict
 from tests.orchestrator.evaluation.studies import SWEEP, judged, simulate, study
 
 
 def outcomes(results):
-    found = findings(results, "rouge2")
-    return {(each.kind, each.variant, each.against): each.verdict for each in found}
+    comparisons = findings(results, "rouge2")
+    return {(c.kind, c.variant, c.against): c.verdict for c in comparisons}
 
 
 def test_who_meets_whom():
@@ -50,22 +53,22 @@ def test_variants_meet_at_the_same_point_and_shared_trials_count_once():
         "full": lambda at: at[LENGTH] / 100 + at[OMEGA],
         "no-graph": lambda at: at[LENGTH] / 100,
     }
-    found = findings(study(effects, SWEEP, baselines={"lead": 0}), "rouge2")
-    assert Counter((each.variant, each.against) for each in found) == {
+    comparisons = findings(study(effects, SWEEP, baselines={"lead": 0}), "rouge2")
+    assert Counter((c.variant, c.against) for c in comparisons) == {
         ("full", "no-graph"): 12,
         ("full", "lead"): 12,
         ("no-graph", "lead"): 3,
     }
-    for each in found[:12]:
-        assert each.difference == pytest.approx(each.point[OMEGA], abs=0.1)
-    assert [each.point for each in found[-3:]] == [{LENGTH: length} for length in SWEEP[LENGTH]]
+    for c in comparisons[:12]:
+        assert c.difference == pytest.approx(c.point[OMEGA], abs=0.1)
+    assert [c.point for c in comparisons[-3:]] == [{LENGTH: length} for length in SWEEP[LENGTH]]
 
 
 def test_seeds_are_paired_by_number_and_the_primary_comparison_is_not_corrected():
     results, scores = simulate({"full": 1, "other": 0, "no-graph": 0}, seeds=4)
     results.trials = [*results.trials[1:4], *results.trials[-2:3:-1]]
     results = judged(results, scores)
-    [full] = [each for each in findings(results, "rouge2") if each.variant == "full"]
+    [full] = [c for c in findings(results, "rouge2") if c.variant == "full"]
     paired = [
         scores[f"full-seed{n}"]["rouge2"] - scores[f"no-graph-seed{n}"]["rouge2"] for n in (2, 3)
     ]
@@ -76,7 +79,7 @@ def test_seeds_are_paired_by_number_and_the_primary_comparison_is_not_corrected(
 def test_the_others_share_their_error_rate_and_each_interval_says_its_level():
     effects = {"full": 0, "ahead": 3, "one": 0, "two": 0, "no-graph": 0, "positive": 5}
     results = study(effects)
-    levels = {each.variant: (each.primary, each.level) for each in findings(results, "rouge2")}
+    levels = {c.variant: (c.primary, c.level) for c in findings(results, "rouge2")}
     assert levels == {
         "full": (True, 0.95),
         "ahead": (False, 1 - 0.05 / 3),
@@ -84,7 +87,7 @@ def test_the_others_share_their_error_rate_and_each_interval_says_its_level():
         "two": (False, 0.975),
         "positive": (False, 0.95),
     }
-    assert not any(each.primary for each in findings(results, "rouge1"))
+    assert not any(c.primary for c in findings(results, "rouge1"))
     assert ("positive", "positive", "no-graph") in outcomes(study(effects, reference="full"))
 
 
@@ -95,16 +98,20 @@ def test_intervals_that_the_first_release_stored_get_their_true_level():
             del entry[later]
     del document["verdict"]
     opened = conclude(Results.from_json(document | {"format_version": 1}))
-    levels = {each.kind: each.level for each in findings(opened, "rouge2")}
+    levels = {c.kind: c.level for c in findings(opened, "rouge2")}
     assert levels == {"reference": 0.9875, "control": 1 - 0.05 / 3}
     assert "98.75% interval" in verdict(opened).text
 
 
 @pytest.mark.parametrize("size", [{"seeds": 1}, {"examples": 1}])
 def test_one_seed_or_example_gives_a_difference_and_no_verdict(size):
-    [found] = findings(study({"full": 9, "no-graph": 0}, **size), "rouge2")
-    assert found.difference == pytest.approx(9, abs=1)
-    assert (found.verdict, found.low, found.wins) == (None, None, found.examples)
+    [comparison] = findings(study({"full": 9, "no-graph": 0}, **size), "rouge2")
+    assert comparison.difference == pytest.approx(9, abs=1)
+    assert (comparison.verdict, comparison.low, comparison.wins) == (
+        None,
+        None,
+        comparison.examples,
+    )
 
 
 def test_a_trial_is_not_compared_with_itself():
@@ -130,3 +137,13 @@ def test_a_users_metric_has_its_own_direction_and_scale():
         "equivalent",
         "helps",
     ]
+
+
+def test_a_comparison_is_a_plain_dict_to_users_programs():
+    results = study({"full": 2, "no-graph": 0})
+    stored = json.loads(json.dumps(results.to_json()))
+    reopened = Results.from_json(stored).comparisons
+    assert results.comparisons == reopened == stored["comparisons"]
+    assert pickle.loads(pickle.dumps(reopened)) == copy.deepcopy(reopened) == stored["comparisons"]
+    for comparison in reopened[0], reopened[0].reversed():
+        assert isinstance(comparison, dict) and dict(comparison) == asdict(comparison)

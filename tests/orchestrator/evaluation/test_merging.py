@@ -2,8 +2,8 @@
 
 import json
 
-from orchestrator.evaluation.labels import OMEGA
-from orchestrator.evaluation.merging import merged
+from orchestrator.evaluation.across_experiments.merging import merged
+from orchestrator.evaluation.results.points import OMEGA
 from orchestrator.evaluation.results.run_folder import RunFolder
 from tests.orchestrator.evaluation.studies import judged, simulate, store
 
@@ -50,5 +50,5 @@ def test_validation_chooses_the_rate_though_the_grids_differ(tmp_path):
     damaged = dict.fromkeys(["no-graph", "shuffled"], lambda point: -4 * (point[rate] == 0.01))
     old = folder(tmp_path / "old", {"full": 0, "positive": 8} | damaged, grid={rate: [0.01, 0.001]})
     new = folder(tmp_path / "new", {"full": 0}, grid={OMEGA: [0.5]})
-    said = merged([old, new], None, None).results.verdict
-    assert said.outcome in ("no_gain", "inconclusive") and "scores best" not in said.text
+    verdict = merged([old, new], None, None).results.verdict
+    assert verdict.outcome in ("no_gain", "inconclusive") and "scores best" not in verdict.text

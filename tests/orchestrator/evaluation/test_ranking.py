@@ -53,11 +53,11 @@ def test_the_papers_shares_give_the_papers_ratings():
     ranks = {name: [*Counter(dict(enumerate(row, 1))).elements()] for name, row in shares.items()}
     rankings = [Ranking(n, {name: ranks[name][n] for name in ranks}) for n in range(100)]
     ratings = rate(rankings)
-    assert [each.rating for each in ratings] == pytest.approx([1.18, 0.58, 0.48, -0.21])
+    assert [system.rating for system in ratings] == pytest.approx([1.18, 0.58, 0.48, -0.21])
     assert ratings[0].shares == [0.64, 0.16, 0.14, 0.06]
     best, second = ([[2, 1, -1, -2][r - 1] for r in ranks[name]] for name in ("BASS", "GraphSum"))
     welch = stats.ttest_ind(best, second, equal_var=False).pvalue
-    assert [each.p_value for each in ratings[:2]] == [None, pytest.approx(welch)]
+    assert [system.p_value for system in ratings[:2]] == [None, pytest.approx(welch)]
     assert rate(rankings * 2) == ratings  # a second annotator who agrees adds no examples
 
 
@@ -109,7 +109,7 @@ def test_systems_are_variants_trials_or_baselines():
 def test_every_way_of_saving_a_sheet_gives_the_same_ranks(tmp_path, change, options):
     save(tmp_path / "mine.txt", change(filled(export(tmp_path / "out")[0])), **options)
     rankings, warnings = read_sheets(tmp_path / "out", [tmp_path / "mine.txt"])
-    assert ([each.ranks for each in rankings], warnings) == ([RANKS] * 12, [])
+    assert ([ranking.ranks for ranking in rankings], warnings) == ([RANKS] * 12, [])
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_rank_score_writes_the_table_and_warns_of_unranked_items(tmp_path):
     result = CliRunner().invoke(app, ["rank", "score", str(tmp_path), "--json"])
     document = json.loads(result.stdout)
     assert document["rankings"] == 11
-    assert [each["rating"] for each in document["systems"]] == [1, 0, 0]
+    assert [system["rating"] for system in document["systems"]] == [1, 0, 0]
     assert "1 of 12 items are not ranked" in result.stderr
     assert "12 of 12 items are not ranked" in result.stderr
     assert "| alpha | 1.00 | 0.00 | 0.00 | 1.00 |" in (tmp_path / "tables/ranking.md").read_text(

@@ -10,7 +10,7 @@ import pytest
 
 from orchestrator.evaluation.auto_seeds import next_look
 from orchestrator.evaluation.findings import findings, from_the_graph
-from orchestrator.evaluation.labels import LENGTH
+from orchestrator.evaluation.results.points import LENGTH
 from orchestrator.evaluation.results.schema import Results, ScoredSet
 from orchestrator.reporting.score_tables import differences
 from orchestrator.tracking.mirror import parent_outcome
@@ -130,8 +130,8 @@ def test_credit_goes_to_what_the_controls_show(shuffled, random_nodes, outcome, 
 
 
 def test_a_loss_that_the_positive_control_shares_is_the_branchs():
-    said = study({"full": -2, "no-graph": 0, "positive": -2}).verdict
-    assert said.outcome == "blind" and said.text.startswith("The graph branch is at fault")
+    verdict = study({"full": -2, "no-graph": 0, "positive": -2}).verdict
+    assert verdict.outcome == "blind" and verdict.text.startswith("The graph branch is at fault")
 
 
 def test_the_positive_controls_whole_interval_must_clear_the_margin():
@@ -140,7 +140,7 @@ def test_the_positive_controls_whole_interval_must_clear_the_margin():
     for trial, shift in zip(named(results, "positive"), (-0.1, 0, 0.1), strict=True):
         scores[trial.name]["rouge2"] += shift
     results = judged(results, scores)
-    (positive,) = (each for each in findings(results, "rouge2") if each.kind == "positive")
+    (positive,) = (c for c in findings(results, "rouge2") if c.kind == "positive")
     assert 0 < positive.low < 1 < positive.difference
     assert (results.verdict.outcome, positive.verdict) == ("blind", "inconclusive")
 
@@ -150,9 +150,9 @@ def test_the_positive_controls_whole_interval_must_clear_the_margin():
     [({}, "nodes"), ({"positive-edges": 0.2}, "nodes"), ({"positive-edges": 5}, "nodes and edges")],
 )
 def test_the_structure_is_cleared_only_if_the_edge_control_was_seen(edges, scope):
-    said = study({"full": 0} | SEEN | edges).verdict
-    assert (said.outcome, said.scope) == ("no_gain", scope)
-    assert ("speaks of the nodes alone" in said.text) == (scope == "nodes")
+    verdict = study({"full": 0} | SEEN | edges).verdict
+    assert (verdict.outcome, verdict.scope) == ("no_gain", scope)
+    assert ("speaks of the nodes alone" in verdict.text) == (scope == "nodes")
 
 
 def at_rates(good, bad):
@@ -175,7 +175,7 @@ def test_each_arm_stands_at_its_own_best_rate_by_validation_and_not_by_test_scor
     for trial in named(results, "full")[:3]:
         scores[trial.name]["rouge2"] += 9
     results = judged(results, scores)
-    (main,) = (each for each in findings(results, "rouge2") if each.primary)
+    (main,) = (c for c in findings(results, "rouge2") if c.primary)
     assert (main.point, main.against_point, main.confounds) == ({RATE: 0.001}, {RATE: 0.01}, [])
     assert results.verdict.outcome == "no_gain"
 
@@ -215,15 +215,15 @@ def test_no_ablation_stands_in_for_a_method_that_lost_every_seed():
 
 @pytest.mark.parametrize("reference", ["no-shortcut", "shuffled"])
 def test_the_verdict_is_on_the_first_graph_model_whatever_the_reference(reference):
-    said = study({"full": 3, "no-shortcut": 0} | CONTROLS | SEEN, reference=reference).verdict
-    assert said.text.startswith("The graph helps, by its structure: full scores")
+    verdict = study({"full": 3, "no-shortcut": 0} | CONTROLS | SEEN, reference=reference).verdict
+    assert verdict.text.startswith("The graph helps, by its structure: full scores")
 
 
 def test_too_few_sources_give_no_verdict_however_many_rows_they_have():
     results, scores = simulated({"full": 2} | CONTROLS | SEEN)
     results.test_sets["test"] = ScoredSet(np.arange(300).reshape(10, 30).tolist())
-    said = judged(results, scores).verdict
-    assert said.outcome == "none" and "there are 10, with the rows of one source" in said.text
+    verdict = judged(results, scores).verdict
+    assert verdict.outcome == "none" and "there are 10, with the rows of one source" in verdict.text
 
 
 def random_study(rng):
@@ -233,7 +233,7 @@ def random_study(rng):
     effects = {"full": gain(-2, -0.9, 0, 0.5, 1, 3), "no-graph": 0}
     optional = {name: gain(-2, 0, 0, 3) for name in (*CONTROLS, "no-edges")}
     optional |= {name: gain(-2, 0, 1, 8, 8) for name in ("positive", "positive-edges")}
-    effects |= {name: own for name, own in optional.items() if rng.random() < 0.6}
+    effects |= {name: effect for name, effect in optional.items() if rng.random() < 0.6}
     results, scores = simulated(
         effects,
         lead=gain(-6, -6, -6, 0, 4),
@@ -272,8 +272,8 @@ def test_the_headline_the_table_the_json_and_mlflow_never_disagree():
         assert (tags["outcome"], tags["verdict"]) == (outcome, text)
         assert all(caution["text"] in tags["cautions"] for caution in document["cautions"])
 
-        rows = [each for each in from_the_graph(findings(results, "rouge2")) if each.tests_graph]
-        stored = [each.verdict.replace("equivalent", "no_gain") for each in rows if each.verdict]
+        rows = [c for c in from_the_graph(findings(results, "rouge2")) if c.tests_graph]
+        stored = [c.verdict.replace("equivalent", "no_gain") for c in rows if c.verdict]
         assert stored == [outcome] * (outcome != "none")
 
         is_turned = results.reference == "full"

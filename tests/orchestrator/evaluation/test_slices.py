@@ -11,10 +11,10 @@ RNG = np.random.default_rng
 
 def test_a_gain_in_long_sources_shows_in_that_slice_and_in_the_trend():
     results = studied(RNG(0), 5, 600, lambda words, _: 6.0 * (words > np.quantile(words, 2 / 3)))
-    shown = [own for own in results.slices if own["by"] == "source words"]
-    assert [own["verdict"] for own in shown] == ["inconclusive", "inconclusive", "helps"]
-    assert [own["examples"] for own in shown] == pytest.approx([200] * 3, abs=3)
-    assert [(own["over"], own["verdict"]) for own in results.trends] == [("source words", "helps")]
+    shown = [part for part in results.slices if part["by"] == "source words"]
+    assert [part["verdict"] for part in shown] == ["inconclusive", "inconclusive", "helps"]
+    assert [part["examples"] for part in shown] == pytest.approx([200] * 3, abs=3)
+    assert [(t["over"], t["verdict"]) for t in results.trends] == [("source words", "helps")]
 
 
 def test_a_length_study_finds_the_gain_for_each_doubling():
@@ -40,9 +40,11 @@ def test_with_no_gain_false_slices_and_trends_stay_within_their_rate():
     ],
 )
 def test_each_example_is_in_one_slice(values, expected):
-    found = slices(RNG(0).normal(size=(2, len(values))), {"own": values}, np.arange(len(values)), 1)
-    assert {own.value: own.examples for own in found} == expected
-    assert not any(own.verdict for own in found)
+    parts = slices(
+        RNG(0).normal(size=(2, len(values))), {"feature": values}, np.arange(len(values)), 1
+    )
+    assert {part.value: part.examples for part in parts} == expected
+    assert not any(part.verdict for part in parts)
 
 
 def test_merged_mentions_are_the_further_places_of_a_node():

@@ -9,7 +9,7 @@ from orchestrator.reporting import build
 from tests.orchestrator.evaluation.studies import judged, simulate, store
 from tests.orchestrator.studies import command
 
-LATER = "against_point passed_over length_ratio equal_length obstacle standing"
+LATER = ("against_point", "passed_over", "length_ratio", "equal_length", "obstacle", "standing")
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def folder(tmp_path, monkeypatch):
     for later in "cautions", "test_sets", "trained", "stale":
         del document[later]
     for entry in document["comparisons"]:
-        for later in LATER.split():
+        for later in LATER:
             del entry[later]
     earlier = {"format_version": 2, "verdict": {"outcome": "helps", "text": "The graph helps."}}
     store(tmp_path / "study", document | earlier, scores)

@@ -4,7 +4,7 @@ import pytest
 
 from orchestrator.evaluation.cautions import cautions
 from orchestrator.evaluation.conclusion import conclude
-from orchestrator.evaluation.labels import LENGTH
+from orchestrator.evaluation.results.points import LENGTH
 from orchestrator.evaluation.results.schema import ScoredSet
 from orchestrator.evaluation.seed_groups import on_test_set
 from orchestrator.evaluation.verdict import verdict
@@ -89,8 +89,8 @@ CASES = [
 
 @pytest.mark.parametrize(("effects", "options", "outcome", "pattern"), CASES)
 def test_the_verdict_claims_what_was_shown(effects, options, outcome, pattern):
-    found = verdict(study(effects | {"no-graph": 0}, **options))
-    assert found.outcome == outcome and re.search(pattern, found.text)
+    answer = verdict(study(effects | {"no-graph": 0}, **options))
+    assert answer.outcome == outcome and re.search(pattern, answer.text)
 
 
 @pytest.mark.parametrize("sign", ["score", "steps", "summaries"])
@@ -122,17 +122,17 @@ def test_a_control_of_another_model_shows_nothing_of_this_one(variant, gain, key
 
 
 @pytest.mark.parametrize(
-    ("ablations", "said"),
+    ("ablations", "expected"),
     [
         ({"no-shortcut": 0}, "Equivalent within ±1: no-shortcut scores"),
         ({"no-shortcut": 0, "other-backbone": 0}, "the change stays within ±1 in both"),
     ],
 )
-def test_a_change_that_does_not_matter_is_given_with_the_margin(ablations, said):
+def test_a_change_that_does_not_matter_is_given_with_the_margin(ablations, expected):
     results, scores = simulate({"full": 0, **ablations}, reference="full")
     results.margin = 1.0
     results = judged(results, scores)
-    assert said in verdict(results).text
+    assert expected in verdict(results).text
 
 
 def test_an_ablation_is_not_called_a_verdict_on_the_graph():
@@ -156,11 +156,11 @@ def test_cautions_name_the_trials_that_earn_them():
     for trial in deaf, control:
         trial.training.loss_without_graph = trial.training.validation[2][1]
     failed.status = "failed"
-    said = {caution.kind: caution.text for caution in cautions(results)}
-    assert list(said) == ["still_falling", "unused_graph", "failed_trials"]
-    assert "still falling at the end of full-seed1." in said["still_falling"]
-    assert "no use for its graph in full-seed2:" in said["unused_graph"]
-    assert "what failed: full-seed3." in said["failed_trials"]
+    texts = {caution.kind: caution.text for caution in cautions(results)}
+    assert list(texts) == ["still_falling", "unused_graph", "failed_trials"]
+    assert "still falling at the end of full-seed1." in texts["still_falling"]
+    assert "no use for its graph in full-seed2:" in texts["unused_graph"]
+    assert "what failed: full-seed3." in texts["failed_trials"]
 
 
 def test_a_branch_that_only_adds_a_constant_is_a_caution():
@@ -186,8 +186,8 @@ def test_the_caution_on_edges_counts_the_trials_that_ignore_their_whole_graph_to
         training = trial.training
         training.loss_with_shuffled_edges = training.validation[2][1]
         training.loss_without_graph = training.validation[2][1] + 0.1 * (trial.seed <= 2)
-    said = {caution.kind: caution.text for caution in cautions(results)}
-    assert "10 of 12 trials" in said["unused_graph"] and "all 12 trials" in said["unused_edges"]
+    texts = {caution.kind: caution.text for caution in cautions(results)}
+    assert "10 of 12 trials" in texts["unused_graph"] and "all 12 trials" in texts["unused_edges"]
 
 
 def test_a_missing_control_is_a_caution():
@@ -204,9 +204,9 @@ def test_a_missing_control_is_a_caution():
 )
 def test_a_method_comes_before_its_ablations(reference, ending):
     effects = {"dgabs": 2, "no-ssg": 1, "no-swrg": 0, "shuffled": 0, "no-graph": 0}
-    said = verdict(study(effects, reference=reference)).text
-    assert said.startswith("The graph helps, by its structure: dgabs scores")
-    assert re.search(ending, said)
+    text = verdict(study(effects, reference=reference)).text
+    assert text.startswith("The graph helps, by its structure: dgabs scores")
+    assert re.search(ending, text)
 
 
 def test_the_graph_gets_no_credit_for_a_better_backbone():
@@ -241,5 +241,5 @@ def test_graphs_that_are_mostly_empty_give_no_verdict_even_in_stored_results(spl
     assert "full" not in results.verdict.text and "other scores" in results.verdict.text
     assert "empty_graphs" in [caution.kind for caution in results.cautions]
     results.trials[3].counts[split] |= lost
-    said = conclude(results).verdict.text
-    assert said.startswith("No verdict: the graphs of full and other are mostly empty")
+    text = conclude(results).verdict.text
+    assert text.startswith("No verdict: the graphs of full and other are mostly empty")

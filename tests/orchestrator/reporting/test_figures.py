@@ -5,14 +5,20 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from orchestrator.evaluation.labels import LENGTH, OMEGA, PROPAGATION
-from orchestrator.reporting import curve_figures, grid_figures, run_figures
+from orchestrator.evaluation.results.points import LENGTH, OMEGA, PROPAGATION
+from orchestrator.reporting import chart, curve_figures, grid_figures, run_figures
 from tests.orchestrator.evaluation.studies import SWEEP, simulate
+
+
+def replace_rendering(monkeypatch, render):
+    """Replace `chart.render`, and keep what it returns out of the cache of figures."""
+    monkeypatch.setattr(chart, "render", render)
+    monkeypatch.setattr(chart, "render_cached", chart.render_cached.__wrapped__)
 
 
 @pytest.fixture(autouse=True)
 def unrendered(monkeypatch):
-    monkeypatch.setattr("orchestrator.reporting.chart.render", lambda *parts: parts)
+    replace_rendering(monkeypatch, lambda *parts: parts)
 
 
 @pytest.fixture

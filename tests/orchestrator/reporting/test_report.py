@@ -3,6 +3,7 @@ import io
 import json
 import re
 from dataclasses import replace
+from functools import cache
 from statistics import fmean, stdev
 
 import pytest
@@ -12,13 +13,15 @@ from orchestrator.components.metrics.scorer import signature
 from orchestrator.data.example import Example
 from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
-from orchestrator.evaluation.labels import LENGTH, OMEGA, PROPAGATION, quality_metrics
+from orchestrator.evaluation.labels import quality_metrics
+from orchestrator.evaluation.results.points import LENGTH, OMEGA, PROPAGATION
 from orchestrator.evaluation.results.run_folder import Sampled
 from orchestrator.evaluation.results.schema import Candidate, Results, ScoredSet, SearchResult
 from orchestrator.evaluation.tuning_notes import choices
-from orchestrator.reporting import grid_figures
+from orchestrator.reporting import chart, grid_figures
 from orchestrator.reporting.build import build_report
 from tests.orchestrator.evaluation.studies import SWEEP, add_test_set, simulate, study
+from tests.orchestrator.reporting.test_figures import replace_rendering
 
 
 def table(files, name):
@@ -48,13 +51,13 @@ def files(sweep):
 @pytest.fixture
 def drawn(monkeypatch):
     """Figures as Matplotlib holds them, in place of their files."""
-    monkeypatch.setattr("orchestrator.reporting.chart.render", lambda name, caption, figure: figure)
+    replace_rendering(monkeypatch, lambda name, caption, figure: figure)
 
 
 @pytest.fixture
 def undrawn(monkeypatch):
     """Rendering figures takes most of a report's time."""
-    monkeypatch.setattr("orchestrator.reporting.chart.render", lambda name, caption, figure: None)
+    replace_rendering(monkeypatch, lambda name, caption, figure: None)
 
 
 def test_a_sweep_has_every_figure_and_table_in_every_format(files):
@@ -134,7 +137,7 @@ def test_an_experiment_whose_trials_all_failed_still_has_a_report():
 def test_any_setting_can_be_swept():
     grid = {"train.rate": [10.0**-n for n in range(9)], "graph.supernode": [True, [1], None]}
     charts = grid_figures.against_settings(study({"full": 0}, grid, seeds=1), "rouge2")
-    assert [chart.name for chart in charts] == ["score-by-graph-supernode", "score-by-train-rate"]
+    assert [figure.name for figure in charts] == ["score-by-graph-supernode", "score-by-train-rate"]
 
 
 def test_further_test_sets_have_tables_with_safe_names_and_stored_results_rebuild_alike():
@@ -145,6 +148,7 @@ def test_further_test_sets_have_tables_with_safe_names_and_stored_results_rebuil
     files = build_report(results, [])
     assert [float(row["ROUGE-1"]) for row in table(files, "results-duc2004")] == [30, 10]
     assert table(files, "results-set.2") == [{"System": "full", "ROUGE-1": "20.0"}]
+    chart.render_cached.cache_clear()
     assert build_report(Results.from_json(json.loads(json.dumps(results.to_json()))), []) == files
 
 
@@ -221,7 +225,7 @@ def test_tuning_shows_what_was_chosen_and_what_was_tried(undrawn):
     assert "<p>Tuning chose ω = 0.9 for full, the best of 3" in files["report.html"].decode()
     best = {"a": {OMEGA: 0.9}, "b": {OMEGA: 0.5}, "c": {OMEGA: 0.9}}
     several = replace(results, best=best, searches=dict.fromkeys(best, results.searches["full"]))
-    assert [own.partition(",")[0] for own in choices(several)] == [
+    assert [sentence.partition(",")[0] for sentence in choices(several)] == [
         "Tuning chose ω = 0.9 for a and c",
         "Tuning chose ω = 0.5 for b",
     ]
@@ -252,8 +256,28 @@ def test_the_tables_of_several_experiments_have_labels_of_their_own(undrawn):
     labels = []
     for results.name in ["study", "a b", "a-b", "a.20.b", "100% {of} #1, 图\\"]:
         texts = [text for name, text in build_report(results, []).items() if name.endswith(".tex")]
-        found = re.findall(r"\\label\{(.*)\}", b"".join(texts).decode())
-        assert len(found) == len(texts)
-        labels += found
+        in_report = re.findall(r"\\label\{(.*)\}", b"".join(texts).decode())
+        assert len(in_report) == len(texts)
+        labels += in_report
     assert len(set(labels)) == len(labels) and "tab:study:results-duc2004" in labels
     assert all(re.fullmatch(r"[A-Za-z0-9_.:-]+", label) for label in labels)
+
+
+def test_only_the_figures_whose_data_changed_are_drawn_again(monkeypatch):
+    rendered = []
+    monkeypatch.setattr(chart, "render", lambda name, caption, figure: rendered.append(name))
+    monkeypatch.setattr(chart, "render_cached", cache(chart.render_cached.__wrapped__))
+    results = study({"full": 2, "no-graph": 0}, seeds=2, examples=30)
+
+    def drawn_now():
+        rendered.clear()
+        build_report(results, [])
+        return set(rendered)
+
+    assert drawn_now() == {"scores", "differences", "novel-ngrams", "validation"}
+    assert drawn_now() == set()
+    results.margin = 1.0
+    results.trials[0].training.validation.append((500, 1.0))
+    assert drawn_now() == {"differences", "validation"}
+    results.trials[0].metrics |= {"rouge2": 1.0, "novel_1grams": 1.0}
+    assert drawn_now() == {"scores", "novel-ngrams"}

@@ -1,5 +1,5 @@
 from orchestrator.data.example import Example
-from orchestrator.evaluation.labels import LENGTH
+from orchestrator.evaluation.results.points import LENGTH
 from orchestrator.evaluation.results.run_folder import Sampled
 from orchestrator.reporting.samples import sample
 from tests.orchestrator.evaluation.studies import study

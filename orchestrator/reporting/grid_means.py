@@ -1,4 +1,4 @@
-"""The numbers behind the figures of a grid: means over seeds, and the best of its points."""
+"""The numbers behind a grid's figures: means over seeds, and each variant's best point."""
 
 import math
 from collections import defaultdict
@@ -6,14 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, variance
 from typing import Any
 
-from orchestrator.evaluation.arms import trials_at
-from orchestrator.evaluation.labels import setting_name
 from orchestrator.evaluation.losses import kept_loss, mean_loss
+from orchestrator.evaluation.results.points import setting_name
 from orchestrator.evaluation.results.schema import Results
 from orchestrator.evaluation.seed_groups import Group, systems
 
 TIE = 0.001  # losses that lie closer than this are shown as equal
-_OF_LOSS = (
+_SETTINGS_OF_LOSS = (
     "model.backbone",
     "data.max_target_tokens",
     "data.validation.",
@@ -27,33 +26,43 @@ def mean_and_spread(groups: Sequence[Group], metric: str) -> tuple[float, float]
 
 
 def loss_and_spread(groups: Sequence[Group]) -> tuple[float, float]:
-    """Do the same for the validation loss of the weights that were scored."""
-    losses = [[kept_loss(trial) for trial in group.trials] for group in groups]
-    return _pooled([[x for x in own if x is not None and math.isfinite(x)] for own in losses])
+    """Average and pool the validation losses of the weights that were scored."""
+
+    def finite_losses(group: Group) -> list[float]:
+        losses = map(kept_loss, group.trials)
+        return [loss for loss in losses if loss is not None and math.isfinite(loss)]
+
+    return _pooled([finite_losses(group) for group in groups])
 
 
 def best_points(results: Results) -> dict[str, Group]:
-    """Find each variant's point of lowest validation loss, if one stands alone.
+    """Find each variant's point of lowest validation loss, unless it ties with another.
 
-    Losses over other tokens or other examples decide nothing, and nor do those of lost seeds.
+    A variant has none if its losses are over different tokens or examples. A point that lost
+    seeds is left out.
     """
     by_variant = defaultdict[str, list[tuple[float, Group]]](list)
     for group in systems(results):
-        is_whole = all(t.status == "done" for t in trials_at(results, group.variant, group.point))
-        if is_whole and (loss := mean_loss(group.trials)) is not None:
+        trials = results.trials_at(group.variant, group.point)
+        if (
+            all(trial.status == "done" for trial in trials)
+            and (loss := mean_loss(group.trials)) is not None
+        ):
             by_variant[group.variant].append((loss, group))
     best = {}
     for variant, scored in by_variant.items():
         scored.sort(key=lambda pair: pair[0])
-        measures = {_measure(group.trials[0].params) for _, group in scored}
+        measures = {_loss_settings(group.trials[0].params) for _, group in scored}
         if len(scored) > 1 and len(measures) == 1 and scored[1][0] - scored[0][0] >= TIE:
             best[variant] = scored[0][1]
     return best
 
 
-def _measure(params: Mapping[str, Any]) -> str:
+def _loss_settings(params: Mapping[str, Any]) -> str:
     """Name the settings that decide what a validation loss is a mean of."""
-    return repr([(key, value) for key, value in params.items() if key.startswith(_OF_LOSS)])
+    return repr(
+        [(key, value) for key, value in params.items() if key.startswith(_SETTINGS_OF_LOSS)]
+    )
 
 
 def _pooled(by_group: Sequence[list[float]]) -> tuple[float, float]:
@@ -63,7 +72,9 @@ def _pooled(by_group: Sequence[list[float]]) -> tuple[float, float]:
 
 
 def values_of(groups: Sequence[Group], key: str) -> list[Any]:
-    values = list({repr(g.point[key]): g.point[key] for g in groups if key in g.point}.values())
+    """List the distinct values of a setting, sorted if they are numbers."""
+    by_repr = {repr(group.point[key]): group.point[key] for group in groups if key in group.point}
+    values = list(by_repr.values())
     return sorted(values) if all(map(is_number, values)) else values
 
 
@@ -71,11 +82,11 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def averaged_over(places: Iterable[Sequence[Group]]) -> str:
+def averaged_over(marks: Iterable[Sequence[Group]]) -> str:
     """Name the settings that vary among the groups behind any one mark of a figure."""
     keys = dict.fromkeys(
         setting_name(key)
-        for groups in places
+        for groups in marks
         for key in (groups[0].point if groups else ())
         if len(values_of(groups, key)) > 1
     )

@@ -1,4 +1,4 @@
-"""The verdict on summaries that were made elsewhere: files stand in for trials."""
+"""`bassline verdict`: judge summaries that were made elsewhere. Each file stands in for a trial."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +12,10 @@ from orchestrator.components.metrics import Metric
 from orchestrator.components.metrics.scorer import repeats, score_all, signature, warnings
 from orchestrator.config.sweep import Cell
 from orchestrator.data.example import Example
-from orchestrator.data.grouping import row_groups
 from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.run_folder import Sampled, sampled_places
-from orchestrator.evaluation.results.schema import Results, Role, ScoredSet, TrialResult
-from orchestrator.evaluation.seed_groups import rouge_metric
+from orchestrator.evaluation.results.schema import Metrics, Results, Role, TrialResult
 from orchestrator.evaluation.slices import source_features, with_slices
 from orchestrator.evaluation.texts import Texts
 
@@ -50,10 +48,13 @@ def judge_outputs(
     """Score and judge each variant's files. `results` brings the name, metric and margin."""
     results = replace(results, trained=False, reference="no-graph")
     results.signatures = {"test": signature(metrics, protocol)}
-    summaries, scores = dict[str, list[str]](), dict[str, dict[str, np.ndarray]]()
+    summaries: dict[str, list[str]] = {}  # by system
+    scores: dict[str, dict[str, np.ndarray]] = {}
 
-    def score(name: str, texts: list[str]) -> tuple[dict[str, float], list[str]]:
-        scored, summaries[name] = score_all(metrics, texts, examples, protocol), texts
+    def add_system(name: str, texts: list[str]) -> tuple[Metrics, list[str]]:
+        """Score a system's summaries, and give its means and warnings."""
+        scored = score_all(metrics, texts, examples, protocol)
+        summaries[name] = texts
         scores[name] = {metric: np.array(values) for metric, values in scored.values.items()}
         means = {metric: float(values.mean()) for metric, values in scores[name].items()}
         return means, warnings(scored.counts, len(texts), repeats(texts))
@@ -61,32 +62,30 @@ def judge_outputs(
     for variant, (role, params) in VARIANTS.items():
         for seed, output in enumerate(outputs.get(variant, []), 1):
             name, cells = f"{variant},seed={seed}", [Cell(variant, {})]
-            means, troubles = score(name, output.summaries)
+            means, score_warnings = add_system(name, output.summaries)
             labels = {"variant": variant, "seed": seed, **params}
             trial = TrialResult(name, labels, "done", means, output.path, seed, cells, role)
-            results.trials.append(replace(trial, warnings=[*output.notes, *troubles]))
-    ignoring = [name for name, texts in summaries.items() if repeats(texts)]
+            results.trials.append(replace(trial, warnings=[*output.notes, *score_warnings]))
     if has_sources := any(any(example.documents) for example in examples):
-        words = round(fmean(len(text.split()) for own in examples for text in own.summaries))
+        references = (text for example in examples for text in example.summaries)
+        words = round(fmean(len(text.split()) for text in references))
         lead = [summarize("lead", example, max(words, 1)) for example in examples]
-        results.baselines["lead"], _ = score("lead", lead)
+        results.baselines["lead"], _ = add_system("lead", lead)
         results.baseline_params["lead"] = {"words": words}
 
     texts = Texts(lambda: examples, summaries.__getitem__, protocol, metrics)
-    metric = rouge_metric(results)
-    parts = {name: texts.precision_and_recall(name, metric) for name in summaries}
-    results.test_sets = {"test": ScoredSet(row_groups(examples), ignoring, parts)}
+    results.test_sets = {"test": texts.scored_set(results)}
     results = conclude(replace(results, comparisons=compare(results, scores, texts=texts)))
     if has_sources:
         results = with_slices(results, scores, source_features(examples))
-    samples = [
-        Sampled(
-            examples[place],
-            {name: own[place] for name, own in summaries.items()},
-            {name: {m: values[place] for m, values in own.items()} for name, own in scores.items()},
-            extreme,
-        )
-        for place, extreme in sampled_places(results).items()
-        if place < len(examples)
-    ]
-    return results, samples
+
+    def sampled(index: int, extreme: str) -> Sampled:
+        example_scores = {
+            name: {metric: values[index] for metric, values in by_metric.items()}
+            for name, by_metric in scores.items()
+        }
+        example_summaries = {name: column[index] for name, column in summaries.items()}
+        return Sampled(examples[index], example_summaries, example_scores, extreme)
+
+    shown = sampled_places(results).items()
+    return results, [sampled(index, extreme) for index, extreme in shown if index < len(examples)]

@@ -1,4 +1,4 @@
-"""Which systems are compared with which."""
+"""Choose which systems are compared with which, and find what confounds each pair."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,13 +9,14 @@ from typing import Any
 from orchestrator.config.schema import Experiment
 from orchestrator.config.shown import flattened
 from orchestrator.evaluation.arms import is_training_key, question
-from orchestrator.evaluation.findings import Kind
 from orchestrator.evaluation.labels import LABELS
 from orchestrator.evaluation.losses import mean_loss
-from orchestrator.evaluation.results.schema import Results
-from orchestrator.evaluation.seed_groups import Group, cells, shared
+from orchestrator.evaluation.results.points import shared
+from orchestrator.evaluation.results.schema import Kind, Results
+from orchestrator.evaluation.seed_groups import Group, cells
 
-_MEANT = {"no-graph": ("model.kind",), "control": ("graph.nodes", "graph.edges")}  # to differ
+# By a rival's role, the settings in which it is meant to differ from the graph model.
+_MEANT = {"no-graph": ("model.kind",), "control": ("graph.nodes", "graph.edges")}
 # Settings that bear on every model, and that a trial's parameters leave out until they are set.
 _UNSET: dict[str, Any] = {
     key: None
@@ -29,6 +30,8 @@ _UNSET: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Pair:
+    """Two systems to compare. `Comparison` describes the fields that the two classes share."""
+
     kind: Kind
     group: Group
     against: str
@@ -37,7 +40,7 @@ class Pair:
     against_point: dict[str, Any]
     passed_over: bool = False
     confounds: tuple[str, ...] = ()
-    shares_tokens: bool = False
+    shares_tokens: bool = False  # both have one backbone, so that per-token metrics compare
 
 
 def pairs(results: Results) -> list[Pair]:
@@ -50,11 +53,11 @@ def pairs(results: Results) -> list[Pair]:
         key = pair.kind, pair.group.variant, pair.against, pair.runs
         earlier = merged.get(key, pair)
         point = shared(earlier.group.point, pair.group.point)
-        theirs = shared(earlier.against_point, pair.against_point)
+        against_point = shared(earlier.against_point, pair.against_point)
         merged[key] = replace(
             pair,
             group=replace(pair.group, point=point),
-            against_point=theirs,
+            against_point=against_point,
             passed_over=earlier.passed_over and pair.passed_over,
         )
     return list(merged.values())
@@ -71,8 +74,8 @@ class _Pairing:
             rivals[group.variant, repr(question(group.point))].append(group)
         for groups in rivals.values():
             losses = [mean_loss(group.trials) for group in groups]
-            if known := [loss for loss in losses if loss is not None]:
-                best = groups[losses.index(min(known))]
+            if measured := [loss for loss in losses if loss is not None]:
+                best = groups[losses.index(min(measured))]
                 self.is_best |= {id(group): group is best for group in groups}
 
     def all(self) -> Iterator[Pair]:
@@ -86,10 +89,12 @@ class _Pairing:
             elif is_control and group.variant != reference:
                 yield from self._paired("control", group, other)
         for group in self.positives:
-            plain = [other for other in self.groups if other.role == "no-graph"]
-            found = [pair for other in plain for pair in self._paired("positive", group, other)]
-            nearest = min(found, key=lambda pair: len(pair.confounds), default=None)
-            yield from (pair for pair in found if nearest and pair.against == nearest.against)
+            no_graph = [other for other in self.groups if other.role == "no-graph"]
+            candidates = [
+                pair for other in no_graph for pair in self._paired("positive", group, other)
+            ]
+            nearest = min(candidates, key=lambda pair: len(pair.confounds), default=None)
+            yield from (pair for pair in candidates if nearest and pair.against == nearest.against)
         # The oracle reads the references: it is a ceiling, not a rival.
         for group, name in product(self.groups, self.results.baselines):
             if name != "oracle":
@@ -119,7 +124,7 @@ class _Pairing:
             return
         by_seed = {trial.seed: trial.name for trial in other.trials}
         runs = tuple((t.name, by_seed[t.seed]) for t in group.trials if t.seed in by_seed)
-        if any(ours != theirs for ours, theirs in runs):
+        if any(name != against for name, against in runs):
             backbones = {side.trials[0].params.get("model.backbone") for side in (group, other)}
             yield Pair(
                 kind,
@@ -134,14 +139,15 @@ class _Pairing:
             )
 
     def _confounds(self, group: Group, other: Group) -> tuple[str, ...]:
+        """List the settings in which a graph model and its rival differ, beside the graph."""
         rivals, best = {group.role, other.role} - {"graph", "positive"}, self.results.best
         if len(rivals) != 1 or group.role == other.role:
             return ()
         # A trial without a graph has no graph settings, so those are never among the shared keys.
-        ours, theirs = (_UNSET | side.trials[0].params for side in (group, other))
-        differing = (key for key, value in ours.items() if theirs.get(key, value) != value)
+        params, other_params = (_UNSET | side.trials[0].params for side in (group, other))
+        differing = (key for key, value in params.items() if other_params.get(key, value) != value)
         # Each arm had the same search, or the same grid, so what that chose is part of the method.
         tuned = best.get(group.variant, {}).keys() & best.get(other.variant, {})
-        swept = shared(group.point, ours).keys() & shared(other.point, theirs)
+        swept = shared(group.point, params).keys() & shared(other.point, other_params)
         meant = *LABELS, *_MEANT[rivals.pop()], *tuned, *filter(is_training_key, swept)
         return tuple(key for key in differing if key not in meant)

@@ -1,4 +1,4 @@
-"""An interval for a paired difference that allows for both the test examples and the seeds."""
+"""Confidence intervals for a paired difference, over both test examples and seeds."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -66,17 +66,17 @@ def _interval(moments: _Moments, alpha: float) -> Estimate:
         return _over_examples(moments, alpha)
 
     # Both kinds of mean carry the residual noise, which must count once.
-    seen = np.sqrt([seed_variance / seeds, max(example_variance - noise / seeds, 0) / examples])
+    observed = np.sqrt([seed_variance / seeds, max(example_variance - noise / seeds, 0) / examples])
     freedom = np.array([seeds - 1, examples - 1])
     critical = stdtrit(freedom, 1 - alpha / 2)
     least_half = critical[1] * np.sqrt(example_variance / examples)
-    half = max(half_width(seen, (seeds, examples), 1 - alpha), least_half)
+    half = max(half_width(observed, (seeds, examples), 1 - alpha), least_half)
 
     # Another study would not have this one's luck. And a standard error from few seeds is too
     # small on average: by a fifth with two.
     least = np.sqrt([noise / (seeds * examples), 0])
     bias = np.sqrt(2 / freedom) * poch(freedom / 2, 0.5)
-    errors, unbiased = np.maximum(seen, least), np.maximum(seen / bias, least)
+    errors, unbiased = np.maximum(observed, least), np.maximum(observed / bias, least)
     detectable = np.hypot(*nctdtrinc(freedom, 1 - POWER, critical) * unbiased)
     ends = float(mean - half), float(mean + half)
     return Estimate(*ends, float(detectable), 1 - alpha, *map(float, errors))
@@ -94,8 +94,8 @@ def _over_examples(moments: _Moments, alpha: float) -> Estimate:
 def unit_numbers(groups: Sequence[Sequence[int]], examples: int) -> np.ndarray:
     """Give each example a number that only the other rows of its group share."""
     numbers = np.arange(examples)
-    for places in groups:
-        numbers[list(places)] = places[0]
+    for rows in groups:
+        numbers[list(rows)] = rows[0]
     return numbers
 
 
@@ -115,10 +115,10 @@ def by_unit(differences: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 
 def holm(family: Iterable[tuple[np.ndarray, float]]) -> list[Estimate]:
-    """Estimate each pair of differences and error rate, with Holm's correction over them all.
+    """Estimate an interval for each (differences, error rate), with Holm's correction over all.
 
-    Each round shares the rate among those whose intervals still hold zero, until none is added.
-    Only their moments are kept, so a generator of differences takes the memory of one.
+    Each round shares the rate among the intervals that still hold zero, until no further one
+    excludes it. Only moments are kept, so a generator of differences takes the memory of one.
     """
     tests = [(_moments(differences), alpha) for differences, alpha in family]
     estimates: dict[int, Estimate] = {}
@@ -131,5 +131,8 @@ def holm(family: Iterable[tuple[np.ndarray, float]]) -> list[Estimate]:
 
 
 def half_width(errors: ArrayLike, sizes: tuple[int, int], level: float) -> float:
-    """Find it from the two parts of the standard error, and the numbers of seeds and examples."""
+    """Compute half an interval's width from the standard errors over seeds and over examples.
+
+    `sizes` has the numbers of seeds and of examples.
+    """
     return float(np.hypot(*stdtrit(np.subtract(sizes, 1), (1 + level) / 2) * np.asarray(errors)))

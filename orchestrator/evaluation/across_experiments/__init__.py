@@ -1,0 +1,1 @@
+"""`bassline compare`: several experiments on one test set, judged as one."""

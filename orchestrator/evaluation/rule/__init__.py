@@ -1,0 +1,1 @@
+"""The rule: from intervals to each comparison's standing, and to the study's outcome."""

@@ -1,0 +1,1 @@
+"""The statistics: which systems are paired, and the intervals of their differences."""
