@@ -1,4 +1,4 @@
-"""`cache`."""
+"""`bassline cache`: list and prune a storage's cache."""
 
 import json
 from typing import Annotated
@@ -17,27 +17,31 @@ def cache(
     """List what the cache and history hold, and which experiments use it."""
     from orchestrator.cli.summaries import show_cache, show_history
     from orchestrator.store.cache_store import Store
-    from orchestrator.store.history import described, history_of
+    from orchestrator.store.history import history_of, history_summary
     from orchestrator.store.usage import cache_entries, experiments
 
     store = Store(storage)
-    found = cache_entries(store)
+    entries = cache_entries(store)
     history = [
-        described(store, folder)
+        history_summary(store, folder)
         for name in experiments(store)
         for folder in history_of(store, name)
     ]
-    if not found and not history and (store.files("cache") or not store.exists("cache")):
+    if not entries and not history and (store.files("cache") or not store.exists("cache")):
         raise InputError(
             f"{store.shown('')} has no cache of bassline's. Give the `storage` of an experiment."
         )
-    pruned = [cached for cached in found if prune and not cached.used_by]
-    kept = [cached for cached in found if cached.used_by or not prune]
-    for cached in pruned:
-        cached.delete(store)
+    pruned = [entry for entry in entries if prune and not entry.used_by]
+    kept = [entry for entry in entries if entry.used_by or not prune]
+    for entry in pruned:
+        entry.delete(store)
     if as_json:
-        entries = {"entries": [h.to_json() for h in kept], "pruned": [h.to_json() for h in pruned]}
-        print(json.dumps(entries | {"history": history}))
+        listing = {
+            "entries": [entry.to_json() for entry in kept],
+            "pruned": [entry.to_json() for entry in pruned],
+            "history": history,
+        }
+        print(json.dumps(listing))
         return
     show_cache(kept, pruned)
     if history:

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""`bassline doctor`: check that a machine or cluster can run an experiment."""
 
 import json
 import tempfile
@@ -24,23 +24,26 @@ def doctor(
     """Check that this machine or cluster can run an experiment. Trains and stores nothing."""
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.config.study import load_study
-    from orchestrator.ray.node_doctor import examine
+    from orchestrator.ray.node_doctor import run_checks
     from orchestrator.study.plan import make_plan
 
-    study = file and load_study(file, overrides or [])
-    plan = make_plan(study, download=True, trust_code=trust_code) if study else None
-    found, log = [], Path(tempfile.mkdtemp(prefix="bassline-doctor-"), "doctor.log")
+    plan = None
+    if file:
+        plan = make_plan(load_study(file, overrides or []), download=True, trust_code=trust_code)
+    log = Path(tempfile.mkdtemp(prefix="bassline-doctor-"), "doctor.log")
+    results = []
     with quiet_terminal(log) as bars:
-        for own in examine(plan):
-            found.append(own)
-            line = f"{'ok' if own.ok else 'FAILED':<6}  {own.check:<10}  {own.node}: {own.detail}"
-            bars.progress.console.print(line, style=None if own.ok else "red")
-    failed = [own for own in found if not own.ok]
+        for result in run_checks(plan):
+            results.append(result)
+            status, style = ("ok", None) if result.ok else ("FAILED", "red")
+            line = f"{status:<6}  {result.check:<10}  {result.node}: {result.detail}"
+            bars.progress.console.print(line, style=style)
+    failed = [result for result in results if not result.ok]
     if as_json:
-        print(json.dumps({"ok": not failed, "checks": list(map(asdict, found))}, indent=2))
+        print(json.dumps({"ok": not failed, "checks": list(map(asdict, results))}, indent=2))
     if failed:
-        raise StageError(f"{len(failed)} of {len(found)} checks failed. The log is {log}")
+        raise StageError(f"{len(failed)} of {len(results)} checks failed. The log is {log}")
     log.unlink()
     log.parent.rmdir()
     if not as_json:
-        print(f"All {len(found)} checks passed.")
+        print(f"All {len(results)} checks passed.")

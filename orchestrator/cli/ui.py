@@ -1,4 +1,4 @@
-"""`ui`."""
+"""`bassline ui`: serve a storage's MLflow dashboard on loopback."""
 
 import os
 import socket
@@ -26,17 +26,18 @@ def ui(
     """Serve the MLflow dashboard, to this machine only."""
     from orchestrator.store.cache_store import Store
     from orchestrator.tracking.mirror import catch_up
-    from orchestrator.tracking.mlflow_paths import ARTIFACTS, latest_experiment, rebase_artifacts
-    from orchestrator.tracking.runs import OFFLINE
+    from orchestrator.tracking.mlflow_paths import ARTIFACTS, rebase_artifacts
+    from orchestrator.tracking.runs import OFFLINE, latest_experiment
 
-    catch_up(store := Store(storage))
+    store = Store(storage)
+    catch_up(store)
     folder = store.local_folder
     if not (folder / "mlflow.db").exists():
         raise InputError(
             f"{folder} holds no mlflow.db. Give the `storage` of an experiment that has run."
         )
     rebase_artifacts(folder)
-    port = _free(port)
+    port = _free_port(port)
     # MLflow's front page is its view of language-model traces, which shows no runs.
     page = f"#/experiments/{latest_experiment(folder)}/runs?workflowType=machine_learning"
     print(f"MLflow is starting at http://127.0.0.1:{port}/{page}\nCtrl-C ends it.", flush=True)
@@ -55,7 +56,8 @@ def ui(
     os.execve(sys.executable, command, environment)
 
 
-def _free(asked: int | None) -> int:
+def _free_port(asked: int | None) -> int:
+    """Return the port that was asked for, or else the default one, or else any free one."""
     for port in [asked] if asked else [DEFAULT_PORT, 0]:
         with suppress(OSError), socket.create_server(("127.0.0.1", port)) as probe:
             return probe.getsockname()[1]

@@ -1,7 +1,10 @@
-"""Asking Ray's autoscaler how many more processes it can make room for.
+"""Ask Ray's autoscaler how many more processes it can make room for.
 
 Ray does not tell a job which node groups there are. So we place requests, and read which of them
 the autoscaler calls infeasible. It starts nodes for the others.
+
+No public API of Ray's gives that answer, or the autoscaler's version. The private ones that this
+module uses are checked in tests/orchestrator/ray/test_private_apis.py.
 """
 
 import json
@@ -16,12 +19,16 @@ from ray.autoscaler.v2.utils import is_autoscaler_v2, is_head_node
 from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply, NodeStatus
 from ray.experimental.internal_kv import internal_kv_get_gcs_client
 from ray.util import placement_group, placement_group_table, remove_placement_group
+from ray.util.placement_group import PlacementGroup
 
 from orchestrator.errors import StageError
 from orchestrator.ray.allocation import Allocation, Node, doubling_parts
 
-ANSWER_SECONDS, POLL_SECONDS = 300, 0.25
-FILL_ATTEMPTS, SETTLE_SECONDS, SETTLE_LIMIT_SECONDS = 3, 2, 10
+ANSWER_SECONDS = 300
+POLL_SECONDS = 0.25
+FILL_ATTEMPTS = 3
+# The nodes' reports count as settled once they stay the same for this long, or after the limit.
+SETTLE_SECONDS, SETTLE_LIMIT_SECONDS = 2, 10
 
 
 def version() -> Literal[1, 2] | None:
@@ -39,16 +46,16 @@ def version() -> Literal[1, 2] | None:
 
 @contextmanager
 def requested(allocation: Allocation, live_room: int) -> Iterator[int]:
-    """Ask for an allocation, of which the live nodes hold a part, and yield how many more fit.
+    """Request an allocation, and yield how many processes beyond `live_room` are granted.
 
     The request stands until the block ends. The autoscaler grants a placement group whole or not
     at all, and takes the largest first, so groups of doubling sizes find its limit in one round.
     """
-    with ExitStack() as held:
+    with ExitStack() as cleanup:
 
-        def request(count: int) -> Any:
+        def request(count: int) -> PlacementGroup:
             group = placement_group([allocation.resources] * count)
-            held.callback(remove_placement_group, group)
+            cleanup.callback(remove_placement_group, group)
             return group
 
         if live_room:
@@ -62,8 +69,8 @@ def requested(allocation: Allocation, live_room: int) -> Iterator[int]:
         yield sum(group.bundle_count for group in granted)
 
 
-def _fill_live_nodes(allocation: Allocation, request: Callable[[int], Any]) -> None:
-    """Take the room that is free, until the autoscaler sees none, or it would count twice."""
+def _fill_live_nodes(allocation: Allocation, request: Callable[[int], PlacementGroup]) -> None:
+    """Reserve the live nodes' free room, which would otherwise be counted again as granted."""
     for _ in range(FILL_ATTEMPTS):  # other work may end in the meantime
         if not (free := _settled_free_room(allocation)):
             return
@@ -71,7 +78,7 @@ def _fill_live_nodes(allocation: Allocation, request: Callable[[int], Any]) -> N
 
 
 def _settled_free_room(allocation: Allocation) -> int:
-    """Wait for the nodes' reports, which lag behind each group that is placed or removed."""
+    """Count free room once the nodes' reports, which lag behind placements, have settled."""
     free, began = _free_room(allocation), time.monotonic()
     changed = began
     while (now := time.monotonic()) < min(changed + SETTLE_SECONDS, began + SETTLE_LIMIT_SECONDS):
@@ -87,17 +94,17 @@ def _free_room(allocation: Allocation) -> int:
     return allocation.room_on([Node.of(node.available_resources) for node in live])
 
 
-def _infeasible(groups: list[Any], allocation: Allocation) -> list[Any]:
+def _infeasible(groups: list[PlacementGroup], allocation: Allocation) -> list[Any]:
     """Wait for a round of the autoscaler that has seen all the groups, and list what it refused."""
-    deadline, seen_from = time.monotonic() + ANSWER_SECONDS, None
+    deadline, first_version_with_groups = time.monotonic() + ANSWER_SECONDS, None
     while time.monotonic() < deadline:
         status = _status()
         cluster, answer = status.cluster_resource_state, status.autoscaling_state
-        if seen_from is None:
+        if first_version_with_groups is None:
             pending = " ".join(gang.details for gang in cluster.pending_gang_resource_requests)
             if all(group.id.hex() in pending or _is_placed(group) for group in groups):
-                seen_from = cluster.cluster_resource_state_version
-        elif answer.last_seen_cluster_resource_state_version >= seen_from:
+                first_version_with_groups = cluster.cluster_resource_state_version
+        elif answer.last_seen_cluster_resource_state_version >= first_version_with_groups:
             return list(answer.infeasible_gang_resource_requests)
         time.sleep(POLL_SECONDS)
     raise StageError(
@@ -106,11 +113,11 @@ def _infeasible(groups: list[Any], allocation: Allocation) -> list[Any]:
     )
 
 
-def _is_placed(group: Any) -> bool:
+def _is_placed(group: PlacementGroup) -> bool:
     return placement_group_table(group)["state"] == "CREATED"
 
 
-def _status() -> Any:
+def _status() -> GetClusterStatusReply:
     """Read the raw status, since Ray's parsed one leaves out what is infeasible."""
     reply = internal_kv_get_gcs_client().get_cluster_status(timeout_s=ANSWER_SECONDS)
     return GetClusterStatusReply.FromString(reply)

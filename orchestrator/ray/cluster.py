@@ -1,4 +1,4 @@
-"""Joining the cluster that RAY_ADDRESS names, or starting a private one on loopback."""
+"""Join the cluster that RAY_ADDRESS names, or start a private one on loopback."""
 
 import logging
 import os
@@ -18,7 +18,7 @@ from orchestrator.machine.processes import ALLOCATOR
 from orchestrator.ray.reaper import reaping
 
 START_ATTEMPTS = 3
-_ALWAYS = {
+_RAY_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "RAY_GRAFANA_HOST": "DISABLED",
@@ -32,14 +32,14 @@ _ALWAYS = {
     # Tune would swallow Ctrl-C and return as if the sweep had ended.
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
 }
-_LOOPBACK = {
+_LOOPBACK_SETTINGS = {
     # Without this Ray asks a public address for its own, and listens on the network.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "GLOO_SOCKET_IFNAME": "lo0" if os.uname().sysname == "Darwin" else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
     "RAY_AUTH_MODE": "token",
 }
-_WORKERS = {"worker_process_setup_hook": "orchestrator.machine.processes.reduce_gc"}
+_WORKER_HOOK = {"worker_process_setup_hook": "orchestrator.machine.processes.reduce_gc"}
 
 
 def is_local() -> bool:
@@ -47,25 +47,27 @@ def is_local() -> bool:
 
 
 def in_job() -> bool:
+    """Tell whether this process was started by `ray job submit`."""
     return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
 
 
 @contextmanager
 def connected() -> Iterator[None]:
-    os.environ.update(_ALWAYS)
+    """Connect to Ray for the duration of the block. A private cluster ends with it."""
+    os.environ.update(_RAY_SETTINGS)
     if is_local():
-        os.environ.update(_LOOPBACK)
+        os.environ.update(_LOOPBACK_SETTINGS)
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     import ray  # reads the settings above as it is imported
 
-    on_stop = signal.getsignal(signal.SIGTERM)
-    with ExitStack() as held:
+    sigterm_handler = signal.getsignal(signal.SIGTERM)
+    with ExitStack() as cleanup:
         if is_local():
-            held.enter_context(_private_cluster())
+            cleanup.enter_context(_private_cluster())
         else:
-            held.callback(ray.shutdown)
+            cleanup.callback(ray.shutdown)
             _join()
-        signal.signal(signal.SIGTERM, on_stop)  # Ray has put its own, which aborts
+        signal.signal(signal.SIGTERM, sigterm_handler)  # Ray has installed one that aborts
         yield
 
 
@@ -74,7 +76,7 @@ def _join() -> None:
 
     private = {PRIVATE_VARIABLES: os.environ.get(PRIVATE_VARIABLES, "")}
     try:
-        ray.init(runtime_env={"env_vars": _ALWAYS | ALLOCATOR | private, **_WORKERS})
+        ray.init(runtime_env={"env_vars": _RAY_SETTINGS | ALLOCATOR | private, **_WORKER_HOOK})
     except ConnectionError as error:
         problem = str(error).splitlines()[0]
         raise InputError(f"RAY_ADDRESS names a cluster that cannot be joined: {problem}") from None
@@ -82,6 +84,7 @@ def _join() -> None:
 
 @contextmanager
 def _private_cluster() -> Iterator[None]:
+    """Start Ray, with retries, and afterwards remove its processes and its session folder."""
     import ray
 
     for attempt in range(1, START_ATTEMPTS + 1):
@@ -89,11 +92,11 @@ def _private_cluster() -> Iterator[None]:
             ExitStack() as leftovers,
             tempfile.TemporaryDirectory() as home,
             reaping(),
-            ExitStack() as held,
+            ExitStack() as cleanup,
         ):
-            held.callback(ray.shutdown)
+            cleanup.callback(ray.shutdown)
             try:
-                # Ray keeps there all that its workers print, which run.log has without secrets.
+                # The session folder holds the workers' raw output. run.log has it without secrets.
                 leftovers.callback(shutil.rmtree, _start(Path(home)), ignore_errors=True)
             except Exception as error:  # noqa: BLE001  (its time-outs are of no narrower class)
                 problem = " ".join(str(error).split()).rstrip(".")[:300]
@@ -112,22 +115,22 @@ def _private_cluster() -> Iterator[None]:
 def _start(home: Path) -> str:
     """Start Ray, and return its session folder.
 
-    Its home must hold a cluster file, or it queries cloud metadata addresses.
+    Ray's daemons get a home that holds a cluster file, or they query cloud metadata addresses.
     """
     import ray
     from ray._private import parameter
 
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    real, params = str(Path.home()), parameter.RayParams
+    real_home, ray_params = str(Path.home()), parameter.RayParams
     os.environ["HOME"] = str(home)
-    # `ray.init` cannot be told this port, and two runs would ask for the same one.
-    parameter.RayParams = partial(params, dashboard_agent_listen_port=0)
+    # `ray.init` has no argument for the agent's port, so two runs would ask for the same one.
+    parameter.RayParams = partial(ray_params, dashboard_agent_listen_port=0)
     try:
         return ray.init(
             address="local",
             include_dashboard=False,
             object_store_memory=200 << 20,  # data goes through the store
-            runtime_env={"env_vars": {"HOME": real} | ALLOCATOR, **_WORKERS},
+            runtime_env={"env_vars": {"HOME": real_home} | ALLOCATOR, **_WORKER_HOOK},
         ).address_info["session_dir"]
     finally:
-        os.environ["HOME"], parameter.RayParams = real, params
+        os.environ["HOME"], parameter.RayParams = real_home, ray_params

@@ -1,4 +1,4 @@
-"""The checks of `bassline doctor`. Each returns what it found, or raises what is wrong."""
+"""The checks of `bassline doctor`. Each returns a line of detail, or raises."""
 
 import time
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from orchestrator.stages.train import Train
 if TYPE_CHECKING:
     from nets.models.seq2seq import Seq2Seq
 
-# For an error that is not bassline's own, and so names none.
+# Appended to errors from libraries. bassline's errors name their own remedies.
 REMEDIES = {
     "cluster": "Check RAY_ADDRESS, and that every node has this version of bassline.",
     "storage": "Check the path or bucket, and that this node has the right to write there.",
@@ -34,21 +34,24 @@ _SENTENCE = "The council sold the mill."
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
+    """One line of the doctor's output."""
+
     check: str
     node: str
     ok: bool
-    detail: str  # of a failure, with its remedy
+    detail: str  # for a failure, the error and its remedy
 
 
-def attempt(check: str, node: str, action: Callable[[], str]) -> Finding:
+def attempt(check: str, node: str, action: Callable[[], str]) -> CheckResult:
+    """Run a check, and turn any exception into a failed result."""
     try:
-        return Finding(check, node, True, redacted(action()))
+        return CheckResult(check, node, True, redacted(action()))
     except Exception as error:  # noqa: BLE001  (finding faults is the point)
-        said = " ".join(str(error).split())[:600]
+        message = " ".join(str(error).split())[:600]
         if not isinstance(error, InputError | StageError):
-            said = f"{type(error).__name__}: {said.rstrip('.')}. {REMEDIES[check]}"
-        return Finding(check, node, False, redacted(said))
+            message = f"{type(error).__name__}: {message.rstrip('.')}. {REMEDIES[check]}"
+        return CheckResult(check, node, False, redacted(message))
 
 
 def check_parser(parser: ParserSpec) -> str:
@@ -61,7 +64,7 @@ def check_parser(parser: ParserSpec) -> str:
 
 
 def check_step(stage: Train | None) -> str:
-    """Update a trial's model on its longest source, and decode. With no trial, a small BASS."""
+    """Take a training step on the longest source, and decode. With no stage, use a small BASS."""
     from nets.data.budget import TooLargeError
     from nets.devices import best_device, peak_bytes
     from nets.generation.search import generate
@@ -70,18 +73,20 @@ def check_step(stage: Train | None) -> str:
     model, device = _model_of(stage) if stage else _small_model(), best_device()
     settings = replace(stage.settings, steps=1, epochs=None) if stage else TrainSettings(1)
     settings = with_defaults(settings, model.architecture.encoder["model_type"], 1)
-    length, written = (stage.data.cut.length, stage.data.target_length) if stage else (64, 8)
-    examples = [_example(length, written, vocabulary=model.architecture.encoder["vocab_size"])]
+    length, target_length = (stage.data.cut.length, stage.data.target_length) if stage else (64, 8)
+    examples = [
+        _example(length, target_length, vocab_size=model.architecture.encoder["vocab_size"])
+    ]
     trainer = Trainer(model, set(), settings, device)
     started = time.monotonic()
     try:
         trainer.update(1, trainer.micro_batches(examples))
     except TooLargeError as error:
         raise StageError(str(error)) from None
-    took = time.monotonic() - started
+    seconds = time.monotonic() - started
     generate(model.eval(), examples, DecodeSettings(max_length=4), trainer.precision)
     return (
-        f"{length:,} tokens in {trainer.precision} on {device.type}: {took:.1f} s, "
+        f"{length:,} tokens in {trainer.precision} on {device.type}: {seconds:.1f} s, "
         f"{peak_bytes(device) / 1e9:.1f} GB"
     )
 
@@ -116,10 +121,10 @@ def _small_model() -> "Seq2Seq":
     return random_model(config, ModelSettings(feed_forward=128), Augmentation(), 64)
 
 
-def _example(length: int, written: int, vocabulary: int) -> Encoded:
+def _example(length: int, target_length: int, vocab_size: int) -> Encoded:
     """Make up a source whose graph is a chain, with a node on every fifth token."""
     nodes = np.arange(length // 5)
     edges, zeros = np.stack([nodes[:-1], nodes[1:]], axis=1), np.zeros_like(nodes)
     graph = Graph(len(nodes), nodes, 5 * nodes, zeros + 1.0, edges, zeros[1:], nodes // 4)
-    tokens = np.arange(vocabulary // 2, vocabulary)[:50]  # special tokens usually come first
-    return Encoded(np.resize(tokens, length), np.resize(tokens, written), graph)
+    tokens = np.arange(vocab_size // 2, vocab_size)[:50]  # special tokens usually come first
+    return Encoded(np.resize(tokens, length), np.resize(tokens, target_length), graph)

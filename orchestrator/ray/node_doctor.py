@@ -1,4 +1,4 @@
-"""Running checks on one node of each kind."""
+"""Run the checks of `node_checks` on the driver, and on one node of each kind."""
 
 import os
 import socket
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from importlib.util import find_spec
+from itertools import chain
 from typing import Any
 
 from nets.settings import TrainSettings
@@ -17,7 +18,7 @@ from orchestrator.ray import cluster
 from orchestrator.ray import shared_storage as sharing
 from orchestrator.ray.allocation import Allocation, Node
 from orchestrator.ray.node_checks import (
-    Finding,
+    CheckResult,
     attempt,
     check_all_reduce,
     check_parser,
@@ -28,21 +29,21 @@ from orchestrator.stages.stage import Stage
 from orchestrator.study.plan import Plan
 from orchestrator.tracking.runs import check_tracking
 
-WAIT_SECONDS, EXCHANGE_SECONDS = 900, 120
+WAIT_SECONDS, ALL_REDUCE_SECONDS = 900, 120
 Checks = list[tuple[str, Callable[[], str]]]
 
 
-def examine(plan: Plan | None) -> Iterator[Finding]:
+def run_checks(plan: Plan | None) -> Iterator[CheckResult]:
     """Check all that an experiment needs or, without one, what the defaults need."""
-    with ExitStack() as held:
-        shared: Checks = []
+    with ExitStack() as cleanup:
+        storage_checks: Checks = []
         if plan:
             store, experiment = plan.store, plan.experiment
 
             def open_storage() -> str:
                 sharing.check_persistent(store)
-                probe = held.enter_context(sharing.storage_probe(store))
-                shared.append(("storage", partial(_shares, probe)))
+                probe = cleanup.enter_context(sharing.storage_probe(store))
+                storage_checks.append(("storage", partial(_check_storage, probe)))
                 return f"{store.shown('')} can be written"
 
             yield attempt("storage", "driver", open_storage)
@@ -50,32 +51,36 @@ def examine(plan: Plan | None) -> Iterator[Finding]:
             yield attempt("tracking", "driver", tracking)
 
         def connect() -> str:
-            held.enter_context(cluster.connected())
+            cleanup.enter_context(cluster.connected())
             return "a Ray of its own started" if cluster.is_local() else "joined"
 
-        yield (joined := attempt("cluster", "driver", connect))
-        if joined.ok:
-            yield from _on_the_cluster(plan, shared)
+        connection = attempt("cluster", "driver", connect)
+        yield connection
+        if connection.ok:
+            yield from _check_cluster(plan, storage_checks)
 
 
 def check_quickly(stages: Sequence[Stage], resources: Resources, *, gpus: bool) -> None:
-    """Raise for what a live node lacks, as far as a few seconds can tell."""
+    """Raise if a live node lacks a parser's packages, a scatter backend or a usable GPU build."""
     import ray
 
-    from orchestrator.ray.capacity import live_kinds
+    from orchestrator.ray.capacity import one_node_of_each_kind
 
-    parsers = [own for own in _parsers(stages) if own.name != "spacy"]
-    asked = []
-    for node, place in live_kinds().items():
+    parsers = [parser for parser in _parsers(stages) if parser.name != "spacy"]
+    tasks = []
+    for node, selector in one_node_of_each_kind().items():
         has_gpu = gpus and node.gpus > 0
         if node.cpus and (parsers or has_gpu or resources.scatter != "torch"):
-            check = ray.remote(num_cpus=0, max_calls=1)(_lacks).options(label_selector=place)
-            asked.append(check.remote(parsers, resources.scatter, has_gpu))
-    for finding in (own for found in ray.get(asked) for own in found if not own.ok):
-        raise InputError(f"On {finding.node}: {finding.detail} `bassline doctor` checks more.")
+            check = ray.remote(num_cpus=0, max_calls=1)(_check_installation).options(
+                label_selector=selector
+            )
+            tasks.append(check.remote(parsers, resources.scatter, has_gpu))
+    for result in chain.from_iterable(ray.get(tasks)):
+        if not result.ok:
+            raise InputError(f"On {result.node}: {result.detail} `bassline doctor` checks more.")
 
 
-def _on_the_cluster(plan: Plan | None, shared: Checks) -> Iterator[Finding]:
+def _check_cluster(plan: Plan | None, storage_checks: Checks) -> Iterator[CheckResult]:
     import ray
 
     from orchestrator.ray import capacity
@@ -96,30 +101,32 @@ def _on_the_cluster(plan: Plan | None, shared: Checks) -> Iterator[Finding]:
             sizer.checked_need(stage)
         settings = [train.settings for train in trains] or [TrainSettings(workers=None)]
         allocations.extend(map(sizer.workers, settings))
-        return f"training takes {max(allocations, key=lambda own: own.count)}"
+        return f"training takes {max(allocations, key=lambda allocation: allocation.count)}"
 
     yield attempt("resources", "cluster", size_workers)
     on_gpus = any(allocation.gpus for allocation in allocations)
-    for kind, place in capacity.live_kinds().items():
-        checks = list(shared)
+    for kind, selector in capacity.one_node_of_each_kind().items():
+        checks = list(storage_checks)
         if kind.cpus:
-            checks += [("parser", partial(check_parser, own)) for own in parsers]
-            checks += [("gpu", check_gpus)] * bool(kind.gpus)
-            checks += [("step", partial(check_step, longest))] * (kind.gpus > 0 or not on_gpus)
-        work = ray.remote(max_calls=1, max_retries=0)(_run).options(
-            num_cpus=0, num_gpus=min(kind.gpus, 1), label_selector=place
+            checks += [("parser", partial(check_parser, parser)) for parser in parsers]
+            if kind.gpus:
+                checks.append(("gpu", check_gpus))
+            if kind.gpus or not on_gpus:
+                checks.append(("step", partial(check_step, longest)))
+        work = ray.remote(max_calls=1, max_retries=0)(_run_on_node).options(
+            num_cpus=0, num_gpus=min(kind.gpus, 1), label_selector=selector
         )
-        yield from _answers(work.remote(checks, max(int(kind.cpus), 1)), kind)
+        yield from _wait_for_results(work.remote(checks, max(int(kind.cpus), 1)), kind)
 
     if several := [allocation for allocation in allocations if allocation.count > 1]:
-        widest = max(several, key=lambda own: own.count)
-        yield attempt("all-reduce", "workers", partial(_exchange, widest))
+        widest = max(several, key=lambda allocation: allocation.count)
+        yield attempt("all-reduce", "workers", partial(_check_all_reduce, widest))
 
 
-def _answers(task: Any, kind: Node) -> list[Finding]:
+def _wait_for_results(task: Any, kind: Node) -> list[CheckResult]:
     import ray
 
-    found: list[Finding] = []
+    results: list[CheckResult] = []
 
     def wait() -> str:
         if not ray.wait([task], timeout=WAIT_SECONDS)[0]:
@@ -127,37 +134,42 @@ def _answers(task: Any, kind: Node) -> list[Finding]:
             raise InputError(
                 f"No such node answered in {WAIT_SECONDS} s. It may be busy or absent."
             )
-        found.extend(ray.get(task))
+        results.extend(ray.get(task))
         return ""
 
     waited = attempt("cluster", str(Allocation(1, kind.cpus, kind.gpus)), wait)
-    return found if waited.ok else [waited]
+    return results if waited.ok else [waited]
 
 
-def _exchange(allocation: Allocation) -> str:
+def _check_all_reduce(allocation: Allocation) -> str:
     from orchestrator.ray.train_workers import on_workers
 
-    on_workers(check_all_reduce, allocation, "doctor", retries=0, timeout=EXCHANGE_SECONDS)
+    on_workers(check_all_reduce, allocation, "doctor", retries=0, timeout=ALL_REDUCE_SECONDS)
     return f"{allocation} over {'NCCL' if allocation.gpus else 'Gloo'}"
 
 
-def _run(checks: Checks, threads: int = 1) -> list[Finding]:
+def _run_on_node(checks: Checks, threads: int = 1) -> list[CheckResult]:
     os.environ["OMP_NUM_THREADS"] = str(threads)
     return [attempt(check, socket.gethostname(), action) for check, action in checks]
 
 
-def _lacks(parsers: list[ParserSpec], scatter: str, has_gpu: bool) -> list[Finding]:
-    def needs() -> str:
+def _check_installation(
+    parsers: list[ParserSpec], scatter: str, has_gpu: bool
+) -> list[CheckResult]:
+    def check_packages() -> str:
         for parser in parsers:
             parser.check_needs()
         if not find_spec(scatter):
             raise InputError(f"resources.scatter is {scatter}, which is not installed.")
         return ""
 
-    return _run([("parser", needs), *[("gpu", check_build)] * has_gpu])
+    checks: Checks = [("parser", check_packages)]
+    if has_gpu:
+        checks.append(("gpu", check_build))
+    return _run_on_node(checks)
 
 
-def _shares(probe: sharing.SharedStorageProbe) -> str:
+def _check_storage(probe: sharing.SharedStorageProbe) -> str:
     probe.check()
     probe.store.check_writable()
     return "shared"

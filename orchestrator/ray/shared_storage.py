@@ -1,4 +1,4 @@
-"""Making sure that results go where every node can see them, and where they outlast a job."""
+"""Check that every node can see the storage, and that it outlasts a Ray job."""
 
 import socket
 import uuid
@@ -15,6 +15,7 @@ _REMEDY = "Set storage to a folder that all nodes share, or to a URI such as s3:
 
 
 def check_persistent(store: Store) -> None:
+    """Refuse a storage inside a job's temporary working directory."""
     folder = Path(store.path("")).resolve()
     if in_job() and store.is_local and "runtime_resources" in folder.parts:
         raise InputError(
@@ -31,8 +32,8 @@ class SharedStorageProbe:
 
     def check(self) -> None:
         if not self.store.exists(self.name):
-            place = f"{self.store.shown('')} is not shared with node {socket.gethostname()}"
-            raise InputError(f"storage: {place}. {_REMEDY}")
+            problem = f"{self.store.shown('')} is not shared with node {socket.gethostname()}"
+            raise InputError(f"storage: {problem}. {_REMEDY}")
 
 
 @contextmanager
@@ -46,18 +47,21 @@ def storage_probe(store: Store) -> Iterator[SharedStorageProbe]:
 
 
 def check_nodes(probe: SharedStorageProbe) -> None:
-    """Check that every live node can see the store. A later one checks when it is given work."""
+    """Check that every live node can see the store. Later nodes check when they get work."""
     import ray
 
-    check = ray.remote(num_cpus=0)(_fault)
-    places = [{"ray.io/node-id": node["NodeID"]} for node in ray.nodes() if node["Alive"]]
-    if len(places) > 1:
-        for fault in ray.get([check.options(label_selector=p).remote(probe) for p in places]):
-            if fault:
-                raise fault
+    check = ray.remote(num_cpus=0)(_probe_error)
+    selectors = [{"ray.io/node-id": node["NodeID"]} for node in ray.nodes() if node["Alive"]]
+    if len(selectors) > 1:
+        for error in ray.get(
+            [check.options(label_selector=selector).remote(probe) for selector in selectors]
+        ):
+            if error:
+                raise error
 
 
-def _fault(probe: SharedStorageProbe) -> InputError | None:
+def _probe_error(probe: SharedStorageProbe) -> InputError | None:
+    """Return the probe's error, since Ray would wrap one that is raised in its traceback."""
     try:
         probe.check()
     except InputError as error:

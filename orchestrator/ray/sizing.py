@@ -1,4 +1,4 @@
-"""Sizing pools and trainings to a cluster, which grows for them if it has an autoscaler."""
+"""Size pools and trainings to a cluster, which grows for them if it has an autoscaler."""
 
 import logging
 from collections.abc import Sequence
@@ -30,6 +30,8 @@ SMALLEST_CPU_SHARE = 0.01
 
 @dataclass
 class Sizer:
+    """Turns the experiment's `resources` into an `Allocation` for each stage."""
+
     capacity: Capacity
     resources: Resources
     stages: Sequence[Stage]
@@ -55,6 +57,7 @@ class Sizer:
         return need
 
     def pool(self, stage: PoolStage, jobs: int) -> Allocation:
+        """Size the actor pool that runs `jobs` jobs of a stage."""
         if stage.phase == "read":
             return READER
         request = self._with_gpus(stage_request(stage, self.resources, self.stages))
@@ -72,7 +75,7 @@ class Sizer:
         """Size one training's workers to the nodes that are up, once there are enough of them."""
         request, least = self._with_gpus(self.resources.train), self._least_workers(settings)
         if not (request.cpus or request.gpus):  # a core each, if the cluster can grow to that
-            self.capacity.nodes_for(cores := replace(least, cpus=1), wait_for=cores.count)
+            self.capacity.nodes_for(replace(least, cpus=1), wait_for=least.count)
         nodes = self.capacity.nodes_for(least, wait_for=least.count)
         count = worker_count(settings.workers, settings.batch_size, nodes)
         return worker_allocation(request, count, 1, nodes)
@@ -83,10 +86,10 @@ class Sizer:
         distinct = dict(zip(layouts, jobs, strict=True))
         alone = {layout: self.workers(job.stage.settings) for layout, job in distinct.items()}
         widest = max(alone.values(), key=lambda allocation: allocation.count)
-        most = min(self.resources.concurrent_trials or len(jobs), len(jobs))
-        nodes = self.capacity.nodes_for(replace(widest, count=widest.count * most))
+        max_concurrent = min(self.resources.concurrent_trials or len(jobs), len(jobs))
+        nodes = self.capacity.nodes_for(replace(widest, count=widest.count * max_concurrent))
         fitting = max(widest.room_on(nodes) // widest.count, 1)
-        concurrent = min(self.resources.concurrent_trials or fitting, most)
+        concurrent = min(self.resources.concurrent_trials or fitting, max_concurrent)
         memory = widest.memory or max(
             job.gpu_worker_memory if widest.gpus else job.cpu_worker_memory for job in jobs
         )
@@ -105,13 +108,13 @@ class Sizer:
         return [together[layout] for layout in layouts], concurrent, nodes
 
     def _least_workers(self, settings: TrainSettings) -> Allocation:
-        """Workers whose CPUs are left open may share cores."""
+        """Return the least that a training needs. Unless `cpus` is set, its workers share cores."""
         request = self._with_gpus(self.resources.train)
         least = least_allocation(request, settings.workers or 1)
         return replace(least, cpus=request.cpus or SMALLEST_CPU_SHARE)
 
     def _with_gpus(self, request: Request) -> Request:
-        """Give a request that leaves its GPUs open one, if the cluster has or can add any."""
+        """Default a request's `gpus` to 1 if the cluster has or can add any, and otherwise to 0."""
         if request.gpus is None:
             return replace(request, gpus=float(self.capacity.has_gpus))
         return request

@@ -1,4 +1,4 @@
-"""Open pyarrow's file systems, and even out the ways in which its GCS client differs."""
+"""Open pyarrow's file systems, and work round the quirks of its GCS client."""
 
 import os
 from collections.abc import Sequence
@@ -23,7 +23,8 @@ def file_system(location: str) -> tuple[fs.FileSystem, str]:
         return fs.LocalFileSystem(), Path(expanded).absolute().as_posix()
     uri = location
     if uri.partition("://")[0] in GCS_SCHEMES and "retry_limit_seconds=" not in uri:
-        uri += f"{'&' if '?' in uri else '?'}retry_limit_seconds={GCS_RETRY_SECONDS}"
+        separator = "&" if "?" in uri else "?"
+        uri += f"{separator}retry_limit_seconds={GCS_RETRY_SECONDS}"
     try:
         return retry_transient(fs.FileSystem.from_uri)(uri)
     except (ArrowException, OSError, ImportError) as error:
@@ -36,11 +37,12 @@ def is_gcs(system: fs.FileSystem) -> bool:
 
 @retry_transient
 def file_infos(system: fs.FileSystem, paths: Sequence[str]) -> list[fs.FileInfo]:
+    """Look up each path's type, size and modification time."""
     infos = system.get_file_info(list(paths))
     if not is_gcs(system):
         return infos
-    # A missing path passes for a folder if the request for what lies below it fails. The second
-    # time, a fault that lasts fails the request before that one, which raises.
+    # GCS reports a missing path as a folder if its request to list that path fails. So look up
+    # each folder again: if the fault lasts, the lookup's first request fails, and that one raises.
     folder = fs.FileType.Directory
     return [system.get_file_info(info.path) if info.type == folder else info for info in infos]
 
@@ -63,16 +65,16 @@ def list_folder(system: fs.FileSystem, path: str) -> list[fs.FileInfo]:
 @retry_transient
 def upload_file(file: Path, system: fs.FileSystem, path: str) -> None:
     """Copy a file to a bucket. pyarrow reports no error if the last request to GCS fails."""
-    earlier = system.get_file_info(path).mtime_ns if is_gcs(system) else None
+    previous_mtime = system.get_file_info(path).mtime_ns if is_gcs(system) else None
     fs.copy_files(str(file), path, destination_filesystem=system, chunk_size=BLOCK_BYTES)
-    if is_gcs(system) and system.get_file_info(path).mtime_ns in (None, earlier):
+    if is_gcs(system) and system.get_file_info(path).mtime_ns in (None, previous_mtime):
         raise TransientError(f"GCS did not store {path}")
 
 
 def open_seekable(system: fs.FileSystem, path: str) -> NativeFile:
     """Open a file for reads at any offset."""
     while (file := system.open_input_file(path)).closed:
-        # GCS calls it closed if its download fails to start. A stream raises the cause, unless
-        # that has passed, or was that the file had just been replaced.
+        # GCS returns a closed file if the download fails to start. Opening a stream raises the
+        # cause. If it does not, the fault has passed or the file was being replaced: try again.
         system.open_input_stream(path, compression=None).close()
     return file

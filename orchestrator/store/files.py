@@ -1,7 +1,10 @@
-"""Paths and URIs on any of pyarrow's file systems."""
+"""`Folder` and `File`: paths and URIs on any of pyarrow's file systems.
+
+Corpora are read through them directly. `FileStore` adds atomic writes to a `Folder`.
+"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,12 +24,12 @@ SETTLE_SECONDS = 2.0
 
 
 class TransferError(StageError):
-    """A request for a remote file has failed. It is no `OSError`, which readers take for damage."""
+    """A failed request for a remote file. Readers would take an `OSError` for a damaged file."""
 
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder on some file system."""
+    """A folder on a disk or in a bucket. Its methods take names that are relative to it."""
 
     system: fs.FileSystem = field(compare=False)
     path: str
@@ -34,6 +37,7 @@ class Folder:
 
     @classmethod
     def at(cls, location: str) -> "Folder":
+        """Open a path or a URI."""
         shown = without_credentials(location).partition("?")[0] if "://" in location else location
         return cls(*file_system(location), shown.rstrip("/"))
 
@@ -41,53 +45,59 @@ class Folder:
     def is_local(self) -> bool:
         return isinstance(self.system, fs.LocalFileSystem)
 
-    def info(self, name: str = "") -> fs.FileInfo:
-        with self._errors("opened"):
-            return file_infos(self.system, [self.inside(name)])[0]
-
     def inside(self, name: str) -> str:
+        """Return the path of `name` on the file system."""
         return f"{self.path.rstrip('/')}/{name}" if name else self.path
 
+    def infos(self, names: Sequence[str]) -> list[fs.FileInfo]:
+        """Look up the type, size and modification time of each name. Raises `OSError`."""
+        return file_infos(self.system, [self.inside(name) for name in names])
+
+    def info(self, name: str = "") -> fs.FileInfo:
+        with self._user_errors("opened"):
+            return self.infos([name])[0]
+
     def parent(self) -> "Folder":
-        above = self.path.rpartition("/")[0] or "/"
-        return Folder(self.system, above, self.location.rpartition("/")[0])
+        parent_path = self.path.rpartition("/")[0] or "/"
+        return Folder(self.system, parent_path, self.location.rpartition("/")[0])
 
     def file(self, name: str) -> "File":
         info = self.info(name)
         return File(self, name, info.size, info.mtime_ns)
 
     def files(self, name: str = "", depth: int = MAX_DEPTH) -> Iterator["File"]:
-        """Yield the files at most `depth` folders down, less hidden ones, in no fixed order."""
-        with self._errors("listed"):
+        """Yield the files at most `depth` folders down, in no fixed order, skipping hidden ones."""
+        with self._user_errors("listed"):
             listing = list_folder(self.system, self.inside(name))
-        if name and any(self._is_no_data(name, info.base_name) for info in listing):
+        if name and any(self._is_store_or_environment(name, info.base_name) for info in listing):
             return
         while listing:
             info = listing.pop()
             if info.base_name.startswith((".", "__MACOSX", "~$")):
                 continue
-            below = f"{name}/{info.base_name}" if name else info.base_name
+            child = f"{name}/{info.base_name}" if name else info.base_name
             if info.is_file:
-                yield File(self, below, info.size, info.mtime_ns)
+                yield File(self, child, info.size, info.mtime_ns)
             elif depth and info.type == fs.FileType.Directory:
-                yield from self.files(below, depth - 1)
+                yield from self.files(child, depth - 1)
 
     def open(self, name: str) -> BinaryIO:
         if self.is_local:
             return self.system.open_input_file(self.inside(name))
-        return open_remote(self.system, self.inside(name), partial(self._errors, "read", name))
+        return open_remote(self.system, self.inside(name), partial(self._user_errors, "read", name))
 
     @contextmanager
-    def _errors(self, verb: str, name: str = "") -> Iterator[None]:
+    def _user_errors(self, verb: str, name: str = "") -> Iterator[None]:
+        """Turn pyarrow's errors into ones for users, which show no credentials."""
         try:
             yield
         except (OSError, ArrowException) as error:
-            place = f"{self.location}/{name}" if name else self.location
+            location = f"{self.location}/{name}" if name else self.location
             is_wrong_path = self.is_local or isinstance(error, FileNotFoundError)
-            kind = InputError if is_wrong_path else TransferError
-            raise kind(redacted(f"{place} cannot be {verb}: {error}")) from None
+            error_type = InputError if is_wrong_path else TransferError
+            raise error_type(redacted(f"{location} cannot be {verb}: {error}")) from None
 
-    def _is_no_data(self, folder: str, child: str) -> bool:
+    def _is_store_or_environment(self, folder: str, child: str) -> bool:
         """Detect a store or a Python environment, which a user may keep in a corpus's folder."""
         if child == "cache":
             return self.info(f"{folder}/cache/examples").type == fs.FileType.Directory
@@ -96,6 +106,8 @@ class Folder:
 
 @dataclass(frozen=True, slots=True)
 class File:
+    """A file in a `Folder`, with the size and time that it had when it was listed."""
+
     folder: Folder
     name: str  # its path within the folder
     size: int | None = None  # these two are None where the file system cannot tell
@@ -109,7 +121,7 @@ class File:
         return self.folder.open(self.name)
 
     def stamp(self) -> str | None:
-        """Make a text that changes whenever the content does, or None if only the content tells.
+        """Return a string that changes with the content, or None if the content must be hashed.
 
         Tools such as `cp -p` restore a file's modification time, but none sets its change time.
         """

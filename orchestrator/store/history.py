@@ -1,4 +1,4 @@
-"""Moving a folder's results to `history/<n>/`, in steps that a bucket allows too.
+"""Move a folder's results to `history/<n>/`, by copies and removals, as a bucket has no rename.
 
 Everything is copied before anything is removed, and the folder's record says that a move is under
 way, so the next run can finish one that was cut off. `results.json` arrives last and leaves first:
@@ -12,7 +12,8 @@ from orchestrator.store.cache_store import Store
 from orchestrator.store.owned_folder import RECORD, OwnedFolder, Record
 
 HISTORY = "history"
-_SEALS = ("results.json", "model/manifest.json")  # of an experiment, and of a frame tagger
+# The file that marks results as complete: an experiment's, and a frame tagger's.
+_COMPLETION_MARKERS = ("results.json", "model/manifest.json")
 
 
 def history_of(store: Store, root: str) -> list[str]:
@@ -27,8 +28,8 @@ def last_number(store: Store, root: str) -> int:
     return (Record.read(store, root) or Record()).history
 
 
-def described(store: Store, folder: str) -> dict[str, object]:
-    """Say what a folder of history holds."""
+def history_summary(store: Store, folder: str) -> dict[str, object]:
+    """Summarise a folder of history, as `bassline cache --json` lists it."""
     files = store.files(folder)
     return {
         "path": folder,
@@ -49,29 +50,32 @@ def move_to_history(folder: OwnedFolder, inputs: Collection[str] = ()) -> None:
 
 
 def finish_move(folder: OwnedFolder) -> None:
+    """Carry out the move that the record announces. It is safe to repeat after a kill."""
     store, record = folder.store, folder.record
     target = f"{HISTORY}/{record.history}"
-    names = sorted(record.files, key=lambda name: name in _SEALS)
+    names = sorted(record.files, key=lambda name: name in _COMPLETION_MARKERS)
     if not store.exists(folder.path(f"{target}/{RECORD}")):
         # The user's own files in an input may be part of its fingerprint.
         inputs = [path for path, new in record.inputs.items() if new == f"{target}/{path}"]
-        within = [name for path in inputs for name in store.files(folder.path(path))]
-        others = {name.removeprefix(f"{folder.root}/") for name in within} - record.files.keys()
-        folder.remove_parts(f"{target}/{name}" for name in [*others, *names, RECORD])
-        for name in [*others, *names]:
+        input_files = [name for path in inputs for name in store.files(folder.path(path))]
+        users_files = {
+            name.removeprefix(f"{folder.root}/") for name in input_files
+        } - record.files.keys()
+        folder.remove_parts(f"{target}/{name}" for name in [*users_files, *names, RECORD])
+        for name in [*users_files, *names]:
             # Earlier versions linked weights to the cache, with which history must share none.
-            moves = name not in others and not store.is_linked(folder.path(name))
+            moves = name not in users_files and not store.is_linked(folder.path(name))
             store.copy(folder.path(name), folder.path(f"{target}/{name}"), link=moves)
         Record(record.files).write(store, folder.path(target))
     store.remove_files([folder.path(name) for name in reversed(names)], folder.root)
     record.files, record.moving = {}, False
     folder.save()
-    place = store.shown(folder.path(target))
-    logging.getLogger("bassline").info(f"The earlier results have moved to {place}")
+    location = store.shown(folder.path(target))
+    logging.getLogger("bassline").info(f"The earlier results have moved to {location}")
 
 
 def moved_inputs(store: Store, root: str) -> dict[str, str]:
-    """Find where each input that an experiment took from its own folder is now, below `root`."""
+    """Map each input that has moved to history to its new path, both relative to `root`."""
     record = Record.read(store, root) or Record()
     return {
         path: new

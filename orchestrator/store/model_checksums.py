@@ -1,4 +1,4 @@
-"""Checking a model's folder against the checksums that were published with it."""
+"""Check a model's folder against the checksums that were published with it."""
 
 import json
 from collections.abc import Mapping
@@ -24,11 +24,12 @@ def check_manifest(folder: Path) -> None:
     check_files(folder, checksums, f"If you changed it on purpose, delete {MANIFEST_FILE}.")
 
 
-def check_files(folder: Path, checksums: Mapping[str, str], way_out: str) -> None:
+def check_files(folder: Path, checksums: Mapping[str, str], remedy: str) -> None:
+    """Raise if a file is missing or has another checksum. `remedy` ends the latter message."""
     for name, checksum in checksums.items():
         file = folder / name
         is_inside = not Path(name).is_absolute() and ".." not in Path(name).parts
         if not (is_inside and file.is_file()):
             raise InputError(f"{folder} is not a whole model folder: it lacks {name}. {RESTORE}")
         if sha256_of(file) != checksum:
-            raise InputError(f"{file} is damaged: its checksum has changed. {RESTORE} {way_out}")
+            raise InputError(f"{file} is damaged: its checksum has changed. {RESTORE} {remedy}")

@@ -2,7 +2,7 @@
 
 A file is bassline's if the record names it and it still has the recorded checksum. No other file
 is ever overwritten or removed. The record names a file before it is written, so a kill at any
-moment leaves none in doubt.
+moment leaves no file whose owner is unknown.
 """
 
 import hashlib
@@ -24,7 +24,7 @@ RECORD = "written.json"
 
 @dataclass(frozen=True)
 class Content:
-    """What a file is to hold."""
+    """The content of a file to publish: its checksum, and a function that writes it."""
 
     checksum: str
     write: Callable[[Store, str], None]
@@ -45,7 +45,7 @@ class Content:
 
     @classmethod
     def cached(cls, entry: Entry, file: str) -> Self:
-        """Copy a file of the cache. With a link, damage to either would leave none to restore."""
+        """Copy a file of the cache. With a hard link, damage to one would destroy both."""
 
         def write(store: Store, name: str) -> None:
             if store.is_local:
@@ -61,10 +61,10 @@ class Record:
 
     files: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each, as written
     pending: dict[str, str] = field(default_factory=dict)  # those being written, in order
-    history: int = 0  # the last number given out
+    history: int = 0  # the number of the newest folder that history has had
     moving: bool = False  # whether `files` are on their way to that folder of history
     inputs: dict[str, str] = field(default_factory=dict)  # where the experiment's own inputs went
-    stamps: dict[str, str] = field(default_factory=dict)  # of files that were last seen as written
+    stamps: dict[str, str] = field(default_factory=dict)  # from when each checksum last matched
 
     @classmethod
     def read(cls, store: Store, root: str) -> Self | None:
@@ -85,6 +85,8 @@ class Record:
 
 
 class OwnedFolder:
+    """Updates the files below `root` in a store, and keeps their `Record` in step."""
+
     def __init__(self, store: Store, root: str, record: Record) -> None:
         self.store, self.root, self.record = store, root, record
 
@@ -103,7 +105,7 @@ class OwnedFolder:
         return {paths[path]: stamp for path, stamp in self.store.stamps(list(paths)).items()}
 
     def is_as_written(self, name: str, stamp: str | None = None) -> bool:
-        """Compare a file with the record. It is read only if its stamp has moved."""
+        """Compare a file's checksum with the record. It is read only if its stamp has changed."""
         record, stamp = self.record, stamp or self.stamps([name]).get(name)
         if not (stamp and name in record.files):
             return False
@@ -129,24 +131,26 @@ class OwnedFolder:
         A file that has changed is restored, unless it `is_editable` and still up to date.
         The update counts once its last file is written. `recover` undoes one that got less far.
         """
-        record, there = self.record, self.stamps(wanted)
-        stamps = dict(record.stamps)
-        record.pending = {
-            name: content.checksum
-            for name, content in wanted.items()
-            if name not in there
-            or record.files.get(name) != content.checksum
-            or not (is_editable(name) or self.is_as_written(name, there[name]))
-        }
+        record, on_storage = self.record, self.stamps(wanted)
+        recorded_stamps = dict(record.stamps)
+
+        def is_up_to_date(name: str) -> bool:
+            return (
+                name in on_storage
+                and record.files.get(name) == wanted[name].checksum
+                and (is_editable(name) or self.is_as_written(name, on_storage[name]))
+            )
+
+        record.pending = {name: wanted[name].checksum for name in wanted if not is_up_to_date(name)}
         obsolete = [name for name in record.files if scope(name) and name not in wanted]
-        if not record.pending and not obsolete and stamps == record.stamps:
+        if not record.pending and not obsolete and recorded_stamps == record.stamps:
             return
         self.save()
         for name, checksum in record.pending.items():
-            found = self.store.checksum(self.path(name)) if name in there else None
-            if found not in (None, checksum, record.files.get(name)):
+            actual = self.store.checksum(self.path(name)) if name in on_storage else None
+            if actual not in (None, checksum, record.files.get(name)):
                 self._set_aside(name)
-            if found != checksum:
+            if actual != checksum:
                 wanted[name].write(self.store, self.path(name))
         unedited = [self.path(name) for name in obsolete if self.is_as_written(name)]
         self.store.remove_files(unedited, self.root)
@@ -157,13 +161,19 @@ class OwnedFolder:
         self.save()
 
     def recover(self) -> None:
-        """Settle an update that was cut off, and forget the files that the user has deleted."""
+        """Finish or undo an interrupted update, and forget files that the user has deleted."""
         record, store = self.record, self.store
-        if pending := record.pending:
-            landed = {n: own for n, own in pending.items() if store.checksum(self.path(n)) == own}
-            undone = landed.keys() - record.files.keys() if [*pending][-1] not in landed else set()
+        pending = list(record.pending)
+        if pending:
+            written = {
+                name: checksum
+                for name, checksum in record.pending.items()
+                if store.checksum(self.path(name)) == checksum
+            }
+            is_complete = pending[-1] in written
+            undone = set() if is_complete else written.keys() - record.files.keys()
             store.remove_files([self.path(name) for name in undone], self.root)
-            record.files |= {name: own for name, own in landed.items() if name not in undone}
+            record.files |= {name: written[name] for name in written if name not in undone}
             record.pending = {}
             self.save()
         self.remove_parts([*pending, RECORD])
@@ -175,16 +185,19 @@ class OwnedFolder:
             return
         paths = {self.path(name) for name in names}
         folders = {path.rpartition("/")[0] for path in paths}
-        near = [f"{folder}/{child}" for folder in folders for child in self.store.children(folder)]
-        parts = [path for path in near if path not in paths and PART.sub("", path) in paths]
+        siblings = [
+            f"{folder}/{child}" for folder in folders for child in self.store.children(folder)
+        ]
+        parts = [path for path in siblings if path not in paths and PART.sub("", path) in paths]
         self.store.remove_files(parts, self.root)
 
     def _set_aside(self, name: str) -> None:
-        place = PurePosixPath(self.path(name))
-        spare = (str(place.with_stem(f"{place.stem}.yours-{number}")) for number in count(1))
-        target = next(path for path in spare if not self.store.exists(path))
-        self.store.copy(str(place), target, link=True)
+        """Keep a copy of a user's file that is about to be replaced, under a free name."""
+        file = PurePosixPath(self.path(name))
+        candidates = (str(file.with_stem(f"{file.stem}.yours-{number}")) for number in count(1))
+        target = next(path for path in candidates if not self.store.exists(path))
+        self.store.copy(str(file), target, link=True)
         logging.getLogger("bassline").warning(
-            f"{self.store.shown(str(place))} is not as bassline wrote it, and has to be replaced. "
+            f"{self.store.shown(str(file))} is not as bassline wrote it, and has to be replaced. "
             f"Your version is now {PurePosixPath(target).name}."
         )

@@ -17,17 +17,19 @@ Guard = Callable[[], AbstractContextManager[None]]
 
 
 def open_remote(system: fs.FileSystem, path: str, guard: Guard = nullcontext) -> BinaryIO:
-    """Open a file without a request. Each later one runs in `guard`, which may change its error."""
+    """Open a file lazily. Each request runs inside `guard`, which may translate its errors."""
     return io.BufferedReader(_BlockReader(system, path, guard))
 
 
 class _BlockReader(io.RawIOBase):
+    """A seekable file over an LRU cache of blocks, which holds one until the reader seeks."""
+
     def __init__(self, system: fs.FileSystem, path: str, guard: Guard) -> None:
         self._system, self._path, self._guard = system, path, guard
         self._position, self._has_jumped = 0, False
-        self._blocks: dict[int, bytes] = {}  # by their offsets, the last used last
+        self._blocks: dict[int, bytes] = {}  # by offset, least recently used first
         self._stream: NativeFile | None = None
-        self._reached = 0  # by the stream
+        self._stream_position = 0
 
     def readable(self) -> bool:
         return True
@@ -36,8 +38,10 @@ class _BlockReader(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if whence != io.SEEK_SET:
-            offset += self._position if whence == io.SEEK_CUR else self._size
+        if whence == io.SEEK_CUR:
+            offset += self._position
+        elif whence == io.SEEK_END:
+            offset += self._size
         self._has_jumped |= offset != self._position
         self._position = offset
         return offset
@@ -75,16 +79,16 @@ class _BlockReader(io.RawIOBase):
 
     @retry_transient
     def _fetch(self, start: int, size: int) -> bytes:
-        """Read a block. GCS serves one after another from one request, until that fails."""
+        """Read a block. The stream is kept, since GCS serves consecutive blocks in one request."""
         stream, self._stream = self._stream, None
         if stream is None and start == 0:
             stream = self._system.open_input_stream(self._path, compression=None)
-        elif stream is None or start != self._reached:
+        elif stream is None or start != self._stream_position:
             if stream is None or not stream.seekable():
                 stream = open_seekable(self._system, self._path)
             if start >= stream.size():
                 return b""
             stream.seek(start)
         block = stream.read(size)
-        self._stream, self._reached = stream, start + size
+        self._stream, self._stream_position = stream, start + size
         return block

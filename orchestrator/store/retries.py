@@ -1,4 +1,9 @@
-"""Retry transient errors of S3 and GCS, with backoff."""
+"""Retry transient errors of S3 and GCS, with backoff.
+
+pyarrow's own retries cannot do this. They treat a mistyped address like a busy service, so a limit
+that outlasts an outage also makes a typo hang for minutes. Its errors are plain `OSError`s with no
+status field, which leaves their text as the only way to tell the two apart.
+"""
 
 import random
 import re
@@ -9,28 +14,32 @@ from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-RETRY_SECONDS, LONGEST_PAUSE = 300.0, 8.0
-# pyarrow's errors have no field for the status, and its clients' own retries cannot tell a busy
-# service from a mistyped address or from missing credentials, which should fail at once.
-_TRANSIENT = re.compile(
-    r"AWS Error (SLOW_DOWN|SERVICE_UNAVAILABLE|INTERNAL_FAILURE|THROTTLING|REQUEST_TIMEOUT"
-    r"|\w+ \(HTTP status (408|429|5\d\d)\))|curlCode: (18|52|55|56)\b|Operation too slow"
-    r"|google::cloud::Status\((UNAVAILABLE|DEADLINE_EXCEEDED|INTERNAL|RESOURCE_EXHAUSTED)"
-    r"(?!.*CURL error \[(?!18|52|55|56))",
-    re.DOTALL,
+RETRY_SECONDS = 300.0
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 8.0
+# libcurl's codes for a partial file, an empty reply, a failed send and a failed receive.
+_DROPPED = "(18|52|55|56)"
+_TRANSIENT_MESSAGES = (
+    r"AWS Error (SLOW_DOWN|SERVICE_UNAVAILABLE|INTERNAL_FAILURE|THROTTLING|REQUEST_TIMEOUT)",
+    r"AWS Error \w+ \(HTTP status (408|429|5\d\d)\)",
+    rf"curlCode: {_DROPPED}\b",
+    r"Operation too slow",
+    # GCS also calls an unreachable address UNAVAILABLE, so exclude libcurl's other errors.
+    r"google::cloud::Status\((UNAVAILABLE|DEADLINE_EXCEEDED|INTERNAL|RESOURCE_EXHAUSTED)"
+    rf"(?!.*CURL error \[(?!{_DROPPED}))",
 )
+_TRANSIENT = re.compile("|".join(_TRANSIENT_MESSAGES), re.DOTALL)
 
 
 class TransientError(OSError):
-    """A request has had no effect, though pyarrow reported none of its faults."""
+    """A request had no effect, although pyarrow raised no error."""
 
 
 def retry_transient(request: Callable[P, T]) -> Callable[P, T]:
-    """Repeat a request that a bucket is too busy for, or whose connection is dropped."""
+    """Wrap a request so that it is retried while the bucket is busy or drops the connection."""
 
     @wraps(request)
-    def repeated(*arguments: P.args, **keywords: P.kwargs) -> T:
-        deadline, pause = time.monotonic() + RETRY_SECONDS, 0.5
+    def with_retries(*arguments: P.args, **keywords: P.kwargs) -> T:
+        deadline, pause = time.monotonic() + RETRY_SECONDS, FIRST_PAUSE
         while True:
             try:
                 return request(*arguments, **keywords)
@@ -38,7 +47,8 @@ def retry_transient(request: Callable[P, T]) -> Callable[P, T]:
                 is_transient = isinstance(error, TransientError) or _TRANSIENT.search(str(error))
                 if not is_transient or time.monotonic() > deadline:
                     raise
-            time.sleep(pause * (0.5 + random.SystemRandom().random() / 2))
+            # The jitter leaves the global generator alone, and differs among seeded workers.
+            time.sleep(random.SystemRandom().uniform(pause / 2, pause))
             pause = min(2 * pause, LONGEST_PAUSE)
 
-    return repeated
+    return with_retries

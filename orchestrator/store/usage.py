@@ -1,4 +1,4 @@
-"""What the cache holds, which experiments use it, and what can go.
+"""List the cache's entries and the experiments that use them, so that the rest can be pruned.
 
 A storage may be a folder with files of the user's, even under `cache/`. So a file counts as
 bassline's only if a manifest names it, or if it lies where only a stage writes.
@@ -9,20 +9,24 @@ import re
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from threading import Lock
+from typing import Literal
+
+from pyarrow import fs
 
 from orchestrator.errors import InputError
 from orchestrator.store.cache_store import UNIQUE, Store
+from orchestrator.store.entries import Entry
 from orchestrator.store.file_store import PART
 from orchestrator.store.fingerprints import fingerprint
 from orchestrator.store.formats import CLAIM
 from orchestrator.store.history import HISTORY, history_of
 
-_CLAIM = "uses.json"
+_CLAIM_FILE = "uses.json"
 # Files that no manifest names may be a running job's, until they are this old.
 SCRAP_SECONDS = 24 * 3600
 PRODUCTS = (
@@ -31,13 +35,15 @@ PRODUCTS = (
 )  # fmt: skip
 _KEY = "[0-9a-f]{24}"
 _STAGE = re.compile(rf"cache/(?:{'|'.join(PRODUCTS)})/{_KEY}(?=/)")
-_NOTE = re.compile(rf"cache/(training|status)/{_KEY}/(progress\.json|stop-{_KEY})")
+_PROGRESS_FILE = re.compile(rf"cache/(training|status)/{_KEY}/(progress\.json|stop-{_KEY})")
 _LEASE = re.compile(rf"cache/status/{_KEY}/lease-{_KEY}")
 LEASE_SECONDS = 3600  # without being renewed, after which its run counts as dead
 
 
 @dataclass(frozen=True)
 class CacheEntry:
+    """A stage's folder in the cache, or one file of scrap."""
+
     path: str
     product: str  # "scrap" for what a write that was cut off left behind
     used_by: list[str]
@@ -48,7 +54,12 @@ class CacheEntry:
         return sum(self.files.values())
 
     def to_json(self) -> dict[str, object]:
-        return {key: getattr(self, key) for key in ("path", "product", "bytes", "used_by")}
+        return {
+            "path": self.path,
+            "product": self.product,
+            "bytes": self.bytes,
+            "used_by": self.used_by,
+        }
 
     def delete(self, store: Store) -> None:
         manifests_first = sorted(self.files, key=lambda name: not name.endswith("/manifest.json"))
@@ -56,18 +67,21 @@ class CacheEntry:
 
 
 def claim(store: Store, experiment: str, folders: Iterable[str], *, only: bool = False) -> None:
-    """Add to what an experiment uses, for as long as its own folder is there.
+    """Protect cache folders from pruning, for as long as the experiment's folder exists.
 
-    With `only`, it gives up all else. That is for a run whose results have been published.
+    With `only`, release its earlier claims. That is for a run whose results have been published.
     """
     earlier = set() if only else _claimed(store, experiment)
-    if (now := earlier.union(folders)) != earlier:
-        document = CLAIM.stamped({"folders": sorted(now)})
-        store.write(f"{experiment}/{_CLAIM}", json.dumps(document, indent=2).encode())
+    if (claimed := earlier.union(folders)) != earlier:
+        document = CLAIM.stamped({"folders": sorted(claimed)})
+        store.write(f"{experiment}/{_CLAIM_FILE}", json.dumps(document, indent=2).encode())
 
 
 class Lease:
-    """What a live run uses. The experiment's own claim may be replaced by another run meanwhile."""
+    """Protects the folders that a live run uses, until it ends or stops renewing the lease.
+
+    A claim is not enough: another run of the same experiment may replace that meanwhile.
+    """
 
     def __init__(self, store: Store, experiment: str) -> None:
         self.store, self.experiment, self.folders = store, experiment, frozenset[str]()
@@ -75,13 +89,13 @@ class Lease:
         self._writing = Lock()  # a thread renews it
 
     def add(self, folders: Iterable[str]) -> None:
-        if (more := self.folders.union(folders)) != self.folders:
-            self.folders = more
+        if added := frozenset(folders) - self.folders:
+            self.folders |= added
             self.renew()
-            claim(self.store, self.experiment, more)
+            claim(self.store, self.experiment, self.folders)
 
     def keep_only(self, folders: Iterable[str]) -> None:
-        """Give up all else that the experiment uses, now that its results are published."""
+        """Release the experiment's other claims, now that its results are published."""
         self.folders = frozenset(folders)
         claim(self.store, self.experiment, self.folders, only=True)
 
@@ -92,7 +106,7 @@ class Lease:
             self.store.write(self._name, json.dumps(document).encode())
 
     def close(self) -> None:
-        with suppress(OSError, InputError):  # it runs out by itself
+        with suppress(OSError, InputError):  # the lease expires by itself
             claim(self.store, self.experiment, self.folders)
             self.store.remove(self._name)
 
@@ -102,70 +116,82 @@ def status_folder(experiment: str) -> str:
 
 
 def experiments(store: Store) -> list[str]:
-    marks = [f"{name}/{mark}" for name in store.children("") for mark in (_CLAIM, HISTORY)]
-    return list(dict.fromkeys(mark.partition("/")[0] for mark in store.existing(marks)))
+    """List the folders of the storage that have a claim or a history."""
+    markers = [f"{name}/{file}" for name in store.children("") for file in (_CLAIM_FILE, HISTORY)]
+    return list(dict.fromkeys(marker.partition("/")[0] for marker in store.existing(markers)))
 
 
 def cache_entries(store: Store) -> list[CacheEntry]:
-    stages, scraps = defaultdict[str, dict[str, int]](dict), []
-    for stage, name, size, is_scrap in _own_files(store):
-        if is_scrap:
-            scraps.append(CacheEntry(name, "scrap", [], {name: size}))
-        else:
-            stages[stage][name] = size
-    users = _users(store)  # last, so that a run that began meanwhile counts
-    kept = [CacheEntry(path, path.split("/")[1], users[path], own) for path, own in stages.items()]
-    return sorted(kept + scraps, key=lambda cached: cached.path)
-
-
-def _own_files(store: Store) -> Iterator[tuple[str, str, int, bool]]:
-    """Yield the stage's folder, the name and the size of each, and whether it is scrap."""
-    manifest = cache(store.manifest)
+    """List all that bassline has written to the cache, sorted by path."""
+    sizes_by_stage = defaultdict[str, dict[str, int]](dict)
+    entries = []
+    read_manifest = cache(store.manifest)
     for name, info in store.files("cache").items():
         if not (stage := _STAGE.match(name)):
             continue
-        above, folder, file = name.rsplit("/", 2)
-        if UNIQUE.fullmatch(folder):
-            entry = manifest(above)
-            current = bool(entry and entry.folder == f"{above}/{folder}")
-            ours = not (entry and current) or file in entry.files
-        elif PART.search(file) or _LEASE.fullmatch(name):
-            ours, current = True, False
-        else:
-            is_manifest = file == "manifest.json" and manifest(f"{above}/{folder}")
-            ours = current = bool(is_manifest or _NOTE.fullmatch(name))
-        if ours:
-            old = time.time() - info.mtime.timestamp() > SCRAP_SECONDS
-            yield stage[0], name, info.size, old and not current
+        state = _file_state(name, read_manifest)
+        if state == "stale" and _age_seconds(info) > SCRAP_SECONDS:
+            entries.append(CacheEntry(name, "scrap", [], {name: info.size}))
+        elif state != "foreign":
+            sizes_by_stage[stage[0]][name] = info.size
+    users = _users(store)  # last, so that a run that began meanwhile counts
+    for path, sizes in sizes_by_stage.items():
+        entries.append(CacheEntry(path, path.split("/")[1], users[path], sizes))
+    return sorted(entries, key=lambda entry: entry.path)
+
+
+def _file_state(
+    name: str, read_manifest: Callable[[str], Entry | None]
+) -> Literal["current", "stale", "foreign"]:
+    """Classify a file in a stage's folder. A stale file is bassline's, but part of no result."""
+    grandparent, folder, file = name.rsplit("/", 2)
+    parent = f"{grandparent}/{folder}"
+    if UNIQUE.fullmatch(folder):
+        entry = read_manifest(grandparent)
+        if not entry or entry.folder != parent:  # the commit was cut off, or has been replaced
+            return "stale"
+        return "current" if file in entry.files else "foreign"
+    if PART.search(file) or _LEASE.fullmatch(name):
+        return "stale"
+    if _PROGRESS_FILE.fullmatch(name) or (file == "manifest.json" and read_manifest(parent)):
+        return "current"
+    return "foreign"
+
+
+def _age_seconds(info: fs.FileInfo) -> float:
+    return time.time() - info.mtime.timestamp()
 
 
 def _users(store: Store) -> dict[str, list[str]]:
+    """Map each cache folder to the experiments, and folders of history, that use it."""
     users = defaultdict[str, list[str]](list)
-    live = list(_live_runs(store))  # first, for a run that ends claims before it lets go
+    # Leases are read first, because a run that ends writes its claim before it removes its lease.
+    leases = list(_live_leases(store))
     for experiment in experiments(store):
-        for folder in (
-            {status_folder(experiment)} | _claimed(store, experiment) | _test_set(store, experiment)
-        ):
+        claimed = _claimed(store, experiment) | _test_set(store, experiment)
+        for folder in {status_folder(experiment), *claimed}:
             users[folder].append(experiment)
         for earlier in history_of(store, experiment):
             for folder in _test_set(store, earlier):
                 users[folder].append(earlier)
-    for experiment, folders in live:
+    for experiment, folders in leases:
         for folder in folders:
-            users[folder] += [experiment] * (experiment not in users[folder])
+            if experiment not in users[folder]:
+                users[folder].append(experiment)
     return users
 
 
-def _live_runs(store: Store) -> Iterator[tuple[str, list[str]]]:
+def _live_leases(store: Store) -> Iterator[tuple[str, list[str]]]:
+    """Yield the experiment and the folders of each lease that has not expired."""
     for name, info in store.files("cache/status").items():
-        is_live = _LEASE.fullmatch(name) and time.time() - info.mtime.timestamp() < LEASE_SECONDS
+        is_live = _LEASE.fullmatch(name) and _age_seconds(info) < LEASE_SECONDS
         if is_live and (content := store.read(name)):
             lease = CLAIM.upgraded(json.loads(content), store.shown(name))
             yield lease["experiment"], lease["folders"]
 
 
 def _claimed(store: Store, experiment: str) -> set[str]:
-    name = f"{experiment}/{_CLAIM}"
+    name = f"{experiment}/{_CLAIM_FILE}"
     if not store.exists(name):
         return set()
     try:

@@ -1,4 +1,4 @@
-"""Keeping a storage's own MLflow database pointed at that storage."""
+"""Keep the artifact locations in a storage's MLflow database pointed at that storage."""
 
 import sqlite3
 from contextlib import closing
@@ -10,33 +10,23 @@ ARTIFACTS = "mlflow-artifacts"
 def rebase_artifacts(folder: Path) -> None:
     """Point each experiment and run at `folder`, where the storage is now.
 
-    MLflow stores absolute locations and has no call to change them, so in a copy it would write
-    into the original, and after a move find nothing.
+    MLflow stores absolute locations, so in a copy it would write into the original, and after a
+    move find nothing. It has no API to change them, hence the SQL.
     """
     with closing(sqlite3.connect(folder / "mlflow.db", timeout=60)) as database, database:
         experiments = "SELECT experiment_id, name, artifact_location FROM experiments"
-        for number, name, old in database.execute(experiments).fetchall():
+        for experiment_id, name, old in database.execute(experiments).fetchall():
             new = (folder / ARTIFACTS / name).as_uri()
             # An experiment that the user has made may keep its artifacts anywhere.
             is_ours = old.split("/")[-2:] == new.split("/")[-2:] and old.startswith("file:")
             if is_ours and old != new:
-                place = {"number": number, "old": old, "new": new}
+                parameters = {"id": experiment_id, "old": old, "new": new}
                 database.execute(
                     "UPDATE runs SET artifact_uri = :new || substr(artifact_uri, length(:old) + 1) "
-                    "WHERE experiment_id = :number AND instr(artifact_uri, :old) = 1",
-                    place,
+                    "WHERE experiment_id = :id AND instr(artifact_uri, :old) = 1",
+                    parameters,
                 )
                 database.execute(
-                    "UPDATE experiments SET artifact_location = :new WHERE experiment_id = :number",
-                    place,
+                    "UPDATE experiments SET artifact_location = :new WHERE experiment_id = :id",
+                    parameters,
                 )
-
-
-def latest_experiment(folder: Path) -> int:
-    """Find the number of the experiment whose runs were last at work."""
-    query = (
-        "SELECT experiment_id FROM runs WHERE lifecycle_stage = 'active' "
-        "ORDER BY coalesce(end_time, start_time) DESC LIMIT 1"
-    )
-    with closing(sqlite3.connect(folder / "mlflow.db", timeout=60)) as database:
-        return (database.execute(query).fetchone() or [0])[0]

@@ -1,6 +1,6 @@
-"""What MLflow is to hold of each trial, kept on disk from before publishing until it has been sent.
+"""Pending MLflow updates, saved on disk before publishing and removed once they have been sent.
 
-So `bassline ui` and any later run can finish an update that was cut off, without the experiment.
+`bassline ui` or a later run can then finish an interrupted update, without the experiment file.
 """
 
 import json
@@ -22,18 +22,20 @@ _FILE = "outbox.json"
 
 @dataclass(frozen=True)
 class TrackedTrial:
-    """What MLflow gets of a trial, beside its result."""
+    """What MLflow logs about a trial, in addition to its `TrialResult`."""
 
     key: str
     name: str
-    train_key: str  # which leads to its curves
-    settings: dict[str, Any]  # those that the experiment leaves open
-    datasets: dict[str, tuple[str, str]]
-    model: dict[str, str]  # the files of the link to its model
+    train_key: str  # the cache key of its training, whose record has the curves
+    settings: dict[str, Any]  # resolved defaults
+    datasets: dict[str, tuple[str, str]]  # each split's source and digest
+    model: dict[str, str]  # the text of each file of its pyfunc model
 
 
 @dataclass(frozen=True)
 class Update:
+    """All that MLflow needs, besides `results.json`, to log one set of results."""
+
     name: str  # of the experiment
     results_key: str
     versions: dict[str, str]
@@ -44,14 +46,14 @@ class Update:
         FileStore(str(store.local_folder)).write(f"{ARTIFACTS}/{self.name}/{_FILE}", content)
 
     def discard(self, store: Store) -> None:
-        """Remove it, unless another run has left its own since."""
+        """Remove the saved update, unless another run has replaced it since."""
         file = store.local_folder / ARTIFACTS / self.name / _FILE
         if (saved := _read(file)) and saved.results_key == self.results_key:
             file.unlink(missing_ok=True)
 
 
 def results_key(results: Results) -> str:
-    """Tell results apart, wherever their folder lies."""
+    """Fingerprint results, independently of where their folder lies."""
     trials = [(trial.name, trial.status, trial.metrics, trial.params) for trial in results.trials]
     return fingerprint(trials, results.complete)
 

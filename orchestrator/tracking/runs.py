@@ -1,4 +1,4 @@
-"""The runs of one MLflow experiment. Writing the same thing twice adds nothing."""
+"""Idempotent logging to the runs of one MLflow experiment: sending a thing twice adds nothing."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
@@ -17,11 +17,18 @@ from orchestrator.store.cache_store import Store
 from orchestrator.store.fingerprints import fingerprint
 from orchestrator.tracking.mlflow_paths import ARTIFACTS, rebase_artifacts
 
+if TYPE_CHECKING:
+    from mlflow import MlflowClient, entities
+
 OFFLINE = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 _STATUS = {"done": "FINISHED", "failed": "FAILED", "stopped": "KILLED"}
-_IDENTITY, _MIRRORED, _ERROR = "bassline.identity", "bassline.mirrored", "bassline.error"
-_LAST_STEP = "bassline.last_step"
-_RESULTS, _LATEST = "bassline.results", "latest"  # the tag that says whose results a run holds
+# The tags that bassline keeps on a run.
+_IDENTITY = "bassline.identity"  # by which a later process finds the run again
+_MIRRORED = "bassline.mirrored"  # the fingerprint of the `Outcome` that it ended with
+_ERROR = "bassline.error"
+_LAST_STEP = "bassline.last_step"  # up to which its curves are logged
+_RESULTS = "bassline.results"  # which results it belongs to: the latest, or a folder of history
+_LATEST = "latest"
 PARENT = "mlflow.parentRunId"
 # Without this the dashboard opens on its view of language-model traces.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
@@ -29,51 +36,52 @@ _KIND = {"mlflow.experimentKind": "custom_model_development"}
 
 @dataclass
 class Outcome:
-    """How a run ends."""
+    """A run's final status, metrics, tags and artifacts."""
 
     status: Status
     metrics: dict[str, float]
     files: list[str] = field(default_factory=list)  # in the store
     error: str | None = None
-    content: Any = None  # whatever else, if it changes, calls for sending the files again
+    content: Any = None  # only fingerprinted: if it changes, the files are sent again
     tags: dict[str, str] = field(default_factory=dict)
     written: dict[str, str] = field(default_factory=dict)  # further files, with their text
 
 
 class MlflowExperiment:
-    def __init__(self, store: Store, name: str, server: str | None) -> None:
-        os.environ.update(OFFLINE)
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
-        from mlflow import MlflowClient
+    """An experiment on `server` or, without one, in the storage's own `mlflow.db`."""
 
+    def __init__(self, store: Store, name: str, server: str | None) -> None:
         self.store, self.name, folder = store, name, store.local_folder
         folder.mkdir(parents=True, exist_ok=True)
         # Two processes must not both create the database, or both create a run.
         self.lock = FileLock(folder / "mlflow.lock")
         with self.lock:
-            self.client = MlflowClient(server or f"sqlite:///{folder / 'mlflow.db'}")
+            self.client = _client(folder, server)
             if not server:
                 rebase_artifacts(folder)
-            if server and server.startswith("databricks"):
-                name = f"{_databricks_folder(server)}/{name}"
-            found = self.client.get_experiment_by_name(name)
-            if found and found.lifecycle_stage == "deleted":
-                self.client.restore_experiment(found.experiment_id)
-            artifacts = None if server else (folder / ARTIFACTS / name).as_uri()
-            if found:
-                self.experiment = found.experiment_id
+                self.id = self._get_or_create(name, (folder / ARTIFACTS / name).as_uri())
+            elif server.startswith("databricks"):
+                self.id = self._get_or_create(f"{_databricks_folder(server)}/{name}")
             else:
-                self.experiment = self.client.create_experiment(name, artifacts, _KIND)
-        self.runs: dict[str, Run] = {}
-        self._listed: dict[tuple[str, str | None], Any] = {}  # by identity and variant
+                self.id = self._get_or_create(name)
+        self.runs: dict[str, Run] = {}  # those that `run` has returned, by identity
+        self._listed: dict[tuple[str, str | None], entities.Run] = {}  # by identity and variant
+
+    def _get_or_create(self, name: str, artifact_location: str | None = None) -> str:
+        """Return the id of the experiment with this name, restoring it if it was deleted."""
+        experiment = self.client.get_experiment_by_name(name)
+        if not experiment:
+            return self.client.create_experiment(name, artifact_location, _KIND)
+        if experiment.lifecycle_stage == "deleted":
+            self.client.restore_experiment(experiment.experiment_id)
+        return experiment.experiment_id
 
     def refresh(self) -> None:
         """Read all runs again, in one search and not one for each."""
         self.runs.clear()
         newest_last = reversed(list(self._search(f"tags.`{_IDENTITY}` LIKE '%'")))
         self._listed = {
-            (r.data.tags[_IDENTITY], r.data.tags.get("variant")): r for r in newest_last
+            (run.data.tags[_IDENTITY], run.data.tags.get("variant")): run for run in newest_last
         }
 
     def run(
@@ -88,65 +96,74 @@ class MlflowExperiment:
         if identity not in self.runs:
             labels = {**tags, _IDENTITY: identity, _RESULTS: results}
             listed = self._listed.pop((identity, tags.get("variant")), None)
-            run = Run(self, listed or self._found_or_made(name, labels))
+            run = Run(self, listed or self._find_or_create_run(name, labels))
             run.describe(name, labels, params)
             self.runs[identity] = run
         return self.runs[identity]
 
-    def _found_or_made(self, name: str, tags: dict[str, str]) -> Any:
+    def _find_or_create_run(self, name: str, tags: dict[str, str]) -> "entities.Run":
         with self.lock:
             for run in self._search(f"tags.`{_IDENTITY}` = '{tags[_IDENTITY]}'"):
                 # The variant is a parameter too, and parameters cannot change.
                 if run.data.tags.get("variant") == tags.get("variant"):
                     return run
-            return self.client.create_run(self.experiment, tags=tags, run_name=name)
+            return self.client.create_run(self.id, tags=tags, run_name=name)
 
     def others(self) -> list["Run"]:
-        """List bassline's runs that have not been asked for, newest first."""
-        asked = {run.id for run in self.runs.values()}
-        found = self._search(f"tags.`{_IDENTITY}` LIKE '%'")
-        return [Run(self, run) for run in found if run.info.run_id not in asked]
+        """List bassline's runs that `run` has not returned, newest first."""
+        requested = {run.id for run in self.runs.values()}
+        stored = self._search(f"tags.`{_IDENTITY}` LIKE '%'")
+        return [Run(self, run) for run in stored if run.info.run_id not in requested]
 
-    def _search(self, query: str) -> Iterator[Any]:
-        page = self.client.search_runs([self.experiment], query)
+    def _search(self, query: str) -> Iterator["entities.Run"]:
+        page = self.client.search_runs([self.id], query)
         yield from page
         while page.token:
-            page = self.client.search_runs([self.experiment], query, page_token=page.token)
+            page = self.client.search_runs([self.id], query, page_token=page.token)
             yield from page
 
     def close(self) -> None:
+        """Mark the runs that are still open as killed."""
         for run in self.runs.values():
             if run.status == "RUNNING":
                 self.client.set_terminated(run.id, "KILLED")
 
 
 class Run:
-    def __init__(self, experiment: MlflowExperiment, found: Any) -> None:
-        self.client, self.store, self.found = experiment.client, experiment.store, found
-        self.id, self.status = found.info.run_id, found.info.status
-        self.lock, tags = experiment.lock, found.data.tags
+    """An MLflow run. `snapshot` is what it held when it was looked up."""
+
+    def __init__(self, experiment: MlflowExperiment, snapshot: "entities.Run") -> None:
+        self.client, self.store, self.lock = experiment.client, experiment.store, experiment.lock
+        self.snapshot = snapshot
+        self.id, self.status = snapshot.info.run_id, snapshot.info.status
+        tags = snapshot.data.tags
         self.identity, self.parent = tags[_IDENTITY], tags.get(PARENT)
         self.mirrored = tags.get(_MIRRORED)
         label = tags.get(_RESULTS, _LATEST)
         self.is_latest = label == _LATEST
-        self.shown_name = found.info.run_name
-        self.name = found.info.run_name.removesuffix(_suffix(label))
+        self.shown_name = snapshot.info.run_name
+        self.name = self.shown_name.removesuffix(_suffix(label))
 
     def describe(self, name: str, tags: Mapping[str, str], params: Mapping[str, Any]) -> None:
+        """Set the run's name and tags, and log the parameters that it lacks."""
         from mlflow.entities import Param
 
         if self.shown_name != name:
             self.client.update_run(self.id, name=name)
             self.shown_name = name
-        for key, value in tags.items() - self.found.data.tags.items():
+        for key, value in tags.items() - self.snapshot.data.tags.items():
             self.client.set_tag(self.id, key, value)
         # A parameter cannot change, and the same work may be reached by other paths.
-        new = {_name(k): v for k, v in params.items() if _name(k) not in self.found.data.params}
+        new = {
+            _valid_name(k): v
+            for k, v in params.items()
+            if _valid_name(k) not in self.snapshot.data.params
+        }
         if batch := [Param(key, str(value)[:6000]) for key, value in new.items()]:
             self.client.log_batch(self.id, params=batch)
 
     def retire(self, label: str, parent: str | None = None) -> None:
-        """Mark it as not of the latest results, and end it if a killed driver left it running."""
+        """Label the run as one of earlier results, and end it if a killed driver left it open."""
         tags = {_RESULTS: label} | ({PARENT: parent} if parent else {})
         self.describe(self.name + _suffix(label), tags, {})
         if self.status == "RUNNING":
@@ -162,10 +179,15 @@ class Run:
         from mlflow.entities import RunTag
 
         with self.lock:
-            last = int(self.client.get_run(self.id).data.tags.get(_LAST_STEP, 0))
-            new = [(name, y, x) for name, points in curves.items() for x, y in points if x > last]
-            if new:
-                self._log(new, [RunTag(_LAST_STEP, str(max(step for _, _, step in new)))])
+            last_step = int(self.client.get_run(self.id).data.tags.get(_LAST_STEP, 0))
+            points = [
+                (name, value, step)
+                for name, curve in curves.items()
+                for step, value in curve
+                if step > last_step
+            ]
+            if points:
+                self._log(points, [RunTag(_LAST_STEP, str(max(step for _, _, step in points)))])
 
     def note_once(
         self,
@@ -173,10 +195,10 @@ class Run:
         params: Mapping[str, Any],
         datasets: Mapping[str, tuple[str, str]],
     ) -> None:
-        """Add what a run is made with. `datasets` gives each split's source and digest."""
+        """Log the run's lineage. `datasets` gives each split's source and digest."""
         from mlflow.entities import Dataset, DatasetInput, InputTag
 
-        new = {key: value for key, value in tags.items() if key not in self.found.data.tags}
+        new = {key: value for key, value in tags.items() if key not in self.snapshot.data.tags}
         self.describe(self.shown_name, new, params)
         inputs = [
             DatasetInput(
@@ -191,14 +213,18 @@ class Run:
         return (self.status, self.mirrored) == (_STATUS[outcome.status], fingerprint(outcome))
 
     def send(self, outcome: Outcome) -> None:
-        """Log an outcome's metrics, tags and files, and leave the run as open as it is."""
+        """Log an outcome's metrics, tags and files, without changing the run's status."""
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
         for key, value in outcome.tags.items():
             self.client.set_tag(self.id, key, value[:5000])
         with self.lock:
-            known = self.client.get_run(self.id).data.metrics
-            self._log((k, v, 0) for k, v in outcome.metrics.items() if known.get(_name(k)) != v)
+            logged = self.client.get_run(self.id).data.metrics
+            self._log(
+                (name, value, 0)
+                for name, value in outcome.metrics.items()
+                if logged.get(_valid_name(name)) != value
+            )
         with tempfile.TemporaryDirectory() as scratch:
             for file in outcome.files:
                 if (content := self.store.read(file)) is not None:
@@ -209,14 +235,15 @@ class Run:
                 Path(scratch, name).write_text(text, encoding="utf-8")
             # The client would keep using the location that the run had when this process first
             # saw it, and a copy of a storage has the same runs in another.
-            uri, tracking = self.found.info.artifact_uri, self.client.tracking_uri
+            uri, tracking = self.snapshot.info.artifact_uri, self.client.tracking_uri
             get_artifact_repository(uri, tracking).log_artifacts(scratch)
 
     def end(self, outcome: Outcome) -> None:
+        """Log an outcome and close the run, unless it has already ended with that outcome."""
         if self.has_ended(outcome):
             return
         self.send(outcome)
-        if outcome.error or _ERROR in self.found.data.tags:
+        if outcome.error or _ERROR in self.snapshot.data.tags:
             self.client.set_tag(self.id, _ERROR, outcome.error or "")
         self.client.set_terminated(self.id, _STATUS[outcome.status])
         self.status, self.mirrored = _STATUS[outcome.status], fingerprint(outcome)
@@ -226,7 +253,7 @@ class Run:
         from mlflow.entities import Metric
 
         now = int(time.time() * 1000)
-        metrics = [Metric(_name(k), v, now, step) for k, v, step in points]
+        metrics = [Metric(_valid_name(name), value, now, step) for name, value, step in points]
         self.client.log_batch(self.id, metrics, tags=list(tags))
 
 
@@ -234,13 +261,36 @@ def check_tracking(store: Store, name: str, server: str | None) -> str:
     """Log a file to a new run of the experiment, and delete that run."""
     experiment = MlflowExperiment(store, name, server)
     client = experiment.client
-    run = client.create_run(experiment.experiment, run_name="doctor").info.run_id
+    run = client.create_run(experiment.id, run_name="doctor").info.run_id
     try:
         client.log_text(run, "", "doctor.txt")
     finally:
         client.set_terminated(run)
         client.delete_run(run)
     return f"{server or 'mlflow.db'} takes runs and files"
+
+
+def latest_experiment(folder: Path) -> str:
+    """Return the id of the experiment in `folder`'s database where a run last started or ended."""
+    client = _client(folder, None)
+    ids = [experiment.experiment_id for experiment in client.search_experiments()]
+    candidates = [
+        run.info
+        for column in ("start_time", "end_time")
+        for run in client.search_runs(ids, order_by=[f"attributes.{column} DESC"], max_results=1)
+    ]
+    if not candidates:
+        return "0"  # MLflow's default experiment
+    return max(candidates, key=lambda info: info.end_time or info.start_time).experiment_id
+
+
+def _client(folder: Path, server: str | None) -> "MlflowClient":
+    os.environ.update(OFFLINE)
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+    from mlflow import MlflowClient  # reads the settings above as it is imported
+
+    return MlflowClient(server or f"sqlite:///{folder / 'mlflow.db'}")
 
 
 def _databricks_folder(server: str) -> str:
@@ -261,6 +311,6 @@ def _suffix(label: str) -> str:
     return f" ({label})"
 
 
-def _name(text: str) -> str:
+def _valid_name(text: str) -> str:
     """Replace the characters that MLflow does not allow in the name of a metric or parameter."""
     return re.sub(r"[^\w ./-]", "_", text)
