@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 _BUSY = b"<Error><Code>SlowDown</Code><Message>Please reduce your request rate.</Message></Error>"
-_OF_ONE_HOP = ("connection", "expect", "transfer-encoding")
+_HOP_BY_HOP_HEADERS = ("connection", "expect", "transfer-encoding")
 
 
 @dataclass(frozen=True)
@@ -102,4 +102,6 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _forwarded(headers: list[tuple[str, str]]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers if name.lower() not in _OF_ONE_HOP}
+    return {
+        name.lower(): value for name, value in headers if name.lower() not in _HOP_BY_HOP_HEADERS
+    }

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pyarrow import fs
 
 from tests.cluster.programs import program
-from tests.cluster.servers import Started, listening
+from tests.cluster.servers import LoggedProcess, listening
 
 S3_PORT, GCS_PORT = 9000, 9023
 BUCKET, KEY, SECRET = "bucket", "key", "secret"
 # SeaweedFS's parts talk through sockets with fixed names in /tmp, so two servers would mix even in
 # different network namespaces. Each gets its own folder as /tmp, which may hide the program.
-_WITH_OWN_TMP = 'exec 3<"$0" && mount --bind . /tmp && cd /tmp && exec /dev/fd/3 "$@"'
+_WITH_PRIVATE_TMP = 'exec 3<"$0" && mount --bind . /tmp && cd /tmp && exec /dev/fd/3 "$@"'
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Bucket:
     user: str  # as it stands before the `@` of a URI
     host: str
     port: int
-    server: Started
+    server: LoggedProcess
 
     def uri(self, folder):
         query = f"scheme=http&endpoint_override={self.host}:{self.port}"
@@ -40,7 +40,7 @@ def start_s3(cluster, host="127.0.0.1", secret=SECRET):
     }
     (folder / "keys.json").write_text(json.dumps({"identities": [identity]}))
     server = cluster.start(
-        *["unshare", "--mount", "--map-root-user", "sh", "-c", _WITH_OWN_TMP],
+        *["unshare", "--mount", "--map-root-user", "sh", "-c", _WITH_PRIVATE_TMP],
         program("seaweedfs", "weed"),
         *["-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-s3.port.iceberg=0"],
         *["-master.telemetry=false", "-master.raftHashicorp", "-master.electionTimeout=500ms"],

@@ -32,10 +32,29 @@ def routes():
     return Path("/proc/net/route").read_text().splitlines()[1:]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def closed_port():
+    """A port that this test holds, and at which nothing listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture
+def machine(tmp_path_factory):
+    """Starts processes that end with the test. It has no Ray until the test starts one."""
+    with closing(Cluster(tmp_path_factory.mktemp("machine"))) as processes:
+        yield processes
+
+
 @pytest.fixture(scope="session")
 def head(tmp_path_factory, only_loopback):
-    # A shell's background job ignores Ctrl-C, and its children would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     with closing(Cluster(tmp_path_factory.mktemp("cluster"))) as cluster:
         cluster.start_head()
         yield cluster
@@ -43,7 +62,7 @@ def head(tmp_path_factory, only_loopback):
 
 @pytest.fixture
 def running(head):
-    """A test that fails leaves no run to slow the next."""
+    """The shared head. Its drivers end with the test, so a failure does not slow the next."""
     yield head
     head.end_drivers()
 

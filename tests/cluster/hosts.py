@@ -47,14 +47,14 @@ class Host:
 
     def start(self, *command):
         unset = "GLOO_SOCKET_IFNAME", "PYTHONPATH", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
-        own = {"HOME": "/tmp/home", "BASSLINE_CACHE": "/tmp/cache", "RAY_TMPDIR": "/tmp"}
+        folders = {"HOME": "/tmp/home", "BASSLINE_CACHE": "/tmp/cache", "RAY_TMPDIR": "/tmp"}
         clean = ["env", *(f"--unset={name}" for name in unset)]
-        return self.cluster.start(*self.enter, *clean, *command, PYTHONUNBUFFERED="1", **own)
+        return self.cluster.start(*self.enter, *clean, *command, PYTHONUNBUFFERED="1", **folders)
 
     def start_ray(self, *options, through=()):
         sizes = f"--node-ip-address={self.address}", "--object-store-memory=100000000"
         self.ray = self.start(*through, "ray", "start", "--block", *sizes, *options)
-        self.ray.until(lambda: "Ray runtime started" in self.ray.said(), f"Ray on {self.name}")
+        self.ray.until(lambda: "Ray runtime started" in self.ray.output(), f"Ray on {self.name}")
 
     def set_cable(self, state):
         ip(f"link set to-{self.name} {state}")
@@ -64,8 +64,8 @@ def start_postgres(cluster):
     """Start a server on loopback, and return the URI of its empty database."""
     data = cluster.folder / "postgres"
     initdb = [program("postgresql", "initdb"), "--username=tests", "--auth=trust", data]
-    assert (made := cluster.start(*_NOT_ROOT, *initdb)).wait(300) == 0, made.said()
+    assert (made := cluster.start(*_NOT_ROOT, *initdb)).wait(300) == 0, made.output()
     options = "-h", "127.0.0.1", "-p", POSTGRES_PORT, "-k", "", "-c", "fsync=off"
     server = cluster.start(*_NOT_ROOT, program("postgresql", "postgres"), "-D", data, *options)
-    until(lambda: listening(POSTGRES_PORT) and "ready to accept" in server.said(), "PostgreSQL")
+    until(lambda: listening(POSTGRES_PORT) and "ready to accept" in server.output(), "PostgreSQL")
     return f"postgresql+psycopg2://tests@127.0.0.1:{POSTGRES_PORT}/postgres"

@@ -26,11 +26,12 @@ NODE_PORTS = [
 
 
 def until(condition, what, seconds=300, pause=0.05):
+    """Poll until `condition` returns something true, and return that."""
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(pause)
-    return found
+    return result
 
 
 def listening(port, host="127.0.0.1"):
@@ -38,11 +39,21 @@ def listening(port, host="127.0.0.1"):
         return probe.connect_ex((host, port)) == 0
 
 
-def family(process):
+def process_tree(process):
     with suppress(psutil.NoSuchProcess):
         parent = psutil.Process(process.pid)
         return [parent, *parent.children(recursive=True)]
     return []
+
+
+def descendants(process, title):
+    """List the live processes of a tree whose program, or whose title from Ray, holds `title`."""
+    matches = []
+    for member in process_tree(process):
+        with suppress(psutil.NoSuchProcess):
+            if title in " ".join(member.cmdline()[:1]):
+                matches.append(member)
+    return alive(matches)
 
 
 def alive(processes):
@@ -59,34 +70,38 @@ def kill(processes):
             process.kill()
 
 
-class Started(subprocess.Popen):
+class LoggedProcess(subprocess.Popen):
+    """A process whose standard output and error go to two files."""
+
     def __init__(self, command, log, env, cwd=ROOT):
         self.log, self.printed = log, log.with_suffix(".out")
         with self.printed.open("wb") as out, log.open("wb") as err:
             arguments = list(map(str, command))
             super().__init__(arguments, stdout=out, stderr=err, env=env, cwd=cwd)
 
-    def said(self):
+    def output(self):
         return self.printed.read_text() + self.log.read_text()
 
     def until(self, condition, what, **options):
         def holds():
-            assert self.poll() is None, f"it ended before {what}: {self.said()}"
+            assert self.poll() is None, f"it ended before {what}: {self.output()}"
             return condition()
 
         return until(holds, what, **options)
 
     def results(self):
-        assert self.wait(600) == 0, self.said()
+        assert self.wait(600) == 0, self.output()
         return json.loads(self.printed.read_text())
 
     def end(self):
         if self.poll() is None:
-            kill(family(self))
+            kill(process_tree(self))
             self.wait()
 
 
 class Cluster:
+    """Starts servers and drivers with one environment and token, and ends them all."""
+
     def __init__(self, folder):
         self.folder, self.started, self.drivers = folder, [], []
         self.head = self.node = None
@@ -111,13 +126,13 @@ class Cluster:
 
     def start(self, *command, cwd=ROOT, **env):
         log = self.folder / f"{len(self.started)}.log"
-        self.started.append(Started(command, log, self.env | env, cwd))
+        self.started.append(LoggedProcess(command, log, self.env | env, cwd))
         return self.started[-1]
 
     def start_head(self):
         sizes = ["--num-cpus=1", "--object-store-memory=100000000"]
         self.head = self.start(ROOT / "cluster/local.sh", *sizes)
-        self.head.until(lambda: "The cluster takes jobs" in self.head.said(), "the head")
+        self.head.until(lambda: "The cluster takes jobs" in self.head.output(), "the head")
 
     def start_node(self):
         if self.node is None or self.node.poll() is not None:
@@ -128,7 +143,7 @@ class Cluster:
                 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1",
                 PYTHONUNBUFFERED="1",
             )
-            self.node.until(lambda: "Ray runtime started" in self.node.said(), "the second node")
+            self.node.until(lambda: "Ray runtime started" in self.node.output(), "the second node")
 
     def start_mlflow(self, database, host="127.0.0.1"):
         """`database` is a SQLite file, or a URI."""
@@ -156,12 +171,9 @@ class Cluster:
         return self.job("submit", *options, "--", *entry)
 
     def processes(self, title, node=None):
-        """Those of Ray's workers whose title holds `title`, on one node or on both."""
-        found = []
-        for process in [p for n in ([node] if node else [self.head, self.node]) for p in family(n)]:
-            with suppress(psutil.NoSuchProcess):
-                found += [process] * (title in " ".join(process.cmdline()[:1]))
-        return alive(found)
+        """List Ray's workers whose title holds `title`, on one node or on both."""
+        nodes = [node] if node else [self.head, self.node]
+        return [process for root in nodes for process in descendants(root, title)]
 
     def end_drivers(self):
         while self.drivers:

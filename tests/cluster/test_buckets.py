@@ -40,7 +40,9 @@ def test_history_opens_after_pruning_and_the_users_file_stays(bucket, store, exp
     assert store.children("tiny/trials") == ["other"]
 
     listed = command("cache", store.location, "--prune")
-    assert listed["pruned"] and [each["path"] for each in listed["history"]] == ["tiny/history/1"]
+    assert listed["pruned"] and [folder["path"] for folder in listed["history"]] == [
+        "tiny/history/1"
+    ]
     earlier = bucket.uri("runs/tiny/history/1")
     assert load_results(earlier).loc["seq2seq", "rouge1"] == first.metrics["rouge1"]
     store.remove("tiny/history/1/report.html")

@@ -58,18 +58,18 @@ def test_an_entry_that_is_replaced_during_a_read_is_still_there(s3, before_next_
 
 
 def test_a_large_file_takes_no_more_requests_than_a_small_one(bucket):
-    store, asked = Store(bucket.uri()), []
+    store, requests = Store(bucket.uri()), []
     for content in bytes(10), bytes(2**21):
         store.write("file", content)
         bucket.proxy.answered.clear()
         assert store.read("file") == content
         assert store.checksum("file") == hashlib.sha256(content).hexdigest()
-        asked.append(len(bucket.proxy.answered))
-    assert asked[0] == asked[1]
+        requests.append(len(bucket.proxy.answered))
+    assert requests[0] == requests[1]
 
 
 def test_requests_to_resume_do_not_grow_with_the_shards(s3, experiment, monkeypatch):
-    asked = []
+    requests = []
     for size in 12, 2:
         monkeypatch.setattr("orchestrator.stages.read.SHARD_EXAMPLES", size)
         file = experiment(storage=s3.uri(f"resumed-{size}"), model__kind="seq2seq")
@@ -77,8 +77,8 @@ def test_requests_to_resume_do_not_grow_with_the_shards(s3, experiment, monkeypa
             fill_cache(file, until="encode")
         s3.proxy.answered.clear()
         assert fill_cache(file, until="encode").work() == {}
-        asked.append(len(s3.proxy.answered))
-    assert asked[1] <= asked[0] + 3  # a heartbeat may fall within either
+        requests.append(len(s3.proxy.answered))
+    assert requests[1] <= requests[0] + 3  # a heartbeat may fall within either
 
 
 def test_a_training_outlasts_refusals_with_the_same_weights(s3, experiment, monkeypatch):
@@ -90,7 +90,7 @@ def test_a_training_outlasts_refusals_with_the_same_weights(s3, experiment, monk
     file, save = experiment(model__kind="seq2seq", train__checkpoint_every=3), Checkpoints.save
     undisturbed = weights()
     # pyarrow alone gives up after 6 s.
-    monkeypatch.setattr(Checkpoints, "save", lambda *own: s3.proxy.refuse_for(8) or save(*own))
+    monkeypatch.setattr(Checkpoints, "save", lambda *args: s3.proxy.refuse_for(8) or save(*args))
     assert weights(f"storage={s3.uri('refused')}") == undisturbed
     assert s3.proxy.refused
 
@@ -117,8 +117,8 @@ def test_each_kind_of_request_to_gcs_is_retried(proxied, tmp_path):
     assert store.files("") == {}
 
 
-def test_an_address_that_does_not_answer_is_not_retried(servers, monkeypatch):
-    uri = replace(servers("gs"), port=9).uri("runs")
+def test_an_address_that_does_not_answer_is_not_retried(servers, closed_port, monkeypatch):
+    uri = replace(servers("gs"), port=closed_port).uri("runs")
     monkeypatch.setattr(
         retries, "time", SimpleNamespace(monotonic=time.monotonic, sleep=pytest.fail)
     )

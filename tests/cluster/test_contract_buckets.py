@@ -39,12 +39,13 @@ def put(store, name, text):
         draft.facts["text"] = text
 
 
-def test_the_schemes_that_run_here_are_the_only_ones_that_hold_results():
+def test_the_schemes_that_run_here_are_the_only_ones_that_hold_results(monkeypatch):
+    assert list(Folder.at("mock:///").files()) == []
+    monkeypatch.setattr(Folder, "at", pytest.fail)  # they are refused before they are opened
     assert set(file_store.SCHEMES) == {"file", "s3", "gs", "gcs"}  # the last is another name
     for location in "hdfs://host/runs", "abfs://box/runs", "hf://datasets/a/b", "mock:///runs":
         with pytest.raises(InputError, match=r"storage: results cannot be kept on \w+://.*gs://"):
             Store(location).exists("cache")
-    assert list(Folder.at("mock:///").files()) == []
 
 
 @pytest.mark.parametrize("name", ["file", "a b/ü+%20=&?#.gz"])
@@ -147,11 +148,11 @@ def test_an_entry_counts_while_it_is_whole(store):
     assert store.entry(name) is None
 
 
-@pytest.mark.parametrize("cut", ["", "/cut"])
-def test_one_listing_finds_what_asking_for_each_entry_does(store, cut):
-    names = [f"{STAGE}/{n:05}{cut}" for n in range(7)]
+@pytest.mark.parametrize("truncation", ["", "/cut"])
+def test_one_listing_finds_what_asking_for_each_entry_does(store, truncation):
+    names = [f"{STAGE}/{n:05}{truncation}" for n in range(7)]
 
-    def found():
+    def texts():
         listed = Store(store.location).entries(STAGE, names)
         assert listed == list(map(Store(store.location).entry, names))
         return [entry and entry.facts["text"] for entry in listed]
@@ -159,13 +160,13 @@ def test_one_listing_finds_what_asking_for_each_entry_does(store, cut):
     for name in names[:6]:
         put(store, name, "first")
     for _ in range(2):  # the second time, this machine remembers a bucket's manifests
-        assert found() == [*["first"] * 6, None]
+        assert texts() == [*["first"] * 6, None]
     put(store, names[0], "again")
     store.withdraw(names[1])
     store.remove(f"{store.require(names[2]).folder}/file")
     store.write(f"{names[3]}/manifest.json", b"{")
     store.write(f"{store.require(names[4]).folder}/file", b"cut")
-    assert found() == ["again", None, None, None, None, "first", None]
+    assert texts() == ["again", None, None, None, None, "first", None]
 
 
 def test_history_and_pruning_leave_the_users_files(store):

@@ -14,7 +14,7 @@ import pytest
 
 from graphs import ParserError, ParserSettings, load_parser
 from orchestrator.components.parsers.corenlp_download import fetched_folder, find_java
-from tests.cluster.servers import ROOT, Started, alive, family, listening, until
+from tests.cluster.servers import ROOT, LoggedProcess, alive, listening, process_tree, until
 from tests.graphs.treebanks import arcs
 from tests.orchestrator.studies import plan_of
 
@@ -49,7 +49,7 @@ def test_two_actors_resolve_coreference_with_no_port_no_password_and_no_stray_fi
 
     def has_ended():
         nonlocal most_jvms
-        for process in family(run):
+        for process in process_tree(run):
             with suppress(psutil.NoSuchProcess):
                 commands[process] = " ".join(process.cmdline()) or commands.get(process, "")
                 listeners.setdefault(process, set()).update(addresses(process))
@@ -63,7 +63,7 @@ def test_two_actors_resolve_coreference_with_no_port_no_password_and_no_stray_fi
         environment = os.environ | {"TMPDIR": scratch, "PYTHONPATH": str(ROOT)}
         environment.pop("CORENLP_HOME", None)
         command = [sys.executable, "-m", "orchestrator", "run", file, "--json"]
-        run = Started(command, tmp_path / "run.log", environment, cwd)
+        run = LoggedProcess(command, tmp_path / "run.log", environment, cwd)
         try:
             until(has_ended, "the run to end", seconds=600, pause=0.5)
         finally:
@@ -75,7 +75,7 @@ def test_two_actors_resolve_coreference_with_no_port_no_password_and_no_stray_fi
     assert any(listeners.values()) and not any(listeners[jvm] for jvm in jvms)
     exposed = [p for p, bound in listeners.items() if not all(a.is_loopback for a in bound)]
     assert [(commands[process], listeners[process]) for process in exposed] == []
-    logs = [run.said(), (tmp_path / "runs/tiny/run.log").read_text()]
+    logs = [run.output(), (tmp_path / "runs/tiny/run.log").read_text()]
     assert not any("password" in text.lower() for text in [*logs, *map(commands.get, jvms)])
     assert left == [] and not any("hsperfdata" in path for path in jvm_files)
     until(lambda: not alive(jvms), "the JVMs to end", seconds=30)
@@ -97,7 +97,7 @@ def test_a_server_is_sent_the_timeout_and_its_end_is_no_fault_of_a_block(tmp_pat
     # Its own timeout is too short for any block. "xyxy…" overflows the stack with that pattern.
     command += ["-timeout", 1, "-ssplit.boundaryTokenRegex", r"\.|(x|y)*z"]
     command += ["-username", "ada", "-password", "a/secret", "-uriContext", "/nlp"]
-    server = Started(command, tmp_path / "server.log", os.environ, tmp_path)
+    server = LoggedProcess(command, tmp_path / "server.log", os.environ, tmp_path)
     try:
         server.until(lambda: listening(PORT), "the server")
         with pytest.raises(ParserError, match="401") as refusal:

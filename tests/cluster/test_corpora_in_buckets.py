@@ -63,11 +63,11 @@ def read(path, scale=1):
     with patch.multiple(remote_files, **blocks), patch.object(files, "SETTLE_SECONDS", 0):
         data = given_data([path])
         splits = Splits().within(data.train.completed_by(data))
-        found = {}
+        starts = {}
         for name, corpus in splits.items():
             with corpus.reading():
-                found[name] = [example.documents[0][:9] for example in corpus.examples()]
-        return found
+                starts[name] = [example.documents[0][:9] for example in corpus.examples()]
+        return starts
 
 
 @pytest.fixture(scope="module")
@@ -107,8 +107,8 @@ def test_a_corpus_in_nested_folders(bucket):
     for name, text in zip(["train/a", "train/b", "val/a", "test/a"], texts, strict=True):
         store.write(f"{name}/data000.jsonl.gz", encoded("a.jsonl.gz", [text]))
     starts = [text[:9] for text in texts]
-    found = read(bucket.uri("patents"))
-    assert found == {"train": starts[:2], "validation": starts[2:3], "test": starts[3:]}
+    splits = read(bucket.uri("patents"))
+    assert splits == {"train": starts[:2], "validation": starts[2:3], "test": starts[3:]}
     assert list(read(bucket.uri("patents/train/*/*.gz")).values()) == [starts[:2]]
 
 
@@ -121,16 +121,16 @@ def test_a_corpus_in_nested_folders(bucket):
     ],
 )
 def test_100_mb_take_at_most_30_gets(proxied, readers, scheme, name):
-    path, wanted = upload(place := proxied(scheme), name, documents(100 // SCALE))
+    path, wanted = upload(bucket := proxied(scheme), name, documents(100 // SCALE))
     assert readers.submit(read, path, SCALE).result() == wanted
-    assert place.proxy.answered.count("GET") <= 30
+    assert bucket.proxy.answered.count("GET") <= 30
 
 
 def test_100_mb_outlast_30_seconds_of_refusals(proxied, readers):
-    def start(place):
-        path, wanted = upload(place, "test.jsonl", documents(100))
-        cut_a_download(place.proxy, lambda: place.proxy.refuse_for(30))
-        return place.proxy, readers.submit(read, path), wanted
+    def start(bucket):
+        path, wanted = upload(bucket, "test.jsonl", documents(100))
+        cut_a_download(bucket.proxy, lambda: bucket.proxy.refuse_for(30))
+        return bucket.proxy, readers.submit(read, path), wanted
 
     for proxy, reading, wanted in [start(proxied(scheme)) for scheme in ("s3", "gs")]:
         assert reading.result() == wanted

@@ -1,4 +1,7 @@
-"""Each fault strikes in mid-work. Afterwards the results must be those of an unbroken run."""
+"""Real faults in mid-work. Afterwards the results must be those of an unbroken run.
+
+tests/orchestrator/store/test_resuming.py kills a run in every stage, in process.
+"""
 
 import json
 import shutil
@@ -10,10 +13,12 @@ import torch
 
 from orchestrator.data.downloads import spacy_model
 from tests.cluster.servers import MLFLOW, kill, until
-from tests.orchestrator.studies import mlflow_runs, plan_of, run_here, write_experiment
+from tests.orchestrator.store.test_resuming import are_kept, commits, outcome
+from tests.orchestrator.studies import fill_cache, mlflow_runs, plan_of, run_here, write_experiment
 
-CORPUS = {"sizes": (128 * 8, 6, 128 * 6), "sentences": 1}
-STEPS, INTERVAL = 200, 20
+CORPUS = {"sizes": (128 * 4, 6, 128 * 6), "sentences": 1}
+SHARDS = 4 + 1 + 6
+STEPS, INTERVAL = 120, 20
 LONE_WORKER = "ray::ImplicitFunc"  # Tune's own process
 KEYS = {
     "corpus": CORPUS,
@@ -25,13 +30,6 @@ KEYS = {
 }
 
 
-def outcome(runs):
-    trial = runs / "tiny/trials/bass"
-    return [
-        (trial / name).read_bytes() for name in ("predictions.jsonl", "model/model.safetensors")
-    ]
-
-
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory, backbones):
     folder = tmp_path_factory.mktemp("unbroken")
@@ -39,24 +37,6 @@ def unbroken(tmp_path_factory, backbones):
     run_here(write_experiment(folder, backbones("bart"), **KEYS))
     assert outcome(folder / "runs")[0].count(b"\n") == CORPUS["sizes"][2]
     return outcome(folder / "runs")
-
-
-def commits(runs, product="*"):
-    """Each manifest names a unique folder, so work that is done again changes it."""
-    found = {}
-    with suppress(FileNotFoundError):  # a checkpoint is pruned meanwhile
-        for file in runs.glob(f"cache/{product}/**/manifest.json"):
-            found |= {} if "training" in file.parts else {file: file.read_bytes()}
-    return found
-
-
-def are_kept(earlier, runs):
-    """A shard's commit is as it was, unless its stage has since been finished and packed."""
-    now = commits(runs)
-    return all(
-        now[file] == content if file in now else file.parents[1] / "pack/manifest.json" in now
-        for file, content in earlier.items()
-    )
 
 
 def checkpoints(runs):
@@ -86,8 +66,8 @@ def assert_one_run_each(tracking):
 
 
 def frozen_in_a_checkpoint(cluster, driver, runs):
-    """Stops the worker when it has begun a checkpoint, after two others, and not finished it."""
-    driver.until(lambda: len(checkpoints(runs)) == 2, "two checkpoints", pause=0.005)
+    """Suspend the worker when it has begun a checkpoint, after two others, and not finished it."""
+    driver.until(lambda: len(checkpoints(runs)) >= 2, "two checkpoints", pause=0.02)
     (worker,) = cluster.processes(LONE_WORKER)
     (checkpoint_dir,) = runs.glob("cache/training/*")
     while True:
@@ -99,29 +79,27 @@ def frozen_in_a_checkpoint(cluster, driver, runs):
         worker.resume()
 
 
-def test_the_driver_is_killed_in_each_stage(cluster, experiment, tmp_path, unbroken):
-    file, runs, kept = experiment(**KEYS), tmp_path / "runs", {}
-    for product in "examples", "annotations", "encoded", "models", "predictions", "scores":
-        driver = cluster.run(file)
-        if product == "models":
-            worker = frozen_in_a_checkpoint(cluster, driver, runs)
-            kill([driver, worker])
-            before, last = checkpoints(runs)[-2:]
-            halve(next(runs.glob(f"cache/training/*/step-{last}/*/model.safetensors")))
-        else:
-            driver.until(
-                lambda p=product, k=kept: commits(runs, p).keys() - k, product, pause=0.005
-            )
-            driver.kill()
-        until(lambda: not cluster.processes("ray::MapWorker"), "its actors to end")
-        stages = [stage for stage in plan_of(file).stages() if stage.product == product]
-        assert not all(stage.done(plan_of(file).store) for stage in stages), "killed too late"
-        assert are_kept(kept, runs)
-        kept = commits(runs)
-        if product == "annotations":
-            manifest = next(iter(commits(runs, product)))
-            halve(next(manifest.parent.glob("*/rows.parquet")))
-            del kept[manifest]
+def test_the_driver_is_killed_in_a_pool_and_in_a_checkpoint(
+    cluster, experiment, tmp_path, unbroken
+):
+    file, runs = experiment(**KEYS), tmp_path / "runs"
+    fill_cache(file, until="read")
+    driver = cluster.run(file)
+    driver.until(lambda: commits(runs, "annotations"), "a parsed shard", pause=0.02)
+    driver.kill()
+    until(lambda: not cluster.processes("ray::MapWorker"), "its actors to end", pause=0.2)
+    assert len(commits(runs, "annotations")) < SHARDS, "killed too late"
+    kept, damaged = commits(runs), next(iter(commits(runs, "annotations")))
+    halve(next(damaged.parent.glob("*/rows.parquet")))
+    del kept[damaged]
+
+    driver = cluster.run(file)
+    kill([driver, frozen_in_a_checkpoint(cluster, driver, runs)])
+    assert not commits(runs, "models"), "killed too late"
+    before, last = checkpoints(runs)[-2:]
+    halve(next(runs.glob(f"cache/training/*/step-{last}/*/model.safetensors")))
+    assert are_kept(kept, runs)
+    kept = commits(runs)
 
     cluster.run(file).results()
     assert are_kept(kept, runs) and outcome(runs) == unbroken
@@ -134,27 +112,28 @@ def test_the_run_outlives_an_actor_a_worker_a_node_and_the_mlflow_server(
 ):
     file, runs = experiment(**KEYS, tracking_uri=MLFLOW), tmp_path / "runs"
     database = shutil.copy(empty_database, tmp_path / "db")
+    fill_cache(file, until="read")
     server, driver = cluster.start_mlflow(database), cluster.run(file)
-    driver.until(lambda: commits(runs, "annotations"), "a parsed shard", pause=0.005)
+    driver.until(lambda: commits(runs, "annotations"), "a parsed shard", pause=0.02)
     kill(cluster.processes("ray::MapWorker")[:1])
-    assert len(commits(runs, "annotations")) < 15
+    assert len(commits(runs, "annotations")) < SHARDS
 
-    driver.until(lambda: len(checkpoints(runs)) == 2, "two checkpoints", pause=0.005)
+    driver.until(lambda: len(checkpoints(runs)) >= 2, "two checkpoints", pause=0.02)
     (worker,) = cluster.processes(LONE_WORKER)
     worker.kill()
     server.end()
     kept, saved = commits(runs), checkpoints(runs)[-1]
 
-    driver.until(lambda: commits(runs, "predictions"), "a decoded shard", pause=0.005)
+    driver.until(lambda: commits(runs, "predictions"), "a decoded shard", pause=0.02)
     assert cluster.processes("ray::MapWorker", cluster.node)
     cluster.node.end()
     driver.results()
-    assert "MLflow is not up to date" in driver.said()
+    assert "MLflow is not up to date" in driver.output()
     assert are_kept(kept, runs) and outcome(runs) == unbroken
     assert first_step(file) == saved + 1
 
     server = cluster.start_mlflow(database)
-    cluster.run(file).results()
+    assert run_here(file)[1].work() == {}
     assert_one_run_each(MLFLOW)
     server.end()
 
@@ -167,12 +146,13 @@ def test_a_full_disk_ends_the_run_and_two_runs_together_complete_it(
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", runs], check=True)
     try:
         (runs / "mlflow.db").write_bytes(database)
+        fill_cache(file, until="annotate")
         driver = cluster.run(file)
-        driver.until(lambda: commits(runs, "encoded"), "an encoded shard", pause=0.005)
+        driver.until(lambda: commits(runs, "encoded"), "an encoded shard", pause=0.02)
         with pytest.raises(OSError, match="No space"):
             (runs / "filler").write_bytes(bytes(64 << 20))
         assert driver.wait(600) == 1
-        assert "No space left" in driver.said() and "Traceback" not in driver.said()
+        assert "No space left" in driver.output() and "Traceback" not in driver.output()
 
         (runs / "filler").unlink()
         kept = commits(runs)

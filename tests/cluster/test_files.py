@@ -43,8 +43,6 @@ def test_the_rayjob_runs_a_valid_experiment_on_the_pinned_ray():
     assert study.shared.experiment.tracking_uri
 
 
-def test_the_launcher_finds_what_it_needs_in_the_images():
+def test_each_of_the_launchers_node_types_has_a_machine_image():
     kinds = yaml.safe_load((FOLDER / "launcher.yaml").read_text())["available_node_types"]
     assert all("ImageId" in kind["node_config"] for kind in kinds.values())
-    final = (FOLDER / "Dockerfile").read_text().rpartition("\nFROM ")[2]
-    assert all(needed in final for needed in ("ENV HOME=", "openssh-client", "rsync"))

@@ -77,7 +77,7 @@ def test_a_sweep_ends_with_the_same_weights_when_a_host_is_cut_off_and_comes_bac
         return job, Store(bucket.uri(name))
 
     job, unbroken = submit("unbroken")
-    assert job.wait(1800) == 0, job.said()
+    assert job.wait(1800) == 0, job.output()
     expected = weights(unbroken)
     assert len(set(expected.values())) == 4
 
@@ -88,7 +88,7 @@ def test_a_sweep_ends_with_the_same_weights_when_a_host_is_cut_off_and_comes_bac
     second.ray.wait(900)  # a node that has lost its head ends itself
     second.set_cable("up")
     second.start_ray(*NODE)
-    assert job.wait(1800) == 0, job.said()
+    assert job.wait(1800) == 0, job.output()
 
     assert weights(broken) == expected
     models = [broken.entry(f"cache/models/{key}") for key in broken.children("cache/models")]

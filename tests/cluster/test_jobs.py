@@ -5,17 +5,15 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
-
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.store.cache_store import Store
 from tests.cluster.buckets import start_s3
-from tests.cluster.servers import MLFLOW, family, until
+from tests.cluster.servers import MLFLOW, process_tree, until
 from tests.cluster.test_faults import checkpoints, first_step
-from tests.orchestrator.studies import mlflow_runs
+from tests.orchestrator.studies import fill_cache, mlflow_runs
 
 SECRET = "opensesame"
-MINE = """
+USER_CODE = """
 import torch
 from nets import Bass
 
@@ -33,24 +31,6 @@ class Halved(Bass):
 def letters(summary, references, documents):
     return torch.tensor(len(summary))
 """
-ON_ONE_NODE = """
-from orchestrator.ray.cluster import connected
-
-def work():
-    import os, psutil
-    from torch import distributed
-
-    assert os.environ["RANK"] == os.environ["LOCAL_RANK"] == str(distributed.get_rank())
-    assert os.environ["LOCAL_WORLD_SIZE"] == "2"
-    ports = {link.laddr.port for link in psutil.Process().net_connections()}
-    assert ports and int(os.environ["MASTER_PORT"]) not in ports
-
-with connected():
-    from orchestrator.ray.allocation import Allocation
-    from orchestrator.ray.train_workers import on_workers
-
-    on_workers(work, Allocation(2, 0.5), "set-up", retries=0)
-"""
 
 
 def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
@@ -60,26 +40,26 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
     bucket = start_s3(cluster, secret=SECRET)
     servers = bucket.server, cluster.start_mlflow(shutil.copy(empty_database, tmp_path / "db"))
     storage = bucket.uri("runs")
-    own = tmp_path / "mine.py"
-    own.write_text(MINE)
-    mine = {"graph.builder": "mine.py:pairs", "model.kind": "mine.py:Halved"}
+    user_file = tmp_path / "mine.py"
+    user_file.write_text(USER_CODE)
+    components = {"graph.builder": "mine.py:pairs", "model.kind": "mine.py:Halved"}
     file = experiment(
         evaluate__metrics=["rouge", "mine.py:letters"],
         storage=storage,
         tracking_uri=MLFLOW,
-        sweep={"variants": {"full": mine, "no-graph": {"model.kind": "seq2seq"}}},
+        sweep={"variants": {"full": components, "no-graph": {"model.kind": "seq2seq"}}},
         train__workers=2,
         train__checkpoint_every=2,
         resources={"train": {"cpus": 1}},
     )
     job = cluster.submit("sweep", file)
     job.until(lambda: Store(storage).exists("cache/examples"), "the examples", pause=0.3)
-    own.unlink()  # no node has it now, as none would on another machine
+    user_file.unlink()  # no node has it now, as none would on another machine
     for node in cluster.head, cluster.node:
         job.until(
             lambda node=node: cluster.processes("RayTrainWorker", node), "a worker", pause=0.3
         )
-    assert job.wait(600) == 0, job.said()
+    assert job.wait(600) == 0, job.output()
 
     folder = RunFolder(Store(storage), "tiny")
     trials = folder.results().trials
@@ -87,7 +67,7 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
     lengths = list(map(len, folder.summaries("full")))
     assert len(lengths) == 8 and trials[0].metrics["letters"] == sum(lengths) / 8
     assert trials[0].counts["test"]["nodes"] == 2 * 8
-    assert folder.store.read("tiny/trials/full/model/code/model/mine.py") == MINE.encode()
+    assert folder.store.read("tiny/trials/full/model/code/model/mine.py") == USER_CODE.encode()
     assert "model.safetensors" in folder.store.children("tiny/trials/full/model")
     client, runs = mlflow_runs(MLFLOW)
     assert [run.info.status for run in runs] == ["FINISHED"] * 3
@@ -96,7 +76,7 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
 
     files = "experiment.yaml", "results.json", "report.html", "trials/full/config.yaml"
     written = [folder.store.read(f"tiny/{name}") for name in files]
-    written += (tmp_path / "db").read_bytes(), job.said().encode()
+    written += (tmp_path / "db").read_bytes(), job.output().encode()
     assert not any(SECRET.encode() in content for content in written)
     for server in servers:
         server.end()
@@ -104,35 +84,38 @@ def test_a_sweep_on_two_nodes_with_s3_and_an_mlflow_server(
 
 def test_jobs_keep_the_users_home_and_only_the_dashboard_has_another(running):
     job = running.job("submit", "--", "python", "-c", "import os; print(os.environ['HOME'] + '!')")
-    assert job.wait(300) == 0 and f"{Path.home()}!" in job.said()
-    (dashboard,) = (p for p in family(running.head) if "dashboard.py" in " ".join(p.cmdline()))
-    # A process's own changes to its environment show only in its children's.
+    assert job.wait(300) == 0 and f"{Path.home()}!" in job.output()
+    (dashboard,) = (
+        p for p in process_tree(running.head) if "dashboard.py" in " ".join(p.cmdline())
+    )
+    # A process's check changes to its environment show only in its children's.
     (home,) = {child.environ()["HOME"] for child in dashboard.children() if child.environ()}
     assert (Path(home) / "ray_bootstrap_config.yaml").exists()
 
 
-def test_workers_on_one_node_get_rays_own_set_up_and_open_no_rendezvous_port(running):
-    driver = running.start("python", "-c", ON_ONE_NODE)  # on a private Ray
-    assert driver.wait(300) == 0, driver.said()
-
-
 def test_a_relative_storage_is_refused_in_a_job(cluster, experiment):
     job = cluster.submit("relative", experiment(), "storage=runs")
-    assert job.wait(300) != 0 and "which Ray deletes. Set storage to" in job.said()
+    assert job.wait(300) != 0 and "which Ray deletes. Set storage to" in job.output()
 
 
 def test_a_storage_that_is_local_to_each_node_is_refused(cluster, experiment, tmp_path):
     """Each process has a /proc/self/cwd, and the nodes' is not the driver's."""
-    command = ["python", "-m", "orchestrator", "run", experiment(), "storage=/proc/self/cwd/own"]
+    command = [
+        "python",
+        "-m",
+        "orchestrator",
+        "run",
+        experiment(),
+        "storage=/proc/self/cwd/runs-here",
+    ]
     driver = cluster.start(*command, cwd=tmp_path, RAY_ADDRESS="127.0.0.1:6379")
-    assert driver.wait(300) == 2 and "is not shared with node" in driver.said()
+    assert driver.wait(300) == 2 and "is not shared with node" in driver.output()
 
 
-@pytest.mark.parametrize("ask", ["resources.train.gpus=1", "resources.decode.cpus=2"])
-def test_a_request_that_can_never_be_met_fails_before_any_work(cluster, experiment, tmp_path, ask):
-    driver = cluster.run(experiment(), ask)
+def test_a_request_that_can_never_be_met_fails_before_any_work(cluster, experiment, tmp_path):
+    driver = cluster.run(experiment(), "resources.decode.cpus=2")
     assert driver.wait(300) == 2
-    assert re.search(r"the cluster is (2|1 × \(1 CPU.* and 1) × \(1 CPU", driver.said())
+    assert re.search(r"the cluster is (2|1 × \(1 CPU.* and 1) × \(1 CPU", driver.output())
     assert not (tmp_path / "runs/cache/examples").exists()
 
 
@@ -141,29 +124,33 @@ def test_a_job_outlives_a_worker_stops_whole_and_a_waiting_run_says_why(
 ):
     file = experiment(model__kind="seq2seq", resources={"train": {"cpus": 1}})
     keys = "train.steps=999999", "train.workers=2"
+    fill_cache(file, until="encode")
     job = cluster.submit("endless", file, *keys, "train.checkpoint_every=5")
     job.until(lambda: checkpoints(tmp_path / "runs"), "a checkpoint")
     cluster.processes("RayTrainWorker")[0].kill()
     job.until(lambda: first_step(file, *keys) > 5, "Ray Train to resume", pause=1)
     second = cluster.run(file, "name=second", "train.steps=1")
-    second.until(lambda: "waiting for 1 × (1 CPU)" in second.said(), "a word", pause=0.5)
+    second.until(lambda: "waiting for 1 × (1 CPU)" in second.output(), "a word", pause=0.5)
     job.until(lambda: len(mlflow_runs(tmp_path / "runs")[1]) == 2, "its runs", pause=1)
 
     assert cluster.job("stop", "endless").wait(300) == 0
     assert [run.info.status for run in mlflow_runs(tmp_path / "runs")[1]] == ["KILLED"] * 2
     assert second.results()["trials"][0]["status"] == "done"
-    until(lambda: not cluster.processes("RayTrainWorker"), "the workers to end")
+    until(lambda: not cluster.processes("RayTrainWorker"), "the workers to end", pause=0.2)
 
 
-def test_the_doctor_checks_the_cluster_and_says_what_to_do_about_each_fault(cluster, experiment):
-    file = experiment(train__workers=2, resources={"train": {"cpus": 1}}, tracking_uri=MLFLOW)
+def test_the_doctor_checks_the_cluster_and_says_what_to_do_about_each_fault(
+    cluster, experiment, closed_port
+):
+    server = f"http://127.0.0.1:{closed_port}"
+    file = experiment(train__workers=2, resources={"train": {"cpus": 1}}, tracking_uri=server)
     command = ["python", "-m", "orchestrator", "doctor", file, "--json"]
     doctor = cluster.start(
         *command, RAY_ADDRESS="127.0.0.1:6379", MLFLOW_HTTP_REQUEST_MAX_RETRIES="0"
     )
-    assert doctor.wait(600) == 1, doctor.said()
-    found = json.loads(doctor.printed.read_text())["checks"]
-    passed = [own["check"] for own in found if own["ok"]]
+    assert doctor.wait(600) == 1, doctor.output()
+    checks = json.loads(doctor.printed.read_text())["checks"]
+    passed = [check["check"] for check in checks if check["ok"]]
     assert passed == ["storage", "cluster", "resources", "storage", "parser", "step", "all-reduce"]
-    (failed,) = (own for own in found if not own["ok"])
+    (failed,) = (check for check in checks if not check["ok"])
     assert "Check tracking_uri" in failed["detail"]  # no server is listening

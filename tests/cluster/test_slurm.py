@@ -6,13 +6,12 @@ unshare --net --mount .venv/bin/pytest tests/cluster/test_slurm.py
 import os
 import shutil
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from orchestrator import load_results
-from tests.cluster.servers import ROOT, Cluster
+from tests.cluster.servers import ROOT
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("slurmctld") or "deny" in Path("/proc/self/setgroups").read_text(),
@@ -38,26 +37,17 @@ PartitionName=all Nodes=ALL Default=YES
 
 
 @pytest.fixture
-def running(tmp_path, only_loopback):
-    """With no head, for the job starts its own."""
-    with closing(Cluster(tmp_path)) as servers:
-        yield servers
-
-
-@pytest.fixture
-def slurm(running, tmp_path):
+def slurm(machine, tmp_path):
     # Slurm resolves no name on a machine whose only address is 127.0.0.1.
     subprocess.run(["ip", "address", "replace", "127.0.0.2/8", "dev", "lo"], check=True)
     (file := tmp_path / "slurm.conf").write_text(CONFIGURATION.format(folder=tmp_path))
     (tmp_path / "key").write_bytes(os.urandom(64))
-    places = [f"--{name}-file={tmp_path}/{name}" for name in ("key", "pid", "seed")]
-    munge = running.start(
-        "munged", "--foreground", "--force", f"--socket={tmp_path}/munge", *places
-    )
+    files = [f"--{name}-file={tmp_path}/{name}" for name in ("key", "pid", "seed")]
+    munge = machine.start("munged", "--foreground", "--force", f"--socket={tmp_path}/munge", *files)
     munge.until((tmp_path / "munge").exists, "its socket")
     commands = ["slurmctld", "-D"], ["slurmd", "-D", "-N", "localhost"]
-    daemons = [running.start(*own, SLURM_CONF=str(file)) for own in commands]
-    env = running.env | {"SLURM_CONF": str(file)}
+    daemons = [machine.start(*command, SLURM_CONF=str(file)) for command in commands]
+    env = machine.env | {"SLURM_CONF": str(file)}
     state = ["sinfo", "--noheader", "--format=%t"]
     daemons[1].until(
         lambda: b"idle" in subprocess.run(state, env=env, capture_output=True).stdout,

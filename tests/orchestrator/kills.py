@@ -1,9 +1,9 @@
-"""Ending a run between any two of its changes to the store, as a kill would."""
+"""Simulate a kill in process, between any two of a run's changes to the store."""
 
 import uuid
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -11,27 +11,31 @@ from orchestrator.store.cache_store import Store
 
 
 class Killed(BaseException):
-    pass
+    """No `Exception`, so that the code under test cannot handle it."""
+
+
+@dataclass
+class Kill:
+    changes_left: int
+    struck: bool = False  # whether the work got as far as the kill
 
 
 @contextmanager
 def killed_after(changes, *, within=""):
-    """Let so many writes and removals of names that start with `within` through, and no more.
-
-    Yields a record whose `struck` says whether the work got that far.
-    """
-    kill = SimpleNamespace(left=changes, struck=False)
+    """Allow `changes` writes and removals of names that start with `within`, and then kill."""
+    kill = Kill(changes)
     replacing, remove, remove_files = Store._replacing, Store.remove, Store.remove_files
     copy = Store._copy_in_bucket
 
     def change(name):
-        kill.left -= name.startswith(within)
-        if kill.left < 0:
+        if name.startswith(within):
+            kill.changes_left -= 1
+        if kill.changes_left < 0:
             kill.struck = True
             raise Killed
 
     def replacing_or_die(store, name):
-        if kill.left == 0 and name.startswith(within) and store.is_local:
+        if kill.changes_left == 0 and name.startswith(within) and store.is_local:
             part = Path(f"{store.path(name)}.{uuid.uuid4().hex}.part")
             part.parent.mkdir(parents=True, exist_ok=True)
             part.write_text("half")

@@ -1,3 +1,4 @@
+import socket
 from dataclasses import replace
 
 import pytest
@@ -25,7 +26,7 @@ CLUSTER = [Node(0, 0, 8e9), Node(32, 0, 128e9), Node(16, 8, 256e9)]
 
 
 @pytest.mark.parametrize(
-    ("pool", "jobs", "nodes", "neural", "share"),
+    ("pool", "jobs", "nodes", "neural", "expected"),
     [
         (Pool(), 100, LAPTOP, False, Allocation(3, 1)),  # memory runs out before the cores
         (Pool(), 2, LAPTOP, True, Allocation(2, 4)),
@@ -35,8 +36,8 @@ CLUSTER = [Node(0, 0, 8e9), Node(32, 0, 128e9), Node(16, 8, 256e9)]
         (Pool(gpus=0.5), 100, CLUSTER, True, Allocation(16, 1, 0.5)),
     ],
 )
-def test_a_pool_is_sized_to_its_work_and_its_cluster(pool, jobs, nodes, neural, share):
-    assert pool_allocation(pool, jobs, nodes, neural=neural) == share
+def test_a_pool_is_sized_to_its_work_and_its_cluster(pool, jobs, nodes, neural, expected):
+    assert pool_allocation(pool, jobs, nodes, neural=neural) == expected
 
 
 def test_workers_divide_the_cores_or_take_a_gpu_each():
@@ -99,9 +100,9 @@ def test_plan_and_results_say_what_each_stage_runs_on(experiment, tmp_path):
 @pytest.mark.parametrize(("asked", "neural"), [("null", (8, 1, 1)), ("0.5", (16, 1, 0.5))])
 def test_only_the_neural_stages_of_a_phase_get_its_gpus(experiment, backbones, asked, neural):
     file = experiment(model__kind="dgabs", model__definition_encoder=str(backbones("bert")))
-    found = pools(file, f"resources.encode.gpus={asked}")
-    assert found["definitions"] == Allocation(*neural)
-    assert found["encoded"] == found["annotations"] == Allocation(48, 1)
+    allocations = pools(file, f"resources.encode.gpus={asked}")
+    assert allocations["definitions"] == Allocation(*neural)
+    assert allocations["encoded"] == allocations["annotations"] == Allocation(48, 1)
 
 
 def test_a_parser_that_is_not_neural_gets_a_gpu_only_if_asked(experiment):
@@ -110,9 +111,22 @@ def test_a_parser_that_is_not_neural_gets_a_gpu_only_if_asked(experiment):
 
 def test_corenlps_memory_counts_where_the_actor_starts_it(experiment, tmp_path):
     file = experiment(graph__parser="corenlp", graph__coref="parser")
-    own = pools(file, f"graph.parser_model={tmp_path / 'corpus'}")["annotations"]
-    assert own == Allocation(24 + 16, 1, 0, 2700 * 2**20)
-    assert pools(file, "graph.parser_model=http://127.0.0.1:1")["annotations"] == Allocation(48, 1)
+    with_jvms = pools(file, f"graph.parser_model={tmp_path / 'corpus'}")["annotations"]
+    assert with_jvms == Allocation(24 + 16, 1, 0, 2700 * 2**20)
+    with socket.socket() as holder:  # nothing listens at its port
+        holder.bind(("127.0.0.1", 0))
+        server = f"http://127.0.0.1:{holder.getsockname()[1]}"
+        assert pools(file, f"graph.parser_model={server}")["annotations"] == Allocation(48, 1)
+
+
+def test_a_gpu_is_refused_on_a_cluster_without_one(experiment, monkeypatch):
+    monkeypatch.setattr(capacity, "live_nodes", lambda: [Node(1, 0, 4e9)] * 2)
+    monkeypatch.setattr(capacity.autoscaler, "version", lambda: None)
+    plan = plan_of(experiment(), "resources.train.gpus=1")
+    sizer = Sizer(capacity.Capacity(is_local=False), plan.experiment.resources, plan.stages())
+    refusal = r"needs 1 × \(1 GPU\), and the cluster is 2 × \(1 CPU, 4 GB\)\. Run it where there"
+    with pytest.raises(InputError, match=refusal):
+        sizer.checked_need(plan.trials[0].train)
 
 
 @pytest.mark.parametrize("workers", [2, "null"])

@@ -13,7 +13,7 @@ from orchestrator.study.run import run_until
 from tests.orchestrator.studies import Here, command, contents, fill_cache, plan_of, run_here
 
 KEY = "0123456789abcdef01234567"
-THEIRS = [
+USERS_FILES = [
     "cache/notes.txt",
     "cache/models/bert/weights.bin",
     "cache/models/bert/upload.part",
@@ -31,10 +31,10 @@ def write_old(folder, names):
 
 
 def test_a_project_with_a_cache_of_its_own(tmp_path):
-    write_old(tmp_path, THEIRS)
+    write_old(tmp_path, USERS_FILES)
     with pytest.raises(InputError, match="has no cache of bassline's"):
         command("cache", tmp_path, "--prune")
-    assert sorted(contents(tmp_path)) == sorted(THEIRS)
+    assert sorted(contents(tmp_path)) == sorted(USERS_FILES)
 
 
 def test_a_cache_that_is_shared_with_the_user(experiment, tmp_path):
@@ -42,13 +42,13 @@ def test_a_cache_that_is_shared_with_the_user(experiment, tmp_path):
     fill_cache(file)
     plan = plan_of(file)
     model = plan.store.entry(plan.trials[0].train.folder)
-    theirs = [*THEIRS, f"{model.name}/notes.txt", f"{model.folder}/notes.txt"]
+    users_files = [*USERS_FILES, f"{model.name}/notes.txt", f"{model.folder}/notes.txt"]
     scraps = [f"{model.name}/{KEY[:12]}/a.bin", f"{model.name}/manifest.json.{'0' * 32}.part"]
-    write_old(runs, theirs + scraps)
+    write_old(runs, users_files + scraps)
     assert [entry["path"] for entry in command("cache", runs, "--prune")["pruned"]] == scraps
     shutil.rmtree(runs / "tiny")
     command("cache", runs, "--prune")
-    assert sorted(contents(runs)) == sorted([*theirs, "mlflow.db"])
+    assert sorted(contents(runs)) == sorted([*users_files, "mlflow.db"])
 
 
 def test_nothing_is_pruned_while_a_claim_cannot_be_read(experiment, tmp_path):

@@ -45,7 +45,7 @@ def test_a_child_has_what_it_was_made_with(study):
     }
     expected |= {"graph.parser_model": "en_core_web_sm", "train.dtype": "float32"}
     assert run.data.params.items() >= expected.items()
-    digests = {own.dataset.name: own.dataset.digest for own in run.inputs.dataset_inputs}
+    digests = {used.dataset.name: used.dataset.digest for used in run.inputs.dataset_inputs}
     assert (
         digests.keys() == {"train", "validation", "test"}
         and digests["train"] == plan.trials[0].train.data.read.key
@@ -59,7 +59,7 @@ def test_the_parent_has_the_verdict_the_means_and_the_comparisons(study):
     data, seeds = runs["tiny"].data, [trial.metrics["rouge1"] for trial in results.trials[:2]]
     assert data.tags["verdict"] == results.verdict.text
     assert data.metrics["mean rouge1/bass"] == pytest.approx(sum(seeds) / 2)
-    compared = next(own for own in results.comparisons if own["metric"] == "rouge2")
+    compared = next(row for row in results.comparisons if row["metric"] == "rouge2")
     assert data.metrics["high rouge2/bass against no-graph"] == compared["high"]
 
 
@@ -89,9 +89,9 @@ def test_pyfunc_summarises_with_no_copy_of_the_weights_also_from_history(study, 
 def test_a_busy_port_gets_a_free_one_or_an_error(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         monkeypatch.setattr(ui, "DEFAULT_PORT", port := busy.getsockname()[1])
-        assert ui._free(None) not in (0, port)
+        assert ui._free_port(None) not in (0, port)
         with pytest.raises(InputError, match=f"Port {port} is in use"):
-            ui._free(port)
+            ui._free_port(port)
 
 
 @pytest.fixture

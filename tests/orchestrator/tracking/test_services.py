@@ -62,5 +62,5 @@ def workspace(monkeypatch):
 
 @pytest.mark.usefixtures("workspace")
 def test_on_databricks_the_experiment_lies_in_the_users_folder(tmp_path):
-    made = MlflowExperiment(Store(str(tmp_path)), "tiny", "databricks")
-    assert made.experiment == "/Users/ada@example.com/tiny"
+    experiment = MlflowExperiment(Store(str(tmp_path)), "tiny", "databricks")
+    assert experiment.id == "/Users/ada@example.com/tiny"

@@ -22,7 +22,9 @@ def families(storage):
     assert "RUNNING" not in {run.info.status for run in runs}
     parents = {run.info.run_name: run.data.tags.get("mlflow.parentRunId") for run in runs}
     return {
-        run.info.run_name: sorted(name for name, own in parents.items() if own == run.info.run_id)
+        run.info.run_name: sorted(
+            name for name, parent in parents.items() if parent == run.info.run_id
+        )
         for run in runs
         if not parents[run.info.run_name]
     }
@@ -59,8 +61,10 @@ def test_a_trial_that_no_results_hold_leaves_the_latest_parent(experiment, tmp_p
     file = experiment()
     run_here(file, "train.new.learning_rate=1e30", "train.pretrained.learning_rate=1e30")
     run_here(file)
-    found = families(tmp_path / "runs")
-    assert found["tiny"] == ["bass"] and found["tiny (earlier)"][0].startswith("bass (earlier ")
+    children = families(tmp_path / "runs")
+    assert children["tiny"] == ["bass"] and children["tiny (earlier)"][0].startswith(
+        "bass (earlier "
+    )
 
 
 def artifacts(storage):
@@ -113,7 +117,7 @@ def test_an_update_that_was_cut_off_is_finished(experiment, tmp_path, monkeypatc
         monkeypatch.setattr(os, "execve", lambda *_: None)
         CliRunner().invoke(app, ["ui", str(storage)], catch_exceptions=False)
     else:
-        run_here(file, *["name=another"] * (mender == "another experiment"))
+        run_here(file, "name=tiny" if mender == "the same run" else "name=another")
     runs = {run.info.run_name: run for run in mlflow_runs(storage)[1]}
     assert families(storage) == {"tiny": ["full", "no-graph"]}
     assert {run.info.status for run in runs.values()} == {"FINISHED"}
