@@ -108,10 +108,11 @@ class Cluster:
         self.address, self.dashboard = "127.0.0.1:6379", "http://127.0.0.1:8265"
         self.scratch = tempfile.mkdtemp()  # short, because Ray puts sockets in it
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
+        import_paths = str(folder), os.environ.get("PYTHONPATH")  # tests put packages in `folder`
         self.env = os.environ | {
             "OMP_NUM_THREADS": "1",
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "PYTHONPATH": str(folder),  # for packages that tests install
+            "PYTHONPATH": os.pathsep.join(filter(None, import_paths)),
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_USAGE_STATS_ENABLED": "0",
@@ -172,7 +173,7 @@ class Cluster:
 
     def processes(self, title, node=None):
         """List Ray's workers whose title holds `title`, on one node or on both."""
-        nodes = [node] if node else [self.head, self.node]
+        nodes = [node] if node else filter(None, [self.head, self.node])
         return [process for root in nodes for process in descendants(root, title)]
 
     def end_drivers(self):

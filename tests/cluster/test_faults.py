@@ -1,6 +1,7 @@
 """Real faults in mid-work. Afterwards the results must be those of an unbroken run.
 
-tests/orchestrator/store/test_resuming.py kills a run in every stage, in process.
+tests/orchestrator/store/test_resuming.py kills a run in every stage, in process. The tests that
+need no second node come first: on one node a run starts half as many processes.
 """
 
 import json
@@ -28,6 +29,21 @@ KEYS = {
     "evaluate__baselines": ["lead", "oracle"],
     "resources": {"train": {"cpus": 1}},
 }
+BRITTLE = """
+import os
+import spacy
+
+@spacy.Language.component("brittle")
+def brittle(doc):
+    while "stall" in doc.text:
+        pass
+    return os.abort() if "crash" in doc.text else doc
+
+def load(**settings):
+    pipeline = spacy.load({model!r}, **settings)
+    pipeline.add_pipe("brittle", first=True)
+    return pipeline
+"""
 
 
 @pytest.fixture(scope="module")
@@ -79,29 +95,44 @@ def frozen_in_a_checkpoint(cluster, driver, runs):
         worker.resume()
 
 
+def test_documents_that_crash_or_stall_the_parser_keep_their_place(running, experiment, tmp_path):
+    (running.folder / "brittle.py").write_text(BRITTLE.format(model=spacy_model("en_core_web_sm")))
+    (running.folder / "brittle-1.dist-info").mkdir()
+    (running.folder / "brittle-1.dist-info/METADATA").write_text("Name: brittle\nVersion: 1\n")
+    file = experiment(graph__parser_model="brittle", resources__annotate__timeout_seconds=3)
+    texts = ["A mill opened.", "The trains crash.", "The talks stall.", "A bakery closed."]
+    rows = [json.dumps({"id": text, "text": text, "summary": text}) for text in texts]
+    (tmp_path / "corpus/test.jsonl").write_text("\n".join(rows))
+    (trial,) = running.run(file).results()["trials"]
+    names = "examples", "empty_graphs", "unparsed_blocks", "timed_out_blocks"
+    assert [trial["counts"]["test"][name] for name in names] == [4, 2, 2, 1]
+    lines = (tmp_path / "runs/tiny/trials/bass/predictions.jsonl").read_text().splitlines()
+    assert [json.loads(line)["id"] for line in lines] == texts
+
+
 def test_the_driver_is_killed_in_a_pool_and_in_a_checkpoint(
-    cluster, experiment, tmp_path, unbroken
+    running, experiment, tmp_path, unbroken
 ):
     file, runs = experiment(**KEYS), tmp_path / "runs"
     fill_cache(file, until="read")
-    driver = cluster.run(file)
+    driver = running.run(file)
     driver.until(lambda: commits(runs, "annotations"), "a parsed shard", pause=0.02)
     driver.kill()
-    until(lambda: not cluster.processes("ray::MapWorker"), "its actors to end", pause=0.2)
+    until(lambda: not running.processes("ray::MapWorker"), "its actors to end", pause=0.2)
     assert len(commits(runs, "annotations")) < SHARDS, "killed too late"
     kept, damaged = commits(runs), next(iter(commits(runs, "annotations")))
     halve(next(damaged.parent.glob("*/rows.parquet")))
     del kept[damaged]
 
-    driver = cluster.run(file)
-    kill([driver, frozen_in_a_checkpoint(cluster, driver, runs)])
+    driver = running.run(file)
+    kill([driver, frozen_in_a_checkpoint(running, driver, runs)])
     assert not commits(runs, "models"), "killed too late"
     before, last = checkpoints(runs)[-2:]
     halve(next(runs.glob(f"cache/training/*/step-{last}/*/model.safetensors")))
     assert are_kept(kept, runs)
     kept = commits(runs)
 
-    cluster.run(file).results()
+    running.run(file).results()
     assert are_kept(kept, runs) and outcome(runs) == unbroken
     assert first_step(file) == before + 1
     assert_one_run_each(runs)
@@ -162,35 +193,3 @@ def test_a_full_disk_ends_the_run_and_two_runs_together_complete_it(
         assert_one_run_each(runs)
     finally:
         subprocess.run(["umount", "--lazy", runs], check=True)
-
-
-BRITTLE = """
-import os
-import spacy
-
-@spacy.Language.component("brittle")
-def brittle(doc):
-    while "stall" in doc.text:
-        pass
-    return os.abort() if "crash" in doc.text else doc
-
-def load(**settings):
-    pipeline = spacy.load({model!r}, **settings)
-    pipeline.add_pipe("brittle", first=True)
-    return pipeline
-"""
-
-
-def test_documents_that_crash_or_stall_the_parser_keep_their_place(cluster, experiment, tmp_path):
-    (cluster.folder / "brittle.py").write_text(BRITTLE.format(model=spacy_model("en_core_web_sm")))
-    (cluster.folder / "brittle-1.dist-info").mkdir()
-    (cluster.folder / "brittle-1.dist-info/METADATA").write_text("Name: brittle\nVersion: 1\n")
-    file = experiment(graph__parser_model="brittle", resources__annotate__timeout_seconds=3)
-    texts = ["A mill opened.", "The trains crash.", "The talks stall.", "A bakery closed."]
-    rows = [json.dumps({"id": text, "text": text, "summary": text}) for text in texts]
-    (tmp_path / "corpus/test.jsonl").write_text("\n".join(rows))
-    (trial,) = cluster.run(file).results()["trials"]
-    names = "examples", "empty_graphs", "unparsed_blocks", "timed_out_blocks"
-    assert [trial["counts"]["test"][name] for name in names] == [4, 2, 2, 1]
-    lines = (tmp_path / "runs/tiny/trials/bass/predictions.jsonl").read_text().splitlines()
-    assert [json.loads(line)["id"] for line in lines] == texts

@@ -37,9 +37,9 @@ def test_a_cluster_file_at_home_is_what_spares_the_metadata_queries():
 
 def test_the_raw_status_says_which_placement_groups_are_infeasible():
     """ray/autoscaler.py reads the protobuf, since Ray's parsed status leaves these out."""
-    from ray._raylet import GcsClient
+    from ray._raylet import InnerGcsClient  # to which `GcsClient` passes its calls
 
-    assert hasattr(GcsClient, "get_cluster_status")
+    assert hasattr(InnerGcsClient, "get_cluster_status")
     status = autoscaler.GetClusterStatusReply()
     answer, cluster = status.autoscaling_state, status.cluster_resource_state
     assert "last_seen_cluster_resource_state_version" in fields(answer)

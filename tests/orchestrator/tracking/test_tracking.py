@@ -6,10 +6,11 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import pytest
+from mlflow import MlflowClient
 from typer.testing import CliRunner
 
 from orchestrator.cli.app import app
-from orchestrator.tracking.runs import Run
+from orchestrator.tracking.runs import Run, latest_experiment
 from tests.orchestrator.studies import contents, mlflow_runs, plan_of, run_here
 
 VARIANTS = {"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}}
@@ -80,6 +81,21 @@ def test_a_run_in_a_copy_leaves_the_original_alone(experiment, tmp_path):
     run_here(file, f"storage={copy}", "sweep.seeds=[1,2]")
     assert contents(original) == before and sorted(artifacts(copy)) == [3, 4, 4]
     assert not (copy / "tiny/history").exists()
+
+
+def test_the_dashboard_opens_on_the_experiment_that_was_last_at_work(empty_database, tmp_path):
+    client = MlflowClient(f"sqlite:///{shutil.copy(empty_database, tmp_path)}")
+    assert latest_experiment(tmp_path) == "0"
+    first, second = (client.create_experiment(name, tmp_path.as_uri()) for name in "ab")
+    long_run = client.create_run(first, start_time=1).info.run_id
+    client.create_run(second, start_time=2)
+    assert latest_experiment(tmp_path) == second
+    client.set_terminated(long_run, end_time=3)
+    assert latest_experiment(tmp_path) == first
+    latest_run = client.create_run(second, start_time=4).info.run_id
+    assert latest_experiment(tmp_path) == second
+    client.delete_run(latest_run)
+    assert latest_experiment(tmp_path) == first
 
 
 @pytest.mark.parametrize("stored", ["experiment.yaml", "trials/bass/config.yaml"])
