@@ -1,5 +1,7 @@
 """Finished predictions and scores take few files, and read as they did apart."""
 
+import shutil
+
 import pytest
 
 from orchestrator.errors import StageError
@@ -7,19 +9,39 @@ from orchestrator.stages.stage import PoolStage
 from orchestrator.store.cache_store import Store
 from orchestrator.study.collecting import score_files
 from tests.orchestrator.kills import killed_after
-from tests.orchestrator.studies import command, contents, fill_cache, plan_of, run_here
+from tests.orchestrator.studies import (
+    command,
+    contents,
+    fill_cache,
+    plan_of,
+    run_here,
+    write_experiment,
+)
 
-
-@pytest.fixture
-def file(experiment, monkeypatch):
-    monkeypatch.setattr("orchestrator.stages.read.SHARD_EXAMPLES", 2)
-    return experiment(model__kind="seq2seq")
+SMALL_SHARDS = "orchestrator.stages.read.SHARD_EXAMPLES", 2
 
 
 def unpacked(action, *arguments):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(PoolStage, "pack", lambda *_: None)
         return action(*arguments)
+
+
+@pytest.fixture(scope="module")
+def unpacked_cache(tmp_path_factory, backbones):
+    folder = tmp_path_factory.mktemp("unpacked")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(*SMALL_SHARDS)
+        unpacked(fill_cache, write_experiment(folder, backbones("bart"), model__kind="seq2seq"))
+    return folder / "runs/cache"
+
+
+@pytest.fixture
+def file(experiment, unpacked_cache, tmp_path, monkeypatch):
+    """An experiment whose every stage is in the cache, and none of them packed."""
+    monkeypatch.setattr(*SMALL_SHARDS)
+    shutil.copytree(unpacked_cache, tmp_path / "runs/cache")
+    return experiment(model__kind="seq2seq")
 
 
 def test_packing_changes_no_result_and_leaves_three_files_of_a_stage(file, tmp_path):
@@ -33,7 +55,6 @@ def test_packing_changes_no_result_and_leaves_three_files_of_a_stage(file, tmp_p
 
 
 def test_a_reader_follows_a_shard_that_another_run_packs(file):
-    unpacked(fill_cache, file)
     plan = plan_of(file)
     score, store = plan.trials[0].scores["test"], plan.store
     assert score.done(store)  # which remembers where the shards lie
@@ -56,7 +77,6 @@ def test_a_damaged_pack_is_made_again(file, tmp_path, name):
 
 @pytest.mark.parametrize("changes", [0, 1, 4])
 def test_a_kill_while_packing_loses_nothing(file, changes):
-    unpacked(fill_cache, file)
     with killed_after(changes, within="cache/predictions") as kill:
         fill_cache(file)
     assert kill.struck and run_here(file)[1].work() == {}

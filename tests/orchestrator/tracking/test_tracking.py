@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from orchestrator.cli.app import app
 from orchestrator.tracking.runs import Run, latest_experiment
-from tests.orchestrator.studies import contents, mlflow_runs, plan_of, run_here
+from tests.orchestrator.studies import contents, mlflow_runs, plan_of, run_here, write_experiment
 
 VARIANTS = {"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}}
 
@@ -74,9 +74,8 @@ def artifacts(storage):
     return [len([*Path(unquote(urlparse(run.info.artifact_uri).path)).iterdir()]) for run in runs]
 
 
-def test_a_run_in_a_copy_leaves_the_original_alone(experiment, tmp_path):
-    file, original = experiment(), tmp_path / "runs"
-    run_here(file)
+def test_a_run_in_a_copy_leaves_the_original_alone(finished, tmp_path):
+    file, original = finished.parent / "tiny.yaml", finished
     copy, before = shutil.copytree(original, tmp_path / "my copy"), contents(original)
     run_here(file, f"storage={copy}", "sweep.seeds=[1,2]")
     assert contents(original) == before and sorted(artifacts(copy)) == [3, 4, 4]
@@ -98,19 +97,26 @@ def test_the_dashboard_opens_on_the_experiment_that_was_last_at_work(empty_datab
     assert latest_experiment(tmp_path) == first
 
 
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, backbones, empty_database):
+    """The storage of a finished run, which tests copy and do not change."""
+    (storage := tmp_path_factory.mktemp("finished") / "runs").mkdir()
+    shutil.copy(empty_database, storage)
+    run_here(write_experiment(storage.parent, backbones("bart")))
+    return storage
+
+
 @pytest.mark.parametrize("stored", ["experiment.yaml", "trials/bass/config.yaml"])
-def test_a_stored_file_runs_in_the_storage_that_it_lies_in(experiment, tmp_path, stored):
-    run_here(experiment())
-    file = shutil.copytree(tmp_path / "runs", tmp_path / "copy") / "tiny" / stored
+def test_a_stored_file_runs_in_the_storage_that_it_lies_in(finished, tmp_path, stored):
+    file = shutil.copytree(finished, tmp_path / "copy") / "tiny" / stored
     assert plan_of(file).store.location == str(tmp_path / "copy")
-    assert plan_of(Path(shutil.copy(file, tmp_path))).store.location == str(tmp_path / "runs")
-    file.write_text(file.read_text().replace(f"\nstorage: {tmp_path}/runs", "\nstorage: /mine"))
+    assert plan_of(Path(shutil.copy(file, tmp_path))).store.location == str(finished)
+    file.write_text(file.read_text().replace(f"\nstorage: {finished}", "\nstorage: /mine"))
     assert plan_of(file).store.location == "/mine"
 
 
-def test_the_dashboard_of_a_moved_storage_has_its_artifacts(experiment, tmp_path, monkeypatch):
-    run_here(experiment())
-    moved = (tmp_path / "runs").rename(tmp_path / "moved")
+def test_the_dashboard_of_a_moved_storage_has_its_artifacts(finished, tmp_path, monkeypatch):
+    moved = shutil.copytree(finished, tmp_path / "moved")
     monkeypatch.setattr(os, "execve", lambda *_: None)  # the server itself is not started
     CliRunner().invoke(app, ["ui", str(moved)], catch_exceptions=False)
     assert sorted(artifacts(moved)) == [3, 4]
