@@ -26,7 +26,7 @@ KEYS = {
     "data__keep_overlap": True,  # there are only so many stories of one sentence
     "train__steps": STEPS,
     "train__checkpoint_every": INTERVAL,
-    "evaluate__baselines": ["lead", "oracle"],
+    "evaluate__baselines": [],  # they would take pools of their own
     "resources": {"train": {"cpus": 1}},
 }
 BRITTLE = """
@@ -141,7 +141,8 @@ def test_the_driver_is_killed_in_a_pool_and_in_a_checkpoint(
 def test_the_run_outlives_an_actor_a_worker_a_node_and_the_mlflow_server(
     cluster, experiment, empty_database, tmp_path, unbroken
 ):
-    file, runs = experiment(**KEYS, tracking_uri=MLFLOW), tmp_path / "runs"
+    keys = KEYS | {"evaluate__baselines": ["lead", "oracle"], "tracking_uri": MLFLOW}
+    file, runs = experiment(**keys), tmp_path / "runs"
     database = shutil.copy(empty_database, tmp_path / "db")
     fill_cache(file, until="read")
     server, driver = cluster.start_mlflow(database), cluster.run(file)
@@ -172,7 +173,9 @@ def test_the_run_outlives_an_actor_a_worker_a_node_and_the_mlflow_server(
 def test_a_full_disk_ends_the_run_and_two_runs_together_complete_it(
     experiment, tmp_path, unbroken, cluster
 ):
-    file, runs = experiment(**KEYS), tmp_path / "runs"
+    # With one actor each, the two runs work on a stage at the same time.
+    pools = {phase: {"actors": 1} for phase in ("encode", "decode", "score")}
+    file, runs = experiment(**KEYS | {"resources": KEYS["resources"] | pools}), tmp_path / "runs"
     database = (runs / "mlflow.db").read_bytes()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", runs], check=True)
     try:
