@@ -6,11 +6,12 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import pytest
+from mlflow import MlflowClient
 from typer.testing import CliRunner
 
 from orchestrator.cli.app import app
-from orchestrator.tracking.runs import Run
-from tests.orchestrator.studies import contents, mlflow_runs, plan_of, run_here
+from orchestrator.tracking.runs import Run, latest_experiment
+from tests.orchestrator.studies import contents, mlflow_runs, plan_of, run_here, write_experiment
 
 VARIANTS = {"variants": {"full": {}, "no-graph": {"model.kind": "seq2seq"}}}
 
@@ -22,7 +23,9 @@ def families(storage):
     assert "RUNNING" not in {run.info.status for run in runs}
     parents = {run.info.run_name: run.data.tags.get("mlflow.parentRunId") for run in runs}
     return {
-        run.info.run_name: sorted(name for name, own in parents.items() if own == run.info.run_id)
+        run.info.run_name: sorted(
+            name for name, parent in parents.items() if parent == run.info.run_id
+        )
         for run in runs
         if not parents[run.info.run_name]
     }
@@ -59,8 +62,10 @@ def test_a_trial_that_no_results_hold_leaves_the_latest_parent(experiment, tmp_p
     file = experiment()
     run_here(file, "train.new.learning_rate=1e30", "train.pretrained.learning_rate=1e30")
     run_here(file)
-    found = families(tmp_path / "runs")
-    assert found["tiny"] == ["bass"] and found["tiny (earlier)"][0].startswith("bass (earlier ")
+    children = families(tmp_path / "runs")
+    assert children["tiny"] == ["bass"] and children["tiny (earlier)"][0].startswith(
+        "bass (earlier "
+    )
 
 
 def artifacts(storage):
@@ -69,28 +74,49 @@ def artifacts(storage):
     return [len([*Path(unquote(urlparse(run.info.artifact_uri).path)).iterdir()]) for run in runs]
 
 
-def test_a_run_in_a_copy_leaves_the_original_alone(experiment, tmp_path):
-    file, original = experiment(), tmp_path / "runs"
-    run_here(file)
+def test_a_run_in_a_copy_leaves_the_original_alone(finished, tmp_path):
+    file, original = finished.parent / "tiny.yaml", finished
     copy, before = shutil.copytree(original, tmp_path / "my copy"), contents(original)
     run_here(file, f"storage={copy}", "sweep.seeds=[1,2]")
     assert contents(original) == before and sorted(artifacts(copy)) == [3, 4, 4]
     assert not (copy / "tiny/history").exists()
 
 
+def test_the_dashboard_opens_on_the_experiment_that_was_last_at_work(empty_database, tmp_path):
+    client = MlflowClient(f"sqlite:///{shutil.copy(empty_database, tmp_path)}")
+    assert latest_experiment(tmp_path) == "0"
+    first, second = (client.create_experiment(name, tmp_path.as_uri()) for name in "ab")
+    long_run = client.create_run(first, start_time=1).info.run_id
+    client.create_run(second, start_time=2)
+    assert latest_experiment(tmp_path) == second
+    client.set_terminated(long_run, end_time=3)
+    assert latest_experiment(tmp_path) == first
+    latest_run = client.create_run(second, start_time=4).info.run_id
+    assert latest_experiment(tmp_path) == second
+    client.delete_run(latest_run)
+    assert latest_experiment(tmp_path) == first
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, backbones, empty_database):
+    """The storage of a finished run, which tests copy and do not change."""
+    (storage := tmp_path_factory.mktemp("finished") / "runs").mkdir()
+    shutil.copy(empty_database, storage)
+    run_here(write_experiment(storage.parent, backbones("bart")))
+    return storage
+
+
 @pytest.mark.parametrize("stored", ["experiment.yaml", "trials/bass/config.yaml"])
-def test_a_stored_file_runs_in_the_storage_that_it_lies_in(experiment, tmp_path, stored):
-    run_here(experiment())
-    file = shutil.copytree(tmp_path / "runs", tmp_path / "copy") / "tiny" / stored
+def test_a_stored_file_runs_in_the_storage_that_it_lies_in(finished, tmp_path, stored):
+    file = shutil.copytree(finished, tmp_path / "copy") / "tiny" / stored
     assert plan_of(file).store.location == str(tmp_path / "copy")
-    assert plan_of(Path(shutil.copy(file, tmp_path))).store.location == str(tmp_path / "runs")
-    file.write_text(file.read_text().replace(f"\nstorage: {tmp_path}/runs", "\nstorage: /mine"))
+    assert plan_of(Path(shutil.copy(file, tmp_path))).store.location == str(finished)
+    file.write_text(file.read_text().replace(f"\nstorage: {finished}", "\nstorage: /mine"))
     assert plan_of(file).store.location == "/mine"
 
 
-def test_the_dashboard_of_a_moved_storage_has_its_artifacts(experiment, tmp_path, monkeypatch):
-    run_here(experiment())
-    moved = (tmp_path / "runs").rename(tmp_path / "moved")
+def test_the_dashboard_of_a_moved_storage_has_its_artifacts(finished, tmp_path, monkeypatch):
+    moved = shutil.copytree(finished, tmp_path / "moved")
     monkeypatch.setattr(os, "execve", lambda *_: None)  # the server itself is not started
     CliRunner().invoke(app, ["ui", str(moved)], catch_exceptions=False)
     assert sorted(artifacts(moved)) == [3, 4]
@@ -113,7 +139,7 @@ def test_an_update_that_was_cut_off_is_finished(experiment, tmp_path, monkeypatc
         monkeypatch.setattr(os, "execve", lambda *_: None)
         CliRunner().invoke(app, ["ui", str(storage)], catch_exceptions=False)
     else:
-        run_here(file, *["name=another"] * (mender == "another experiment"))
+        run_here(file, "name=tiny" if mender == "the same run" else "name=another")
     runs = {run.info.run_name: run for run in mlflow_runs(storage)[1]}
     assert families(storage) == {"tiny": ["full", "no-graph"]}
     assert {run.info.status for run in runs.values()} == {"FINISHED"}
