@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import Row, Tables
-from orchestrator.config.sweep import LOOKS, Cell
-from orchestrator.evaluation.arms import Arm
-from orchestrator.evaluation.auto_seeds import Look, first_look, next_look
-from orchestrator.evaluation.comparisons import compare
+from orchestrator.config.sweep import AUTO_SEED_COUNTS, Cell
+from orchestrator.evaluation.auto_seeds import SeedCounts, first_seed_counts, next_seed_counts
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.schema import Results, Role, ScoredSet, TrialResult, Verdict
-from orchestrator.evaluation.verdict import headline
+from orchestrator.evaluation.statistics.comparisons import compare
+from orchestrator.evaluation.trial_groups import Arm
+from orchestrator.evaluation.wording.verdict import headline
 
 STUDIES, MARGIN, POSITIVE_GAIN = 1000, 1.0, 8.0
 # The variants that `bassline init` writes, each with its arm and what sets it apart.
@@ -89,9 +89,9 @@ def rates(setting: Setting, gains: Mapping[str, float], studies: int) -> Row:
     random, verdicts, trainings = np.random.default_rng(0), list[Verdict](), 0
     gains = {"positive": POSITIVE_GAIN, "positive-edges": POSITIVE_GAIN, **gains}
     for _ in range(studies):
-        noise = {name: setting.system(LOOKS[-1], random) for name in VARIANTS}
+        noise = {name: setting.system(AUTO_SEED_COUNTS[-1], random) for name in VARIANTS}
         is_lost = (noise["graph"].mean(axis=1) < 0) & (
-            random.random(LOOKS[-1]) < setting.divergence
+            random.random(AUTO_SEED_COUNTS[-1]) < setting.divergence
         )
         scores = {name: values + gains.get(name, 0) for name, values in noise.items()}
         results = automatic(scores, setting.groups(), np.flatnonzero(is_lost).tolist())
@@ -108,15 +108,17 @@ def automatic(
     scores: Scores, groups: list[list[int]] | None = None, lost_seeds: Collection[int] = ()
 ) -> Results:
     """Add seeds until the verdict is decided, as a run does, with `scores` in place of training."""
-    look: Look | None = first_look({VARIANTS[name][0] for name in scores})
+    look: SeedCounts | None = first_seed_counts({VARIANTS[name][0] for name in scores})
     while look:
         runs = [(name, seed) for name in scores for seed in range(look[VARIANTS[name][0]])]
         trials = [_trial(name, seed, name == "graph" and seed in lost_seeds) for name, seed in runs]
         values = {f"{name} {seed}": {"rouge2": scores[name][seed]} for name, seed in runs}
-        results = Results("", trials, {}, reference="no-graph", margin=MARGIN, looks=list(LOOKS))
+        results = Results(
+            "", trials, {}, reference="no-graph", margin=MARGIN, looks=list(AUTO_SEED_COUNTS)
+        )
         results.test_sets["test"] = ScoredSet(groups or [])
         results.comparisons = compare(results, values)
-        look = next_look(look, results := conclude(results))
+        look = next_seed_counts(look, results := conclude(results))
     return results
 
 

@@ -8,7 +8,6 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks import Row, Tables
-from orchestrator.config.study import load_study
 from orchestrator.machine.hardware import Machine
 from orchestrator.stages.read import Read
 from orchestrator.store.cache_store import Store
@@ -17,6 +16,7 @@ from orchestrator.study.forecast.estimate import estimate
 from orchestrator.study.forecast.parser_costs import parser_costs
 from orchestrator.study.forecast.stage_costs import Costs
 from orchestrator.study.forecast.workload import SplitSize
+from orchestrator.study.load import load_study
 from orchestrator.study.plan import make_plan
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments/bass"

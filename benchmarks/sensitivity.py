@@ -24,7 +24,7 @@ from nets.training.schedule import with_defaults
 from nets.training.trainer import Trainer
 from orchestrator.components.backbones import find_backbone
 from orchestrator.components.builders import BUILDERS, GraphSource
-from orchestrator.components.builders.alignment import aligned
+from orchestrator.components.builders.graph_builder import aligned
 from orchestrator.config.data import Source
 from orchestrator.config.schema import GraphSettings
 from orchestrator.data.corpus import pick, splits_of

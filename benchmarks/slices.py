@@ -8,11 +8,11 @@ import numpy as np
 
 from benchmarks import Row, Tables
 from orchestrator.config.sweep import Cell
-from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.labels import LENGTH
 from orchestrator.evaluation.results.schema import Results, Role, TrialResult
-from orchestrator.evaluation.slices import SOURCE_WORDS, with_slices
+from orchestrator.evaluation.statistics.comparisons import compare
+from orchestrator.evaluation.statistics.slices import SOURCE_WORDS, with_slices
 
 ROLES: dict[str, Role] = {"bass": "graph", "no-graph": "no-graph"}
 Gain = Callable[[np.ndarray, int], np.ndarray | float]  # by the sources' words and the length read

@@ -7,7 +7,7 @@ from benchmarks import Tables
 from nets.data.tokenizer import Tokenizer
 from orchestrator.components.backbones import find_backbone
 from orchestrator.config.data import Source
-from orchestrator.data.summaries import read_references
+from orchestrator.data.predictions.summary_files import read_references
 
 MODEL = "google-bert/bert-base-cased"
 CORPORA = ("neus", "scitldr")

@@ -42,7 +42,7 @@ def read_graph(graph: Any, texts: Sequence[str]) -> SemanticGraph:
     return SemanticGraph(nodes, _edges(graph["edges"], given_nodes))
 
 
-def cut_graph(graph: SemanticGraph, cuts: Sequence[int]) -> SemanticGraph:
+def truncate_graph(graph: SemanticGraph, cuts: Sequence[int]) -> SemanticGraph:
     """Truncate a graph at the character `cuts[d]` of each document d.
 
     A node that never had words stays if edges connect it to a node that keeps some.

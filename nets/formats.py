@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from nets.migrations import with_graph_start
+
 Fields = dict[str, Any]
 
 
@@ -14,7 +16,7 @@ Fields = dict[str, Any]
 class Format:
     """A kind of stored JSON document. Its version rises only by gaining a migration."""
 
-    migrations: tuple[Callable[[Fields], Fields], ...] = ()  # from version 1 to 2, 2 to 3, …
+    migrations: tuple[Callable[[Fields], Fields], ...] = ()  # each raises the version by one
     error: type[Exception] = ValueError  # raised for a document that is too new
 
     @property
@@ -25,7 +27,7 @@ class Format:
         return {"format_version": self.version, **fields}
 
     def upgraded(self, document: Mapping[str, Any], place: object) -> Fields:
-        """Migrate a document of any earlier version, and return its fields without the version."""
+        """Bring a document to the current version, and return its fields without the version."""
         fields = {**document}
         if (version := fields.pop("format_version")) > self.version:
             raise self.error(
@@ -37,9 +39,5 @@ class Format:
         return fields
 
 
-def _with_graph_start(fields: Fields) -> Fields:
-    return fields | {"settings": fields["settings"] | {"graph_start": "plain"}}
-
-
-MODEL = Format((_with_graph_start,))  # model.json
+MODEL = Format((with_graph_start,))  # model.json
 TAGGER = Format()  # tagger.json

@@ -9,8 +9,8 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from nets.settings import Augmentation
-from orchestrator.components.builders import BUILDERS, lone_builder
-from orchestrator.components.names import built_in
+from orchestrator.components.builders import BUILDERS, standalone_builder
+from orchestrator.components.lookup import built_in
 from orchestrator.config.keywords import experiment_with
 from orchestrator.config.shown import flattened
 from orchestrator.errors import InputError, StageError
@@ -60,7 +60,7 @@ def graph_of(text: str | Iterable[str], kind: str = "semantic", **settings: Any)
             f"graph_of: {min(augmentations)} is applied in training, after the graph that this "
             "gives is built. Leave it out."
         )
-    builder = lone_builder(kind, experiment_with("graph_of", graph=settings).graph)
+    builder = standalone_builder(kind, experiment_with("graph_of", graph=settings).graph)
     texts = [text] if isinstance(text, str) else list(text)
     return builder.graph_of(builder.parse(texts, [len(text) for text in texts]), "1").to_json()
 

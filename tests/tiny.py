@@ -41,19 +41,19 @@ def save_backbone(family, folder, width=32):
     tokenizer = _tokenizer(family)
     shared = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
     if family in ("bart", "pegasus", "led", "nli"):
-        own = {
+        specific = {
             "led": {"max_encoder_position_embeddings": 64, "attention_window": 8},
             "nli": {"max_position_embeddings": 64, "id2label": NLI_LABELS},
         }.get(family, {"max_position_embeddings": 64, "scale_embedding": family == "pegasus"})
         config = hf.AutoConfig.for_model(
             family.replace("nli", "bart"), d_model=width, encoder_layers=1, decoder_layers=2,
             encoder_attention_heads=2, decoder_attention_heads=2, encoder_ffn_dim=48,
-            decoder_ffn_dim=48, **own, **shared,
+            decoder_ffn_dim=48, **specific, **shared,
         )  # fmt: skip
     elif "t5" in family:
         flan = {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
         sparse = {"local_radius": 3, "global_block_size": 4}
-        own = {
+        specific = {
             "flan-t5": flan,
             "longt5": flan | sparse | {"encoder_attention_type": "transient-global"},
             "longt5-local": sparse,
@@ -61,7 +61,7 @@ def save_backbone(family, folder, width=32):
         config = hf.AutoConfig.for_model(
             "longt5" if "long" in family else "t5", d_model=width, d_kv=8, d_ff=48, num_layers=1,
             num_decoder_layers=2, num_heads=3, relative_attention_num_buckets=8,
-            relative_attention_max_distance=12, decoder_start_token_id=0, **shared, **own,
+            relative_attention_max_distance=12, decoder_start_token_id=0, **shared, **specific,
         )  # fmt: skip
     elif family == "chat":
         tokenizer.chat_template = CHAT

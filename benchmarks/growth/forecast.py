@@ -6,8 +6,8 @@ import yaml
 
 from benchmarks import Row
 from benchmarks.growth.prose import write_patents
-from orchestrator.config.study import load_study
 from orchestrator.study.forecast.stage_costs import GB, Costs
+from orchestrator.study.load import load_study
 from orchestrator.study.plan import make_plan
 
 TRIALS = 300

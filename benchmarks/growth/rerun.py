@@ -19,6 +19,7 @@ from benchmarks.growth.sweeps import (
     write_study,
 )
 from orchestrator.cli.run import run
+from orchestrator.reporting.folder import ReportWriter
 from orchestrator.stages.read import SHARD_EXAMPLES
 from orchestrator.study.collecting.collect import collect
 from orchestrator.study.collecting.score_files import score_files
@@ -49,14 +50,15 @@ def prepare(folder: Path, size: int) -> None:
 def work(folder: Path, size: int) -> Row:
     _run(folder)
     rerun_seconds = time.process_time()
-    plan = plan_of(folder).as_stored()
+    plan = plan_of(folder)
     last = plan.trials[-1]
-    collect(replace(plan, trials=plan.trials[:-1]), {}, whole=plan)  # as the trial before left it
+    # Leave the store as the trial before the last would.
+    collect(replace(plan, trials=plan.trials[:-1]), {}, full_plan=plan)
     plan.store.remove(f"{last.scores['test'].folder}/digest")
     plan.store.remove(f"study/trials/{last.name}")
     plan.store.refresh([last.scores["test"].folder])
     started = time.process_time()
-    publish(plan, collect(plan, {}, whole=plan))
+    publish(plan, collect(plan, {}, full_plan=plan), ReportWriter())
     return {
         "rerun_cpu_seconds": rerun_seconds,
         "publish_cpu_seconds": time.process_time() - started,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmarks.growth.prose import words
 from orchestrator.components.baselines.extractive import summarize
-from orchestrator.components.text.rouge_protocols import BY_NAME
+from orchestrator.components.text.rouge_protocols import ROUGE_PROTOCOLS
 from orchestrator.components.text.rouge_scores import rouge
 from orchestrator.data.example import Example
 
@@ -19,4 +19,4 @@ def prepare(folder: Path, size: int) -> None:
 def work(folder: Path, size: int) -> None:
     source, reference = ((folder / name).read_text() for name in FILES)
     summary = summarize("oracle", Example("1", [source], [reference]), size)
-    rouge(summary, [reference], BY_NAME["default"])
+    rouge(summary, [reference], ROUGE_PROTOCOLS["default"])

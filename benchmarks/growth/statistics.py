@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks import Row
 from orchestrator.components.metrics import Rouge
 from orchestrator.config.sweep import Cell
-from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.schema import Results, Role, TrialResult
-from orchestrator.evaluation.spooled_scores import Columns, spooled_scores
+from orchestrator.evaluation.statistics.comparisons import compare
+from orchestrator.evaluation.statistics.spooled_scores import Columns, spooled_scores
 
 EXAMPLES, SEEDS = 67_000, 3
 MEANS = dict.fromkeys([*Rouge.columns, "summary_words"], 30.0)

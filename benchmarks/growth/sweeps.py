@@ -17,11 +17,11 @@ import yaml
 from benchmarks.growth.prose import sentences
 from nets.data.examples import Graph
 from orchestrator.components.metrics import Rouge
-from orchestrator.config.study import load_study
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import SHARD_EXAMPLES, Read
 from orchestrator.store.cache_store import Store
+from orchestrator.study.load import load_study
 from orchestrator.study.plan import Plan, make_plan
 from orchestrator.study.trials import Trial
 
@@ -80,7 +80,7 @@ def store_results(plan: Plan, trials: Sequence[Trial]) -> None:
             continue
         with store.commit(trial.train.folder) as draft:
             (draft.folder / "model.safetensors").write_bytes(b"")
-            draft.facts.update(_record(trial))
+            draft.metadata.update(_record(trial))
         if number < DISTINCT_RESULTS:
             _store_scores(trial, store, np.random.default_rng(number))
             continue
@@ -91,13 +91,13 @@ def store_results(plan: Plan, trials: Sequence[Trial]) -> None:
 
 
 def _repeat_shard(read: Read, store: Store, shards: int) -> None:
-    table, metadata = read.table(store, 0), read.facts(store)
+    table, metadata = read.table(store, 0), read.metadata(store)
     for shard in range(1, shards):
         read.save(store, shard, table)
     count = shards * SHARD_EXAMPLES
     with store.commit(read.index) as index:
         (index.folder / "digests.bin").write_bytes(np.random.default_rng(0).bytes(16 * count))
-        index.facts.update(metadata, sizes=[SHARD_EXAMPLES] * shards, examples=count)
+        index.metadata.update(metadata, sizes=[SHARD_EXAMPLES] * shards, examples=count)
 
 
 def _counts(examples: int) -> dict[str, object]:
@@ -117,7 +117,7 @@ def _record(trial: Trial) -> dict[str, object]:
         **dict.fromkeys(("step", "steps", "best_step"), steps),
         **dict.fromkeys(("seconds", "peak_memory_mb", "parameters", "step_tokens"), 1),
         "curves": {"loss": [[steps, 1.0]]},
-        "backbone": trial.train.data.cut.backbone.key,
+        "backbone": trial.train.data.truncation.backbone.key,
     }
 
 
@@ -129,7 +129,7 @@ def _store_scores(trial: Trial, store: Store, rng: np.random.Generator) -> None:
         score.predictions.save_summaries(store, shard, summaries, made_from=made_from)
         values = {name: rng.uniform(0, 60, size) for name in Rouge.columns}
         sums = {f"rouge2_{part}": 30.0 * size for part in ("precision", "recall")}
-        source = store.require(score.source_entry(shard)).checksum
+        source = store.require(score.predictions.entry(shard)).checksum
         table = pa.table(values | {"summary_words": [20.0] * size})
         score.save(store, shard, table, made_from=source, sums=sums)
     for stage in score.predictions, score:

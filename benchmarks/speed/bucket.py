@@ -20,10 +20,10 @@ from benchmarks.planted import write_planted
 from benchmarks.speed.texts import backbone_folder
 from benchmarks.speed.timing import compared, seconds
 from benchmarks.speed.workloads import T5
-from orchestrator.config.study import load_study
 from orchestrator.stages.read import Read
 from orchestrator.store.cache_store import Store
 from orchestrator.store.fingerprints import cache_folder
+from orchestrator.study.load import load_study
 from orchestrator.study.plan import make_plan
 from tests.cluster.bucket_proxy import BucketProxy, bucket_proxy
 from tests.cluster.buckets import Bucket, start_s3

@@ -14,10 +14,10 @@ from benchmarks.inputs import records
 from benchmarks.speed.texts import backbone_folder
 from benchmarks.speed.timing import Work, alternate
 from benchmarks.speed.workloads import BART
-from orchestrator.config.study import load_study
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.stage import Job, PoolStage
-from orchestrator.study.plan import Plan, make_plan
+from orchestrator.study.load import load_study
+from orchestrator.study.plan import Plan, make_plan, replan
 
 ROWS, CHARACTERS, LENGTHS = 100, 10_000, [400, 800, 1600, 3000]
 
@@ -66,5 +66,5 @@ def _prepared(folder: Path, texts: Sequence[str], keys: dict[str, Any]) -> Plan:
         for stage in (s for s in plan.stages() if s.phase == phase and isinstance(s, PoolStage)):
             for shard in stage.missing(plan.store):
                 Job([stage], shard).run(plan.store)
-        plan = plan.as_stored()
+        plan = replan(plan.study)
     return plan

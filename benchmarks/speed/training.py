@@ -79,8 +79,8 @@ def _train_peer(data: Path | None, examples: list[Encoded], like: Trainer, turns
             per_device_train_batch_size=BATCH,
             train_sampling_strategy="sequential",
             optim="adamw_torch_fused",
-            bf16=like.objective.numbers == torch.bfloat16,
-            fp16=like.objective.numbers == torch.float16,
+            bf16=like.objective.dtype == torch.bfloat16,
+            fp16=like.objective.dtype == torch.float16,
             use_cpu=like.device.type == "cpu",
             remove_unused_columns=False,
             save_strategy="no",
@@ -135,5 +135,5 @@ def _operations(model: Seq2Seq, batch: Sequence[Encoded]) -> int:
 
 def _peak_rate(trainer: Trainer) -> float:
     size = 2048 if trainer.device.type == "cpu" else 8192
-    matrix = torch.randn(size, size, dtype=trainer.objective.numbers, device=trainer.device)
+    matrix = torch.randn(size, size, dtype=trainer.objective.dtype, device=trainer.device)
     return 2 * size**3 / min(seconds(lambda: matrix @ matrix) for _ in range(10))

@@ -30,7 +30,7 @@ class Written:
     """A generated summary."""
 
     text: str
-    is_cut: bool  # its source was truncated
+    is_truncated: bool  # its source was truncated
     is_unfinished: bool  # it reached the limit on new tokens
 
 
@@ -111,9 +111,9 @@ class PromptedModel:
         if forced is not None:
             longest -= 1  # the last token is an end, even if the summary is unfinished
         summaries = []
-        for number, (_, is_cut) in enumerate(inputs):
+        for number, (_, is_truncated) in enumerate(inputs):
             ids = list(takewhile(lambda token: token not in ends, generated[number]))
-            summaries.append(Written(self.decode(ids), is_cut, len(ids) >= longest))
+            summaries.append(Written(self.decode(ids), is_truncated, len(ids) >= longest))
         return summaries
 
     def decode(self, ids: list[int]) -> str:

@@ -86,7 +86,7 @@ class Trainer:
 
     @property
     def precision(self) -> str:
-        return str(self.objective.numbers).removeprefix("torch.")
+        return str(self.objective.dtype).removeprefix("torch.")
 
     def micro_batches(self, examples: Sequence[Any]) -> MicroBatches:
         """Collate this worker's part of a global batch. Another thread may do it ahead of time."""
@@ -224,7 +224,7 @@ class _Objective(nn.Module):
 
     def __init__(self, model: Trainable, dtype: torch.dtype, device: torch.device) -> None:
         super().__init__()
-        self.model, self.numbers, self.device = model, dtype, device
+        self.model, self.dtype, self.device = model, dtype, device
 
     def forward(self, batch: Any, smoothing: float) -> Tensor:
         with self.numerics():
@@ -233,5 +233,5 @@ class _Objective(nn.Module):
     @contextmanager
     def numerics(self) -> Iterator[None]:
         """Enter the autocast and the CPU kernels that training uses."""
-        with computing_in(self.numbers, self.device), training_kernels(self.device):
+        with computing_in(self.dtype, self.device), training_kernels(self.device):
             yield

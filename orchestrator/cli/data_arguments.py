@@ -9,14 +9,14 @@ from typing import Any
 from orchestrator.config.data import DataSettings, Predictions, Reading, Source
 from orchestrator.config.reading import COMMAND_LINE, read_override
 from orchestrator.config.schema import Experiment
-from orchestrator.config.study import load_study
 from orchestrator.config.typed import configure
-from orchestrator.data import names
 from orchestrator.data.corpus import pick
 from orchestrator.data.example import Example
+from orchestrator.data.files import file_names
 from orchestrator.data.splits import Splits
-from orchestrator.data.survey import described, survey
+from orchestrator.data.survey import describe_surveys, survey
 from orchestrator.errors import InputError
+from orchestrator.study.load import load_study
 
 PREDICTIONS = "predictions"  # the section of `score`'s settings for its first file
 _SHARED_KEYS = [key.name for key in fields(Reading)]
@@ -28,20 +28,20 @@ _NOT_PROSE = {
 }
 
 
-def given_data(arguments: Sequence[str]) -> DataSettings:
+def parse_data_arguments(arguments: Sequence[str]) -> DataSettings:
     """Parse the arguments as a `data` section, with the paths under `train`."""
     return _require_path(_parse(arguments, scoring=False)).data
 
 
-def given_source(arguments: Sequence[str]) -> Source:
+def parse_source_arguments(arguments: Sequence[str]) -> Source:
     """Parse the arguments as one source, which may have no path."""
     data = _parse(arguments, scoring=False).data
     return data.train.completed_by(data)
 
 
-def given_to_score(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
+def parse_score_arguments(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
     """Parse the first path as predictions and the rest as references. A lone file holds both."""
-    predictions, (source, *others) = given_to_judge(arguments)
+    predictions, (source, *others) = parse_verdict_arguments(arguments)
     (predictions.path,) = source.path
     if not others or source in others:
         predictions.format = predictions.format or source.format
@@ -51,7 +51,7 @@ def given_to_score(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]
     return predictions, others or [source]
 
 
-def given_to_judge(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
+def parse_verdict_arguments(arguments: Sequence[str]) -> tuple[Predictions, list[Source]]:
     """Parse the options for reading predictions, and each path as a source of references."""
     experiment = _require_path(_parse(arguments, scoring=True))
     source = experiment.data.train.completed_by(experiment.data)
@@ -65,7 +65,7 @@ def check_prose(source: Source) -> None:
     if source.format:
         return
     for path in source.path:
-        if kind := _NOT_PROSE.get(names.suffix(path)):
+        if kind := _NOT_PROSE.get(file_names.suffix(path)):
             raise InputError(
                 f"{path} is {kind}, and not a text or a corpus. Give one of those, such as the "
                 "file that data.train names. To read this file as a text, add format=text."
@@ -109,7 +109,7 @@ def _parse(arguments: Sequence[str], *, scoring: bool) -> Experiment:
     return experiment
 
 
-def inspected(arguments: Sequence[str]) -> dict[str, Any]:
+def survey_arguments(arguments: Sequence[str]) -> dict[str, Any]:
     """Survey a corpus as it is stored, or an experiment file's splits as `run` would read them."""
     splits = Splits()
     if _is_experiment_file(arguments[0]):
@@ -121,9 +121,9 @@ def inspected(arguments: Sequence[str]) -> dict[str, Any]:
         }
         source_lengths = {run.experiment.data.max_source_tokens for run in runs}
         target_lengths = {run.experiment.data.max_target_tokens for run in runs}
-        return described(surveys, source_lengths, target_lengths)
+        return describe_surveys(surveys, source_lengths, target_lengths)
 
-    data = given_data(arguments)
+    data = parse_data_arguments(arguments)
     corpora = splits.within(data.train.completed_by(data))
     if data.train.split:
         corpora = {data.train.split: pick(corpora, data.train.split, "train")}
@@ -132,13 +132,13 @@ def inspected(arguments: Sequence[str]) -> dict[str, Any]:
     surveys = {
         name or "corpus": survey(corpora[name].sized(data.train)) for name in standard + others
     }
-    return described(surveys, set(), set())
+    return describe_surveys(surveys, set(), set())
 
 
-def given_split(arguments: Sequence[str], name: str | None) -> Iterator[Example]:
+def read_requested_split(arguments: Sequence[str], name: str | None) -> Iterator[Example]:
     """Read one split of a corpus or of an experiment file, as `run` would. By default, the test."""
     if not _is_experiment_file(arguments[0]):
-        data = given_data(arguments)
+        data = parse_data_arguments(arguments)
         source = data.train.completed_by(data)
         corpora = Splits().within(source)
         return pick(corpora, name or source.split, "test").sized(source).examples()
@@ -148,7 +148,7 @@ def given_split(arguments: Sequence[str], name: str | None) -> Iterator[Example]
     corpora = {key.removeprefix("tests."): corpus for key, corpus in reversed(by_key.items())}
     name = (name or "test").removeprefix("tests.")
     if name not in corpora:
-        name = names.split_named(name)
+        name = file_names.split_named(name)
     if name not in corpora:
         raise InputError(
             f"{arguments[0]} has no split {name}. Give --split one of {', '.join(corpora)}."

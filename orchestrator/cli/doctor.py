@@ -23,8 +23,8 @@ def doctor(
 ) -> None:
     """Check that this machine or cluster can run an experiment. Trains and stores nothing."""
     from orchestrator.cli.terminal import quiet_terminal
-    from orchestrator.config.study import load_study
     from orchestrator.ray.node_doctor import run_checks
+    from orchestrator.study.load import load_study
     from orchestrator.study.plan import make_plan
 
     plan = None

@@ -19,7 +19,7 @@ def export(
     ] = None,
 ) -> None:
     """Print a split's examples as JSON Lines, each with its id, documents and summaries."""
-    from orchestrator.cli.data_arguments import given_split
+    from orchestrator.cli.data_arguments import read_requested_split
 
-    for example in given_split(data, split):
+    for example in read_requested_split(data, split):
         print(json.dumps(example.to_json()))

@@ -113,12 +113,11 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a frame parser on FrameNet's full-text documents."""
-    from orchestrator.components.frames import load_frame_parser
-    from orchestrator.components.frames import parser_scores as evaluation
+    from orchestrator.components.frames import load_frame_parser, parser_scores
 
     name = "neural" if model else "lexicon"
     parser = load_frame_parser(model)
-    scores = evaluation.evaluate(parser, split)
+    scores = parser_scores.evaluate(parser, split)
     if as_json:
         print(json.dumps({"parser": name, **scores}, indent=2))
         return

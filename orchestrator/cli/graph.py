@@ -60,8 +60,8 @@ def graph(
 ) -> None:
     """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
     from orchestrator.cli import graph_inputs
-    from orchestrator.cli.data_arguments import check_prose, given_data
-    from orchestrator.components.builders import lone_builder
+    from orchestrator.cli.data_arguments import check_prose, parse_data_arguments
+    from orchestrator.components.builders import standalone_builder
     from orchestrator.config.keywords import experiment_with
     from orchestrator.config.reading import COMMAND_LINE, read_override
 
@@ -82,7 +82,7 @@ def graph(
         for setting in read_override(override):
             graph_settings[f"options.{setting.name}"] = setting.value
     graph_settings["builder"] = builder
-    data = given_data(files)
+    data = parse_data_arguments(files)
     source = data.train.completed_by(data)
     check_prose(source)
     documents, given = None, None  # the parses or the graph, if the input brings them
@@ -96,7 +96,7 @@ def graph(
         elif printed := graph_inputs.printed_graph(source):
             return _show(*printed, None, page, as_json=as_json)
         experiment = experiment_with(COMMAND_LINE, graph=graph_settings)
-        graph_builder = lone_builder(kind, experiment.graph)
+        graph_builder = standalone_builder(kind, experiment.graph)
         if graph_builder.reads_column:
             titles, texts, given = graph_inputs.read_given(source, example)
         elif documents is None:

@@ -11,17 +11,18 @@ from pathlib import Path
 from graphs import Document, ParserError, SemanticGraph
 from orchestrator.components.builders import AnyGraph
 from orchestrator.config.data import Source
-from orchestrator.data import names, reuters
+from orchestrator.data.downloads import reuters
 from orchestrator.data.example import Example
-from orchestrator.data.finding import find
+from orchestrator.data.files import file_names
+from orchestrator.data.files.listing import find
+from orchestrator.data.files.streams import head
 from orchestrator.data.given_graphs import DEFAULT_COLUMN, given_graph
-from orchestrator.data.inputs import input_rows
+from orchestrator.data.input_texts import input_rows
+from orchestrator.data.readers.detection import format_of
 from orchestrator.data.readers.json import read_json
 from orchestrator.data.records import Record, Unit
 from orchestrator.data.rows import Row
-from orchestrator.data.streams import head
 from orchestrator.data.tally import Tally
-from orchestrator.data.units import format_of
 from orchestrator.errors import InputError
 from orchestrator.store.files import File
 
@@ -128,7 +129,10 @@ def _is_one_text(file: File, source: Source) -> bool:
     """Tell whether a file is a single text, as opposed to a corpus."""
     if file_format := format_of(file, source):
         return file_format == "text"
-    role, is_text = names.role(file.name), names.suffix(file.name) in ("", *names.TEXT_SUFFIXES)
+    role, is_text = (
+        file_names.role(file.name),
+        file_names.suffix(file.name) in ("", *file_names.TEXT_SUFFIXES),
+    )
     return is_text or role.is_target or not role.in_name  # but `test.source` has one on each line
 
 

@@ -31,7 +31,7 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write an experiment for your corpus. It compares a graph, no graph and four controls."""
-    from orchestrator.cli.data_arguments import given_data
+    from orchestrator.cli.data_arguments import parse_data_arguments
     from orchestrator.cli.starter.template import starter
     from orchestrator.machine.hardware import Machine
 
@@ -41,7 +41,7 @@ def init(
         raise InputError(f"{output} exists. Choose another name with --output, or add --force.")
     if output.exists() and _is_not_an_experiment(output, data or []):
         raise InputError(f"{output} is not an experiment file. Choose another name with --output.")
-    draft = starter(given_data(data) if data else None, output, Machine.here())
+    draft = starter(parse_data_arguments(data) if data else None, output, Machine.here())
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         with output.open("w" if force else "x", encoding="utf-8") as file:

@@ -30,9 +30,9 @@ def inspect(
     """Show how a corpus is read. Counts lengths, duplicates and overlaps."""
     from rich.console import Console
 
-    from orchestrator.cli.data_arguments import inspected
+    from orchestrator.cli.data_arguments import survey_arguments
 
-    survey = inspected(data)
+    survey = survey_arguments(data)
     if as_json:
         print(json.dumps(survey, indent=2))
         return

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.components.text.rouge_protocols import BY_NAME as PROTOCOLS
+from orchestrator.components.text.rouge_protocols import ROUGE_PROTOCOLS as PROTOCOLS
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Results = Annotated[

@@ -36,7 +36,6 @@ def run(
     """Take an experiment from raw text to a report. Does only what is not stored yet."""
     from orchestrator.cli.summaries import show_results
     from orchestrator.cli.terminal import quiet_terminal
-    from orchestrator.config.study import load_study
     from orchestrator.evaluation.results.run_folder import RunFolder
     from orchestrator.ray.ray_executor import RayExecutor
     from orchestrator.ray.shared_storage import check_persistent
@@ -44,6 +43,7 @@ def run(
     from orchestrator.study.dry_run import try_components
     from orchestrator.study.forecast.estimate import check_room, estimate
     from orchestrator.study.heartbeat import Heartbeat
+    from orchestrator.study.load import load_study
     from orchestrator.study.plan import make_plan, replan
     from orchestrator.study.run import log_file, run_study, run_until
     from orchestrator.study.searches import find_searches
@@ -95,8 +95,8 @@ def plan(
     file: File, overrides: Overrides = None, trust_code: TrustCode = False, as_json: AsJson = False
 ) -> None:
     """Check an experiment and list its trials. Says what is stored, and starts nothing."""
-    from orchestrator.config.study import load_study
     from orchestrator.study.dry_run import check_backbones, try_components
+    from orchestrator.study.load import load_study
     from orchestrator.study.plan import make_plan
 
     study = load_study(file, overrides or [])

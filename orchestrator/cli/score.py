@@ -13,10 +13,10 @@ import typer
 from orchestrator.cli.options import AsJson, Protocol
 from orchestrator.cli.outputs import SCORES, OutputFile
 from orchestrator.cli.piped import as_files
+from orchestrator.components.lookup import built_in
 from orchestrator.components.metrics import METRICS, Metric, Scored, find_metrics
 from orchestrator.components.metrics.scorer import repeats, score_all, signature, warnings
-from orchestrator.components.names import built_in
-from orchestrator.components.text.rouge_protocols import BY_NAME as PROTOCOLS
+from orchestrator.components.text.rouge_protocols import ROUGE_PROTOCOLS as PROTOCOLS
 from orchestrator.config.paths import absolute_path
 from orchestrator.config.schema import EvaluateSettings
 from orchestrator.errors import InputError
@@ -24,7 +24,7 @@ from orchestrator.evaluation.labels import digits, metric_name, printable
 
 if TYPE_CHECKING:
     from orchestrator.data.predictions import Paired
-    from orchestrator.data.summaries import Summaries
+    from orchestrator.data.predictions.summary_files import Summaries
 
 
 @dataclass(frozen=True)
@@ -114,14 +114,14 @@ def score(
 
 
 def _read_pairs(arguments: list[str], protocol: str, metrics: Sequence[Metric]) -> "Paired":
-    from orchestrator.cli.data_arguments import PREDICTIONS, given_to_score
+    from orchestrator.cli.data_arguments import PREDICTIONS, parse_score_arguments
     from orchestrator.data.predictions import pair_with_references
-    from orchestrator.data.summaries import read_references
+    from orchestrator.data.predictions.summary_files import read_references
 
     needs_sources = any(metric.needs_sources for metric in metrics)
     with_sources = needs_sources or any(metric.code for metric in metrics)
     with as_files(arguments) as files:
-        predictions, sources = given_to_score(files)
+        predictions, sources = parse_score_arguments(files)
         references = [read_references(source, sources=with_sources) for source in sources]
         limit = sources[0].limit
         paired = pair_with_references(predictions, references, protocol, PREDICTIONS, limit)
@@ -164,7 +164,7 @@ def _collect_warnings(scored: Scored, paired: "Paired", metrics: Sequence[Metric
 
 
 def _describe(summaries: "Summaries") -> _InputFile:
-    return _InputFile(summaries.name, summaries.columns, summaries.tally.told())
+    return _InputFile(summaries.name, summaries.columns, summaries.tally.all_notes())
 
 
 def _print_table(means: dict[str, float], metadata: _Metadata) -> None:

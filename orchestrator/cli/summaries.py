@@ -13,7 +13,6 @@ from rich.filesize import decimal
 from rich.table import Column, Table
 
 from orchestrator.errors import InputError, StageError
-from orchestrator.evaluation.cautions import failures, warnings
 from orchestrator.evaluation.labels import (
     digits,
     duration,
@@ -24,9 +23,9 @@ from orchestrator.evaluation.labels import (
 )
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.evaluation.results.schema import Results
-from orchestrator.evaluation.seed_groups import on_test_set, systems
-from orchestrator.evaluation.tuning_notes import choices
-from orchestrator.evaluation.verdict import headline
+from orchestrator.evaluation.trial_groups import on_test_set, systems
+from orchestrator.evaluation.wording.cautions import choices, failures, warnings
+from orchestrator.evaluation.wording.verdict import headline
 from orchestrator.machine.gpus import CPU
 from orchestrator.machine.hardware import Machine
 from orchestrator.ray.cluster import is_local

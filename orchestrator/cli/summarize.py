@@ -53,7 +53,7 @@ def summarize(
     as_json: AsJson = False,
 ) -> None:
     """Summarise texts with a trained model. Needs neither Ray nor the store."""
-    from orchestrator.cli.data_arguments import check_prose, given_source
+    from orchestrator.cli.data_arguments import check_prose, parse_source_arguments
     from orchestrator.inference.settings import SummarizerSettings
     from orchestrator.inference.summarizer import Summarizer
 
@@ -63,7 +63,7 @@ def summarize(
     graph_column = SummarizerSettings.read(model.expanduser().absolute()).graph_column
     if cluster and graph_column:
         raise InputError("--cluster cannot join given graphs. Give the cluster as one example.")
-    source = given_source(files or [])
+    source = parse_source_arguments(files or [])
     check_prose(source)
     with as_files(source.path or [STANDARD_INPUT]) as source.path:
         read = partial(_read_inputs, source, graph_column, cluster=cluster)
@@ -93,7 +93,7 @@ def _read_inputs(
     source: "Source", column: str | None, tally: "Tally | None" = None, *, cluster: bool
 ) -> Iterator[_Input]:
     from orchestrator.data.given_graphs import given_graph
-    from orchestrator.data.inputs import input_rows
+    from orchestrator.data.input_texts import input_rows
     from orchestrator.data.tally import Tally
 
     if column and source.columns.graph:
@@ -126,7 +126,7 @@ def _check_and_count(read: Callable[["Tally"], Iterator[_Input]]) -> int:
 
     tally = Tally()
     total = sum(1 for _ in read(tally))
-    for note in [*tally.told(), *skipped_rows(tally.facts())]:
+    for note in [*tally.all_notes(), *skipped_rows(tally.metadata())]:
         print(f"warning: {printable(note)}", file=sys.stderr)
     return total
 

@@ -13,11 +13,11 @@ import typer
 from orchestrator.cli.options import AsJson, Protocol
 from orchestrator.cli.outputs import VERDICT_PAGE, OutputFile
 from orchestrator.cli.piped import as_files
+from orchestrator.components.lookup import built_in
 from orchestrator.components.metrics import METRICS, Metric, find_metrics, user_directions
-from orchestrator.components.names import built_in
-from orchestrator.components.text.rouge_protocols import BY_NAME as PROTOCOLS
+from orchestrator.components.text.rouge_protocols import ROUGE_PROTOCOLS as PROTOCOLS
 from orchestrator.config.schema import EvaluateSettings
-from orchestrator.config.sweep import LOOKS
+from orchestrator.config.sweep import AUTO_SEED_COUNTS
 from orchestrator.errors import InputError
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def verdict(
     study = Results(f"Verdict on {Path(test[0]).name}", [], {}, warnings=notes)
     study.primary_metric, study.margin = primary, margin or EvaluateSettings.margin
     study.user_metrics = user_directions(metrics)
-    study.looks = list(LOOKS) if auto_seeds else []
+    study.looks = list(AUTO_SEED_COUNTS) if auto_seeds else []
     results, samples = judge_outputs(study, examples, outputs, metrics, protocol)
     if page:
         from orchestrator.reporting.build import build_report
@@ -129,16 +129,16 @@ def _read(
     test: list[str], files: Files, protocol: str, metrics: Sequence[Metric]
 ) -> tuple[list["Example"], dict[str, list["Output"]], list[str]]:
     """Read each file as `score` would, and put all in the order of the test set."""
-    from orchestrator.cli.data_arguments import PREDICTIONS, given_to_judge
+    from orchestrator.cli.data_arguments import PREDICTIONS, parse_verdict_arguments
     from orchestrator.data.predictions import pair_with_references
-    from orchestrator.data.summaries import read_references
+    from orchestrator.data.predictions.summary_files import read_references
     from orchestrator.evaluation.external_summaries import Output
 
     named = [(variant, path) for variant, paths in files.items() for path in paths]
     outputs: dict[str, list[Output]] = {variant: [] for variant in files}
     examples: list[Example] = []
     with as_files([*(path for _, path in named), *test]) as copies:
-        settings, (source, *others) = given_to_judge(copies[len(named) :])
+        settings, (source, *others) = parse_verdict_arguments(copies[len(named) :])
         if others:  # as from `--graph seed*.txt`, whose later files would pass for references
             raise InputError(
                 f"{others[0].path[0]} stands after no flag, and the test set is one path. Repeat "
@@ -156,8 +156,8 @@ def _read(
                     f"{path} has summaries of {len(paired.examples):,} examples, and "
                     f"{named[0][1]} of {len(examples):,} others. Give all files the same examples."
                 )
-            notes = paired.predictions.tally.told() + paired.warnings()
+            notes = paired.predictions.tally.all_notes() + paired.warnings()
             outputs[variant].append(Output(path, paired.summaries, notes))
     if any(metric.needs_sources for metric in metrics) and not any(e.documents for e in examples):
         raise InputError("--metric needs the sources. Give the corpus as the test set.")
-    return examples, outputs, references.tally.told()
+    return examples, outputs, references.tally.all_notes()

@@ -83,7 +83,7 @@ def _supported_config(name: str, folder: Path) -> dict[str, Any]:
     return config
 
 
-def known_config(backbone: Backbone) -> dict[str, Any]:
+def available_config(backbone: Backbone) -> dict[str, Any]:
     """Return a backbone's config, or the copy that `check_on_hub` cached, or an empty one."""
     from huggingface_hub import try_to_load_from_cache
 

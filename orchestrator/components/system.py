@@ -1,4 +1,4 @@
-"""A model together with the builder of its graph."""
+"""Pair a model with the builder of its graph, and tell which settings the pair reads."""
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import nets
 from nets.models.specs import MODELS, OF_NEW_DECODERS, SHARED, ModelSpec
 from nets.settings import ModelSettings
 from orchestrator.components.builders import GraphBuilder, find_builder
-from orchestrator.components.names import built_in
+from orchestrator.components.lookup import built_in
 from orchestrator.components.user_code import OptionFiles, UserCode, find_code
 from orchestrator.config.schema import GraphSettings
 
@@ -27,13 +27,13 @@ class Model:
         spec = MODELS[self.kind]
         if not self.code:
             return spec
-        return replace(spec, settings=f"{spec.settings} feed_forward", idle=lambda _: "")
+        return replace(spec, settings=(*spec.settings, "feed_forward"), idle=lambda _: ())
 
     def subclass(self) -> type | None:
         return self.code.load() if self.code else None
 
     def guard(self, when: str) -> AbstractContextManager[None]:
-        return self.code.guard(when, own_only=True) if self.code else nullcontext()
+        return self.code.guard(when, user_errors_only=True) if self.code else nullcontext()
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class System:
     @property
     def needs_definitions(self) -> bool:
         labelled = bool(self.builder and self.builder.frame_parser)
-        return labelled and "definition_encoder" in self.model.spec.settings.split()
+        return labelled and "definition_encoder" in self.model.spec.settings
 
     @property
     def reads_references(self) -> bool:
@@ -61,13 +61,13 @@ class System:
             return bool(builder and builder.reads_column)
         if key == "model.definition_encoder":
             return self.needs_definitions
-        options = " ".join(f"options.{name}" for name in self.model.options)
+        options = [f"options.{name}" for name in self.model.options]
         declared = {
-            "model": f"{SHARED} {OF_NEW_DECODERS} {spec.settings} {options}",
-            "graph": f"builder {spec.augmentation} {builder.keys}" if builder else "",
+            "model": (*SHARED, *OF_NEW_DECODERS, *spec.settings, *options),
+            "graph": ("builder", *spec.augmentation, *builder.keys) if builder else (),
         }
         section, _, name = key.partition(".")
-        return section not in declared or name in declared[section].split()
+        return section not in declared or name in declared[section]
 
 
 def find_model(settings: ModelSettings) -> Model:

@@ -1,6 +1,6 @@
 """Turn an experiment file into typed, validated settings for each trial.
 
-`study.load_study` takes these steps, one module each:
+`orchestrator.study.load.load_study` takes these steps, one module each:
 
 1. `reading` flattens the YAML, the files that it extends and the command line's overrides into a
    list of `Setting`s. Each has a key, a value that is still text, and the line that it came from.

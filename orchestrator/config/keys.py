@@ -35,7 +35,7 @@ class FieldSpec:
         return get_args(self.type)[0] if self.is_list else self.type
 
 
-def slot_at(key: Key, origin: str) -> FieldSpec:
+def field_spec(key: Key, origin: str) -> FieldSpec:
     """Look a key up. An unknown one is an error that is reported at `origin`."""
     spec = FieldSpec(Experiment)
     for depth, name in enumerate(key):

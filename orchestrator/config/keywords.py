@@ -16,7 +16,7 @@ def experiment_with(caller: str, **sections: Mapping[str, Any]) -> Experiment:
     """Build an experiment. Errors name the `caller` where they would name a file's line."""
     values = flattened({name: dict(keywords) for name, keywords in sections.items()})
     settings = [
-        Setting(tuple(name.split(".")), as_written(value), caller, Path.cwd())
+        Setting(tuple(name.split(".")), as_setting_value(value), caller, Path.cwd())
         for name, value in values.items()
     ]
     config = configure(settings, caller)
@@ -25,8 +25,8 @@ def experiment_with(caller: str, **sections: Mapping[str, Any]) -> Experiment:
     return config.experiment
 
 
-def as_written(value: Any) -> Any:
+def as_setting_value(value: Any) -> Any:
     """Turn a Python value into the text that a `Setting` holds."""
     if isinstance(value, list | tuple):
-        return [as_written(item) for item in value]
+        return [as_setting_value(item) for item in value]
     return None if value is None else str(value)

@@ -14,7 +14,7 @@ import yaml
 
 from orchestrator.config.keys import Key
 from orchestrator.config.setting import Setting
-from orchestrator.config.stored import as_stored
+from orchestrator.config.stored import Migration, resolve_stored_copy
 from orchestrator.errors import InputError
 
 COMMAND_LINE = "command line"
@@ -32,10 +32,10 @@ USER_NAMED_SECTIONS = {
 }
 
 
-def read_file(path: Path) -> list[Setting]:
+def read_file(path: Path, migrate: Migration) -> list[Setting]:
     """Read a file's settings. Its default name and those of its bases come first."""
     bases: dict[Path, list[Setting]] = {}
-    settings = _read_with_bases(path, (), bases)
+    settings = _read_with_bases(path, (), bases, migrate)
     name = path.stem
     base_names = [_experiment_name(base, bases[base]) for base in bases]
     if name in base_names:  # as when `long/study.yaml` extends `study.yaml`
@@ -48,7 +48,7 @@ def _experiment_name(path: Path, settings: list[Setting]) -> Any:
 
 
 def _read_with_bases(
-    path: Path, extended_by: tuple[Path, ...], bases: dict[Path, list[Setting]]
+    path: Path, extended_by: tuple[Path, ...], bases: dict[Path, list[Setting]], migrate: Migration
 ) -> list[Setting]:
     """Read a file and those that it extends. `bases` caches them, so that each is read once."""
     root = _parse_yaml(_read_text(path), str(path))
@@ -63,12 +63,12 @@ def _read_with_bases(
         _check_base(base, chain, origin)
         location = base.parent.resolve() / base.name
         if location not in bases:
-            bases[location] = _read_with_bases(base, chain, bases)
+            bases[location] = _read_with_bases(base, chain, bases, migrate)
         # A name is not inherited, or two experiments would share a folder.
         inherited += [setting for setting in bases[location] if setting.key != ("name",)]
         if len(inherited) > MAX_VALUES:
             raise InputError(f"{origin}: extends brings in over {MAX_VALUES:,} values.")
-    settings = as_stored(path, settings)
+    settings = resolve_stored_copy(path, settings, migrate)
     # `provenance` is what a run adds to its copy of the file, which can be run again as it is.
     settings = [setting for setting in settings if setting.key[0] not in ("extends", "provenance")]
     return _first_and_last(inherited) + settings

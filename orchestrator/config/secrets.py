@@ -52,12 +52,12 @@ def without_credentials(text: str, address_mark: str = "://") -> str:
     return _QUERY.sub(partial(_hide_query, address_mark), text)
 
 
-def each_text(document: Any, hide: Callable[[str], str]) -> Any:
+def map_strings(document: Any, hide: Callable[[str], str]) -> Any:
     """Apply `hide` to every string value in a JSON document."""
     if isinstance(document, dict):
-        return {key: each_text(item, hide) for key, item in document.items()}
+        return {key: map_strings(item, hide) for key, item in document.items()}
     if isinstance(document, list):
-        return [each_text(item, hide) for item in document]
+        return [map_strings(item, hide) for item in document]
     return hide(document) if isinstance(document, str) else document
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrator.config.interpolation import escaped
 from orchestrator.config.secrets import (
-    each_text,
+    map_strings,
     reads_environment,
     without_credentials,
     without_environment,
@@ -22,7 +22,7 @@ def shown(config: ResolvedConfig) -> dict[str, Any]:
     # Any interpolation may lead to an environment variable, once the experiment uses one.
     uses_environment = any(reads_environment(setting.value) for setting in config.given.values())
     if uses_environment:  # a path may have been joined to a folder from a variable
-        document = each_text(
+        document = map_strings(
             document, lambda text: without_environment(text) if "/" in text else text
         )
     for key, setting in config.given.items():
@@ -31,17 +31,17 @@ def shown(config: ResolvedConfig) -> dict[str, Any]:
             section = section[name]
         if setting.has_interpolation:
             section[key[-1]] = setting.value if uses_environment else escaped(section[key[-1]])
-    return each_text(document, without_credentials)
+    return map_strings(document, without_credentials)
 
 
-def self_contained(settings: dict[str, Any], key: str) -> Any:
+def inline_references(settings: dict[str, Any], key: str) -> Any:
     """Get one value of a flattened document, with its references to other keys inlined."""
 
     def look_up(reference: re.Match[str]) -> Any:
         dots, name = reference.groups()
         if dots:  # `${.name}` is a sibling of `key`, and each further dot goes up a level
             name = ".".join([*key.split(".")[: -len(dots)], name])
-        return self_contained(settings, name) if name in settings else reference[0]
+        return inline_references(settings, name) if name in settings else reference[0]
 
     def inline(value: Any) -> Any:
         if isinstance(value, list):

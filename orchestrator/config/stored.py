@@ -1,7 +1,8 @@
-"""What a run's own copy of the experiment file means, wherever its folder lies now."""
+"""Make a run's stored copy of the experiment file work wherever its folder lies now."""
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,70 +12,46 @@ from orchestrator.config.keys import Key
 from orchestrator.config.setting import Setting
 
 _STAMP = ("provenance", "format_version")
-_CODE_KEYS = (("model", "kind"), ("graph", "builder"), ("evaluate", "metrics"))
 # Where Ray unpacks a job's working directory, which it deletes when the job ends.
 _JOB_FOLDER = re.compile(r"/.*/runtime_resources/working_dir_files/[^/]+")
+# Upgrades a stored file's settings, given its format version and its folder of results, if any.
+Migration = Callable[[list[Setting], Setting, Path | None], list[Setting]]
 
 
-def as_stored(path: Path, settings: list[Setting]) -> list[Setting]:
-    """Interpret the settings of `experiment.yaml` or `config.yaml`. Leave any other file's."""
-    by_key = {setting.key: setting for setting in settings}
-    if not (stamp := by_key.get(_STAMP)):
+def resolve_stored_copy(path: Path, settings: list[Setting], migrate: Migration) -> list[Setting]:
+    """Adapt the settings of `experiment.yaml` or `config.yaml`. Leave any other file's alone."""
+    if not (stamp := next((s for s in reversed(settings) if s.key == _STAMP), None)):
         return settings
-    # What version 0.1.0 did, and did not write down.
-    then = {("model", "graph_start"): "plain", ("train", "validation_examples"): None}
-    settings = settings + [
-        replace(stamp, key=k, value=v) for k, v in then.items() if k not in by_key
-    ]
-    changed: dict[Key, Any] = {}
-    if folder := _results_folder(path):
-        if stamp.value == "1":
-            code = (s for s in settings if s.key[-2:] in _CODE_KEYS)
-            changed |= {s.key: _with_stored_code(s.value, folder / "code") for s in code}
-        values = {key: setting.value for key, setting in by_key.items()}
-        changed |= _where_it_lies(folder, values)
-    return [replace(s, value=_outside_job(changed.get(s.key, s.value))) for s in settings]
+    folder = _results_folder(path)
+    settings = migrate(settings, stamp, folder)
+    values = {setting.key: setting.value for setting in settings}
+    moved = _location_settings(folder, values) if folder else {}
+    return [replace(s, value=_outside_job(moved.get(s.key, s.value))) for s in settings]
 
 
 def _results_folder(path: Path) -> Path | None:
     """Find the folder of results that the file lies in, at its top or in a trial's folder."""
     folder = path.resolve().parent
     folder = folder.parent.parent if folder.parent.name == "trials" else folder
-    return folder if _is_ours(folder) else None
+    return folder if _is_results_folder(folder) else None
 
 
-def _is_ours(folder: Path) -> bool:
+def _is_results_folder(folder: Path) -> bool:
     return (folder / "written.json").exists() or (folder / "uses.json").exists()
 
 
-def _where_it_lies(folder: Path, values: dict[Key, Any]) -> dict[Key, Any]:
-    """Take the storage and the name from the folder's place, unless the user has changed them."""
+def _location_settings(folder: Path, values: dict[Key, Any]) -> dict[Key, Any]:
+    """Take the storage and the name from the folder's location, unless the user changed them."""
     storage = values.get(("storage",))
     if storage != values.get(("provenance", "storage"), storage):
         return {}
-    in_history = folder.parent.name == "history" and _is_ours(folder.parent.parent)
+    in_history = folder.parent.name == "history" and _is_results_folder(folder.parent.parent)
     home = folder.parent.parent if in_history else folder
-    place: dict[Key, Any] = {("storage",): str(home.parent)}
+    location: dict[Key, Any] = {("storage",): str(home.parent)}
     with suppress(OSError, ValueError, KeyError, TypeError):
         if values[("name",)] == json.loads((folder / "results.json").read_bytes())["name"]:
-            place[("name",)] = home.name
-    return place
-
-
-def _with_stored_code(value: Any, code: Path) -> Any:
-    """Migrate version 1, which names `file.py:Name` where it was written, to its copy in `code`."""
-    if isinstance(value, list):
-        return [_with_stored_code(item, code) for item in value]
-    place, colon, name = str(value).rpartition(":")
-    if not (colon and name.isidentifier() and place.endswith(".py")):
-        return value
-    copies = [
-        file
-        for copy in code.glob(f"{name}-*")
-        for file in copy.rglob("*.py")
-        if place.endswith(f"/{file.relative_to(copy).as_posix()}")
-    ]
-    return f"{copies[0]}:{name}" if len(copies) == 1 else value
+            location[("name",)] = home.name
+    return location
 
 
 def _outside_job(value: Any) -> Any:

@@ -10,11 +10,11 @@ from unicodedata import normalize
 
 from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.paths import absolute_path, change_paths, make_paths_absolute
-from orchestrator.config.reading import COMMAND_LINE, read_file, read_override
-from orchestrator.config.secrets import each_text, without_credentials
+from orchestrator.config.reading import COMMAND_LINE, read_override
+from orchestrator.config.secrets import map_strings, without_credentials
 from orchestrator.config.setting import Setting
 from orchestrator.config.shown import shown
-from orchestrator.config.sweep import LOOKS, MAX_TRIALS, Cell, Design, split_sweep
+from orchestrator.config.sweep import AUTO_SEED_COUNTS, MAX_TRIALS, Cell, Design, split_sweep
 from orchestrator.config.typed import ResolvedConfig, configure
 from orchestrator.errors import InputError
 
@@ -37,7 +37,7 @@ class Study:
         if self.design.space:
             space = self.design.space.to_document()
             document["sweep"]["tune"]["space"] = space["grid"] | space["random"]
-        return each_text(document, without_credentials)
+        return map_strings(document, without_credentials)
 
     def paths(self) -> set[str]:
         """Collect the paths of all inputs, and the model names given in place of paths."""
@@ -57,10 +57,9 @@ class Study:
         self.design.change_paths(lambda path, _: change(path))
 
 
-def load_study(path: Path, overrides: Sequence[str] = ()) -> Study:
-    """Load an experiment file, with `key=value` overrides from the command line."""
-    settings = read_file(path.expanduser())
-    settings += [setting for override in overrides for setting in read_override(override)]
+def expand_study(path: Path, settings: list[Setting], overrides: Sequence[str]) -> Study:
+    """Expand a file's settings, and `key=value` overrides, into one run for each cell and seed."""
+    settings = settings + [setting for text in overrides for setting in read_override(text)]
     shared_settings, design = split_sweep(settings)
 
     def resolve(trial_settings: list[Setting]) -> ResolvedConfig:
@@ -94,7 +93,7 @@ def _seed_settings(shared: ResolvedConfig, design: Design) -> list[list[Setting]
     """List the settings that select each seed. Without `sweep.seeds`, one run needs none."""
     experiment, origin = shared.experiment, shared.origin("sweep.seeds")
     if design.auto_seeds:
-        seeds = list(range(experiment.seed, experiment.seed + LOOKS[-1]))
+        seeds = list(range(experiment.seed, experiment.seed + AUTO_SEED_COUNTS[-1]))
     else:
         seeds = list(dict.fromkeys(experiment.sweep.seeds))
     if not seeds:

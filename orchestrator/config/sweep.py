@@ -7,16 +7,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from orchestrator.config.keys import Key, slot_at
+from orchestrator.config.keys import Key, field_spec
 from orchestrator.config.paths import change_paths_in, is_path
 from orchestrator.config.reading import COMMAND_LINE
-from orchestrator.config.secrets import each_text, without_credentials
+from orchestrator.config.secrets import map_strings, without_credentials
 from orchestrator.config.setting import Setting
 from orchestrator.config.typed import converted, expand_shorthand
 from orchestrator.errors import InputError
 
 MAX_TRIALS = 10_000
-LOOKS = (3, 6, 12)  # the seed counts at which `sweep.seeds: auto` decides whether to go on
+AUTO_SEED_COUNTS = (
+    3,
+    6,
+    12,
+)  # the seed counts at which `sweep.seeds: auto` decides whether to go on
 _DESIGN_SECTIONS = (("sweep", "variants"), ("sweep", "grid"), ("sweep", "random"))
 _TUNING_SPACE = ("sweep", "tune", "space")
 _RANGE_FIELDS = ("low", "high", "log")
@@ -173,7 +177,7 @@ def _add_to_design(design: Design, setting: Setting) -> None:
 
 def _add_to_space(space: Design, setting: Setting) -> None:
     """Add a list of values, or one bound of a range. Either replaces the other for its key."""
-    if each_text(setting.value, without_credentials) != setting.value:
+    if map_strings(setting.value, without_credentials) != setting.value:
         raise InputError(
             f"{setting.origin}: {setting.name} holds a URL with a login or a query, and what "
             "tuning chooses is stored as it is written. Take those parts from ${oc.env:NAME}."
@@ -231,7 +235,7 @@ def _add_axis(design: Design, setting: Setting, key: Key) -> None:
     axis = expand_shorthand(_trial_setting(setting, key))
     if axis.value is None:
         design.grid.pop(axis.key, None)
-    elif axis.value in ([], {}) or slot_at(axis.key, axis.origin).is_section:
+    elif axis.value in ([], {}) or field_spec(axis.key, axis.origin).is_section:
         raise InputError(
             f"{setting.origin}: {setting.name} needs a single key and a list of its values."
         )
@@ -256,7 +260,7 @@ def _add_bound(design: Design, setting: Setting, key: Key) -> None:
 
 def _trial_setting(setting: Setting, key: Key) -> Setting:
     """Give a line of the sweep the key that it sets in a trial, if a sweep may vary that key."""
-    slot_at(key, setting.origin)  # raises for an unknown key
+    field_spec(key, setting.origin)  # raises for an unknown key
     if key[0] not in _SWEEPABLE:
         raise InputError(
             f"{setting.origin}: all trials share {key[0]}. "
@@ -280,7 +284,7 @@ def _draw(key: Key, bounds: Bounds, seed: str) -> Setting:
 def read_range(key: Key, bounds: Bounds) -> Range:
     """Convert and check the `low`, `high` and `log` of a key."""
     setting = _first_bound(bounds)
-    value_type = slot_at(key, setting.origin).type
+    value_type = field_spec(key, setting.origin).type
     if value_type is Any:  # an option has the type of its bounds
         types = {type(converted(bounds[end])) for end in ("low", "high") if end in bounds}
         if types <= {int, float}:

@@ -15,7 +15,7 @@ from omegaconf.errors import ValidationError
 
 from orchestrator.config.data import Predictions, Source
 from orchestrator.config.interpolation import resolve_interpolations
-from orchestrator.config.keys import FieldSpec, Key, slot_at
+from orchestrator.config.keys import FieldSpec, Key, field_spec
 from orchestrator.config.reading import USER_NAMED_SECTIONS
 from orchestrator.config.schema import Experiment, SystemSettings
 from orchestrator.config.secrets import has_hidden_value, mark_private
@@ -112,7 +112,7 @@ def with_settings(run: ResolvedConfig, settings: Iterable[Setting]) -> ResolvedC
 
 def expand_shorthand(setting: Setting) -> Setting:
     """Expand a short form: `data.train: FILE` stands for `data.train.path: FILE`."""
-    field_type = slot_at(setting.key, setting.origin).type
+    field_type = field_spec(setting.key, setting.origin).type
     if setting.value in (None, {}):
         return setting
     if isinstance(field_type, type) and issubclass(field_type, Source | Predictions):
@@ -126,7 +126,7 @@ def _merge(settings: Iterable[Setting]) -> list[Setting]:
     """Keep the last setting of each key. `null` for a section drops what was set under it."""
     merged: dict[Key, Setting] = {}
     for setting in map(expand_shorthand, settings):
-        is_section = slot_at(setting.key, setting.origin).is_section
+        is_section = field_spec(setting.key, setting.origin).is_section
         if setting.value is None and (is_section or setting.key[:-1] in USER_NAMED_SECTIONS):
             depth = len(setting.key)
             merged = {key: kept for key, kept in merged.items() if key[:depth] != setting.key}
@@ -165,7 +165,7 @@ def _assign(experiment: Experiment, setting: Setting, value: Any) -> None:
     section: Any = experiment
     for depth, name in enumerate(setting.key[:-1], start=1):
         if isinstance(section, dict):
-            section_type = slot_at(setting.key[:depth], setting.origin).type
+            section_type = field_spec(setting.key[:depth], setting.origin).type
             section = section.setdefault(name, section_type())
         else:
             section = getattr(section, name)
@@ -188,7 +188,7 @@ def _interpolate(experiment: Experiment, settings: list[Setting]) -> None:
 
 def converted(setting: Setting) -> Any:
     """Convert a setting's text to the type of its key, and check the key's limits."""
-    spec, value = slot_at(setting.key, setting.origin), setting.value
+    spec, value = field_spec(setting.key, setting.origin), setting.value
     if spec.is_list:
         if value is None:
             return []

@@ -8,20 +8,20 @@ from functools import partial
 
 from orchestrator.config.data import DataSettings, Markers, Source
 from orchestrator.config.secrets import redacted
-from orchestrator.data import names as file_names
-from orchestrator.data import reuters
+from orchestrator.data.downloads import reuters
+from orchestrator.data.downloads.nltk_data import nltk_corpus
 from orchestrator.data.example import Example
+from orchestrator.data.files import file_names
 from orchestrator.data.files.hub import HubFolder
 from orchestrator.data.holdout import Part
 from orchestrator.data.layout.folders import UNSPLIT, Layout, lay_out
-from orchestrator.data.nltk_data import nltk_corpus
 from orchestrator.data.records import ONE_EXAMPLE_FORMATS, Unit
 from orchestrator.data.rows import TABLE_FORMATS, Row, RowOptions, RowReader, sample_rows
 from orchestrator.data.tally import Tally
 from orchestrator.errors import InputError
 from orchestrator.store.fingerprints import files_hash, fingerprint, memoised, unchanged
 
-# Raising this trains every stored model again. `planning.corrections` trains only some.
+# Raising this trains every stored model again. `migrations.splits` shows how to redo only some.
 VERSION = 2
 _MAX_SPLITS = 50
 

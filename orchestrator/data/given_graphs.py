@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from graphs import SemanticGraph
 from graphs.given import SHAPE, GraphError, read_graph
-from orchestrator.data.column_names import listed
+from orchestrator.data.columns.column_names import listed
 from orchestrator.data.rows import Row
 from orchestrator.errors import InputError
 

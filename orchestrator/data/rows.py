@@ -8,17 +8,17 @@ from itertools import count, islice
 from typing import Any
 
 from orchestrator.config.data import Columns, Reading
-from orchestrator.data import names as file_names
-from orchestrator.data.column_names import listed
+from orchestrator.data.cleanup.markers import usual_tags
 from orchestrator.data.columns.choice import ColumnChoice, check_source, choose_columns
+from orchestrator.data.columns.column_names import listed
+from orchestrator.data.columns.example_builder import ExampleBuilder, id_text
 from orchestrator.data.columns.nested import flattened, values_at_paths
 from orchestrator.data.example import Example
+from orchestrator.data.files import file_names
 from orchestrator.data.holdout import digest, source_digest
-from orchestrator.data.markers import usual_tags
 from orchestrator.data.readers import READERS
 from orchestrator.data.records import BadRow, Note, Record, Unit
 from orchestrator.data.tally import Tally
-from orchestrator.data.values import ExampleBuilder, id_text
 from orchestrator.errors import InputError
 
 TABLE_FORMATS = ("arrow", "columns", "conllu", "csv", "json", "parquet")  # files name the columns

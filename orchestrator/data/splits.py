@@ -7,9 +7,9 @@ from pathlib import Path
 
 from orchestrator.config.data import DataSettings, Holdout, Source
 from orchestrator.data.corpus import Corpus, pick, splits_of
+from orchestrator.data.files.file_names import label
 from orchestrator.data.holdout import Part
 from orchestrator.data.layout.folders import TEST_SET_PREFIX
-from orchestrator.data.names import label
 from orchestrator.errors import InputError
 
 ErrorContext = Callable[[str], AbstractContextManager]

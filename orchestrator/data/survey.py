@@ -12,7 +12,7 @@ import numpy as np
 
 from orchestrator.data.corpus import Corpus
 from orchestrator.data.example import Example
-from orchestrator.data.tally import Counted, Tally, overlaps, warnings
+from orchestrator.data.tally import SplitCounts, Tally, overlaps, warnings
 
 SHOWN_EXAMPLES = 5
 PERCENTILES = (5, 25, 50, 75, 95, 99, 100)
@@ -72,11 +72,11 @@ class Survey:
     def count(self) -> int:
         return len(self.documents)
 
-    def counted(self) -> Counted:
+    def counted(self) -> SplitCounts:
         def id_at(index: int) -> str:
             return next(islice(self.corpus.examples(references=self.references), index, None)).id
 
-        return Counted(self.tally.facts(), self.digests, id_at)
+        return SplitCounts(self.tally.metadata(), self.digests, id_at)
 
 
 def survey(corpus: Corpus, *, references: bool = False, at_most: int | None = None) -> Survey:
@@ -105,14 +105,14 @@ class SplitDescription(TypedDict):
     truncated: dict[str, dict[int, float]]  # the share of sources and summaries over each length
 
 
-def described(
+def describe_surveys(
     surveys: Mapping[str, Survey], source_lengths: set[int], target_lengths: set[int]
 ) -> dict[str, Any]:
     """Compile what `inspect` prints. It counts truncation at these lengths and the usual ones."""
     counted = {name: split.counted() for name, split in surveys.items()}
     lengths = sorted({*SOURCE_LENGTHS, *source_lengths}), sorted({*TARGET_LENGTHS, *target_lengths})
     examples = [example for split in surveys.values() for example in split.first_examples]
-    notes = [note for split in surveys.values() for note in split.tally.told()]
+    notes = [note for split in surveys.values() for note in split.tally.all_notes()]
     return {
         "count": sum(split.count for split in surveys.values()),
         "examples": [example.to_json() for example in examples[:SHOWN_EXAMPLES]],
@@ -130,7 +130,7 @@ def described(
 
 
 def _describe_split(
-    split: Survey, counted: Counted, source_lengths: list[int], target_lengths: list[int]
+    split: Survey, counted: SplitCounts, source_lengths: list[int], target_lengths: list[int]
 ) -> SplitDescription:
     measures = {
         "documents": split.documents,

@@ -12,8 +12,6 @@ from orchestrator.data.example import Example
 from orchestrator.data.holdout import digest, source_digest
 from orchestrator.data.records import BadRow
 
-# Raised when some files are read otherwise. Stored splits are then compared with their files once.
-READERS_REVISION = 1
 _LONG_WORD, _LONG_SOURCE = 20, 100  # characters; past either, one word is unlikely to be a summary
 _EMPTY_SOURCE = 0  # the digest of every empty source
 
@@ -49,7 +47,7 @@ class Tally:
         source = source_digest(example) if characters else _EMPTY_SOURCE
         return digest(example.id.encode()).to_bytes(8) + source.to_bytes(8)
 
-    def told(self) -> list[str]:
+    def all_notes(self) -> list[str]:
         """List the notes, with one on the markers and one on the escapes."""
         changes = {
             "Markers removed from the summaries": self.markers,
@@ -62,22 +60,21 @@ class Tally:
                 notes.append(f"{title}: {commonest}.")
         return notes
 
-    def facts(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         """Collect the counts and notes for the manifest of a stored split."""
         return dict(self.counts) | {
             "skipped_rows": self.skipped.total(),
             "skipped": dict(self.skipped),
             "first_skipped": self.first_skipped,
-            "notes": self.told(),
-            "readers_revision": READERS_REVISION,
+            "notes": self.all_notes(),
         }
 
 
 @dataclass(frozen=True)
-class Counted:
+class SplitCounts:
     """The counts and digests of a split that has been read, from which its warnings follow."""
 
-    facts: dict[str, Any]
+    metadata: dict[str, Any]
     digests: bytes | bytearray  # from `Tally.add`, in order
     id_at: Callable[[int], str]  # looks up an example's id by its index
 
@@ -94,7 +91,7 @@ class Counted:
         repeated[np.unique(ids, return_index=True)[1]] = False
         return np.flatnonzero(repeated)
 
-    def shared_with(self, other: "Counted") -> np.ndarray:
+    def shared_with(self, other: "SplitCounts") -> np.ndarray:
         """Find the indices of the examples whose source the other split has too."""
         sources, other_sources = self._source_digests(), np.sort(other._source_digests())
         nearest = other_sources[
@@ -103,14 +100,14 @@ class Counted:
         return np.flatnonzero((nearest == sources) & (sources != _EMPTY_SOURCE))
 
 
-def overlaps(splits: Mapping[str, Counted]) -> Iterator[tuple[str, str, np.ndarray]]:
+def overlaps(splits: Mapping[str, SplitCounts]) -> Iterator[tuple[str, str, np.ndarray]]:
     """Yield splits that share sources: the later, the earlier, and the indices in the later."""
     for earlier, later in combinations(splits, 2):
         if len(indices := splits[later].shared_with(splits[earlier])):
             yield later, earlier, indices
 
 
-def warnings(splits: Mapping[str, Counted]) -> list[str]:
+def warnings(splits: Mapping[str, SplitCounts]) -> list[str]:
     """List the warnings about each split, and about sources that two splits share."""
     texts = [f"{name}: {text}" for name, split in splits.items() for text in _split_warnings(split)]
     for later, earlier, indices in overlaps(splits):
@@ -119,31 +116,31 @@ def warnings(splits: Mapping[str, Counted]) -> list[str]:
     return texts
 
 
-def skipped_rows(facts: dict[str, Any]) -> Iterator[str]:
+def skipped_rows(metadata: dict[str, Any]) -> Iterator[str]:
     """Yield a warning about skipped rows, if there were any."""
-    if skipped := facts["skipped_rows"]:
-        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in facts["skipped"].items())
+    if skipped := metadata["skipped_rows"]:
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in metadata["skipped"].items())
         rows = "1 bad row was" if skipped == 1 else f"{skipped:,} bad rows were"
-        yield f"{rows} skipped ({reasons}). The first: {facts['first_skipped']}"
+        yield f"{rows} skipped ({reasons}). The first: {metadata['first_skipped']}"
 
 
-def _split_warnings(split: Counted) -> Iterator[str]:
-    facts = split.facts
-    yield from skipped_rows(facts)
+def _split_warnings(split: SplitCounts) -> Iterator[str]:
+    metadata = split.metadata
+    yield from skipped_rows(metadata)
     if len(indices := split.repeated_ids()):
         first = split.id_at(int(indices[0]))
         yield f"the id is a duplicate in {_out_of(len(indices), split)}, first {first!r}."
-    if facts["empty_sources"]:
-        yield f"the source is empty in {_out_of(facts['empty_sources'], split)}."
-    if not facts["references"]:
+    if metadata["empty_sources"]:
+        yield f"the source is empty in {_out_of(metadata['empty_sources'], split)}."
+    if not metadata["references"]:
         yield "it has no references, so it can be decoded but not scored."
-    elif facts["without_references"]:
-        yield f"the reference is missing in {_out_of(facts['without_references'], split)}."
-    if 2 * facts.get("one_word_references", 0) > facts["references"]:
+    elif metadata["without_references"]:
+        yield f"the reference is missing in {_out_of(metadata['without_references'], split)}."
+    if 2 * metadata.get("one_word_references", 0) > metadata["references"]:
         yield "most references are single words. Check data.columns, and that they have spaces."
-    if 2 * facts["longer_summaries"] > facts["examples"]:
+    if 2 * metadata["longer_summaries"] > metadata["examples"]:
         yield "most summaries are longer than their sources. Check data.columns."
 
 
-def _out_of(count: int, split: Counted) -> str:
-    return f"{count:,} of {split.facts['examples']:,} examples"
+def _out_of(count: int, split: SplitCounts) -> str:
+    return f"{count:,} of {split.metadata['examples']:,} examples"

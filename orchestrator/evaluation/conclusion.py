@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from orchestrator.evaluation.cautions import cautions
-from orchestrator.evaluation.evidence import evidence_for
-from orchestrator.evaluation.findings import findings
 from orchestrator.evaluation.labels import is_secondary
 from orchestrator.evaluation.results.schema import Comparison, Results
+from orchestrator.evaluation.rule.evidence import evidence_for
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on
 from orchestrator.evaluation.rule.standings import with_standing
-from orchestrator.evaluation.seed_groups import on_test_set
-from orchestrator.evaluation.verdict import verdict
+from orchestrator.evaluation.trial_groups import on_test_set
+from orchestrator.evaluation.wording.cautions import cautions
+from orchestrator.evaluation.wording.verdict import verdict
 
 
 def conclude(results: Results) -> Results:
@@ -32,7 +32,7 @@ def _judged_comparisons(results: Results) -> list[Comparison]:
     return [
         comparison
         for metric in dict.fromkeys(comparison.metric for comparison in standings)
-        for comparison in _with_outcomes(findings(results, metric), results)
+        for comparison in _with_outcomes(comparisons_on(results, metric), results)
     ]
 
 

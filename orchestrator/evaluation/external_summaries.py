@@ -12,12 +12,12 @@ from orchestrator.components.metrics import Metric
 from orchestrator.components.metrics.scorer import repeats, score_all, signature, warnings
 from orchestrator.config.sweep import Cell
 from orchestrator.data.example import Example
-from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
-from orchestrator.evaluation.results.run_folder import Sampled, sampled_places
+from orchestrator.evaluation.results.run_folder import Sampled, sampled_indices
 from orchestrator.evaluation.results.schema import Metrics, Results, Role, TrialResult
-from orchestrator.evaluation.slices import source_features, with_slices
-from orchestrator.evaluation.texts import Texts
+from orchestrator.evaluation.statistics.comparisons import compare
+from orchestrator.evaluation.statistics.slices import source_features, with_slices
+from orchestrator.evaluation.statistics.texts import Texts
 
 # Each variant's role, and the settings by which the analysis would know it in a run.
 VARIANTS: dict[str, tuple[Role, dict[str, Any]]] = {
@@ -87,5 +87,5 @@ def judge_outputs(
         example_summaries = {name: column[index] for name, column in summaries.items()}
         return Sampled(examples[index], example_summaries, example_scores, extreme)
 
-    shown = sampled_places(results).items()
+    shown = sampled_indices(results).items()
     return results, [sampled(index, extreme) for index, extreme in shown if index < len(examples)]

@@ -1,4 +1,4 @@
-"""A folder of results as today's rule judges it, from the scores and summaries that it holds."""
+"""Read the scores and summaries in a folder of results, and judge stale results again."""
 
 from collections import deque
 from contextlib import suppress
@@ -8,23 +8,26 @@ import numpy as np
 
 from orchestrator.components.metrics.scorer import read_signature, repeats
 from orchestrator.errors import InputError
-from orchestrator.evaluation.comparisons import Scores, compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.evaluation.results.schema import Results, ScoredSet
-from orchestrator.evaluation.seed_groups import further_test_sets, on_test_set
-from orchestrator.evaluation.slices import source_features, with_slices
-from orchestrator.evaluation.spooled_scores import spooled_scores
-from orchestrator.evaluation.texts import Texts
+from orchestrator.evaluation.statistics.comparisons import Scores, compare
+from orchestrator.evaluation.statistics.slices import source_features, with_slices
+from orchestrator.evaluation.statistics.spooled_scores import spooled_scores
+from orchestrator.evaluation.statistics.texts import Texts
+from orchestrator.evaluation.trial_groups import further_test_sets, on_test_set
+from orchestrator.migrations.documents import migrate_contents
 from orchestrator.store.cache_store import DamagedError
 
 
 def current_results(run: RunFolder) -> Results:
-    """Open the results. Those that an earlier version judged are measured and judged again."""
+    """Open the results. If they are `stale`, compare and judge their stored scores again."""
     results = run.results()
     if not results.stale:
         return results
-    _add_code_digests(run, results)
+    code_folders = run.store.children(f"{run.name}/code")
+    for trial in results.trials:
+        trial.contents |= migrate_contents(trial.params, code_folders)
     try:
         return _measured_again(run, results) if results.complete else conclude(results)
     except InputError as error:  # the user has deleted some of the trials' files
@@ -74,13 +77,3 @@ def _measured_again(run: RunFolder, results: Results) -> Results:
     if texts and (results.test_set.groups or any(c.passed_over for c in measured)):
         return with_slices(results, scores["test"], source_features(texts.examples()))
     return results
-
-
-def _add_code_digests(run: RunFolder, results: Results) -> None:
-    """Read them from the names in `code/`, which is where earlier versions kept them."""
-    copies = [name.rpartition("-") for name in run.store.children(f"{run.name}/code")]
-    for trial in results.trials:
-        for key in "graph.builder", "model.kind":
-            code = str(trial.params.get(key)).rpartition(":")[2]
-            if len(digests := [digest for name, _, digest in copies if name == code]) == 1:
-                trial.contents[key] = digests[0]

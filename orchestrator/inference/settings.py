@@ -9,7 +9,7 @@ from nets.settings import DecodeSettings
 from orchestrator.config.keywords import experiment_with
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
-from orchestrator.store.formats import SUMMARIZER
+from orchestrator.migrations.documents import SUMMARIZER
 from orchestrator.store.model_checksums import RESTORE, check_files
 
 SETTINGS_FILE = "summarizer.json"

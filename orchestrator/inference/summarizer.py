@@ -18,7 +18,7 @@ from nets.data.examples import Encoded
 from nets.models.specs import MODELS
 from nets.settings import CPU_DECODING_TOKENS, DecodeSettings, ModelSettings
 from orchestrator.components.builders import AnyGraph
-from orchestrator.components.builders.alignment import aligned
+from orchestrator.components.builders.graph_builder import aligned
 from orchestrator.components.system import Model, System, find_model
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError

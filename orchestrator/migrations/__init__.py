@@ -2,7 +2,8 @@
 
 | Module | Upgrades | When |
 | --- | --- | --- |
-| `documents` | results.json, summarizer.json and model.json | As one is read |
+| `documents` | results.json and summarizer.json | As one is read |
+| `models` | A cached model.json that holds a secret | As it is published |
 | `experiment_files` | A stored experiment.yaml or config.yaml | As one is read |
 | `results_folder` | A folder of results without written.json | Before it is first written to |
 | `splits`, `parses`, `trainings` | Stages stored under other keys | As a study is planned |
@@ -11,6 +12,8 @@
 A manifest does not list the inputs of its stage, so only a plan can tell what was built on what.
 That is why the cache is upgraded as a study is planned. Where a wrong result may have models built
 on it, in any experiment, its stage gets another key, and so do all later stages.
+
+`nets.migrations` upgrades model.json, since a model must load without the orchestrator.
 
 The manifests of the cache have had three formats:
 

@@ -54,7 +54,7 @@ def migrate_parses(encode: Encode, store: Store) -> Annotate:
     parses = encode.graph.parses
     if not parses.read.is_indexed(store):
         return parses
-    rekeyed = RekeyedAnnotate(parses.read, parses.parser, parses.cut, parses.timeout)
+    rekeyed = RekeyedAnnotate(parses.read, parses.parser, parses.truncation, parses.timeout)
     clean = replace(rekeyed, has_markup=True)
     if clean.is_begun(store) or _may_have_parsed_markup(parses, store):
         return clean
@@ -70,8 +70,8 @@ def _may_have_parsed_markup(parses: Annotate, store: Store) -> bool:
     entries = [index, *store.listings.of(parses.folder).values()]
     if all(entry.format_version >= CORRECTED_FORMAT for entry in entries):
         return False
-    if "markup" in index.facts:
-        return index.facts["markup"]
+    if "markup" in index.metadata:
+        return index.metadata["markup"]
 
     def scan() -> bool:
         examples = stored_examples(store, read.folder)
@@ -85,7 +85,7 @@ def _may_have_parsed_markup(parses: Annotate, store: Store) -> bool:
 def _list_failed_blocks(parses: Annotate, store: Store) -> None:
     """Add the failed blocks to each manifest that lacks them."""
     for entry in parses.stored(store):
-        if entry and FAILED_BLOCKS not in entry.facts:
+        if entry and FAILED_BLOCKS not in entry.metadata:
             with suppress(DamagedError, OSError):  # it is parsed again, or the storage is read-only
                 failed = parses.failed_among(by_block(table_of(store, entry, ["place", "failure"])))
                 store.amend(entry, {FAILED_BLOCKS: failed, _PLAIN_GAPS: failed})
@@ -96,7 +96,7 @@ def _changed_shards(parses: Annotate, store: Store) -> dict[int, str]:
     return {
         shard: failure_digest(failed_blocks_of(entry))
         for shard, entry in enumerate(parses.stored(store))
-        if entry and failed_blocks_of(entry) != set(map(tuple, entry.facts.get(_PLAIN_GAPS, ())))
+        if entry and failed_blocks_of(entry) != set(map(tuple, entry.metadata.get(_PLAIN_GAPS, ())))
     }
 
 
@@ -115,6 +115,6 @@ def _changed_since_encoding(encode: Encode, parses: Annotate, store: Store) -> d
 
 def _unkeyed_failures(encoded: Entry | None) -> int:
     """Count the unparsed blocks of a shard that 0.1.0 encoded. It did not count all `blocks`."""
-    if not encoded or "blocks" in encoded.facts:
+    if not encoded or "blocks" in encoded.metadata:
         return 0
-    return encoded.facts.get("unparsed_blocks", 0)
+    return encoded.metadata.get("unparsed_blocks", 0)

@@ -45,7 +45,7 @@ def _withdraw_wrong_shards(stage: ShardStage, store: Store) -> None:
 
 
 def _is_wrong(stage: ShardStage, store: Store, shard: int, entry: Entry) -> bool:
-    revision = entry.facts.get("revision", 0)
+    revision = entry.metadata.get("revision", 0)
     match stage:
         case Decode() if revision < 2:
             has_bad_tokens = revision < 1 and _has_bad_tokens(stage, store, entry)
@@ -69,7 +69,7 @@ def _has_bad_tokens(stage: Decode, store: Store, entry: Entry) -> bool:
     def has_unknown_tokens() -> bool:
         return any("<unk>" in summary for summary in _summaries(store, entry))
 
-    family = stage.data.cut.backbone.family
+    family = stage.data.truncation.backbone.family
     if family.word_pieces:
         return True
     key = fingerprint("unknown tokens", entry.checksum)
@@ -99,8 +99,8 @@ def _may_reason(model: Pretrained) -> bool:
 def _is_misscored(stage: Score, store: Store, shard: int, entry: Entry) -> bool:
     """Check for line breaks, which ROUGE-Lsum ignored, and for predictions that are newer."""
     predictions = store.require(stage.predictions.entry(shard))
-    is_newer = "revision" in predictions.facts or predictions.format_version >= CORRECTED_FORMAT
-    if is_newer and "made_from" not in entry.facts:
+    is_newer = "revision" in predictions.metadata or predictions.format_version >= CORRECTED_FORMAT
+    if is_newer and "made_from" not in entry.metadata:
         return True
 
     def has_line_breaks() -> bool:

@@ -49,7 +49,7 @@ class Filtered(Read):
 
     @contextmanager
     def _open_examples(self, store: Store, tally: Tally) -> Iterator[Iterator[Example]]:
-        tally.skipped.update(self.source.facts(store)["skipped"])
+        tally.skipped.update(self.source.metadata(store)["skipped"])
         left_out, examples = set(self.left_out), stored_examples(store, self.source.folder)
         yield (example for index, example in enumerate(examples) if index not in left_out)
 
@@ -80,17 +80,17 @@ def _is_misread(read: Read, store: Store) -> bool:
     index = store.entry(read.index)
     if not index or index.format_version >= CORRECTED_FORMAT or read.corpus.format == "reuters":
         return False
-    if index.facts.get("readers_revision") == _SOUND_READERS:
+    if index.metadata.get("readers_revision") == _SOUND_READERS:
         return False
     with suppress(DamagedError):
-        key = fingerprint("misread", CORRECTED_FORMAT, read.key, index.checksum, index.facts)
+        key = fingerprint("misread", CORRECTED_FORMAT, read.key, index.checksum, index.metadata)
         return memoised(key, lambda: _differs(read, store, index))
     return False
 
 
 def _differs(read: Read, store: Store, index: Entry) -> bool:
     """Compare a test set whole. Ignore ids, and in training data white space too."""
-    if index.facts["skipped"].get("not UTF-8"):
+    if index.metadata["skipped"].get("not UTF-8"):
         return True
     is_training = read.needs_references
     with read.corpus.reading():

@@ -73,7 +73,9 @@ def check_step(stage: Train | None) -> str:
     model, device = _model_of(stage) if stage else _small_model(), best_device()
     settings = replace(stage.settings, steps=1, epochs=None) if stage else TrainSettings(1)
     settings = with_defaults(settings, model.architecture.encoder["model_type"], 1)
-    length, target_length = (stage.data.cut.length, stage.data.target_length) if stage else (64, 8)
+    length, target_length = (
+        (stage.data.truncation.length, stage.data.target_length) if stage else (64, 8)
+    )
     examples = [
         _example(length, target_length, vocab_size=model.architecture.encoder["vocab_size"])
     ]

@@ -14,8 +14,7 @@ from orchestrator.components.parsers.spec import ParserSpec, parser_spec
 from orchestrator.config.schema import Resources
 from orchestrator.errors import InputError
 from orchestrator.machine.gpus import check_build, check_gpus
-from orchestrator.ray import cluster
-from orchestrator.ray import shared_storage as sharing
+from orchestrator.ray import cluster, shared_storage
 from orchestrator.ray.allocation import Allocation, Node
 from orchestrator.ray.node_checks import (
     CheckResult,
@@ -41,8 +40,8 @@ def run_checks(plan: Plan | None) -> Iterator[CheckResult]:
             store, experiment = plan.store, plan.experiment
 
             def open_storage() -> str:
-                sharing.check_persistent(store)
-                probe = cleanup.enter_context(sharing.storage_probe(store))
+                shared_storage.check_persistent(store)
+                probe = cleanup.enter_context(shared_storage.storage_probe(store))
                 storage_checks.append(("storage", partial(_check_storage, probe)))
                 return f"{store.shown('')} can be written"
 
@@ -60,7 +59,7 @@ def run_checks(plan: Plan | None) -> Iterator[CheckResult]:
             yield from _check_cluster(plan, storage_checks)
 
 
-def check_quickly(stages: Sequence[Stage], resources: Resources, *, gpus: bool) -> None:
+def check_installations(stages: Sequence[Stage], resources: Resources, *, gpus: bool) -> None:
     """Raise if a live node lacks a parser's packages, a scatter backend or a usable GPU build."""
     import ray
 
@@ -89,7 +88,9 @@ def _check_cluster(plan: Plan | None, storage_checks: Checks) -> Iterator[CheckR
     stages = plan.stages() if plan else []
     resources = plan.experiment.resources if plan else Resources()
     trains = [trial.train for trial in plan.trials] if plan else []
-    longest = max(trains, key=lambda s: (s.data.cut.length, bool(s.data.graph)), default=None)
+    longest = max(
+        trains, key=lambda s: (s.data.truncation.length, bool(s.data.graph)), default=None
+    )
     parsers = _parsers(stages) if plan else [parser_spec("spacy", None, False)]
     sizer = Sizer(capacity.Capacity(is_local=cluster.is_local()), resources, stages)
     allocations: list[Allocation] = []
@@ -169,7 +170,7 @@ def _check_installation(
     return _run_on_node(checks)
 
 
-def _check_storage(probe: sharing.SharedStorageProbe) -> str:
+def _check_storage(probe: shared_storage.SharedStorageProbe) -> str:
     probe.check()
     probe.store.check_writable()
     return "shared"

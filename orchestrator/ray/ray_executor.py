@@ -12,7 +12,7 @@ from orchestrator.config.schema import Resources
 from orchestrator.machine.timers import every
 from orchestrator.ray import cluster, shared_storage
 from orchestrator.ray.allocation import workers_evaluate
-from orchestrator.ray.node_doctor import check_quickly
+from orchestrator.ray.node_doctor import check_installations
 from orchestrator.stages.phases import Phase
 from orchestrator.stages.stage import Job, Stage
 from orchestrator.stages.train_job import TrainJob
@@ -73,7 +73,7 @@ class RayExecutor:
         sizer = Sizer(capacity.Capacity(is_local=self.is_local), self.resources, self.stages)
         remaining = [stage for stage in self.stages if not stage.done(self.store)]
         needs = [sizer.checked_need(stage) for stage in remaining]
-        check_quickly(remaining, self.resources, gpus=any(need.gpus for need in needs))
+        check_installations(remaining, self.resources, gpus=any(need.gpus for need in needs))
         probe = self._held.enter_context(shared_storage.storage_probe(self.store))
         shared_storage.check_nodes(probe)
         self._held.enter_context(every(capacity.POLL_SECONDS, capacity.PendingRequestLogger()))

@@ -8,13 +8,12 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from orchestrator.evaluation.cautions import failures, warnings
 from orchestrator.evaluation.labels import is_secondary, quality_metrics
 from orchestrator.evaluation.results.run_folder import Sampled
 from orchestrator.evaluation.results.schema import Kind, Results
-from orchestrator.evaluation.seed_groups import further_test_sets, headline_metric, on_test_set
-from orchestrator.evaluation.tuning_notes import choices
-from orchestrator.evaluation.verdict import headline
+from orchestrator.evaluation.trial_groups import further_test_sets, headline_metric, on_test_set
+from orchestrator.evaluation.wording.cautions import choices, failures, warnings
+from orchestrator.evaluation.wording.verdict import headline
 from orchestrator.reporting import (
     chart,
     curve_figures,

@@ -2,9 +2,9 @@
 
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.evaluation.stored_results import current_results
+from orchestrator.migrations.documents import EARLIER_RESULTS_FILE
 from orchestrator.store.owned_folder import Content, OwnedFolder
 from orchestrator.store.results_layout import (
-    EARLIER_RESULTS_FILE,
     REPORT_FILE,
     RESULTS_FILE,
     is_editable,
@@ -26,7 +26,7 @@ def write_report(run: RunFolder) -> str:
     with run.writing() as folder:
         if (stored := run.results()).stale:  # or the page and the JSON would disagree
             judged = Content.json(current_results(run).to_json())
-            if any(comparison["level"] for comparison in stored.comparisons):
+            if any(comparison.level for comparison in stored.comparisons):
                 run.store.copy(folder.path(RESULTS_FILE), folder.path(EARLIER_RESULTS_FILE))
             folder.update({RESULTS_FILE: judged}, lambda _: False)
         folder.update(report_files(run), is_of_report, is_editable)

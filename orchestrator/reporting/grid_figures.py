@@ -18,7 +18,7 @@ from orchestrator.evaluation.results.points import (
     value_text,
 )
 from orchestrator.evaluation.results.schema import Results
-from orchestrator.evaluation.seed_groups import Group, cells, systems
+from orchestrator.evaluation.trial_groups import Group, cells, systems
 from orchestrator.reporting import chart
 from orchestrator.reporting.chart import GREY, SHIFT_NOTE, WIDTH, Chart
 from orchestrator.reporting.grid_means import (

@@ -9,7 +9,7 @@ from typing import Any
 from orchestrator.evaluation.losses import kept_loss, mean_loss
 from orchestrator.evaluation.results.points import setting_name
 from orchestrator.evaluation.results.schema import Results
-from orchestrator.evaluation.seed_groups import Group, systems
+from orchestrator.evaluation.trial_groups import Group, systems
 
 TIE = 0.001  # losses that lie closer than this are shown as equal
 _SETTINGS_OF_LOSS = (

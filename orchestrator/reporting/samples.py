@@ -7,8 +7,8 @@ from orchestrator.components.metrics import SUPPORT
 from orchestrator.evaluation.labels import baseline_name, direction
 from orchestrator.evaluation.results.run_folder import Sampled
 from orchestrator.evaluation.results.schema import Comparison, Results
-from orchestrator.evaluation.seed_groups import cells
-from orchestrator.evaluation.slices import paired_trials, sliced_comparison
+from orchestrator.evaluation.statistics.slices import paired_trials, sliced_comparison
+from orchestrator.evaluation.trial_groups import cells
 
 SOURCE_CHARACTERS = 6000  # of each source: a report stays small enough to mail
 MOST_IN_VIEW = 8

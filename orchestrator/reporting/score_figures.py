@@ -6,14 +6,14 @@ from statistics import fmean
 
 import numpy as np
 
-from orchestrator.evaluation.findings import findings
 from orchestrator.evaluation.labels import (
     baseline_name,
     digits,
     metric_name,
 )
 from orchestrator.evaluation.results.schema import Results
-from orchestrator.evaluation.seed_groups import cells, systems
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on
+from orchestrator.evaluation.trial_groups import cells, systems
 from orchestrator.reporting import chart
 from orchestrator.reporting.chart import GREY, Chart
 from orchestrator.reporting.grid_means import averaged_over, mean_and_spread
@@ -81,7 +81,7 @@ def _draw_scores(rows: Sequence[_Bars], metric: str) -> Chart:
 
 def differences(results: Results, metric: str) -> Iterator[Chart]:
     """Draw each difference from the reference, with its interval and the margin."""
-    comparisons = [c for c in findings(results, metric) if c.kind == "reference"]
+    comparisons = [c for c in comparisons_on(results, metric) if c.kind == "reference"]
     if not any(comparison.verdict for comparison in comparisons) or len(comparisons) > MOST_ROWS:
         return
     markers = chart.variant_markers(results)

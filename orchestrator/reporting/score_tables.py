@@ -8,7 +8,6 @@ from typing import Any
 from orchestrator.components.baselines.extractive import BASELINES
 from orchestrator.components.metrics import NovelNgrams
 from orchestrator.components.metrics.scorer import read_signature
-from orchestrator.evaluation.findings import findings, from_the_graph
 from orchestrator.evaluation.labels import (
     LABELS,
     baseline_name,
@@ -25,8 +24,15 @@ from orchestrator.evaluation.labels import (
 )
 from orchestrator.evaluation.results.points import value_text
 from orchestrator.evaluation.results.schema import Comparison, Kind, Metrics, Obstacle, Results
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on, from_the_graph
 from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES
-from orchestrator.evaluation.seed_groups import Group, cells, headline_metric, rouge_metric, systems
+from orchestrator.evaluation.trial_groups import (
+    Group,
+    cells,
+    headline_metric,
+    rouge_metric,
+    systems,
+)
 from orchestrator.reporting.table import Number, Table, Value
 
 NOVELTY = {
@@ -97,7 +103,7 @@ def novelty(results: Results) -> Table:
 
 def differences(results: Results, kind: Kind, metric: str) -> Table:
     """Tabulate the comparisons of one kind on one metric."""
-    comparisons = [c for c in findings(results, metric) if c.kind == kind]
+    comparisons = [c for c in comparisons_on(results, metric) if c.kind == kind]
     rivals = {
         "reference": results.reference,
         "control": "controls",
@@ -123,7 +129,7 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
 def secondary(results: Results, metric: str) -> Table:
     """Tabulate a secondary metric, such as log-likelihood, against the controls."""
     comparisons = [
-        c for c in from_the_graph(findings(results, metric)) if c.against_role == "control"
+        c for c in from_the_graph(comparisons_on(results, metric)) if c.against_role == "control"
     ]
     note = "Extra parameters alone raise it, so it is judged against the controls only."
     rows = _difference_rows(comparisons, named=True)
@@ -197,7 +203,9 @@ def ablations(results: Results) -> Table:
     rows: dict[tuple[str, str], dict[str, Value]] = {}
     for metric in quality_metrics(results):
         comparisons = [
-            c for c in findings(results, metric) if c.kind == "reference" and not c.passed_over
+            c
+            for c in comparisons_on(results, metric)
+            if c.kind == "reference" and not c.passed_over
         ]
         for comparison in comparisons:
             row = rows.setdefault(

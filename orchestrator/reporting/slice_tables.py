@@ -3,7 +3,7 @@
 from orchestrator.evaluation.labels import digits, metric_name, percent
 from orchestrator.evaluation.results.schema import Results, Slice, Trend
 from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES
-from orchestrator.evaluation.slices import sliced_comparison
+from orchestrator.evaluation.statistics.slices import sliced_comparison
 from orchestrator.reporting.table import Number, Table, Value
 
 _GROWTH = {"helps": "grows", "hurts": "shrinks"}

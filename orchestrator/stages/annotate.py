@@ -28,7 +28,7 @@ class Annotate(BlockStage):
     product, schema = "annotations", block_schema(ANNOTATION_COLUMNS)
     read: Read
     parser: ParserSpec
-    cut: Truncation
+    truncation: Truncation
     timeout: float
     # `stored_failure_digests` as they were when the plan was made.
     failure_digests: Mapping[int, str] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Annotate(BlockStage):
         return [self.read]
 
     def identity(self) -> Any:
-        return self.parser.key, self.cut.key
+        return self.parser.key, self.truncation.key
 
     @property
     def output_key(self) -> str:
@@ -63,7 +63,7 @@ class Annotate(BlockStage):
             (row, document, start): text[start:end]
             for row, example in enumerate(self.read.examples(store, shard))
             for document, (length, text) in enumerate(
-                zip(self.cut.source(example).cuts, example.documents, strict=False)
+                zip(self.truncation.source(example).cuts, example.documents, strict=False)
             )
             for start, end in split_blocks(text)
             if start < length
@@ -157,11 +157,11 @@ class RetryFailedBlocks(PoolStage):
                 block: retried[block] for block in failed if not retried[block]["failure"]
             }:
                 rows = by_block(table_of(store, entry)) | parsed
-                stage.save_rows(store, shard, rows, **entry.facts)
+                stage.save_rows(store, shard, rows, **entry.metadata)
 
 
 def failed_blocks_of(entry: Entry) -> set[BlockId]:
-    return set(map(tuple, entry.facts.get(FAILED_BLOCKS, ())))
+    return set(map(tuple, entry.metadata.get(FAILED_BLOCKS, ())))
 
 
 def failure_digest(failed: Iterable[BlockId]) -> str:

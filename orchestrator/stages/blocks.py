@@ -67,7 +67,7 @@ class BlockStage(ShardStage):
         """Look up the entries. One is absent if a sibling that holds some of its rows is."""
 
         def is_whole(shard: int, entry: Entry) -> bool:
-            siblings = entry.facts.get(_SHARED_FROM, ())
+            siblings = entry.metadata.get(_SHARED_FROM, ())
             return all(store.entry(f"{self._shard_folder(shard)}/{key}") for key in siblings)
 
         entries = enumerate(super().stored(store))

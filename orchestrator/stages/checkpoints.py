@@ -18,7 +18,7 @@ class Checkpoints:
     def save(self, trainer: Trainer, progress: Progress) -> None:
         with self.store.commit(self._name("step", progress.step)) as draft:
             trainer.save(draft.folder)
-            draft.facts.update(asdict(progress))
+            draft.metadata.update(asdict(progress))
         self._prune(progress)
 
     def save_best(self, trainer: Trainer, progress: Progress) -> None:
@@ -32,7 +32,7 @@ class Checkpoints:
             with suppress(DamagedError):
                 entry = self.store.require(self._name("step", step))
                 self.store.verify(entry)
-                if best := entry.facts["best_step"]:
+                if best := entry.metadata["best_step"]:
                     self.store.verify(self.store.require(self._name("best", best)))
                 return step
         return None
@@ -41,7 +41,7 @@ class Checkpoints:
         entry = self.store.require(self._name("step", step))
         with self.store.checked_out(entry) as folder:
             trainer.restore(folder)
-        return Progress(**entry.facts)
+        return Progress(**entry.metadata)
 
     def restore_best(self, trainer: Trainer, progress: Progress) -> None:
         entry = self.store.require(self._name("best", progress.best_step))
@@ -52,7 +52,7 @@ class Checkpoints:
         """Delete old checkpoints. Later steps than ours are another run's, and stay."""
         steps = [step for step in self._steps("step") if step <= progress.step]
         entries = [self.store.entry(self._name("step", step)) for step in steps[-KEPT:]]
-        best = {progress.best_step, *(entry.facts["best_step"] for entry in entries if entry)}
+        best = {progress.best_step, *(entry.metadata["best_step"] for entry in entries if entry)}
         for step in steps[:-KEPT]:
             self.store.remove(self._name("step", step))
         for step in self._steps("best"):

@@ -14,7 +14,7 @@ from graphs import Annotation, Document
 from graphs.frames import FrameGraph, Frames
 from nets.data.examples import Encoded, Graph
 from orchestrator.components.builders import GraphBuilder, GraphSource
-from orchestrator.components.builders.alignment import aligned
+from orchestrator.components.builders.graph_builder import aligned
 from orchestrator.data.example import Example
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.parse_frames import ParseFrames
@@ -47,7 +47,7 @@ class GraphInputs:
 class Encode(ShardStage):
     phase, product = "encode", "encoded"
     read: Read
-    cut: Truncation
+    truncation: Truncation
     target_length: int
     graph: GraphInputs | None
 
@@ -60,7 +60,7 @@ class Encode(ShardStage):
         return replace(self, graph=replace(self.graph, parses=parses))
 
     def identity(self) -> Any:
-        return self.cut.key, self.target_length, self.graph and self.graph.builder.identity()
+        return self.truncation.key, self.target_length, self.graph and self.graph.builder.identity()
 
     @property
     def neural(self) -> bool:
@@ -86,7 +86,7 @@ class Encode(ShardStage):
 
     def tokenized(self, example: Example, counts: Counter[str]) -> tuple["Source", np.ndarray]:
         """Tokenize the source and target as the model gets them, and count what is truncated."""
-        tokenizer, source = tokenizer_of(self.cut.backbone), self.cut.source(example)
+        tokenizer, source = tokenizer_of(self.truncation.backbone), self.truncation.source(example)
         reference = tokenizer.target("".join(example.summaries[:1]))
         target = reference[: self.target_length]
         counts.update(
@@ -95,7 +95,7 @@ class Encode(ShardStage):
             truncated_sources=int(source.truncated),
             truncated_targets=int(len(reference) > len(target)),
         )
-        if self.cut.backbone.family.has_unknown_token:
+        if self.truncation.backbone.family.has_unknown_token:
             counts.update(
                 target_tokens=len(target),
                 unknown_source_tokens=int(np.sum(source.ids == tokenizer.unknown)),

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from orchestrator.config.data import Predictions
-from orchestrator.data.finding import find
+from orchestrator.data.files.listing import find
 from orchestrator.data.predictions import pair_with_test_set
 from orchestrator.stages.predict import Predict
 from orchestrator.stages.read import Read
@@ -36,12 +36,12 @@ class Imported(Predict):
         with unchanged(path, self.checksum, lambda: checksum_of(path)), corpus.reading():
             key = f"evaluate.predictions.{self.name}"
             paired = pair_with_test_set(self.settings, corpus, self.protocol, key)
-        sizes, notes = self.read.sizes(store), paired.predictions.tally.told()
+        sizes, notes = self.read.sizes(store), paired.predictions.tally.all_notes()
         for index, (size, end) in enumerate(zip(sizes, accumulate(sizes), strict=True)):
             self.save_summaries(store, index, paired.summaries[end - size : end], notes=notes)
 
     def notes(self, store: Store) -> list[str]:
-        return store.require(self.entry(0)).facts["notes"]
+        return store.require(self.entry(0)).metadata["notes"]
 
 
 def checksum_of(path: str) -> str:

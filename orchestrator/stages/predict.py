@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from nets.settings import DecodeSettings
 from orchestrator.components.baselines import extractive
-from orchestrator.components.metrics.protocol import ModelAtWork
+from orchestrator.components.metrics.metric import ModelOnShard
 from orchestrator.config.keyed import keyed
 from orchestrator.data.cleanup import cleaned
-from orchestrator.data.escapes import spelling_counts
+from orchestrator.data.cleanup.escapes import spelling_counts
 from orchestrator.data.tally import Tally
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import Read, ShardStage, split_metadata
@@ -80,7 +80,7 @@ class Decode(Predict):
         summaries = self.clean(store, [loaded.tokenizer.summary(ids) for ids in outputs], Tally())
         self.save_summaries(store, shard, summaries, made_from=model_entry.checksum)
 
-    def load(self, store: Store, shard: int, model_entry: Entry) -> ModelAtWork:
+    def load(self, store: Store, shard: int, model_entry: Entry) -> ModelOnShard:
         """Load the trained model, with a shard's examples."""
         from nets.modules.scatter import use_backend
 
@@ -90,7 +90,7 @@ class Decode(Predict):
             store.location, model_entry, network.subclass(), json.dumps(network.options)
         )
         examples, encoded = self.split.examples(store, shard), self.data.encoded(store, shard)
-        return ModelAtWork(model, tokenizer, examples, encoded, self.settings.batch_tokens)
+        return ModelOnShard(model, tokenizer, examples, encoded, self.settings.batch_tokens)
 
 
 @dataclass(frozen=True, eq=False)

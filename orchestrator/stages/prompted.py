@@ -66,7 +66,7 @@ class Prompted(Predict):
         except (ValueError, TypeError, ImportError) as error:  # as transformers refuses a setting
             raise self._failure(" ".join(str(error).split())[:400].rstrip(".")) from error
         counts = {
-            "cut_sources": sum(output.is_cut for output in outputs),
+            "cut_sources": sum(output.is_truncated for output in outputs),
             "unfinished_summaries": sum(output.is_unfinished for output in outputs),
         }
         tally = Tally()
@@ -82,13 +82,13 @@ class Prompted(Predict):
         counts, total = self.counts(store), sum(self.read.sizes(store))
         tally = Tally()
         for entry in filter(None, self.stored(store)):
-            tally.markers.update(entry.facts.get("markers"))
-            tally.respellings.update(entry.facts.get("respellings"))
+            tally.markers.update(entry.metadata.get("markers"))
+            tally.respellings.update(entry.metadata.get("respellings"))
         return [
             f"{counts[name]:,} of {total:,} {text}"
             for name, text in _COUNTS.items()
             if counts[name]
-        ] + tally.told()
+        ] + tally.all_notes()
 
     def _loaded(self) -> "PromptedModel":
         from nets.generation.prompted import PromptedModel

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from orchestrator.config.secrets import each_text, redacted
+from orchestrator.config.secrets import map_strings, redacted
 from orchestrator.data.corpus import Corpus
 from orchestrator.data.example import Example
 from orchestrator.data.tally import Tally
@@ -74,7 +74,7 @@ class Read(PoolStage):
                         saved.append(number)
                         self.save(store, number, table)
                     sizes.append(len(examples))
-                index.facts.update(each_text(tally.facts(), redacted), sizes=sizes)
+                index.metadata.update(map_strings(tally.metadata(), redacted), sizes=sizes)
         except ChangedError:
             for number in saved:
                 store.withdraw(self.entry(number))
@@ -96,12 +96,12 @@ class Read(PoolStage):
         except DamagedError:
             return False
 
-    def facts(self, store: Store) -> dict[str, Any]:
+    def metadata(self, store: Store) -> dict[str, Any]:
         """Read the index: the shards' `sizes`, and what `Tally` counts."""
-        return store.require(self.index).facts
+        return store.require(self.index).metadata
 
     def sizes(self, store: Store) -> list[int]:
-        return self.facts(store)["sizes"]
+        return self.metadata(store)["sizes"]
 
     def examples(self, store: Store, shard: int) -> list[Example]:
         return _examples(self.table(store, shard))
@@ -133,18 +133,18 @@ class ShardStage(PoolStage):
 @lru_cache(maxsize=16)
 def split_metadata(read: Read, store: Store) -> dict[str, Any]:
     """Read a split's index once for all its shards, since the index grows with their number."""
-    return read.facts(store)
+    return read.metadata(store)
 
 
 def stored_examples(store: Store, folder: str) -> Iterator[Example]:
     """Yield all examples of the split that is stored in a folder."""
-    for shard in range(len(store.require(f"{folder}/index").facts["sizes"])):
+    for shard in range(len(store.require(f"{folder}/index").metadata["sizes"])):
         yield from _examples(stored_table(store, f"{folder}/{shard:05}"))
 
 
 def examples_at(store: Store, folder: str, indices: Iterable[int]) -> dict[int, Example]:
     """Read some examples of a split, from their shards alone. Indices past its end are skipped."""
-    sizes = store.require(f"{folder}/index").facts["sizes"]
+    sizes = store.require(f"{folder}/index").metadata["sizes"]
     examples, kept = [], sorted(index for index in indices if index < sum(sizes))
     for shard, rows in rows_by_shard(sizes, kept).items():
         examples += _examples(stored_table(store, f"{folder}/{shard:05}").take(rows))

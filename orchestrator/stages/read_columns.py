@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from graphs import SemanticGraph
 from graphs.given import read_graph
-from orchestrator.data.column_names import listed, plain
+from orchestrator.data.columns.column_names import listed, plain
 from orchestrator.data.example import Example
 from orchestrator.data.given_graphs import given_graph
 from orchestrator.errors import InputError

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from orchestrator.components.metrics import Metric
-from orchestrator.components.metrics.scorer import score_all, signature
+from orchestrator.components.metrics.scorer import score_all
 from orchestrator.stages.predict import Decode, Predict
 from orchestrator.stages.read import ShardStage, split_metadata
 from orchestrator.stages.stage import Stage, table_of
@@ -25,7 +25,8 @@ class Score(ShardStage):
         return [self.predictions]
 
     def identity(self) -> Any:
-        return signature(self.metrics, self.protocol, version=1)
+        parts = [metric.signature(self.protocol) for metric in self.metrics]
+        return "|".join([*parts, f"version:{self.version}"])
 
     @property
     def neural(self) -> bool:
@@ -44,7 +45,7 @@ class Score(ShardStage):
 
     def mean_of(self, store: Store, name: str) -> float | None:
         """Average one of `Scored.sums` over the examples, or return None if a shard lacks it."""
-        sums = [entry and entry.facts.get("sums", {}).get(name) for entry in self.stored(store)]
+        sums = [entry and entry.metadata.get("sums", {}).get(name) for entry in self.stored(store)]
         present = [total for total in sums if isinstance(total, int | float)]
         return sum(present) / sum(self.split.sizes(store)) if present == sums else None
 

@@ -147,7 +147,7 @@ class PoolStage(Stage):
     def is_valid(self, store: Store, shard: int, entry: Entry) -> bool:
         """Check that what a stored shard was made from has not changed since."""
         for name, source_name in self.sources(shard).items():
-            recorded = entry.facts.get(name)
+            recorded = entry.metadata.get(name)
             if recorded and (source := store.manifest(source_name)) and source.checksum != recorded:
                 return False
         return True
@@ -182,7 +182,7 @@ class PoolStage(Stage):
         counts, checksum = Counter[str](), hashlib.sha256()
         for entry in present:
             checksum.update("".join(sha for _, sha in entry.files.values()).encode())
-            for name, count in entry.facts.items():
+            for name, count in entry.metadata.items():
                 if isinstance(count, int):
                     counts[name] += count
         return ShardSummary(
@@ -191,7 +191,7 @@ class PoolStage(Stage):
             counts=dict(counts),
             checksum=checksum.hexdigest(),
             is_packed=all(entry and entry.offset is not None for entry in entries),
-            devices={entry.facts.get("device") for entry in present} - {None},
+            devices={entry.metadata.get("device") for entry in present} - {None},
             format_versions={entry.format_version for entry in present},
         )
 
@@ -211,9 +211,9 @@ class PoolStage(Stage):
     def save(self, store: Store, shard: int, table: pa.Table, **metadata: Any) -> None:
         with store.commit(self.entry(shard)) as draft:
             parquet.write_table(table, draft.folder / _ROWS, compression="zstd")
-            draft.facts.update(metadata)
+            draft.metadata.update(metadata)
             if self._may_use_gpu:
-                draft.facts["device"] = device_in_use()
+                draft.metadata["device"] = device_in_use()
 
     def table(self, store: Store, shard: int) -> pa.Table:
         return stored_table(store, self.entry(shard))

@@ -85,24 +85,24 @@ class Train(TrainStage):
         return sum(self.data.read.sizes(store)) - len(self.left_out)
 
     def completed_settings(self, examples: int) -> TrainSettings:
-        kind = self.data.cut.backbone.model_type
+        kind = self.data.truncation.backbone.model_type
         return with_defaults(self.settings, kind, examples, self.model.lora_rank)
 
     def untrained_model(self) -> "Seq2Seq":
         """Initialise the model for a dry run, without stored inputs such as FrameNet's labels."""
         from nets.models.folder import start_model
 
-        cut = self.data.cut
-        labelled = cut.backbone.trained and cut.backbone.trained["inventory"]
-        parts = self.model, self.augmentation, cut.length, self.seed
-        with cut.backbone.reading() as folder:
+        truncation = self.data.truncation
+        labelled = truncation.backbone.trained and truncation.backbone.trained["inventory"]
+        parts = self.model, self.augmentation, truncation.length, self.seed
+        with truncation.backbone.reading() as folder:
             inventory = Inventory(**labelled) if labelled else None
             return start_model(folder, *parts, inventory, self.network.subclass())[0]
 
     def step_tokens(self, store: Store) -> float:
         """Estimate a batch's source tokens: their mean once encoded, and the most until then."""
         if not self.data.done(store):
-            return self.settings.batch_size * self.data.cut.length
+            return self.settings.batch_size * self.data.truncation.length
         counts = self.data.counts(store)
         return self.settings.batch_size * counts["source_tokens"] / counts["examples"]
 
@@ -118,7 +118,7 @@ def without_secrets(model: Mapping[str, Any]) -> dict[str, Any]:
 
 def trained_precision(model: Entry) -> str:
     """Name the precision that a stored model was trained in, and so decodes in."""
-    return model.facts.get("precision", "float32")
+    return model.metadata.get("precision", "float32")
 
 
 def sampled_shards(sizes: Sequence[int], examples: int | None) -> tuple[int, ...] | None:
@@ -159,17 +159,19 @@ class SummarizationTask:
         from nets.modules.scatter import use_backend
 
         use_backend(stage.scatter)
-        self.stage, self.store, cut = stage, store, stage.data.cut
+        self.stage, self.store, truncation = stage, store, stage.data.truncation
         self.data = StoredShards(stage.data, store, WINDOW + 2, left_out=stage.left_out)
         held_out, chosen = stage.validation, stage.validation_shards
         self.validation = StoredShards(held_out, store, WINDOW, chosen) if held_out else None
         self.settings = stage.completed_settings(sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
-        parts = stage.model, stage.augmentation, cut.length, stage.seed, inventory
+        parts = stage.model, stage.augmentation, truncation.length, stage.seed, inventory
         files = stage.network.option_files
-        with cut.backbone.reading() as folder, files.reading() if files else nullcontext():
+        with truncation.backbone.reading() as folder, files.reading() if files else nullcontext():
             self.model, self.pretrained = start_model(folder, *parts, stage.network.subclass())
-        self.tokenizer = tokenizer_of(cut.backbone)  # now, for the folder may change in training
+        self.tokenizer = tokenizer_of(
+            truncation.backbone
+        )  # now, for the folder may change in training
         if stage.definitions and "definitions" in self.model.state_dict():
             self.model.get_parameter("definitions").copy_(torch.as_tensor(vectors))
 
@@ -201,7 +203,7 @@ class SummarizationTask:
 
         stage, held_out = self.stage, self.validation
         metrics: dict[str, Any] = {
-            "backbone": stage.data.cut.backbone.key,
+            "backbone": stage.data.truncation.backbone.key,
             "step_tokens": stage.step_tokens(self.store),
         }
         if held_out and stage.data.graph and self.settings.steps:

@@ -76,7 +76,7 @@ class TrainStage(Stage):
 
     def devices(self, store: Store) -> set[str]:
         entry = store.entry(self.folder)
-        return {entry.facts["device"]} if entry and "device" in entry.facts else set()
+        return {entry.metadata["device"]} if entry and "device" in entry.metadata else set()
 
     def folders(self) -> list[str]:
         return [self.folder, self.checkpoint_dir]
@@ -136,7 +136,7 @@ class TrainJob:
 def training_record(store: Store, product: str, key: str) -> dict[str, Any] | None:
     """Read a training's curves and cost so far. If it diverged, they include an `error`."""
     if entry := store.entry(f"cache/{product}/{key}"):
-        return entry.facts
+        return entry.metadata
     return json.loads(store.read(f"cache/training/{key}/{_PROGRESS_FILE}") or "null")
 
 

@@ -115,7 +115,7 @@ class TrainWorker:
         if self.is_rank_zero:
             with self.store.commit(stage.folder) as draft:
                 self.task.save(draft.folder)
-                draft.facts.update(self._record() | metrics)
+                draft.metadata.update(self._record() | metrics)
             self.store.remove(stage.checkpoint_dir)
 
     def _is_done_elsewhere(self) -> bool:

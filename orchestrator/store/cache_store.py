@@ -61,13 +61,13 @@ class Store(FileStore):
 
     def memoised(self, name: str, key: str, compute: Callable[[], Any]) -> Any:
         """Cache a JSON value in an entry, and compute it again only when the key changes."""
-        if (entry := self.entry(name)) and entry.facts.get("key") == key:
+        if (entry := self.entry(name)) and entry.metadata.get("key") == key:
             with suppress(DamagedError):
                 return json.loads(self.load(entry, "value.json"))
         text = json.dumps(compute())
         with suppress(OSError), self.commit(name) as draft:  # the storage may be read-only
             (draft.folder / "value.json").write_text(text)
-            draft.facts["key"] = key
+            draft.metadata["key"] = key
         return json.loads(text)
 
     def check_writable(self) -> None:
@@ -89,7 +89,7 @@ class Store(FileStore):
             files = {file.name: (file.stat().st_size, sha256_of(file)) for file in folder.iterdir()}
             for file in [] if self.is_local else files:
                 self.upload(folder / file, f"{name}/{unique}/{file}")
-            self._write_manifest(name, unique, files, draft.facts)
+            self._write_manifest(name, unique, files, draft.metadata)
             kept = self.is_local
         finally:
             if not kept:
@@ -98,7 +98,7 @@ class Store(FileStore):
     def amend(self, entry: Entry, metadata: dict[str, Any]) -> None:
         """Add to the metadata of an entry that is not packed."""
         unique = entry.folder.rpartition("/")[2]
-        self._write_manifest(entry.name, unique, entry.files, entry.facts | metadata)
+        self._write_manifest(entry.name, unique, entry.files, entry.metadata | metadata)
 
     def _write_manifest(
         self, name: str, unique: str, files: dict[str, tuple[int, str]], metadata: dict[str, Any]

@@ -15,7 +15,7 @@ class Entry:
     name: str
     folder: str
     files: dict[str, tuple[int, str]] = field(hash=False)  # size and SHA-256, by name
-    facts: dict[str, Any] = field(hash=False)
+    metadata: dict[str, Any] = field(hash=False)
     format_version: int
     offset: int | None = None  # of its one file in the pack that `folder` holds, if it is packed
 
@@ -30,10 +30,10 @@ class Entry:
 
 @dataclass
 class Draft:
-    """An entry that is being written: put its files in `folder`, and small values in `facts`."""
+    """An entry that is being written: put its files in `folder`, and small values in `metadata`."""
 
     folder: Path
-    facts: dict[str, Any]
+    metadata: dict[str, Any]
 
 
 def stage_folder(name: str) -> str:

@@ -142,10 +142,6 @@ class FileStore:
     def exists(self, name: str) -> bool:
         return bool(self.existing([name]))
 
-    def modified(self, name: str) -> int:
-        """Return a file's modification time, in nanoseconds."""
-        return self.infos([name])[0].mtime_ns
-
     def existing(self, names: Sequence[str]) -> list[str]:
         pairs = zip(names, self.infos(names), strict=True)
         return [name for name, info in pairs if info.type != fs.FileType.NotFound]

@@ -63,7 +63,7 @@ def finish_move(folder: OwnedFolder) -> None:
         } - record.files.keys()
         folder.remove_parts(f"{target}/{name}" for name in [*users_files, *names, RECORD])
         for name in [*users_files, *names]:
-            # Earlier versions linked weights to the cache, with which history must share none.
+            # History shares no file with another hard link, through which it could change.
             moves = name not in users_files and not store.is_linked(folder.path(name))
             store.copy(folder.path(name), folder.path(f"{target}/{name}"), link=moves)
         Record(record.files).write(store, folder.path(target))

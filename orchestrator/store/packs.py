@@ -20,7 +20,7 @@ def pack(store: Store, folder: str, entries: Sequence[Entry]) -> None:
         with (draft.folder / PACKED_FILES).open("wb") as packed:
             for entry in entries:
                 (file,) = entry.files
-                index[entry.name.removeprefix(folder)] = entry.files, entry.facts, packed.tell()
+                index[entry.name.removeprefix(folder)] = entry.files, entry.metadata, packed.tell()
                 packed.write(store.load(entry, file))
         (draft.folder / PACK_INDEX).write_text(json.dumps(index))
     names = [f"{entry.name}/manifest.json" for entry in loose]

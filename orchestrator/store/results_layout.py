@@ -1,7 +1,6 @@
 """Where each file lies in a folder of results."""
 
 RESULTS_FILE = "results.json"
-EARLIER_RESULTS_FILE = "results.earlier.json"  # as an earlier version judged them
 REPORT_FILE = "report.html"
 EXPERIMENT_FILE = "experiment.yaml"
 SCORE_FILES = ("predictions.jsonl", "scores.jsonl", "metrics.json")

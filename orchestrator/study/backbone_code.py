@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nets.models.specs import MODELS
-from orchestrator.config.keywords import as_written
+from orchestrator.config.keywords import as_setting_value
 from orchestrator.config.setting import Setting
 from orchestrator.config.typed import ResolvedConfig, add_settings
 from orchestrator.inference.consent import code_actions, refuse_untrusted
@@ -33,7 +33,7 @@ def adopt_backbone_code(run: ResolvedConfig, *, trusted: bool) -> None:
     if folder_code:  # as settings, so that they are stored with their interpolations again
         origin = str(folder / SETTINGS_FILE)
         adopted = [
-            Setting(key, as_written(value), origin, folder)
+            Setting(key, as_setting_value(value), origin, folder)
             for section, values in options.items()
             for name, value in values.items()
             if (key := (section, "options", name)) not in run.given

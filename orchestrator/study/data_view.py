@@ -8,26 +8,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-import numpy as np
-
 from orchestrator.config.secrets import redacted
 from orchestrator.config.typed import ResolvedConfig
-from orchestrator.data.survey import survey
-from orchestrator.data.tally import Counted, warnings
-from orchestrator.errors import InputError
 from orchestrator.migrations.parses import migrate_parses
 from orchestrator.migrations.splits import migrate_overlap, migrate_split
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode, GraphInputs
-from orchestrator.stages.read import Read, examples_at
+from orchestrator.stages.read import Read
 from orchestrator.stages.read_columns import ReadGraphs
-from orchestrator.stages.train import Train, sampled_shards
-from orchestrator.store.cache_store import Store
+from orchestrator.stages.train import sampled_shards
 from orchestrator.study.cost_sweeps import unmeasured_settings
+from orchestrator.study.overlap import SplitChecker, Splits
 from orchestrator.study.resolved_study import ResolvedStudy
-
-PREVIEW_BYTES = 20_000_000  # of a split that `plan` reads through, where the store lacks it
-Splits = dict[str, Read]  # by key under `data`: train, validation, test and tests.NAME
 
 
 @dataclass(frozen=True)
@@ -46,20 +38,19 @@ class TrialData:
 
 
 class DataView:
-    """Looks at each split once, in 16 bytes for each example. Make a new view after reading."""
+    """Looks at each split once, so make a new view after the splits have been read."""
 
     def __init__(self, study: ResolvedStudy, *, preview: bool = False) -> None:
         """With `preview`, also read small local splits that the store lacks, as a run would."""
-        self.study, self.store, self.preview = study, study.store, preview
+        self.study, self.store = study, study.store
         self.warnings: list[str] = []  # which the results repeat
         self._migrated = cache(partial(migrate_split, store=study.store))
-        self._counted = cache(self._count)
-        self._overlap = cache(self._find_overlap)
-        self._training_split = cache(self._find_training_split)
+        self._without_overlap = cache(partial(migrate_overlap, store=study.store))
+        self._checker = SplitChecker(study.store, preview=preview)
 
     def of(self, run: ResolvedConfig) -> TrialData:
         splits = self._splits(run)
-        overlap = self._overlap(*_compared_splits(run, splits))
+        overlap = self._checker.overlap(run, splits)
         splits["train"], left_out = self.training_split(run)
         validation, shards = splits.get("validation"), None
         if validation and validation.is_indexed(self.store):
@@ -70,16 +61,8 @@ class DataView:
 
     def training_split(self, run: ResolvedConfig) -> tuple[Read, tuple[int, ...]]:
         """Return the training split, and the indices of the examples to leave out of it."""
-        compared = _compared_splits(run, splits := self._splits(run))
-        counted = self._counted(splits["train"])
-        if counted and len(self._overlap(*compared)) == counted.facts["examples"]:
-            raise InputError(
-                f"{run.origin('data.train')}: every source of data.train "
-                f"({splits['train'].corpus.name}) is also in a test set, so nothing is left to "
-                "train on. Give other training data or, to see how well a model fits what it "
-                "has learned from, set data.keep_overlap to true."
-            )
-        return self._training_split(*compared)
+        splits = self._splits(run)
+        return self._without_overlap(splits["train"], self._checker.overlap(run, splits))
 
     def parsing_stages(self, runs: Iterable[ResolvedConfig]) -> list[Annotate]:
         graphs = (encode.graph for run in runs for encode in self.of(run).encodings.values())
@@ -93,7 +76,7 @@ class DataView:
         for name, run in runs.items():
             splits = self._splits(run)
             if (data := (*splits.values(), run.experiment.data.keep_overlap)) not in seen:
-                for text in self._split_warnings(run, splits):
+                for text in self._checker.warnings(run, splits):
                     labelled.setdefault(text, f"{name}: {text}" if seen else text)
                 seen.add(data)
         return [redacted(text) for text in (*labelled.values(), *unmeasured_settings(self.study))]
@@ -120,58 +103,3 @@ class DataView:
         if digests := parses.stored_failure_digests(self.store):
             parses = replace(parses, failure_digests=digests)
         return encode.with_parses(parses)
-
-    def _split_warnings(self, run: ResolvedConfig, splits: Splits) -> list[str]:
-        counted = {
-            f"data.{name}": counts
-            for name, read in splits.items()
-            if (counts := self._counted(read))
-        }
-        texts = warnings(counted)
-        self.training_split(run)  # which refuses a split that has nothing left
-        if overlap := self._overlap(*_compared_splits(run, splits)):
-            texts.append(
-                f"data.train: {len(overlap):,} of {counted['data.train'].facts['examples']:,} "
-                "examples are left out of training, because a test set has their source."
-            )
-        texts += [note for read in splits.values() for note in read.corpus.notes]
-        texts += [note for counts in counted.values() for note in counts.facts["notes"]]
-        if splits["train"].done(self.store) and not run.experiment.data.keep_overlap:
-            texts += [
-                f"data.{name} is not read yet. If it shares a source with data.train, every model "
-                "is trained again without that."
-                for name, read in splits.items()
-                if name.startswith("test") and not self._counted(read)
-            ]
-        return list(dict.fromkeys(texts))
-
-    def _find_training_split(self, train: Read, *tests: Read) -> tuple[Read, tuple[int, ...]]:
-        return migrate_overlap(train, self._overlap(train, *tests), self.store)
-
-    def _find_overlap(self, train: Read, *tests: Read) -> tuple[int, ...]:
-        if not (tests and (counted := self._counted(train))):
-            return ()
-        shared = [counted.shared_with(test) for test in filter(None, map(self._counted, tests))]
-        return tuple(np.unique(np.concatenate(shared)).tolist()) if shared else ()
-
-    def _count(self, read: Read) -> Counted | None:
-        store, size = self.store, read.corpus.size
-        if read.done(store):
-            return Counted(read.facts(store), read.digests(store), partial(_id_at, read, store))
-        if not self.preview or size is None:
-            return None
-        # A test set of any size decides whether the stored models are still valid.
-        is_decisive = not read.needs_references and store.exists(f"cache/{Train.product}")
-        if size <= PREVIEW_BYTES or is_decisive:
-            return survey(read.corpus, references=read.needs_references).counted()
-        return None
-
-
-def _compared_splits(run: ResolvedConfig, splits: Splits) -> list[Read]:
-    """List the training split, and then the test sets whose sources it must not have."""
-    tests = [read for name, read in splits.items() if name.startswith("test")]
-    return [splits["train"]] if run.experiment.data.keep_overlap else [splits["train"], *tests]
-
-
-def _id_at(read: Read, store: Store, index: int) -> str:
-    return examples_at(store, read.folder, [index])[index].id

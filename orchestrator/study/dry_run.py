@@ -9,7 +9,7 @@ from graphs.given import read_graph, splits_words
 from nets.data.examples import Encoded
 from nets.settings import DecodeSettings
 from orchestrator.components.backbones import check_on_hub
-from orchestrator.components.builders.alignment import aligned
+from orchestrator.components.builders.graph_builder import aligned
 from orchestrator.components.user_code import INSTANCES, as_input_error
 from orchestrator.data.example import Example
 from orchestrator.stages.encode import Encode
@@ -79,7 +79,7 @@ def check_backbones(plan: Plan) -> Iterator[str]:
     for trial in plan.trials:
         encoder = trial.train.definitions and trial.train.definitions.encoder
         for key, backbone in (
-            ("backbone", trial.train.data.cut.backbone),
+            ("backbone", trial.train.data.truncation.backbone),
             ("definition_encoder", encoder),
         ):
             if backbone and not backbone.version:
@@ -101,7 +101,11 @@ def _examples(read: Read, store: Store) -> list[Example]:
 
 def _try_builder(stage: Encode, store: Store) -> list[str]:
     assert stage.graph and stage.graph.builder.code
-    builder, built, characters = stage.graph.builder, [], _CHARACTERS_PER_TOKEN * stage.cut.length
+    builder, built, characters = (
+        stage.graph.builder,
+        [],
+        _CHARACTERS_PER_TOKEN * stage.truncation.length,
+    )
     for example in _examples(stage.read, store):
         cuts = [
             min(len(text), max(characters // len(example.documents), 1))
@@ -109,7 +113,9 @@ def _try_builder(stage: Encode, store: Store) -> list[str]:
         ]
         graph = builder.graph_of(builder.parse(example.documents, cuts), example.id)
         assert isinstance(graph, SemanticGraph)
-        truncated = [text[:cut] for text, cut in zip(example.documents, cuts, strict=True)]
+        truncated = [
+            text[:truncation] for text, truncation in zip(example.documents, cuts, strict=True)
+        ]
         built.append((replace(example, documents=truncated), graph))
     return _span_warnings(stage.graph.builder.code.name, built)
 
@@ -135,13 +141,15 @@ def _try_model(stage: Train, store: Store) -> list[str]:
     """Take a training step and decode, on the real backbone and a chain of each source's words."""
     from nets.generation.search import generate
 
-    code, cut = stage.network.code, replace(stage.data.cut, length=MODEL_TOKENS)
+    code, truncation = stage.network.code, replace(stage.data.truncation, length=MODEL_TOKENS)
     assert code
-    if not cut.backbone.version:
-        return [f"{code.name} is not tried yet, because {cut.backbone.name} is not downloaded."]
+    if not truncation.backbone.version:
+        return [
+            f"{code.name} is not tried yet, because {truncation.backbone.name} is not downloaded."
+        ]
     examples, batch = _examples(stage.data.read, store), []
     for example in examples:
-        source = cut.source(example)
+        source = truncation.source(example)
         spans = [
             [d, *span] for d, offsets in enumerate(source.offsets) for span in offsets.tolist()
         ]
@@ -149,7 +157,7 @@ def _try_model(stage: Train, store: Store) -> list[str]:
         chain = read_graph(
             {"nodes": [{"spans": [s]} for s in spans], "edges": edges}, example.documents
         )
-        target = tokenizer_of(cut.backbone).target(example.summaries[0])[:MODEL_TOKENS]
+        target = tokenizer_of(truncation.backbone).target(example.summaries[0])[:MODEL_TOKENS]
         batch.append(
             Encoded(source.ids, target, aligned(chain, source) if stage.data.graph else None)
         )

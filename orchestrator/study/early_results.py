@@ -8,7 +8,7 @@ from orchestrator.errors import StageError
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.study.callbacks import Callback
 from orchestrator.study.collecting.collect import collect
-from orchestrator.study.moved_inputs import own_inputs
+from orchestrator.study.moved_inputs import inputs_in_results
 from orchestrator.study.plan import Plan
 from orchestrator.study.publishing.publish import publish
 
@@ -29,7 +29,7 @@ class EarlyResults(Callback):
     def post_trial(self) -> None:
         plan, started = self.plan, time.monotonic()
         # Publishing could move an input to history while trainings still read it.
-        if not plan or started < self.due or own_inputs(plan.study):
+        if not plan or started < self.due or inputs_in_results(plan.study):
             return
         finished = [t for t in plan.trials if t.key in self.finished or t.is_done(plan.store)]
         if not len(self.finished) < len(finished) < len(plan.trials):

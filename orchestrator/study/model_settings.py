@@ -17,9 +17,9 @@ def canonical_model(
     model: ModelSettings, system: System, backbone: Backbone, length: int
 ) -> ModelSettings:
     spec, model = system.model.spec, replace(model, kind=system.model.kind)
-    used = {*SHARED.split(), *spec.settings.split()} - {"prompt", *spec.idle(model).split()}
+    used = {*SHARED, *spec.settings} - {"prompt", *spec.idle(model)}
     if not backbone.has_decoder:
-        used |= {*OF_NEW_DECODERS.split()}
+        used |= {*OF_NEW_DECODERS}
     if not model.window:
         fits = backbone.positions is None or length <= backbone.positions
         used.discard("window_tokens")
@@ -33,7 +33,7 @@ def canonical_model(
 
 def canonical_augmentation(graph: Augmentation, spec: ModelSpec) -> Augmentation:
     idle = {"shortcut_edges"} if graph.edges in ("complete", "none") else set()
-    return Augmentation(**{key: getattr(graph, key) for key in {*spec.augmentation.split()} - idle})
+    return Augmentation(**{key: getattr(graph, key) for key in {*spec.augmentation} - idle})
 
 
 def prompt_for(model: ModelSettings, backbone: Backbone) -> str:
@@ -68,7 +68,7 @@ def _faults(
             remedy = "Name that class, or leave model.kind out and pass --trust-code."
             yield "model.kind", f"is not {subclass}, which {backbone.name} was trained as. {remedy}"
         asked = asdict(experiment.model) | {"kind": system.model.kind}
-        for name in MODELS[trained["kind"]].fixed.split():
+        for name in MODELS[trained["kind"]].fixed:
             if asked[name] != trained[name]:
                 stored = f"{backbone.name} was trained with {trained[name]}"
                 yield f"model.{name}", f"is {asked[name]}, but {stored}. Use the same."

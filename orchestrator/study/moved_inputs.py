@@ -14,14 +14,14 @@ from orchestrator.store.cache_store import Store
 from orchestrator.store.history import moved_inputs
 
 
-def own_inputs(study: Study) -> set[str]:
+def inputs_in_results(study: Study) -> set[str]:
     """List the study's paths that lie in its folder of results, relative to that folder."""
     return {relative for path in study.paths() if (relative := _relative_to_results(study, path))}
 
 
 def follow_moved_inputs(study: Study) -> None:
     """Point the study at the copies in history of inputs that an earlier run replaced."""
-    if own_inputs(study):
+    if inputs_in_results(study):
         experiment = study.shared.experiment
         redirect(study, moved_inputs(Store(experiment.storage), experiment.name))
 

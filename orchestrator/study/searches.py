@@ -8,7 +8,7 @@ from typing import Any
 
 from orchestrator.components.metrics import Metric
 from orchestrator.config.conflicts import check_conflicts
-from orchestrator.config.keys import slot_at
+from orchestrator.config.keys import field_spec
 from orchestrator.config.paths import is_path
 from orchestrator.config.setting import Setting
 from orchestrator.config.sweep import Cell, Range, read_range
@@ -97,12 +97,12 @@ class Search:
         for index in range(self.size):
             if not (entry := self.study.store.entry(f"{self.folder}/{index:05}")):
                 break
-            records.append(entry.facts)
+            records.append(entry.metadata)
         return records
 
     def save(self, index: int, candidate: Candidate, curve: Curve) -> None:
         with self.study.store.commit(f"{self.folder}/{index:05}") as draft:
-            draft.facts.update(asdict(candidate), curve=curve)
+            draft.metadata.update(asdict(candidate), curve=curve)
 
     def result(self) -> Tuned | None:
         """Pick the best settings, once the search has ended and any candidate has finished."""
@@ -260,5 +260,5 @@ def _is_at_edge(key: str, values: list[Any] | Range, best: Any) -> bool:
         scale, low, high, near = float, min(values), max(values), 0
     else:
         return False
-    ends = {low, high} - {*slot_at(tuple(key.split(".")), "").limits.values()}
+    ends = {low, high} - {*field_spec(tuple(key.split(".")), "").limits.values()}
     return low < high and any(abs(scale(best) - scale(end)) <= near for end in ends)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from orchestrator.evaluation.arms import arm
 from orchestrator.evaluation.auto_seeds import SeedCounts, first_seed_counts, next_seed_counts
 from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.trial_groups import arm
 from orchestrator.study.collecting.collect import collect
 from orchestrator.study.plan import Plan
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from nets.settings import Augmentation
 from orchestrator.components.system import System
-from orchestrator.config.shown import flattened, self_contained, shown
+from orchestrator.config.shown import flattened, inline_references, shown
 from orchestrator.config.sweep import Cell
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
@@ -86,7 +86,7 @@ class Trial:
 
     def stored_value(self, key: str) -> Any:
         """Return a setting for a file of its own, with no interpolation of other settings."""
-        return self_contained(flattened(self.shown), key)
+        return inline_references(flattened(self.shown), key)
 
     def contents(self) -> dict[str, str]:
         """Hash the content behind each of its parameters that is a path."""
@@ -96,7 +96,7 @@ class Trial:
         hashes = {
             "data.root": fingerprint(files),
             **{f"data.{n}.{key}": files[n] for n in files for key in ("path", "references")},
-            "model.backbone": train.data.cut.backbone.key,
+            "model.backbone": train.data.truncation.backbone.key,
             "model.definition_encoder": train.definitions and train.definitions.encoder.key,
             "model.kind": code and code.digest,
             "graph.builder": builder and builder.code and builder.code.digest,

@@ -21,18 +21,21 @@ def unknown_tokens(plan: Plan) -> list[dict[str, Any]]:
     A backbone without an unknown token is left out, as is anything still to be downloaded.
     """
     encodings = {
-        (encode.cut.backbone.name, encode.read.key): encode for encode in _training_encodings(plan)
+        (encode.truncation.backbone.name, encode.read.key): encode
+        for encode in _training_encodings(plan)
     }
     shares = []
     for (backbone, _), encode in encodings.items():
-        key = fingerprint("unknown tokens", encode.read.key, encode.cut.key, encode.target_length)
+        key = fingerprint(
+            "unknown tokens", encode.read.key, encode.truncation.key, encode.target_length
+        )
         counts = memoised(key, partial(_counts, encode, plan.store))
         sample = {"backbone": backbone, "examples": counts["examples"]}
-        shares.append(sample | shares_unknown(counts))
+        shares.append(sample | unknown_shares(counts))
     return shares
 
 
-def shares_unknown(counts: dict[str, int]) -> dict[str, float]:
+def unknown_shares(counts: dict[str, int]) -> dict[str, float]:
     """Compute the fractions of the source and target tokens that are unknown."""
     return {
         side: counts[f"unknown_{side}_tokens"] / max(counts[f"{side}_tokens"], 1)
@@ -40,7 +43,7 @@ def shares_unknown(counts: dict[str, int]) -> dict[str, float]:
     }
 
 
-def lacking(backbone: str, shares: dict[str, Any]) -> list[str]:
+def vocabulary_warnings(backbone: str, shares: dict[str, Any]) -> list[str]:
     """Write a warning if any token is unknown."""
     text = (
         f"The vocabulary of {backbone} lacks {100 * shares['source']:.2g}% of the source tokens "
@@ -54,7 +57,7 @@ def _training_encodings(plan: Plan) -> Iterable[Encode]:
     for trial in plan.trials:
         encode = trial.train.data
         is_available = encode.read.corpus.size is not None or plan.store.entry(encode.read.index)
-        if encode.cut.backbone.family.has_unknown_token and is_available:
+        if encode.truncation.backbone.family.has_unknown_token and is_available:
             yield encode
 
 

@@ -14,7 +14,7 @@ from orchestrator.study.trials import Trial
 
 def effective_settings(trial: Trial, store: Store) -> dict[str, Any]:
     """Resolve the settings that the experiment leaves to defaults. `trial.params` has the rest."""
-    train, truncation, builder = trial.train, trial.train.data.cut, trial.system.builder
+    train, truncation, builder = trial.train, trial.train.data.truncation, trial.system.builder
     backbone = truncation.backbone
     record = train.record(store) or {}
     examples = train.example_count(store) if store.entry(train.data.read.index) else 0

@@ -12,13 +12,13 @@ from itertools import product
 from statistics import fmean, stdev
 from typing import Any
 
-from orchestrator.evaluation.findings import findings
 from orchestrator.evaluation.labels import quality_metrics
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.evaluation.results.schema import Results, TrialResult
-from orchestrator.evaluation.seed_groups import headline_metric, systems
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on
 from orchestrator.evaluation.stored_results import current_results
-from orchestrator.evaluation.verdict import headline
+from orchestrator.evaluation.trial_groups import headline_metric, systems
+from orchestrator.evaluation.wording.verdict import headline
 from orchestrator.stages.train import Train
 from orchestrator.stages.train_job import training_record
 from orchestrator.store.cache_store import Store
@@ -84,7 +84,7 @@ def send(update: Update, results: Results, runs: MlflowExperiment) -> None:
         )
         tags = _tags(parent, result.cells[0].variant, result.role)
         if not (run := runs.run(trial.key, trial.name, tags, result.params)).has_ended(outcome):
-            run.note_once(update.versions, trial.settings, trial.datasets)
+            run.log_lineage(update.versions, trial.settings, trial.datasets)
             run.extend(_curves(training_record(runs.store, Train.product, trial.train_key) or {}))
             run.end(outcome)
     if results.complete:
@@ -159,7 +159,7 @@ def _findings(results: Results) -> dict[str, float]:
             metrics[f"mean {metric}/{_label(group.label)}"] = fmean(values)
         if values[1:]:
             metrics[f"sd {metric}/{_label(group.label)}"] = stdev(values)
-    for finding in findings(results, headline_metric(results)):
+    for finding in comparisons_on(results, headline_metric(results)):
         parts = {"difference": finding.difference, "low": finding.low, "high": finding.high}
         pair = _label(f"{finding.label} against {finding.against_label}")
         metrics |= {

@@ -189,7 +189,7 @@ class Run:
             if points:
                 self._log(points, [RunTag(_LAST_STEP, str(max(step for _, _, step in points)))])
 
-    def note_once(
+    def log_lineage(
         self,
         tags: Mapping[str, str],
         params: Mapping[str, Any],

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from orchestrator.stages.checkpoints import Checkpoints
-from orchestrator.stages.progress_writer import Notes
+from orchestrator.stages.progress_writer import ProgressWriter
 from orchestrator.store import retries
 from orchestrator.store.cache_store import Store
 from tests.cluster.bucket_proxy import Response
@@ -19,7 +19,7 @@ from tests.orchestrator.studies import fill_cache, plan_of
 def put(store, name, text):
     with store.commit(name) as draft:
         (draft.folder / "file").write_text(text)
-        draft.facts["text"] = text
+        draft.metadata["text"] = text
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def test_an_entry_that_is_replaced_during_a_read_is_still_there(s3, before_next_
     store, name = Store(s3.uri("recommitted")), "cache/encoded/key/00000"
     put(other := Store(store.location), name, "first")
     before_next_get(lambda: put(other, name, "the second"))
-    assert store.require(name).facts == {"text": "the second"}
+    assert store.require(name).metadata == {"text": "the second"}
     before_next_get(lambda: put(other, name, "the third, and longer"))
     assert store.entries("cache/encoded/key", [name])[0]
 
@@ -126,13 +126,14 @@ def test_an_address_that_does_not_answer_is_not_retried(servers, closed_port, mo
         Store(f"{uri}&retry_limit_seconds=0.1").exists("cache")
 
 
-def test_a_note_holds_up_no_step_and_the_last_one_stays(s3, experiment):
+def test_progress_holds_up_no_step_and_the_last_record_stays(s3, experiment, monkeypatch):
+    monkeypatch.setattr("orchestrator.stages.progress_writer.WRITE_SECONDS", -1)
     plan = plan_of(experiment(storage=s3.uri("notes")))
     train, store = plan.trials[0].train, plan.store
-    with closing(Notes(train, store)) as notes:
+    with closing(ProgressWriter(train, store)) as writer:
         s3.proxy.busy_until = float("inf")
-        notes.exchange({"step": 1})
-        assert not notes.is_idle
+        writer.write_in_background({"step": 1})
+        assert not writer.is_due
         s3.proxy.busy_until = time.monotonic()
-        notes.write({"step": 2})
+        writer.write({"step": 2})
     assert train.record(store) == {"step": 2}

@@ -36,7 +36,7 @@ def tree(store):
 def put(store, name, text):
     with store.commit(name) as draft:
         (draft.folder / "file").write_text(text)
-        draft.facts["text"] = text
+        draft.metadata["text"] = text
 
 
 def test_the_schemes_that_run_here_are_the_only_ones_that_hold_results(monkeypatch):
@@ -124,11 +124,11 @@ def test_a_file_stays_though_a_listing_has_missed_it(tree, monkeypatch):
 
 def test_a_stamp_moves_with_each_write(store):
     store.write("file", b"one")
-    stamps, modified = store.stamps(["file"]), store.modified("file")
+    stamps, modified = store.stamps(["file"]), store.infos(["file"])[0].mtime_ns
     assert store.stamps(["file"]) == stamps
     time.sleep(1)  # S3's clock counts whole seconds
     store.write("file", b"two")
-    assert store.stamps(["file"]) != stamps and store.modified("file") > modified
+    assert store.stamps(["file"]) != stamps and store.infos(["file"])[0].mtime_ns > modified
 
 
 def test_an_entry_counts_while_it_is_whole(store):
@@ -155,7 +155,7 @@ def test_one_listing_finds_what_asking_for_each_entry_does(store, truncation):
     def texts():
         listed = Store(store.location).entries(STAGE, names)
         assert listed == list(map(Store(store.location).entry, names))
-        return [entry and entry.facts["text"] for entry in listed]
+        return [entry and entry.metadata["text"] for entry in listed]
 
     for name in names[:6]:
         put(store, name, "first")

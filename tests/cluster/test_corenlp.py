@@ -80,7 +80,7 @@ def test_two_actors_resolve_coreference_with_no_port_no_password_and_no_stray_fi
     assert left == [] and not any("hsperfdata" in path for path in jvm_files)
     until(lambda: not alive(jvms), "the JVMs to end", seconds=30)
 
-    plan = plan_of(file).as_stored()
+    plan = plan_of(file)
     parses = plan.trials[0].scores["test"].predictions.data.graph.parses
     annotation = parses.blocks(plan.store, 0)[2, 0, 0]
     chains = {}

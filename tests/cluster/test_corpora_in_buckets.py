@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from orchestrator.cli.data_arguments import given_data
+from orchestrator.cli.data_arguments import parse_data_arguments
 from orchestrator.data.splits import Splits
 from orchestrator.store import files, remote_files
 from orchestrator.store.cache_store import Store
@@ -61,7 +61,7 @@ def read(path, scale=1):
         key: getattr(remote_files, key) // scale for key in ("BLOCK_BYTES", "FIRST_BLOCK_BYTES")
     }
     with patch.multiple(remote_files, **blocks), patch.object(files, "SETTLE_SECONDS", 0):
-        data = given_data([path])
+        data = parse_data_arguments([path])
         splits = Splits().within(data.train.completed_by(data))
         starts = {}
         for name, corpus in splits.items():

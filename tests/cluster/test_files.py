@@ -10,7 +10,7 @@ from pathlib import Path
 import jsonschema
 import yaml
 
-from orchestrator.config.study import load_study
+from orchestrator.study.load import load_study
 from tests.cluster.servers import ROOT
 
 FOLDER = ROOT / "cluster"

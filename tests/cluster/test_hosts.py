@@ -92,7 +92,7 @@ def test_a_sweep_ends_with_the_same_weights_when_a_host_is_cut_off_and_comes_bac
 
     assert weights(broken) == expected
     models = [broken.entry(f"cache/models/{key}") for key in broken.children("cache/models")]
-    assert sum(model.facts["first_step"] > 1 for model in models) == 1
+    assert sum(model.metadata["first_step"] > 1 for model in models) == 1
     _, runs = mlflow_runs(MLFLOW)  # each job has a parent, and the two share their trials' runs
     assert [run.info.status for run in runs] == ["FINISHED"] * 6
     trials = [run for run in runs if "mlflow.parentRunId" in run.data.tags]

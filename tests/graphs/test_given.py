@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from graphs import align
-from graphs.given import GraphError, cut_graph, read_graph
+from graphs.given import GraphError, read_graph, truncate_graph
 from graphs.viewer import page
 
 TEXTS = ["Ada sold the old mill.", "It shut."]
@@ -49,7 +49,7 @@ def test_a_phrase_must_be_what_its_span_covers():
 
 def test_a_cut_clips_spans_and_keeps_the_wordless_nodes_that_lead_to_what_is_read():
     spans = [[], [[0, 0, 3], [1, 0, 2]], [[0, 9, 21]], [[1, 3, 7]], [], []]
-    truncated = cut_graph(graph(spans, [[0, 1], [0, 2], [1, 3], [3, 4], [5, 0]]), [16])
+    truncated = truncate_graph(graph(spans, [[0, 1], [0, 2], [1, 3], [3, 4], [5, 0]]), [16])
     assert [[p.text for p in node.phrases] for node in truncated.nodes] == [
         [],
         ["Ada"],

@@ -1,21 +1,26 @@
 """Experiments on a made-up corpus and tiny models, and ways to run them."""
 
+import io
 import json
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 
 import yaml
-from typer.testing import CliRunner
+from typer.main import get_command
 
 from orchestrator.cli.app import app
 from orchestrator.cli.run import run_callbacks
-from orchestrator.config.study import load_study
 from orchestrator.errors import InputError, StageError
 from orchestrator.study.callbacks import Callback
+from orchestrator.study.heartbeat import Heartbeat
+from orchestrator.study.load import load_study
 from orchestrator.study.plan import make_plan
 from orchestrator.study.run import run_study, run_until
 from tests import tiny
+
+PROGRAM = get_command(app)  # once, since Typer takes longer over it than many commands run
 
 
 def write_experiment(folder, backbone, corpus=None, **keys):
@@ -108,7 +113,7 @@ def run_here(file, *overrides, trust_code=False):
 def fill_cache(file, *overrides, until="score"):
     plan = plan_of(file, *overrides)
     executor = InProcessExecutor(plan.store)
-    run_until(plan, executor, Callback(), until)
+    run_until(plan, executor, Heartbeat(plan), until)
     return executor
 
 
@@ -121,14 +126,15 @@ def mlflow_runs(uri, name="tiny"):
     from mlflow import MlflowClient
 
     client = MlflowClient(uri if isinstance(uri, str) else f"sqlite:///{uri / 'mlflow.db'}")
-    found = client.get_experiment_by_name(name)
-    return client, client.search_runs([found.experiment_id]) if found else []
+    experiment = client.get_experiment_by_name(name)
+    return client, client.search_runs([experiment.experiment_id]) if experiment else []
 
 
 def command(*arguments):
     """What a command prints with --json, in this process."""
-    ended = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
-    return json.loads(ended.stdout)
+    with redirect_stdout(io.StringIO()) as printed:
+        PROGRAM.main([*map(str, arguments), "--json"], standalone_mode=False)
+    return json.loads(printed.getvalue())
 
 
 def contents(folder):

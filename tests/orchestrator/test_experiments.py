@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from orchestrator.config.study import load_study
+from orchestrator.study.load import load_study
 from orchestrator.study.plan import make_plan
 from tests import tiny
 from tests.nets.samples import (
@@ -46,7 +46,7 @@ def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
         settings = asdict(train.model) | {"feed_forward": 48, "decoder_layers": 1}
         model, _ = tiny_model(
             backbones(FAMILIES[train.model.backbone]),
-            length=train.data.cut.length,
+            length=train.data.truncation.length,
             augmentation=train.augmentation,
             **settings,
         )

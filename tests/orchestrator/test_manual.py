@@ -14,7 +14,7 @@ import yaml
 
 from orchestrator import graph_of, load_results
 from orchestrator.cli.app import app
-from orchestrator.config.study import load_study
+from orchestrator.study.load import load_study
 from tests.orchestrator.studies import command, run_here
 
 ROOT = Path(__file__).parents[2]

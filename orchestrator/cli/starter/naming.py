@@ -8,10 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from orchestrator.config.schema import Experiment
-from orchestrator.config.study import RESERVED_NAMES, load_study
-from orchestrator.data import names
+from orchestrator.config.study import RESERVED_NAMES
+from orchestrator.data.files import file_names
 from orchestrator.errors import InputError
 from orchestrator.store.fingerprints import fingerprint
+from orchestrator.study.load import load_study
 
 
 def experiment_name(location: str, file: Path) -> str:
@@ -21,8 +22,8 @@ def experiment_name(location: str, file: Path) -> str:
     without_query = location.partition("?")[0]
     parts = ["", "", *re.findall(r"[^:/]+", without_query)]  # padded for `reuters://`
     folder, last = parts[-2:]
-    name = _folder_safe(names.bare(last))
-    if names.label(last, by_folder_only=False):  # `train.csv` could be any corpus
+    name = _folder_safe(file_names.bare(last))
+    if file_names.label(last, by_folder_only=False):  # `train.csv` could be any corpus
         name = f"{_folder_safe(folder)}-{fingerprint(without_query)[:4]}"
     taken = {other.casefold() for other in _taken_names(location, file)}
     choices = (f"{name}-{number}" if number > 1 else name for number in count(1))

@@ -67,7 +67,7 @@ def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
         clusters=max(train.documents) > 1,
     )
     notes = dict.fromkeys(
-        note for split_survey in surveys.values() for note in split_survey.tally.told()
+        note for split_survey in surveys.values() for note in split_survey.tally.all_notes()
     )
     data_warnings = warnings(
         {name: split_survey.counted() for name, split_survey in surveys.items()}

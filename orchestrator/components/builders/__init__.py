@@ -8,7 +8,7 @@ from orchestrator.components.builders.graph_builder import AnyGraph, GraphBuilde
 from orchestrator.components.builders.oracle_graphs import OracleBuilder, OracleEdgesBuilder
 from orchestrator.components.builders.semantic_graph import SemanticBuilder
 from orchestrator.components.builders.user_builder import UserBuilder
-from orchestrator.components.names import built_in
+from orchestrator.components.lookup import built_in
 from orchestrator.components.user_code import find_code
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
@@ -30,7 +30,7 @@ def find_builder(default: str, settings: GraphSettings) -> GraphBuilder:
     return built_in(BUILDERS, name, "graph.builder")(settings)
 
 
-def lone_builder(default: str, settings: GraphSettings) -> GraphBuilder:
+def standalone_builder(default: str, settings: GraphSettings) -> GraphBuilder:
     """Make a builder outside an experiment, and reject any option that it does not take."""
     builder = find_builder(default, settings)
     if builder.reads_references:
@@ -39,6 +39,6 @@ def lone_builder(default: str, settings: GraphSettings) -> GraphBuilder:
             "experiment."
         )
     for name in settings.options:
-        if f"options.{name}" not in builder.keys.split():
+        if f"options.{name}" not in builder.keys:
             raise InputError(f"{settings.builder or default} takes no option {name}.")
     return builder

@@ -12,7 +12,7 @@ from orchestrator.errors import SettingError
 
 
 class FrameBuilder(GraphBuilder):
-    keys = "parser parser_model frame_parser frame_model"
+    keys = ("parser", "parser_model", "frame_parser", "frame_model")
 
     def __init__(self, settings: GraphSettings) -> None:
         is_neural = settings.frame_parser == "neural"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from graphs import SemanticGraph
-from graphs.given import GraphError, cut_graph
+from graphs.given import GraphError, truncate_graph
 from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError
@@ -13,7 +13,6 @@ VERSION = 1
 
 
 class GivenBuilder(GraphBuilder):
-    keys = ""
     reads_column = True
 
     def __init__(self, settings: GraphSettings) -> None:
@@ -26,7 +25,7 @@ class GivenBuilder(GraphBuilder):
         if source.given is None:
             raise InputError("graph.builder is given, so each text needs its graph beside it.")
         try:
-            return cut_graph(source.given, [document.cut for document in source.documents])
+            return truncate_graph(source.given, [document.cut for document in source.documents])
         except GraphError as error:
             raise InputError(
                 f"The given graph of example {source.id!r} is wrong: {error}."

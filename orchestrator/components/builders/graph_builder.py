@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from graphs import Document, SemanticGraph, parse_documents
-from graphs.frames import FrameGraph, Frames
+from graphs import Document, SemanticGraph, align, parse_documents
+from graphs.frames import FrameGraph, Frames, align_frames
+from nets.data.examples import Graph
 from orchestrator.components.frames.parser_spec import FrameParserSpec
 from orchestrator.components.parsers.spec import ParserSpec
 from orchestrator.components.user_code import OptionFiles, UserCode
+
+if TYPE_CHECKING:
+    from nets.data.tokenizer import Source
 
 AnyGraph = SemanticGraph | FrameGraph
 
@@ -30,7 +34,7 @@ class GraphBuilder(Protocol):
     The constructor takes the experiment's `graph` section and validates it. It loads no parser.
     """
 
-    keys: str  # the keys of the `graph` section that it reads, separated by spaces
+    keys: tuple[str, ...] = ()  # the keys of the `graph` section that it reads
     parser: ParserSpec | None = None
     frame_parser: FrameParserSpec | None = None
     reads_column: bool = False  # whether it needs the corpus's own graphs
@@ -68,3 +72,10 @@ def _parse_frames(parser: FrameParserSpec, document: Document) -> list[Frames]:
         for start, parse in document.blocks
     ]
     return parser.load().parse(texts, [parse for _, parse in document.blocks])
+
+
+def aligned(graph: AnyGraph, source: "Source") -> Graph:
+    """Align a graph's nodes with the source's subwords, as the arrays that a model takes."""
+    if isinstance(graph, FrameGraph):
+        return Graph(**vars(align_frames(graph, source.offsets, source.starts)))
+    return Graph(**vars(align(graph, source.offsets, source.starts)))

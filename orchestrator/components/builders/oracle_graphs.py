@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from graphs import SemanticGraph
-from graphs.given import cut_graph, read_graph
+from graphs.given import read_graph, truncate_graph
 from orchestrator.components.builders.given_graph import VERSION
 from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings
@@ -18,7 +18,6 @@ Node = dict[str, Any]
 class OracleBuilder(GraphBuilder):
     """A node on each word that also occurs in the reference, and no edges."""
 
-    keys = ""
     reads_references = True
 
     def __init__(self, settings: GraphSettings) -> None:
@@ -37,7 +36,7 @@ class OracleBuilder(GraphBuilder):
         nodes, edges = self.nodes_and_edges(words)
         texts = [document.text[: document.cut] for document in source.documents]
         graph = read_graph({"nodes": nodes, "edges": edges}, texts)
-        return cut_graph(graph, [document.cut for document in source.documents])
+        return truncate_graph(graph, [document.cut for document in source.documents])
 
     def nodes_and_edges(self, words: list[tuple[Node, bool]]) -> tuple[list[Node], list[Any]]:
         """Lay out the graph, from each word's node and whether the reference has the word."""

@@ -9,7 +9,7 @@ from orchestrator.config.schema import GraphSettings
 
 
 class SemanticBuilder(GraphBuilder):
-    keys = "parser parser_model coref merge_phrases"
+    keys = ("parser", "parser_model", "coref", "merge_phrases")
 
     def __init__(self, settings: GraphSettings) -> None:
         self.coref, self.merge_phrases = settings.coref, settings.merge_phrases

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from graphs import SemanticGraph
-from graphs.given import GraphError, cut_graph, read_graph
+from graphs.given import GraphError, read_graph, truncate_graph
 from orchestrator.components.builders.given_graph import VERSION
 from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.components.parsers.spec import parser_spec
@@ -25,9 +25,9 @@ class UserBuilder(GraphBuilder):
         # A function's first parameter is the documents, and a constructor takes only options.
         self.options = code.options(settings.options, skip=0 if self.is_class else 1)
         self.option_files = code.option_files(self.options)
-        self.keys = " ".join(f"options.{name}" for name in self.options)
+        self.keys = tuple(f"options.{name}" for name in self.options)
         if getattr(target, "needs_parse", True):
-            self.keys += " parser parser_model coref"
+            self.keys += ("parser", "parser_model", "coref")
             coreference = settings.coref == "parser"
             self.parser = parser_spec(settings.parser, settings.parser_model, coreference)
 
@@ -47,6 +47,6 @@ class UserBuilder(GraphBuilder):
             built = build([*documents])
             try:
                 graph = read_graph(built, [document.text for document in documents])
-                return cut_graph(graph, [document.cut for document in documents])
+                return truncate_graph(graph, [document.cut for document in documents])
             except GraphError as error:
                 raise code.fault(f"returned a wrong graph for {example}: {error}") from None

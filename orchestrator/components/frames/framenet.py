@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from graphs.frames import FRAMES_VERSION, FrameNet, FrameNetError
 from graphs.frames.release import Sentence, Split, read_documents
-from orchestrator.data.nltk_data import nltk_corpus
+from orchestrator.data.downloads.nltk_data import nltk_corpus
 from orchestrator.errors import InputError
 from orchestrator.store.fingerprints import cache_folder
 from orchestrator.store.formats import FRAMENET_INDEX

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from orchestrator.components.lookup import built_in
 from orchestrator.components.metrics.bertscore import BertScore
 from orchestrator.components.metrics.faithfulness import SUPPORT, Faithfulness
 from orchestrator.components.metrics.likelihood import LogLikelihood
+from orchestrator.components.metrics.metric import Better, Column, Metric, Scored
 from orchestrator.components.metrics.novelty import NovelNgrams
-from orchestrator.components.metrics.protocol import Better, Column, Metric, Scored
 from orchestrator.components.metrics.rouge import Rouge
-from orchestrator.components.names import built_in
 from orchestrator.errors import InputError
 
 # A signature names them in this order, so a new one goes last.

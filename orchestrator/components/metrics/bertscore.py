@@ -7,7 +7,7 @@ from functools import cached_property
 from importlib.resources import files
 from typing import Any
 
-from orchestrator.components.metrics.protocol import Column, Metric, Scored
+from orchestrator.components.metrics.metric import Column, Metric, Scored
 from orchestrator.data.example import Example
 from orchestrator.errors import StageError
 

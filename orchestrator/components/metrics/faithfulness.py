@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from orchestrator.components.metrics.protocol import Column, Metric, Scored
+from orchestrator.components.metrics.metric import Column, Metric, Scored
 from orchestrator.components.text.ngrams import ngrams
 from orchestrator.components.text.sentences import split_sentences
 from orchestrator.config.schema import EvaluateSettings

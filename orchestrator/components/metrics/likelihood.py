@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orchestrator.components.metrics.protocol import Column, Metric, ModelAtWork, Scored
+from orchestrator.components.metrics.metric import Column, Metric, ModelOnShard, Scored
 from orchestrator.data.example import Example
 from orchestrator.errors import InputError
 
@@ -24,7 +24,7 @@ class LogLikelihood(Metric):
             "log_likelihood needs the model, so list it in an experiment's evaluate.metrics."
         )
 
-    def score_model(self, model: ModelAtWork) -> Scored:
+    def score_model(self, model: ModelOnShard) -> Scored:
         import numpy as np
 
         from nets.generation.likelihood import example_losses

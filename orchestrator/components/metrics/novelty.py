@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from orchestrator.components.metrics.protocol import Column, Metric, Scored
+from orchestrator.components.metrics.metric import Column, Metric, Scored
 from orchestrator.components.text.ngrams import ngrams
 from orchestrator.data.example import Example
 

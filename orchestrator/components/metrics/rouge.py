@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from orchestrator.components.metrics.protocol import Column, Metric, Scored
-from orchestrator.components.text.rouge_protocols import BY_NAME
+from orchestrator.components.metrics.metric import Column, Metric, Scored
+from orchestrator.components.text.rouge_protocols import ROUGE_PROTOCOLS
 from orchestrator.data.example import Example
 
 
@@ -15,7 +15,7 @@ class Rouge(Metric):
     }
 
     def signature(self, protocol: str) -> str:
-        rule = BY_NAME[protocol]
+        rule = ROUGE_PROTOCOLS[protocol]
         counting = f"measure:{rule.measure}|refs:{rule.references}|stem:{rule.stemmer}"
         return f"rouge:{protocol}|{counting}|bytes:{rule.byte_limit or 'all'}"
 
@@ -25,7 +25,7 @@ class Rouge(Metric):
         pairs = [
             (text, example.summaries) for text, example in zip(summaries, examples, strict=True)
         ]
-        rule = BY_NAME[protocol]
+        rule = ROUGE_PROTOCOLS[protocol]
         rows = [scoring_overlaps(text, references or [""], rule) for text, references in pairs]
         unread = sum(any(map(mostly_unread, [text, *references])) for text, references in pairs)
         values = {name: [100 * row[name].score(rule) for row in rows] for name in self.columns}

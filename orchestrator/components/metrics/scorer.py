@@ -8,7 +8,7 @@ from orchestrator.components.metrics import METRICS, Metric, Rouge, Scored
 from orchestrator.components.text.sentences import LSUM_SPLITTING
 from orchestrator.data.example import Example
 
-# Raise this whenever a score can change, and `stages.score.Score.revision` with it.
+# Raise this whenever a score can change, and withdraw the stored ones in `migrations`.
 VERSION = 2
 _WARNINGS_BY_COUNT = {
     "empty_summaries": "an empty summary, which scores 0.",
@@ -34,13 +34,12 @@ def score_all(
     return total
 
 
-def signature(metrics: Sequence[Metric], protocol: str, version: int = VERSION) -> str:
+def signature(metrics: Sequence[Metric], protocol: str) -> str:
     """Name the settings behind a score. Scores are comparable when their signatures agree."""
     parts = [metric.signature(protocol) for metric in metrics]
-    # Version 1 split sentences otherwise. Its signature stays as it was, for it is the cache key.
-    if version > 1 and any(isinstance(metric, Rouge) for metric in metrics):
+    if any(isinstance(metric, Rouge) for metric in metrics):
         parts.append(f"lsum:{LSUM_SPLITTING}")
-    return "|".join([*parts, f"version:{version}"])
+    return "|".join([*parts, f"version:{VERSION}"])
 
 
 def read_signature(text: str) -> dict[str, str]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from reprlib import repr as brief
 from typing import Any
 
-from orchestrator.components.metrics.protocol import Column, Metric, Scored
+from orchestrator.components.metrics.metric import Column, Metric, Scored
 from orchestrator.components.user_code import UserCode
 from orchestrator.data.example import Example
 

@@ -102,7 +102,7 @@ def _key(name: str, model: str, coreference: bool) -> str:
     if name == "conllu":
         from graphs.parsers.conllu import is_dialect
 
-        # Earlier versions took every file for UD v2, so what they stored of these is wrong.
+        # A file in another dialect is converted to UD v2 as it is read, which the key records.
         converted = fingerprint(key, "converted")
         if memoised(converted, lambda: is_dialect(model, coreference=coreference)):
             return converted

@@ -14,7 +14,7 @@ class RougeProtocol:
     byte_limit: int | None = None
 
 
-BY_NAME = {
+ROUGE_PROTOCOLS = {
     "default": RougeProtocol("f1", "best", "nltk"),  # Google's rouge-score
     "gigaword": RougeProtocol("f1", "pooled", "rouge155"),  # ROUGE-1.5.5 -m -n 2 -w 1.2
     "duc2004": RougeProtocol("recall", "pooled", "rouge155", byte_limit=75),  # the same with -b 75

@@ -102,10 +102,10 @@ class UserCode:
         return OptionFiles.of(self._section, options, self.name, names)
 
     @contextmanager
-    def guard(self, when: str, *, own_only: bool = False) -> Iterator[None]:
+    def guard(self, when: str, *, user_errors_only: bool = False) -> Iterator[None]:
         """Convert an exception into a ComponentError that points at the user's line.
 
-        With `own_only`, an error that did not pass through the user's code is left as it is.
+        With `user_errors_only`, an error that did not pass through the user's code is left alone.
         """
         try:
             with redirect_stdout(sys.stderr):  # or its prints would spoil --json
@@ -118,7 +118,7 @@ class UserCode:
                 for frame in traceback.extract_tb(error.__traceback__)
                 if self._folder in Path(frame.filename).parents
             ]
-            if own_only and not lines:
+            if user_errors_only and not lines:
                 raise
             problem = " ".join(redacted(f"{type(error).__name__}: {error}").split())[:500]
             if isinstance(error, FileNotFoundError) and str(self._folder) in problem:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from orchestrator.data.escapes import respelled
-from orchestrator.data.markers import unmarked, usual_tags
+from orchestrator.data.cleanup.escapes import respelled
+from orchestrator.data.cleanup.markers import unmarked, usual_tags
 from orchestrator.data.tally import Tally
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestrator.config.data import Columns
-from orchestrator.data import column_names
-from orchestrator.data.column_names import family, listed, plain
+from orchestrator.data.columns import column_names
+from orchestrator.data.columns.column_names import family, listed, plain
 from orchestrator.data.records import BadRow, Purpose, Record
 from orchestrator.errors import InputError
 

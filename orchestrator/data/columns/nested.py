@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from orchestrator.data import column_names
-from orchestrator.data.column_names import family, plain
+from orchestrator.data.columns import column_names
+from orchestrator.data.columns.column_names import family, plain
 from orchestrator.data.records import BadRow
 
 _CHATS = ("messages", "conversations", "conversation", "chat")

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from itertools import permutations
 
 from orchestrator.config.data import Source
-from orchestrator.data import names as file_names
-from orchestrator.data.names import SplitLabel
+from orchestrator.data.files import file_names
+from orchestrator.data.files.file_names import SplitLabel
 from orchestrator.data.records import ONE_EXAMPLE_FORMATS, Unit
 from orchestrator.errors import InputError
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from orchestrator.config.data import Source
-from orchestrator.data import names as file_names
-from orchestrator.data.finding import Listing, find
+from orchestrator.data.files import file_names
+from orchestrator.data.files.file_names import SplitLabel
+from orchestrator.data.files.listing import Listing, find
 from orchestrator.data.layout.checks import (
     check_labels_not_by_chance,
     check_no_hidden_test_set,
@@ -21,7 +22,6 @@ from orchestrator.data.layout.units import (
     units_of_files,
     units_with_references,
 )
-from orchestrator.data.names import SplitLabel
 from orchestrator.data.records import ONE_EXAMPLE_FORMATS, Unit
 from orchestrator.errors import InputError
 from orchestrator.store.files import File, Folder

@@ -5,9 +5,9 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from orchestrator.data import names as file_names
+from orchestrator.data.files import file_names
+from orchestrator.data.files.streams import Lines, head
 from orchestrator.data.records import Unit
-from orchestrator.data.streams import Lines, head
 from orchestrator.store.files import File
 
 _URL_LIST_NAME = re.compile(r"(?:.*/)?all_(?:train|val|test)\.txt")

@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from orchestrator.data import names as file_names
-from orchestrator.data.names import Role
+from orchestrator.data.files import file_names
+from orchestrator.data.files.file_names import Role
 from orchestrator.data.records import Unit
 from orchestrator.errors import InputError
 from orchestrator.store.files import File

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from orchestrator.config.data import Source
-from orchestrator.data import names as file_names
-from orchestrator.data.finding import Listing, find, sorted_by_name
+from orchestrator.data.files import file_names
+from orchestrator.data.files.listing import Listing, find, sorted_by_name
 from orchestrator.data.layout.text_pairs import pair_by_name, pair_with_given_references
+from orchestrator.data.readers.detection import configured_format, format_of
 from orchestrator.data.records import Unit
-from orchestrator.data.units import configured_format, format_of
 from orchestrator.errors import InputError
 from orchestrator.store.files import File
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from orchestrator.data.column_names import IDS, ROW_NUMBERS, plain
+from orchestrator.data.columns.column_names import IDS, ROW_NUMBERS, plain
+from orchestrator.data.predictions.summary_files import Summaries
 from orchestrator.data.rows import Row
-from orchestrator.data.summaries import Summaries
 from orchestrator.errors import InputError
 
 _BETTER_FIT_RATIO = 1.5  # an order fits better if it has this many times the shared words

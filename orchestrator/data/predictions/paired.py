@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.config.data import Predictions
-from orchestrator.data.column_names import listed
+from orchestrator.data.cleanup.escapes import spelling_counts
+from orchestrator.data.cleanup.markers import without_placeholders
+from orchestrator.data.columns.column_names import listed
 from orchestrator.data.corpus import Corpus
-from orchestrator.data.escapes import spelling_counts
 from orchestrator.data.example import Example
-from orchestrator.data.markers import without_placeholders
-from orchestrator.data.names import SPLITS
+from orchestrator.data.files.file_names import SPLITS
 from orchestrator.data.predictions.alignment import align, id_columns, without_blanks
+from orchestrator.data.predictions.summary_files import Summaries, pairs_by_order, read_predictions
 from orchestrator.data.rows import Row
-from orchestrator.data.summaries import Summaries, pairs_by_order, read_predictions
 from orchestrator.errors import InputError
 
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")

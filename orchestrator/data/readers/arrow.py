@@ -12,8 +12,8 @@ from pyarrow import ipc, parquet
 from orchestrator.config.data import Reading
 from orchestrator.data.columns.choice import choose_columns
 from orchestrator.data.columns.nested import is_nested
+from orchestrator.data.files.streams import DECOMPRESSORS, open_bytes, read_errors
 from orchestrator.data.records import ReaderItem, Record, Unit
-from orchestrator.data.streams import DECOMPRESSORS, open_bytes, read_errors
 from orchestrator.errors import InputError
 from orchestrator.store.files import File
 

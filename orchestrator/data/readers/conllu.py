@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from orchestrator.config.data import Reading
+from orchestrator.data.files.streams import Lines
 from orchestrator.data.records import MAX_RECORD_CHARACTERS, ReaderItem, Record, Unit, too_long
-from orchestrator.data.streams import Lines
 from orchestrator.errors import InputError
 
 _WRITER = re.compile(r"^\([^()]*\)\s*")  # "(human1) "

@@ -13,9 +13,10 @@ from itertools import chain, islice, repeat
 from typing import Any
 
 from orchestrator.config.data import Columns, Reading
-from orchestrator.data import column_names
-from orchestrator.data.column_names import family
+from orchestrator.data.columns import column_names
 from orchestrator.data.columns.choice import choose_columns
+from orchestrator.data.columns.column_names import family
+from orchestrator.data.files.streams import Lines
 from orchestrator.data.records import (
     MAX_RECORD_CHARACTERS,
     BadRow,
@@ -26,7 +27,6 @@ from orchestrator.data.records import (
     Unit,
     too_long,
 )
-from orchestrator.data.streams import Lines
 from orchestrator.errors import InputError
 
 _DELIMITERS = ",;\t|"

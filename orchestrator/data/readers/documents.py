@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from orchestrator.config.data import Reading
-from orchestrator.data.names import bare, pairing_name
+from orchestrator.data.files.file_names import bare, pairing_name
+from orchestrator.data.files.streams import read_whole
 from orchestrator.data.records import BadRow, Note, ReaderItem, Record, Unit
-from orchestrator.data.streams import read_whole
 from orchestrator.store.files import File
 
 XSUM_HEADING = re.compile(r"^\[(?:SN|XSUM)\]([A-Z-]+)\[(?:SN|XSUM)\]$", re.MULTILINE)

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from orchestrator.config.data import Reading
-from orchestrator.data.names import suffix
+from orchestrator.data.files.file_names import suffix
+from orchestrator.data.files.streams import Lines, head, open_text
 from orchestrator.data.readers.json_tables import WRAPPERS, table_rows
 from orchestrator.data.records import (
     MAX_RECORD_CHARACTERS,
@@ -23,7 +24,6 @@ from orchestrator.data.records import (
     Unit,
     too_long,
 )
-from orchestrator.data.streams import Lines, head, open_text
 from orchestrator.errors import InputError
 
 _CHUNK = 1 << 18

@@ -3,10 +3,10 @@
 from typing import Any
 
 from orchestrator.config.data import Reading
-from orchestrator.data import column_names
-from orchestrator.data.column_names import family, plain
+from orchestrator.data.columns import column_names
+from orchestrator.data.columns.column_names import family, plain
 from orchestrator.data.columns.nested import values_at_paths
-from orchestrator.data.names import SPLITS
+from orchestrator.data.files.file_names import SPLITS
 from orchestrator.data.records import Unit
 from orchestrator.errors import InputError
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 
 from orchestrator.config.data import Reading
+from orchestrator.data.files.streams import Lines, text_lines
 from orchestrator.data.records import ReaderItem, Record, Unit
-from orchestrator.data.streams import Lines, text_lines
 from orchestrator.errors import InputError
 
 

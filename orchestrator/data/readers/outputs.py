@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from orchestrator.config.data import Reading
-from orchestrator.data.column_names import ANY_SUMMARY, family
+from orchestrator.data.columns.column_names import ANY_SUMMARY, family
+from orchestrator.data.files.streams import Lines, text_lines
 from orchestrator.data.records import Note, Purpose, ReaderItem, Record, Unit
-from orchestrator.data.streams import Lines, text_lines
 from orchestrator.errors import InputError
 
 _SCORE = r"(?:-?\d+\.\d+(?:e-?\d+)?|-inf|nan)"

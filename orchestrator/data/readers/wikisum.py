@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from orchestrator.config.data import Reading
+from orchestrator.data.files.streams import read_errors
 from orchestrator.data.records import BadRow, ReaderItem, Record, Unit
-from orchestrator.data.streams import read_errors
 from orchestrator.errors import InputError
 
 _MARKS = re.compile(r"</?[tS]>|<[TPQ]>|<PAD>")  # the ends of titles, paragraphs and sentences

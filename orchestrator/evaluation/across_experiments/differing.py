@@ -33,9 +33,7 @@ def differing_settings(groups: dict[str, list[TrialResult]]) -> dict[str, dict[s
     differing = {}
     for key in dict.fromkeys(keys):
         kinds = {params["model.kind"] for params in by_variant.values() if key in params}
-        is_shared = (
-            not key.startswith(("graph.", "model.")) or key.partition(".")[2] in SHARED.split()
-        )
+        is_shared = not key.startswith(("graph.", "model.")) or key.partition(".")[2] in SHARED
         values = {
             variant: params.get(key)
             for variant, params in by_variant.items()

@@ -15,20 +15,19 @@ from orchestrator.evaluation.across_experiments.differing import (
     differing_settings,
     name_by_content,
 )
-from orchestrator.evaluation.arms import is_training_key, question
-from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
-from orchestrator.evaluation.evidence import evidence_for
-from orchestrator.evaluation.findings import findings, main_comparisons
 from orchestrator.evaluation.labels import direction, listing, quality_metrics
 from orchestrator.evaluation.results.points import shared, system_text
 from orchestrator.evaluation.results.run_folder import SAMPLES, RunFolder, Sampled
 from orchestrator.evaluation.results.schema import Results, ScoredSet, TrialResult
-from orchestrator.evaluation.seed_groups import cells
-from orchestrator.evaluation.spooled_scores import spooled_scores
+from orchestrator.evaluation.rule.evidence import evidence_for
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on, main_comparisons
+from orchestrator.evaluation.statistics.comparisons import compare
+from orchestrator.evaluation.statistics.spooled_scores import spooled_scores
+from orchestrator.evaluation.statistics.texts import Texts
 from orchestrator.evaluation.stored_results import current_results, stored_scores, stored_texts
-from orchestrator.evaluation.texts import Texts
-from orchestrator.evaluation.verdict import verdict_on
+from orchestrator.evaluation.trial_groups import cells, is_training_key, question
+from orchestrator.evaluation.wording.verdict import verdict_on
 from orchestrator.store.cache_store import DamagedError
 
 Origins = dict[str, tuple[RunFolder, str]]  # where each system is stored, and its name there
@@ -121,7 +120,7 @@ def _judged(results: Results, origins: Origins, texts: Texts | None) -> Results:
     is_pair = len({group.variant for group in cells(results) if group.role != "control"}) <= 2
     results.comparisons = compare(results, scores, texts=texts, has_primary=is_pair)
     results = conclude(results)
-    comparisons = findings(results, results.primary_metric)
+    comparisons = comparisons_on(results, results.primary_metric)
     sign = direction(results, results.primary_metric)
     rivals = [
         c

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from orchestrator.data.example import Example
 from orchestrator.errors import InputError
 from orchestrator.evaluation.results.schema import Results
-from orchestrator.evaluation.seed_groups import systems
+from orchestrator.evaluation.trial_groups import systems
 
 MOST_SYSTEMS = 8  # more summaries than this cannot be held in mind at once
 

@@ -36,7 +36,7 @@ class Sampled:
     extreme: str = ""  # a key of `Results.extremes`
 
 
-def sampled_places(results: Results) -> dict[int, str]:
+def sampled_indices(results: Results) -> dict[int, str]:
     """Map the index of each test example that a report shows to its extreme, if it is one."""
     extremes = {index: kind for kind, indices in results.extremes.items() for index in indices}
     return dict.fromkeys(range(SAMPLES), "") | extremes
@@ -112,7 +112,7 @@ class RunFolder:
     def samples(self) -> list[Sampled]:
         """Read the first test examples and the extreme ones, unless the cache is gone."""
         results, files = self.results(), self._system_files()
-        extremes = sampled_places(results)
+        extremes = sampled_indices(results)
         try:
             examples = examples_at(self.store, results.examples_folder, extremes)
         except DamagedError:

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self, TypedDict
 
 from orchestrator.config.sweep import Cell
 from orchestrator.evaluation.results.points import Point, system_text
-from orchestrator.store.formats import RESULTS
+from orchestrator.migrations.documents import RESULTS
 
 Metrics = dict[str, float]
 Role = Literal["graph", "control", "no-graph", "positive"]  # the last reads the references
@@ -272,7 +272,7 @@ class Results:
     test_sets: dict[str, ScoredSet] = field(default_factory=dict)  # by name, "test" included
     devices: dict[str, list[str]] = field(default_factory=dict)  # what each stage ran on
     trained: bool = True  # or else the summaries were made elsewhere, and each trial is a file
-    stale: bool = False  # an earlier version's rule judged them, and `current_results` does anew
+    stale: bool = False  # set by a migration, for `current_results` to judge them again
     format_version: int = RESULTS.version
 
     @property

@@ -48,7 +48,7 @@ class SystemFiles:
             return self.store.lines(path)
         if (content := self.store.read(path)) is None:
             return None
-        # Version 0.1.0 recorded no checksums, and a run may be replacing the file just now.
+        # The folder may have no record, and a run may be replacing the file just now.
         expected = {folder.record.files.get(name), folder.record.pending.get(name)} - {None}
         with suppress(ValueError, KeyError, TypeError, IndexError):
             rows = [json.loads(line) for line in content.splitlines() if line.strip()]

@@ -8,12 +8,11 @@ from typing import Any
 
 from orchestrator.config.schema import Experiment
 from orchestrator.config.shown import flattened
-from orchestrator.evaluation.arms import is_training_key, question
 from orchestrator.evaluation.labels import LABELS
 from orchestrator.evaluation.losses import mean_loss
 from orchestrator.evaluation.results.points import shared
 from orchestrator.evaluation.results.schema import Kind, Results
-from orchestrator.evaluation.seed_groups import Group, cells
+from orchestrator.evaluation.trial_groups import Group, cells, is_training_key, question
 
 # By a rival's role, the settings in which it is meant to differ from the graph model.
 _MEANT = {"no-graph": ("model.kind",), "control": ("graph.nodes", "graph.edges")}

@@ -3,10 +3,9 @@
 import math
 from statistics import fmean
 
-from orchestrator.evaluation.evidence import Evidence
 from orchestrator.evaluation.labels import direction, duration, margin
 from orchestrator.evaluation.results.schema import Comparison, Results
-from orchestrator.evaluation.undecided import open_comparison
+from orchestrator.evaluation.rule.evidence import Evidence, open_comparison
 
 # Each step as it is taken in an experiment file, and with summaries that were made elsewhere.
 _REMEDIES = {

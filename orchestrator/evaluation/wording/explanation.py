@@ -1,8 +1,5 @@
 """Explain the outcome of one comparison, for a reader who has seen nothing else of the study."""
 
-from orchestrator.evaluation.arms import is_training_key
-from orchestrator.evaluation.evidence import Evidence
-from orchestrator.evaluation.findings import findings, from_the_graph
 from orchestrator.evaluation.labels import (
     digits,
     is_secondary,
@@ -14,6 +11,9 @@ from orchestrator.evaluation.labels import (
 )
 from orchestrator.evaluation.losses import UNFINISHED_FALL
 from orchestrator.evaluation.results.schema import Comparison
+from orchestrator.evaluation.rule.evidence import Evidence
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on, from_the_graph
+from orchestrator.evaluation.trial_groups import is_training_key
 
 NODES_ALONE = "This speaks of the nodes alone: nothing shows that the model could learn from edges."
 _POSITIVES = {
@@ -71,7 +71,7 @@ def _helps(evidence: Evidence, gap: str) -> str:
     text += _at_equal_length(evidence.main)
     if ties := [c for c in evidence.controls_of("edges") if c.standing != "helps"]:
         text += f" It scores {_measured(ties[0])}, so nothing credits its structure."
-        if evidence.doubts_edges:
+        if evidence.edges_untested:
             text += " Nor does anything show that the model could learn from edges."
     return text
 
@@ -191,7 +191,7 @@ def _single_files(evidence: Evidence) -> str:
 
 def _secondary(evidence: Evidence) -> str:
     for metric in filter(is_secondary, quality_metrics(evidence.results)):
-        for c in from_the_graph(findings(evidence.results, metric)):
+        for c in from_the_graph(comparisons_on(evidence.results, metric)):
             if c.variant == evidence.main.variant and c.verdict and not c.confounds:
                 return f"It is {_gap(c)} the control {c.against} ({_interval(c)})."
     return ""
@@ -201,7 +201,7 @@ def _other_variants(evidence: Evidence) -> str:
     """Write a sentence on the variants that the main comparison leaves out."""
     others = [
         c
-        for c in findings(evidence.results, evidence.main.metric)
+        for c in comparisons_on(evidence.results, evidence.main.metric)
         if c.kind == "reference"
         and c.role != "control"
         and not c.passed_over

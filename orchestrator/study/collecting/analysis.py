@@ -9,11 +9,16 @@ import numpy as np
 
 from nets.data.examples import Graph
 from orchestrator import evaluation
-from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.schema import Results
-from orchestrator.evaluation.slices import Features, sliced_comparison, source_features, with_slices
-from orchestrator.evaluation.spooled_scores import spooled_scores
+from orchestrator.evaluation.statistics.comparisons import compare
+from orchestrator.evaluation.statistics.slices import (
+    Features,
+    sliced_comparison,
+    source_features,
+    with_slices,
+)
+from orchestrator.evaluation.statistics.spooled_scores import spooled_scores
 from orchestrator.stages.predict import Decode
 from orchestrator.stages.read import stored_examples
 from orchestrator.stages.score import Score

@@ -8,10 +8,10 @@ from orchestrator.components.metrics import user_directions
 from orchestrator.components.metrics.scorer import signature, warnings
 from orchestrator.config.secrets import redacted
 from orchestrator.config.shown import flattened, shown
-from orchestrator.config.sweep import LOOKS
+from orchestrator.config.sweep import AUTO_SEED_COUNTS
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.schema import Metrics, Results, Training, TrialResult
-from orchestrator.evaluation.tuning_notes import edge_warnings
+from orchestrator.evaluation.wording.cautions import edge_warnings
 from orchestrator.stages.prompted import Prompted
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import devices_by_phase
@@ -22,7 +22,7 @@ from orchestrator.study.collecting.score_files import digest_of
 from orchestrator.study.collecting.scored_sets import scored_set
 from orchestrator.study.plan import Plan
 from orchestrator.study.trials import Failures, Trial
-from orchestrator.study.vocabulary import lacking, shares_unknown
+from orchestrator.study.vocabulary import unknown_shares, vocabulary_warnings
 
 
 def collect(plan: Plan, failures: Failures, full_plan: Plan | None = None) -> Results:
@@ -45,7 +45,7 @@ def collect(plan: Plan, failures: Failures, full_plan: Plan | None = None) -> Re
         pending=len(full_plan.trials) - len(plan.trials) if full_plan else 0,
         best={variant: tuned.settings for variant, tuned in plan.best.items()},
         searches={variant: tuned.search for variant, tuned in plan.best.items()},
-        looks=list(LOOKS) if plan.study.design.auto_seeds else [],
+        looks=list(AUTO_SEED_COUNTS) if plan.study.design.auto_seeds else [],
     )
     if results.complete:
         finished = [stage for stage in plan.stages() if stage.key not in failures]
@@ -122,7 +122,7 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
         if stage.key not in failures:
             left_out = train.left_out if split == "train" else ()
             counts = result.counts[split] = stage.counts_without(store, left_out)
-            counts["skipped_rows"] = stage.read.facts(store)["skipped_rows"]
+            counts["skipped_rows"] = stage.read.metadata(store)["skipped_rows"]
             if split == "train" and trial.data.overlap:
                 counts["overlapping_rows"] = trial.data.overlap
     if unparsed := sum(counts.get("unparsed_blocks", 0) for counts in result.counts.values()):
@@ -130,7 +130,9 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
             f"Blocks of text that are unparsed, and have no nodes: {unparsed:,}."
         )
     if "target_tokens" in (counts := result.counts.get("train", {})):
-        result.warnings += lacking(train.data.cut.backbone.name, shares_unknown(counts))
+        result.warnings += vocabulary_warnings(
+            train.data.truncation.backbone.name, unknown_shares(counts)
+        )
     if record := train.record(store):
         result.training = _training(record)
         result.warnings += _layout_warnings(record, train.cost_settings())

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import cast
 
 from orchestrator.data.grouping import row_groups
 from orchestrator.evaluation.results.run_folder import RunFolder
-from orchestrator.evaluation.results.schema import Results, ScoredSet
-from orchestrator.evaluation.seed_groups import on_test_set, rouge_metric
-from orchestrator.evaluation.texts import Texts
+from orchestrator.evaluation.results.schema import FirstScoring, Results, ScoredSet
+from orchestrator.evaluation.statistics.texts import Texts
+from orchestrator.evaluation.trial_groups import on_test_set, rouge_metric
 from orchestrator.stages.read import stored_examples
 from orchestrator.stages.score import Score
 from orchestrator.store.cache_store import Store
@@ -53,14 +53,14 @@ def scored_set(
     return test_set
 
 
-def first_scored(store: Store, examples_folder: str, results: Results) -> dict[str, Any]:
+def first_scored(store: Store, examples_folder: str, results: Results) -> FirstScoring:
     """Read the metric and margin that a test set was first scored under, in any experiment.
 
     The record lies beside its examples in the cache, and lasts as long as they do. Without one,
     this experiment's oldest results on those examples tell.
     """
     if entry := store.entry(_first_scored_entry(examples_folder)):
-        return entry.facts
+        return cast(FirstScoring, entry.metadata)
     folders = [*history_of(store, results.name), results.name]
     stored = (RunFolder(store, folder).stored_results() for folder in folders)
     first = next((old for old in stored if old and old.examples_folder == examples_folder), results)
@@ -71,10 +71,10 @@ def first_scored(store: Store, examples_folder: str, results: Results) -> dict[s
     }
 
 
-def record_first_scoring(store: Store, examples_folder: str, rule: dict[str, Any]) -> None:
+def record_first_scoring(store: Store, examples_folder: str, rule: FirstScoring) -> None:
     if not store.entry(_first_scored_entry(examples_folder)):
         with store.commit(_first_scored_entry(examples_folder)) as draft:
-            draft.facts.update(rule)
+            draft.metadata.update(rule)
 
 
 def _first_scored_entry(examples_folder: str) -> str:

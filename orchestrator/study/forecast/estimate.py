@@ -150,6 +150,6 @@ def _basis(costs: Costs, trainings: list[Train]) -> list[str]:
         lengths = (
             "the lengths of Reuters' openings and headlines, as the corpus is not downloaded yet"
         )
-    unknown = {t.data.cut.backbone.name for t in trainings if ModelSize.of(t).is_assumed}
+    unknown = {t.data.truncation.backbone.name for t in trainings if ModelSize.of(t).is_assumed}
     sizes = [f"the size of bart-base for {name}, which is not downloaded yet" for name in unknown]
     return [f"the models' arithmetic at {speed}", lengths, *sorted(sizes)]

@@ -51,7 +51,7 @@ def _tokens_left(stages: list[Annotate], costs: Costs) -> list[dict[Annotate, fl
     parsers = defaultdict[str, dict[Annotate, float]](dict)
     for truncations in families.values():
         if remaining := [stage for stage in truncations if not stage.done(costs.store)]:
-            longest = max(remaining, key=lambda stage: stage.cut.length)
+            longest = max(remaining, key=lambda stage: stage.truncation.length)
             stored = max(
                 (costs.parsed_tokens(s) for s in truncations if s not in remaining), default=0
             )

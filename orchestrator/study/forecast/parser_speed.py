@@ -99,7 +99,7 @@ def _time_sample(stage: Annotate, store: Store, *, gpu: bool) -> dict[str, float
 def _blocks(stage: Annotate, store: Store) -> Iterator[str]:
     """Yield the first examples' blocks, up to about where the stage truncates them."""
     for example in first_examples(stage.read, store):
-        characters_left = CHARACTERS_PER_TOKEN * stage.cut.length
+        characters_left = CHARACTERS_PER_TOKEN * stage.truncation.length
         for text in example.documents:
             yield from (
                 text[start:end] for start, end in split_blocks(text) if start < characters_left

@@ -74,7 +74,7 @@ class Costs:
                 seconds = tokens / _FRAMED_TOKENS / cores * slowdown
                 return Cost(seconds, min(cores, 8) * 2 * _PARSER_BYTES, tokens * PARSE_BYTES)
             case Encode():
-                tokens = self._tokens(stage.read, stage.cut.length)
+                tokens = self._tokens(stage.read, stage.truncation.length)
                 return Cost(
                     tokens / _ENCODED_TOKENS / cores, _PARSER_BYTES, tokens * _ENCODED_BYTES
                 )
@@ -93,7 +93,7 @@ class Costs:
         return Cost()
 
     def parsed_tokens(self, stage: Annotate) -> float:
-        return self._tokens(stage.read, stage.cut.length + 300)  # whole blocks are parsed
+        return self._tokens(stage.read, stage.truncation.length + 300)  # whole blocks are parsed
 
     def worker_memory(self, train: Train) -> float:
         """Estimate the bytes that each of a training's workers needs of its host."""
@@ -124,7 +124,7 @@ class Costs:
 
     def measured_step_seconds(self, train: Train) -> float | None:
         """Time the same at the pace of the stored models of its backbone, if there are any."""
-        if (pace := self._seconds_per_token.get(train.data.cut.backbone.key)) is None:
+        if (pace := self._seconds_per_token.get(train.data.truncation.backbone.key)) is None:
             return None
         return pace * self._schedule(train)[0] * train.step_tokens(self.store)
 
@@ -133,8 +133,8 @@ class Costs:
         """Measure the pace of the stored models in source tokens, by their backbone's key."""
         seconds, tokens = defaultdict[str, float](float), defaultdict[str, float](float)
         for key in self.store.children(folder := f"cache/{Train.product}"):
-            if (entry := self.store.entry(f"{folder}/{key}")) and entry.facts["step"]:
-                record = entry.facts
+            if (entry := self.store.entry(f"{folder}/{key}")) and entry.metadata["step"]:
+                record = entry.metadata
                 seconds[record["backbone"]] += record["seconds"]
                 tokens[record["backbone"]] += record["step"] * record["step_tokens"]
         return {backbone: seconds[backbone] / tokens[backbone] for backbone in seconds}
@@ -233,7 +233,7 @@ class Costs:
     def _encoding(self, train: Train, source: np.ndarray) -> float:
         model = ModelSize.of(train)
         reach = np.minimum(
-            source, train.model.window or train.data.cut.backbone.family.reach or source
+            source, train.model.window or train.data.truncation.backbone.family.reach or source
         )
         token = 2 * (model.encoder + 0.15 * model.decoder + model.graph / 5)
         return float(
@@ -244,7 +244,7 @@ class Costs:
 
     def _lengths(self, data: Encode) -> tuple[np.ndarray, np.ndarray]:
         size = self.sizes(data.read)
-        return np.minimum(size.sources, data.cut.length), np.minimum(
+        return np.minimum(size.sources, data.truncation.length), np.minimum(
             size.summaries, data.target_length
         )
 

@@ -11,7 +11,7 @@ from orchestrator.study.forecast.estimate import Estimate, estimate
 from orchestrator.study.plan import Plan
 from orchestrator.study.searches import find_searches
 from orchestrator.study.seeds import next_plan
-from orchestrator.study.vocabulary import lacking, unknown_tokens
+from orchestrator.study.vocabulary import unknown_tokens, vocabulary_warnings
 
 _POOLS = ("annotate", "encode", "decode", "score")
 
@@ -103,7 +103,11 @@ def forecast(full_plan: Plan, warnings: Sequence[str] = ()) -> Forecast:
         warnings=[
             *warnings,
             *plan.data.find_warnings(plan.named_runs()),
-            *(text for shares in unknown for text in lacking(shares["backbone"], shares)),
+            *(
+                text
+                for shares in unknown
+                for text in vocabulary_warnings(shares["backbone"], shares)
+            ),
         ],
     )
 

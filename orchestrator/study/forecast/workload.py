@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from nets.backbones import FAMILIES
-from orchestrator.components.backbones import known_config
+from orchestrator.components.backbones import available_config
 from orchestrator.config.data import Source
-from orchestrator.data.counting import estimated_rows
 from orchestrator.data.example import Example
 from orchestrator.data.holdout import Part
+from orchestrator.data.row_estimate import estimated_rows
 from orchestrator.data.survey import Lengths
 from orchestrator.stages.read import SHARD_CHARACTERS, SHARD_EXAMPLES, Read, stored_examples
 from orchestrator.stages.train import Train
@@ -99,7 +99,7 @@ def _measured(read: Read, store: Store) -> dict[str, Any]:
         summaries.add(example.summaries[:1])
     count = len(sources.tokens)
     if stored:
-        count = sum(stored.facts["sizes"])
+        count = sum(stored.metadata["sizes"])
     # Only reading tells which rows a split column names.
     elif size <= _COUNTED_BYTES or _example_limit(read) or corpus.label:
         count += sum(1 for _ in examples)
@@ -123,8 +123,8 @@ class ModelSize:
 
     @classmethod
     def of(cls, train: Train) -> Self:
-        backbone, settings = train.data.cut.backbone, train.model
-        config = known_config(backbone)
+        backbone, settings = train.data.truncation.backbone, train.model
+        config = available_config(backbone)
         family = FAMILIES.get(config.get("model_type", ""))
         assumed = not family or family.size_keys[0] not in config
         if assumed:

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from orchestrator.components.user_code import UserCode
-from orchestrator.config.secrets import reads_environment, redacted
 from orchestrator.evaluation.results.model_card import model_card
 from orchestrator.evaluation.results.schema import Results, TrialResult
 from orchestrator.inference.settings import FRAME_MODEL, SETTINGS_FILE, SummarizerSettings
-from orchestrator.stages.train import trained_precision, without_secrets
+from orchestrator.migrations.models import migrate_model_files
+from orchestrator.stages.train import trained_precision
 from orchestrator.store.cache_store import Entry, Store
 from orchestrator.store.formats import MODEL_MANIFEST
 from orchestrator.store.model_checksums import MANIFEST_FILE
@@ -40,7 +40,8 @@ def model_files(
     settings.checksums = {name: content.checksum for name, content in files.items()}
     files[SETTINGS_FILE] = Content.of(json.dumps(settings.to_json(), indent=2).encode())
     files["README.md"] = Content.of(model_card(results, result))
-    return files | entry_files(entry, _scrubbed(store, entry, trial))
+    replaced = migrate_model_files(trial.train, trial.options("model"), entry, store)
+    return files | entry_files(entry, replaced)
 
 
 def _settings(trial: Trial) -> SummarizerSettings:
@@ -53,24 +54,14 @@ def _settings(trial: Trial) -> SummarizerSettings:
         parser_model=trial.stored_value("graph.parser_model") if data.graph else None,
         frame_model=None,
     )
-    prompt = trial.stored_value("model.prompt") or data.cut.prompt
+    prompt = trial.stored_value("model.prompt") or data.truncation.prompt
     settings = SummarizerSettings(
-        data.cut.length, experiment.data.truncation, prompt, graph, experiment.decode
+        data.truncation.length, experiment.data.truncation, prompt, graph, experiment.decode
     )
     settings.model_options = trial.options("model")
     if data.graph and data.graph.given:
         settings.graph_column = data.graph.given.column
     return settings
-
-
-def _scrubbed(store: Store, entry: Entry, trial: Trial) -> dict[str, bytes]:
-    """Write model.json anew if the cache has it with a secret, as earlier versions stored it."""
-    settings = repr(trial.train.model)
-    if not reads_environment(trial.options("model")) and redacted(settings) == settings:
-        return {}
-    description = json.loads(store.load(entry, "model.json"))
-    description["settings"] |= without_secrets(description["settings"])
-    return {"model.json": json.dumps(description, indent=2).encode()}
 
 
 def code_files(code: UserCode, folder: str) -> dict[str, Content]:

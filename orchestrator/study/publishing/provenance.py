@@ -13,15 +13,15 @@ _PACKAGES = ("bassline", "torch", "transformers", "ray", "mlflow", "spacy", "sta
 
 
 def provenance() -> dict[str, Any]:
-    found = PROVENANCE.stamped({"python": platform.python_version()})
+    versions = PROVENANCE.stamped({"python": platform.python_version()})
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):  # a job's copy of the code is not installed
-            found[package] = version(package)
+            versions[package] = version(package)
     if ((checkout := Path(__file__).parents[3]) / ".git").exists() and (
         commit := commit_of(checkout)
     ):
-        found["commit"] = commit
-    return found
+        versions["commit"] = commit
+    return versions
 
 
 def commit_of(folder: Path) -> str | None:

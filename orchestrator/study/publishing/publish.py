@@ -23,7 +23,7 @@ from orchestrator.store.results_layout import (
 from orchestrator.study.callbacks import Callback
 from orchestrator.study.collecting.score_files import score_files
 from orchestrator.study.collecting.scored_sets import record_first_scoring
-from orchestrator.study.moved_inputs import own_inputs, redirect
+from orchestrator.study.moved_inputs import inputs_in_results, redirect
 from orchestrator.study.plan import Plan
 from orchestrator.study.publishing import replacing
 from orchestrator.study.publishing.experiment_files import ExperimentFiles
@@ -66,7 +66,7 @@ def _archive_replaced(
     for name in [name for name in record.files if name.startswith("code/")]:
         folder.disown_if_edited(name)  # or history would give code that is not its own
     _forget_unused_inputs(folder, plan)
-    inputs = [path for path in own_inputs(plan.study) if replacing.files_of(folder, path)]
+    inputs = [path for path in inputs_in_results(plan.study) if replacing.files_of(folder, path)]
     replaced = [path for path in inputs if replacing.replaces_input(folder, wanted, path)]
     earlier = earlier if RESULTS_FILE in record.files else None
     named = plan.experiment.evaluate.reference
@@ -90,7 +90,7 @@ def _redirect(plan: Plan, results: Results, moved: dict[str, str]) -> None:
 
 def _forget_unused_inputs(folder: OwnedFolder, plan: Plan) -> None:
     if moved := folder.record.inputs:
-        paths = own_inputs(plan.study)
+        paths = inputs_in_results(plan.study)
         folder.record.inputs = {path: new for path, new in moved.items() if new in paths}
         folder.save()
 

@@ -45,7 +45,7 @@ def replaces_findings(earlier: Results, results: Results, named_reference: str |
     """Tell whether a system's scores would go, or the verdict would be reached by other rules."""
     if not _scores(earlier) <= _scores(results) or earlier.signatures.keys() - results.signatures:
         return True
-    if earlier.stale and any(comparison["level"] for comparison in earlier.comparisons):
+    if earlier.stale and any(comparison.level for comparison in earlier.comparisons):
         return True
     variants = {cell.variant for trial in earlier.trials for cell in trial.cells}
     # A variant that is added may become the reference by default, and that replaces nothing.

@@ -42,11 +42,11 @@ def test_the_summaries_are_a_plain_loops_batched_or_not(backbones, family, optio
 @pytest.mark.parametrize(("family", "limit"), [("bart", 64), ("chat", 96 - 8)])
 def test_a_long_source_is_cut_to_fit_and_the_instruction_is_not(backbones, family, limit):
     model = PromptedModel(backbones(family), PROMPT, None, {}, 8)
-    ids, is_cut = model.encode(SOURCES[0] * 1000)
+    ids, is_truncated = model.encode(SOURCES[0] * 1000)
     text = model.tokenizer.decode(ids)
-    assert is_cut and len(ids) == limit and f"Sum up: {SOURCES[0]}" in text
+    assert is_truncated and len(ids) == limit and f"Sum up: {SOURCES[0]}" in text
     assert text.endswith(" Now.</s><s>assistant:" if family == "chat" else " Now.</s>")
-    assert [s.is_cut for s in model.summarize([SOURCES[0], SOURCES[0] * 50])] == [False, True]
+    assert [s.is_truncated for s in model.summarize([SOURCES[0], SOURCES[0] * 50])] == [False, True]
 
 
 def test_a_prompt_that_leaves_no_room_is_refused(backbones):

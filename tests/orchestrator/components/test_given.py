@@ -56,7 +56,7 @@ def test_each_graph_stays_with_its_example_past_rows_that_are_left_out(experimen
     train, test = (tmp_path / f"corpus/{split}.jsonl" for split in ("train", "test"))
     train.write_text(f"{test.read_text().splitlines()[0]}\nnot JSON\n{train.read_text()}")
     fill_cache(file, until="annotate")
-    plan = plan_of(file).as_stored()
+    plan = plan_of(file)
     for word, trial in enumerate(plan.trials):
         stage = trial.train.data.graph.given
         examples = stage.read.examples(plan.store, 0)

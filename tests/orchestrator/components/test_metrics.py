@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator.components.metrics import METRICS, find_metrics
 from orchestrator.components.metrics.scorer import repeats, score_all, signature, warnings
-from orchestrator.components.text.rouge_protocols import BY_NAME
+from orchestrator.components.text.rouge_protocols import ROUGE_PROTOCOLS
 from orchestrator.data.example import Example
 from orchestrator.errors import InputError
 from orchestrator.stages.score import Score
@@ -68,7 +68,9 @@ def test_a_system_that_repeats_itself_is_reported():
 
 def test_signatures_tell_settings_apart():
     signatures = {
-        signature([*METRICS.values()][:n], protocol) for n in (1, 2, 3) for protocol in BY_NAME
+        signature([*METRICS.values()][:n], protocol)
+        for n in (1, 2, 3)
+        for protocol in ROUGE_PROTOCOLS
     }
     assert len(signatures) == 9
 
@@ -100,7 +102,8 @@ def test_an_unknown_name_is_refused_with_the_choices():
 def test_what_planning_imports_is_light():
     program = (
         "import sys, orchestrator.components.metrics, orchestrator.components.baselines.extractive;"
-        "import orchestrator.evaluation.verdict, orchestrator.cli.score, orchestrator.cli.rank;"
+        "import orchestrator.evaluation.wording.verdict;"
+        "import orchestrator.cli.score, orchestrator.cli.rank;"
         "print(*{'torch', 'transformers', 'ray', 'nltk', 'scipy', 'numpy'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b""

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from orchestrator.components.text import ngrams as overlap
-from orchestrator.components.text.rouge_protocols import BY_NAME
+from orchestrator.components.text.rouge_protocols import ROUGE_PROTOCOLS
 from orchestrator.components.text.rouge_scores import rouge
 from orchestrator.components.text.stemming import perl_stem
 
@@ -57,14 +57,14 @@ def test_default_protocol_equals_rouge_score_given_a_line_break_after_each_stop(
 
     google = RougeScorer(["rouge1", "rouge2", "rougeL", "rougeLsum"], use_stemmer=True)
     expected = google.score_multi([*map(lines, references)], lines(summary))
-    assert rouge(summary, references, BY_NAME["default"]) == pytest.approx(
+    assert rouge(summary, references, ROUGE_PROTOCOLS["default"]) == pytest.approx(
         {name: 100 * score.fmeasure for name, score in expected.items()}
     )
 
 
 @pytest.mark.parametrize(("protocol", "references"), PERL)
 def test_perl_protocols_equal_the_perl_script(protocol, references):
-    scores = rouge(SUMMARY, REFERENCES[:references], BY_NAME[protocol])
+    scores = rouge(SUMMARY, REFERENCES[:references], ROUGE_PROTOCOLS[protocol])
     ours = [scores[name] for name in ("rouge1", "rouge2", "rougeL")]
     assert ours == pytest.approx(PERL[protocol, references], abs=0.002)
 
@@ -87,13 +87,13 @@ def test_stems_are_those_of_the_perl_script():
 
 def test_the_byte_limit_may_fall_inside_a_character():
     text = "a" * 74 + "é mill"
-    assert rouge(text, ["a" * 74], BY_NAME["duc2004"])["rouge1"] == 100
-    assert rouge(text, ["mill"], BY_NAME["duc2004"])["rouge1"] == 0
+    assert rouge(text, ["a" * 74], ROUGE_PROTOCOLS["duc2004"])["rouge1"] == 100
+    assert rouge(text, ["mill"], ROUGE_PROTOCOLS["duc2004"])["rouge1"] == 0
 
 
 def test_rouge_lsum_forgives_the_order_of_sentences():
     scores = rouge(
-        "A mill burned. Ferries run.", ["Ferries run. A mill burned."], BY_NAME["default"]
+        "A mill burned. Ferries run.", ["Ferries run. A mill burned."], ROUGE_PROTOCOLS["default"]
     )
     assert (scores["rougeL"], scores["rougeLsum"]) == (60, 100)
 
@@ -111,7 +111,7 @@ def test_rouge_lsum_forgives_the_order_of_sentences():
 )
 def test_a_sentence_on_each_line_is_split_as_rouge_score_splits_it(summary, reference):
     google = RougeScorer(["rougeLsum"], use_stemmer=True).score(reference, summary)
-    ours = rouge(summary, [reference], BY_NAME["default"])
+    ours = rouge(summary, [reference], ROUGE_PROTOCOLS["default"])
     assert ours["rougeLsum"] == pytest.approx(100 * google["rougeLsum"].fmeasure)
     assert ours["rougeLsum"] > ours["rougeL"]
 
@@ -122,7 +122,7 @@ def test_paragraphs_are_still_split_into_their_sentences():
         ["Prices fell.", "Flats come.", "It shut."],
     )
     reference = f"{sentences[0]} {sentences[1]}\n{sentences[2]}"
-    assert rouge(summary, [reference], BY_NAME["default"])["rougeLsum"] == 100
+    assert rouge(summary, [reference], ROUGE_PROTOCOLS["default"])["rougeLsum"] == 100
 
 
 def rouge_score(summary, reference):
@@ -143,20 +143,20 @@ split_alike = lines_of(STOPLESS, 1) | lines_of([*STOPLESS, "Mr.", "U.S.", "appro
 @settings(derandomize=True, deadline=None, database=None, max_examples=300)
 @given(split_alike, split_alike)
 def test_rouge_lsum_equals_rouge_score_on_the_texts_that_the_manual_names(summary, reference):
-    ours = rouge(summary, [reference], BY_NAME["default"])
+    ours = rouge(summary, [reference], ROUGE_PROTOCOLS["default"])
     assert ours == pytest.approx(rouge_score(summary, reference))
 
 
 @settings(derandomize=True, deadline=None, database=None)
 @given(texts, texts)
 def test_on_one_line_rouge_scores_lsum_is_our_rouge_l(summary, reference):
-    ours = rouge(summary, [reference], BY_NAME["default"])
+    ours = rouge(summary, [reference], ROUGE_PROTOCOLS["default"])
     assert ours | {"rougeLsum": ours["rougeL"]} == pytest.approx(rouge_score(summary, reference))
 
 
 def test_a_paragraph_on_one_line_differs_from_rouge_score():
     summary, reference = "A mill burned. Ferries run.", "Ferries run. A mill burned."
-    assert rouge(summary, [reference], BY_NAME["default"])["rougeLsum"] == 100
+    assert rouge(summary, [reference], ROUGE_PROTOCOLS["default"])["rougeLsum"] == 100
     assert rouge_score(summary, reference)["rougeLsum"] == pytest.approx(60)
 
 
@@ -170,7 +170,7 @@ def test_the_lcs_in_strips_equals_rouge_scores_whole_table(strip, monkeypatch):
         return "\n".join(map(" ".join, lines))
 
     for summary, reference in ((text(), text()) for _ in range(150)):
-        ours = rouge(summary, [reference], BY_NAME["default"])
+        ours = rouge(summary, [reference], ROUGE_PROTOCOLS["default"])
         assert ours == pytest.approx(rouge_score(summary, reference))
 
 

@@ -4,8 +4,8 @@ import pytest
 import yaml
 from omegaconf import OmegaConf
 
-from orchestrator.config.study import load_study
 from orchestrator.errors import InputError
+from orchestrator.study.load import load_study
 
 
 @pytest.fixture

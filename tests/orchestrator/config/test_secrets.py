@@ -5,7 +5,7 @@ import re
 import pytest
 
 from orchestrator.config.secrets import PRIVATE_VARIABLES, redacted, without_credentials
-from orchestrator.config.shown import self_contained
+from orchestrator.config.shown import inline_references
 
 
 @pytest.mark.parametrize(
@@ -68,5 +68,5 @@ def test_a_setting_stands_alone_with_its_references_written_out():
         "model.options.header": "Bearer ${graph.options.key}",
         "model.options.both": ["${.header}", "${train.steps}", r"\${train.steps}"],
     }
-    both = self_contained(settings, "model.options.both")
+    both = inline_references(settings, "model.options.both")
     assert both == ["Bearer ${oc.env:KEY}", 4, r"\${train.steps}"]

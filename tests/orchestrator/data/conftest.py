@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from orchestrator.cli.data_arguments import given_data
-from orchestrator.config.study import load_study
+from orchestrator.cli.data_arguments import parse_data_arguments
 from orchestrator.data.splits import Splits
-from orchestrator.study.inputs import Inputs
+from orchestrator.study.load import load_study
+from orchestrator.study.resolved_study import ResolvedStudy
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,7 @@ def splits():
     """The examples of each split that a path holds, given as on `inspect`'s command line."""
 
     def splits(*arguments):
-        data = given_data(arguments)
+        data = parse_data_arguments(arguments)
         corpora = Splits().within(data.train.completed_by(data))
         return {name: list(corpus.examples()) for name, corpus in corpora.items()}
 
@@ -59,6 +59,6 @@ def reads(write, here):
 
     def reads(data, *overrides):
         study = load_study(here / write("e.yaml", f"data: {data}"), overrides)
-        return Inputs(study, download=False).splits(study.runs[0][1])
+        return ResolvedStudy(study, download=False).splits(study.runs[0][1])
 
     return reads

@@ -6,11 +6,11 @@ import yaml
 from typer.testing import CliRunner
 
 from orchestrator.cli.app import app
-from orchestrator.cli.data_arguments import given_data
+from orchestrator.cli.data_arguments import parse_data_arguments
 from orchestrator.cli.starter.template import starter
-from orchestrator.config.study import load_study
 from orchestrator.errors import InputError
 from orchestrator.machine.hardware import Machine
+from orchestrator.study.load import load_study
 from orchestrator.study.plan import make_plan
 from tests import tiny
 
@@ -94,7 +94,7 @@ def test_the_budget_follows_the_data_and_the_machine(here):
     tiny.write_corpus(here / "long", sizes=(600, 9, 9), sentences=120)
 
     def sized(corpus, machine):
-        written = starter(given_data([corpus]), Path("e.yaml"), machine)
+        written = starter(parse_data_arguments([corpus]), Path("e.yaml"), machine)
         data, train = (yaml.safe_load(written.text)[key] for key in ("data", "train"))
         return data["max_source_tokens"], train["steps"] * train["batch_size"]
 

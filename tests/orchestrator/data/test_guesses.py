@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from orchestrator.cli.data_arguments import inspected
+from orchestrator.cli.data_arguments import survey_arguments
 from orchestrator.errors import InputError
 
 STORY = (
@@ -238,7 +238,9 @@ def test_objects_that_pandas_wrote_into_cells_give_their_texts_and_other_json_st
 
 @pytest.mark.parametrize("summary", [GIST.replace(" ", ""), "positive"])
 def test_references_that_are_single_words_are_warned_of(write, summary):
-    (warning,) = inspected([write("t.jsonl", [{"text": STORY, "target": summary}])])["warnings"]
+    (warning,) = survey_arguments([write("t.jsonl", [{"text": STORY, "target": summary}])])[
+        "warnings"
+    ]
     assert "most references are single words" in warning
 
 

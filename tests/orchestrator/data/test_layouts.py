@@ -11,7 +11,7 @@ import pytest
 
 from orchestrator.config.data import Source
 from orchestrator.data.example import Example
-from orchestrator.data.inputs import input_rows
+from orchestrator.data.input_texts import input_rows
 from orchestrator.data.tally import Tally
 from orchestrator.errors import InputError
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from orchestrator.data.markers import unmarked, usual_tags, without_placeholders
+from orchestrator.data.cleanup.markers import unmarked, usual_tags, without_placeholders
 
 ONE, TWO = "the ferry sank", "nobody was hurt"
 

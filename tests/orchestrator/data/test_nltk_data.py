@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.data import nltk_data
-from orchestrator.data.nltk_data import Piece, nltk_corpus
+from orchestrator.data.downloads import nltk_data
+from orchestrator.data.downloads.nltk_data import Piece, nltk_corpus
 from orchestrator.errors import StageError
 
 BLOCK = bytes.fromhex("314159265359")

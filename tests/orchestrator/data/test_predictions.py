@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from orchestrator.cli.data_arguments import given_to_score
+from orchestrator.cli.data_arguments import parse_score_arguments
 from orchestrator.data.predictions import pair_with_references
-from orchestrator.data.summaries import read_references
+from orchestrator.data.predictions.summary_files import read_references
 from orchestrator.errors import InputError
 
 OURS = ["Storm sinks ferry today", "", "Café\u2028reopens after flooding"]
@@ -30,7 +30,7 @@ def pairs(write):
     write("gold.jsonl", rows(id="abc", text=["Source."] * 3, summary=GOLD))
 
     def pairs(*arguments):
-        settings, sources = given_to_score(arguments)
+        settings, sources = parse_score_arguments(arguments)
         references = list(map(read_references, sources))
         paired = pair_with_references(settings, references, "default", "predictions")
         return [(s, e.summaries) for s, e in zip(paired.summaries, paired.examples, strict=True)]

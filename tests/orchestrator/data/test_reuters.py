@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.data import reuters
+from orchestrator.data.downloads import reuters
 
 LEAD = (
     "Harbour Mills Inc &lt;HMI> said it will buy\n  &lt;Quay Ferries Ltd> for 12 mln dlrs in cash."

@@ -3,9 +3,13 @@
 import pytest
 
 from orchestrator import InputError
-from orchestrator.cli.data_arguments import given_source, given_split, inspected
+from orchestrator.cli.data_arguments import (
+    parse_source_arguments,
+    read_requested_split,
+    survey_arguments,
+)
 from orchestrator.data.grouping import row_groups
-from orchestrator.data.inputs import input_rows
+from orchestrator.data.input_texts import input_rows
 from orchestrator.data.tally import Tally
 from tests.orchestrator.studies import command, plan_of
 
@@ -17,7 +21,7 @@ SORTED = [
 
 
 def sources(*arguments):
-    return [example.documents[0] for example in given_split(arguments, None)]
+    return [example.documents[0] for example in read_requested_split(arguments, None)]
 
 
 def test_a_sample_is_of_the_whole_split_in_any_order_and_holds_a_smaller_one(write):
@@ -30,8 +34,8 @@ def test_a_sample_is_of_the_whole_split_in_any_order_and_holds_a_smaller_one(wri
     assert sources(file, "sample=999") == everything
     assert sources(file, "limit=30") == everything[:30]
     assert sources(file, "sample=90", "limit=5") == large[:5]
-    assert inspected([file, "sample=30"])["count"] == 30
-    assert len(list(input_rows(given_source([file, "sample=30"]), Tally()))) == 30
+    assert survey_arguments([file, "sample=30"])["count"] == 30
+    assert len(list(input_rows(parse_source_arguments([file, "sample=30"]), Tally()))) == 30
 
 
 def test_the_smaller_of_two_samples_holds_and_each_has_a_key_of_its_own(write, reads):
@@ -80,5 +84,8 @@ def test_rows_are_joined_by_their_source_and_by_their_group(write):
         "g,7,7.0",
     ]
     file = write("c.csv", "\n".join(lines))
-    assert row_groups(given_split([file], None)) == [[0, 2]]
-    assert row_groups(given_split([file, "columns.group=show"], None)) == [[0, 2, 3], [5, 6]]
+    assert row_groups(read_requested_split([file], None)) == [[0, 2]]
+    assert row_groups(read_requested_split([file, "columns.group=show"], None)) == [
+        [0, 2, 3],
+        [5, 6],
+    ]

@@ -4,12 +4,12 @@ import tracemalloc
 
 import pytest
 
-from orchestrator.cli.data_arguments import inspected
+from orchestrator.cli.data_arguments import survey_arguments
 from orchestrator.config.typed import configure
 from orchestrator.errors import InputError
 from orchestrator.stages.read import stored_examples
 from orchestrator.store.cache_store import Store
-from orchestrator.study.prepare import DataCheck
+from orchestrator.study.overlap import SplitChecker
 
 
 def rows(numbers, **more):
@@ -17,7 +17,7 @@ def rows(numbers, **more):
 
 
 def data_warnings(stages, store):
-    return DataCheck(store).warnings(configure([], "e.yaml"), stages)
+    return SplitChecker(store).warnings(configure([], "e.yaml"), stages)
 
 
 def ids(stages):
@@ -134,7 +134,7 @@ def test_a_store_in_the_corpus_folder_is_no_part_of_the_corpus(write, reads):
 def test_rows_of_no_split_are_told_of_and_a_bad_one_is_counted_once(write):
     labels = ["train", "", "test", "dev", "holdout"]
     rows = "".join(f"text {n},summary,{label}\n" for n, label in enumerate(labels))
-    report = inspected(
+    report = survey_arguments(
         [write("c.csv", f"text,summary,split\n{rows}a,b,c,d\n"), "skip_bad_rows=true"]
     )
     assert list(report["splits"]) == ["train", "validation", "test", "unnamed", "holdout"]
@@ -172,7 +172,7 @@ def test_bad_rows_stop_a_run_unless_they_are_skipped_and_counted(write, reads, h
         stored(reads("{train: all.jsonl}"))
     stages = reads("{train: all.jsonl, skip_bad_rows: yes}")
     store = stored(stages)
-    assert [read.facts(store)["skipped_rows"] for read in stages.values()] == [3, 0, 0]
+    assert [read.metadata(store)["skipped_rows"] for read in stages.values()] == [3, 0, 0]
     assert sum(len(list(stored_examples(store, read.folder))) for read in stages.values()) == 200
     (warning,) = data_warnings(stages, store)
     assert "3 bad rows were skipped (no summary: 1, broken JSON: 2)" in warning

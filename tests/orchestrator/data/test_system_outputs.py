@@ -9,7 +9,7 @@ import pytest
 from rouge_score.rouge_scorer import RougeScorer
 
 from orchestrator.config.data import Predictions
-from orchestrator.data.markers import unmarked
+from orchestrator.data.cleanup.markers import unmarked
 from orchestrator.data.predictions import pair_with_test_set
 from orchestrator.errors import InputError
 from tests.orchestrator.studies import command

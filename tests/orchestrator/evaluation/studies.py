@@ -7,10 +7,10 @@ from statistics import fmean
 import numpy as np
 
 from orchestrator.config.sweep import Cell
-from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.points import LENGTH, OMEGA, PROPAGATION
 from orchestrator.evaluation.results.schema import Results, Training, TrialResult
+from orchestrator.evaluation.statistics.comparisons import compare
 
 ROLES = {
     "no-graph": "no-graph",

@@ -4,9 +4,9 @@ import tracemalloc
 
 import numpy as np
 
-from orchestrator.evaluation import spooled_scores as spooling
-from orchestrator.evaluation.comparisons import compare
-from orchestrator.evaluation.spooled_scores import spooled_scores
+from orchestrator.evaluation.statistics import spooled_scores as spooling
+from orchestrator.evaluation.statistics.comparisons import compare
+from orchestrator.evaluation.statistics.spooled_scores import spooled_scores
 from tests.orchestrator.evaluation.studies import simulate
 
 

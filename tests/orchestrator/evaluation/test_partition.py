@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from orchestrator.evaluation.slices import partition
+from orchestrator.evaluation.statistics.slices import partition
 
 
 def indices(values):

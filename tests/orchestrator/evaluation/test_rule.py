@@ -8,10 +8,10 @@ import random
 import numpy as np
 import pytest
 
-from orchestrator.evaluation.auto_seeds import next_look
-from orchestrator.evaluation.findings import findings, from_the_graph
+from orchestrator.evaluation.auto_seeds import next_seed_counts
 from orchestrator.evaluation.results.points import LENGTH
 from orchestrator.evaluation.results.schema import Results, ScoredSet
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on, from_the_graph
 from orchestrator.reporting.score_tables import differences
 from orchestrator.tracking.mirror import parent_outcome
 from tests.orchestrator.evaluation.studies import judged, simulate
@@ -140,7 +140,7 @@ def test_the_positive_controls_whole_interval_must_clear_the_margin():
     for trial, shift in zip(named(results, "positive"), (-0.1, 0, 0.1), strict=True):
         scores[trial.name]["rouge2"] += shift
     results = judged(results, scores)
-    (positive,) = (c for c in findings(results, "rouge2") if c.kind == "positive")
+    (positive,) = (c for c in comparisons_on(results, "rouge2") if c.kind == "positive")
     assert 0 < positive.low < 1 < positive.difference
     assert (results.verdict.outcome, positive.verdict) == ("blind", "inconclusive")
 
@@ -175,7 +175,7 @@ def test_each_arm_stands_at_its_own_best_rate_by_validation_and_not_by_test_scor
     for trial in named(results, "full")[:3]:
         scores[trial.name]["rouge2"] += 9
     results = judged(results, scores)
-    (main,) = (c for c in findings(results, "rouge2") if c.primary)
+    (main,) = (c for c in comparisons_on(results, "rouge2") if c.primary)
     assert (main.point, main.against_point, main.confounds) == ({RATE: 0.001}, {RATE: 0.01}, [])
     assert results.verdict.outcome == "no_gain"
 
@@ -203,7 +203,7 @@ def test_a_rate_that_diverges_is_passed_over_and_holds_up_no_control():
     for trial in named(results, "full")[:3]:
         trial.status = "failed"
     look = {"graph": 3, "no-graph": 3, "positive": 3, "control": 0}
-    assert next_look(look, judged(results, scores)) == look | {"control": 3}
+    assert next_seed_counts(look, judged(results, scores)) == look | {"control": 3}
 
 
 def test_no_ablation_stands_in_for_a_method_that_lost_every_seed():
@@ -272,7 +272,7 @@ def test_the_headline_the_table_the_json_and_mlflow_never_disagree():
         assert (tags["outcome"], tags["verdict"]) == (outcome, text)
         assert all(caution["text"] in tags["cautions"] for caution in document["cautions"])
 
-        rows = [c for c in from_the_graph(findings(results, "rouge2")) if c.tests_graph]
+        rows = [c for c in from_the_graph(comparisons_on(results, "rouge2")) if c.tests_graph]
         stored = [c.verdict.replace("equivalent", "no_gain") for c in rows if c.verdict]
         assert stored == [outcome] * (outcome != "none")
 

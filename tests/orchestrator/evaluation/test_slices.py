@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.slices import false_rates, studied
 from nets.data.examples import Graph
-from orchestrator.evaluation.slices import slices
+from orchestrator.evaluation.statistics.slices import slices
 from orchestrator.study.collecting.analysis import merged_mentions
 
 RNG = np.random.default_rng

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from orchestrator.evaluation.cautions import cautions
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.results.points import LENGTH
 from orchestrator.evaluation.results.schema import ScoredSet
-from orchestrator.evaluation.seed_groups import on_test_set
-from orchestrator.evaluation.verdict import verdict
+from orchestrator.evaluation.trial_groups import on_test_set
+from orchestrator.evaluation.wording.cautions import cautions
+from orchestrator.evaluation.wording.verdict import verdict
 from tests.orchestrator.evaluation.studies import SWEEP, add_test_set, judged, simulate, study
 
 LENGTHS = {LENGTH: [400, 800]}

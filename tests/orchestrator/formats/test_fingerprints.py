@@ -54,8 +54,8 @@ def inputs(tmp_path, monkeypatch):
         files[f"corpus/{split}.jsonl"] = "\n".join(map(json.dumps, rows))
     for family in "bart", "bert", "pegasus", "roberta", "t5":
         config = json.dumps({"model_type": family, "max_position_embeddings": 1026})
-        own = {"config.json": config, "model.safetensors": "weights", "tokenizer.json": "{}"}
-        files |= {f"{family}/{name}": content for name, content in own.items()}
+        backbone = {"config.json": config, "model.safetensors": "weights", "tokenizer.json": "{}"}
+        files |= {f"{family}/{name}": content for name, content in backbone.items()}
     files["pinned.yaml"] = yaml.safe_dump({"data.root": "corpus", "model": AS_RELEASED})
     monkeypatch.chdir(tmp_path)
     for name, content in files.items():
@@ -68,7 +68,7 @@ def keys_of(overrides):
     for stage in plan_of(Path("pinned.yaml"), *overrides.split()).stages():
         place = stage.entry(0) if hasattr(stage, "entry") else stage.folder
         keys.setdefault(stage.product, []).append(place.split("/", 2)[2])
-    return {product: " ".join(sorted(own)) for product, own in keys.items()}
+    return {product: " ".join(sorted(names)) for product, names in keys.items()}
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -12,6 +12,7 @@ from nets import formats as net_formats
 from orchestrator import InputError, Summarizer, load_results
 from orchestrator.components.frames import load_frame_parser
 from orchestrator.components.frames.framenet import load_index
+from orchestrator.migrations import documents
 from orchestrator.migrations.trainings import EarlierStartTrain
 from orchestrator.store import formats
 from orchestrator.tracking.mirror import catch_up
@@ -71,7 +72,7 @@ def test_the_cache_is_still_found_and_claimed():
 
 def test_running_again_trains_nothing_and_keeps_each_model_as_it_is():
     folder = Path("runs/sample")
-    models = {name: own for name, own in contents(folder).items() if "/model/" in name}
+    models = {name: content for name, content in contents(folder).items() if "/model/" in name}
     (folder / "tables/results-mine.tex").write_text("mine")
     (folder / "tables/results.md").write_text("edited")
     has_record = (folder / "written.json").exists()
@@ -162,7 +163,7 @@ def test_a_search_a_status_and_a_linked_model_with_its_own_code_open():
         pytest.skip("this version did not tune")
     best = json.loads((folder / "results.json").read_text())["best"]
     assert command("status", folder)["trials"][0]["step"] == 30
-    (link,) = (own for own in Path("runs").rglob("link.json") if '"tuned"' in own.read_text())
+    (link,) = (file for file in Path("runs").rglob("link.json") if '"tuned"' in file.read_text())
     config = {"storage": "runs", "trust_code": True}
     model = mlflow.pyfunc.load_model(str(link.parent), model_config=config)
     written = [row["summary"] for row in rows(folder / "trials/bass/predictions.jsonl")]
@@ -192,7 +193,7 @@ def test_parses_that_another_length_holds_are_read():
         pytest.skip("this version stored the parses of each length whole")
     plan = plan_of(FILE, *SHORTER)
     data, store = plan.trials[0].train.data, plan.store
-    assert data.graph.parses.stored(store)[0].facts["lenders"]
+    assert data.graph.parses.stored(store)[0].metadata["lenders"]
     before = data.table(store, 0)
     store.remove(data.folder)
     assert fill_cache(FILE, *SHORTER).work() == {"encoded": 1} and data.table(store, 0) == before
@@ -216,8 +217,8 @@ MODEL = "runs/sample/trials/bass/model"
 READERS = {
     "runs/cache/models/*/manifest.json": (formats.ENTRY, lambda: fill_cache(FILE)),
     "runs/sample/uses.json": (formats.CLAIM, lambda: command("cache")),
-    "runs/sample/results.json": (formats.RESULTS, lambda: load_results("runs/sample")),
-    f"{MODEL}/summarizer.json": (formats.SUMMARIZER, lambda: Summarizer.load(MODEL)),
+    "runs/sample/results.json": (documents.RESULTS, lambda: load_results("runs/sample")),
+    f"{MODEL}/summarizer.json": (documents.SUMMARIZER, lambda: Summarizer.load(MODEL)),
     f"{MODEL}/model.json": (net_formats.MODEL, lambda: Summarizer.load(MODEL)),
     "runs/frames/model/tagger.json": (
         net_formats.TAGGER,
@@ -260,6 +261,6 @@ def test_a_study_that_needs_a_new_graph_model_trains_them_all_from_one_start():
 def test_the_report_and_the_json_get_todays_verdict_and_precision():
     page = Path(command("report", "runs/sample")["report"]).read_text()
     stored = json.loads(Path("runs/sample/results.json").read_text())
-    assert (stored["format_version"], stored["stale"]) == (formats.RESULTS.version, False)
+    assert (stored["format_version"], stored["stale"]) == (documents.RESULTS.version, False)
     assert stored["verdict"]["text"] in page and "ROUGE-2 precision" in page
     assert {each["obstacle"] for each in stored["comparisons"]} == {"one_seed"}

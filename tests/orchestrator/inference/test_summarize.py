@@ -192,9 +192,11 @@ def test_it_says_how_much_it_read_and_takes_the_settings_of_a_corpus(untrained, 
     assert long_row["truncated"] == {"tokens_read": 48, "words_read": room, "words": 200}
     assert "1 of 2 sources are cut" in ended.stderr and "1 bad row was skipped" in ended.stderr
 
-    for text, is_cut in (short, False), (long, True):
+    for text, is_truncated in (short, False), (long, True):
         summarize(untrained, "--explain", tmp_path / "page.html", input=text)
-        assert (f"read {room} of its 200 words" in (tmp_path / "page.html").read_text()) == is_cut
+        assert (
+            f"read {room} of its 200 words" in (tmp_path / "page.html").read_text()
+        ) == is_truncated
 
 
 def write_texts(file, texts):

@@ -8,7 +8,9 @@ from graphs import ANNOTATION_VERSION
 from nets.data.tokenizer import Tokenizer
 from orchestrator.components.parsers.spec import parser_spec
 from orchestrator.components.text import rouge_scores as rouge
-from orchestrator.data import markers, rows, values
+from orchestrator.data import rows
+from orchestrator.data.cleanup import markers
+from orchestrator.data.columns import example_builder as values
 from orchestrator.errors import InputError
 from orchestrator.stages import predict
 from orchestrator.store.fingerprints import file_hash, fingerprint

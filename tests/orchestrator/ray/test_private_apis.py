@@ -124,3 +124,23 @@ def test_an_artifact_repository_can_be_opened_by_its_uri(tmp_path):
     repository = get_artifact_repository((tmp_path / "run").as_uri(), "sqlite://")
     repository.log_artifacts(str(tmp_path / "files"))
     assert (tmp_path / "run/a.txt").read_text() == "text"
+
+
+def test_ray_train_still_sets_torch_up_in_on_start_and_through_env():
+    from ray.train.torch import TorchConfig
+
+    on_start = TorchConfig().backend_cls.on_start
+    assert list(inspect.signature(on_start).parameters)[1:] == ["worker_group", "backend_config"]
+    assert TorchConfig().init_method == "env" and '"env://"' in inspect.getsource(on_start)
+
+
+def test_torch_still_looks_a_rendezvous_up_in_its_handlers(tmp_path, monkeypatch):
+    from torch import distributed as dist
+    from torch.distributed.rendezvous import _rendezvous_handlers as handlers
+
+    from orchestrator.ray.train_workers import _meet_at
+
+    monkeypatch.setitem(handlers, "env", handlers["env"])  # so that it is put back
+    _meet_at(f"file://{tmp_path}/meeting")
+    store, rank, workers = next(dist.rendezvous("env://", 0, 1))
+    assert isinstance(store, dist.FileStore) and (rank, workers) == (0, 1)

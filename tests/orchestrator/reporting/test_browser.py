@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from orchestrator.data.example import Example
 from orchestrator.evaluation.results.run_folder import Sampled
-from orchestrator.evaluation.verdict import verdict
+from orchestrator.evaluation.wording.verdict import verdict
 from orchestrator.reporting.build import build_report
 from tests.orchestrator.evaluation.studies import study
 

@@ -11,13 +11,13 @@ import pytest
 from orchestrator.components.metrics import find_metrics
 from orchestrator.components.metrics.scorer import signature
 from orchestrator.data.example import Example
-from orchestrator.evaluation.comparisons import compare
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.labels import quality_metrics
 from orchestrator.evaluation.results.points import LENGTH, OMEGA, PROPAGATION
 from orchestrator.evaluation.results.run_folder import Sampled
 from orchestrator.evaluation.results.schema import Candidate, Results, ScoredSet, SearchResult
-from orchestrator.evaluation.tuning_notes import choices
+from orchestrator.evaluation.statistics.comparisons import compare
+from orchestrator.evaluation.wording.cautions import choices
 from orchestrator.reporting import chart, grid_figures
 from orchestrator.reporting.build import build_report
 from tests.orchestrator.evaluation.studies import SWEEP, add_test_set, simulate, study

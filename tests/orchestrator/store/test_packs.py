@@ -90,7 +90,7 @@ def test_packed_summaries_follow_a_model_that_is_trained_again(file):
         for name in model.files:
             (draft.folder / name).write_bytes((folder / name).read_bytes())
         (draft.folder / "other.txt").write_text("so that its checksum differs")
-        draft.facts.update(model.facts)
+        draft.metadata.update(model.metadata)
     assert fill_cache(file).work() == {"predictions": 1}
     assert fill_cache(file).work() == {}
 

@@ -9,8 +9,16 @@ from orchestrator.errors import InputError
 from orchestrator.stages.stage import Stage
 from orchestrator.store import usage
 from orchestrator.store.cache_store import Store
+from orchestrator.study.callbacks import Callback
 from orchestrator.study.run import run_until
-from tests.orchestrator.studies import Here, command, contents, fill_cache, plan_of, run_here
+from tests.orchestrator.studies import (
+    InProcessExecutor,
+    command,
+    contents,
+    fill_cache,
+    plan_of,
+    run_here,
+)
 
 KEY = "0123456789abcdef01234567"
 USERS_FILES = [
@@ -76,13 +84,13 @@ def test_a_live_run_keeps_its_data_when_another_of_its_name_ends(experiment, tmp
     file, pruned = experiment(model__kind="seq2seq"), []
     long = plan_of(file, "data.max_source_tokens=32", "data.train.limit=20")
 
-    class Overtaken(Here):
-        def train(self, jobs, on_end):
+    class Overtaken(InProcessExecutor):
+        def train(self, jobs, post_trial):
             run_here(file)
             pruned.extend(command("cache", tmp_path / "runs", "--prune")["pruned"])
-            return super().train(jobs, on_end)
+            return super().train(jobs, post_trial)
 
-    run_until(long, Overtaken(long.store), lambda *_: None, "score")
+    run_until(long, Overtaken(long.store), Callback(), "score")
     pruned += command("cache", tmp_path / "runs", "--prune")["pruned"]
     assert pruned == [] and long.trials[0].is_done(Store(long.store.location))
     run_here(file)

@@ -46,7 +46,7 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(tmp_path, monkeypatch, late
 
 def test_a_backbone_that_is_edited_during_a_sweep(experiment, backbones, tmp_path):
     backbone = shutil.copytree(backbones("bart"), tmp_path / "bart")
-    file, own = experiment(sweep={"seeds": [1, 2]}), f"model.backbone={backbone}"
+    file, override = experiment(sweep={"seeds": [1, 2]}), f"model.backbone={backbone}"
 
     class Editing(InProcessExecutor):
         def train(self, trainings, post_trial):
@@ -54,11 +54,11 @@ def test_a_backbone_that_is_edited_during_a_sweep(experiment, backbones, tmp_pat
             change_a_byte(backbone / "model.safetensors")
             return super().train(trainings[1:], post_trial)
 
-    plan = plan_of(file, own)
+    plan = plan_of(file, override)
     first, second = run_on(Editing(plan.store), plan).trials
     assert (first.status, second.status) == ("done", "failed") and str(backbone) in second.error
     change_a_byte(backbone / "model.safetensors")
-    assert fill_cache(file, own).work()["models"] == 1
+    assert fill_cache(file, override).work()["models"] == 1
 
 
 @pytest.mark.parametrize("edited", ["corpus/train.jsonl", "theirs.txt", "parser/meta.json"])

@@ -48,7 +48,7 @@ def test_systems_and_files_are_cleaned_alike(file):
 @contextmanager
 def without_cleanup(storage):
     with pytest.MonkeyPatch.context() as patch:
-        for module in "orchestrator.stages.predict", "orchestrator.data.summaries":
+        for module in "orchestrator.stages.predict", "orchestrator.data.predictions.summary_files":
             patch.setattr(f"{module}.cleaned", lambda texts, *_, **__: texts)
         yield
     rewrite_manifests(storage, 2, revisions={"scores": 1})

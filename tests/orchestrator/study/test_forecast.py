@@ -31,9 +31,9 @@ def test_weights_are_counted_without_a_model(experiment, backbones, family, kind
     size = ModelSize.of(plan_of(experiment(family, model__kind=kind)).trials[0].train)
     model, _ = tiny_model(backbones(family), kind=kind, decoder_layers=1)
     counted = (
-        own.numel()
-        for name, own in model.named_parameters()
-        if own.dim() == 2 and "position" not in name
+        weight.numel()
+        for name, weight in model.named_parameters()
+        if weight.dim() == 2 and "position" not in name
     )
     assert size.weights == pytest.approx(sum(counted), rel=0.03)
 
@@ -128,7 +128,7 @@ def test_a_large_split_is_counted_however_it_is_stored(
     experiment, tmp_path, monkeypatch, large_table, name
 ):
     monkeypatch.setattr("orchestrator.study.forecast.workload._COUNTED_BYTES", 0)
-    monkeypatch.setattr("orchestrator.data.counting.HEAD_BYTES", 300_000)
+    monkeypatch.setattr("orchestrator.data.row_estimate.HEAD_BYTES", 300_000)
     WRITERS[name](large_table, tmp_path / name)
     plan = plan_of(experiment(), f"data.train={tmp_path / name}")
     size = SplitSize.of(plan.trials[0].train.data.read, plan.store)

@@ -174,7 +174,7 @@ def test_training_further_from_the_experiments_own_model(
     )
 
     run_here(file, "seed=2")  # after which the path means the folder again
-    latest = plan_of(file, *further).trials[0].train.data.cut.backbone.name
+    latest = plan_of(file, *further).trials[0].train.data.truncation.backbone.name
     assert latest == str(folder / "trials/bass/model")
 
 
@@ -211,7 +211,9 @@ def test_history_never_gives_edited_settings_for_its_own(experiment, folder):
     stored = folder / "experiment.yaml"
     stored.write_text(edited := stored.read_text().replace("  steps: 4", "  steps: 2\n  # short"))
     run_here(stored)
-    assert not any(b"  steps: 2\n" in own for own in contents(folder / "history/1").values())
+    assert not any(
+        b"  steps: 2\n" in content for content in contents(folder / "history/1").values()
+    )
     assert (folder / "experiment.yours-1.yaml").read_text() == edited
 
 
@@ -259,8 +261,8 @@ def test_a_run_that_adds_nothing_keeps_the_versions_that_made_the_results(experi
 
 def test_the_stored_file_finds_a_variants_own_inputs(experiment, folder, backbones, tmp_path):
     shutil.copytree(backbones("t5"), tmp_path / "t5")
-    own = {"model.backbone": "./t5", "data.train": "corpus/validation.jsonl"}
-    file = experiment(sweep={"variants": {"other": own}})
+    variant = {"model.backbone": "./t5", "data.train": "corpus/validation.jsonl"}
+    file = experiment(sweep={"variants": {"other": variant}})
     run_here(file)
     assert run_here(folder / "experiment.yaml")[1].work() == {}
     assert Summarizer.load(folder / "trials/other/model").summarize(["A mill opened."])

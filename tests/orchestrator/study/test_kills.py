@@ -17,14 +17,14 @@ def whole_results(store):
     """The files of each folder that has a results.json, less the views that are built from them."""
     files = store.files("tiny")
     roots = [name.removesuffix("/results.json") for name in files if name.endswith("/results.json")]
-    found = []
+    by_folder = []
     for root in sorted(roots, key=lambda root: (root == "tiny", root)):
         results = RunFolder(store, root).results()
         folders = [f"{root}/trials/{trial.name}/" for trial in results.trials]
-        own = [n for n in files if n.startswith((*folders, f"{root}/baselines/"))]
-        kept = [name for name in own if not name.endswith((".part", "config.yaml"))]
-        found.append({name.removeprefix(root): store.read(name) for name in kept})
-    return found
+        names = [n for n in files if n.startswith((*folders, f"{root}/baselines/"))]
+        kept = [name for name in names if not name.endswith((".part", "config.yaml"))]
+        by_folder.append({name.removeprefix(root): store.read(name) for name in kept})
+    return by_folder
 
 
 def check_every_kill(plan, results, restore, stride=1):

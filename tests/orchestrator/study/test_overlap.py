@@ -81,7 +81,7 @@ def with_shared_row(experiment, corpus):
 
 
 def test_plan_foresees_what_a_new_test_set_redoes_which_is_no_parsing(with_shared_row, monkeypatch):
-    monkeypatch.setattr("orchestrator.study.data_view.PREVIEW_BYTES", 0)
+    monkeypatch.setattr("orchestrator.study.overlap.PREVIEW_BYTES", 0)
     planned = command("plan", *with_shared_row)
     assert not planned["trials"][0]["trained"]
     results, executor = run_here(*with_shared_row)

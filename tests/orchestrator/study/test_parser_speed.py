@@ -18,10 +18,10 @@ def forecast(experiment, monkeypatch):
 def test_a_parser_that_is_not_timed_is_priced_as_its_kind(forecast):
     spacy = forecast()
     for name in "corenlp", "stanza":
-        found = forecast(f"graph.parser={name}", "graph.coref=parser")
-        assert found["seconds"] > spacy["seconds"] + 20
-        assert found["memory_gb"] > spacy["memory_gb"] + 2
-        assert found["basis"][-1].startswith(f"{name} at an assumed")
+        slower = forecast(f"graph.parser={name}", "graph.coref=parser")
+        assert slower["seconds"] > spacy["seconds"] + 20
+        assert slower["memory_gb"] > spacy["memory_gb"] + 2
+        assert slower["basis"][-1].startswith(f"{name} at an assumed")
 
 
 def test_a_parser_is_timed_once_and_only_where_that_is_allowed(forecast, tmp_path, monkeypatch):

@@ -50,7 +50,7 @@ def trainings(results):
 
 def shuffled_rises(results):
     probes = [trial.training.probes for trial in results.trials if trial.role == "graph"]
-    return [own["loss_with_shuffled_edges"]["low"] for own in probes]
+    return [probe["loss_with_shuffled_edges"]["low"] for probe in probes]
 
 
 def test_an_edge_that_holds_the_answer_helps_by_its_structure(file):
@@ -90,7 +90,7 @@ def test_edges_of_another_shape_are_learned_on_every_seed(file, kind):
     fill_cache(file, f"name={kind}", *splits, *model)
     plan = plan_of(file, f"name={kind}", *splits, *model)
     scores = [trial.scores["test"].values(plan.store)["rouge2"] for trial in plan.trials]
-    assert [own.to_numpy().mean() for own in scores] == [100] * 3
+    assert [column.to_numpy().mean() for column in scores] == [100] * 3
 
 
 def test_edges_that_say_nothing_do_not_help_and_cost_no_control(file):
@@ -113,5 +113,8 @@ def test_the_positive_control_is_no_reference_no_choice_and_shares_its_models_se
     with pytest.raises(InputError, match=r"graph\.builder cannot be tuned"):
         plan_of(file, "sweep.tune.space.graph.builder=[given, oracle]")
     plan = plan_of(file, "sweep.tune.space.model.dropout=[0, 0.1]")
-    found = find_searches(plan.study, plan.data)
-    assert [own.variants for own in found] == [["graph", "shuffled", "positive"], ["no-graph"]]
+    searches = find_searches(plan.study, plan.data)
+    assert [search.variants for search in searches] == [
+        ["graph", "shuffled", "positive"],
+        ["no-graph"],
+    ]

@@ -41,14 +41,14 @@ def results_in(folder):
     """Each finished trial's variant with the content of its files, and each baseline's."""
     if not (folder / "results.json").exists():
         return set()
-    frame, found = load_results(folder), set()
+    frame, results = load_results(folder), set()
     for name, row in frame[frame["status"] == "done"].iterrows():
         is_trial = row["role"] != "baseline"
-        own = folder / ("trials" if is_trial else "baselines") / name
-        files = [(own / file).read_bytes() for file in RESULT_FILES[: 3 + is_trial]]
+        system = folder / ("trials" if is_trial else "baselines") / name
+        files = [(system / file).read_bytes() for file in RESULT_FILES[: 3 + is_trial]]
         assert json.loads(files[0])["rouge1"] == row["rouge1"]
-        found.add((row["variant"] if is_trial else name, *files))
-    return found
+        results.add((row["variant"] if is_trial else name, *files))
+    return results
 
 
 def outcome(folder):
@@ -100,7 +100,10 @@ def test_nothing_is_lost_and_nothing_is_stale(experiment, empty_database, tmp_pa
             with pytest.raises(InputError, match=r"short\.txt"):
                 run_here(*self.arguments(overrides), f"evaluate.predictions.a={tmp_path}/short.txt")
 
-        @rule(overrides=SETTINGS.filter(lambda own: "1e30" not in str(own)), phase=st.booleans())
+        @rule(
+            overrides=SETTINGS.filter(lambda overrides: "1e30" not in str(overrides)),
+            phase=st.booleans(),
+        )
         def until(self, overrides, phase):
             fill_cache(*self.arguments(overrides), until="train" if phase else "annotate")
 
@@ -147,7 +150,9 @@ def test_nothing_is_lost_and_nothing_is_stale(experiment, empty_database, tmp_pa
             if None not in self.candidates:
                 assert outcome(self.storage / "tiny") == in_empty_storage(self.last)
             elif (self.storage / "tiny/results.json").exists():
-                allowed = [in_empty_storage(own)[:2] for own in self.candidates - {None}]
+                allowed = [
+                    in_empty_storage(overrides)[:2] for overrides in self.candidates - {None}
+                ]
                 assert outcome(self.storage / "tiny")[:2] in allowed
 
     # Hypothesis leaves rules out at random, so one story that has them all comes first.

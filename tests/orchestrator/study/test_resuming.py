@@ -4,29 +4,25 @@ import re
 import shutil
 
 import pytest
-import torch
 
+from nets.training.trainer import Trainer
 from orchestrator.errors import StageError
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.worker import TrainWorker
 from tests.orchestrator.studies import fill_cache, plan_of, run_here
 
 KEYS = {"train__steps": 9, "train__checkpoint_every": 2, "train__validate_every": 1}
 
 
-class Truncation(Exception):
-    pass
-
-
 def interrupted(file, at):
-    def report(step, loss):
+    def update_or_die(trainer, step, batches, update=Trainer.update):
         if step == at:
-            raise Truncation
+            raise KeyboardInterrupt
+        return update(trainer, step, batches)
 
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "update", update_or_die)
+        fill_cache(file)
     plan = plan_of(file)
-    fill_cache(file, until="encode")
-    with pytest.raises(Truncation):
-        TrainWorker(plan.trials[0].train, plan.store, torch.device("cpu")).run(report)
     return plan.trials[0].train, plan.store
 
 
@@ -44,13 +40,18 @@ def test_a_resumed_training_ends_with_the_same_bits(experiment, tmp_path, damage
         halve(next(tmp_path.glob(f"runs/{training.checkpoint_dir}/step-6/*/optimiser.safetensors")))
     fill_cache(file)
     resumed = store.entry(training.folder)
-    assert resumed.facts["first_step"] == first_step and not store.exists(training.checkpoint_dir)
+    assert resumed.metadata["first_step"] == first_step and not store.exists(
+        training.checkpoint_dir
+    )
 
     store.remove(training.folder)
     fill_cache(file)
     unbroken = store.entry(training.folder)
-    assert unbroken.facts["first_step"] == 1
-    assert (unbroken.files, unbroken.facts["curves"]) == (resumed.files, resumed.facts["curves"])
+    assert unbroken.metadata["first_step"] == 1
+    assert (unbroken.files, unbroken.metadata["curves"]) == (
+        resumed.files,
+        resumed.metadata["curves"],
+    )
 
 
 def test_a_shard_that_is_cut_short_is_made_again_and_no_other(experiment, tmp_path):

@@ -61,9 +61,10 @@ def test_each_parse_is_stored_once_and_made_again_if_its_holder_is_lost(experime
     whole = [cut.blocks(store, 0) for cut in cuts]
     held = [len(cut.table(store, 0)["columns"].drop_null()) for cut in cuts]
     assert sum(held) == max(map(len, whole)) < sum(map(len, whole))
-    assert [list(own) for own in whole] == [list(cut.needed(store, 0)) for cut in cuts]
+    assert [list(blocks) for blocks in whole] == [list(cut.needed(store, 0)) for cut in cuts]
 
     store.remove(cuts[0].entry(0))
+    store.refresh([cuts[0].folder])
     assert not cuts[1].done(store)
     with pytest.raises(DamagedError, match="parses that are gone"):
         cuts[1].blocks(store, 0)
@@ -78,7 +79,7 @@ def test_a_large_validation_split_is_sampled_and_only_that_changes_a_key(experim
     limits = "null", 2000, 12, 4
     plans = [plan_of(file, f"train.validation_examples={n}") for n in limits]
     *whole, sampled = (plan.trials[0].train for plan in plans)
-    assert len({own.key for own in whole}) == 1 and sampled.key != whole[0].key
+    assert len({train.key for train in whole}) == 1 and sampled.key != whole[0].key
     store, held_out = plans[0].store, sampled.task(plans[0].store).validation
     assert held_out.sizes == [2, 2]
     assert (held_out.shard(1)[0].source == sampled.validation.encoded(store, 3)[0].source).all()
@@ -89,12 +90,12 @@ def test_scoring_reads_a_splits_index_once_for_all_its_shards(experiment, monkey
     file = experiment(model__kind="seq2seq")
     fill_cache(file, until="read")
     plan, read, names = plan_of(file), Store.read, []
-    score = plan.baselines["lead"]["test"]
+    score, actors_store = plan.baselines["lead"]["test"], Store(plan.store.location)
     monkeypatch.setattr(
         Store, "read", lambda store, name, **how: names.append(name) or read(store, name, **how)
     )
     for shard in range(8):
-        Job([score.predictions, score], shard).run(plan.store)
+        Job([score.predictions, score], shard).run(actors_store)
     assert sum("/index/" in name for name in names) == 2  # the test split's, and the training's
 
 

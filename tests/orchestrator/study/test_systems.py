@@ -42,11 +42,11 @@ def test_one_file_sets_systems_beside_the_trials_and_says_where_they_differ(
     alone = PromptedModel(backbones("chat"), "${a} {source}", 40, {}, 8)
     written = alone.summarize([row["documents"][0] for row in tests])
     assert [row["summary"] for row in rows(folder / "baselines/chat/predictions.jsonl")] == [
-        own.text for own in written
+        output.text for output in written
     ]
     assert results.baseline_counts["chat"]["cut_sources"] == 8
     assert "chat: 8 of 8 sources were cut to fit its input." in results.warnings
-    compared = {(own["against"], own["metric"]) for own in results.comparisons}
+    compared = {(comparison["against"], comparison["metric"]) for comparison in results.comparisons}
     assert {("chat", "faithfulness"), ("plain", "rouge2")} <= compared
 
     def scores(variant, seed):
@@ -59,10 +59,10 @@ def test_one_file_sets_systems_beside_the_trials_and_says_where_they_differ(
         sum(scores("bass", seed)[n] - scores("no-graph", seed)[n] for seed in (1, 2)) / 2
         for n in range(8)
     ]
-    desks = {own["value"]: own["difference"] for own in results.slices if own["by"] == "Desk"}
+    desks = {part["value"]: part["difference"] for part in results.slices if part["by"] == "Desk"}
     assert desks == pytest.approx({"<b>0": sum(gains[::2]) / 4, "<b>1": sum(gains[1::2]) / 4})
     assert {"source words", "graph nodes", "merged mentions"} <= {
-        own["by"] for own in results.slices
+        part["by"] for part in results.slices
     }
     most = max(range(8), key=lambda n: abs(gains[n]))
     assert results.extremes["gained" if gains[most] > 0 else "lost"][0] == most
@@ -89,7 +89,7 @@ def test_a_system_that_fails_costs_no_trial_its_scores(experiment, backbones):
     odd = {"model": str(backbones("bart")), "generate": {"num_bems": 2}}
     results, _ = run_here(experiment(model__kind="seq2seq", evaluate__systems={"odd": odd}))
     assert results.trials[0].metrics and "odd" not in results.baselines
-    assert any("evaluate.systems.odd" in own and "num_bems" in own for own in results.warnings)
+    assert any("evaluate.systems.odd" in text and "num_bems" in text for text in results.warnings)
 
 
 def test_a_models_own_code_runs_only_when_asked(experiment, backbones, tmp_path):

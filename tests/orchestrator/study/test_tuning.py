@@ -6,7 +6,7 @@ import pytest
 
 from orchestrator import InputError, StageError, load_results
 from orchestrator.config.sweep import Range
-from orchestrator.evaluation.comparisons import compare
+from orchestrator.evaluation.statistics.comparisons import compare
 from orchestrator.study.callbacks import Callback
 from orchestrator.study.run import run_until
 from orchestrator.study.searches import _is_at_edge, find_searches
@@ -35,7 +35,7 @@ def test_each_variant_gets_the_live_rate_and_a_control_its_graph_models(experime
         train__steps=8, sweep={"variants": variants, "seeds": [1, 2], "tune": {"space": space}}
     )
     planned = command("plan", file)
-    assert [(own["variants"], own["trials"]) for own in planned["searches"]] == [
+    assert [(search["variants"], search["trials"]) for search in planned["searches"]] == [
         (["bass", "control"], 3),
         (["none"], 3),
     ]
@@ -44,7 +44,10 @@ def test_each_variant_gets_the_live_rate_and_a_control_its_graph_models(experime
     assert results.best == {"bass": graph, "control": graph, "none": {RATE: 0.01}}
     assert {trial.params[RATE] for trial in results.trials} == {0.01}
     assert executor.work()["models"] == 2 * 3 + 4  # the first seed's two are the search's best
-    statuses = {own.settings[RATE]: own.status for own in results.searches["none"].candidates}
+    statuses = {
+        candidate.settings[RATE]: candidate.status
+        for candidate in results.searches["none"].candidates
+    }
     assert (statuses[0.01], statuses[1e30]) == ("done", "diverged")
     assert not any("edge" in text for text in results.warnings)
     assert "Tuning chose" in (tmp_path / "runs/tiny/report.html").read_text()
@@ -72,8 +75,10 @@ def test_a_search_is_the_same_after_a_kill_in_steps_and_on_other_test_references
     file = experiment(**KEYS, sweep={"tune": {"space": RANGE, "trials": 7}})
     fill_cache(file, until="train")
     (whole,) = tried(file)
-    assert len(whole) == 7 and {own["status"] for own in whole} == {"done", "stopped"}
-    assert all(len(own["curve"]) < 4 for own in whole if own["status"] == "stopped")
+    assert len(whole) == 7 and {candidate["status"] for candidate in whole} == {"done", "stopped"}
+    assert all(
+        len(candidate["curve"]) < 4 for candidate in whole if candidate["status"] == "stopped"
+    )
 
     test, other = tmp_path / "corpus/test.jsonl", f"storage={tmp_path / 'other'}"
     rows = [json.loads(line) | {"summaries": ["else"]} for line in test.read_text().splitlines()]
@@ -92,8 +97,8 @@ def test_a_metric_on_the_validation_split_can_choose_how_to_decode(experiment, t
         experiment(**KEYS | {"train__steps": 30, RATE: 0.01}, sweep={"tune": tune})
     )
     values = {
-        own.settings["decode.max_length"]: own.value
-        for own in results.searches["seq2seq"].candidates
+        candidate.settings["decode.max_length"]: candidate.value
+        for candidate in results.searches["seq2seq"].candidates
     }
     assert values[8] > values[1] and results.best == {"seq2seq": {"decode.max_length": 8}}
     assert executor.work()["models"] == 1 and "edge of its range" in results.warnings[0]
@@ -123,8 +128,8 @@ def test_the_sampler_closes_in_and_never_repeats_itself():
     assert (
         len(
             {
-                (own["a"], own["n"], small.tell(own, own["n"]))
-                for own in (small.ask() for _ in range(8))
+                (point["a"], point["n"], small.tell(point, point["n"]))
+                for point in (small.ask() for _ in range(8))
             }
         )
         == 8

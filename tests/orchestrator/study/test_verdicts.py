@@ -100,6 +100,6 @@ def test_leads_length_ignores_a_sweep_and_fits_each_further_test_set(experiment,
         fill_cache(file, *overrides)
         plan = plan_of(file, *overrides)
         leads = plan.baselines["lead"].values()
-        return [len(next(own.predictions.rows(plan.store))["summary"].split()) for own in leads]
+        return [len(next(score.predictions.rows(plan.store))["summary"].split()) for score in leads]
 
     assert lead_words("sweep.grid.data.train.limit=[1, 20]") == lead_words() == [5, 30]

@@ -100,13 +100,13 @@ def test_a_changed_run_that_is_killed_midway_loses_nothing(experiment, tmp_path)
         run_watched(file, die, "train.steps=2")
     assert (folder / "history/1/results.json").read_bytes() == before
     assert list(load_results(folder).index) == ["bass,seed=1", "lead"]
-    found = command("status", folder)
-    assert (found["state"], [own["status"] for own in found["trials"]]) == (
+    shown = command("status", folder)
+    assert (shown["state"], [trial["status"] for trial in shown["trials"]]) == (
         "stopped",
         ["done", "pending"],
     )
     assert run_here(file, "train.steps=2")[1].work()["models"] == 1
-    assert [own.name for own in (folder / "history").iterdir()] == ["1"]
+    assert [path.name for path in (folder / "history").iterdir()] == ["1"]
     assert "RUNNING" not in {run.info.status for run in mlflow_runs(folder.parent)[1]}
 
 
@@ -121,8 +121,8 @@ def test_a_dead_driver_is_told_from_one_that_runs(tmp_path, monkeypatch, host):
     beat["trials"] = [{"name": "bass", "status": "training", "step": 1, "steps": 4}]
     (file := tmp_path / status.status_file("tiny")).parent.mkdir(parents=True)
     file.write_text(json.dumps(beat))
-    found = command("status", tmp_path / "tiny")
-    assert (found["running"], found["state"], found["trials"][0]["status"]) == (
+    shown = command("status", tmp_path / "tiny")
+    assert (shown["running"], shown["state"], shown["trials"][0]["status"]) == (
         False,
         "dead",
         "interrupted",
@@ -172,8 +172,8 @@ def test_the_terminal_shows_means_over_seeds_the_cautions_and_each_warning_once(
     show_results(results, RunFolder(plan_of(file).store, "tiny"))
     shown = capsys.readouterr().out
     assert shown.count("All have this.") == 1 and "No control ran." in shown
-    (row,) = (own for own in shown.splitlines() if "bass (2 seeds)" in own)
-    words = [own.metrics["summary_words"] for own in results.trials if own.role == "graph"]
+    (row,) = (line for line in shown.splitlines() if "bass (2 seeds)" in line)
+    words = [trial.metrics["summary_words"] for trial in results.trials if trial.role == "graph"]
     assert float(row.split()[-1]) == pytest.approx(sum(words) / 2, abs=0.006)
 
 

@@ -37,7 +37,7 @@ def study(tmp_path_factory, backbones, empty_database):
 
 def test_a_child_has_what_it_was_made_with(study):
     file, _, client, runs = study
-    run, plan = client.get_run(runs["bass,seed=1"].info.run_id), plan_of(file).as_stored()
+    run, plan = client.get_run(runs["bass,seed=1"].info.run_id), plan_of(file)
     expected = {
         "train.pretrained.learning_rate": "5e-05",
         "train.new.learning_rate": "0.01",

@@ -7,9 +7,17 @@ from dataclasses import replace
 from nets.models.tagger.settings import FrameTraining, TaggerSettings
 from nets.settings import TrainSettings
 from orchestrator import Summarizer
+from orchestrator.cli.frames import train_and_log
 from orchestrator.store.cache_store import Store
-from orchestrator.study.frame_tagger import TrainTagger, train_tagger
-from tests.orchestrator.studies import Here, contents, fill_cache, mlflow_runs, run_here
+from orchestrator.study.callbacks import Callback
+from orchestrator.study.frame_tagger import TrainTagger
+from tests.orchestrator.studies import (
+    InProcessExecutor,
+    contents,
+    fill_cache,
+    mlflow_runs,
+    run_here,
+)
 
 VARIANTS = {
     "dgabs": {},
@@ -43,13 +51,13 @@ def test_a_trained_tagger_parses_for_a_model_and_travels_with_it(experiment, bac
     )
     stage, store = TrainTagger.of(settings), Store(str(tmp_path / "runs"))
     for _ in range(2):
-        metadata = train_tagger(stage, store, "frames", None, Here(store), lambda *_: None)
+        metadata = train_and_log(stage, store, "frames", None, InProcessExecutor(store), Callback())
     (run,) = mlflow_runs(tmp_path / "runs", "frames")[1]
     assert run.info.status == "FINISHED" and {"loss", "validation_loss"} < run.data.metrics.keys()
 
     first = contents(tmp_path / "runs/frames")
     other = TrainTagger.of(replace(settings, seed=2))
-    train_tagger(other, store, "frames", None, Here(store), lambda *_: None)
+    train_and_log(other, store, "frames", None, InProcessExecutor(store), Callback())
     assert (
         contents(tmp_path / "runs/frames/history/1") == first != contents(tmp_path / "runs/frames")
     )

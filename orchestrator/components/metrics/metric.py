@@ -40,7 +40,7 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class ModelAtWork:
+class ModelOnShard:
     """A trained model, with one shard of a test set."""
 
     model: "Seq2Seq"
@@ -77,6 +77,6 @@ class Metric(Protocol):
     def score(self, summaries: Sequence[str], examples: Sequence[Example], protocol: str) -> Scored:
         """Score each summary against its example. `protocol` names the ROUGE protocol."""
 
-    def score_model(self, model: "ModelAtWork") -> Scored:
+    def score_model(self, model: "ModelOnShard") -> Scored:
         """Score a shard's examples in place of `score`, if it `needs_model`."""
         return Scored({})

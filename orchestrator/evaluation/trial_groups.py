@@ -1,12 +1,15 @@
-"""Group the trials that differ only in their seed, and pick the test set and metric to judge."""
+"""Group trials by seed, cell and arm, and pick the test set and the metric to judge."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from orchestrator.evaluation.labels import is_rouge, is_secondary, quality_metrics
-from orchestrator.evaluation.results.points import shared, system_text
-from orchestrator.evaluation.results.schema import Results, ScoredSet, TrialResult
+from orchestrator.evaluation.results.points import Point, shared, system_text
+from orchestrator.evaluation.results.schema import Results, Role, ScoredSet, TrialResult
+
+Arm = Role | Literal["positive-edges"]
 
 
 @dataclass(frozen=True)
@@ -107,3 +110,36 @@ def rouge_metric(results: Results) -> str:
 def lead_metric(results: Results) -> str:
     """Pick the metric on which a model must beat Lead. On one like faithfulness, no model could."""
     return "bertscore" if headline_metric(results) == "bertscore" else rouge_metric(results)
+
+
+def arm(role: Role, params: Mapping[str, Any]) -> Arm:
+    """Name a trial's arm. It is the role, except for the positive control for edges."""
+    is_for_edges = role == "positive" and params.get("graph.builder") == "oracle-edges"
+    return "positive-edges" if is_for_edges else role
+
+
+def spoiled_part(trial: TrialResult) -> Literal["nodes", "edges"] | None:
+    """Name the part of the graph that a control spoils, or None for external summaries."""
+    if trial.params.get("graph.nodes") == "random":
+        return "nodes"
+    return "edges" if trial.params.get("graph.edges") in ("shuffled", "none") else None
+
+
+def holds_answer(positive: TrialResult) -> bool:
+    """Tell whether a positive control has kept the part that points at the reference."""
+    if arm(positive.role, positive.params) == "positive-edges":
+        return not spoiled_part(positive) and positive.params.get("graph.edges") != "complete"
+    return spoiled_part(positive) != "nodes"
+
+
+def is_training_key(key: str) -> bool:
+    """Tell whether a setting affects only how well a model trains, as a learning rate does."""
+    return key.startswith("train.") or key == "model.dropout"
+
+
+def question(point: Point) -> dict[str, Any]:
+    """Drop a point's training settings, which validation loss chooses among.
+
+    What remains, such as the input length, is the question that the study asks at that point.
+    """
+    return {key: value for key, value in point.items() if not is_training_key(key)}

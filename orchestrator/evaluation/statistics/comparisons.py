@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orchestrator.evaluation.findings import primary_comparison
 from orchestrator.evaluation.labels import (
     direction,
     is_rouge,
@@ -15,11 +14,12 @@ from orchestrator.evaluation.labels import (
     quality_metrics,
 )
 from orchestrator.evaluation.results.schema import Comparison, Results
+from orchestrator.evaluation.rule.main_comparisons import primary_comparison
 from orchestrator.evaluation.rule.standings import ALPHA, judge, with_standing
-from orchestrator.evaluation.seed_groups import headline_metric, on_test_set
 from orchestrator.evaluation.statistics.intervals import by_unit, estimate, holm, unit_numbers
 from orchestrator.evaluation.statistics.system_pairs import Pair, pairs
-from orchestrator.evaluation.texts import Texts
+from orchestrator.evaluation.statistics.texts import Texts
+from orchestrator.evaluation.trial_groups import headline_metric, on_test_set
 
 Scores = Mapping[str, Mapping[str, np.ndarray]]  # by trial or baseline, then by metric
 SPENT = (0.01, 0.015, 0.025)  # the part of ALPHA that each look of `sweep.seeds: auto` spends

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from orchestrator.data.streams import DECOMPRESSORS
+from orchestrator.data.files.streams import DECOMPRESSORS
 
 FORMATS = {
     "arrow": "arrow", "feather": "arrow", "conllu": "conllu", "csv": "csv", "tab": "csv",

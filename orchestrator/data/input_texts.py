@@ -6,8 +6,8 @@ from functools import partial
 from itertools import islice
 
 from orchestrator.config.data import Source
-from orchestrator.data import reuters
 from orchestrator.data.corpus import pick, splits_of
+from orchestrator.data.downloads import reuters
 from orchestrator.data.layout.folders import lay_out
 from orchestrator.data.rows import Row, RowOptions, RowReader, sample_rows
 from orchestrator.data.tally import Tally

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from pyarrow import fs
 
-from orchestrator.data import names as file_names
-from orchestrator.data.files import hub
+from orchestrator.data.files import file_names, hub
 from orchestrator.errors import InputError
 from orchestrator.store.files import File, Folder
 

@@ -9,16 +9,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from orchestrator.data.columns.example_builder import plain_value
 from orchestrator.data.example import Example
-from orchestrator.data.values import plain_value
-from orchestrator.evaluation.arms import question
-from orchestrator.evaluation.comparisons import Scores
-from orchestrator.evaluation.findings import findings, main_comparisons
 from orchestrator.evaluation.labels import direction, printable
 from orchestrator.evaluation.results.points import LENGTH
 from orchestrator.evaluation.results.schema import Comparison, Results, Slice, Trend
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on, main_comparisons
 from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES, judge
-from orchestrator.evaluation.seed_groups import headline_metric
+from orchestrator.evaluation.statistics.comparisons import Scores
 from orchestrator.evaluation.statistics.intervals import (
     Estimate,
     by_unit,
@@ -26,6 +24,7 @@ from orchestrator.evaluation.statistics.intervals import (
     holm,
     unit_numbers,
 )
+from orchestrator.evaluation.trial_groups import headline_metric, question
 
 EXTREMES = 3  # the examples shown that gained most, and as many that lost most
 SOURCE_WORDS = "source words"
@@ -148,7 +147,7 @@ def _with_interval(part: _Part, interval: Estimate, examples: int, sign: int) ->
 
 
 def _main(results: Results) -> list[Comparison]:
-    main = main_comparisons(findings(results, headline_metric(results)))
+    main = main_comparisons(comparisons_on(results, headline_metric(results)))
     return [c for c in main if c.obstacle not in ("empty_graphs", "lost_seeds")]
 
 

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from orchestrator.evaluation.findings import findings
 from orchestrator.evaluation.labels import listing, metric_name
 from orchestrator.evaluation.losses import kept_loss, late_fall
+from orchestrator.evaluation.results.points import point_text
 from orchestrator.evaluation.results.schema import Caution, Results, TrialResult
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on
 from orchestrator.evaluation.rule.standings import lacks_graphs
-from orchestrator.evaluation.seed_groups import cells, headline_metric
+from orchestrator.evaluation.trial_groups import cells, headline_metric
 
 LEAST_RISE = 0.001  # in nats per token: a smaller one is not clear, however sure it is
 # By kind of caution: the field of `Training`, the part of the graph, and how it is spoiled.
@@ -81,7 +82,7 @@ def _of_trials(results: Results) -> Iterator[Caution]:
 def _of_design(results: Results) -> Iterator[Caution]:
     comparisons = [
         comparison
-        for comparison in findings(results, headline_metric(results))
+        for comparison in comparisons_on(results, headline_metric(results))
         if {comparison.role, comparison.against_role} == {"graph", "no-graph"}
     ]
     if not comparisons:
@@ -135,3 +136,25 @@ def _which(trials: list[TrialResult], among: list[TrialResult]) -> str:
     if len(trials) == len(among):
         return f"all {len(among)} trials"
     return f"{len(trials)} of {len(among)} trials"
+
+
+def choices(results: Results) -> list[str]:
+    """Write a sentence for each choice, with the variants that made it."""
+    variants = defaultdict[tuple[str, int, str], list[str]](list)
+    for variant, search in results.searches.items():
+        chosen = point_text(results.best[variant])
+        variants[chosen, len(search.candidates), search.objective].append(variant)
+    return [
+        f"Tuning chose {chosen} for {listing(names, len(names))}, the best of {tried} by "
+        f"validation {metric_name(objective)}."
+        for (chosen, tried, objective), names in variants.items()
+    ]
+
+
+def edge_warnings(results: Results) -> list[str]:
+    return [
+        f"{variant}: the best {listing(search.at_edge)} is at the edge of its range, so a better "
+        "value may lie beyond it. Widen sweep.tune.space."
+        for variant, search in results.searches.items()
+        if search.at_edge
+    ]

@@ -3,11 +3,11 @@
 import re
 
 from orchestrator.config.data import Source
-from orchestrator.data import names as file_names
+from orchestrator.data.files import file_names
+from orchestrator.data.files.streams import head
 from orchestrator.data.readers.delimited import find_header
 from orchestrator.data.readers.documents import XSUM_HEADING
 from orchestrator.data.records import Purpose
-from orchestrator.data.streams import head
 from orchestrator.errors import InputError
 from orchestrator.store.files import File
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from orchestrator.components.metrics import Metric, Rouge
 from orchestrator.components.metrics.scorer import composed, repeats, score_all
-from orchestrator.components.text.rouge_protocols import BY_NAME
+from orchestrator.components.text.rouge_protocols import ROUGE_PROTOCOLS
 from orchestrator.components.text.rouge_scores import Overlap, first_words, scoring_overlap
 from orchestrator.data.example import Example
 from orchestrator.data.grouping import row_groups
 from orchestrator.evaluation.results.schema import Results, ScoredSet
-from orchestrator.evaluation.seed_groups import rouge_metric
+from orchestrator.evaluation.trial_groups import rouge_metric
 
 _CHUNK = 512  # examples that are held at once
 
@@ -75,7 +75,9 @@ class Texts:
     ) -> list[float]:
         if not isinstance(scorer, Rouge):
             return score_all([scorer], summaries, examples, self.protocol).values[metric]
-        protocol = BY_NAME[self.protocol]  # one kind of ROUGE takes a fraction of the time of four
+        protocol = ROUGE_PROTOCOLS[
+            self.protocol
+        ]  # one kind of ROUGE takes a fraction of the time of four
         return [
             100 * overlap.score(protocol) for overlap in self._overlaps(metric, summaries, examples)
         ]
@@ -85,7 +87,7 @@ class Texts:
     ) -> Iterator[Overlap]:
         for summary, example in zip(composed(summaries), examples, strict=True):
             references = composed(example.summaries) or [""]
-            yield scoring_overlap(metric, summary, references, BY_NAME[self.protocol])
+            yield scoring_overlap(metric, summary, references, ROUGE_PROTOCOLS[self.protocol])
 
     def _chunks(self, *systems: str) -> Iterator[Iterable[Any]]:
         """Yield some examples, and then each system's summaries of them."""

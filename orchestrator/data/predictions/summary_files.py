@@ -9,19 +9,19 @@ from itertools import islice
 
 from orchestrator.config.data import Columns, Predictions, Source
 from orchestrator.config.secrets import redacted
-from orchestrator.data import names as file_names
-from orchestrator.data import reuters
 from orchestrator.data.cleanup import cleaned
+from orchestrator.data.cleanup.markers import unmarked, usual_tags
 from orchestrator.data.columns.nested import parse_printed
 from orchestrator.data.corpus import pick, split_among, splits_of
-from orchestrator.data.finding import find
+from orchestrator.data.downloads import reuters
+from orchestrator.data.files import file_names
+from orchestrator.data.files.listing import find
 from orchestrator.data.layout.folders import UNSPLIT, Layout, lay_out, name_files
 from orchestrator.data.layout.units import units_of_files
-from orchestrator.data.markers import unmarked, usual_tags
+from orchestrator.data.readers.detection import format_of
 from orchestrator.data.records import Purpose, Unit
 from orchestrator.data.rows import Row, RowOptions, RowReader
 from orchestrator.data.tally import Tally
-from orchestrator.data.units import format_of
 from orchestrator.errors import InputError
 from orchestrator.store.files import File
 

@@ -7,13 +7,13 @@ from typing import Any, Literal
 from unicodedata import normalize
 
 from orchestrator.config.data import Reading
-from orchestrator.data.column_names import plain
+from orchestrator.data.cleanup.markers import has_tags, unmarked
 from orchestrator.data.columns.choice import ColumnChoice
+from orchestrator.data.columns.column_names import plain
 from orchestrator.data.columns.nested import restore_printed, text_in
 from orchestrator.data.example import Example
-from orchestrator.data.markers import has_tags, unmarked
+from orchestrator.data.files.streams import decoding
 from orchestrator.data.records import MAX_RECORD_CHARACTERS, BadRow, Record, Unit, too_long
-from orchestrator.data.streams import decoding
 from orchestrator.data.tally import Tally
 from orchestrator.errors import InputError
 

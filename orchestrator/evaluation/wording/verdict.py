@@ -4,9 +4,6 @@ from collections import defaultdict
 from statistics import fmean
 
 from orchestrator.config.sweep import Cell
-from orchestrator.evaluation.arms import question
-from orchestrator.evaluation.evidence import Evidence
-from orchestrator.evaluation.evidence import evidence as gather_evidence
 from orchestrator.evaluation.labels import baseline_name, listing, metric_name
 from orchestrator.evaluation.results.points import point_text
 from orchestrator.evaluation.results.schema import (
@@ -17,8 +14,9 @@ from orchestrator.evaluation.results.schema import (
     TrialResult,
     Verdict,
 )
+from orchestrator.evaluation.rule.evidence import Evidence, gather_evidence
 from orchestrator.evaluation.rule.standings import LEAST_EXAMPLES, lacks_graphs
-from orchestrator.evaluation.seed_groups import headline_metric, systems
+from orchestrator.evaluation.trial_groups import headline_metric, question, systems
 from orchestrator.evaluation.wording.advice import next_step, remedy
 from orchestrator.evaluation.wording.explanation import NODES_ALONE, explained, number, span
 

@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from orchestrator.data.downloads.nltk_data import nltk_corpus
 from orchestrator.data.example import Example
-from orchestrator.data.nltk_data import nltk_corpus
 from orchestrator.errors import InputError
 
 SCHEME = "reuters://"

@@ -1,10 +1,10 @@
 """Select comparisons: those on one metric, the main ones, and the primary one."""
 
-from orchestrator.evaluation.arms import question
 from orchestrator.evaluation.results.schema import Comparison, Results
+from orchestrator.evaluation.trial_groups import question
 
 
-def findings(results: Results, metric: str | None) -> list[Comparison]:
+def comparisons_on(results: Results, metric: str | None) -> list[Comparison]:
     """List one metric's comparisons on data.test. `on_test_set` swaps in another test set."""
     return [c for c in results.comparisons if c.metric == metric and c.test_set is None]
 

@@ -4,19 +4,26 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from orchestrator.evaluation.arms import Arm, arm, holds_answer, question, spoiled_part
-from orchestrator.evaluation.findings import (
-    findings,
-    from_the_graph,
-    main_comparisons,
-    primary_comparison,
-)
 from orchestrator.evaluation.labels import direction, margin
 from orchestrator.evaluation.losses import UNFINISHED_FALL, late_fall
 from orchestrator.evaluation.results.points import Point, shared
 from orchestrator.evaluation.results.schema import Comparison, Outcome, Results, Scope
+from orchestrator.evaluation.rule.main_comparisons import (
+    comparisons_on,
+    from_the_graph,
+    main_comparisons,
+    primary_comparison,
+)
 from orchestrator.evaluation.rule.standings import gain_interval
-from orchestrator.evaluation.seed_groups import headline_metric, lead_metric
+from orchestrator.evaluation.trial_groups import (
+    Arm,
+    arm,
+    headline_metric,
+    holds_answer,
+    lead_metric,
+    question,
+    spoiled_part,
+)
 
 
 @dataclass(frozen=True)
@@ -164,14 +171,14 @@ class Evidence:
         return next((c for c in needed if c.length_ratio and c.standing == "inconclusive"), None)
 
     @property
-    def doubts_edges(self) -> bool:
+    def edges_untested(self) -> bool:
         """Tell whether the edges gave nothing, and nothing shows that they could have."""
         return self.scope in ("nodes", "phrases") and "positive-edges" not in self.seen
 
 
-def evidence(results: Results) -> list[Evidence]:
+def gather_evidence(results: Results) -> list[Evidence]:
     """Gather the evidence on the primary comparison or, if there is none, on each main one."""
-    comparisons = findings(results, headline_metric(results))
+    comparisons = comparisons_on(results, headline_metric(results))
     primary = primary_comparison(comparisons)
     return evidence_for(
         [primary] if primary else main_comparisons(comparisons), comparisons, results
@@ -189,7 +196,7 @@ def evidence_for(
     positives = [c for c in usable if c.kind == "positive"]
     leads = [
         comparison
-        for comparison in findings(results, lead_metric(results))
+        for comparison in comparisons_on(results, lead_metric(results))
         if comparison.against == "lead" and comparison.standing and not comparison.passed_over
     ]
     lost_cells = [
@@ -237,3 +244,45 @@ def _agree(one: Point, other: Point, ignored: str = "") -> bool:
     """Tell whether two points ask one question. A point omits settings that its trials ignore."""
     keys = (question(one).keys() & other.keys()) - {ignored}
     return keys <= shared(one, other).keys()
+
+
+def open_comparison(evidence: Evidence) -> Comparison | None:
+    """Find the comparison that more seeds or examples could decide, and so change the verdict."""
+    if deciding := _deciding(evidence):
+        return deciding
+    edges = evidence.positives.get("positive-edges")
+    may_be_seen = edges and evidence.edges_untested and evidence.gain(edges) > evidence.margin
+    return edges if may_be_seen else None
+
+
+def _deciding(evidence: Evidence) -> Comparison | None:
+    """Find the open comparison that the outcome itself rests on."""
+    main, outcome, margin = evidence.main, evidence.outcome, evidence.margin
+    if outcome in ("none", "hurts"):
+        return None
+    if outcome == "inconclusive" and (doubted := evidence.confounded_by_length):
+        at_equal_length = fmean(doubted.equal_length or [0])
+        may_hold = at_equal_length * doubted.difference > 0 and abs(at_equal_length) >= margin
+        return doubted if may_hold else None
+    if not main.tests_graph:
+        return main if main.standing == "inconclusive" else None
+    if outcome == "undertrained":
+        may_help = evidence.gain(main) >= margin and not evidence.trails_lead("graph")
+        return main if may_help else None
+    if outcome == "blind":
+        return _first_open(evidence, list(evidence.positives.values()))
+    if main.standing == "helps":
+        is_tied = any(map(evidence.rules_out_gain, evidence.needed_controls))
+        if is_tied or evidence.lost_controls:
+            return None
+        return _first_open(evidence, evidence.controls)
+    if not evidence.rules_out_gain(main):
+        return main
+    may_hurt = evidence.gain(main) <= -margin
+    return evidence.unsure_lead or (main if may_hurt else None)
+
+
+def _first_open(evidence: Evidence, comparisons: list[Comparison]) -> Comparison | None:
+    """Find the first comparison that neither shows a gain nor rules one out."""
+    undecided = (c for c in comparisons if c.standing != "helps" and not evidence.rules_out_gain(c))
+    return next(undecided, None)

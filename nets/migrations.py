@@ -1,0 +1,8 @@
+"""Upgrade the model.json of earlier releases. A model folder must open with `nets` alone."""
+
+from typing import Any
+
+
+def with_graph_start(fields: dict[str, Any]) -> dict[str, Any]:
+    """Record the only start that format 1 had."""
+    return fields | {"settings": fields["settings"] | {"graph_start": "plain"}}
