@@ -7,7 +7,7 @@ GPU_SIGNS := $(shell command -v nvidia-smi || command -v sbatch) $(wildcard /pro
 TORCH ?= $(if $(strip $(GPU_SIGNS)),cuda,cpu)
 CPU_WHEELS ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: install environment demo lint test test-cluster test-ray test-buckets test-hosts
+.PHONY: install environment compile demo lint test test-cluster test-faults test-jobs test-buckets test-hosts
 
 install: .venv/installed
 
@@ -37,20 +37,32 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+# The tests start hundreds of processes. Where Python writes no bytecode, each would compile this.
+compile: install
+	$(BIN)/python -m compileall -q graphs nets orchestrator
+
+test: lint compile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile \
+	    --no-loadscope-reorder
 
 # Linux only. Its servers run in namespaces of their own, with no network but loopback.
 ISOLATED := unshare --net --mount --map-root-user $(BIN)/pytest
 
-test-cluster: install
+test-cluster: compile
 	$(BIN)/python -c 'from orchestrator.data.downloads import spacy_model; spacy_model("en_core_web_sm")'
 	$(BIN)/bassline fetch corenlp
 	$(BIN)/python -m tests.cluster.programs seaweedfs
-	$(MAKE) --jobs=2 --keep-going --no-print-directory test-ray test-buckets
+	$(MAKE) --jobs=3 --keep-going --no-print-directory test-faults test-jobs test-buckets
 
-test-ray: install
-	$(ISOLATED) tests/cluster --ignore-glob='*buckets.py' --ignore=tests/cluster/test_hosts.py
+# Two lanes of Ray's tests run side by side, each in its own namespace.
+FAULT_TESTS := $(addprefix tests/cluster/,test_faults.py test_private.py test_corenlp.py)
+
+test-faults: install
+	$(ISOLATED) $(FAULT_TESTS)
+
+test-jobs: install
+	$(ISOLATED) tests/cluster --ignore-glob='*buckets.py' \
+	    $(addprefix --ignore=,$(FAULT_TESTS) tests/cluster/test_hosts.py)
 
 # These need no Ray, and fill the time that the others leave a core idle.
 test-buckets: install

@@ -10,7 +10,10 @@ os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 
 import pytest
 
+from orchestrator.machine.processes import reduce_gc
 from tests import tiny
+
+reduce_gc()  # as bassline's own processes do
 
 
 @pytest.fixture(autouse=True)

@@ -25,11 +25,11 @@ def doctor(
     from orchestrator.cli.terminal import quiet_terminal
     from orchestrator.ray.node_doctor import run_checks
     from orchestrator.study.load import load_study
-    from orchestrator.study.plan import make_plan
+    from orchestrator.study.plan import plan_without_cache
 
     plan = None
     if file:
-        plan = make_plan(load_study(file, overrides or []), download=True, trust_code=trust_code)
+        plan = plan_without_cache(load_study(file, overrides or []), trust_code=trust_code)
     log = Path(tempfile.mkdtemp(prefix="bassline-doctor-"), "doctor.log")
     results = []
     with quiet_terminal(log) as bars:

@@ -7,13 +7,13 @@ do not tell a model that was trained without that block from one that was traine
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from graphs.markup import is_marked_up
 from orchestrator.migrations import CORRECTED_FORMAT
 from orchestrator.stages.annotate import FAILED_BLOCKS, Annotate, failed_blocks_of, failure_digest
-from orchestrator.stages.blocks import by_block
+from orchestrator.stages.blocks import BlockId, by_block
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.read import stored_examples
 from orchestrator.stages.stage import table_of
@@ -56,7 +56,8 @@ def migrate_parses(encode: Encode, store: Store) -> Annotate:
         return parses
     rekeyed = RekeyedAnnotate(parses.read, parses.parser, parses.truncation, parses.timeout)
     clean = replace(rekeyed, has_markup=True)
-    if clean.is_begun(store) or _may_have_parsed_markup(parses, store):
+    is_in_use = clean.is_begun(store) or encode.with_parses(clean).is_begun(store)
+    if is_in_use or _may_have_parsed_markup(encode, parses, store):
         return clean
     _list_failed_blocks(parses, store)
     changed = _changed_shards(parses, store) or _changed_since_encoding(encode, parses, store)
@@ -65,9 +66,10 @@ def migrate_parses(encode: Encode, store: Store) -> Annotate:
     return replace(rekeyed, changed_shards=changed)
 
 
-def _may_have_parsed_markup(parses: Annotate, store: Store) -> bool:
+def _may_have_parsed_markup(encode: Encode, parses: Annotate, store: Store) -> bool:
     read, index = parses.read, store.require(parses.read.index)
-    entries = [index, *store.listings.of(parses.folder).values()]
+    listings = [store.listings.of(stage.folder) for stage in (parses, encode)]
+    entries = [index, *(entry for listing in listings for entry in listing.values())]
     if all(entry.format_version >= CORRECTED_FORMAT for entry in entries):
         return False
     if "markup" in index.metadata:
@@ -83,12 +85,17 @@ def _may_have_parsed_markup(parses: Annotate, store: Store) -> bool:
 
 
 def _list_failed_blocks(parses: Annotate, store: Store) -> None:
-    """Add the failed blocks to each manifest that lacks them."""
+    """Add the failed blocks to each manifest that has some and does not list them."""
+
+    def scan(entry: Entry) -> list[BlockId]:
+        return parses.failed_among(by_block(table_of(store, entry, ["place", "failure"])))
+
     for entry in parses.stored(store):
         if entry and FAILED_BLOCKS not in entry.metadata:
-            with suppress(DamagedError, OSError):  # it is parsed again, or the storage is read-only
-                failed = parses.failed_among(by_block(table_of(store, entry, ["place", "failure"])))
-                store.amend(entry, {FAILED_BLOCKS: failed, _PLAIN_GAPS: failed})
+            with suppress(DamagedError):  # the shard is withdrawn, and parsed again
+                key = fingerprint("gaps", parses.parser.name, entry.checksum)
+                if failed := memoised(key, partial(scan, entry)):
+                    store.amend(entry, {FAILED_BLOCKS: failed, _PLAIN_GAPS: failed})
 
 
 def _changed_shards(parses: Annotate, store: Store) -> dict[int, str]:

@@ -5,7 +5,6 @@ so they follow by themselves. No model is built on any of these.
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache, partial
 
 from orchestrator.components.hub_models import Pretrained
@@ -23,9 +22,14 @@ from orchestrator.store.fingerprints import fingerprint, memoised
 
 
 def migrate_shards(stages: Iterable[Stage], store: Store) -> None:
-    """Withdraw the wrong shards of these stages, which must be in topological order."""
+    """Withdraw the wrong shards of these stages, which must be in topological order.
+
+    A shard is judged by its examples, so a stage is passed over until its split is whole.
+    """
     for stage in stages:
-        if isinstance(stage, Predict | Score | ReadColumn) and stage.is_begun(store):
+        if not isinstance(stage, Predict | Score | ReadColumn):
+            continue
+        if stage.is_begun(store) and stage.split.done(store):
             stage.cached(store, "migrated", partial(_withdraw_wrong_shards, stage, store))
 
 
@@ -40,8 +44,7 @@ def _withdraw_wrong_shards(stage: ShardStage, store: Store) -> None:
         except DamagedError:  # what it was made from is gone, so nothing vouches for it
             is_wrong = True
         if is_wrong:
-            with suppress(OSError):  # a read-only storage can be planned on, but not run
-                store.withdraw(entry.name)
+            store.withdraw(entry.name)
 
 
 def _is_wrong(stage: ShardStage, store: Store, shard: int, entry: Entry) -> bool:

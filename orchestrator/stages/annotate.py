@@ -78,6 +78,7 @@ class Annotate(BlockStage):
         super().save_rows(store, shard, rows, **metadata | {FAILED_BLOCKS: self.failed_among(rows)})
 
     def done(self, store: Store) -> bool:
+        """Count failed blocks as work that is left. Later stages go on without them."""
         return super().done(store) and not self.failed_blocks(store)
 
     def blocks(self, store: Store, shard: int) -> dict[BlockId, Annotation | Failure]:

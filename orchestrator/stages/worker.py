@@ -86,14 +86,14 @@ class TrainWorker:
         stop = bool(asha) and validated and self._from_rank_zero(self._lags)
         if not self.is_rank_zero:
             return stop
+        if stop:  # before the checkpoint, from which a retry would go on past the rung
+            self.stage.mark_stopped(self.store)
         is_final = stop and asha and asha.fixed_rivals is not None  # a candidate never resumes
         if progress.best_step == progress.step and not is_final:
             self.checkpoints.save_best(trainer, progress)
         if (stop or progress.step % trainer.settings.checkpoint_every == 0) and not is_final:
             self.checkpoints.save(trainer, progress)
-        if stop:
-            self.stage.mark_stopped(self.store)
-        elif self.writer.is_due:
+        if not stop and self.writer.is_due:
             self.writer.write_in_background(self._record())
         return stop
 

@@ -48,7 +48,11 @@ class Callback:
         """Called with the folder still locked, to add files that derive from its results."""
 
     def post_publish(self, plan: Plan, results: Results) -> None:
-        """Called once results are published. `results.complete` is False for early ones."""
+        """Called once results are published.
+
+        The three hooks of publishing see early results only in the callbacks that `EarlyResults`
+        is given. `results.complete` is False for those.
+        """
 
 
 class CallbackList(Callback):

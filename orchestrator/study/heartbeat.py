@@ -47,7 +47,8 @@ class Heartbeat(Callback):
         self.plan = plan
 
     def post_publish(self, plan: Plan, results: Results) -> None:
-        self.results = results
+        if results.complete:
+            self.results = results
 
     def _write(self, state: str) -> None:
         with suppress(OSError):  # a full disk is reported by the work that it stops

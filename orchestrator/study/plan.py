@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from tempfile import TemporaryDirectory
 
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
@@ -79,9 +80,21 @@ def make_plan(
 ) -> Plan:
     """Check a study's files, and plan it from what its storage holds now.
 
+    This also upgrades the stored stages that the plan needs, which may write to the storage.
     Without `download`, a backbone may stay unknown. `preview` is that of `DataView`.
     """
     return replan(ResolvedStudy(study, download=download, trust_code=trust_code), preview=preview)
+
+
+def plan_without_cache(study: Study, *, trust_code: bool) -> Plan:
+    """Plan as if nothing were stored, and so without a request to a storage that may be broken."""
+    resolved = ResolvedStudy(study, download=True, trust_code=trust_code)
+    store = resolved.store
+    with TemporaryDirectory() as empty:
+        resolved.store = Store(empty)
+        plan = replan(resolved)
+    resolved.store = store
+    return plan
 
 
 def replan(study: ResolvedStudy, *, preview: bool = False) -> Plan:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator.errors import InputError, StageError
 from orchestrator.evaluation.results.schema import Results
+from orchestrator.migrations.shards import migrate_shards
 from orchestrator.stages.parse_frames import ParseFrames
 from orchestrator.stages.phases import Phase
 from orchestrator.store.cache_store import Store
@@ -68,6 +69,7 @@ def prepare(
         if isinstance(stage, ParseFrames):
             stage.copy_model(draft.store)
     runner.execute(stages, until="read")
+    migrate_shards(stages, draft.store)  # those whose split was missing when the draft was made
     data = DataView(draft.study)
     data.warnings = data.find_warnings(draft.named_runs())
     runner.run_in_driver(stages)

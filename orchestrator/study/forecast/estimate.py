@@ -34,7 +34,7 @@ class Estimate(TypedDict):
 def estimate(plan: Plan, searches: Sequence[Search] = (), *, may_time: bool = True) -> Estimate:
     """Estimate what is left of a plan and of its searches, on this machine.
 
-    Without `may_time`, no parser is started to time it.
+    Without `may_time`, no parser is started to time it, and no stored model is read for its pace.
     """
     if not (work := _remaining_work(plan, searches)):
         return Estimate(
@@ -56,7 +56,7 @@ def estimate(plan: Plan, searches: Sequence[Search] = (), *, may_time: bool = Tr
         pools -= {"train", "decode", "score"}
     seconds: float = _START_SECONDS + _POOL_SECONDS * len(pools)
     seconds += sum(cost.seconds * times for cost, times in costs)
-    measured = _measured_step_seconds(pricing, trainings, concurrent)
+    measured = _measured_step_seconds(pricing, trainings, concurrent) if may_time else None
     if measured is not None:
         seconds += measured - sum(pricing.step_seconds(t) * times for t, times in trainings)
     disk = _REPORT_BYTES + sum(cost.disk * times for cost, times in costs)

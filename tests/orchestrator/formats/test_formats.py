@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import tarfile
 from pathlib import Path
 
@@ -32,14 +33,20 @@ def framenet(tmp_path_factory):
 
 
 @pytest.fixture(
-    autouse=True, params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=Path.name.fget
+    scope="module", params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=Path.name.fget
 )
-def sample(request, tmp_path, monkeypatch):
+def unpacked(request, tmp_path_factory):
     with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
-    monkeypatch.chdir(tmp_path)
+        archive.extractall(folder := tmp_path_factory.mktemp("sample"), filter="data")
     if request.param.name.startswith("v1"):  # the changelog's step for keeping their trainings
-        FILE.write_text(f"{FILE.read_text()}model.graph_start: plain\n")
+        (folder / FILE).write_text(f"{(folder / FILE).read_text()}model.graph_start: plain\n")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def sample(unpacked, tmp_path, monkeypatch):
+    subprocess.run(["cp", "-a", f"{unpacked}/.", tmp_path], check=True)  # with its hard links
+    monkeypatch.chdir(tmp_path)
 
 
 def rows(file):

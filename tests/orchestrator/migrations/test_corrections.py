@@ -1,5 +1,6 @@
 """What version 0.1.0 got wrong is computed again, and nothing else is."""
 
+import shutil
 from contextlib import contextmanager
 
 import pytest
@@ -13,7 +14,10 @@ from orchestrator.data.cleanup import markers
 from orchestrator.data.columns import example_builder as values
 from orchestrator.errors import InputError
 from orchestrator.stages import predict
+from orchestrator.store.cache_store import Store
 from orchestrator.store.fingerprints import file_hash, fingerprint
+from orchestrator.study.load import load_study
+from orchestrator.study.plan import plan_without_cache
 from tests.graphs.treebanks import conllu
 from tests.orchestrator.migrations.manifests import rewrite_manifests
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here
@@ -126,3 +130,38 @@ def test_only_conllu_in_a_dialect_gets_a_new_key(tmp_path, relation, keeps_its_k
     (file := tmp_path / "t.conllu").write_text(conllu(f"Sell/VERB/0/root it/PRON/1/{relation}"))
     earlier = fingerprint(ANNOTATION_VERSION, "conllu", fingerprint([file_hash(str(file))]), False)
     assert (parser_spec("conllu", str(file), False).key == earlier) == keeps_its_key
+
+
+@pytest.mark.parametrize("lost", ["examples", "examples/*/00000"])
+def test_shards_are_judged_once_their_lost_examples_are_read_again(experiment, tmp_path, lost):
+    file = experiment(model__kind="seq2seq", train__steps=1, evaluate__baselines=["lead", "oracle"])
+    fill_cache(file)
+    rewrite_manifests(tmp_path / "runs", 1)
+    for folder in list((tmp_path / "runs/cache").glob(lost)):
+        shutil.rmtree(folder)
+    rerun = fill_cache(file).done
+    assert [stage.name for stage in rerun if stage.product == "predictions"] == ["oracle"]
+
+
+def test_a_wrong_shard_that_cannot_be_withdrawn_is_an_error(experiment, tmp_path, monkeypatch):
+    def refuse(store, name):
+        raise PermissionError(name)
+
+    file = experiment(model__kind="seq2seq", train__steps=1, evaluate__baselines=["oracle"])
+    fill_cache(file)
+    rewrite_manifests(tmp_path / "runs", 1)
+    monkeypatch.setattr(Store, "remove", refuse)
+    with pytest.raises(PermissionError):
+        plan_of(file)
+
+
+def test_the_doctors_plan_asks_nothing_of_the_storage(experiment, tmp_path, monkeypatch):
+    def listing(store, name, list_folder=Store.children):
+        assert store.location != str(tmp_path / "runs")
+        return list_folder(store, name)
+
+    monkeypatch.setattr(Store, "children", listing)
+    plan = plan_without_cache(load_study(file := experiment()), trust_code=False)
+    assert plan.store.location == str(tmp_path / "runs") and plan.trials
+    with pytest.raises(AssertionError):
+        plan_of(file)

@@ -40,7 +40,7 @@ def outcome(runs):
 @pytest.fixture
 def file(experiment, monkeypatch):
     monkeypatch.setattr("orchestrator.stages.read.SHARD_EXAMPLES", 4)
-    return experiment(corpus={"sizes": (8, 4, 8)})
+    return experiment(corpus={"sizes": (8, 4, 16)})
 
 
 def test_a_kill_in_each_stage_keeps_its_shards_and_changes_no_result(
