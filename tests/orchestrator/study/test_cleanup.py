@@ -30,7 +30,10 @@ def file(experiment, backbones, tmp_path, monkeypatch):
         (tmp_path / f"{form}.jsonl").write_text(json.dumps(list(map(write, references))))
 
     def summarize(model, sources):
-        return [Written(FORMS[model.around_source[0].strip()](text), False, False) for text in references]
+        return [
+            Written(FORMS[model.around_source[0].strip()](text), False, False)
+            for text in references
+        ]
 
     monkeypatch.setattr(PromptedModel, "summarize", summarize)
     return file
