@@ -6,41 +6,22 @@ The answer lies in the nodes, or in the edges alone.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
 from benchmarks import Row, Tables
+from benchmarks.probes import Probe, encoded, first_examples, train
 from benchmarks.speed.texts import backbone_folder
-from graphs import Document
 from nets.data.examples import Encoded
-from nets.data.tokenizer import Tokenizer
-from nets.devices import best_device
 from nets.models.folder import start_model
 from nets.settings import Augmentation, ModelSettings, TrainSettings
-from nets.training.loop import Progress, fit
-from nets.training.schedule import with_defaults
-from nets.training.trainer import Trainer
-from orchestrator.components.backbones import find_backbone
-from orchestrator.components.builders import BUILDERS, GraphSource
-from orchestrator.components.builders.graph_builder import aligned
-from orchestrator.config.data import Source
+from orchestrator.components.builders import BUILDERS
 from orchestrator.config.schema import GraphSettings
-from orchestrator.data.corpus import pick, splits_of
 
-VALIDATION_EXAMPLES, TARGET_TOKENS = 160, 48
+VALIDATION_EXAMPLES = 160
 PROPOSALS = ["peps", "eips", "keps", "rust-rfcs", "swift-evolution"]
-
-
-@dataclass(frozen=True)
-class Probe:
-    backbone: str
-    corpus: tuple[str, ...]  # several are joined
-    tokens: int
-    steps: int
-    batch_size: int
-    lora_rank: int | None = None
 
 
 @dataclass(frozen=True)
@@ -111,7 +92,6 @@ def shares(probe: Probe, seeds: Sequence[int], arms: Mapping[str, Arm] = ARMS) -
 
 def loss(probe: Probe, arm: Arm, seed: int) -> float:
     """Train with default settings, and give the validation loss at the end."""
-    backbone = find_backbone(probe.backbone, download=True)
     model, pretrained = start_model(
         backbone_folder(probe.backbone),
         ModelSettings(arm.kind, probe.backbone, lora_rank=probe.lora_rank),
@@ -119,42 +99,12 @@ def loss(probe: Probe, arm: Arm, seed: int) -> float:
         probe.tokens,
         seed,
     )
-    train, validation = (_split(probe, name, arm.builder) for name in ("train", "validation"))
+    splits = (_split(probe, name, arm.builder) for name in ("train", "validation"))
     settings = TrainSettings(probe.steps, batch_size=probe.batch_size, validate_every=probe.steps)
-    settings = with_defaults(settings, backbone.model_type, sum(train.sizes), probe.lora_rank)
-    progress = Progress(probe.steps)
-    for _ in fit(Trainer(model, pretrained, settings, best_device()), train, validation, progress):
-        pass
-    return progress.validation[-1][1]
-
-
-@dataclass
-class _OneShard:
-    examples: list[Encoded]
-    sizes: list[int]
-
-    def shard(self, index: int) -> list[Encoded]:
-        return self.examples
+    return train(model, pretrained, settings, *splits).validation[-1][1]
 
 
 @cache
-def _split(probe: Probe, name: str, builder_name: str) -> _OneShard:
+def _split(probe: Probe, name: str, builder: str) -> list[Encoded]:
     count = probe.steps * probe.batch_size if name == "train" else VALIDATION_EXAMPLES
-    corpus = pick(splits_of(Source(path=[*probe.corpus])), name, name)
-    tokenizer, builder = (
-        Tokenizer(backbone_folder(probe.backbone)),
-        BUILDERS[builder_name](GraphSettings()),
-    )
-    prompt, encoded = find_backbone(probe.backbone, download=True).family.prompt, []
-    for example in islice(corpus.examples(references=True), count):
-        source, reference = (
-            tokenizer.source(example.documents, probe.tokens, prompt),
-            example.summaries[0],
-        )
-        documents = [
-            Document(text, [], cut)
-            for text, cut in zip(example.documents, source.cuts, strict=False)
-        ]
-        graph = aligned(builder.build(GraphSource("", documents, reference=reference)), source)
-        encoded.append(Encoded(source.ids, tokenizer.target(reference)[:TARGET_TOKENS], graph))
-    return _OneShard(encoded, [len(encoded)])
+    return encoded(probe, first_examples(probe, name, count), BUILDERS[builder](GraphSettings()))
