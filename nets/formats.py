@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from nets.migrations import with_graph_start
+from nets.migrations import with_all_weights, with_graph_start
 
 Fields = dict[str, Any]
 
@@ -39,5 +39,7 @@ class Format:
         return fields
 
 
-MODEL = Format((with_graph_start,))  # model.json
+MODEL = Format((with_graph_start, with_all_weights))  # model.json
 TAGGER = Format()  # tagger.json
+WEIGHTS = "model.safetensors"
+BASE_WEIGHTS = "base.safetensors"  # in the folder of a model that was trained on a frozen base

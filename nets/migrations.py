@@ -6,3 +6,8 @@ from typing import Any
 def with_graph_start(fields: dict[str, Any]) -> dict[str, Any]:
     """Record the only start that format 1 had."""
     return fields | {"settings": fields["settings"] | {"graph_start": "plain"}}
+
+
+def with_all_weights(fields: dict[str, Any]) -> dict[str, Any]:
+    """Record that no model before format 3 shared its weights with a base."""
+    return fields | {"needs_base": False}

@@ -57,6 +57,7 @@ class ModelSettings:
     feed_forward: int = bounded(2048, at_least=1, at_most=200_000)
     dropout: float = bounded(0.1, at_least=0, below=1)
     lora_rank: int | None = bounded(None, at_least=1, at_most=4096)
+    freeze: bool = False
     options: dict[str, Any] = field(default_factory=dict)  # the keywords of a user's class
 
     @property
@@ -75,13 +76,14 @@ class Rate:
 @dataclass
 class TrainSettings:
     steps: int | None = bounded(None, at_least=0, at_most=100_000_000)
+    max_steps: int = bounded(4096, at_least=1, at_most=100_000_000)  # for `steps: auto`
     epochs: float | None = bounded(None, above=0, at_most=100_000)
     batch_size: int = bounded(16, at_least=1, at_most=1_000_000)
     micro_batch_tokens: int | None = bounded(None, at_least=1, at_most=_LARGEST_COUNT)
     workers: int | None = bounded(1, at_least=1, at_most=10_000)
     precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
     recompute: bool = False
-    schedule: Literal["linear", "noam"] = "linear"
+    schedule: Literal["linear", "noam", "wsd"] = "linear"
     pretrained: Rate = field(default_factory=Rate)
     new: Rate = field(default_factory=Rate)
     beta1: float = bounded(0.9, at_least=0, below=1)
@@ -94,6 +96,7 @@ class TrainSettings:
     rouge_examples: int = bounded(0, at_least=0, at_most=_LARGEST_COUNT)
     patience: int | None = bounded(None, at_least=1, at_most=_LARGEST_COUNT)
     checkpoint_every: int = bounded(500, at_least=1, at_most=_LARGEST_COUNT)
+    state_cache_gb: float = bounded(10.0, at_least=0)  # of a frozen encoder's states
 
 
 @dataclass

@@ -1,25 +1,30 @@
 """Train and test one model with a planted graph: in full, or as a frozen branch on a base."""
 
+import math
 import random
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from benchmarks.probes import Probe, encoded, first_examples, train
 from benchmarks.speed.texts import backbone_folder, tokenizer
 from nets.data.examples import Encoded
 from nets.generation.likelihood import example_losses
 from nets.generation.search import generate
-from nets.models.folder import start_model
+from nets.models.folder import save_model, start_model
 from nets.models.seq2seq import Seq2Seq
+from nets.models.state_cache import StateCache
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, TrainSettings
 from orchestrator.components.builders.oracle_graphs import Node, OracleBuilder
 from orchestrator.components.metrics import Rouge
+
+NOISE = 50
 
 
 @dataclass(frozen=True)
@@ -83,10 +88,37 @@ def full_arm(task: Task, strength: int, seed: int) -> Outcome:
     return outcome
 
 
+def train_base(task: Task, folder: Path) -> Outcome:
+    """Train and save a base, and encode each training and test source with it."""
+    probe, outcome, (training, test) = task.probe, Outcome(), splits(task, NOISE)
+    longer, settings = replace(probe, steps=task.base_steps), ModelSettings("seq2seq")
+    with outcome.timing("training"):
+        model = trained(backbone_folder(probe.backbone), longer, settings, training, seed=0)
+        save_model(model, folder)
+    model.state_cache = StateCache(folder / "states", math.inf)
+    for part, examples in ("training states", training), ("test states", test):
+        with outcome.timing(part), torch.no_grad():
+            for example in examples:
+                model.encode(model.collate([example]))
+    return outcome
+
+
+def frozen_arm(task: Task, strength: int, seed: int, base: Path) -> Outcome:
+    """Train the graph branch alone on what `train_base` has saved, and score the likelihood."""
+    outcome, (training, test) = Outcome(), splits(task, strength)
+    with outcome.timing("training"):
+        model = trained(base, task.probe, ModelSettings(freeze=True), training, seed)
+    with outcome.timing("log_likelihood"):
+        outcome.scores["log_likelihood"] = likelihoods(model, test)
+    return outcome
+
+
 def trained(
     folder: Path, probe: Probe, settings: ModelSettings, examples: list[Encoded], seed: int
 ) -> Seq2Seq:
     model, pretrained = start_model(folder, settings, Augmentation(), probe.tokens, seed)
+    if settings.freeze:
+        model.state_cache = StateCache(folder / "states", math.inf)
     train(model, pretrained, TrainSettings(probe.steps, batch_size=probe.batch_size), examples)
     return model.eval()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import AutoConfig
 from transformers.initialization import no_init_weights
@@ -16,7 +16,7 @@ from transformers.initialization import no_init_weights
 from nets.backbones import FAMILIES
 from nets.data.examples import Inventory, SpecialTokens
 from nets.data.tokenizer import Tokenizer
-from nets.formats import MODEL
+from nets.formats import BASE_WEIGHTS, MODEL, WEIGHTS
 from nets.models.pretrained import (
     Weights,
     encoder_config,
@@ -27,7 +27,6 @@ from nets.models.pretrained import (
 )
 from nets.models.seq2seq import Architecture, Seq2Seq
 from nets.models.specs import MODELS
-from nets.models.trainable import WEIGHTS
 from nets.modules.configs import DecoderConfig, LayerConfig
 from nets.modules.lora import add_adapters, merged
 from nets.settings import Augmentation, ModelSettings
@@ -69,7 +68,7 @@ def start_model(
         saved = _saved_architecture(backbone)
         config, tokens = AutoConfig.for_model(**saved.encoder), saved.tokens
         family = FAMILIES[config.model_type]
-        stored = merged(load_file(backbone / WEIGHTS))
+        stored = _saved_weights(backbone, saved)
         layer = replace(saved.decoder.layer, dropout=settings.dropout)
         decoder = replace(saved.decoder, layer=layer)
         has_graph = bool(MODELS[saved.settings.kind].builder)
@@ -94,7 +93,8 @@ def start_model(
         inherits_decoder=inherits and settings.pretrained,
         subclass=subclass.__name__ if subclass else None,
     )
-    pretrained: set[Tensor] = set()  # tensors and not names, because a subclass may move them
+    # Tensors and not names, because a subclass may move them.
+    from_backbone, pretrained = set[Tensor](), set[Tensor]()
 
     def initialise(model: Seq2Seq) -> None:
         parameters: Weights = dict(model.named_parameters())
@@ -104,6 +104,7 @@ def start_model(
             loaded = matching_weights(family, stored, parameters, copy=copy)
             model.load_state_dict(loaded, strict=False)
             _reset_new_modules(model, set(loaded))
+        from_backbone.update(parameters[name] for name in loaded)
         pretrained.update(parameters[name] for name in model.init_weights(set(loaded)))
 
     torch.manual_seed(seed)
@@ -113,7 +114,11 @@ def start_model(
         unchanged = {name: w for name, w in stored.items() if name != family.position_table}
         model.load_state_dict(unchanged, strict=False)
         pretrained.update(p for name, p in model.named_parameters() if name in stored)
-    if settings.lora_rank:
+    if settings.freeze:
+        model.frozen = frozenset(n for n, p in model.named_parameters() if p in from_backbone)
+        for weight in from_backbone:
+            weight.requires_grad_(False)
+    elif settings.lora_rank:
         pretrained |= _add_lora(model, pretrained, settings.lora_rank)
     return model, {name for name, p in model.named_parameters() if p in pretrained}
 
@@ -143,16 +148,50 @@ def _add_lora(model: Seq2Seq, pretrained: set[Tensor], rank: int) -> set[Tensor]
     return {p for p in model.parameters() if p not in before}
 
 
-def save_model(model: Seq2Seq, folder: Path, **stored_settings: Any) -> None:
-    """Save the model. `stored_settings` replace those of its settings that may hold a secret."""
+def save_model(
+    model: Seq2Seq, folder: Path, base: Path | None = None, **stored_settings: Any
+) -> None:
+    """Save the model. `stored_settings` replace those of its settings that may hold a secret.
+
+    With `base`, the saved model that it was frozen on, save only what that lacks. Loading then
+    needs the base too, or a copy of its weights in the folder, named BASE_WEIGHTS.
+    """
     settings = replace(model.architecture.settings, **stored_settings)
-    description = MODEL.stamped(asdict(replace(model.architecture, settings=settings)))
+    architecture = replace(model.architecture, settings=settings, needs_base=bool(base))
+    description = MODEL.stamped(asdict(architecture))
     (folder / _DESCRIPTION).write_text(json.dumps(description, indent=2), encoding="utf-8")
-    model.save_weights(folder, include_frozen=True)
+    if base:
+        save_file(_branch_weights(model, merged(load_file(base / WEIGHTS))), folder / WEIGHTS)
+    else:
+        model.save_weights(folder, include_frozen=True)
+
+
+def _branch_weights(model: Seq2Seq, base: Weights) -> Weights:
+    """Pick the weights that the base lacks. A screen stores many, so trained ones take 16 bits."""
+    trained, weights = {n for n, p in model.named_parameters() if p.requires_grad}, {}
+    for name, weight in model.stored_tensors().items():
+        weight = weight.cpu().contiguous()
+        if name in trained and (narrow := weight.half()).isfinite().all():
+            weights[name] = narrow
+        elif name not in base or not torch.equal(weight, base[name]):
+            weights[name] = weight
+    return weights
+
+
+def _saved_weights(folder: Path, architecture: Architecture, base: Path | None = None) -> Weights:
+    files = [base / WEIGHTS if base else folder / BASE_WEIGHTS] if architecture.needs_base else []
+    return {
+        name: weight
+        for file in (*files, folder / WEIGHTS)
+        for name, weight in merged(load_file(file)).items()
+    }
 
 
 def load_model(
-    folder: Path, subclass: type | None = None, options: Mapping[str, Any] | None = None
+    folder: Path,
+    subclass: type | None = None,
+    options: Mapping[str, Any] | None = None,
+    base: Path | None = None,
 ) -> Seq2Seq:
     """Load a model. `options` are its subclass's keywords, if it was saved without them."""
     architecture = _saved_architecture(folder)
@@ -160,7 +199,7 @@ def load_model(
     if architecture.subclass and not subclass:
         raise ValueError(f"it needs the code of the class {architecture.subclass}")
     model = _build(architecture, subclass, lambda _: None, skip_init=True)
-    model.load_weights(folder)
+    model.copy_weights(_saved_weights(folder, architecture, base))
     return model.eval()
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -13,6 +14,7 @@ from nets.backbones import FAMILIES
 from nets.data.batches import Batch, collate_text
 from nets.data.examples import Encoded, Inventory, SpecialTokens
 from nets.data.padding import Padded
+from nets.models.state_cache import StateCache
 from nets.models.trainable import Trainable
 from nets.modules.configs import DecoderConfig
 from nets.modules.decoder import Decoder, Fusion
@@ -35,6 +37,7 @@ class Architecture:
     inventory: Inventory | None = None
     inherits_decoder: bool = False  # then the graph branch starts as a no-op
     subclass: str | None = None  # the name of a user's class that extends `settings.kind`
+    needs_base: bool = False  # its saved weights are only those that its frozen base lacks
 
     @property
     def starts_quickly(self) -> bool:
@@ -42,6 +45,8 @@ class Architecture:
 
 
 class Seq2Seq(Trainable):
+    state_cache: StateCache | None = None  # only for a frozen encoder on a CPU
+
     def __init__(self, architecture: Architecture, fusion: Fusion | None = None) -> None:
         super().__init__()
         self.architecture, self.seed = architecture, architecture.seed
@@ -70,6 +75,14 @@ class Seq2Seq(Trainable):
             # table, so an untrained decoder is sure that each token repeats. Opposite signs cancel.
             self.get_parameter("decoder.norm.weight")[::2] *= -1
         return loaded
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch dropout. A frozen backbone never has any."""
+        super().train(mode)
+        if self.architecture.settings.freeze:
+            self.encoder.eval()
+            self.decoder.eval()
+        return self
 
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         return collate_text(examples, self.architecture.tokens, self.architecture.settings.window)
@@ -104,17 +117,25 @@ class Seq2Seq(Trainable):
 
     def encode(self, batch: Batch) -> Memory:
         """Encode the sources as the memory that the decoder attends to."""
-        if windows := batch.windows:
-            passes = torch.cat([self._run_encoder(text).flatten(0, 1) for text in windows.passes])
-            states = passes.index_select(0, windows.positions.flatten())
-            states = states.unflatten(0, windows.positions.shape)
+        if self.state_cache:
+            states = self.state_cache.states(batch.source, self._encode_alone)
         else:
-            states = self._run_encoder(batch.source)  # [B, S, D]
+            states = self._token_states(batch)  # [B, S, D]
         return Memory(KeysValues(states, states, batch.source.mask[:, None, None]))
 
     def forward(self, batch: Batch) -> Tensor:
         """Compute logits for `batch.labels`, [labels, V]."""
         return self.decoder.logits(self._scored_states(batch))
+
+    def _token_states(self, batch: Batch) -> Tensor:
+        if not (windows := batch.windows):
+            return self._run_encoder(batch.source)
+        passes = torch.cat([self._run_encoder(text).flatten(0, 1) for text in windows.passes])
+        states = passes.index_select(0, windows.positions.flatten())
+        return states.unflatten(0, windows.positions.shape)
+
+    def _encode_alone(self, source: np.ndarray) -> Tensor:
+        return self._token_states(Seq2Seq.collate(self, [Encoded(source, source[:0])]))[0]
 
     def _run_encoder(self, text: Padded) -> Tensor:
         return self.encoder(**self.family.inputs(text)).last_hidden_state

@@ -18,6 +18,7 @@ SHARED = (
     "encoder_layers",
     "dropout",
     "lora_rank",
+    "freeze",
 )
 # The fields that every model also reads if its backbone has no decoder.
 OF_NEW_DECODERS = ("decoder_layers", "feed_forward")

@@ -1,7 +1,7 @@
 """The interface between the training loop and a model: a summariser or the frame tagger."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,8 @@ from typing import Any
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from nets.formats import WEIGHTS
 from nets.modules.lora import merged, plain_name
-
-WEIGHTS = "model.safetensors"
 
 
 class Trainable(nn.Module, ABC):
@@ -20,7 +19,7 @@ class Trainable(nn.Module, ABC):
     seed: int
     fits_fp16 = True
     uses_every_weight = True  # in every batch; if not, DDP must search for unused parameters
-    frozen: frozenset[str] = frozenset()  # the weights that LoRA leaves as the backbone has them
+    frozen: frozenset[str] = frozenset()  # the weights that stay as the backbone has them
 
     @abstractmethod
     def collate(self, examples: Sequence[Any]) -> Any:
@@ -61,7 +60,9 @@ class Trainable(nn.Module, ABC):
 
     def load_weights(self, folder: Path) -> None:
         weights = load_file(folder / WEIGHTS)
-        weights = weights if self.frozen else merged(weights)
+        self.copy_weights(weights if self.frozen else merged(weights))
+
+    def copy_weights(self, weights: Mapping[str, Tensor]) -> None:
         for name, tensor in self.stored_tensors().items():
             if name not in self.frozen:
                 tensor.copy_(weights[name])

@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any, Protocol
 
 from nets.data.sampler import Sampler
+from nets.training.schedule import validates_after
 from nets.training.trainer import DivergedError, MicroBatches, Trainer
 
 CURVE_POINTS = 1000
@@ -29,6 +30,7 @@ class Progress:
     steps: int
     step: int = 0
     best_step: int = 0  # of the lowest validation loss
+    continued_from: int = 0  # the steps that it took over from a shorter training
     seconds: float = 0.0
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
 
@@ -62,7 +64,7 @@ def fit(
         progress.seconds += time.perf_counter() - started
         if last or step % math.ceil(progress.steps / CURVE_POINTS) == 0:
             progress.record(metrics)
-        if validation and (last or step % (settings.validate_every or progress.steps) == 0):
+        if validation and (last or validates_after(settings, step)):
             loss = trainer.validate(iter_shards(validation))
             if not math.isfinite(loss):
                 raise DivergedError(

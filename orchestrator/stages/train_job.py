@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 # Settings that do not change what is learned, and so stay out of the cache key.
 _COST_SETTINGS = ("workers", "micro_batch_tokens", "recompute")  # these change time and memory
-_UNKEYED_SETTINGS = (*_COST_SETTINGS, "checkpoint_every", "rouge_examples")
+_UNKEYED_SETTINGS = (
+    *_COST_SETTINGS, "checkpoint_every", "rouge_examples", "max_steps", "state_cache_gb",
+)  # fmt: skip
 _PROGRESS_FILE, _STOP_PREFIX = "progress.json", "stop-"
 
 

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from nets.settings import CPU_DECODING_TOKENS, CPU_TRAINING_TOKENS
-from nets.training.schedule import step_count, validation_interval
+from nets.training.schedule import validation_count
 from orchestrator.machine.hardware import Machine, matrix_speed
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode
@@ -157,10 +157,8 @@ class Costs:
 
     def _schedule(self, train: Train) -> tuple[int, int]:
         """Count the steps and the validations."""
-        steps = step_count(train.settings, self.sizes(train.data.read).examples)
-        if not (train.validation and steps):
-            return steps, 0
-        return steps, math.ceil(steps / validation_interval(train.settings, steps))
+        settings = train.completed_settings(self.sizes(train.data.read).examples)
+        return settings.steps or 0, validation_count(settings) if train.validation else 0
 
     def _training(self, train: Train) -> Cost:
         settings, (steps, validations) = train.settings, self._schedule(train)
