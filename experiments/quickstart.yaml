@@ -1,40 +1,47 @@
-# Does a semantic graph help T5 write headlines? A whole study, small enough for a laptop.
+# Does a semantic graph help T5 write headlines? A screen, small enough for a laptop: one model is
+# trained without a graph and frozen, and each arm then trains only a graph branch on it.
 # The corpus is Reuters-21578, Distribution 1.0, which is free for research use only.
 name: quickstart
 
 data:
   root: reuters://
-  train: {limit: 512}
-  validation: {limit: 48}
-  test: {limit: 400}
+  train: {limit: 1024}
+  validation: {limit: 64}
+  test: {limit: 256}
   max_source_tokens: 64
   max_target_tokens: 24
 
 model:
   backbone: google-t5/t5-small
+  freeze: true
+  graph_layers: 1
+  feed_forward: 512
 
 train:
-  steps: 32
+  steps: 24
   batch_size: 16
-  validate_every: 16
+  validate_every: 12
   label_smoothing: 0
-  pretrained: {learning_rate: 1.5e-3}
 
 decode:
   beam_size: 2
   max_length: 24
 
 evaluate:
-  metrics: [rouge, novel_ngrams]
-  margin: 2.0  # points of ROUGE-2: a study this small cannot rule out less
+  primary_metric: log_likelihood
+  baselines: [lead]  # so the base is decoded too, to check that it is any good
 
 sweep:
+  base:
+    train.steps: 64
+    train.validate_every: 16
+    train.pretrained.learning_rate: 1.5e-3
   variants:
     bass: {}
     no-graph: {model.kind: seq2seq}
     control: {graph.nodes: random}
     positive: {graph.builder: oracle}
-  seeds: [1, 2, 3, 4]
+  seeds: [1, 2, 3]
 
 resources:
-  train: {cpus: 1}  # a training for each core gets more done than one training on all of them
+  train: {cpus: 1}  # an arm on each core gets more done than one arm on all of them

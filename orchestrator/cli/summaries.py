@@ -55,14 +55,15 @@ def show_results(results: Results, folder: RunFolder) -> None:
 def _first_sample(results: Results, folder: RunFolder) -> dict[str, str]:
     """Give the first test example with some summaries, unless another run has replaced them."""
     with suppress(InputError, StageError, OSError):
-        example, shown = next(folder.examples()), systems(results)[:3]
+        decoded = [system for system in systems(results) if system.values("summary_words")]
+        example, shown = next(folder.examples()), decoded[:3]
         texts = {"source": " ".join(example.documents), "reference": "".join(example.summaries[:1])}
         texts |= {system.label: next(folder.summaries(system.names[0])) for system in shown}
         stored, expected = (
             [(trial.name, repr(trial.metrics)) for trial in version.trials]
             for version in (folder.results(), results)
         )
-        return texts if stored == expected else {}
+        return texts if shown and stored == expected else {}
     return {}
 
 

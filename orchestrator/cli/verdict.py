@@ -118,7 +118,7 @@ def _metrics(name: str, margin: float | None) -> tuple[tuple[Metric, ...], str]:
         column: owner
         for owner, metric in METRICS.items()
         for column, about in metric.columns.items()
-        if about.better and not about.secondary
+        if about.better and not about.needs_control
     }
     if not (primary := next((column for column in owners if column.lower() == name.lower()), None)):
         raise InputError(f"--metric must be one of {', '.join(owners)} or file.py:Name.")

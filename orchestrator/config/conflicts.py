@@ -38,9 +38,10 @@ def _conflicts(experiment: Experiment) -> Iterator[tuple[str, str]]:
             "model.lora_rank",
             "model.lora_rank needs model.pretrained, or it adapts random weights.",
         )
-    if experiment.model.lora_rank and experiment.model.long_input == "random":
-        why = "would stay random, since model.lora_rank freezes them. Use copy or windows."
-        yield "model.long_input", f"model.long_input is random, and the new positions {why}"
+    for name in "lora_rank", "freeze":
+        if getattr(experiment.model, name) and experiment.model.long_input == "random":
+            why = f"would stay random, since model.{name} freezes them. Use copy or windows."
+            yield "model.long_input", f"model.long_input is random, and the new positions {why}"
     rates = [train.pretrained.learning_rate, train.new.learning_rate]
     if train.schedule == "noam" and None in rates:
         keys = "train.pretrained.learning_rate and train.new.learning_rate"

@@ -16,6 +16,7 @@ from orchestrator.config.data import DataSettings, Predictions
 
 ParserName = Literal["spacy", "stanza", "corenlp", "conllu"]
 Coref = Literal["sieve", "parser", "none"]
+DEFAULT_MARGIN = 0.5  # in points of ROUGE
 
 
 @dataclass
@@ -52,7 +53,7 @@ class EvaluateSettings:
     test_published: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
     reference: str | None = None
     primary_metric: str = "rouge2"
-    margin: float = bounded(0.5, above=0)
+    margin: float = bounded(DEFAULT_MARGIN, above=0)
     faithfulness_model: str = "facebook/bart-large-mnli"
     slices: list[str] = field(default_factory=list)  # columns of data.test
 
@@ -72,7 +73,8 @@ class TuneSettings:
 
 @dataclass
 class SweepSettings:
-    # The first three hold keys of the experiment itself; `sweep.py` reads them.
+    # The first four hold keys of the experiment itself; `sweep.py` reads them.
+    base: dict[str, Any] | None = None
     variants: dict[str, Any] = field(default_factory=dict)
     grid: dict[str, Any] = field(default_factory=dict)
     random: dict[str, Any] = field(default_factory=dict)

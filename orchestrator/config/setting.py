@@ -24,3 +24,7 @@ class Setting:
     @property
     def has_interpolation(self) -> bool:
         return "${" in str(self.value)
+
+    @property
+    def is_auto_steps(self) -> bool:
+        return self.key[-2:] == ("train", "steps") and str(self.value).lower() == "auto"

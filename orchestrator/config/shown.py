@@ -31,6 +31,8 @@ def shown(config: ResolvedConfig) -> dict[str, Any]:
             section = section[name]
         if setting.has_interpolation:
             section[key[-1]] = setting.value if uses_environment else escaped(section[key[-1]])
+        elif setting.is_auto_steps:
+            section[key[-1]] = "auto"
     return map_strings(document, without_credentials)
 
 

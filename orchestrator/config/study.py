@@ -9,10 +9,12 @@ from typing import Any
 from unicodedata import normalize
 
 from orchestrator.config.conflicts import check_conflicts
+from orchestrator.config.implied import implied_by_primary_metric, with_implied_schedule
 from orchestrator.config.paths import absolute_path, change_paths, make_paths_absolute
 from orchestrator.config.reading import COMMAND_LINE, read_override
 from orchestrator.config.secrets import map_strings, without_credentials
 from orchestrator.config.setting import Setting
+from orchestrator.config.shared_base import base_settings, check_starts_from, inherited_settings
 from orchestrator.config.shown import shown
 from orchestrator.config.sweep import AUTO_SEED_COUNTS, MAX_TRIALS, Cell, Design, split_sweep
 from orchestrator.config.typed import ResolvedConfig, configure
@@ -29,6 +31,12 @@ class Study:
     shared: ResolvedConfig  # the settings outside the sweep
     design: Design
     runs: list[tuple[Cell, ResolvedConfig]]  # one for each cell and seed
+    base: ResolvedConfig | None = None  # of sweep.base
+
+    @property
+    def configs(self) -> list[ResolvedConfig]:
+        """List the config of every model that it trains."""
+        return [*filter(None, [self.base]), *(run for _, run in self.runs)]
 
     def written(self) -> dict[str, Any]:
         """Spell out the whole experiment with its defaults, as a file that can be run again."""
@@ -52,7 +60,7 @@ class Study:
 
     def change_paths(self, change: Callable[[str], str]) -> None:
         """Replace each input path with `change(path)`, in place."""
-        for run in self.shared, *(run for _, run in self.runs):
+        for run in self.shared, *self.configs:
             change_paths(run.experiment, lambda path, _: change(path))
         self.design.change_paths(lambda path, _: change(path))
 
@@ -60,14 +68,17 @@ class Study:
 def expand_study(path: Path, settings: list[Setting], overrides: Sequence[str]) -> Study:
     """Expand a file's settings, and `key=value` overrides, into one run for each cell and seed."""
     settings = settings + [setting for text in overrides for setting in read_override(text)]
-    shared_settings, design = split_sweep(settings)
+    shared_settings, design = split_sweep(with_implied_schedule(settings))
 
     def resolve(trial_settings: list[Setting]) -> ResolvedConfig:
         config = configure([*shared_settings, *trial_settings], str(path))
         make_paths_absolute(config)
         return config
 
-    shared = resolve([])
+    shared_settings += implied_by_primary_metric(resolve([]))
+    shared, base, inherited = resolve([]), None, inherited_settings(design.base or [])
+    if design.base is not None:
+        check_conflicts(base := resolve(base_settings(design.base, str(path))))
     _check_shared(shared, design)
     samples, seeds = shared.experiment.sweep.samples, _seed_settings(shared, design)
     if (size := design.size(samples) * len(seeds)) > MAX_TRIALS:
@@ -82,11 +93,30 @@ def expand_study(path: Path, settings: list[Setting], overrides: Sequence[str]) 
         for point in design.points(samples, shared.experiment.seed):
             cell = Cell(variant, _point_values(resolve(point), point))
             for seed in seeds:
-                run = resolve([*point, *variant_settings, *seed])
+                run = resolve([*inherited, *point, *variant_settings, *seed])
                 check_conflicts(run)
+                if base:
+                    check_starts_from(run, base)
                 runs.append((cell, run))
+    _check_auto_steps([run for _, run in runs], design)
     _make_swept_paths_absolute(design, has_root=any(run.experiment.data.root for _, run in runs))
-    return Study(shared, design, runs)
+    return Study(shared, design, runs, base)
+
+
+def _check_auto_steps(runs: list[ResolvedConfig], design: Design) -> None:
+    """Refuse whatever would let `train.steps: auto` train some arms for longer than others."""
+    if not (auto := next((run for run in runs if run.has_auto_steps), None)):
+        return
+    tuned = {*design.space.grid, *design.space.random} if design.space else set()
+    if (
+        len({(run.has_auto_steps, run.experiment.train.max_steps) for run in runs}) > 1
+        or tuned & {("train", name) for name in ("steps", "epochs", "max_steps")}
+        or auto.experiment.sweep.early_stopping != "none"
+    ):
+        raise InputError(
+            f"{auto.origin('train.steps')}: train.steps: auto trains all arms alike, so no "
+            "variant, grid, search or early stopping may give some of them other steps."
+        )
 
 
 def _seed_settings(shared: ResolvedConfig, design: Design) -> list[list[Setting]]:

@@ -12,6 +12,7 @@ from orchestrator.config.paths import change_paths_in, is_path
 from orchestrator.config.reading import COMMAND_LINE
 from orchestrator.config.secrets import map_strings, without_credentials
 from orchestrator.config.setting import Setting
+from orchestrator.config.shared_base import FIXED
 from orchestrator.config.typed import converted, expand_shorthand
 from orchestrator.errors import InputError
 
@@ -60,6 +61,7 @@ class Design:
     Each setting here has the key that it sets in a trial, without the `sweep.…` prefix.
     """
 
+    base: list[Setting] | None = None
     variants: dict[str, list[Setting]] = field(default_factory=dict)
     grid: dict[Key, Setting] = field(default_factory=dict)
     random: dict[Key, Bounds] = field(default_factory=dict)
@@ -84,7 +86,7 @@ class Design:
         return max(len(self.variants), 1) * points * (samples if self.random else 1)
 
     def change_paths(self, change: Callable[[str, Setting], str]) -> None:
-        """Replace each path that a variant or the grid gives, unless it is interpolated."""
+        """Replace each path of the base, a variant or the grid, unless it is interpolated."""
 
         def changed(setting: Setting) -> Setting:
             expanded = expand_shorthand(setting)
@@ -95,6 +97,7 @@ class Design:
             )
             return replace(setting, value=value)
 
+        self.base = self.base and [changed(setting) for setting in self.base]
         self.variants = {
             name: [changed(setting) for setting in settings]
             for name, settings in self.variants.items()
@@ -114,6 +117,8 @@ class Design:
                 for key, bounds in self.random.items()
             },
         }
+        if self.base is not None:
+            document["base"] = {setting.name: setting.value for setting in self.base}
         if self.auto_seeds:
             document["seeds"] = "auto"
         return document
@@ -125,6 +130,9 @@ def split_sweep(settings: Sequence[Setting]) -> tuple[list[Setting], Design]:
     for setting in settings:
         if setting.key[:3] == _TUNING_SPACE:
             _add_to_space(space, setting)
+            continue
+        if setting.key[:2] == ("sweep", "base"):
+            _add_to_base(design, setting)
             continue
         if setting.key[:2] in _DESIGN_SECTIONS:
             _add_to_design(design, setting)
@@ -173,6 +181,26 @@ def _add_to_design(design: Design, setting: Setting) -> None:
         _add_axis(design, setting, key)
     else:
         _add_bound(design, setting, key)
+
+
+def _add_to_base(design: Design, setting: Setting) -> None:
+    """Add one line of sweep.base. A model's name or folder alone is a base that needs no steps."""
+    key, value, earlier = setting.key[2:], setting.value, design.base or []
+    if not key and isinstance(value, str):
+        backbone = _trial_setting(setting, ("model", "backbone"))
+        design.base = [backbone, replace(backbone, key=("train", "steps"), value="0")]
+    elif not key:
+        _check_is_section(setting)
+        design.base = None if value is None else earlier
+    elif key[0] == "graph" or FIXED.get(key, str(value).lower()) != str(value).lower():
+        raise InputError(
+            f"{setting.origin}: the base is a model without a graph, all of which is trained. Move "
+            f"{'.'.join(key)} out of sweep.base."
+        )
+    elif key == ("seed",):
+        design.base = [*earlier, replace(setting, key=key, swept=True)]
+    else:
+        design.base = [*earlier, _trial_setting(setting, key)]
 
 
 def _add_to_space(space: Design, setting: Setting) -> None:
@@ -241,6 +269,8 @@ def _add_axis(design: Design, setting: Setting, key: Key) -> None:
         )
     else:
         values = axis.value if isinstance(axis.value, list) else [axis.value]
+        if any(replace(axis, value=value).is_auto_steps for value in values):
+            raise InputError(f"{setting.origin}: {setting.name} takes numbers, and not auto.")
         design.grid[axis.key] = replace(axis, value=values)
 
 

@@ -36,6 +36,7 @@ _SCALARS = {
 }
 # An untyped option is a number only if it has no leading zero and cannot overflow.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?")
+FIRST_AUTO_STEPS = 32
 _LIMITS = {
     "at least": operator.ge,
     "above": operator.gt,
@@ -63,6 +64,12 @@ class ResolvedConfig:
             if f"{setting.name}.".startswith(f"{name}."):
                 return setting.origin
         return self.file
+
+    @property
+    def has_auto_steps(self) -> bool:
+        """Tell whether `train.steps` is `auto`. The experiment then has the first steps."""
+        steps = self.given.get(("train", "steps"))
+        return bool(steps and steps.is_auto_steps)
 
     @contextmanager
     def error_context(self, name: str) -> Iterator[None]:
@@ -196,6 +203,8 @@ def converted(setting: Setting) -> Any:
         return [_convert_item(item, spec, setting) for item in items]
     if value is None and spec.optional:
         return None
+    if setting.is_auto_steps:
+        return FIRST_AUTO_STEPS
     return _convert_item(value, spec, setting)
 
 
@@ -212,6 +221,8 @@ def _convert_item(value: Any, spec: FieldSpec, setting: Setting) -> Any:
             raise invalid(f"one of {', '.join(choices.values())}")
         return choices[str(value).lower()]
     scalar = _SCALARS[spec.item_type.__name__]
+    if setting.key == ("train", "steps"):
+        scalar = scalar._replace(expected=f"{scalar.expected} or auto")
     if value is None or isinstance(value, list | dict):
         raise invalid(scalar.expected)
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from orchestrator.config.sweep import AUTO_SEED_COUNTS
+from orchestrator.evaluation.labels import needs_control
 from orchestrator.evaluation.results.schema import Results
 from orchestrator.evaluation.rule.evidence import gather_evidence, open_comparison
 from orchestrator.evaluation.trial_groups import Arm, question
@@ -10,11 +11,13 @@ from orchestrator.evaluation.trial_groups import Arm, question
 SeedCounts = Mapping[Arm, int]  # the number of seeds that each arm's variants get
 
 
-def first_seed_counts(arms: set[Arm]) -> SeedCounts:
+def first_seed_counts(arms: set[Arm], primary_metric: str = "") -> SeedCounts:
     """Give each arm the first number of seeds, but none to controls that few outcomes need."""
     waiting: set[Arm] = set()
     if {"graph", "no-graph"} <= arms:
         waiting = {"control", "positive-edges"} if "positive" in arms else {"control"}
+    if needs_control(primary_metric):
+        waiting.discard("control")
     return {arm: 0 if arm in waiting else AUTO_SEED_COUNTS[0] for arm in arms}
 
 

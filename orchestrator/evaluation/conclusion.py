@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from orchestrator.evaluation.labels import is_secondary
+from orchestrator.evaluation.labels import needs_control
 from orchestrator.evaluation.results.schema import Comparison, Results
 from orchestrator.evaluation.rule.evidence import evidence_for
-from orchestrator.evaluation.rule.main_comparisons import comparisons_on
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on, main_comparisons
 from orchestrator.evaluation.rule.standings import with_standing
 from orchestrator.evaluation.trial_groups import on_test_set
 from orchestrator.evaluation.wording.cautions import cautions
@@ -36,13 +36,21 @@ def _judged_comparisons(results: Results) -> list[Comparison]:
     ]
 
 
+def _gets_outcome(comparison: Comparison, comparisons: list[Comparison], results: Results) -> bool:
+    """Against a control, only a main comparison on the primary metric stands for the study."""
+    if not needs_control(comparison.metric):
+        return True
+    is_primary = comparison.metric == results.primary_metric
+    return is_primary and comparison in main_comparisons(comparisons)
+
+
 def _with_outcomes(comparisons: list[Comparison], results: Results) -> list[Comparison]:
     """Give each comparison of a graph with none its outcome, in place of its bare standing."""
     turned = [c.reversed() if c.against_role == "graph" else c for c in comparisons]
     indices = [
         index
         for index, c in enumerate(turned)
-        if c.tests_graph and c.verdict and not is_secondary(c.metric)
+        if c.tests_graph and c.verdict and _gets_outcome(c, comparisons, results)
     ]
     comparisons = comparisons.copy()
     gathered = evidence_for([turned[index] for index in indices], comparisons, results)

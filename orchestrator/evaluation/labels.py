@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.components.metrics import COLUMNS, Rouge
+from orchestrator.config.schema import DEFAULT_MARGIN
 from orchestrator.evaluation.results.points import LENGTH, setting_name
 from orchestrator.evaluation.results.schema import Results
 
@@ -16,9 +17,9 @@ def quality_metrics(results: Results) -> list[str]:
     return [*(name for name, column in COLUMNS.items() if column.better), *results.user_metrics]
 
 
-def is_secondary(metric: str) -> bool:
+def needs_control(metric: str) -> bool:
     """Tell whether extra parameters alone raise a metric. Only a control is then a fair rival."""
-    return metric in COLUMNS and COLUMNS[metric].secondary
+    return metric in COLUMNS and COLUMNS[metric].needs_control
 
 
 def is_rouge(metric: str | None) -> bool:
@@ -39,7 +40,9 @@ def metric_name(name: str) -> str:
 
 def digits(metric: str) -> int:
     """Count the decimals to show. A user's metric is often a share of 1, and not of 100."""
-    return 2 if (metric in COLUMNS and not is_secondary(metric)) or metric == "summary_words" else 4
+    return (
+        2 if (metric in COLUMNS and not needs_control(metric)) or metric == "summary_words" else 4
+    )
 
 
 def direction(results: Results, metric: str) -> int:
@@ -51,10 +54,11 @@ def direction(results: Results, metric: str) -> int:
 def margin(results: Results, metric: str) -> float:
     """Give the margin of equivalence, which holds only on the primary metric's scale."""
     primary = results.primary_metric
-    shares_scale = metric == primary or (
-        {metric, primary} <= COLUMNS.keys() and not is_secondary(metric)
-    )
-    return results.margin if shares_scale else 0.0
+    if metric == primary:
+        return results.margin
+    if not {metric, primary} <= COLUMNS.keys() or needs_control(metric):
+        return 0.0
+    return DEFAULT_MARGIN if needs_control(primary) else results.margin
 
 
 def setting_heading(key: str) -> str:

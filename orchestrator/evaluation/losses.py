@@ -1,7 +1,7 @@
 """Validation losses: the loss of the kept weights, and whether training had finished."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from orchestrator.evaluation.results.schema import TrialResult
@@ -22,11 +22,20 @@ def mean_loss(trials: Iterable[TrialResult]) -> float | None:
     return fmean(losses) if losses else None
 
 
+def doubling_fall(losses: Sequence[tuple[int, float]]) -> float:
+    """Measure what the last doubling of the steps took off the loss, or 0 if that is flat."""
+    *shorter, (steps, loss) = losses
+    at_half = next((old for at, old in reversed(shorter) if 2 * at <= steps), shorter[0][1])
+    return at_half - loss if loss < at_half * (1 - _STILL_FALLING) else 0.0
+
+
 def late_fall(trial: TrialResult) -> float:
     """Measure the fall in loss over the second half of training, or 0 if it had stopped by the end.
 
     Without a validation in the first half, the earliest one stands in.
     """
+    if trial.training and trial.training.doubling_fall is not None:
+        return trial.training.doubling_fall
     if not trial.training or len(trial.training.validation) < 2:
         return 0.0
     *earlier, (last_step, last) = trial.training.validation

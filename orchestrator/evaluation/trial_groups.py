@@ -1,13 +1,14 @@
 """Group trials by seed, cell and arm, and pick the test set and the metric to judge."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Literal
 
-from orchestrator.evaluation.labels import is_rouge, is_secondary, quality_metrics
+from orchestrator.evaluation.labels import is_rouge, needs_control, quality_metrics
 from orchestrator.evaluation.results.points import Point, shared, system_text
-from orchestrator.evaluation.results.schema import Results, Role, ScoredSet, TrialResult
+from orchestrator.evaluation.results.schema import Part, Results, Role, ScoredSet, TrialResult
 
 Arm = Role | Literal["positive-edges"]
 
@@ -59,6 +60,17 @@ def systems(results: Results) -> list[Group]:
     return list(merged.values())
 
 
+def by_seed(
+    trials: Sequence[TrialResult], rivals: Sequence[TrialResult]
+) -> list[tuple[TrialResult, TrialResult]]:
+    """Pair two systems' trials by seed. The base itself stands beside every seed."""
+    return [
+        (trial, rival)
+        for trial, rival in product(trials, rivals)
+        if trial.seed == rival.seed or trial.is_base or rival.is_base
+    ]
+
+
 def further_test_sets(results: Results) -> list[str]:
     """List the names under data.tests."""
     names = [*(name for trial in results.trials for name in trial.tests), *results.test_baselines]
@@ -94,7 +106,7 @@ def headline_metric(results: Results) -> str | None:
     done = [trial.metrics for trial in results.trials if trial.status == "done"]
     scored = done or list(results.baselines.values())
     judged = quality_metrics(results)
-    choices = (results.primary_metric, *(name for name in judged if not is_secondary(name)))
+    choices = (results.primary_metric, *(name for name in judged if not needs_control(name)))
     return next(
         (name for name in choices if name in judged and any(name in means for means in scored)),
         None,
@@ -118,7 +130,7 @@ def arm(role: Role, params: Mapping[str, Any]) -> Arm:
     return "positive-edges" if is_for_edges else role
 
 
-def spoiled_part(trial: TrialResult) -> Literal["nodes", "edges"] | None:
+def spoiled_part(trial: TrialResult) -> Part | None:
     """Name the part of the graph that a control spoils, or None for external summaries."""
     if trial.params.get("graph.nodes") == "random":
         return "nodes"

@@ -38,7 +38,7 @@ def _with_interpolations(fields: Fields) -> Fields:
     return fields | {"prompt": escaped(fields["prompt"]), "model_options": options, "graph": graph}
 
 
-RESULTS = Format((_with_levels, _to_be_judged_again), InputError)  # results.json
+RESULTS = Format((_with_levels, _to_be_judged_again, dict), InputError)  # results.json
 SUMMARIZER = Format((_with_interpolations,), InputError)  # summarizer.json
 
 

@@ -1,6 +1,7 @@
 """Size pools and trainings to a cluster, which grows for them if it has an autoscaler."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -82,6 +83,8 @@ class Sizer:
 
     def trainings(self, jobs: Sequence[TrainJob]) -> tuple[list[Allocation], int, list[Node]]:
         """Size each job's workers, count the jobs that run at once, and list the nodes for that."""
+        if len(jobs) == 1 and jobs[0].stage.spreads and jobs[0].stage.settings.steps != 0:
+            return self._spread(jobs[0].stage.settings)
         layouts = [(job.stage.settings.workers, job.stage.settings.batch_size) for job in jobs]
         distinct = dict(zip(layouts, jobs, strict=True))
         alone = {layout: self.workers(job.stage.settings) for layout, job in distinct.items()}
@@ -106,6 +109,16 @@ class Sizer:
             for layout, allocation in alone.items()
         }
         return [together[layout] for layout in layouts], concurrent, nodes
+
+    def _spread(self, settings: TrainSettings) -> tuple[list[Allocation], int, list[Node]]:
+        """Give one training all that is up: a worker for each GPU or, without any, each node."""
+        request = self._with_gpus(self.resources.train)
+        nodes = self.capacity.nodes_for(self._least_workers(settings), wait_for=1)
+        request = replace(request, cpus=None, gpus=math.ceil(request.gpus or 0))
+        hosts = [node for node in nodes if least_allocation(request, 1).room_on([node])]
+        room = least_allocation(request, 1).room_on(hosts) if request.gpus else len(hosts)
+        count = max(min(room, settings.batch_size), 1)
+        return [worker_allocation(request, count, 1, hosts or nodes)], 1, nodes
 
     def _least_workers(self, settings: TrainSettings) -> Allocation:
         """Return the least that a training needs. Unless `cpus` is set, its workers share cores."""

@@ -8,15 +8,21 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from orchestrator.evaluation.labels import is_secondary, quality_metrics
+from orchestrator.evaluation.labels import needs_control, quality_metrics
 from orchestrator.evaluation.results.run_folder import Sampled
 from orchestrator.evaluation.results.schema import Kind, Results
-from orchestrator.evaluation.trial_groups import further_test_sets, headline_metric, on_test_set
+from orchestrator.evaluation.trial_groups import (
+    further_test_sets,
+    headline_metric,
+    lead_metric,
+    on_test_set,
+)
 from orchestrator.evaluation.wording.cautions import choices, failures, warnings
 from orchestrator.evaluation.wording.verdict import headline
 from orchestrator.reporting import (
     chart,
     curve_figures,
+    doubling_figures,
     grid_figures,
     run_figures,
     run_tables,
@@ -89,12 +95,14 @@ def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
             *score_figures.differences(results, metric),
             *(score_tables.differences(results, kind, metric) for kind in _RIVALS),
             *(
-                score_tables.secondary(results, secondary)
-                for secondary in quality_metrics(results)
-                if is_secondary(secondary)
+                score_tables.against_controls(results, other)
+                for other in quality_metrics(results)
+                if needs_control(other) and other != metric
             ),
             score_tables.ablations(results),
-            score_tables.differences(results, "baseline", metric),
+            score_tables.differences(
+                results, "baseline", lead_metric(results) if needs_control(metric) else metric
+            ),
         ]
     yield Section("results", "Results", scores)
     yield Section("settings", "Settings", [settings] if settings else [])
@@ -113,7 +121,12 @@ def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
         run_tables.unknown_tokens(results),
     ]
     yield Section("inputs", "Inputs", [*run_figures.graph_sizes(results), *inputs])
-    training = [*curve_figures.validation(results), *run_figures.costs(results)]
+    training: list[Part] = [
+        *doubling_figures.gain_figure(results),
+        doubling_figures.gain_table(results),
+        *curve_figures.validation(results),
+        *run_figures.costs(results),
+    ]
     yield Section(
         "training", "Training", [*training, run_tables.costs(results), run_tables.probes(results)]
     )

@@ -49,8 +49,8 @@ def _lines(results: Results, curve_of: Callable[[Training], Curve]) -> tuple[_Li
     """Make a line of each trial if one panel holds them, or else of each system."""
     trials = [
         (trial, curve)
-        for trial in results.trials
-        if trial.training and len(curve := curve_of(trial.training)) > 1
+        for trial in results.all_trials
+        if trial.training and not trial.is_base and len(curve := curve_of(trial.training)) > 1
     ]
     by_seed = len(trials) <= MOST_LINES and len({trial.seed for trial, _ in trials}) > 1
     curves: dict[tuple[str, ...], list[Curve]] = defaultdict(list)

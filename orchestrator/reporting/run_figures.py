@@ -35,7 +35,8 @@ def graph_sizes(results: Results) -> Iterator[Chart]:
 def costs(results: Results) -> Iterator[Chart]:
     runs: dict[str, dict[int, list[Training]]] = defaultdict(lambda: defaultdict(list))
     for trial in results.trials:
-        if trial.training and trial.training.steps and trial.params.get(LENGTH):
+        is_trained = trial.training and trial.training.steps and not trial.is_base
+        if trial.training and is_trained and trial.params.get(LENGTH):
             runs[trial.cells[0].variant][trial.params[LENGTH]].append(trial.training)
     lengths = sorted({length for by_length in runs.values() for length in by_length})
     if len(lengths) < 2:

@@ -140,7 +140,8 @@ def costs(results: Results) -> Table:
     troubled = any(trial.status != "done" for trial in results.trials)
     rows = [
         {"Trial": trial.name, "Status": trial.status if troubled else None, **_cost(trial)}
-        for trial in results.trials
+        for trial in results.all_trials
+        if not trial.is_base or trial.status != "done"
     ]
     trained = any(trial.training for trial in results.trials)
     note = "Loss is per target token on the validation split, at the step whose weights were kept."
@@ -157,6 +158,7 @@ def _cost(trial: TrialResult) -> dict[str, Value]:
     return {
         "Parameters (M)": Number(training.parameters / 1e6, 1),
         "Steps": Number(training.steps, 0),
+        "First step": Number(training.first_step, 0) if training.first_step > 1 else None,
         "Kept step": Number(training.best_step, 0),
         "Minutes": Number(training.seconds / 60, 1),
         "Peak memory (GB)": Number(training.peak_memory_mb / 1000, 1),

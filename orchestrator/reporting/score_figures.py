@@ -10,9 +10,10 @@ from orchestrator.evaluation.labels import (
     baseline_name,
     digits,
     metric_name,
+    needs_control,
 )
 from orchestrator.evaluation.results.schema import Results
-from orchestrator.evaluation.rule.main_comparisons import comparisons_on
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on, main_comparisons
 from orchestrator.evaluation.trial_groups import cells, systems
 from orchestrator.reporting import chart
 from orchestrator.reporting.chart import GREY, Chart
@@ -57,7 +58,8 @@ def scores(results: Results, metric: str) -> Iterator[Chart]:
         for name, means in results.baselines.items()
         if metric in means
     ]
-    if 2 <= len(rows) <= MOST_ROWS and not any(group.point for group in groups):
+    has_zero = not needs_control(metric)  # bars of a log-likelihood would all look alike
+    if has_zero and 2 <= len(rows) <= MOST_ROWS and not any(group.point for group in groups):
         yield chart.render_cached(_draw_scores, tuple(rows), metric)
 
 
@@ -80,8 +82,10 @@ def _draw_scores(rows: Sequence[_Bars], metric: str) -> Chart:
 
 
 def differences(results: Results, metric: str) -> Iterator[Chart]:
-    """Draw each difference from the reference, with its interval and the margin."""
+    """Draw each difference from the reference, or its control, with its interval and the margin."""
     comparisons = [c for c in comparisons_on(results, metric) if c.kind == "reference"]
+    if needs_control(metric):
+        comparisons = main_comparisons(comparisons_on(results, metric))
     if not any(comparison.verdict for comparison in comparisons) or len(comparisons) > MOST_ROWS:
         return
     markers = chart.variant_markers(results)
@@ -97,7 +101,8 @@ def differences(results: Results, metric: str) -> Iterator[Chart]:
         )
         for comparison in comparisons
     )
-    reference = comparisons[0].against
+    rivals = {comparison.against for comparison in comparisons}
+    reference = rivals.pop() if len(rivals) == 1 else "its control"
     yield chart.render_cached(_draw_differences, rows, metric, reference, results.margin)
 
 

@@ -15,7 +15,9 @@ from orchestrator.evaluation.labels import (
     direction,
     is_rouge,
     listing,
+    margin,
     metric_name,
+    needs_control,
     percent,
     quality_metrics,
     score_columns,
@@ -112,6 +114,8 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
     }
     title = f"Against {rivals[kind]}" if kind in rivals else "The positive control"
     note = _intervals_note(comparisons, results)
+    if needs_control(metric):
+        note = f"Extra parameters alone raise it, so only a control gives a verdict. {note}"
     if kind == "positive":
         note = (
             "Its graph points at the reference's words, so it is no system. A study that cannot "
@@ -126,8 +130,8 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
     )
 
 
-def secondary(results: Results, metric: str) -> Table:
-    """Tabulate a secondary metric, such as log-likelihood, against the controls."""
+def against_controls(results: Results, metric: str) -> Table:
+    """Tabulate a metric that needs a control, such as log-likelihood, if it is not the primary."""
     comparisons = [
         c for c in from_the_graph(comparisons_on(results, metric)) if c.against_role == "control"
     ]
@@ -177,14 +181,16 @@ def _intervals_note(comparisons: list[Comparison], results: Results) -> str:
             reasons.append("each look at more seeds")
         raised = f" A level above {1 - ALPHA:.0%} allows for {listing(reasons)}." if reasons else ""
         seeds = " and seeds" if any(comparison.seeds > 1 for comparison in comparisons) else ""
+        least = margin(results, comparisons[0].metric)
         notes.append(
             f"Low and High bound an interval over examples{seeds}.{raised} To help or hurt, a "
-            f"difference must reach {results.margin:g}, and its interval must rule out half of "
-            f"that. Equivalent means within ±{results.margin:g}. Detectable is the smallest true "
+            f"difference must reach {least:g}, and its interval must rule out half of "
+            f"that. Equivalent means within ±{least:g}. Detectable is the smallest true "
             "difference that four such studies in five would tell from zero."
         )
     if any(c.tests_graph and c.verdict for c in from_the_graph(comparisons)):
-        notes.append("Between a graph and none, the verdict weighs the controls and Lead too.")
+        rival = "its control" if needs_control(comparisons[0].metric) else "none"
+        notes.append(f"Between a graph and {rival}, the verdict weighs the controls and Lead too.")
     if any(comparison.passed_over for comparison in comparisons):
         notes.append("Only each arm's best training settings by validation loss get a verdict.")
     obstacles = {comparison.obstacle for comparison in comparisons}

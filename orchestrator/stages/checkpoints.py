@@ -1,5 +1,7 @@
-"""Save and restore a training's checkpoints: the last two, and the best weights so far."""
+"""Save and restore a training's checkpoints: the last few, and the best weights so far."""
 
+import math
+import shutil
 from contextlib import suppress
 from dataclasses import asdict
 
@@ -12,13 +14,16 @@ KEPT = 2
 
 
 class Checkpoints:
-    def __init__(self, store: Store, folder: str) -> None:
-        self.store, self.folder = store, folder
+    def __init__(
+        self, store: Store, folder: str, made_from: str | None = None, kept: int = KEPT
+    ) -> None:
+        """`made_from` is the checksum of the base. A checkpoint from another is passed over."""
+        self.store, self.folder, self.made_from, self.kept = store, folder, made_from, kept
 
     def save(self, trainer: Trainer, progress: Progress) -> None:
         with self.store.commit(self._name("step", progress.step)) as draft:
             trainer.save(draft.folder)
-            draft.metadata.update(asdict(progress))
+            draft.metadata.update(asdict(progress), made_from=self.made_from)
         self._prune(progress)
 
     def save_best(self, trainer: Trainer, progress: Progress) -> None:
@@ -26,11 +31,25 @@ class Checkpoints:
             trainer.model.save_weights(draft.folder)
         self._prune(progress)
 
-    def newest(self) -> int | None:
+    def copy_best(self, source: "Checkpoints", progress: Progress) -> None:
+        """Take over the best weights so far, if there has been a validation."""
+        if step := progress.best_step:
+            entry = self.store.require(source._name("best", step))
+            if (copy := self.store.entry(self._name("best", step))) and copy.files == entry.files:
+                return
+            with (
+                self.store.checked_out(entry) as folder,
+                self.store.commit(self._name("best", step)) as draft,
+            ):
+                shutil.copytree(folder, draft.folder, dirs_exist_ok=True)
+
+    def newest(self, until: float = math.inf) -> int | None:
         """Find the step of the newest checkpoint that verifies, with its best weights."""
         for step in reversed(self._steps("step")):
             with suppress(DamagedError):
                 entry = self.store.require(self._name("step", step))
+                if step > until or entry.metadata.get("made_from") != self.made_from:
+                    continue
                 self.store.verify(entry)
                 if best := entry.metadata["best_step"]:
                     self.store.verify(self.store.require(self._name("best", best)))
@@ -41,7 +60,7 @@ class Checkpoints:
         entry = self.store.require(self._name("step", step))
         with self.store.checked_out(entry) as folder:
             trainer.restore(folder)
-        return Progress(**entry.metadata)
+        return Progress(**{k: v for k, v in entry.metadata.items() if k != "made_from"})
 
     def restore_best(self, trainer: Trainer, progress: Progress) -> None:
         entry = self.store.require(self._name("best", progress.best_step))
@@ -51,9 +70,9 @@ class Checkpoints:
     def _prune(self, progress: Progress) -> None:
         """Delete old checkpoints. Later steps than ours are another run's, and stay."""
         steps = [step for step in self._steps("step") if step <= progress.step]
-        entries = [self.store.entry(self._name("step", step)) for step in steps[-KEPT:]]
+        entries = [self.store.entry(self._name("step", step)) for step in steps[-self.kept :]]
         best = {progress.best_step, *(entry.metadata["best_step"] for entry in entries if entry)}
-        for step in steps[:-KEPT]:
+        for step in steps[: -self.kept]:
             self.store.remove(self._name("step", step))
         for step in self._steps("best"):
             if step < progress.step and step not in best:

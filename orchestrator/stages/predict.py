@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -85,10 +86,12 @@ class Decode(Predict):
         from nets.modules.scatter import use_backend
 
         use_backend(self.train.scatter)
-        network = self.train.network
+        network, base = self.train.network, self.train.frozen_base
+        entries = model_entry, store.require(base.folder) if base else None
         model, tokenizer = _load_model(
-            store.location, model_entry, network.subclass(), json.dumps(network.options)
+            store.location, *entries, network.subclass(), json.dumps(network.options)
         )
+        self.train.attach_state_cache(model, store)
         examples, encoded = self.split.examples(store, shard), self.data.encoded(store, shard)
         return ModelOnShard(model, tokenizer, examples, encoded, self.settings.batch_tokens)
 
@@ -128,14 +131,16 @@ def forget_model() -> None:
 
 @lru_cache(maxsize=1)
 def _load_model(
-    location: str, entry: Entry, subclass: type | None, options_json: str
+    location: str, entry: Entry, base: Entry | None, subclass: type | None, options_json: str
 ) -> tuple["Seq2Seq", "Tokenizer"]:
     from nets.data.tokenizer import Tokenizer
     from nets.devices import best_device
     from nets.models.folder import load_model
 
-    with Store(location).checked_out(entry) as folder:
-        model = load_model(folder, subclass, json.loads(options_json))
+    store = Store(location)
+    base_files = store.checked_out(base) if base else nullcontext()
+    with store.checked_out(entry) as folder, base_files as base_folder:
+        model = load_model(folder, subclass, json.loads(options_json), base_folder)
         return model.to(best_device()), Tokenizer(folder)
 
 

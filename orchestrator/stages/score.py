@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from orchestrator.components.metrics import Metric
+from orchestrator.components.metrics import Metric, Scored
 from orchestrator.components.metrics.scorer import score_all
 from orchestrator.stages.predict import Decode, Predict
 from orchestrator.stages.read import ShardStage, split_metadata
@@ -20,9 +20,16 @@ class Score(ShardStage):
     predictions: Predict
     metrics: tuple[Metric, ...]
     protocol: str
+    # If not, every metric scores the model itself, and `predictions` only names it and its data.
+    decodes: bool = True
+
+    @property
+    def stages(self) -> list[ShardStage]:
+        """List what it takes to score a shard, in order."""
+        return [self.predictions, self] if self.decodes else [self]
 
     def inputs(self) -> Sequence[Stage]:
-        return [self.predictions]
+        return [self.predictions] if self.decodes else self.predictions.inputs()
 
     def identity(self) -> Any:
         parts = [metric.signature(self.protocol) for metric in self.metrics]
@@ -38,7 +45,7 @@ class Score(ShardStage):
         return 2e9 if self.neural else 0  # a large encoder
 
     def sources(self, shard: int) -> dict[str, str]:
-        sources = {"made_from": self.predictions.entry(shard)}
+        sources = {"made_from": self.predictions.entry(shard)} if self.decodes else {}
         if isinstance(self.predictions, Decode) and any(m.needs_model for m in self.metrics):
             sources["model"] = self.predictions.train.folder  # other weights may decode alike
         return sources
@@ -52,12 +59,14 @@ class Score(ShardStage):
     def compute(self, store: Store, shard: int) -> None:
         has_references = split_metadata(self.split, store)["references"] > 0
         metrics = [m for m in self.metrics if has_references or not m.needs_references]
-        predictions = store.require(self.predictions.entry(shard))
-        summaries = table_of(store, predictions)["summary"].to_pylist()
-        text_metrics = [metric for metric in metrics if not metric.needs_model]
-        examples = self.split.examples(store, shard)
-        scored = score_all(text_metrics, summaries, examples, self.protocol)
-        metadata: dict[str, Any] = {"made_from": predictions.checksum, "sums": scored.sums}
+        scored, metadata = Scored({}), dict[str, Any]()
+        if self.decodes:
+            predictions = store.require(self.predictions.entry(shard))
+            summaries = table_of(store, predictions)["summary"].to_pylist()
+            text_metrics = [metric for metric in metrics if not metric.needs_model]
+            examples = self.split.examples(store, shard)
+            scored = score_all(text_metrics, summaries, examples, self.protocol)
+            metadata = {"made_from": predictions.checksum, "sums": scored.sums}
         for metric in metrics:
             if metric.needs_model and isinstance(decode := self.predictions, Decode):
                 model_entry = store.require(decode.train.folder)

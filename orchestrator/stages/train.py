@@ -1,10 +1,10 @@
 """Train a summariser: the stage with its cache key, and the task that a worker gets from it."""
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
@@ -20,18 +20,22 @@ from orchestrator.config.keyed import keyed
 from orchestrator.config.secrets import redacted
 from orchestrator.stages.asha import Asha
 from orchestrator.stages.encode import Encode
+from orchestrator.stages.frozen_states import open_states
 from orchestrator.stages.parse_frames import EncodeDefinitions
 from orchestrator.stages.read import rows_by_shard
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.train_job import TrainStage, TrainTask
 from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.store.cache_store import Entry, Store
+from orchestrator.store.fingerprints import fingerprint
 
 if TYPE_CHECKING:
     from nets.models.seq2seq import Seq2Seq
     from nets.training.trainer import Trainer
 
 QUICK_START_VERSION = 3  # raise it when that start draws other weights, or changes their rates
+# In a frozen branch's entry. What is made from that entry must change with the base too.
+_BASE_CHECKSUM_FILE = "base.checksum"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +54,12 @@ class Train(TrainStage):
     compares_cost: bool = False  # with trainings that differ from it in `cost_settings` alone
     validation_shards: tuple[int, ...] | None = None  # None for all
     left_out: tuple[int, ...] = ()  # the indices in `data` of examples that a test set has too
+    base: "Train | None" = None  # the model that it starts from, in place of the backbone
+    spreads: bool = False
 
     def inputs(self) -> Sequence[Stage]:
-        return [stage for stage in (self.data, self.validation, self.definitions) if stage]
+        stages = self.data, self.validation, self.definitions, self.base
+        return [stage for stage in stages if stage]
 
     def identity(self) -> Any:
         # The inputs' keys hold both pretrained models by their content, so their paths stay out.
@@ -74,6 +81,58 @@ class Train(TrainStage):
     @property
     def quick_start_key(self) -> Any:
         return "quick", QUICK_START_VERSION
+
+    def made_from(self, store: Store) -> str | None:
+        if not self.base:
+            return None
+        entry = store.entry(self.base.folder)
+        return entry.checksum if entry else "a base that is missing"
+
+    @cached_property
+    def trunk_dir(self) -> str | None:
+        if self.settings.schedule != "wsd" or self.asha:  # which must see it at every rung
+            return None
+        of_any_length = replace(self, settings=replace(self.settings, steps=None, epochs=None))
+        return f"cache/training/{fingerprint('trunk', of_any_length.key)}"
+
+    @property
+    def frozen_base(self) -> "Train | None":
+        """Give the base whose weights its stored model lacks, because it left them as they were."""
+        return self.base if self.model.freeze else None
+
+    @property
+    def is_frozen_whole(self) -> bool:
+        """Tell whether it has nothing to learn: it is frozen, and adds no module to its base."""
+        return self.model.freeze and not (self.data.graph or self.network.code)
+
+    @property
+    def states_key(self) -> str | None:
+        """Name its encoder if that is frozen. A user's class may run the encoder in another way."""
+        if not self.model.freeze or self.network.code:
+            return None
+        weights = self.base.key if self.base else self.data.truncation.backbone.key
+        model = self.model
+        return fingerprint(weights, model.window, model.long_input, model.encoder_layers)
+
+    def attach_state_cache(self, model: "Seq2Seq", store: Store) -> None:
+        """Cache a frozen encoder's states, except on a GPU, which would wait for the disk."""
+        from nets.devices import best_device
+
+        key, max_gb = self.states_key, self.settings.state_cache_gb
+        if key and max_gb and not model.state_cache and best_device().type == "cpu":
+            model.state_cache = open_states(key, self.made_from(store), max_gb, store)
+
+    @property
+    def pace_key(self) -> str:
+        """Return a key shared by the trainings that take about as long for each token."""
+        return self.data.truncation.backbone.key + (" frozen" if self.model.freeze else "")
+
+    @contextmanager
+    def starting_model(self, store: Store) -> Iterator[Path]:
+        """Yield the folder of its base, or else of its backbone."""
+        base = self.base and store.checked_out(store.require(self.base.folder))
+        with base or self.data.truncation.backbone.reading() as folder:
+            yield folder
 
     def guard(self) -> AbstractContextManager[None]:
         return self.network.guard("in training")
@@ -167,11 +226,12 @@ class SummarizationTask:
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
         parts = stage.model, stage.augmentation, truncation.length, stage.seed, inventory
         files = stage.network.option_files
-        with truncation.backbone.reading() as folder, files.reading() if files else nullcontext():
+        with stage.starting_model(store) as folder, files.reading() if files else nullcontext():
             self.model, self.pretrained = start_model(folder, *parts, stage.network.subclass())
-        self.tokenizer = tokenizer_of(
-            truncation.backbone
-        )  # now, for the folder may change in training
+        self.made_from = stage.made_from(store)
+        stage.attach_state_cache(self.model, store)
+        # Now, for the backbone's folder may change in training.
+        self.tokenizer = tokenizer_of(truncation.backbone)
         if stage.definitions and "definitions" in self.model.state_dict():
             self.model.get_parameter("definitions").copy_(torch.as_tensor(vectors))
 
@@ -199,19 +259,26 @@ class SummarizationTask:
         return {f"validation_{name}": fmean(values) for name, values in scores.items()}
 
     def final_metrics(self, trainer: "Trainer") -> dict[str, Any]:
+        from nets.training.loop import iter_shards
         from orchestrator.stages.probes import probe_graph
 
         stage, held_out = self.stage, self.validation
         metrics: dict[str, Any] = {
-            "backbone": stage.data.truncation.backbone.key,
+            "backbone": stage.pace_key,
             "step_tokens": stage.step_tokens(self.store),
         }
         if held_out and stage.data.graph and self.settings.steps:
             metrics |= probe_graph(self.model, trainer, held_out)
+        if held_out and stage.is_frozen_whole:
+            metrics["validation_loss"] = trainer.validate(iter_shards(held_out))
         return metrics
 
     def save(self, folder: Path) -> None:
         from nets.models.folder import save_model
 
-        save_model(self.model, folder, **without_secrets(vars(self.stage.model)))
+        stage, settings = self.stage, without_secrets(vars(self.stage.model))
+        with stage.starting_model(self.store) if stage.frozen_base else nullcontext() as base:
+            save_model(self.model, folder, base, **settings)
+        if stage.frozen_base:
+            (folder / _BASE_CHECKSUM_FILE).write_text(f"{self.made_from}\n")
         self.tokenizer.save(folder)

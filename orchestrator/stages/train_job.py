@@ -58,6 +58,7 @@ class TrainStage(Stage):
     phase = "train"
     settings: TrainSettings
     asha: Asha | None
+    spreads: bool = False  # over all cores or GPUs, whatever `resources.train` gives the others
 
     @abstractmethod
     def task(self, store: Store) -> TrainTask: ...
@@ -74,14 +75,24 @@ class TrainStage(Stage):
         return {name: getattr(self.settings, name) for name in _COST_SETTINGS}
 
     def done(self, store: Store) -> bool:
-        return bool(store.entry(self.folder))
+        entry = store.entry(self.folder)
+        return entry is not None and entry.metadata.get("made_from") == self.made_from(store)
+
+    def made_from(self, store: Store) -> str | None:
+        """Give the checksum of the stored model that it starts from, if it starts from one."""
+        return None
+
+    @property
+    def trunk_dir(self) -> str | None:
+        """Name the folder of the checkpoint from which a longer training goes on, if one can."""
+        return None
 
     def devices(self, store: Store) -> set[str]:
         entry = store.entry(self.folder)
         return {entry.metadata["device"]} if entry and "device" in entry.metadata else set()
 
     def folders(self) -> list[str]:
-        return [self.folder, self.checkpoint_dir]
+        return [self.folder, self.checkpoint_dir, *filter(None, [self.trunk_dir])]
 
     @property
     def checkpoint_dir(self) -> str:
@@ -111,6 +122,8 @@ class TrainStage(Stage):
 
     def reset_progress(self, store: Store) -> None:
         """Drop the last attempt's progress, which may be ahead of the checkpoint that resumes."""
+        if store.entry(self.folder) and not self.done(store):  # its base has been trained again
+            store.withdraw(self.folder)
         names = store.children(self.checkpoint_dir)
         for name in [name for name in names if name.startswith(_STOP_PREFIX)] + [_PROGRESS_FILE]:
             store.remove(f"{self.checkpoint_dir}/{name}")

@@ -4,6 +4,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import torch
@@ -12,6 +13,7 @@ from torch import distributed as dist
 from nets.data.budget import TooLargeError
 from nets.devices import best_device, peak_bytes, reset_peak
 from nets.training.loop import Progress, fit
+from nets.training.schedule import last_stable_step
 from nets.training.trainer import DivergedError, Trainer
 from orchestrator.config.secrets import redacted
 from orchestrator.errors import StageError
@@ -45,13 +47,14 @@ class TrainWorker:
     def __init__(self, job: TrainJob, store: Store, device: torch.device) -> None:
         self.job, self.stage, self.store, self.device = job, job.stage, store, device
         reset_peak(device)
+        self.made_from = job.stage.made_from(store)
         self.task = task = job.stage.task(store)
         self.trainer = Trainer(task.model, task.pretrained, task.settings, device)
         self.is_rank_zero = self.trainer.rank == 0
-        self.checkpoints = Checkpoints(store, job.stage.checkpoint_dir)
-        self.progress = Progress(task.settings.steps or 0)
-        if saved_step := self._from_rank_zero(self.checkpoints.newest):
-            self.progress = self.checkpoints.restore(self.trainer, saved_step)
+        self.checkpoints = Checkpoints(store, job.stage.checkpoint_dir, self.made_from)
+        trunk_dir = job.stage.trunk_dir
+        self.trunk = Checkpoints(store, trunk_dir, self.made_from, kept=1) if trunk_dir else None
+        self.progress = self._resume(task.settings.steps or 0)
         self.first_step = self.progress.step + 1
         self.system_metrics = SystemMetrics(device)
         self.writer = ProgressWriter(job.stage, store)
@@ -75,6 +78,18 @@ class TrainWorker:
             except TooLargeError as error:
                 raise StageError(str(error)) from None
 
+    def _resume(self, steps: int) -> Progress:
+        """Restore its own checkpoint, or else the last constant step of a shorter training."""
+        if saved_step := self._from_rank_zero(self.checkpoints.newest):
+            return self.checkpoints.restore(self.trainer, saved_step)
+        trunk = self.trunk
+        if trunk and (step := self._from_rank_zero(lambda: trunk.newest(last_stable_step(steps)))):
+            progress = replace(trunk.restore(self.trainer, step), steps=steps, continued_from=step)
+            if self.is_rank_zero:
+                self.checkpoints.copy_best(trunk, progress)
+            return progress
+        return Progress(steps)
+
     def _after_step(self) -> bool:
         """Record the step, and save what is due. Return True if ASHA stops the training."""
         trainer, progress, asha = self.trainer, self.progress, self.stage.asha
@@ -91,6 +106,9 @@ class TrainWorker:
         is_final = stop and asha and asha.fixed_rivals is not None  # a candidate never resumes
         if progress.best_step == progress.step and not is_final:
             self.checkpoints.save_best(trainer, progress)
+        if self.trunk and progress.step == last_stable_step(progress.steps):
+            self.trunk.copy_best(self.checkpoints, progress)
+            self.trunk.save(trainer, progress)
         if (stop or progress.step % trainer.settings.checkpoint_every == 0) and not is_final:
             self.checkpoints.save(trainer, progress)
         if not stop and self.writer.is_due:
@@ -138,6 +156,7 @@ class TrainWorker:
             "precision": self.trainer.precision,
             "system": _copied(self.system_metrics.curves),
             "first_step": self.first_step,  # of this attempt
+            "made_from": self.made_from,
         }
 
     def _from_rank_zero(self, compute: Callable[[], T]) -> T:

@@ -44,6 +44,7 @@ class FileStore:
 
     def __init__(self, location: str) -> None:
         self.location = location
+        self._last_linked: tuple[object, str | None] = None, None  # an inode's state, its checksum
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return type(self), (self.location,)
@@ -112,7 +113,15 @@ class FileStore:
         return stamps
 
     def checksum(self, name: str) -> str | None:
-        return self._read_one_version(name, _sha256, may_change=True)
+        """Hash a file. Of several hard links to one, only the first is read."""
+        inode, links = self.inode(name)
+        key = (inode, self.stamps([name]).get(name)) if links > 1 else None
+        if not key or key != self._last_linked[0]:
+            checksum = self._read_one_version(name, _sha256, may_change=True)
+            if not key:
+                return checksum
+            self._last_linked = key, checksum
+        return self._last_linked[1]
 
     def write(self, name: str, content: bytes) -> None:
         self.write_chunks(name, lambda: [content])
@@ -186,9 +195,13 @@ class FileStore:
             else:
                 self.system.delete_dir(path)
 
-    def is_linked(self, name: str) -> bool:
-        """Tell whether the file has another hard link, which a write would change too."""
-        return self.is_local and Path(self.path(name)).stat().st_nlink > 1
+    def inode(self, name: str) -> tuple[object, int]:
+        """Identify a file, and count its hard links, all of which a write would change."""
+        with suppress(*_MISSING):
+            if self.is_local:
+                status = Path(self.path(name)).stat()
+                return (status.st_dev, status.st_ino), status.st_nlink
+        return name, 1
 
     def copy(self, source: str, target: str, *, link: bool = False) -> None:
         """Copy a file. With `link`, make a hard link instead where the file system allows one."""

@@ -6,6 +6,7 @@ wherever it is, the results are whole.
 """
 
 import logging
+from collections import Counter
 from collections.abc import Collection
 
 from orchestrator.store.cache_store import Store
@@ -62,9 +63,11 @@ def finish_move(folder: OwnedFolder) -> None:
             name.removeprefix(f"{folder.root}/") for name in input_files
         } - record.files.keys()
         folder.remove_parts(f"{target}/{name}" for name in [*users_files, *names, RECORD])
+        inodes = {name: store.inode(folder.path(name)) for name in names}
+        moving_links = Counter(inodes.values())
         for name in [*users_files, *names]:
-            # History shares no file with another hard link, through which it could change.
-            moves = name not in users_files and not store.is_linked(folder.path(name))
+            # History shares no file with a hard link outside it, through which it could change.
+            moves = name in inodes and moving_links[inodes[name]] == inodes[name][1]
             store.copy(folder.path(name), folder.path(f"{target}/{name}"), link=moves)
         Record(record.files).write(store, folder.path(target))
     store.remove_files([folder.path(name) for name in reversed(names)], folder.root)

@@ -54,6 +54,11 @@ class Content:
 
         return cls(entry.files[file][1], write)
 
+    @classmethod
+    def linked(cls, published: str, checksum: str) -> Self:
+        """Share a file that the same update has written or checked before this one."""
+        return cls(checksum, lambda store, name: store.copy(published, name, link=True))
+
 
 @dataclass
 class Record:

@@ -10,6 +10,8 @@ from functools import cache, partial
 
 from orchestrator.config.secrets import redacted
 from orchestrator.config.typed import ResolvedConfig
+from orchestrator.evaluation.labels import needs_control
+from orchestrator.evaluation.wording.cautions import NEEDS_CONTROL
 from orchestrator.migrations.parses import migrate_parses
 from orchestrator.migrations.splits import migrate_overlap, migrate_split
 from orchestrator.stages.annotate import Annotate
@@ -18,6 +20,7 @@ from orchestrator.stages.read import Read
 from orchestrator.stages.read_columns import ReadGraphs
 from orchestrator.stages.train import sampled_shards
 from orchestrator.study.cost_sweeps import unmeasured_settings
+from orchestrator.study.model_settings import is_control
 from orchestrator.study.overlap import SplitChecker, Splits
 from orchestrator.study.resolved_study import ResolvedStudy
 
@@ -79,7 +82,16 @@ class DataView:
                 for text in self._checker.warnings(run, splits):
                     labelled.setdefault(text, f"{name}: {text}" if seen else text)
                 seen.add(data)
-        return [redacted(text) for text in (*labelled.values(), *unmeasured_settings(self.study))]
+        of_sweep = *unmeasured_settings(self.study), *self._missing_control()
+        return [redacted(text) for text in (*labelled.values(), *of_sweep)]
+
+    def _missing_control(self) -> list[str]:
+        study = self.study
+        graphs = [run.experiment.graph for _, run in study.runs if study.system(run).builder]
+        is_needed = needs_control(study.shared.experiment.evaluate.primary_metric)
+        if is_needed and study.design.variants and not any(map(is_control, graphs)):
+            return [f"There will be no verdict: {NEEDS_CONTROL}"]
+        return []
 
     def _splits(self, run: ResolvedConfig) -> Splits:
         return {name: self._migrated(read) for name, read in self.study.splits(run).items()}

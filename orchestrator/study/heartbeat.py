@@ -52,9 +52,9 @@ class Heartbeat(Callback):
 
     def _write(self, state: str) -> None:
         with suppress(OSError):  # a full disk is reported by the work that it stops
-            trials = [self._status(trial) for trial in self.plan.trials]
+            trials = [self._status(trial) for trial in self.plan.all_trials]
             if self.results:
-                for trial, result in zip(trials, self.results.trials, strict=True):
+                for trial, result in zip(trials, self.results.all_trials, strict=True):
                     trial["status"] = result.status
             beat = {
                 "state": state,

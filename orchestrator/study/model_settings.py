@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import Any
 
 from nets.models.specs import MODELS, OF_NEW_DECODERS, SHARED, ModelSpec
@@ -14,18 +15,22 @@ from orchestrator.errors import InputError
 
 
 def canonical_model(
-    model: ModelSettings, system: System, backbone: Backbone, length: int
+    model: ModelSettings, system: System, backbone: Backbone, length: int, on_base: bool = False
 ) -> ModelSettings:
-    spec, model = system.model.spec, replace(model, kind=system.model.kind)
+    """Reset what has no effect. A base has trained weights and a decoder, whatever its backbone."""
+    spec, has_decoder = system.model.spec, backbone.has_decoder or on_base
+    model = replace(model, kind=system.model.kind, pretrained=model.pretrained or on_base)
     used = {*SHARED, *spec.settings} - {"prompt", *spec.idle(model)}
-    if not backbone.has_decoder:
+    if not has_decoder:
         used |= {*OF_NEW_DECODERS}
+    if model.freeze:
+        used.discard("lora_rank")
     if not model.window:
         fits = backbone.positions is None or length <= backbone.positions
         used.discard("window_tokens")
         if fits or not model.pretrained:
             used.discard("long_input")
-    if not (model.pretrained and backbone.has_decoder):
+    if not (model.pretrained and has_decoder):
         used.discard("graph_start")
     kept: dict[str, Any] = {"graph_start": "plain"} | {name: getattr(model, name) for name in used}
     return ModelSettings(**kept, options=system.model.options)
@@ -36,6 +41,10 @@ def canonical_augmentation(graph: Augmentation, spec: ModelSpec) -> Augmentation
     return Augmentation(**{key: getattr(graph, key) for key in {*spec.augmentation} - idle})
 
 
+def is_control(graph: Augmentation) -> bool:
+    return graph.nodes == "random" or graph.edges in ("shuffled", "none")
+
+
 def prompt_for(model: ModelSettings, backbone: Backbone) -> str:
     """Find the prompt, which belongs to the truncation's key and not to the model's."""
     if model.prompt is not None:
@@ -43,10 +52,28 @@ def prompt_for(model: ModelSettings, backbone: Backbone) -> str:
     return backbone.family.prompt if model.pretrained else ""
 
 
-def check_fit(run: ResolvedConfig, system: System, backbone: Backbone) -> None:
+def check_fit(run: ResolvedConfig, system: System, backbone: Backbone, *, on_base: bool) -> None:
     """Refuse settings that the backbone cannot work with."""
-    for key, fault in _faults(run.experiment, system, backbone):
+    model = run.experiment.model
+    faults = (
+        _base_faults(model, backbone, on_base=on_base),
+        _faults(run.experiment, system, backbone),
+    )
+    for key, fault in chain(*faults):
         raise InputError(f"{run.origin(key)}: {key} {fault}")
+
+
+def _base_faults(
+    model: ModelSettings, backbone: Backbone, *, on_base: bool
+) -> Iterator[tuple[str, str]]:
+    """Check what a base is trained from, or what is frozen without one."""
+    saved = backbone.trained
+    if saved and (on_base or model.freeze) and saved["settings"]["kind"] != "seq2seq":
+        why = "has graph modules, so it can be neither a base nor frozen"
+        yield "model.backbone", f"is {backbone.name}, which {why}. Give a model without a graph."
+    has_summariser = model.pretrained and (backbone.has_decoder or not backbone.version)
+    if model.freeze and not (on_base or has_summariser):
+        yield "model.freeze", "would leave the decoder random. Train one first, with sweep.base."
 
 
 def _faults(

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from orchestrator.config.schema import Experiment
 from orchestrator.config.study import Study
+from orchestrator.config.sweep import Cell
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 from orchestrator.migrations.shards import migrate_shards
@@ -20,6 +21,7 @@ from orchestrator.stages.stage import Stage, with_inputs
 from orchestrator.store.cache_store import Store
 from orchestrator.study.cost_sweeps import with_cost_keys
 from orchestrator.study.data_view import DataView
+from orchestrator.study.doublings import arm_doublings, plan_base, with_steps
 from orchestrator.study.resolved_study import ResolvedStudy
 from orchestrator.study.searches import Best, find_searches, stored_best, tuned_runs
 from orchestrator.study.trials import Trial, check_system_names, name_trials, plan_trial
@@ -41,6 +43,15 @@ class Plan:
     def store(self) -> Store:
         return self.study.store
 
+    @property
+    def base(self) -> Trial | None:
+        return self.trials[0].base
+
+    @property
+    def all_trials(self) -> list[Trial]:
+        """List the base, if there is one, and then the trials that are scored."""
+        return [*filter(None, [self.base]), *self.trials]
+
     def stages(self) -> list[Stage]:
         """List each distinct stage once, after its inputs."""
         systems = [*(trial.scores for trial in self.trials), *self.baselines.values()]
@@ -55,15 +66,19 @@ class Plan:
     def folders(self) -> list[str]:
         """List the folders of the cache that it uses."""
         folders = [folder for stage in self.stages() for folder in stage.folders()]
+        folders += [folder for trial in self.all_trials for folder in trial.records]
         return folders + [tuned.folder for tuned in self.best.values()]
 
     def named_runs(self) -> dict[str, ResolvedConfig]:
-        return {trial.name: trial.configured for trial in self.trials}
+        return {trial.name: trial.configured for trial in (*self.trials, *self.all_trials)}
 
     def updated(self, data: DataView, best: Best) -> "Plan":
-        """Plan again if reading, parsing or tuning has changed what this plan was built from."""
-        if best == self.best and all(
-            data.of(trial.configured).identity == trial.data.identity for trial in self.trials
+        """Plan again if reading, parsing, tuning or doubling has changed this plan's inputs."""
+        has_doubled = any(run.has_auto_steps for run in self.study.configs)
+        if (
+            best == self.best
+            and not has_doubled
+            and all(data.of(t.configured).identity == t.data.identity for t in self.all_trials)
         ):
             return replace(self, data=data)
         return build_plan(self.study, data, best)
@@ -71,7 +86,11 @@ class Plan:
     def with_seeds(self, count: Callable[[Trial], int]) -> "Plan":
         """Keep the trials that are among their first `count` seeds."""
         first = self.experiment.seed
-        kept = [trial for trial in self.trials if trial.train.seed - first < count(trial)]
+        kept = [
+            trial
+            for trial in self.trials
+            if trial.train.is_frozen_whole or trial.train.seed - first < count(trial)
+        ]
         return _migrated(replace(self, trials=kept))
 
 
@@ -104,7 +123,7 @@ def replan(study: ResolvedStudy, *, preview: bool = False) -> Plan:
 
 def build_plan(study: ResolvedStudy, data: DataView, best: Best) -> Plan:
     runs = tuned_runs(study, best)
-    planned = [plan_trial(study, data, run) for _, run in runs]
+    planned = _planned_trials(study, data, runs)
     trains = with_cost_keys([trial.train for trial in planned], study.store)
     by_key: dict[str, Trial] = {}
     for (cell, _), trial, train in zip(runs, planned, trains, strict=True):
@@ -119,6 +138,24 @@ def build_plan(study: ResolvedStudy, data: DataView, best: Best) -> Plan:
     name_trials(plan.trials, by_seed=has_seeds)
     check_system_names(plan.trials, study.shared)
     return plan
+
+
+def _planned_trials(
+    study: ResolvedStudy, data: DataView, runs: list[tuple[Cell, ResolvedConfig]]
+) -> list[Trial]:
+    """Plan a trial for each run, for as many steps as `train.steps: auto` has come to."""
+    base = plan_base(study, data)
+    if not (doublings := arm_doublings(study, data, runs)):
+        return [plan_trial(study, data, run, base) for _, run in runs]
+    seeds = len(runs) // len(doublings.losses)  # a cell's runs follow each other
+    return [
+        replace(
+            plan_trial(study, data, with_steps(run, doublings.steps), base),
+            doublings=doublings.losses[index // seeds],
+            records=doublings.folders,
+        )
+        for index, (_, run) in enumerate(runs)
+    ]
 
 
 def _migrated(plan: Plan) -> Plan:
@@ -143,7 +180,8 @@ def _check_same_test_sets(trials: list[Trial], study: Study) -> None:
 
 def _baselines(study: ResolvedStudy, data: DataView, first: Trial) -> dict[str, dict[str, Score]]:
     """Plan the systems that are not trained, scored on the test sets as the first trial is."""
-    run, tests = first.configured, first.scores
+    run, metrics = first.configured, study.metrics_of(has_graph=False)
+    tests = {split: replace(s, metrics=metrics, decodes=True) for split, s in first.scores.items()}
     evaluate = run.experiment.evaluate
     if unknown := [name for name in evaluate.test_published if f"tests.{name}" not in tests]:
         raise InputError(

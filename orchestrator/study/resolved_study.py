@@ -27,9 +27,9 @@ class ResolvedStudy(Study):
     """A study with its inputs. All plans of a run mean the files as they were when it began."""
 
     def __init__(self, study: Study, *, download: bool, trust_code: bool = False) -> None:
-        super().__init__(study.shared, study.design, study.runs)
+        super().__init__(study.shared, study.design, study.runs, study.base)
         follow_moved_inputs(study)
-        for _, run in study.runs:
+        for run in study.configs:
             adopt_backbone_code(run, trusted=trust_code)
         self.store = Store(study.shared.experiment.storage)
         self.backbone = cache(partial(find_backbone, download=download))
@@ -39,7 +39,7 @@ class ResolvedStudy(Study):
         self._reads: dict[str, Read] = {}
         self._systems: dict[str, System] = {}
         self.metrics = planned_metrics(study.shared)
-        for _, run in study.runs:  # a missing file is reported before any download
+        for run in study.configs:  # a missing file is reported before any download
             self.system(run)
             self.splits(run)
         self._check_options()
@@ -52,6 +52,18 @@ class ResolvedStudy(Study):
         for name, settings in shared.experiment.evaluate.systems.items():
             with shared.error_context(f"evaluate.systems.{name}"):
                 self.other_models[name] = _find_other_model(settings, download=download)
+
+    def metrics_of(self, *, has_graph: bool) -> tuple[Metric, ...]:
+        """List a system's metrics.
+
+        Baselines have no log-likelihood. If that is all that the study measures, they and the
+        models without a graph get ROUGE, which shows whether those models are any good.
+        """
+        evaluate = self.shared.experiment.evaluate
+        has_rivals = evaluate.baselines or evaluate.predictions or evaluate.systems
+        if has_rivals and not has_graph and all(metric.needs_model for metric in self.metrics):
+            return METRICS["rouge"], *self.metrics
+        return self.metrics
 
     def splits(self, run: ResolvedConfig) -> dict[str, Read]:
         """Find the splits, by key under `data`. There is always a `train` and a `test`."""
@@ -116,11 +128,6 @@ def planned_metrics(shared: ResolvedConfig) -> tuple[Metric, ...]:
     wanted = evaluate.primary_metric.rpartition(":")[2].lower()
     if primary := next((name for name in judged if name.lower() == wanted), None):
         evaluate.primary_metric = primary
-        if primary in COLUMNS and COLUMNS[primary].secondary:
-            raise InputError(
-                f"{shared.origin('evaluate.primary_metric')}: {primary} cannot be the primary "
-                "metric, since extra parameters alone raise it. It is judged against the controls."
-            )
         if primary not in COLUMNS and ("evaluate", "margin") not in shared.given:
             raise InputError(
                 f"{shared.origin('evaluate.primary_metric')}: {primary} has a scale of its own. "

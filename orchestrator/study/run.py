@@ -1,7 +1,7 @@
 """Run a study: prepare the data, tune, plan, execute and publish."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from orchestrator.errors import InputError, StageError
@@ -9,13 +9,17 @@ from orchestrator.evaluation.results.schema import Results
 from orchestrator.migrations.shards import migrate_shards
 from orchestrator.stages.parse_frames import ParseFrames
 from orchestrator.stages.phases import Phase
+from orchestrator.stages.stage import with_inputs
 from orchestrator.store.cache_store import Store
 from orchestrator.study.callbacks import Callback
 from orchestrator.study.collecting.collect import collect
 from orchestrator.study.data_view import DataView
+from orchestrator.study.doublings import Doublings, arm_doublings, base_doublings, record_loss
 from orchestrator.study.plan import Plan
 from orchestrator.study.publishing.publish import publish
+from orchestrator.study.resolved_study import ResolvedStudy
 from orchestrator.study.runner import Executor, StageRunner
+from orchestrator.study.searches import Best, tuned_runs
 from orchestrator.study.seeds import SeedSchedule, next_plan
 from orchestrator.study.tuning import tune
 
@@ -30,7 +34,7 @@ def run_study(
     """
     with callbacks, StageRunner(draft.store, draft.experiment.name, executor, callbacks) as runner:
         data = prepare(draft, runner, warnings)
-        best = tune(draft.study, data, runner)
+        best = settle_training(draft.study, data, runner)
         schedule = SeedSchedule(draft.updated(data, best))
         for plan in schedule:
             callbacks.pre_execute(plan, schedule.full_plan)
@@ -49,7 +53,7 @@ def run_until(draft: Plan, executor: Executor, callbacks: Callback, until: Phase
         data = prepare(draft, runner, parse=until != "read")
         if until != "read":
             trains = until not in ("annotate", "encode")
-            best = tune(draft.study, data, runner) if trains else draft.best
+            best = settle_training(draft.study, data, runner) if trains else draft.best
             plan = next_plan(full_plan := draft.updated(data, best))
             callbacks.pre_execute(plan, full_plan)
             runner.execute(plan.stages(), plan.trials, until)
@@ -78,6 +82,25 @@ def prepare(
     if parse:
         runner.parse(data.parsing_stages(run for _, run in draft.study.runs))
     return data
+
+
+def settle_training(study: ResolvedStudy, data: DataView, runner: StageRunner) -> Best:
+    """Choose on validation data what is left open: the base's steps, tuned settings, the steps."""
+    _double_until_flat(lambda: base_doublings(study, data), runner)
+    best = tune(study, data, runner)
+    _double_until_flat(lambda: arm_doublings(study, data, tuned_runs(study, best)), runner)
+    return best
+
+
+def _double_until_flat(stored: Callable[[], Doublings | None], runner: StageRunner) -> None:
+    while (doublings := stored()) and (trials := doublings.pending):
+        runner.execute(with_inputs(trial.train for trial in trials), trials)
+        for trial in trials:
+            # A crash says more of the machine than of the model, so it decides nothing.
+            has_diverged = "error" in (trial.train.record(runner.store) or {})
+            if (failure := runner.failures.get(trial.train.key)) and not has_diverged:
+                raise StageError(f"{trial.name}: {failure[1]}")
+        runner.lease.add(record_loss(train, runner.store) for train in {t.train for t in trials})
 
 
 def log_file(store: Store, name: str) -> Path:

@@ -11,15 +11,22 @@ from orchestrator.config.secrets import redacted
 from orchestrator.errors import InputError
 from orchestrator.machine.timers import every
 from orchestrator.stages.annotate import Annotate, RetryFailedBlocks
+from orchestrator.stages.frozen_states import delete_states
 from orchestrator.stages.phases import PHASES, Phase
 from orchestrator.stages.predict import Predict
 from orchestrator.stages.score import Score
 from orchestrator.stages.stage import Job, PoolStage, Stage, with_inputs
+from orchestrator.stages.train import Train
 from orchestrator.stages.train_job import TrainJob, TrainStage
 from orchestrator.store.cache_store import Store
 from orchestrator.store.usage import LEASE_SECONDS, Lease
 from orchestrator.study.callbacks import Callback, Progress
-from orchestrator.study.train_jobs import TrainingProgress, evaluation_jobs, train_jobs
+from orchestrator.study.train_jobs import (
+    TrainingProgress,
+    evaluation_jobs,
+    train_jobs,
+    training_waves,
+)
 from orchestrator.study.trials import Failures, Trial
 
 WATCH_SECONDS = 1.0
@@ -53,11 +60,14 @@ class StageRunner:
         self.failures: Failures = {}
         self._attempted: set[str] = set()
         self._phases_shown: set[Phase] = set()
+        self._trained = 0
+        self._encoders: set[str] = set()  # frozen ones, whose states are cached for this run
         self._held = ExitStack()
 
     def __enter__(self) -> Self:
         self._held.enter_context(closing(self.lease))
         self._held.enter_context(every(LEASE_SECONDS / 10, self.lease.renew))
+        self._held.callback(lambda: delete_states(self._encoders, self.store))
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -68,12 +78,14 @@ class StageRunner:
     ) -> None:
         """Run stages that are in topological order. `trials` name and order their trainings."""
         self.lease.add(folder for stage in stages for folder in stage.folders())
+        self._encoders |= {s.states_key for s in stages if isinstance(s, Train) and s.states_key}
         for phase in PHASES[: PHASES.index(until) + 1]:
             new = [s for s in stages if s.phase == phase and s.key not in self._attempted]
             ready = [stage for stage in new if self._is_ready(stage)]
             if trainings := [stage for stage in ready if isinstance(stage, TrainStage)]:
                 scores = [s for s in stages if isinstance(s, Score) and until == "score"]
-                self._train(trainings, trials, scores)
+                for wave in training_waves(trainings):
+                    self._train([stage for stage in wave if self._is_ready(stage)], trials, scores)
             elif ready:
                 self._run_pool(phase, [stage for stage in ready if isinstance(stage, PoolStage)])
             self._attempted |= {stage.key for stage in new}
@@ -177,7 +189,8 @@ class StageRunner:
                 crashes = self.executor.train(jobs, post_trial)
             store.refresh(unfinished)
             self._phases_shown |= {"decode", "score"}  # or the workers' share would show as cached
-        text = f"{len(missing)}/{len(missing)} models" if missing else "cached"
+        self._trained += len(missing)
+        text = f"{self._trained}/{self._trained} models" if self._trained else "cached"
         callbacks.on_progress(Progress("train", 1, 1, text))
         for stage in stages:
             if not stage.done(store):

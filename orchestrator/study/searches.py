@@ -23,6 +23,7 @@ from orchestrator.stages.score import Score
 from orchestrator.stages.stage import with_inputs
 from orchestrator.store.fingerprints import fingerprint
 from orchestrator.study.data_view import DataView
+from orchestrator.study.doublings import plan_base
 from orchestrator.study.resolved_study import ResolvedStudy
 from orchestrator.study.trials import Trial, plan_trial, role_of
 
@@ -54,6 +55,7 @@ class Search:
     run: ResolvedConfig  # at the first point of the grid, with the first seed
     space: Space
     metric: Metric | None  # of the objective, unless that is the loss
+    base: Trial | None
     folder: str = ""
 
     @property
@@ -79,7 +81,7 @@ class Search:
     def trial(self, settings: Mapping[str, Any]) -> Trial:
         """Plan a candidate, which is scored on the validation split or not at all."""
         run = configured(self.run, settings)
-        trial = plan_trial(self.study, self.data, run)
+        trial = plan_trial(self.study, self.data, run, self.base)
         train, scores = replace(trial.train, asha=None), {}
         if self.metric and train.validation:
             decode = Decode(train, train.validation, run.experiment.decode)
@@ -120,6 +122,7 @@ def find_searches(study: ResolvedStudy, data: DataView) -> list[Search]:
     if not (space := _space(study)):
         return []
     metric, by_folder = _objective_metric(study), dict[str, Search]()
+    base = plan_base(study, data)
     # Of each variant its first run, and one that reads the references only if it has no other.
     runs = sorted(study.runs, key=lambda pair: study.system(pair[1]).reads_references)
     first_runs = {cell.variant: run for cell, run in reversed(runs)}
@@ -129,8 +132,10 @@ def find_searches(study: ResolvedStudy, data: DataView) -> list[Search]:
         # A component takes an option only once the option is given.
         system = study.system(configured(run, _first_point(space)))
         subspace = {key: space[key] for key in space if system.uses(key) and key not in pinned}
+        if plan_trial(study, data, run, base).train.is_frozen_whole:
+            subspace = {key: space[key] for key in subspace if key.startswith("decode.")}
         if subspace:
-            search = _with_folder(Search(study, data, [variant], run, subspace, metric))
+            search = _with_folder(Search(study, data, [variant], run, subspace, metric, base))
             by_folder.setdefault(search.folder, replace(search, variants=[])).variants.append(
                 variant
             )

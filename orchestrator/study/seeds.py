@@ -16,7 +16,8 @@ class SeedSchedule:
         self.full_plan = full_plan
         self._arms = {trial.name: arm(trial.role, trial.params()) for trial in full_plan.trials}
         self._is_auto = full_plan.study.design.auto_seeds
-        self._counts: SeedCounts = first_seed_counts(set(self._arms.values()))
+        primary_metric = full_plan.experiment.evaluate.primary_metric
+        self._counts: SeedCounts = first_seed_counts(set(self._arms.values()), primary_metric)
         self._has_next = True
 
     def __iter__(self) -> Iterator[Plan]:

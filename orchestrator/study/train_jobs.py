@@ -1,6 +1,7 @@
 """Turn trainings into jobs for an executor, and report the progress of those jobs."""
 
 import time
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,19 @@ from orchestrator.study.trials import Trial
 SETTLING_SECONDS = 20  # the first steps are the slowest, since they allocate all the memory
 
 
+def training_waves(stages: Sequence[TrainStage]) -> list[list[TrainStage]]:
+    """Group trainings so that each comes after its base, and after any that it can go on from."""
+    bases = {dependency.key for stage in stages for dependency in stage.inputs()}
+    waves, on_trunk = defaultdict[int, list[TrainStage]](list), Counter[str | None]()
+    wave_of = {}
+    for stage in sorted(stages, key=lambda s: (s.settings.steps or 0, s.settings.epochs or 0)):
+        wave_of[stage.key] = -1 if stage.key in bases else on_trunk[stage.trunk_dir]
+        on_trunk[stage.trunk_dir] += bool(stage.trunk_dir) and stage.key not in bases
+    for stage in stages:
+        waves[wave_of[stage.key]].append(stage)
+    return [waves[number] for number in sorted(waves)]
+
+
 def evaluation_jobs(
     trainings: Sequence[TrainStage], scores: Sequence[Score], store: Store
 ) -> tuple[dict[str, list[Job]], list[Job]]:
@@ -29,11 +43,11 @@ def evaluation_jobs(
     after_training, available = {stage.key: list[Job]() for stage in trainings}, list[Job]()
     for score in scores:
         predict = score.predictions
-        stages = [score] if predict.in_driver else [predict, score]
+        stages = [score] if predict.in_driver else score.stages
         if isinstance(predict, Decode) and predict.train.key in after_training:
             after_training[predict.train.key] += [Job(stages, n) for n in score.shards(store)]
         elif predict.train.done(store) if isinstance(predict, Decode) else not predict.neural:
-            missing = sorted({*predict.missing(store), *score.missing(store)})
+            missing = sorted({shard for stage in score.stages for shard in stage.missing(store)})
             available += [Job(stages, shard) for shard in missing]
     return after_training, available
 
@@ -44,12 +58,16 @@ def train_jobs(
     """Make the jobs seed by seed, so that early results have every variant."""
     if not trials:
         return [TrainJob(stage, default_name, {}) for stage in stages]
+    trials = [*trials, *filter(None, [trials[0].base])]
     trial_of = {trial.train.key: trial for trial in reversed(trials)}
     seeds = list(dict.fromkeys(trial.train.seed for trial in trials))
     sweep_keys = [key for key, trial in trial_of.items() if trial.train.asha]
     # The workers may have a GPU where the driver has none, or the other way round.
     on_cpu, on_gpu = (Costs(store, replace(Machine.here(), gpus=gpus)) for gpus in (0, 1))
-    ordered = sorted((trial_of[s.key] for s in stages), key=lambda t: seeds.index(t.train.seed))
+    ordered = sorted(
+        (trial_of[stage.key] for stage in stages),
+        key=lambda trial: (not trial.train.is_frozen_whole, seeds.index(trial.train.seed)),
+    )
     return [
         TrainJob(
             trial.train,

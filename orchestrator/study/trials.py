@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from nets.settings import Augmentation
+from nets.settings import Augmentation, ModelSettings, TrainSettings
 from orchestrator.components.system import System
 from orchestrator.config.shown import flattened, inline_references, shown
 from orchestrator.config.sweep import Cell
@@ -21,13 +21,20 @@ from orchestrator.stages.train import Train
 from orchestrator.store.cache_store import Store
 from orchestrator.store.fingerprints import fingerprint
 from orchestrator.study.data_view import DataView, TrialData
-from orchestrator.study.model_settings import canonical_augmentation, canonical_model, check_fit
+from orchestrator.study.model_settings import (
+    canonical_augmentation,
+    canonical_model,
+    check_fit,
+    is_control,
+)
 from orchestrator.study.resolved_study import ResolvedStudy
 
 Failures = dict[str, tuple[Status, str]]  # the stages that have no result, by key, and why
 _SHORT_NAMES = {"max_source_tokens": "length", "propagation_steps": "p", "learning_rate": "lr"}
 _SECTIONS = ("seed", "data", "graph", "model", "train", "decode")
+_NO_PARAMS = ("train.max_steps", "train.state_cache_gb")  # limits, which describe no model
 _NAME_LENGTH = 120
+BASE_NAME = "shared-base"  # of the trial of sweep.base
 
 
 @dataclass
@@ -39,6 +46,11 @@ class Trial:
     scores: dict[str, Score]  # by split: "test", and "tests.NAME" for each further one
     cells: list[Cell] = field(default_factory=list)
     name: str = ""
+    base: "Trial | None" = None  # of sweep.base, which is trained and not scored
+    # With `train.steps: auto`, the (steps, validation loss) of its cell's first seed, and the
+    # folders of the cache that hold them.
+    doublings: list[tuple[int, float]] = field(default_factory=list)
+    records: list[str] = field(default_factory=list)
 
     @cached_property
     def shown(self) -> dict[str, Any]:
@@ -47,7 +59,7 @@ class Trial:
 
     @cached_property
     def key(self) -> str:
-        return fingerprint([score.key for score in self.scores.values()])
+        return fingerprint([stage.key for stage in self.scores.values() or [self.train]])
 
     @property
     def role(self) -> Role:
@@ -64,19 +76,22 @@ class Trial:
         return replace(self, train=train, scores=scores)
 
     def is_done(self, store: Store) -> bool:
-        return self.train.done(store) and all(
-            score.predictions.done(store) and score.done(store) for score in self.scores.values()
-        )
+        stages = (stage for score in self.scores.values() for stage in score.stages)
+        return self.train.done(store) and all(stage.done(store) for stage in stages)
 
     def params(self) -> dict[str, Any]:
         """Collect every setting that bears on it, by dotted key."""
         sections = {key: self.shown[key] for key in _SECTIONS}
         params = {"variant": self.cells[0].variant} | flattened(sections)
+        params["seed"] = self.train.seed if self.train.is_frozen_whole else params["seed"]
         params["graph.builder"] = params["graph.builder"] or self.system.model.spec.builder
+        params["model.freeze"] = params["model.freeze"] or None
+        params["sweep.base"] = self.base and self.base.train.key[:12]
+        idle = ("train.",) if self.train.is_frozen_whole else _NO_PARAMS
         return {
             key: value[0] if isinstance(value, list) and len(value) == 1 else value
             for key, value in params.items()
-            if value not in (None, []) and self.system.uses(key)
+            if value not in (None, []) and self.system.uses(key) and not key.startswith(idle)
         }
 
     def options(self, section: str) -> dict[str, Any]:
@@ -113,10 +128,13 @@ class Trial:
         }
 
 
-def plan_trial(study: ResolvedStudy, data: DataView, run: ResolvedConfig) -> Trial:
+def plan_trial(
+    study: ResolvedStudy, data: DataView, run: ResolvedConfig, base: Trial | None = None
+) -> Trial:
     """Build the stages that train, decode and score with one cell's settings and one seed."""
     experiment, system, truncation = run.experiment, study.system(run), study.truncation(run)
-    check_fit(run, system, truncation.backbone)
+    backbone, on_base = truncation.backbone, base is not None
+    check_fit(run, system, backbone, on_base=bool(study.base))
     trial_data = data.of(run)
     encodings, uses_asha = trial_data.encodings, experiment.sweep.early_stopping == "asha"
     if (experiment.train.patience or uses_asha) and "validation" not in encodings:
@@ -126,7 +144,7 @@ def plan_trial(study: ResolvedStudy, data: DataView, run: ResolvedConfig) -> Tri
         validation=encodings.get("validation"),
         definitions=_definitions(study, run) if system.needs_definitions else None,
         network=system.model,
-        model=canonical_model(experiment.model, system, truncation.backbone, truncation.length),
+        model=canonical_model(experiment.model, system, backbone, truncation.length, on_base),
         augmentation=canonical_augmentation(experiment.graph, system.model.spec),
         settings=experiment.train,
         seed=experiment.seed,
@@ -134,18 +152,27 @@ def plan_trial(study: ResolvedStudy, data: DataView, run: ResolvedConfig) -> Tri
         scatter=experiment.resources.scatter,
         validation_shards=trial_data.validation_shards,
         left_out=trial_data.left_out,
+        base=base.train if base else None,
     )
+    if train.is_frozen_whole:  # so all seeds and training settings share one trial
+        settings = TrainSettings(steps=0, precision=train.settings.precision)
+        settings.state_cache_gb = train.settings.state_cache_gb
+        model = replace(train.model, dropout=ModelSettings.dropout)
+        seed = (study.base or study.shared).experiment.seed
+        train = replace(train, model=model, settings=settings, seed=seed, asha=None)
+    metrics = study.metrics_of(has_graph=bool(system.builder))
     sources = {f"tests.{name}": source for name, source in experiment.data.tests.items()}
     scores = {
         split: Score(
             Decode(train, encode, experiment.decode),
-            study.metrics,
+            metrics,
             sources.get(split, experiment.data.test).protocol,
+            decodes=not all(metric.needs_model for metric in metrics),
         )
         for split, encode in encodings.items()
         if split.startswith("test")
     }
-    return Trial(run, system, trial_data, train, scores)
+    return Trial(run, system, trial_data, train, scores, base=base)
 
 
 def role_of(system: System, graph: Augmentation) -> Role:
@@ -153,13 +180,12 @@ def role_of(system: System, graph: Augmentation) -> Role:
         return "no-graph"
     if system.reads_references:
         return "positive"
-    graph = canonical_augmentation(graph, system.model.spec)
-    return "control" if graph.nodes == "random" or graph.edges in ("shuffled", "none") else "graph"
+    return "control" if is_control(canonical_augmentation(graph, system.model.spec)) else "graph"
 
 
 def name_trials(trials: Sequence[Trial], *, by_seed: bool) -> None:
     """Name each as in `full,length=800,seed=2`, without the axes that make no difference to it."""
-    taken = set()
+    taken = {BASE_NAME} if trials[0].base else set()
     for trial in trials:
         first = trial.cells[0]
         points = [cell.point for cell in trial.cells if cell.variant == first.variant]
@@ -168,7 +194,7 @@ def name_trials(trials: Sequence[Trial], *, by_seed: bool) -> None:
             for key, value in first.point.items()
             if trial.system.uses(key) and all(point[key] == value for point in points)
         ]
-        if by_seed:
+        if by_seed and not trial.train.is_frozen_whole:
             parts.append(f"seed={trial.train.seed}")
         name = re.sub(r"[^\w.,=+-]+", "-", ",".join(parts)).strip(".-")
         if not name or name.lower() in taken or len(name) > _NAME_LENGTH:

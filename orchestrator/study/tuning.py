@@ -168,10 +168,11 @@ def _outcome(
     for stage in train, *trial.scores.values():
         if stage.key in runner.failures:  # which says more of the machine than of the settings
             raise StageError(f"{trial.name}: {runner.failures[stage.key][1]}")
-    if not curve:
+    score = trial.scores.get("validation")
+    if not (curve or (score and train.is_frozen_whole)):
         raise StageError(f"{trial.name} took no steps, so there is nothing to tune.")
-    value = min(loss for _, loss in curve)
-    if score := trial.scores.get("validation"):
+    value = min((loss for _, loss in curve), default=None)
+    if score:
         value = float(score.values(store)[search.objective].to_numpy().mean())
     return Candidate(settings, "done", value), curve
 

@@ -45,7 +45,7 @@ def follow(plan: Plan, runs: MlflowExperiment) -> None:
     """Send the curves of the trainings that are under way."""
     store, parent = plan.store, _parent(runs)
     parent.open()
-    for trial in plan.trials:
+    for trial in plan.all_trials:
         existing = runs.runs.get(trial.key)
         if existing and existing.status == "FINISHED":
             continue
@@ -66,9 +66,9 @@ def update_of(plan: Plan, results: Results) -> Update:
             trial.train.key,
             effective_settings(trial, plan.store),
             datasets(trial),
-            model_files(plan, trial) if result.status == "done" else {},
+            model_files(plan, trial) if result.status == "done" and trial.scores else {},
         )
-        for trial, result in zip(plan.trials, results.trials, strict=True)
+        for trial, result in zip(plan.all_trials, results.all_trials, strict=True)
     ]
     return Update(results.name, results_key(results), version_tags(plan), trials)
 
@@ -77,7 +77,7 @@ def send(update: Update, results: Results, runs: MlflowExperiment) -> None:
     """Send the results as they have been published, be they complete or not."""
     runs.refresh()  # publishing may have called for a new parent
     root, parent = update.name, _parent(runs)
-    for trial, result in zip(update.trials, results.trials, strict=True):
+    for trial, result in zip(update.trials, results.all_trials, strict=True):
         files = [f"{root}/{trial_folder(trial.name)}/{file}" for file in _TRIAL_FILES]
         outcome = Outcome(
             result.status, _metrics(result), files, result.error, result, written=trial.model

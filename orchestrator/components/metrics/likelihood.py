@@ -11,7 +11,7 @@ from orchestrator.errors import InputError
 class LogLikelihood(Metric):
     """Nats per token, end token included, pooled over all of an example's references."""
 
-    columns = {"log_likelihood": Column("Log-likelihood", secondary=True)}
+    columns = {"log_likelihood": Column("Log-likelihood", needs_control=True)}
     needs_model = True
     neural = True
     operations = 2e9

@@ -22,9 +22,9 @@ class Column:
 
     title: str
     better: Better | None = "higher"  # with None, it only describes a summary and gets no verdict
-    # A secondary score has its own scale, is never the primary metric, and is compared only
-    # with the controls.
-    secondary: bool = False
+    # Whether extra parameters alone raise it. It then has its own scale, and is judged only
+    # against the controls.
+    needs_control: bool = False
     beside_scores: bool = False  # whether a table of scores shows it, though it gets no verdict
 
 

@@ -8,6 +8,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from orchestrator.components.metrics.scorer import read_signature
+from orchestrator.config.implied import LIKELIHOOD_MARGIN
+from orchestrator.config.schema import DEFAULT_MARGIN
 from orchestrator.config.sweep import Cell
 from orchestrator.errors import InputError
 from orchestrator.evaluation.across_experiments.differing import (
@@ -16,7 +18,7 @@ from orchestrator.evaluation.across_experiments.differing import (
     name_by_content,
 )
 from orchestrator.evaluation.conclusion import conclude
-from orchestrator.evaluation.labels import direction, listing, quality_metrics
+from orchestrator.evaluation.labels import direction, listing, needs_control, quality_metrics
 from orchestrator.evaluation.results.points import shared, system_text
 from orchestrator.evaluation.results.run_folder import SAMPLES, RunFolder, Sampled
 from orchestrator.evaluation.results.schema import Results, ScoredSet, TrialResult
@@ -59,6 +61,9 @@ def merged(folders: Sequence[RunFolder], reference: str | None, metric: str | No
     for group in cells(results):
         _pair_seeds(group.trials, seeds[results.reference])
     _check_metric(results, groups, named=bool(metric))
+    if needs_control(results.primary_metric) != needs_control(experiments[0].primary_metric):
+        is_in_nats = needs_control(results.primary_metric)
+        results.margin = LIKELIHOOD_MARGIN if is_in_nats else DEFAULT_MARGIN
     results = _judged(results, origins, stored_texts(folders[0], experiments[0]))
     names = {shown: name for shown, (_, name) in origins.items()}
     differing = differing_settings(groups) | differing_baselines(results, names)
@@ -79,6 +84,8 @@ def _joined(
         looks=max(experiment.looks for experiment in experiments),
         test_sets={"test": ScoredSet(_joined_groups(experiments))},
     )
+    if len({t.params.get("sweep.base") for each in experiments for t in each.trials}) == 1:
+        results.base = experiments[0].base
     origins: Origins = {}
     # Variants are compared point by point only if all have one grid. Otherwise each point becomes
     # a variant. Training settings stay in the point either way, for validation to choose among.
@@ -127,7 +134,7 @@ def _judged(results: Results, origins: Origins, texts: Texts | None) -> Results:
         for c in comparisons
         if c.kind == "reference" and c.role != "control" and not c.passed_over
     ]
-    if is_pair or not rivals:
+    if is_pair or not rivals or needs_control(results.primary_metric):
         return results
     best = max(rivals, key=lambda rival: sign * rival.score)
     mains = main_comparisons([rival for rival in rivals if rival.variant == best.variant])

@@ -12,6 +12,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from orchestrator.config.implied import LIKELIHOOD
 from orchestrator.data.example import Example
 from orchestrator.errors import InputError
 from orchestrator.evaluation.results.schema import Results
@@ -103,10 +104,11 @@ class RunFolder:
     def rows(self, system: str, file: str, test_set: str = "test") -> Iterator[dict[str, Any]]:
         """Read a system's `predictions.jsonl` or `scores.jsonl`, in the corpus's order."""
         if (lines := self._system_files().lines(system, file, test_set)) is None:
-            raise InputError(
-                f"{self.store.shown(self.name)} holds no {file} of {system}. Run the experiment "
-                "again, which restores it."
-            )
+            remedy = "Run the experiment again, which restores it."
+            scored = [trial.metrics for trial in self.results().trials if trial.name == system]
+            if file == "predictions.jsonl" and scored and set(scored[0]) == {LIKELIHOOD}:
+                remedy = "To have it decoded, add rouge to evaluate.metrics and run it again."
+            raise InputError(f"{self.store.shown(self.name)} holds no {file} of {system}. {remedy}")
         return map(json.loads, lines)
 
     def samples(self) -> list[Sampled]:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, Self, TypedDict
 
+from orchestrator.components.metrics import COLUMNS
 from orchestrator.config.sweep import Cell
 from orchestrator.evaluation.results.points import Point, system_text
 from orchestrator.migrations.documents import RESULTS
@@ -11,6 +12,8 @@ Metrics = dict[str, float]
 Role = Literal["graph", "control", "no-graph", "positive"]  # the last reads the references
 Outcome = Literal["helps", "hurts", "no_gain", "blind", "undertrained", "inconclusive", "none"]
 Scope = Literal["structure", "phrases", "nodes", "nodes and edges"]
+Design = Literal["full training", "shared base", "screen"]
+Part = Literal["nodes", "edges"]
 Status = Literal["done", "failed", "stopped"]
 Kind = Literal["reference", "control", "baseline", "positive", "no-graph"]
 Standing = Literal["helps", "hurts", "equivalent", "inconclusive"]
@@ -37,6 +40,9 @@ class Training:
     device: str | None = None  # "CPU", or the name of the GPU
     # By metric, (step, score) on a sample of the validation split, if train.rouge_examples asks.
     validation_scores: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    first_step: int = 1  # a later one if it went on from a shorter training
+    # With `train.steps: auto`, what the last doubling took off the loss, or 0 if that was flat.
+    doubling_fall: float | None = None
 
 
 @dataclass
@@ -58,6 +64,10 @@ class TrialResult:
     error: str | None = None
     # For each key of `params` that names code, data or a model by its path, a hash of the content.
     contents: dict[str, str] = field(default_factory=dict)
+    # Frozen and without a graph, it is the base itself, and so the rival of every seed.
+    is_base: bool = False
+    # With `train.steps: auto`, the (steps, validation loss) of its cell's first seed.
+    doublings: list[tuple[int, float]] = field(default_factory=list)
 
 
 @dataclass
@@ -119,6 +129,7 @@ class Comparison(DictRecord):
     # The variant's mean words over the other's, where a gain or a loss may come from that alone.
     length_ratio: float | None = None
     equal_length: list[float] | None = None  # then the interval with each pair cut to one length
+    spoiled: Part | None = None  # what the control spoils, if one of the two is a control
     obstacle: Obstacle | None = None
     standing: Standing | None = None  # what the intervals say
     verdict: str | None = None  # the same, but between a graph and none it is the study's outcome
@@ -138,8 +149,13 @@ class Comparison(DictRecord):
 
     @property
     def tests_graph(self) -> bool:
-        """Tell whether this sets a graph model against the same model without a graph."""
-        return (self.role, self.against_role) == ("graph", "no-graph") and not self.confounds
+        """Tell whether this sets a graph model against the same model without a graph.
+
+        On a metric that extra parameters alone raise, a control takes that place.
+        """
+        needs_control = self.metric in COLUMNS and COLUMNS[self.metric].needs_control
+        rival = "control" if needs_control else "no-graph"
+        return (self.role, self.against_role) == ("graph", rival) and not self.confounds
 
     def trials(self, results: "Results") -> list[TrialResult]:
         return results.trials_at(self.variant, self.point)
@@ -205,6 +221,7 @@ class Verdict:
     outcome: Outcome
     text: str
     scope: Scope | None = None  # what `helps` credits, or what `no_gain` clears
+    design: Design | None = None  # how the compared models were trained, if bassline trained them
 
 
 @dataclass(frozen=True)
@@ -245,6 +262,7 @@ class Results:
     trials: list[TrialResult]
     baselines: dict[str, Metrics]  # Lead, LexRank, the oracle and others' prediction files
     comparisons: list[Comparison] = field(default_factory=list)
+    base: TrialResult | None = None  # the training of sweep.base, which has no scores
     # Baselines' metrics on each of data.tests: test set, then baseline.
     test_baselines: dict[str, dict[str, Metrics]] = field(default_factory=dict)
     published: dict[str, Metrics] = field(default_factory=dict)  # quoted, not measured
@@ -279,6 +297,11 @@ class Results:
     def test_set(self) -> ScoredSet:
         return self.test_sets.get("test") or ScoredSet()
 
+    @property
+    def all_trials(self) -> list[TrialResult]:
+        """List the base, if there is one, and then the trials that are scored."""
+        return [*filter(None, [self.base]), *self.trials]
+
     def trials_at(self, variant: str, point: Point) -> list[TrialResult]:
         """List a cell's trials, finished or not. `point` may omit settings that they ignore."""
         return [
@@ -295,6 +318,7 @@ class Results:
         """Parse `results.json`. `location` names the file in errors."""
         fields = RESULTS.upgraded(document, location)
         fields["trials"] = [_trial(trial) for trial in fields["trials"]]
+        fields["base"] = _trial(fields["base"]) if fields.get("base") else None
         searches = fields.get("searches", {})
         fields["searches"] = {variant: _search(search) for variant, search in searches.items()}
         fields["comparisons"] = [Comparison(**entry) for entry in fields["comparisons"]]
@@ -309,6 +333,7 @@ class Results:
 
 def _trial(document: dict[str, Any]) -> TrialResult:
     trial = TrialResult(**{**document, "cells": [Cell(**cell) for cell in document["cells"]]})
+    trial.doublings = [(steps, loss) for steps, loss in trial.doublings]
     if training := document["training"]:
         validation = [(step, loss) for step, loss in training["validation"]]
         curves = training.get("validation_scores", {}).items()

@@ -7,7 +7,7 @@ from statistics import fmean
 from orchestrator.evaluation.labels import direction, margin
 from orchestrator.evaluation.losses import UNFINISHED_FALL, late_fall
 from orchestrator.evaluation.results.points import Point, shared
-from orchestrator.evaluation.results.schema import Comparison, Outcome, Results, Scope
+from orchestrator.evaluation.results.schema import Comparison, Design, Outcome, Results, Scope
 from orchestrator.evaluation.rule.main_comparisons import (
     comparisons_on,
     from_the_graph,
@@ -28,7 +28,10 @@ from orchestrator.evaluation.trial_groups import (
 
 @dataclass(frozen=True)
 class Evidence:
-    """The comparison of a graph model with no graph, and the others that bear on it."""
+    """The comparison of a graph model with no graph, and the others that bear on it.
+
+    On a metric that needs a control, that stands in for no graph, here and in `positives`.
+    """
 
     results: Results
     main: Comparison
@@ -36,6 +39,7 @@ class Evidence:
     lost_controls: list[str]  # the variants among them that lost seeds
     positives: dict[Arm, Comparison]  # the positive controls of the same model, against no graph
     over_lead: dict[str, Comparison]  # by role, each of the two arms against Lead
+    over_no_graph: Comparison | None = None  # where `main` is against a control
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -49,6 +53,8 @@ class Evidence:
             return "undertrained"
         if main.standing == "helps":
             return "helps" if self.is_credited else "inconclusive"
+        if main.spoiled == "edges" and main.standing != "hurts":  # the nodes may still help
+            return "inconclusive"
         if self.harmed_positive and not self.is_ahead(main):
             return "blind"
         if self.unsure_lead or self.confounded_by_length:
@@ -70,6 +76,15 @@ class Evidence:
         if self.beats_all("edges"):
             return "structure"
         return "phrases" if self.controls_of("nodes") else None
+
+    @property
+    def design(self) -> Design | None:
+        params = self.main.trials(self.results)[0].params
+        if params.get("model.freeze"):
+            return "screen"
+        if params.get("sweep.base"):
+            return "shared base"
+        return "full training" if self.results.trained else None
 
     @property
     def margin(self) -> float:
@@ -112,7 +127,12 @@ class Evidence:
     def is_credited(self) -> bool:
         """Tell whether the graph beats every control that it must, and no control lost seeds."""
         beaten = [control.standing == "helps" for control in self.needed_controls]
-        return bool(beaten) and all(beaten) and not self.lost_controls
+        return bool(beaten) and all(beaten) and not (self.lost_controls or self.trails_no_graph)
+
+    @property
+    def trails_no_graph(self) -> bool:
+        """Tell whether the branch costs more than its graph gives, which no control can show."""
+        return bool(self.over_no_graph and self.is_behind(self.over_no_graph))
 
     # Positive controls
 
@@ -135,8 +155,12 @@ class Evidence:
     # Training
 
     def trails_lead(self, role: str) -> bool:
-        """Tell whether an arm is behind Lead, or level with it."""
-        lead = self.over_lead.get(role)
+        """Tell whether an arm is behind Lead, or level with it.
+
+        For a graph model that wrote no summaries, the model without a graph answers.
+        """
+        is_decoded = lead_metric(self.results) in self.main.trials(self.results)[0].metrics
+        lead = self.over_lead.get(role if is_decoded else "no-graph")
         if lead is None or self.is_ahead(lead):
             return False
         return self.gain(lead) <= margin(self.results, lead.metric)
@@ -151,7 +175,13 @@ class Evidence:
     def late_fall(self) -> float:
         """Give the larger of the two arms' mean falls in loss over the second half of training."""
         arms = self.main.trials(self.results), self.main.against_trials(self.results)
-        return max(fmean(map(late_fall, trials)) for trials in arms)
+        return max(self.base_fall, *(fmean(map(late_fall, trials)) for trials in arms))
+
+    @property
+    def base_fall(self) -> float:
+        """Give the same for a frozen base, whose training no arm can finish."""
+        base = self.results.base
+        return late_fall(base) if base and self.design == "screen" else 0.0
 
     @property
     def is_undertrained(self) -> bool:
@@ -194,6 +224,11 @@ def evidence_for(
     usable = [c for c in comparisons if c.standing and not (c.confounds or c.passed_over)]
     controls = [c for c in from_the_graph(usable) if c.against_role == "control"]
     positives = [c for c in usable if c.kind == "positive"]
+    over_no_graph = [
+        c
+        for c in from_the_graph(comparisons)
+        if c.against_role == "no-graph" and c.level and not (c.confounds or c.passed_over)
+    ]
     leads = [
         comparison
         for comparison in comparisons_on(results, lead_metric(results))
@@ -210,6 +245,11 @@ def evidence_for(
         at_point = [control for control in controls if _agree(control.point, main.point)]
         compared = {control.against for control in at_point}
         lost = (cell.variant for cell in lost_cells if _agree(cell.point, main.point))
+        plain = (c for c in over_no_graph if c.variant == main.variant)
+        against_plain = next((c for c in plain if _agree(c.point, main.point)), None)
+        if main.against_role != "control":
+            against_plain = None
+        arms = main.variant, (against_plain or main).against
         return Evidence(
             results,
             main,
@@ -219,8 +259,9 @@ def evidence_for(
             over_lead={
                 lead.role: lead
                 for lead in leads
-                if lead.variant in (main.variant, main.against) and _agree(lead.point, main.point)
+                if lead.variant in arms and _agree(lead.point, main.point)
             },
+            over_no_graph=against_plain,
         )
 
     return [gather(main) for main in mains]
@@ -273,7 +314,7 @@ def _deciding(evidence: Evidence) -> Comparison | None:
         return _first_open(evidence, list(evidence.positives.values()))
     if main.standing == "helps":
         is_tied = any(map(evidence.rules_out_gain, evidence.needed_controls))
-        if is_tied or evidence.lost_controls:
+        if is_tied or evidence.lost_controls or evidence.trails_no_graph:
             return None
         return _first_open(evidence, evidence.controls)
     if not evidence.rules_out_gain(main):

@@ -23,11 +23,19 @@ def main_comparisons(comparisons: list[Comparison]) -> list[Comparison]:
     comparisons = [c for c in comparisons if not c.passed_over]
     of_graph = from_the_graph(comparisons)
     main = (
-        [c for c in of_graph if c.tests_graph]
+        _first_controls([c for c in of_graph if c.tests_graph])
         or [c for c in comparisons if c.kind == "reference"]
         or [c for c in of_graph if c.against_role == "control"]
     )
     return [c for c in main if c.obstacle != "empty_graphs"] or main
+
+
+def _first_controls(comparisons: list[Comparison]) -> list[Comparison]:
+    """Keep one control for each graph model: random nodes if it has them, as they spoil most."""
+    rivals: dict[str, str] = {}
+    for comparison in sorted(comparisons, key=lambda c: c.spoiled != "nodes"):
+        rivals.setdefault(comparison.variant, comparison.against)
+    return [c for c in comparisons if c.against_role != "control" or rivals[c.variant] == c.against]
 
 
 def primary_comparison(comparisons: list[Comparison]) -> Comparison | None:

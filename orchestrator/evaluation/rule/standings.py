@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orchestrator.evaluation.labels import direction, is_secondary, margin
+from orchestrator.evaluation.labels import direction, margin, needs_control
 from orchestrator.evaluation.results.schema import (
     Comparison,
     Obstacle,
@@ -48,9 +48,9 @@ def with_standing(comparison: Comparison, results: Results) -> Comparison:
     comparison = replace(comparison, obstacle=blocked, standing=None, verdict=None)
     if blocked in ("empty_graphs", "lost_seeds"):  # the interval would be of something else
         return replace(comparison, low=None, high=None, detectable=None, level=None)
-    # Extra parameters alone raise a secondary measure, so only a control is a fair rival in it.
     roles = {comparison.role, comparison.against_role}
-    is_unfair = is_secondary(comparison.metric) and roles != {"graph", "control"}
+    has_control = roles in ({"graph", "control"}, {"positive", "control"})
+    is_unfair = needs_control(comparison.metric) and not has_control
     if blocked or is_unfair or comparison.level is None:
         return comparison
     least = margin(results, comparison.metric)
@@ -112,7 +112,7 @@ def obstacle(
     # The seeds that survive are no fair sample of the arm.
     if any(trial.status != "done" for trial in trials):
         return "lost_seeds"
-    if seeds < 2 and results.trained:
+    if seeds < 2 and results.trained and not all(trial.is_base for trial in trials):
         return "one_seed"
     if units < LEAST_EXAMPLES:
         return "few_examples"

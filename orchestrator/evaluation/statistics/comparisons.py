@@ -9,8 +9,8 @@ import numpy as np
 from orchestrator.evaluation.labels import (
     direction,
     is_rouge,
-    is_secondary,
     margin,
+    needs_control,
     quality_metrics,
 )
 from orchestrator.evaluation.results.schema import Comparison, Results
@@ -58,9 +58,7 @@ class _Comparer:
         """Compare the pairs on one metric, with Holm's correction within each family."""
         results = self.results
         scored = [
-            pair
-            for pair in all_pairs
-            if self._has(pair, metric) and (pair.shares_tokens or not is_secondary(metric))
+            pair for pair in all_pairs if self._has(pair, metric) and self._suits(pair, metric)
         ]
         comparisons = [with_standing(self._described(pair, metric), results) for pair in scored]
         is_headline = metric == headline_metric(results)
@@ -80,9 +78,16 @@ class _Comparer:
             intervals = holm((by_seed, _alpha(len(by_seed), results)) for by_seed in differences)
             for index, interval in zip(family, intervals, strict=True):
                 comparisons[index] = replace(comparisons[index], **vars(interval))
-                if is_headline or is_rouge(metric):
+                if (is_headline and not needs_control(metric)) or is_rouge(metric):
                     comparisons[index] = self._with_equal_length(comparisons[index], scored[index])
         return comparisons
+
+    def _suits(self, pair: Pair, metric: str) -> bool:
+        """Tell whether a pair is compared on a metric. A positive control has one rival on each."""
+        is_against_control = needs_control(metric) and metric == self.results.primary_metric
+        if pair.kind == "positive" and (pair.against_role == "control") != is_against_control:
+            return False
+        return pair.shares_tokens or not needs_control(metric)
 
     def _has(self, pair: Pair, metric: str) -> bool:
         return all(metric in self.scores.get(name, {}) for run in pair.runs for name in run)
@@ -113,6 +118,7 @@ class _Comparer:
             against_point=None if pair.against_point == pair.group.point else pair.against_point,
             passed_over=pair.passed_over,
             confounds=list(pair.confounds),
+            spoiled=pair.spoiled,
             test_set=None,
             metric=metric,
             seeds=len(pair.runs),

@@ -24,7 +24,7 @@ from orchestrator.evaluation.statistics.intervals import (
     holm,
     unit_numbers,
 )
-from orchestrator.evaluation.trial_groups import headline_metric, question
+from orchestrator.evaluation.trial_groups import by_seed, headline_metric, question
 
 EXTREMES = 3  # the examples shown that gained most, and as many that lost most
 SOURCE_WORDS = "source words"
@@ -125,7 +125,7 @@ def _length_trends(results: Results, scores: Scores, units: np.ndarray) -> Itera
         x = np.log2([c.point[LENGTH] for c in along])
         weights = (x - x.mean()) / np.square(x - x.mean()).sum()
         slopes = np.tensordot(
-            weights, [[by_seed[seed] for seed in seeds] for by_seed in by_length], axes=1
+            weights, [[of_length[seed] for seed in seeds] for of_length in by_length], axes=1
         )
         yield _trend(along[0], LENGTH, by_unit(slopes, units), direction(results, along[0].metric))
 
@@ -153,8 +153,10 @@ def _main(results: Results) -> list[Comparison]:
 
 def paired_trials(main: Comparison, results: Results) -> dict[int, tuple[str, str]]:
     """Name the two trials of each seed."""
-    against = {trial.seed: trial.name for trial in main.against_trials(results)}
-    return {t.seed: (t.name, against[t.seed]) for t in main.trials(results) if t.seed in against}
+    pairs = by_seed(main.trials(results), main.against_trials(results))
+    return {
+        (rival if trial.is_base else trial).seed: (trial.name, rival.name) for trial, rival in pairs
+    }
 
 
 def _by_seed(main: Comparison, results: Results, scores: Scores) -> dict[int, np.ndarray]:

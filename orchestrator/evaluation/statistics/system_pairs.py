@@ -8,11 +8,18 @@ from typing import Any
 
 from orchestrator.config.schema import Experiment
 from orchestrator.config.shown import flattened
-from orchestrator.evaluation.labels import LABELS
+from orchestrator.evaluation.labels import LABELS, needs_control
 from orchestrator.evaluation.losses import mean_loss
 from orchestrator.evaluation.results.points import shared
-from orchestrator.evaluation.results.schema import Kind, Results
-from orchestrator.evaluation.trial_groups import Group, cells, is_training_key, question
+from orchestrator.evaluation.results.schema import Kind, Part, Results
+from orchestrator.evaluation.trial_groups import (
+    Group,
+    by_seed,
+    cells,
+    is_training_key,
+    question,
+    spoiled_part,
+)
 
 # By a rival's role, the settings in which it is meant to differ from the graph model.
 _MEANT = {"no-graph": ("model.kind",), "control": ("graph.nodes", "graph.edges")}
@@ -24,7 +31,7 @@ _UNSET: dict[str, Any] = {
     and key.startswith(("data.", "model.", "train."))
     and not key.startswith("train.new.")
     and not key.endswith(("columns.graph", "batch_tokens"))
-}
+} | {"model.freeze": None, "sweep.base": None}
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class Pair:
     passed_over: bool = False
     confounds: tuple[str, ...] = ()
     shares_tokens: bool = False  # both have one backbone, so that per-token metrics compare
+    spoiled: Part | None = None
 
 
 def pairs(results: Results) -> list[Pair]:
@@ -87,10 +95,12 @@ class _Pairing:
                 yield from self._paired("reference", group, other)
             elif is_control and group.variant != reference:
                 yield from self._paired("control", group, other)
-        for group in self.positives:
-            no_graph = [other for other in self.groups if other.role == "no-graph"]
+        roles = ["no-graph", "control"][: 1 + needs_control(self.results.primary_metric)]
+        for group, role in product(self.positives, roles):
+            rivals = [other for other in self.groups if other.role == role]
+            rivals.sort(key=lambda other: spoiled_part(other.trials[0]) != "nodes")
             candidates = [
-                pair for other in no_graph for pair in self._paired("positive", group, other)
+                pair for other in rivals for pair in self._paired("positive", group, other)
             ]
             nearest = min(candidates, key=lambda pair: len(pair.confounds), default=None)
             yield from (pair for pair in candidates if nearest and pair.against == nearest.against)
@@ -121,8 +131,9 @@ class _Pairing:
             all(chosen) and question(group.point) == question(other.point)
         ):
             return
-        by_seed = {trial.seed: trial.name for trial in other.trials}
-        runs = tuple((t.name, by_seed[t.seed]) for t in group.trials if t.seed in by_seed)
+        runs = tuple(
+            (trial.name, rival.name) for trial, rival in by_seed(group.trials, other.trials)
+        )
         if any(name != against for name, against in runs):
             backbones = {side.trials[0].params.get("model.backbone") for side in (group, other)}
             yield Pair(
@@ -135,6 +146,7 @@ class _Pairing:
                 passed_over=False in chosen,
                 confounds=self._confounds(group, other),
                 shares_tokens=len(backbones) == 1,
+                spoiled=spoiled_part(other.trials[0]) or spoiled_part(group.trials[0]),
             )
 
     def _confounds(self, group: Group, other: Group) -> tuple[str, ...]:
@@ -149,4 +161,12 @@ class _Pairing:
         tuned = best.get(group.variant, {}).keys() & best.get(other.variant, {})
         swept = shared(group.point, params).keys() & shared(other.point, other_params)
         meant = *LABELS, *_MEANT[rivals.pop()], *tuned, *filter(is_training_key, swept)
-        return tuple(key for key in differing if key not in meant)
+        # The base itself was not trained any further, and a positive control has its own builder.
+        has_base = group.trials[0].is_base or other.trials[0].is_base
+        return tuple(
+            key
+            for key in differing
+            if key not in meant
+            and not (has_base and is_training_key(key))
+            and not (group.role == "positive" and key.startswith("graph."))
+        )

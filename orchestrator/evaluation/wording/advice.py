@@ -4,6 +4,7 @@ import math
 from statistics import fmean
 
 from orchestrator.evaluation.labels import direction, duration, margin
+from orchestrator.evaluation.losses import UNFINISHED_FALL
 from orchestrator.evaluation.results.schema import Comparison, Results
 from orchestrator.evaluation.rule.evidence import Evidence, open_comparison
 
@@ -69,6 +70,9 @@ def _step(evidence: Evidence) -> str:
             "lower the learning rates if it diverged"
         )
     if outcome == "undertrained":
+        is_of_base = evidence.trails_lead("no-graph") or evidence.base_fall > UNFINISHED_FALL
+        if evidence.design == "screen" and is_of_base:
+            return "Train the base for longer, with sweep.base.train.steps"
         return remedy("longer", results)
     if outcome == "blind":
         if evidence.harmed_positive:
@@ -83,6 +87,8 @@ def _step(evidence: Evidence) -> str:
     if outcome == "helps":
         if evidence.scope == "phrases" and not evidence.controls_of("edges"):
             return f"To learn whether the edges matter, {adding('edges')}"
+        if evidence.design == "screen":
+            return "This graph deserves a full run: take model.freeze away"
         return "Report it with this interval and its controls"
     if outcome == "no_gain":
         if evidence.scope != "nodes":
@@ -98,8 +104,10 @@ def _step(evidence: Evidence) -> str:
         return what_would_settle(undecided, results)
     if not main.tests_graph:
         return "To judge a graph, compare with a variant that differs only by model.kind: seq2seq"
+    if evidence.trails_no_graph and main.standing == "helps":
+        return remedy("branch", results)
     if main.standing != "helps":
-        return adding("positive")
+        return adding("nodes" if main.spoiled == "edges" else "positive")
     if not evidence.controls:
         return f"To learn what the gain comes from, {adding('nodes')}"
     if evidence.controls_of("edges") and not evidence.controls_of("nodes"):
@@ -158,10 +166,13 @@ def what_would_settle(comparison: Comparison, results: Results) -> str:
 def _cost(comparison: Comparison, more_seeds: int, results: Results) -> str:
     if not more_seeds:
         return "with no further training"
+    arms = {comparison.variant, comparison.against}
+    arms -= {trial.cells[0].variant for trial in results.trials if trial.is_base}
     seconds = [
         trial.training.seconds
         for trial in results.trials
-        if trial.training and trial.cells[0].variant in (comparison.variant, comparison.against)
+        if trial.training and trial.cells[0].variant in arms
     ]
-    time = f", or {duration(2 * more_seeds * fmean(seconds))}" if seconds else ""
-    return f"at a cost of {2 * more_seeds} more trainings{time}"
+    trainings = len(arms) * more_seeds
+    time = f", or {duration(trainings * fmean(seconds))}" if seconds else ""
+    return f"at a cost of {trainings} more trainings{time}"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from orchestrator.evaluation.labels import listing, metric_name
+from orchestrator.evaluation.labels import listing, metric_name, needs_control
 from orchestrator.evaluation.losses import kept_loss, late_fall
 from orchestrator.evaluation.results.points import point_text
 from orchestrator.evaluation.results.schema import Caution, Results, TrialResult
@@ -12,6 +12,10 @@ from orchestrator.evaluation.rule.standings import lacks_graphs
 from orchestrator.evaluation.trial_groups import cells, headline_metric
 
 LEAST_RISE = 0.001  # in nats per token: a smaller one is not clear, however sure it is
+NEEDS_CONTROL = (
+    "extra parameters alone raise the log-likelihood, so it is judged against a control. Add a "
+    "variant that differs from the graph model only by graph.nodes: random."
+)
 # By kind of caution: the field of `Training`, the part of the graph, and how it is spoiled.
 _PROBES = {
     "unused_graph": ("loss_without_graph", "its graph", "without it"),
@@ -26,13 +30,15 @@ def cautions(results: Results) -> list[Caution]:
 
 def warnings(results: Results) -> list[str]:
     """List the study's warnings, and then the trials' with their names."""
-    of_trials = _grouped((trial.name, text) for trial in results.trials for text in trial.warnings)
+    of_trials = _grouped(
+        (trial.name, text) for trial in results.all_trials for text in trial.warnings
+    )
     return [*results.warnings, *(f"{names}: {text}" for names, text in of_trials)]
 
 
 def failures(results: Results) -> list[tuple[str, str]]:
     """List each distinct error, after the names of the trials that failed with it."""
-    return _grouped((t.name, t.error or "") for t in results.trials if t.status == "failed")
+    return _grouped((t.name, t.error or "") for t in results.all_trials if t.status == "failed")
 
 
 def _grouped(messages: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -45,11 +51,14 @@ def _grouped(messages: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 
 def _of_trials(results: Results) -> Iterator[Caution]:
     done = [trial for trial in results.trials if trial.status == "done"]
-    if falling := [trial for trial in done if late_fall(trial)]:
+    trained = done
+    if results.base and any(trial.params.get("model.freeze") for trial in done):
+        trained = [results.base, *(trial for trial in done if not trial.is_base)]
+    if falling := [trial for trial in trained if late_fall(trial)]:
         yield Caution(
             "still_falling",
-            f"Validation loss was still falling at the end of {_which(falling, done)}. Over the "
-            f"second half of training it fell by up to {max(map(late_fall, done)):.2g}.",
+            f"Validation loss was still falling at the end of {_which(falling, trained)}. Over the "
+            f"second half of training it fell by up to {max(map(late_fall, trained)):.2g}.",
         )
     graphs = [trial for trial in done if trial.role == "graph"]
     for kind, (probe, part, spoiled) in _PROBES.items():
@@ -80,11 +89,9 @@ def _of_trials(results: Results) -> Iterator[Caution]:
 
 
 def _of_design(results: Results) -> Iterator[Caution]:
-    comparisons = [
-        comparison
-        for comparison in comparisons_on(results, headline_metric(results))
-        if {comparison.role, comparison.against_role} == {"graph", "no-graph"}
-    ]
+    metric = headline_metric(results)
+    roles = {"graph", "control" if needs_control(metric or "") else "no-graph"}
+    comparisons = [c for c in comparisons_on(results, metric) if {c.role, c.against_role} == roles]
     if not comparisons:
         return
     if all(comparison.confounds for comparison in comparisons):

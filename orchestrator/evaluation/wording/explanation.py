@@ -2,9 +2,9 @@
 
 from orchestrator.evaluation.labels import (
     digits,
-    is_secondary,
     listing,
     metric_name,
+    needs_control,
     percent,
     quality_metrics,
     signed,
@@ -12,7 +12,11 @@ from orchestrator.evaluation.labels import (
 from orchestrator.evaluation.losses import UNFINISHED_FALL
 from orchestrator.evaluation.results.schema import Comparison
 from orchestrator.evaluation.rule.evidence import Evidence
-from orchestrator.evaluation.rule.main_comparisons import comparisons_on, from_the_graph
+from orchestrator.evaluation.rule.main_comparisons import (
+    comparisons_on,
+    from_the_graph,
+    main_comparisons,
+)
 from orchestrator.evaluation.trial_groups import is_training_key
 
 NODES_ALONE = "This speaks of the nodes alone: nothing shows that the model could learn from edges."
@@ -28,11 +32,29 @@ def explained(evidence: Evidence) -> str:
     sentences = (
         _outcome(evidence),
         _settings(evidence),
-        _secondary(evidence),
+        _likelihood(evidence),
         _other_variants(evidence),
         _single_files(evidence),
     )
     return " ".join(filter(None, sentences))
+
+
+def design_note(evidence: Evidence) -> str:
+    """Say what the verdict speaks of, unless each model was trained in full from the backbone."""
+    base = evidence.main.trials(evidence.results)[0].params.get("model.backbone", "")
+    if (trial := evidence.results.base) and trial.training and trial.training.steps:
+        base += f" after {trial.training.steps:,} steps"
+    if evidence.design == "screen":
+        return (
+            f"This is a screen on one frozen base, {base}: it shows what the graph adds to that "
+            "model, and not what full training would give."
+        )
+    if evidence.design == "shared base":
+        return (
+            f"All arms start from one shared base, {base}. This speaks of that base, since the "
+            "seeds vary only the training after it."
+        )
+    return ""
 
 
 def _outcome(evidence: Evidence) -> str:
@@ -61,7 +83,9 @@ def _helps(evidence: Evidence, gap: str) -> str:
         spoiled = _SPOILED[control.against_trials(evidence.results)[0].params["graph.edges"]]
     else:
         control, spoiled = evidence.needed_controls[0], "nodes on random words"
-    if evidence.scope:
+    if control == evidence.main:
+        text = f"The graph helps, by its {evidence.scope}: {gap}, the same model with {spoiled}."
+    elif evidence.scope:
         text = (
             f"The graph helps, by its {evidence.scope}: {gap}, and {_gap(control)} "
             f"{control.against}, the same model with {spoiled} ({_interval(control)})."
@@ -117,9 +141,10 @@ def _undertrained(evidence: Evidence, gap: str) -> str:
             f"({' against '.join(scores)} {metric_name(lead.metric)})"
         )
     if evidence.late_fall > UNFINISHED_FALL:
+        whose = "the base's " if evidence.late_fall == evidence.base_fall else ""
         reasons.append(
-            f"validation loss fell by {evidence.late_fall:.2f} in the second half of training, "
-            "and was still falling"
+            f"{whose}validation loss fell by {evidence.late_fall:.2f} in the second half of "
+            "training, and was still falling"
         )
     return (
         f"The models are undertrained, so the study says nothing about the graph: "
@@ -132,6 +157,8 @@ def _why_inconclusive(evidence: Evidence) -> str:
     if confounded := evidence.confounded_by_length:
         return f"but that may come from length alone.{_at_equal_length(confounded)}"
     if main.standing == "helps":
+        if evidence.over_no_graph and evidence.trails_no_graph:
+            return f"but {_measured(evidence.over_no_graph)}, so its branch costs more than that."
         if evidence.lost_controls:
             return f"but {listing(evidence.lost_controls)} cannot show what the gain comes from."
         ties = [control for control in evidence.needed_controls if control.standing != "helps"]
@@ -142,6 +169,8 @@ def _why_inconclusive(evidence: Evidence) -> str:
             else "no control ran"
         )
         return f"but {why}, so the extra parameters may be the cause."
+    if main.spoiled == "edges":
+        return "which says nothing of its nodes."
     if (lead := evidence.unsure_lead) and (evidence.rules_out_gain(main)):
         return f"but {lead.variant} is not yet clearly ahead of Lead ({_interval(lead)})."
     if evidence.rules_out_gain(main):
@@ -189,8 +218,12 @@ def _single_files(evidence: Evidence) -> str:
     )
 
 
-def _secondary(evidence: Evidence) -> str:
-    for metric in filter(is_secondary, quality_metrics(evidence.results)):
+def _likelihood(evidence: Evidence) -> str:
+    """Add the log-likelihood against a control or, if the verdict is that, against no graph."""
+    if needs_control(evidence.main.metric):
+        plain = evidence.over_no_graph
+        return f"It is {_measured(plain)}." if plain and not evidence.trails_no_graph else ""
+    for metric in filter(needs_control, quality_metrics(evidence.results)):
         for c in from_the_graph(comparisons_on(evidence.results, metric)):
             if c.variant == evidence.main.variant and c.verdict and not c.confounds:
                 return f"It is {_gap(c)} the control {c.against} ({_interval(c)})."
@@ -199,10 +232,12 @@ def _secondary(evidence: Evidence) -> str:
 
 def _other_variants(evidence: Evidence) -> str:
     """Write a sentence on the variants that the main comparison leaves out."""
+    comparisons = comparisons_on(evidence.results, evidence.main.metric)
+    has_controls = needs_control(evidence.main.metric)
     others = [
         c
-        for c in comparisons_on(evidence.results, evidence.main.metric)
-        if c.kind == "reference"
+        for c in (main_comparisons(comparisons) if has_controls else comparisons)
+        if (c.kind == "reference" or has_controls)
         and c.role != "control"
         and not c.passed_over
         and c.variant not in (evidence.main.variant, evidence.main.against)
@@ -219,7 +254,10 @@ def _other_variants(evidence: Evidence) -> str:
         for standing, words in standings.items()
         if (alike := [c for c in others if c.standing == standing])
     ]
-    return f"Compared with {others[0].against}, {'; '.join(clauses)}." if clauses else ""
+    if not clauses:
+        return ""
+    rival = "its own control" if has_controls else others[0].against
+    return f"Compared with {rival}, {'; '.join(clauses)}."
 
 
 def _measured(comparison: Comparison) -> str:

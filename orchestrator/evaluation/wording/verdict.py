@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import fmean
 
 from orchestrator.config.sweep import Cell
-from orchestrator.evaluation.labels import baseline_name, listing, metric_name
+from orchestrator.evaluation.labels import baseline_name, listing, metric_name, needs_control
 from orchestrator.evaluation.results.points import point_text
 from orchestrator.evaluation.results.schema import (
     Comparison,
@@ -18,7 +18,14 @@ from orchestrator.evaluation.rule.evidence import Evidence, gather_evidence
 from orchestrator.evaluation.rule.standings import LEAST_EXAMPLES, lacks_graphs
 from orchestrator.evaluation.trial_groups import headline_metric, question, systems
 from orchestrator.evaluation.wording.advice import next_step, remedy
-from orchestrator.evaluation.wording.explanation import NODES_ALONE, explained, number, span
+from orchestrator.evaluation.wording.cautions import NEEDS_CONTROL
+from orchestrator.evaluation.wording.explanation import (
+    NODES_ALONE,
+    design_note,
+    explained,
+    number,
+    span,
+)
 
 _ARMS = ("graph", "no-graph")
 # One point can credit the structure. Only all together can clear the edges.
@@ -50,6 +57,8 @@ def verdict(results: Results) -> Verdict:
         why = "the test set has no references to score the summaries against"
         return Verdict("none", f"No verdict: {why}.")
     by_point = gather_evidence(results)
+    if needs_control(metric) and len(systems(results)) > 1 and _lacks_control(by_point, results):
+        return Verdict("none", f"No verdict: {NEEDS_CONTROL}")
     lost = _never_compared(by_point, results)
     tests_graph = any(evidence.main.tests_graph for evidence in by_point)
     if _lost_method(results) or (lost and not tests_graph):
@@ -68,15 +77,21 @@ def verdict_on(by_point: list[Evidence], *, has_all_points: bool = True) -> Verd
     if all(evidence.outcome == "none" for evidence in by_point):
         return Verdict("none", _unjudged([evidence.main for evidence in by_point], first.results))
     if len(by_point) == 1 and (has_all_points or not question(first.main.point)):
-        text = " ".join(filter(None, [explained(first), next_step(first)]))
-        return Verdict(first.outcome, text, first.scope)
+        text = " ".join(filter(None, [explained(first), design_note(first), next_step(first)]))
+        return Verdict(first.outcome, text, first.scope, first.design)
     outcome = _overall(by_point, has_all_points=has_all_points)
     scopes = {evidence.scope for evidence in by_point if evidence.outcome == outcome}
     scope = next((scope for scope in _SCOPES if scope in scopes), None)
     text = _grid_text(by_point)
     if not has_all_points:
         text += " At other points an arm lost every seed."
-    return Verdict(outcome, text, scope)
+    notes = dict.fromkeys(filter(None, map(design_note, by_point)))
+    return Verdict(outcome, " ".join([text, *notes]), scope, first.design)
+
+
+def _lacks_control(by_point: list[Evidence], results: Results) -> bool:
+    is_lost = any(trial.status != "done" for trial in results.trials)
+    return not is_lost and not any(evidence.main.tests_graph for evidence in by_point)
 
 
 def _lost_method(results: Results) -> bool:
@@ -231,6 +246,8 @@ def _clause(evidence: Evidence) -> str:
     if evidence.outcome == "helps":
         return f"helps by its {evidence.scope} in {{}}" if evidence.scope else "helps in {}"
     if main.standing == "helps" and evidence.outcome == "inconclusive":
+        if evidence.trails_no_graph:
+            return "beats its control in {} but trails the model without a graph"
         if evidence.controls:
             return "gains in {} without clearly beating a control"
         return "gains in {} with no control"

@@ -1,7 +1,7 @@
 """Collect the content of results.json from the stages' stored outputs."""
 
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from orchestrator.components.metrics import user_directions
@@ -10,6 +10,7 @@ from orchestrator.config.secrets import redacted
 from orchestrator.config.shown import flattened, shown
 from orchestrator.config.sweep import AUTO_SEED_COUNTS
 from orchestrator.evaluation.conclusion import conclude
+from orchestrator.evaluation.losses import doubling_fall
 from orchestrator.evaluation.results.schema import Metrics, Results, Training, TrialResult
 from orchestrator.evaluation.wording.cautions import edge_warnings
 from orchestrator.stages.prompted import Prompted
@@ -28,13 +29,15 @@ from orchestrator.study.vocabulary import unknown_shares, vocabulary_warnings
 def collect(plan: Plan, failures: Failures, full_plan: Plan | None = None) -> Results:
     """Collect the results. For early ones, `plan` is the finished part of `full_plan`."""
     store, evaluate, tests = plan.store, plan.experiment.evaluate, plan.trials[0].scores
+    metrics = plan.study.metrics_of(has_graph=False)
     results = Results(
         plan.experiment.name,
         trials=[_trial(plan, trial, failures) for trial in plan.trials],
+        base=_trial(plan, plan.base, failures) if plan.base else None,
         baselines={},
         published=evaluate.published,
         signatures={
-            _test_set_name(split): signature(s.metrics, s.protocol) for split, s in tests.items()
+            _test_set_name(split): signature(metrics, s.protocol) for split, s in tests.items()
         },
         reference=_reference(full_plan or plan),
         primary_metric=evaluate.primary_metric,
@@ -65,7 +68,7 @@ def collect(plan: Plan, failures: Failures, full_plan: Plan | None = None) -> Re
         name = _test_set_name(split)
         results.test_sets[name] = scored_set(name, test, scored[split], results, store)
         results.test_sets[name].published = evaluate.test_published.get(name, {})
-    for texts in results.warnings, *(trial.warnings for trial in results.trials):
+    for texts in results.warnings, *(trial.warnings for trial in results.all_trials):
         texts[:] = map(redacted, texts)
     results = analyse(plan, results, scored, failures) if results.complete else conclude(results)
     results.warnings += plan.data.warnings
@@ -106,7 +109,10 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
     result = TrialResult(
         trial.name, trial.params(), "done", {}, path, train.seed, trial.cells, trial.role
     )
-    result.contents = trial.contents()
+    result.contents, result.is_base = trial.contents(), train.is_frozen_whole
+    result.doublings = trial.doublings
+    if train.key in failures:
+        result.status, result.error = failures[train.key]
     for split, score in trial.scores.items():
         if score.key in failures:
             result.status, result.error = failures[score.key]
@@ -119,7 +125,8 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
                 f"{_test_set_name(split)}: {text}" for text in _warnings(score, store)
             ]
     for split, stage in trial.data.encodings.items():
-        if stage.key not in failures:
+        is_used = split in ("train", "validation", *trial.scores)  # a base is not tested
+        if is_used and stage.key not in failures:
             left_out = train.left_out if split == "train" else ()
             counts = result.counts[split] = stage.counts_without(store, left_out)
             counts["skipped_rows"] = stage.read.metadata(store)["skipped_rows"]
@@ -133,9 +140,11 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
         result.warnings += vocabulary_warnings(
             train.data.truncation.backbone.name, unknown_shares(counts)
         )
-    if record := train.record(store):
-        result.training = _training(record)
-        result.warnings += _layout_warnings(record, train.cost_settings())
+    trained = trial.base if result.is_base and trial.base else trial
+    if record := trained.train.record(store):
+        fall = doubling_fall(trained.doublings) if len(trained.doublings) > 1 else None
+        result.training = replace(_training(record), doubling_fall=fall)
+        result.warnings += _layout_warnings(record, trained.train.cost_settings())
     return result
 
 
@@ -144,6 +153,7 @@ def _training(record: dict[str, Any]) -> Training:
     values: dict[str, Any] = record | {
         "steps": record["step"],
         "best_step": record["best_step"] or record["step"],
+        "first_step": record.get("continued_from", 0) + 1,
         "validation": validation,
         "validation_scores": {
             name.removeprefix("validation_"): [(step, value) for step, value in curve]

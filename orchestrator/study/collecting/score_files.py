@@ -22,15 +22,16 @@ from orchestrator.store.owned_folder import Content
 class ScoreDigest:
     means: Metrics
     repeats: int  # as `scorer.repeats` counts them
-    checksums: dict[str, str]  # of each of ROW_FILES
+    checksums: dict[str, str]  # of each of ROW_FILES that it has
 
 
 def digest_of(score: Score, store: Store) -> ScoreDigest:
     def compute() -> dict[str, Any]:
         means = {name: float(values.mean()) for name, values in arrays_of(score, store).items()}
+        files = ROW_FILES if score.decodes else ["scores.jsonl"]
+        checksums = {file: checksum_of(_lines(score, store, file)) for file in files}
         summaries = (row["summary"] for row in score.predictions.rows(store))
-        checksums = {file: checksum_of(_lines(score, store, file)) for file in ROW_FILES}
-        return asdict(ScoreDigest(means, repeats(summaries), checksums))
+        return asdict(ScoreDigest(means, repeats(summaries) if score.decodes else 0, checksums))
 
     def stored() -> ScoreDigest:
         key = content_key(score, store)
@@ -41,7 +42,7 @@ def digest_of(score: Score, store: Store) -> ScoreDigest:
 
 def content_key(score: Score, store: Store) -> str:
     """Hash the scores and summaries. A model that is trained again keeps its key, and not these."""
-    return fingerprint([stage.summary(store).checksum for stage in (score, score.predictions)])
+    return fingerprint([stage.summary(store).checksum for stage in reversed(score.stages)])
 
 
 def arrays_of(score: Score, store: Store) -> dict[str, np.ndarray]:
@@ -64,7 +65,7 @@ def _lines(score: Score, store: Store, file: str) -> Iterator[bytes]:
     scores = score.values(store) if file == "scores.jsonl" else None
     start = 0
     for shard in score.shards(store):
-        table = score.predictions.table(store, shard)
+        table = (score.predictions if score.decodes else score.split).table(store, shard)
         if scores is not None:
             table = scores.slice(start, len(table)).add_column(0, "id", table["id"])
         start += len(table)

@@ -61,9 +61,13 @@ def estimate(plan: Plan, searches: Sequence[Search] = (), *, may_time: bool = Tr
         seconds += measured - sum(pricing.step_seconds(t) * times for t, times in trainings)
     disk = _REPORT_BYTES + sum(cost.disk * times for cost, times in costs)
     scratch = concurrent * max(cost.scratch for cost, _ in costs)
+    states = pricing.frozen_states([stage for stage, _ in work])
+    seconds, scratch = seconds + states.seconds, scratch + states.scratch
     basis = _basis(pricing, [train for train, _ in trainings])
     if measured:
         basis.append("the pace of the models in this storage")
+    if any(run.has_auto_steps for run in plan.study.configs) and trainings:
+        basis.append("the steps that train.steps: auto has come to, which it may double again")
     return Estimate(
         seconds=round(seconds),
         training_seconds=measured,
@@ -78,7 +82,7 @@ def check_room(plan: Plan, needs: Estimate) -> None:
     """Refuse a plan that this machine's memory or disk cannot hold."""
     store, memory, shared = plan.store, total_memory(), plan.study.shared
     costs = Costs(store)
-    for trial in () if plan.experiment.resources.train.memory_gb else plan.trials:
+    for trial in () if plan.experiment.resources.train.memory_gb else plan.all_trials:
         if trial.train.done(store):
             continue
         need = _RAY_BYTES + (trial.train.settings.workers or 1) * costs.worker_memory(trial.train)

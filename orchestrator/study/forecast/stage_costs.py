@@ -5,6 +5,7 @@ The constants are for x86 cores. `python -m benchmarks forecast` checks them.
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -35,6 +36,8 @@ _TRIAL_SECONDS, _SECONDS_PER_GB = 4, 8
 _FRAMED_TOKENS, _ENCODED_TOKENS = 3000, 60_000  # a second, on each core
 _WORKER_BYTES, _PARSER_BYTES = 0.7 * GB, 0.45 * GB
 _WEIGHT_BYTES, _STATE_BYTES = 22, 140  # for each weight; for each number in a layer's output
+_FROZEN_BYTES = 8  # for each weight that is not trained
+_SEEDS = 3  # whose batches are taken to be drawn from a frozen encoder's training split
 _TEXT_BYTES, PARSE_BYTES, _ENCODED_BYTES = 1.6, 7, 4  # on disk, for each token
 # Predictions and scores are kept twice: compressed in the cache, and as JSON Lines in the results.
 _SCORE_BYTES = 32  # of one score, with its name
@@ -47,6 +50,11 @@ class Cost:
     memory: float = 0  # of all its processes together
     disk: float = 0  # that stays
     scratch: float = 0  # on disk, while it works
+
+
+def _trained_weights(train: Train) -> float:
+    model = ModelSize.of(train)
+    return model.graph if train.model.freeze else model.weights
 
 
 class Costs:
@@ -109,7 +117,42 @@ class Costs:
         states = (
             count * model.width * (longest * layers + 1.5 * target.mean() * model.decoder_layers)
         )
-        return _WORKER_BYTES + _WEIGHT_BYTES * model.weights + _STATE_BYTES * states
+        weights = _WEIGHT_BYTES * _trained_weights(train)
+        weights += _FROZEN_BYTES * (model.weights - _trained_weights(train))
+        return _WORKER_BYTES + weights + _STATE_BYTES * states
+
+    def frozen_states(self, stages: Sequence[Stage]) -> Cost:
+        """Price each frozen encoder's one pass over its sources, and the disk for its states."""
+        sources = defaultdict[Train, dict[tuple[str, str], tuple[int, Encode]]](dict)
+        encoders: dict[str | None, Train] = {}
+        for stage in stages:
+            decode = stage.predictions if isinstance(stage, Score) else None
+            train = decode.train if isinstance(decode, Decode) else stage
+            if not (isinstance(train, Train) and self._caches_states(train)):
+                continue
+            of_encoder = sources[encoders.setdefault(train.states_key, train)]
+            for count, data in self._examples_read(train, decode):
+                key = data.read.key, data.truncation.key
+                of_encoder[key] = max(count, of_encoder.get(key, (0,))[0]), data
+        seconds = disk = 0.0
+        for train, splits in sources.items():
+            sizes = [(count, self._lengths(data)[0]) for count, data in splits.values()]
+            seconds += sum(count * self._encoding(train, lengths) for count, lengths in sizes)
+            tokens = sum(count * lengths.mean() for count, lengths in sizes)
+            disk += min(4 * ModelSize.of(train).width * tokens, train.settings.state_cache_gb * GB)
+        return Cost(seconds / self.speed / _FP32, scratch=disk)
+
+    def _caches_states(self, train: Train) -> bool:
+        return bool(train.states_key and train.settings.state_cache_gb and not self.machine.gpus)
+
+    def _examples_read(self, train: Train, decode: Predict | None) -> list[tuple[int, Encode]]:
+        """Count the distinct examples of each split that a training, or else its test, reads."""
+        if isinstance(decode, Decode):
+            return [(self.sizes(decode.split).examples, decode.data)]
+        settings = train.settings
+        drawn = self._schedule(train)[0] * settings.batch_size * _SEEDS
+        limits = (drawn, train.data), (settings.validation_examples or math.inf, train.validation)
+        return [(int(min(most, self.sizes(d.read).examples)), d) for most, d in limits if d]
 
     def core_seconds(self, train: Train) -> float:
         """Estimate the time that a training's steps and validations would take one core."""
@@ -118,19 +161,21 @@ class Costs:
     def step_seconds(self, train: Train) -> float:
         """Estimate the time of a training's steps, without its validations."""
         settings, (steps, _) = train.settings, self._schedule(train)
-        passes = (4 if settings.recompute else 3) * steps * settings.batch_size
-        updates = steps * ModelSize.of(train).weights * _UPDATE_COST / self.speed
-        return passes * self._forward(train, train.data) / self._training_speed(train) + updates
+        # A frozen weight passes a gradient on, but gets none of its own.
+        passes = (2 if train.model.freeze else 3) + settings.recompute
+        work = steps * settings.batch_size * passes * self._forward(train, train.data)
+        updates = steps * _trained_weights(train) * _UPDATE_COST / self.speed
+        return work / self._training_speed(train) + updates
 
     def measured_step_seconds(self, train: Train) -> float | None:
         """Time the same at the pace of the stored models of its backbone, if there are any."""
-        if (pace := self._seconds_per_token.get(train.data.truncation.backbone.key)) is None:
+        if (pace := self._seconds_per_token.get(train.pace_key)) is None:
             return None
         return pace * self._schedule(train)[0] * train.step_tokens(self.store)
 
     @cached_property
     def _seconds_per_token(self) -> dict[str, float]:
-        """Measure the pace of the stored models in source tokens, by their backbone's key."""
+        """Measure the pace of the stored models in source tokens, by their `pace_key`."""
         seconds, tokens = defaultdict[str, float](float), defaultdict[str, float](float)
         for key in self.store.children(folder := f"cache/{Train.product}"):
             if (entry := self.store.entry(f"{folder}/{key}")) and entry.metadata["step"]:
@@ -163,12 +208,17 @@ class Costs:
     def _training(self, train: Train) -> Cost:
         settings, (steps, validations) = train.settings, self._schedule(train)
         stored = 4 * ModelSize.of(train).weights
+        changing = 4 * _trained_weights(train) if train.model.freeze else stored
+        kept = 2 * stored  # in the cache, and among the results
+        if train.frozen_base:  # in 16 bits, and on a disk with a link to the base
+            kept = changing + (0 if self.store.is_local else stored)
+        kept += 4 * changing if train.trunk_dir else 0
         checkpoints = min(max(steps - 1, 0) // settings.checkpoint_every, 3)
         return Cost(
             self._fitting_seconds(train) + _TRIAL_SECONDS + _SECONDS_PER_GB * stored / GB,
             (settings.workers or 1) * self.worker_memory(train),
-            2 * stored,  # in the cache, and among the results
-            stored * (3 * checkpoints + min(max(validations - 1, 0), 2)),
+            kept,
+            changing * (3 * checkpoints + min(max(validations - 1, 0), 2)),
         )
 
     def _decoding(self, stage: Decode) -> Cost:
@@ -199,6 +249,9 @@ class Costs:
         disk = self._row_bytes(stage.split, columns * _SCORE_BYTES)
         if not stage.neural:
             return Cost(disk=disk)
+        if not stage.decodes and isinstance(model := stage.predictions, Decode):
+            work = self.sizes(stage.split).examples * self._forward(model.train, model.data)
+            return Cost(work / self.speed / _FP32, 3 * GB, disk)
         size, token = self.sizes(stage.split), sum(metric.operations for metric in stage.metrics)
         return Cost(size.examples * size.summaries.mean() * token / self.speed, 3 * GB, disk)
 
@@ -226,7 +279,10 @@ class Costs:
         model, (source, target) = ModelSize.of(train), self._lengths(data)
         token = 2 * (0.85 * model.decoder + model.embeddings + model.graph / 4)
         token += model.width * model.decoder_layers * (4 * source.mean() + _ELEMENTWISE)
-        return self._encoding(train, source) + target.mean() * token
+        encoding = self._encoding(train, source)
+        if self._caches_states(train):  # what is left reads the states, and the graph's nodes
+            encoding = source.mean() * 2 * (0.15 * model.decoder + model.graph / 5)
+        return encoding + target.mean() * token
 
     def _encoding(self, train: Train, source: np.ndarray) -> float:
         model = ModelSize.of(train)

@@ -80,7 +80,7 @@ def forecast(full_plan: Plan, warnings: Sequence[str] = ()) -> Forecast:
                 cached=all(stage.key in done for stage in (trial.train, *trial.scores.values())),
                 trained=trial.train.key in done,
             )
-            for trial in plan.trials
+            for trial in plan.all_trials
         ],
         stages={
             phase: PhaseCounts(total=len(keys), cached=len(keys & done))

@@ -8,6 +8,7 @@ import yaml
 
 from orchestrator.components.user_code import UserCode
 from orchestrator.config.secrets import without_environment
+from orchestrator.config.shared_base import base_section
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.store.formats import PROVENANCE
 from orchestrator.store.owned_folder import Content
@@ -41,6 +42,8 @@ class ExperimentFiles:
         document = {key: section for key, section in trial.shown.items() if key != "sweep"}
         for section in "graph", "model":
             document[section] = document[section] | {"options": trial.options(section)}
+        if trial.base:
+            document["sweep"] = {"base": base_section(trial.base.shown, trial.shown)}
         document["evaluate"] = document["evaluate"] | {"reference": None}
         return self._file(document | {"name": f"{document['name']}-alone"}, {}, "../../")
 

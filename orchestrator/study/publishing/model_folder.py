@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 
+from nets.formats import BASE_WEIGHTS, WEIGHTS
 from orchestrator.components.user_code import UserCode
 from orchestrator.evaluation.results.model_card import model_card
 from orchestrator.evaluation.results.schema import Results, TrialResult
@@ -14,14 +15,15 @@ from orchestrator.store.cache_store import Entry, Store
 from orchestrator.store.formats import MODEL_MANIFEST
 from orchestrator.store.model_checksums import MANIFEST_FILE
 from orchestrator.store.owned_folder import Content
-from orchestrator.study.trials import Trial
+from orchestrator.store.results_layout import trial_folder
+from orchestrator.study.trials import BASE_NAME, Trial
 
 
 def model_files(
     store: Store, trial: Trial, result: TrialResult, results: Results
 ) -> dict[str, Content]:
     """Collect the files by name within the folder. A trial that has no model has none."""
-    if not (entry := store.entry(trial.train.folder)):
+    if not (entry := store.entry(trial.train.folder)) or not trial.train.done(store):
         return {}
     data, builder = trial.train.data, trial.system.builder
     frames = data.graph.frames if data.graph else None
@@ -41,7 +43,13 @@ def model_files(
     files[SETTINGS_FILE] = Content.of(json.dumps(settings.to_json(), indent=2).encode())
     files["README.md"] = Content.of(model_card(results, result))
     replaced = migrate_model_files(trial.train, trial.options("model"), entry, store)
-    return files | entry_files(entry, replaced)
+    if not (base := trial.train.frozen_base):
+        return files | entry_files(entry, replaced)
+    # The folder must work wherever it is copied to. On a disk, a link keeps that from costing room.
+    weights = store.require(base.folder).files[WEIGHTS]
+    published = f"{results.name}/{trial_folder(BASE_NAME)}/model/{WEIGHTS}"
+    files[BASE_WEIGHTS] = Content.linked(published, weights[1])
+    return files | entry_files(entry, replaced, {BASE_WEIGHTS: weights})
 
 
 def _settings(trial: Trial) -> SummarizerSettings:
@@ -68,10 +76,12 @@ def code_files(code: UserCode, folder: str) -> dict[str, Content]:
     return {f"{folder}/{name}": Content.of(content) for name, content in code.files.items()}
 
 
-def entry_files(entry: Entry, replaced: Mapping[str, bytes]) -> dict[str, Content]:
-    """Collect an entry's files, and last a manifest that says where they came from."""
+def entry_files(
+    entry: Entry, replaced: Mapping[str, bytes], added: Mapping[str, tuple[int, str]] = {}
+) -> dict[str, Content]:
+    """Collect an entry's files, and last a manifest of them and of the `added` ones."""
     files = {file: Content.cached(entry, file) for file in entry.files}
     files |= {file: Content.of(content) for file, content in replaced.items()}
     listed = entry.files | {file: (len(replaced[file]), files[file].checksum) for file in replaced}
-    manifest = MODEL_MANIFEST.stamped({"entry": entry.name, "files": listed})
+    manifest = MODEL_MANIFEST.stamped({"entry": entry.name, "files": {**listed, **added}})
     return files | {MANIFEST_FILE: Content.of(json.dumps(manifest, indent=2).encode())}

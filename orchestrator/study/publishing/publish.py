@@ -83,7 +83,7 @@ def _archive_replaced(
 def _redirect(plan: Plan, results: Results, moved: dict[str, str]) -> None:
     if moved:
         redirect(plan.study, moved)
-        for trial, result in zip(plan.trials, results.trials, strict=True):
+        for trial, result in zip(plan.all_trials, results.all_trials, strict=True):
             vars(trial).pop("shown", None)
             result.params = trial.params()
 
@@ -98,7 +98,7 @@ def _forget_unused_inputs(folder: OwnedFolder, plan: Plan) -> None:
 def _files(plan: Plan, results: Results) -> dict[str, Content]:
     store, experiment_files = plan.store, ExperimentFiles(plan)
     files = dict(experiment_files.code)
-    for trial, result in zip(plan.trials, results.trials, strict=True):
+    for trial, result in zip(plan.all_trials, results.all_trials, strict=True):
         folder = trial_folder(trial.name)
         files[f"{folder}/config.yaml"] = experiment_files.of_trial(trial)
         model = model_files(store, trial, result, results)
