@@ -28,9 +28,12 @@ def init(
         "experiment.yaml"
     ),
     force: Annotated[bool, typer.Option("--force", help="Replace an existing experiment.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Train every arm in full, however briefly.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write an experiment for your corpus. It compares a graph, no graph and four controls."""
+    """Write an experiment for your corpus. It compares a graph, no graph and controls."""
     from orchestrator.cli.data_arguments import parse_data_arguments
     from orchestrator.cli.starter.template import starter
     from orchestrator.machine.hardware import Machine
@@ -41,7 +44,8 @@ def init(
         raise InputError(f"{output} exists. Choose another name with --output, or add --force.")
     if output.exists() and _is_not_an_experiment(output, data or []):
         raise InputError(f"{output} is not an experiment file. Choose another name with --output.")
-    draft = starter(parse_data_arguments(data) if data else None, output, Machine.here())
+    corpus = parse_data_arguments(data) if data else None
+    draft = starter(corpus, output, Machine.here(), full=full)
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         with output.open("w" if force else "x", encoding="utf-8") as file:
@@ -57,7 +61,10 @@ def init(
         print(f"warning: {warning}", file=sys.stderr)
     minutes = draft.budget.minutes
     time = f" The first three should take roughly {minutes} minutes here." if minutes else ""
-    print(f"Wrote {output}: a graph, no graph and four controls, with up to twelve seeds.{time}")
+    design = "a graph, no graph and four controls"
+    if draft.budget.base_steps:
+        design = "a screen of a graph and two controls on one frozen base"
+    print(f"Wrote {output}: {design}, with up to twelve seeds.{time}")
     print(f"Next: bassline run {shlex.quote(str(output))}")
 
 

@@ -21,6 +21,9 @@ from orchestrator.data.tally import warnings
 from orchestrator.machine.hardware import Machine
 
 _REUTERS = Budget(128, 32, 16, 30, 2, {"train": 480, "validation": 64, "test": 200}, None)
+_REUTERS_SCREEN = Budget(
+    64, 24, 16, 50, 1, {"train": 2400, "validation": 64, "test": 400}, None, 150, 16
+)
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,16 @@ class Starter:
     warnings: list[str]
 
 
-def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
+def starter(
+    data: DataSettings | None, file: Path, machine: Machine, *, full: bool = False
+) -> Starter:
     """Draft an experiment with paths relative to `file`. Without data, it uses Reuters."""
     if data is None:
-        samples = {name: {"sample": size} for name, size in _REUTERS.limits.items()}
+        sizes = _REUTERS if full or machine.gpus else _REUTERS_SCREEN
+        samples = {name: {"sample": size} for name, size in sizes.limits.items()}
         name = experiment_name("reuters://", file)
-        text = _render(name=name, data={"root": "reuters://"} | samples, budget=_REUTERS)
-        return Starter(text, _REUTERS, [])
+        text = _render(name=name, data={"root": "reuters://"} | samples, budget=sizes)
+        return Starter(text, sizes, [])
 
     splits = Splits()
     corpus_splits = splits.within(data.train.completed_by(data))
@@ -52,7 +58,7 @@ def starter(data: DataSettings | None, file: Path, machine: Machine) -> Starter:
         )
         for name, corpus in corpora.items()
     }
-    sizes = budget(surveys, machine)
+    sizes = budget(surveys, machine, full=full)
     train, test_part = surveys["train"], corpora["test"].part
     text = _render(
         name=experiment_name(data.train.path[0], file),

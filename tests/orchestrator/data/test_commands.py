@@ -79,6 +79,8 @@ def test_init_needs_no_data_and_overwrites_only_when_told(write, here):
         bassline("init")
     assert (here / "experiment.yaml").read_text() == "mine"
     assert json.loads(bassline("init", "--force", "--json"))["path"] == "experiment.yaml"
+    assert bool(planned("experiment.yaml").base) != bool(Machine.here().gpus)
+    bassline("init", "--force", "--full")
     assert len(planned("experiment.yaml").trials) == 6 * 12
     assert not (here / ".cache/reuters").exists()
 
@@ -94,7 +96,7 @@ def test_the_budget_follows_the_data_and_the_machine(here):
     tiny.write_corpus(here / "long", sizes=(600, 9, 9), sentences=120)
 
     def sized(corpus, machine):
-        written = starter(parse_data_arguments([corpus]), Path("e.yaml"), machine)
+        written = starter(parse_data_arguments([corpus]), Path("e.yaml"), machine, full=True)
         data, train = (yaml.safe_load(written.text)[key] for key in ("data", "train"))
         return data["max_source_tokens"], train["steps"] * train["batch_size"]
 
@@ -104,6 +106,24 @@ def test_the_budget_follows_the_data_and_the_machine(here):
     )
     assert lengths == (512, 512, 1024) and seen[0] < seen[1] < seen[2]
     assert sized("short", laptop)[0] == 64
+
+
+def test_init_writes_a_screen_where_it_cannot_train_every_arm_to_the_end(here):
+    tiny.write_corpus(here / "long", sizes=(2000, 9, 9), sentences=120)
+    tiny.write_corpus(here / "small")
+
+    def drafted(corpus, machine, **options):
+        return starter(parse_data_arguments([corpus]), Path("e.yaml"), machine, **options)
+
+    laptop, server = Machine(2, False, 0), Machine(8, False, 1)
+    assert not drafted("small", laptop).budget.base_steps
+    assert not drafted("long", server).budget.base_steps
+    (here / "e.yaml").write_text(drafted("long", laptop).text)
+    plan, full = planned("e.yaml"), drafted("long", laptop, full=True).budget
+    base = plan.base.train.settings
+    assert base.steps * base.batch_size > 10 * full.steps * full.batch_size
+    assert len(plan.trials) == 1 + 3 * 12 and all(t.train.model.freeze for t in plan.trials)
+    assert [trial.name for trial in plan.trials if trial.scores["test"].decodes] == ["no-graph"]
 
 
 ROWS = [{"text": f"Text {number}.", "summary": "s"} for number in range(9)]

@@ -1,6 +1,6 @@
 """Archives one of everything that bassline stores, made from tiny models and made-up text.
 
-    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v5.tar.xz
+    python -m tests.orchestrator.formats.make_sample tests/orchestrator/formats/v6.tar.xz
 
 Add an archive whenever a `format_version` rises or a format is added.
 Never replace one: it stands for users' files.
@@ -62,6 +62,11 @@ PACKED = [
     *["name=packed", "sweep=null", "train.steps=30", "data.test.limit=6"],
     *["model.kind=keyed.py:Keyed", "model.options.key=${oc.env:SAMPLE_KEY,open}"],
 ]
+# Its arms are frozen on a base, and its steps were doubled.
+SCREEN = [
+    *["name=screen", "sweep.variants.dgabs=null", "sweep.base.train.steps=20", "model.freeze=true"],
+    *["train.steps=auto", "train.max_steps=40", "train.batch_size=2"],
+]
 KEYED = """\
 from nets import Bass
 
@@ -87,7 +92,7 @@ def store_everything():
     file.write_text(yaml.safe_dump(EXPERIMENT, sort_keys=False))
     run_here(file)
     Path("own.py").write_text(OWN)
-    for overrides in CHANGED, FURTHER, TUNED, SHORTER:
+    for overrides in CHANGED, FURTHER, TUNED, SHORTER, SCREEN:
         run_here(file, *overrides)
     Path("keyed.py").write_text(KEYED)
     with pytest.MonkeyPatch.context() as patch:

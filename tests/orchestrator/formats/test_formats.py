@@ -18,7 +18,14 @@ from orchestrator.migrations.trainings import EarlierStartTrain
 from orchestrator.store import formats
 from orchestrator.tracking.mirror import catch_up
 from tests.graphs.frames.tiny_framenet import use_framenet
-from tests.orchestrator.formats.make_sample import FURTHER, PACKED, SHORTER, TUNED, UNFINISHED
+from tests.orchestrator.formats.make_sample import (
+    FURTHER,
+    PACKED,
+    SCREEN,
+    SHORTER,
+    TUNED,
+    UNFINISHED,
+)
 from tests.orchestrator.studies import command, contents, fill_cache, mlflow_runs, plan_of, run_here
 
 VARIANTS = ["bass", "dgabs", "no-graph"]
@@ -214,6 +221,17 @@ def test_adapters_slices_and_another_systems_summaries_open():
     assert Summarizer.load(folder / "trials/bass/model").summarize(sources) == written
     assert "by slice" in Path(command("report", folder)["report"]).read_text()
     assert fill_cache(FILE, *SHORTER).work() == {}
+
+
+def test_a_frozen_branch_and_its_doublings_open_and_its_training_goes_on():
+    if not (folder := Path("runs/screen")).exists():
+        pytest.skip("this version had no base")
+    sources = [row["documents"] for row in rows("corpus/test.jsonl")]
+    written = [row["summary"] for row in rows(folder / "trials/bass/predictions.jsonl")]
+    assert Summarizer.load(folder / "trials/bass/model").summarize(sources) == written
+    assert "amount of training" in Path(command("report", folder)["report"]).read_text()
+    assert fill_cache(FILE, *SCREEN).work() == {}
+    assert run_here(FILE, *SCREEN, "train.steps=50")[0].trials[0].training.first_step == 33
 
 
 def test_the_framenet_index_loads():

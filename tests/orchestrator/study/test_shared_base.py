@@ -151,7 +151,7 @@ def test_with_lead_only_the_base_is_decoded_and_a_weak_base_gives_no_verdict(cop
     assert [t.name for t in results.trials if "rouge2" in t.metrics] == ["no-graph"]
     assert results.verdict.outcome == "undertrained"
     assert "sweep.base.train.steps" in results.verdict.text
-    with pytest.raises(InputError, match="add rouge to evaluate.metrics"):
+    with pytest.raises(InputError, match="add rouge to evaluate"):
         RunFolder.at(str(folder)).summaries("graph,seed=1")
 
 
