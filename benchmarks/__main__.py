@@ -26,6 +26,7 @@ ON_ONE_CORE = {
     "word-pieces": "word_pieces:measure",
 }
 OF_NETS = {
+    "collate": "speed.collating:collate",
     "graph-cost": "speed.steps:graph_cost",
     "propagation": "speed.propagation:propagation",
     "training": "speed.training:training",

@@ -10,7 +10,7 @@ from torch import Tensor
 from nets.data.examples import Graph
 from nets.devices import Tensors
 from nets.modules.edge_attention import Pairs
-from nets.modules.scatter import Scatter
+from nets.modules.scatter import RepeatedScatter, Scatter
 from nets.settings import Augmentation
 
 
@@ -20,13 +20,16 @@ class GraphBatch(Tensors):
 
     pooling: Scatter  # [B·S] to [B·N]
     adjacency: Scatter  # Â, [B·N] to [B·N]
-    pairs: Pairs  # of the B·N slots, for the graph encoder
+    pairs: Pairs | None  # of the B·N slots, for the graph encoder; None if the graphs are complete
     mask: Tensor  # [B, N]
 
     @property
     def neighbours(self) -> Tensor:
         """Convert the pairs to a dense mask, [B, N, N]."""
         count, slots = self.mask.shape
+        if self.pairs is None:
+            loops = torch.eye(slots, dtype=torch.bool, device=self.mask.device)
+            return self.mask[:, :, None] & self.mask[:, None] | loops
         cells = self.pairs.rows * slots + self.pairs.columns % slots
         dense = self.mask.new_zeros(count * slots**2).index_fill_(0, cells, True)
         return dense.view(-1, slots, slots)
@@ -37,6 +40,14 @@ def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation)
     count, slots = len(graphs), 1 + max(graph.size for graph in graphs)
     mask = np.arange(slots) <= np.array([graph.size for graph in graphs])[:, None]
     mask[:, 0] = settings.supernode
+    pooling = Scatter.of(
+        np.concatenate([b * slots + 1 + graph.nodes for b, graph in enumerate(graphs)]),
+        np.concatenate([b * source_length + graph.tokens for b, graph in enumerate(graphs)]),
+        np.concatenate([graph.weights for graph in graphs]),
+        count * slots,
+    )
+    if settings.edges == "complete":
+        return GraphBatch(pooling, _complete_adjacency(mask), None, torch.from_numpy(mask))
 
     linked, attended = [], []
     for b, graph in enumerate(graphs):
@@ -57,14 +68,17 @@ def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation)
     rows, columns = in_batch(linked)
     # Â = A D⁻¹: each column sums to 1.
     adjacency = Scatter.of(rows, columns, 1 / np.bincount(columns)[columns], count * slots)
-    pooling = Scatter.of(
-        np.concatenate([b * slots + 1 + graph.nodes for b, graph in enumerate(graphs)]),
-        np.concatenate([b * source_length + graph.tokens for b, graph in enumerate(graphs)]),
-        np.concatenate([graph.weights for graph in graphs]),
-        count * slots,
-    )
     pairs = Pairs.of(*in_batch(attended), count * slots)
     return GraphBatch(pooling, adjacency, pairs, torch.from_numpy(mask))
+
+
+def _complete_adjacency(mask: np.ndarray) -> Scatter:
+    """Build Â in linear time: each node gets its graph's mean, and other slots keep their state."""
+    slots = np.arange(mask.size).reshape(mask.shape)
+    is_node = mask & (np.arange(mask.shape[1]) > 0)
+    rows = np.where(is_node, slots[:, :1] + 1, slots).ravel()  # the mean is the first node's row
+    means = Scatter.of(rows, slots.ravel(), 1 / np.bincount(rows)[rows], mask.size)
+    return RepeatedScatter(means.columns, means.weights, means.offsets, torch.from_numpy(rows))
 
 
 def _distinct(*pairs: np.ndarray) -> np.ndarray:

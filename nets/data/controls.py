@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from nets.data.examples import Encoded, Graph, Inventory
+from nets.data.rewiring import rewired
 from nets.settings import Augmentation
-
-SWAPS_PER_EDGE = 10
 
 
 def controlled(
     example: Encoded, settings: Augmentation, seed: int, inventory: Inventory | None = None
 ) -> Graph:
-    """Apply the controls. The draw depends on the seed and the source alone, not on the batch."""
+    """Apply the controls. The draw depends on the seed and the source alone, not on the batch.
+
+    A complete graph's edges are quadratic in number, so they stay implicit: it lists none.
+    """
     graph, source = example.graph, example.source
     if graph is None:
         raise ValueError("A graph model needs a graph, which may be empty, for every example.")
@@ -26,13 +28,11 @@ def controlled(
         if inventory and graph.labels is not None:
             graph = replace(graph, labels=_random_labels(graph.labels, inventory, rng))
     if settings.edges == "shuffled":
-        _, distinct = np.unique(np.sort(graph.edges), axis=0, return_index=True)
+        ends = np.sort(graph.edges).astype(np.int64)
+        _, distinct = np.unique(ends[:, 0] * graph.size + ends[:, 1], return_index=True)
         edges, types = graph.edges[distinct], graph.edge_types[distinct]
-        graph = replace(graph, edges=_swapped(edges, rng), edge_types=types)
-    elif settings.edges == "complete":
-        edges = np.stack(np.triu_indices(graph.size, 1), axis=1)
-        graph = replace(graph, edges=edges, edge_types=np.zeros(len(edges), np.int32))
-    elif settings.edges == "none":
+        graph = replace(graph, edges=rewired(edges, rng), edge_types=types)
+    elif settings.edges in ("complete", "none"):
         graph = replace(graph, edges=graph.edges[:0], edge_types=graph.edge_types[:0])
     return graph
 
@@ -54,19 +54,3 @@ def _random_labels(
     bounds = np.array([0, 1, 1 + inventory.frames, inventory.labels])
     kinds = np.searchsorted(bounds, labels, side="right")
     return rng.integers(bounds[kinds - 1], bounds[kinds])
-
-
-def _swapped(edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Swap the ends of random pairs of edges, which keeps every node's degree."""
-    pairs = edges.tolist()
-    if len(pairs) < 2:
-        return edges
-    present = {frozenset(pair) for pair in pairs}
-    for i, j in rng.integers(len(pairs), size=(SWAPS_PER_EDGE * len(pairs), 2)).tolist():
-        (a, b), (c, d) = pairs[i], pairs[j]
-        new = {frozenset((a, d)), frozenset((c, b))}
-        if a != d and c != b and present.isdisjoint(new):
-            present -= {frozenset((a, b)), frozenset((c, d))}
-            present |= new
-            pairs[i], pairs[j] = (a, d), (c, b)
-    return np.array(pairs, dtype=edges.dtype)

@@ -22,10 +22,15 @@ class FrameBatch(Tensors):
     edges: Tensor  # [2, E], sender and receiver, sorted by type
     type_counts: list[int]  # the stored types, then their reverses, then self-loops
     pairs: Tensor  # [2, P], every ordered pair of nodes in one sentence
+    # If the graphs are complete, their sizes, after node 0's. `edges` then has only self-loops.
+    complete_sizes: list[int] | None
 
 
-def collate_frames(graphs: Sequence[Graph], source_length: int, edge_types: int) -> FrameBatch:
-    *offsets, size = np.cumsum([1, *(graph.size for graph in graphs)])
+def collate_frames(
+    graphs: Sequence[Graph], source_length: int, edge_types: int, *, complete: bool = False
+) -> FrameBatch:
+    sizes = [1, *(graph.size for graph in graphs)]
+    *offsets, size = np.cumsum(sizes)
     with_offsets = list(zip(graphs, offsets, strict=True))
     nodes = np.concatenate([graph.nodes + offset for graph, offset in with_offsets])
     tokens = np.concatenate([b * source_length + graph.tokens for b, graph in enumerate(graphs)])
@@ -51,6 +56,7 @@ def collate_frames(graphs: Sequence[Graph], source_length: int, edge_types: int)
         torch.as_tensor(edges[:, np.argsort(types, kind="stable")]),
         np.bincount(types).tolist(),
         torch.as_tensor(pairs),
+        sizes if complete else None,
     )
 
 

@@ -55,7 +55,8 @@ class DgAbs(Seq2Seq):
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         batch, settings = super().collate(examples), self.architecture.augmentation
         graphs = [controlled(e, settings, self.seed, self.inventory) for e in examples]
-        frames = collate_frames(graphs, batch.source.ids.shape[1], self.inventory.edge_types)
+        length, complete = batch.source.ids.shape[1], settings.edges == "complete"
+        frames = collate_frames(graphs, length, self.inventory.edge_types, complete=complete)
         return replace(batch, graph=frames)
 
     def encode(self, batch: Batch) -> Memory:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from nets.data.frame_batches import FrameBatch
-from nets.modules.scatter import scatter_softmax, scatter_sum
+from nets.modules.scatter import scatter_softmax, scatter_sum, upcast
 
 # In equation 4, a state of size 1 scores √d with itself, and so leaves its neighbours no attention.
 STATE_SIZE = 0.2
@@ -38,13 +38,30 @@ class RelationLayer(nn.Module):
         self.gate = nn.GRUCell(width, width) if gated else None
 
     def forward(self, nodes: Tensor, graph: FrameBatch) -> Tensor:
+        if graph.complete_sizes:
+            received = self._from_all_nodes(nodes, graph.complete_sizes)
+        else:
+            received = self._along_edges(nodes, graph)
+        return received.relu() if self.gate is None else self.gate(received, nodes)
+
+    def _along_edges(self, nodes: Tensor, graph: FrameBatch) -> Tensor:
         size, width = nodes.shape
         senders, receivers = (nodes.index_select(0, end) for end in graph.edges)  # [E, D]
         scores = (senders * receivers).sum(dim=1) * width**-0.5
         alpha = scatter_softmax(scores, graph.edges[1], size)  # equation 4
         messages = self.relations(alpha[:, None] * senders, graph.type_counts)
-        received = scatter_sum(messages, graph.edges[1], size)  # equation 3
-        return received.relu() if self.gate is None else self.gate(received, nodes)
+        return scatter_sum(messages, graph.edges[1], size)  # equation 3
+
+    def _from_all_nodes(self, nodes: Tensor, sizes: list[int]) -> Tensor:
+        """Do the same in complete graphs, where an edge of type 0 leads to each later node."""
+        sums = []
+        for x in nodes.split(sizes):
+            alpha = upcast(x @ x.T * x.shape[1] ** -0.5).softmax(dim=1)  # [receiver, sender]
+            by_type = alpha.tril(-1) @ x, alpha.triu(1) @ x, alpha.diagonal()[:, None] * x
+            sums.append(torch.cat(by_type, dim=1))  # [n, 3·D]
+        weight = self.relations.weight
+        forward, reverse, loop = weight[0], weight[len(weight) // 2], weight[-1]
+        return upcast(torch.cat(sums) @ torch.cat([forward, reverse, loop]))
 
     def init_strong_messages(self) -> None:
         """Scale messages up to suit states of `STATE_SIZE`.

@@ -43,8 +43,9 @@ class GraphEncoder(nn.Module):
         """Encode tokens [B, S, D] as nodes [B, N, D], with zeros in masked slots."""
         nodes = self.input_norm(graph.pooling(tokens)[:, 1:])
         nodes = torch.cat([self.supernode.weight.expand(len(nodes), 1, -1), nodes], dim=1)
-        cells = graph.mask.numel() * nodes.shape[1] / len(graph.pairs.rows)
-        dense = cells <= MASK_CELLS["cpu" if nodes.is_cpu else "cuda"]
+        cells = graph.mask.numel() * nodes.shape[1]
+        most = MASK_CELLS["cpu" if nodes.is_cpu else "cuda"]
+        dense = graph.pairs is None or cells <= most * len(graph.pairs.rows)
         neighbours = graph.neighbours[:, None] if dense else graph.pairs
         for layer in self.layers:
             nodes = layer(nodes, neighbours)

@@ -52,6 +52,17 @@ class Scatter(Tensors):
         return sums.view(*states.shape[:-2], -1, states.shape[-1])
 
 
+@dataclass(frozen=True)
+class RepeatedScatter(Scatter):
+    """A square sparse matrix whose equal rows are stored and computed once."""
+
+    stored_rows: Tensor  # [rows], the stored row that each row equals
+
+    def __call__(self, states: Tensor) -> Tensor:
+        sums = super().__call__(states.flatten(0, -2))
+        return sums.index_select(0, self.stored_rows).view(states.shape)
+
+
 def scatter_sum(values: Tensor, index: Tensor, size: int) -> Tensor:
     """Sum [E, …] to [size, …]: row i has the values whose index is i."""
     values = upcast(values)

@@ -78,7 +78,9 @@ def learning_rate(settings: TrainSettings, rate: Rate, step: int) -> float:
     if settings.schedule == "noam":
         return rate.learning_rate * min(step**-0.5, step * warmup**-1.5)
     if settings.schedule == "wsd":
-        decay = (settings.steps + 1 - step) / (settings.steps + 1 - last_stable_step(settings.steps))
+        decay = (settings.steps + 1 - step) / (
+            settings.steps + 1 - last_stable_step(settings.steps)
+        )
         return rate.learning_rate * min(step / warmup, 1) * min(decay, 1)
     if step <= warmup:
         return rate.learning_rate * step / warmup

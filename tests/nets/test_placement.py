@@ -15,7 +15,7 @@ from nets.generation.search import CHECK_EVERY, generate
 from nets.models.graph_encoder import MASK_CELLS
 from nets.models.seq2seq import Seq2Seq
 from nets.modules import decoder
-from nets.settings import DecodeSettings
+from nets.settings import Augmentation, DecodeSettings
 from tests.nets.models import test_tagger
 from tests.nets.samples import MODEL_CASES, examples_for, tiny_model, trainer_of
 
@@ -91,6 +91,12 @@ def test_a_step_waits_once_and_a_search_once_in_several_tokens(backbones, family
 def test_so_does_attention_along_edges(backbones, monkeypatch):
     monkeypatch.setitem(MASK_CELLS, "cuda", 0)
     check_placement(backbones, "bart", {})
+
+
+@pytest.mark.parametrize("kind", ["bass", "dgabs"])
+def test_so_do_complete_graphs(backbones, kind):
+    settings = {"kind": kind, "augmentation": Augmentation(edges="complete")}
+    check_placement(backbones, "bart", settings)
 
 
 def test_a_step_of_the_tagger_also_waits_twice_to_pack_its_sentences(backbones):

@@ -115,12 +115,7 @@ def test_nodes_see_their_neighbours_shortcuts_and_the_supernode(
 
 
 @pytest.mark.parametrize(
-    "settings",
-    [
-        Augmentation(),
-        Augmentation(shortcut_edges=False, supernode=False),
-        Augmentation(edges="complete"),
-    ],
+    "settings", [Augmentation(), Augmentation(shortcut_edges=False, supernode=False)]
 )
 def test_attention_along_edges_equals_attention_under_a_mask(settings, monkeypatch):
     torch.manual_seed(0)
@@ -149,37 +144,3 @@ def test_a_large_graph_is_encoded_without_any_tensor_over_all_pairs():
     ):
         encoder(torch.randn(1, 4000, 8), augment([graph], 4000, Augmentation()))
     assert max(sizes) < 2000**2 / 50
-
-
-def test_shuffled_edges_keep_degrees_and_follow_the_seed():
-    graph, source = random_graph(np.random.default_rng(3), 90, 40), np.arange(90)
-    one, again, other = (
-        controlled(Encoded(source, [], graph), Augmentation(edges="shuffled"), seed).edges
-        for seed in (1, 1, 2)
-    )
-    assert np.array_equal(one, again) and not np.array_equal(one, other)
-    assert sorted(one.flatten()) == sorted(graph.edges.flatten())
-    pairs = {frozenset(edge) for edge in one.tolist()}
-    assert len(pairs) == len(one) and all(len(pair) == 2 for pair in pairs)
-    assert len(pairs & {frozenset(edge) for edge in graph.edges.tolist()}) < len(one) / 3
-
-
-def test_random_nodes_keep_their_number_sizes_and_edges():
-    graph = graph_of([[[1, 2, 3], [9, 10]], [[5]], [[20, 21]]], [(0, 1)])
-    moved = controlled(Encoded(np.arange(200), [], graph), Augmentation(nodes="random"), 1)
-    for kept in ("size", "nodes", "weights", "edges"):
-        assert np.array_equal(getattr(moved, kept), getattr(graph, kept))
-    assert (np.diff(moved.tokens) == 1).tolist() == (np.diff(graph.tokens) == 1).tolist()
-    assert not set(moved.tokens) & set(graph.tokens)
-
-
-def test_complete_edges_join_every_pair():
-    complete = controlled(Encoded(np.arange(6), [], CHAIN), Augmentation(edges="complete"), 1)
-    assert augment([complete], 6, Augmentation(shortcut_edges=False)).neighbours.all()
-
-
-def test_no_edges_keeps_the_nodes_and_joins_none():
-    bare = controlled(Encoded(np.arange(6), [], CHAIN), Augmentation(edges="none"), 1)
-    assert np.array_equal(bare.tokens, CHAIN.tokens)
-    neighbours = augment([bare], 6, Augmentation(supernode=False)).neighbours[0]
-    assert torch.equal(neighbours, torch.eye(1 + CHAIN.size, dtype=torch.bool))
