@@ -15,7 +15,7 @@ from orchestrator.evaluation.statistics.comparisons import compare
 from orchestrator.evaluation.statistics.slices import SOURCE_WORDS, with_slices
 
 ROLES: dict[str, Role] = {"bass": "graph", "no-graph": "no-graph"}
-Gain = Callable[[np.ndarray, int], np.ndarray | float]  # by the sources' words and the length read
+Gain = Callable[[np.ndarray, int], np.ndarray | float]  # by the sources' words and the swept size
 
 
 def measure(data: Path | None) -> Tables:
@@ -27,10 +27,12 @@ def measure(data: Path | None) -> Tables:
     return {"% of studies with a false": rows}
 
 
-def false_rates(rng: np.random.Generator, seeds: int, examples: int, studies: int) -> Row:
-    false_counts = dict.fromkeys(("slice", SOURCE_WORDS, LENGTH), 0)
+def false_rates(
+    rng: np.random.Generator, seeds: int, examples: int, studies: int, key: str = LENGTH
+) -> Row:
+    false_counts = dict.fromkeys(("slice", SOURCE_WORDS, key), 0)
     for _ in range(studies):
-        results = studied(rng, seeds, examples, lambda *_: 0.0, (400, 1600))
+        results = studied(rng, seeds, examples, lambda *_: 0.0, (400, 1600), key)
         false_counts["slice"] += any(row["verdict"] in ("helps", "hurts") for row in results.slices)
         for trend in results.trends:
             false_counts[trend["over"]] += trend["verdict"] in ("helps", "hurts")
@@ -38,16 +40,21 @@ def false_rates(rng: np.random.Generator, seeds: int, examples: int, studies: in
 
 
 def studied(
-    rng: np.random.Generator, seeds: int, examples: int, gain: Gain, lengths: Sequence[int] = (400,)
+    rng: np.random.Generator,
+    seeds: int,
+    examples: int,
+    gain: Gain,
+    sizes: Sequence[int] = (400,),
+    key: str = LENGTH,
 ) -> Results:
     """Simulate skewed scores that vary by seed and by example, and more so on short sources."""
     words = rng.lognormal(6, 0.8, examples).round()
     spread, trials, scores = 6 * (400 / words) ** 0.25, [], {}
-    for (variant, role), length in product(ROLES.items(), lengths):
-        true_gain = gain(words, length) if role == "graph" else 0
+    for (variant, role), size in product(ROLES.items(), sizes):
+        true_gain = gain(words, size) if role == "graph" else 0
         shared_by_seeds = spread * rng.exponential(0.5, examples) + true_gain
         for seed in range(seeds):
-            name, point = f"{variant},{length},{seed}", {LENGTH: length} if lengths[1:] else {}
+            name, point = f"{variant},{size},{seed}", {key: size} if sizes[1:] else {}
             values = shared_by_seeds + spread * rng.exponential(1, examples) + rng.normal(0, 0.3)
             scores[name], means = {"rouge2": values}, {"rouge2": float(values.mean())}
             trials.append(

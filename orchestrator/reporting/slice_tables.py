@@ -1,12 +1,20 @@
-"""Tables of the primary difference by slice of the test set, and by the source's length."""
+"""Tables of the primary difference by slice of the test set, by length and by training size."""
 
 from orchestrator.evaluation.labels import digits, metric_name, percent
+from orchestrator.evaluation.results.points import LENGTH, TRAINING_SIZES, system_text
 from orchestrator.evaluation.results.schema import Results, Slice, Trend
 from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES
-from orchestrator.evaluation.statistics.slices import sliced_comparison
+from orchestrator.evaluation.statistics.slices import SOURCE_WORDS, sliced_comparison
 from orchestrator.reporting.table import Number, Table, Value
 
 _GROWTH = {"helps": "grows", "hurts": "shrinks"}
+_DOUBLINGS = {
+    SOURCE_WORDS: "Source words compares longer examples with shorter ones, and is exploratory.",
+    LENGTH: f"{LENGTH} compares the same examples at the lengths of a sweep.",
+} | {
+    key: f"{key} compares the same test examples as the examples trained on double."
+    for key in TRAINING_SIZES
+}
 
 
 def slice_tables(results: Results) -> list[Table]:
@@ -35,7 +43,7 @@ def slice_tables(results: Results) -> list[Table]:
         )
     trends: list[dict[str, Value]] = [
         {
-            "System": trend.variant,
+            "System": system_text(trend.variant, trend.point),
             "Against": trend.against,
             "Doubling": trend.over,
             f"Δ {metric} grows by": Number(trend.slope, decimals, sign=True),
@@ -49,12 +57,13 @@ def slice_tables(results: Results) -> list[Table]:
         f"anywhere, the chance that any slice shows one is at most {ALPHA:.0%}. An interval needs "
         f"two seeds, and a verdict {LEAST_EXAMPLES} examples."
     )
-    doubling = (
-        "Source words compares longer examples with shorter ones, and is exploratory. "
-        "data.max_source_tokens compares the same examples at the lengths of a sweep."
-    )
+    doubled = [trend.over for trend in results.trends]
+    doubling = " ".join(text for over, text in _DOUBLINGS.items() if over in doubled)
+    growing = "sources lengthen"
+    if set(doubled) & set(TRAINING_SIZES):
+        growing += " and training data grows"
     title = f"{main.label} against {main.against_label}, by slice (exploratory)"
     return [
         Table("slices", title, *blocks.values(), note=exploratory),
-        Table("trends", "The difference as sources lengthen", trends, note=doubling),
+        Table("trends", f"The difference as {growing}", trends, note=doubling),
     ]

@@ -10,6 +10,7 @@ LENGTH = "data.max_source_tokens"
 OMEGA = "model.omega"
 PROPAGATION = "model.propagation_steps"
 _SHORT_NAMES = {LENGTH: "length", OMEGA: "ω", PROPAGATION: "p"}
+TRAINING_SIZES = ("data.train.limit", "data.train.sample")
 
 
 def shared(point: Point, other: Point) -> dict[str, Any]:

@@ -188,7 +188,7 @@ class Slice(DictRecord):
 
 @dataclass(frozen=True)
 class Trend(DictRecord):
-    """How a difference grows with each doubling of a length."""
+    """How a difference grows with each doubling of a length, or of the training examples."""
 
     variant: str
     against: str
@@ -198,6 +198,7 @@ class Trend(DictRecord):
     high: float | None = None
     level: float | None = None
     verdict: Standing | None = None
+    point: dict[str, Any] = field(default_factory=dict)  # the grid's settings that stay fixed
 
 
 @dataclass(frozen=True)
@@ -260,7 +261,7 @@ class Results:
     best: dict[str, dict[str, Any]] = field(default_factory=dict)  # by variant, what tuning chose
     searches: dict[str, SearchResult] = field(default_factory=dict)  # by variant, what it tried
     looks: list[int] = field(default_factory=list)  # the numbers of seeds that `auto` may stop at
-    # Of the primary difference on data.test: by kind of example, and as sources lengthen.
+    # Of the primary difference on data.test: by kind of example, length and training size.
     slices: list[Slice] = field(default_factory=list)
     trends: list[Trend] = field(default_factory=list)
     # The indices in data.test of the examples where it `gained` most and `lost` most.

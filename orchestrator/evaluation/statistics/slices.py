@@ -1,10 +1,11 @@
-"""Break the primary difference down: by slices of the test set, and by the source's length."""
+"""Break the primary difference down: by slices of the test set, by length and by training size."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from orchestrator.data.columns.example_builder import plain_value
 from orchestrator.data.example import Example
 from orchestrator.evaluation.labels import direction, printable
-from orchestrator.evaluation.results.points import LENGTH
+from orchestrator.evaluation.results.points import LENGTH, TRAINING_SIZES, Point, shared
 from orchestrator.evaluation.results.schema import Comparison, Results, Slice, Trend
 from orchestrator.evaluation.rule.main_comparisons import comparisons_on, main_comparisons
 from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES, judge
@@ -61,10 +62,12 @@ def with_slices(results: Results, scores: Scores, features: Features) -> Results
     differences = np.array(list(_by_seed(main, results, scores).values()))
     sign, words = direction(results, main.metric), np.array(features[SOURCE_WORDS], dtype=float)
     units = unit_numbers(results.test_set.groups, len(words))
-    trends = list(_length_trends(results, scores, units))
+    trends = [
+        t for key in (LENGTH, *TRAINING_SIZES) if (t := _sweep_trend(key, results, scores, units))
+    ]
     if np.ptp(words):
         slope = _slopes(differences, np.log2(np.maximum(words, 1)))
-        trends.append(_trend(main, SOURCE_WORDS, by_unit(slope, units), sign))
+        trends.append(_trend(main, SOURCE_WORDS, main.point, by_unit(slope, units), sign))
     gains = sign * differences.mean(axis=0).round(9)
     order = np.argsort(-gains, kind="stable").tolist()
     return replace(
@@ -110,28 +113,42 @@ def _slopes(differences: np.ndarray, x: np.ndarray) -> np.ndarray:
     return slopes + terms - terms.mean(axis=1, keepdims=True)
 
 
-def _length_trends(results: Results, scores: Scores, units: np.ndarray) -> Iterator[Trend]:
-    """Fit the first variant's difference against the lengths of a sweep, example by example."""
-    main = [c for c in _main(results) if LENGTH in c.point]
+def _sweep_trend(key: str, results: Results, scores: Scores, units: np.ndarray) -> Trend | None:
+    """Fit the first variant's difference against the sizes that a key sweeps, example by example.
+
+    Any other axis of the grid stays at its first value.
+    """
+    main = [c for c in _main(results) if key in c.point and _size(key, c, results)]
 
     def family(c: Comparison) -> tuple[Any, ...]:
-        return c.variant, c.against, question(c.point) | {LENGTH: None}
+        return c.variant, c.against, question(c.point) | {key: None}
 
     along = [c for c in main if family(c) == family(main[0])]
-    by_length = [_by_seed(c, results, scores) for c in along]
-    if len({c.point[LENGTH] for c in along}) > 1 and (
-        seeds := sorted(set.intersection(*map(set, by_length)))
-    ):
-        x = np.log2([c.point[LENGTH] for c in along])
-        weights = (x - x.mean()) / np.square(x - x.mean()).sum()
-        slopes = np.tensordot(
-            weights, [[by_seed[seed] for seed in seeds] for by_seed in by_length], axes=1
-        )
-        yield _trend(along[0], LENGTH, by_unit(slopes, units), direction(results, along[0].metric))
+    x = np.log2([_size(key, c, results) for c in along])
+    by_size = [_by_seed(c, results, scores) for c in along]
+    if len(set(x)) < 2 or not (seeds := sorted(set.intersection(*map(set, by_size)))):
+        return None
+    weights = (x - x.mean()) / np.square(x - x.mean()).sum()
+    slopes = np.tensordot(
+        weights, [[by_seed[seed] for seed in seeds] for by_seed in by_size], axes=1
+    )
+    point, sign = reduce(shared, (c.point for c in along)), direction(results, along[0].metric)
+    return _trend(along[0], key, point, by_unit(slopes, units), sign)
 
 
-def _trend(main: Comparison, over: str, slopes: np.ndarray, sign: int) -> Trend:
-    trend = Trend(main.variant, main.against, over, float(slopes.mean()))
+def _size(key: str, comparison: Comparison, results: Results) -> int:
+    """Give a length as it is set, and a training size as it is counted, or 0 if it is unknown.
+
+    A limit or a sample may be null, or larger than the corpus.
+    """
+    if key not in TRAINING_SIZES:
+        return comparison.point[key]
+    counts = (trial.counts.get("train", {}) for trial in comparison.trials(results))
+    return next(counts, {}).get("examples") or comparison.point[key] or 0
+
+
+def _trend(main: Comparison, over: str, point: Point, slopes: np.ndarray, sign: int) -> Trend:
+    trend = Trend(main.variant, main.against, over, float(slopes.mean()), point=dict(point))
     if min(slopes.shape) < 2:
         return trend
     return _with_interval(trend, estimate(slopes, ALPHA), slopes.shape[1], sign)
