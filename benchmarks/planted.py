@@ -1,8 +1,9 @@
-"""Tasks in which only an edge says what the summary is, so that the right verdict is known."""
+"""Tasks in which only an edge or an attribute gives the summary, so that the verdict is known."""
 
 import json
 import random
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 VERBS = ["opened", "sold", "repaired", "closed", "bought", "painted"]
@@ -34,11 +35,15 @@ def write_planted(folder: Path, sizes: tuple[int, int, int], shape: str = "pairs
     """Write sources of four verbs and four nouns.
 
     The column `graph` has the edges that give the summary, and `noise` others of the same shape.
+    `shape` may also name the attribute that alone gives it.
     """
     rng = random.Random(0)
     folder.mkdir(parents=True)
+    draw = (
+        partial(planted_example, SHAPES[shape]) if shape in SHAPES else partial(_described, shape)
+    )
     for split, size in zip(("train", "validation", "test"), sizes, strict=True):
-        rows = (json.dumps(planted_example(SHAPES[shape], rng)) + "\n" for _ in range(size))
+        rows = (json.dumps(draw(rng)) + "\n" for _ in range(size))
         (folder / f"{split}.jsonl").write_text("".join(rows))
 
 
@@ -54,3 +59,32 @@ def planted_example(shape: Shape, rng: random.Random) -> dict[str, object]:
         "graph": {"nodes": nodes, "edges": edges},
         "noise": {"nodes": nodes, "edges": noise},
     }
+
+
+def _described(attribute: str, rng: random.Random) -> dict[str, object]:
+    """Join "It" to every verb and "the" to every noun. The summary is one verb and one noun.
+
+    The types or the weights of their two edges mark them. With `node_labels`, they are any verb and
+    noun, which are the labels of two further nodes that have no words.
+    """
+    words = ["It", *rng.sample(VERBS, 4), "the", *rng.sample(NOUNS, 4)]
+    starts = [len(" ".join([*words[:n], ""])) for n in range(len(words))]
+    nodes: list[dict[str, object]] = [
+        {"spans": [[0, start, start + len(word)]]}
+        for start, word in zip(starts, words, strict=True)
+    ]
+    chosen = rng.choice(_VERB_POSITIONS), rng.choice(_NOUN_POSITIONS)
+    key, other, marked = (
+        ("type", "passed", "chosen") if attribute == "edge_types" else ("weight", 1, 4)
+    )
+    edges: list[object] = [
+        {"from": hub, "to": position, key: marked if position in chosen else other}
+        for hub, positions in ((0, _VERB_POSITIONS), (5, _NOUN_POSITIONS))
+        for position in positions
+    ]
+    answer = [words[position] for position in chosen]
+    if attribute == "node_labels":
+        answer, edges = [rng.choice(VERBS), rng.choice(NOUNS)], [[0, 10], [5, 11]]
+        nodes += [{"label": word} for word in answer]
+    graph = {"nodes": nodes, "edges": edges}
+    return {"text": " ".join(words), "summary": " ".join(["It", *answer]), "graph": graph}

@@ -15,7 +15,7 @@ from nets.training.schedule import with_defaults
 from nets.training.trainer import Trainer
 from orchestrator.components.backbones import find_backbone
 from orchestrator.components.builders import GraphBuilder, GraphSource
-from orchestrator.components.builders.graph_builder import aligned
+from orchestrator.components.builders.model_graphs import aligned
 from orchestrator.config.data import Source
 from orchestrator.data.corpus import pick, splits_of
 from orchestrator.data.example import Example

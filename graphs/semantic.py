@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 from graphs.cluster import Cluster, Document, read_cluster
@@ -38,37 +38,77 @@ class Phrase(NamedTuple):
 
 @dataclass(frozen=True)
 class Node:
-    type: str  # N, V or O
+    type: (
+        str  # N, V or O in BASS's graph. In a user's it may be any text, or none, as the label may
+    )
     label: str
     phrases: tuple[Phrase, ...]  # in text order
+    features: tuple[float, ...] = ()
+
+
+class Edge(NamedTuple):
+    head: int
+    dependent: int
+    type: str = ""
+    weight: float = 1
 
 
 @dataclass(frozen=True)
 class SemanticGraph:
     nodes: list[Node]  # in the order of their first phrases
-    edges: list[tuple[int, int]]  # head to dependent, sorted
+    edges: list[tuple[int, int]]  # head to dependent, sorted; a pair repeats for each of its types
+    edge_types: list[str] | None = None
+    edge_weights: list[float] | None = None
+
+    def typed_edges(self) -> Iterator[Edge]:
+        types, weights = self.edge_types or repeat(""), self.edge_weights or repeat(1)
+        for (head, dependent), kind, weight in zip(self.edges, types, weights, strict=False):
+            yield Edge(head, dependent, kind, weight)
+
+    def title(self, number: int) -> str:
+        """Name a node for a reader: by its label, or else its first words, or else its number."""
+        node = self.nodes[number]
+        return node.label or (node.phrases[0].wording if node.phrases else str(number))
+
+    def edges_to_json(self) -> list[Any]:
+        if not (self.edge_types or self.edge_weights):
+            return [list(edge) for edge in self.edges]
+        return [
+            {"from": edge.head, "to": edge.dependent}
+            | ({"type": edge.type} if edge.type else {})
+            | ({"weight": edge.weight} if self.edge_weights else {})
+            for edge in self.typed_edges()
+        ]
 
     def to_json(self) -> dict[str, Any]:
         nodes = [
             {
                 "id": number,
-                "type": node.type,
-                "label": node.label,
+                "type": node.type or "O",
+                "label": self.title(number),
                 "phrases": [phrase.text for phrase in node.phrases],
                 "spans": [[phrase.document, phrase.start, phrase.end] for phrase in node.phrases],
             }
+            | ({"features": list(node.features)} if node.features else {})
             for number, node in enumerate(self.nodes)
         ]
-        return {"nodes": nodes, "edges": [list(edge) for edge in self.edges]}
+        return {"nodes": nodes, "edges": self.edges_to_json()}
 
 
 def build_graph(
-    documents: Sequence[Document], *, coref: str = "sieve", merge_phrases: bool = True
+    documents: Sequence[Document],
+    *,
+    coref: str = "sieve",
+    merge_phrases: bool = True,
+    edge_types: bool = False,
 ) -> SemanticGraph:
-    """Build one graph for a cluster. Without `merge_phrases`, every phrase is a node of its own."""
+    """Build one graph for a cluster. Without `merge_phrases`, every phrase is a node of its own.
+
+    With `edge_types`, each edge has its dependency relation.
+    """
     with _collector_paused():
         cluster = read_cluster(documents)
-        graph = _build(cluster, coref, merge_phrases)
+        graph = _build(cluster, coref, merge_phrases, edge_types)
         for word in cluster.words:
             word.dependents.clear()  # leaves no cycles for the collector
         del cluster
@@ -91,7 +131,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _build(cluster: Cluster, coref: str, merge_phrases: bool) -> SemanticGraph:
+def _build(cluster: Cluster, coref: str, merge_phrases: bool, edge_types: bool) -> SemanticGraph:
     chains = find_chains(cluster, coref)
     relatives = [] if coref == "none" else relative_pronouns(cluster.words)
     attach_negations(cluster.words)
@@ -106,10 +146,15 @@ def _build(cluster: Cluster, coref: str, merge_phrases: bool) -> SemanticGraph:
         members = [[number] for number in range(len(runs))]
 
     node_of = {runs[member]: number for number, group in enumerate(members) for member in group}
-    edges = {(node_of[head], node_of[run]) for head, run in _arcs(cluster.words, run_of)}
+    arcs = {
+        (node_of[head], node_of[run], run.head.relation if edge_types else "")
+        for head, run in _arcs(cluster.words, run_of)
+    }
+    edges = sorted(arc for arc in arcs if arc[0] != arc[1])
     return SemanticGraph(
         [_node([runs[m].head for m in group], [phrases[m] for m in group]) for group in members],
-        sorted((head, dependent) for head, dependent in edges if head != dependent),
+        [(head, dependent) for head, dependent, _ in edges],
+        [relation for _, _, relation in edges] if edge_types and edges else None,
     )
 
 

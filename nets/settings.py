@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+Attribute = Literal["edge_types", "edge_weights", "node_types", "node_labels", "node_features"]
 ScatterBackend = Literal["torch", "torch_scatter"]
 # The default padded tokens of a micro-batch on a CPU. On a GPU, the default depends on its memory.
 CPU_TRAINING_TOKENS, CPU_DECODING_TOKENS = 2048, 4096

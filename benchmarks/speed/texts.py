@@ -9,7 +9,7 @@ from nets.data.examples import Encoded
 from nets.data.tokenizer import Tokenizer
 from orchestrator.components.backbones import find_backbone
 from orchestrator.components.builders import SemanticBuilder
-from orchestrator.components.builders.graph_builder import aligned
+from orchestrator.components.builders.model_graphs import aligned
 from orchestrator.config.schema import GraphSettings
 
 

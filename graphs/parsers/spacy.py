@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 from graphs.annotation import Annotation
 from graphs.parsers.cleaning import PARAGRAPH_BREAK, CleanText, clean
 from graphs.parsers.clear_to_ud import convert
+from graphs.parsers.downloaded import spacy_folder
 from graphs.parsers.interface import ParserError, ParserSettings
 from graphs.parsers.spacy_cpu import CpuPipeline
 from graphs.tree import Word, link
@@ -23,8 +24,9 @@ class SpacyParser:
         if settings.gpu and not spacy.prefer_gpu():
             raise ParserError("spaCy finds no GPU. Install `spacy[cuda12x]`, or parse on CPUs.")
         model = settings.model or "en_core_web_sm"
+        is_downloaded = not spacy.util.is_package(model) and spacy_folder(model).is_dir()
         try:
-            self._nlp = spacy.load(model)
+            self._nlp = spacy.load(spacy_folder(model) if is_downloaded else model)
         except OSError as error:
             raise ParserError(
                 f"spaCy cannot load the model {model}. Give a model's folder, or install one "

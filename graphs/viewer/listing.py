@@ -3,25 +3,31 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from graphs.semantic import Node, SemanticGraph
+from graphs.semantic import Edge, Node, SemanticGraph
 
 
 def listing(graph: SemanticGraph) -> str:
     """List each node with its other wordings (=) and its dependents (→)."""
     dependents: list[list[str]] = [[] for _ in graph.nodes]
-    for head, dependent in graph.edges:
-        dependents[head].append(f"{graph.nodes[dependent].label} [{dependent}]")
+    for edge in graph.typed_edges():
+        about = f" ({text})" if (text := edge_text(edge, graph)) else ""
+        dependents[edge.head].append(f"{graph.title(edge.dependent)} [{edge.dependent}]{about}")
     width = len(str(len(graph.nodes)))
     indent = " " * (width + 5)
     lines = []
     for number, node in enumerate(graph.nodes):
-        lines.append(f"{number:>{width}}  {node.type}  {node.label}")
+        lines.append(f"{number:>{width}}  {node.type or 'O'}  {graph.title(number)}")
         if len(node.phrases) > 1:
             lines.append(f"{indent}= {_wordings(node)}")
         if dependents[number]:
             lines.append(f"{indent}→ {', '.join(dependents[number])}")
     lines.append(f"{len(graph.nodes)} nodes, {len(graph.edges)} edges")
     return printable(lines)
+
+
+def edge_text(edge: Edge, graph: SemanticGraph) -> str:
+    """Write an edge's type and weight, as far as it has them."""
+    return f"{edge.type} {edge.weight:.3g}".strip() if graph.edge_weights else edge.type
 
 
 def printable(lines: Iterable[str]) -> str:

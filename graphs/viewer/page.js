@@ -10,6 +10,7 @@ const nodes = [...svg.querySelectorAll(".node")].map((element, id) => ({
 }));
 const edges = [...svg.querySelectorAll("line")].map((element) => ({
   element,
+  label: element.nextElementSibling?.matches(".relation") ? element.nextElementSibling : null,
   head: nodes[element.dataset.head],
   dependent: nodes[element.dataset.dependent],
 }));
@@ -33,12 +34,14 @@ function draw() {
     set(element, { transform: `translate(${x} ${y})` });
     set(element.querySelector("rect"), { x: -width / 2, y: -height / 2, width, height });
   }
-  for (const { element, head, dependent } of edges) {
+  for (const { element, label, head, dependent } of edges) {
     const start = positionOf(head), end = positionOf(dependent);
     const x = start.x - end.x, y = start.y - end.y;
     const border = Math.min(dependent.width / 2 / Math.abs(x), dependent.height / 2 / Math.abs(y), 1);
     element.classList.toggle("gathered", gathered.has(head) && gathered.has(dependent));
     set(element, { x1: start.x, y1: start.y, x2: end.x + x * border, y2: end.y + y * border });
+    // Nearer to the dependent, so that the labels of two opposite arrows do not meet.
+    if (label) set(label, { x: end.x + 0.45 * x, y: end.y + 0.45 * y + 5 * Math.sign(x) });
   }
 }
 

@@ -1,14 +1,18 @@
 """Render a semantic graph beside its text, as one HTML file that needs no network."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from graphs.semantic import SemanticGraph
+from graphs.viewer.listing import edge_text
 
 # Each word of a summary, with the id, label and share of the nodes that it attended to most.
 Attention = Sequence[tuple[str, list[tuple[int, str, float]]]]
+_WORD_CLASSES = {"N": "noun", "V": "verb", "O": "other"}
+_STYLES = ("N", "V", "O", "P", "Q", "R", "S", "T")  # for a user's commonest types, in page.css
 
 
 def page(
@@ -27,9 +31,48 @@ def page(
         for number, (title, text) in enumerate(zip(titles, texts, strict=True))
     ]
     starts = [[(p.document, p.start) for p in node.phrases] for node in graph.nodes]
+    colours, legend = _colours(graph)
     return template("page.html").render(
-        graph=graph, documents=documents, starts=starts, attention=attention, notice=notice
+        graph=graph,
+        documents=documents,
+        starts=starts,
+        colours=colours,
+        legend=legend,
+        arrows=_arrows(graph),
+        attention=attention,
+        notice=notice,
     )
+
+
+def _colours(graph: SemanticGraph) -> tuple[list[str], list[tuple[str, str]]]:
+    """Give each node the style class of its type, and list each class with what it stands for."""
+    counts = Counter(node.type or "O" for node in graph.nodes)
+    if counts.keys() <= _WORD_CLASSES.keys():
+        legend = [*_WORD_CLASSES.items()] if any(node.type for node in graph.nodes) else []
+        return [node.type or "O" for node in graph.nodes], legend
+    commonest = Counter(node.type for node in graph.nodes if node.type).most_common(len(_STYLES))
+    styles = {name: style for (name, _), style in zip(commonest, _STYLES, strict=False)}
+    colours = [styles.get(node.type, "rest") for node in graph.nodes]
+    legend = [(style, name) for name, style in styles.items()]
+    return colours, legend + [("rest", "other")] * ("rest" in colours)
+
+
+def _arrows(graph: SemanticGraph) -> list[tuple[int, int, str, float]]:
+    """Draw one arrow from a head to a dependent, with its edges' texts and a width in pixels."""
+    by_ends = groupby(graph.typed_edges(), lambda edge: (edge.head, edge.dependent))
+    pairs = [(ends, [*edges]) for ends, edges in by_ends]
+    heaviest = max((sum(edge.weight for edge in edges) for _, edges in pairs), default=1)
+    return [
+        (
+            head,
+            dependent,
+            ", ".join(filter(None, (edge_text(edge, graph) for edge in edges))),
+            round(0.5 + 3.5 * sum(e.weight for e in edges) / heaviest, 2)
+            if graph.edge_weights
+            else 1,
+        )
+        for (head, dependent), edges in pairs
+    ]
 
 
 def template(name: str) -> Template:

@@ -21,7 +21,7 @@ def from_json(document: dict[str, Any], limit: int) -> tuple[SemanticGraph | Fra
         phrases = [_phrases(node) for node in document["nodes"]]
         texts = _texts([phrase for node_phrases in phrases for phrase in node_phrases], limit)
         graph = read_graph(document, texts)
-        if "edge_types" in document:
+        if "edge_types" in document:  # only a graph of frames may have that key
             return _frame_graph(document, phrases, texts, limit), texts
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"a node or an edge is not as it should be ({error!r})") from None
@@ -35,7 +35,7 @@ def _checked_index(value: Any, count: int) -> int:
 
 
 def _phrases(node: dict[str, Any]) -> tuple[Phrase, ...]:
-    spans = node["spans"]
+    spans = node.get("spans") or []
     texts = node.get("phrases") or [""] * len(spans)
     return tuple(
         Phrase(document, start, end, node.get("sentence", 0), str(text))

@@ -1,13 +1,20 @@
 """Collate graphs for BASS, adding reverse edges, self-loops, shortcuts and the supernode."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from nets.data.examples import Graph
+from nets.data.attribute_batches import (
+    NodeAttributes,
+    collate_nodes,
+    collate_relations,
+    link_weights,
+    pair_weights,
+)
+from nets.data.examples import Attributes, Graph
 from nets.devices import Tensors
 from nets.modules.edge_attention import Pairs
 from nets.modules.scatter import RepeatedScatter, Scatter
@@ -22,6 +29,7 @@ class GraphBatch(Tensors):
     adjacency: Scatter  # Â, [B·N] to [B·N]
     pairs: Pairs | None  # of the B·N slots, for the graph encoder; None if the graphs are complete
     mask: Tensor  # [B, N]
+    nodes: NodeAttributes | None = None  # the edges' attributes are in `pairs` and `adjacency`
 
     @property
     def neighbours(self) -> Tensor:
@@ -35,7 +43,12 @@ class GraphBatch(Tensors):
         return dense.view(-1, slots, slots)
 
 
-def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation) -> GraphBatch:
+def augment(
+    graphs: Sequence[Graph],
+    source_length: int,
+    settings: Augmentation,
+    reads: Attributes | None = None,
+) -> GraphBatch:
     """Collate the graphs of sources that are padded to `source_length` tokens."""
     count, slots = len(graphs), 1 + max(graph.size for graph in graphs)
     mask = np.arange(slots) <= np.array([graph.size for graph in graphs])[:, None]
@@ -46,10 +59,12 @@ def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation)
         np.concatenate([graph.weights for graph in graphs]),
         count * slots,
     )
+    described = collate_nodes(graphs, slots, reads) if reads else None
     if settings.edges == "complete":
-        return GraphBatch(pooling, _complete_adjacency(mask), None, torch.from_numpy(mask))
+        adjacency = _complete_adjacency(mask)
+        return GraphBatch(pooling, adjacency, None, torch.from_numpy(mask), described)
 
-    linked, attended = [], []
+    linked, attended, of_links, of_pairs = [], [], [], []
     for b, graph in enumerate(graphs):
         # A pair is row · slots + column. Padding has a self-loop too, so that no row is empty.
         heads, dependents = graph.edges.T.astype(np.int64) + 1
@@ -58,8 +73,12 @@ def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation)
         # Shortcuts come before the supernode, through which all nodes are two hops apart.
         near = _two_hops(links, slots) if settings.shortcut_edges else links
         nodes = np.arange(1, 1 + graph.size if settings.supernode else 1)  # joined to slot 0
+        near = _distinct(near, nodes, nodes * slots)
         linked.append(b * slots**2 + links)
-        attended.append(b * slots**2 + _distinct(near, nodes, nodes * slots))
+        attended.append(b * slots**2 + near)
+        if reads and reads.edge_weights:
+            of_links.append(link_weights(graph, links, slots))
+            of_pairs.append(pair_weights(near, links, of_links[-1], slots))
 
     def in_batch(pairs: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         rows, columns = np.divmod(np.concatenate(pairs), slots)
@@ -67,9 +86,16 @@ def augment(graphs: Sequence[Graph], source_length: int, settings: Augmentation)
 
     rows, columns = in_batch(linked)
     # Â = A D⁻¹: each column sums to 1.
-    adjacency = Scatter.of(rows, columns, 1 / np.bincount(columns)[columns], count * slots)
+    weights = np.concatenate(of_links) if of_links else np.ones(len(rows))
+    shares = weights / np.bincount(columns, weights)[columns]
+    adjacency = Scatter.of(rows, columns, shares, count * slots)
     pairs = Pairs.of(*in_batch(attended), count * slots)
-    return GraphBatch(pooling, adjacency, pairs, torch.from_numpy(mask))
+    if of_pairs:
+        pairs = replace(pairs, weights=torch.from_numpy(np.concatenate(of_pairs)))
+    if reads and reads.edge_types:
+        relations = collate_relations(graphs, np.concatenate(attended), slots, reads)
+        pairs = replace(pairs, relations=relations)
+    return GraphBatch(pooling, adjacency, pairs, torch.from_numpy(mask), described)
 
 
 def _complete_adjacency(mask: np.ndarray) -> Scatter:

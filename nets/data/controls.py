@@ -28,13 +28,22 @@ def controlled(
         if inventory and graph.labels is not None:
             graph = replace(graph, labels=_random_labels(graph.labels, inventory, rng))
     if settings.edges == "shuffled":
-        ends = np.sort(graph.edges).astype(np.int64)
-        _, distinct = np.unique(ends[:, 0] * graph.size + ends[:, 1], return_index=True)
-        edges, types = graph.edges[distinct], graph.edge_types[distinct]
-        graph = replace(graph, edges=rewired(edges, rng), edge_types=types)
+        graph = _shuffled(graph, rng)
     elif settings.edges in ("complete", "none"):
-        graph = replace(graph, edges=graph.edges[:0], edge_types=graph.edge_types[:0])
+        graph = graph.with_edges(graph.edges[:0], slice(0))
     return graph
+
+
+def _shuffled(graph: Graph, rng: np.random.Generator) -> Graph:
+    """Rewire the linked pairs. If edges have attributes, all those of a pair move together."""
+    ends = np.sort(graph.edges).astype(np.int64)
+    codes = ends[:, 0] * graph.size + ends[:, 1]
+    _, distinct, pair_of = np.unique(codes, return_index=True, return_inverse=True)
+    pairs = rewired(graph.edges[distinct], rng)
+    if graph.edge_type_names is None and graph.edge_weights is None:
+        return graph.with_edges(pairs, distinct)
+    is_turned = graph.edges[:, :1] != graph.edges[distinct][pair_of, :1]
+    return replace(graph, edges=np.where(is_turned, pairs[pair_of, ::-1], pairs[pair_of]))
 
 
 def _random_spans(graph: Graph, length: int, rng: np.random.Generator) -> np.ndarray:

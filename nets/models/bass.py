@@ -38,7 +38,7 @@ class Bass(Seq2Seq):
             settings.feed_forward,
             settings.dropout,
         )
-        self.graph_encoder = GraphEncoder(layer, settings.graph_layers)
+        self.graph_encoder = GraphEncoder(layer, settings.graph_layers, architecture.attributes)
 
     @torch.no_grad()
     def init_weights(self, loaded: set[str]) -> set[str]:
@@ -76,14 +76,16 @@ class Bass(Seq2Seq):
         batch = super().collate(examples)
         settings, seed = self.architecture.augmentation, self.architecture.seed
         graphs = [controlled(example, settings, seed) for example in examples]
-        return replace(batch, graph=augment(graphs, batch.source.ids.shape[1], settings))
+        length, attributes = batch.source.ids.shape[1], self.architecture.attributes
+        return replace(batch, graph=augment(graphs, length, settings, attributes))
 
     def encode(self, batch: Batch) -> Memory:
         text, graph = super().encode(batch), batch.graph
         if not isinstance(graph, GraphBatch):
             return text
         with forked_rng(graph.mask.device):
-            nodes = self.graph_encoder(text.tokens.values, graph)  # section 4.2
+            # Section 4.2.
+            nodes = self.graph_encoder(text.tokens.values, graph, self.decoder.embedding)
             if self.architecture.inherits_decoder:
                 nodes = nodes * root_mean_square(text.tokens.values, batch.source.mask)
             keys = self.propagate(nodes, graph)

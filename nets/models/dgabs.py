@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from nets.data.batches import Batch
 from nets.data.controls import controlled
-from nets.data.examples import Encoded, Inventory
+from nets.data.examples import Attributes, Encoded, Inventory
 from nets.data.frame_batches import FrameBatch, collate_frames
 from nets.models.dual_graphs import Branch, Fusion, RelationLayer
 from nets.models.seq2seq import Architecture, Seq2Seq
@@ -20,8 +20,9 @@ from nets.modules.randomness import forked_rng
 class DgAbs(Seq2Seq):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
-        # A graph without FrameNet's labels has one kind of node, and one of edge.
-        settings, inventory = architecture.settings, architecture.inventory or Inventory(1, 0, 1, 1)
+        # A graph without FrameNet's labels has one kind of node. Its edges' type 0 is no type.
+        settings, self.reads = architecture.settings, architecture.attributes or Attributes()
+        inventory = architecture.inventory or Inventory(1 + len(self.reads.edge_types), 0, 1, 1)
         width, self.inventory = architecture.decoder.layer.width, inventory
 
         def branch(inputs: int) -> Branch:
@@ -55,6 +56,8 @@ class DgAbs(Seq2Seq):
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         batch, settings = super().collate(examples), self.architecture.augmentation
         graphs = [controlled(e, settings, self.seed, self.inventory) for e in examples]
+        if not self.architecture.inventory:
+            graphs = [replace(g, edge_types=self.reads.edge_type_ids(g)) for g in graphs]
         length, complete = batch.source.ids.shape[1], settings.edges == "complete"
         frames = collate_frames(graphs, length, self.inventory.edge_types, complete=complete)
         return replace(batch, graph=frames)

@@ -14,7 +14,7 @@ from transformers import AutoConfig
 from transformers.initialization import no_init_weights
 
 from nets.backbones import FAMILIES
-from nets.data.examples import Inventory, SpecialTokens
+from nets.data.examples import Attributes, Inventory, SpecialTokens
 from nets.data.tokenizer import Tokenizer
 from nets.formats import BASE_WEIGHTS, MODEL, WEIGHTS
 from nets.models.pretrained import (
@@ -35,7 +35,11 @@ _DESCRIPTION = "model.json"
 
 
 def random_model(
-    config: Any, settings: ModelSettings, augmentation: Augmentation, length: int
+    config: Any,
+    settings: ModelSettings,
+    augmentation: Augmentation,
+    length: int,
+    attributes: Attributes | None = None,
 ) -> Seq2Seq:
     """Build a model from a transformers configuration alone, with random weights."""
     architecture = Architecture(
@@ -46,6 +50,7 @@ def random_model(
         decoder=FAMILIES[config.model_type].decoder_config(config, settings, tied=True),
         tokens=special_tokens(config, opening=0, closing=2),
         inherits_decoder=config.is_encoder_decoder,
+        attributes=attributes,
     )
     return MODELS[settings.kind].load()(architecture)
 
@@ -58,6 +63,7 @@ def start_model(
     seed: int,
     inventory: Inventory | None = None,
     subclass: type | None = None,
+    attributes: Attributes | None = None,
 ) -> tuple[Seq2Seq, set[str]]:
     """Build a model for sources of up to `length` tokens, and name its pretrained weights.
 
@@ -75,6 +81,7 @@ def start_model(
         inherits = saved.inherits_decoder or not has_graph
         if has_graph:  # its graph weights were trained under that setting
             settings = replace(settings, graph_start=saved.settings.graph_start)
+            attributes = _continued_attributes(saved, attributes or Attributes())
     else:
         config, tokenizer = AutoConfig.from_pretrained(backbone), Tokenizer(backbone)
         tokens = special_tokens(config, tokenizer.opening, tokenizer.closing)
@@ -92,6 +99,7 @@ def start_model(
         inventory,
         inherits_decoder=inherits and settings.pretrained,
         subclass=subclass.__name__ if subclass else None,
+        attributes=attributes,
     )
     # Tensors and not names, because a subclass may move them.
     from_backbone, pretrained = set[Tensor](), set[Tensor]()
@@ -121,6 +129,15 @@ def start_model(
     elif settings.lora_rank:
         pretrained |= _add_lora(model, pretrained, settings.lora_rank)
     return model, {name for name, p in model.named_parameters() if p in pretrained}
+
+
+def _continued_attributes(saved: Architecture, new: Attributes) -> Attributes | None:
+    """Keep the types and the number of features for which a trained model has weights."""
+    trained = {name: value for name, value in vars(saved.attributes or new).items() if value}
+    attributes = replace(new, **trained)
+    if not (saved.attributes and saved.attributes.edge_types) and saved.settings.kind == "dgabs":
+        attributes.edge_types = []  # the types' matrices are one tensor, which cannot grow
+    return attributes if attributes.names else None
 
 
 def _reset_new_modules(model: Seq2Seq, loaded: set[str]) -> None:
@@ -213,6 +230,7 @@ def _saved_architecture(folder: Path) -> Architecture:
         "decoder": DecoderConfig(layer, **fields["decoder"]),
         "tokens": SpecialTokens(**fields["tokens"]),
         "inventory": fields["inventory"] and Inventory(**fields["inventory"]),
+        "attributes": fields["attributes"] and Attributes(**fields["attributes"]),
     }
     return Architecture(**fields)
 

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from nets.data.augmentation import GraphBatch
+from nets.data.examples import Attributes
+from nets.models.attribute_embeddings import NodeEmbeddings, RelationEmbeddings
 from nets.modules.configs import LayerConfig
 from nets.modules.edge_attention import Pairs
 from nets.modules.layers import Attention, FeedForward, make_norm
@@ -14,16 +16,19 @@ MASK_CELLS = {"cpu": 25, "cuda": 200}
 
 
 class GraphLayer(nn.Module):
-    def __init__(self, config: LayerConfig) -> None:
+    def __init__(self, config: LayerConfig, edge_types: int = 0) -> None:
         super().__init__()
         self.attention, self.attention_norm = Attention(config), make_norm(config)
         self.feed_forward, self.feed_norm = FeedForward(config), make_norm(config)
         self.dropout = nn.Dropout(config.dropout)
+        self.relations = RelationEmbeddings(edge_types, config) if edge_types else None
 
     def forward(self, nodes: Tensor, neighbours: Pairs | Tensor) -> Tensor:
         x = self.attention_norm(nodes)
         if isinstance(neighbours, Pairs):
-            attended = self.attention.along(x, neighbours)
+            attended = self.attention.along(
+                x, neighbours, self.relations() if self.relations else None
+            )
         else:
             attended = self.attention(x, *self.attention.project(x, x), neighbours)
         nodes = nodes + self.dropout(attended)
@@ -31,22 +36,33 @@ class GraphLayer(nn.Module):
 
 
 class GraphEncoder(nn.Module):
-    def __init__(self, config: LayerConfig, layers: int) -> None:
+    def __init__(self, config: LayerConfig, layers: int, reads: Attributes | None = None) -> None:
         super().__init__()
         # Backbones' outputs differ in scale by an order of magnitude; new layers expect about 1.
         self.input_norm = make_norm(config)
         self.supernode = nn.Embedding(1, config.width)
-        self.layers = nn.ModuleList(GraphLayer(config) for _ in range(layers))
+        edge_types = len(reads.edge_types) if reads else 0
+        self.layers = nn.ModuleList(GraphLayer(config, edge_types) for _ in range(layers))
         self.norm = make_norm(config)
+        self.attributes = NodeEmbeddings(reads, config.width) if reads else None
 
-    def forward(self, tokens: Tensor, graph: GraphBatch) -> Tensor:
-        """Encode tokens [B, S, D] as nodes [B, N, D], with zeros in masked slots."""
+    def forward(
+        self, tokens: Tensor, graph: GraphBatch, vocabulary: Tensor | None = None
+    ) -> Tensor:
+        """Encode tokens [B, S, D] as nodes [B, N, D], with zeros in masked slots.
+
+        A model that reads attributes takes the backbone's embeddings, [V, D], for the labels.
+        """
         nodes = self.input_norm(graph.pooling(tokens)[:, 1:])
         nodes = torch.cat([self.supernode.weight.expand(len(nodes), 1, -1), nodes], dim=1)
+        if self.attributes and graph.nodes:
+            nodes = self.attributes(nodes, graph.nodes, vocabulary)
         cells = graph.mask.numel() * nodes.shape[1]
         most = MASK_CELLS["cpu" if nodes.is_cpu else "cuda"]
-        dense = graph.pairs is None or cells <= most * len(graph.pairs.rows)
-        neighbours = graph.neighbours[:, None] if dense else graph.pairs
+        pairs = graph.pairs
+        is_plain = pairs and pairs.weights is None and not pairs.relations  # a mask says it all
+        dense = pairs is None or (is_plain and cells <= most * len(pairs.rows))
+        neighbours = graph.neighbours[:, None] if dense else pairs
         for layer in self.layers:
             nodes = layer(nodes, neighbours)
         return self.norm(nodes) * graph.mask[..., None]

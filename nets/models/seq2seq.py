@@ -12,7 +12,7 @@ from transformers import AutoConfig
 
 from nets.backbones import FAMILIES
 from nets.data.batches import Batch, collate_text
-from nets.data.examples import Encoded, Inventory, SpecialTokens
+from nets.data.examples import Attributes, Encoded, Inventory, SpecialTokens
 from nets.data.padding import Padded
 from nets.models.state_cache import StateCache
 from nets.models.trainable import Trainable
@@ -38,6 +38,7 @@ class Architecture:
     inherits_decoder: bool = False  # then the graph branch starts as a no-op
     subclass: str | None = None  # the name of a user's class that extends `settings.kind`
     needs_base: bool = False  # its saved weights are only those that its frozen base lacks
+    attributes: Attributes | None = None
 
     @property
     def starts_quickly(self) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, get_args
 
-from nets.settings import ModelSettings
+from nets.settings import Attribute, ModelSettings
 
 # The fields of ModelSettings that every model reads.
 SHARED = (
@@ -32,6 +32,8 @@ class ModelSpec:
     builder: str | None = None  # its default graph builder, or None if it reads no graph
     settings: tuple[str, ...] = ()  # the fields of ModelSettings that it reads, besides SHARED
     augmentation: tuple[str, ...] = ()  # the fields of Augmentation that it applies to a graph
+    attributes: tuple[str, ...] = ()  # of a graph, that it can read
+    max_types: int = 1000  # of edges, and of nodes
     # The fields of ModelSettings that cannot change when a trained model is trained further.
     fixed: tuple[str, ...] = ("encoder_layers",)
     # Lists those of `settings` that have no effect, given the values of the others.
@@ -61,6 +63,7 @@ MODELS = {
         builder="semantic",
         settings=("omega", "propagation_steps", "graph_layers", "graph_start", "feed_forward"),
         augmentation=("nodes", "edges", "shortcut_edges", "supernode"),
+        attributes=get_args(Attribute),
         fixed=("kind", "encoder_layers", "graph_layers", "feed_forward"),
         idle=lambda settings: () if settings.propagation_steps else ("omega",),
         added_weights=_bass_weights,
@@ -76,6 +79,8 @@ MODELS = {
             "definition_encoder",
         ),
         augmentation=("nodes", "edges"),
+        attributes=("edge_types",),
+        max_types=100,  # each has two matrices in every layer
         fixed=("kind", "encoder_layers", "graph_layers", "frame_graphs", "graph_update"),
         added_weights=_dgabs_weights,
     ),

@@ -22,24 +22,59 @@ class Pairs(Tensors):
     columns: Tensor  # [E]
     offsets: Tensor  # [nodes + 1], where each row's pairs start
     mirrored: Tensor  # [E], the index of each pair's reverse
+    weights: Tensor | None = None  # [E], if the model reads the edges' weights
+    relations: "Relations | None" = None  # if it reads their types
 
     @classmethod
     def of(cls, rows: np.ndarray, columns: np.ndarray, size: int) -> Self:
         """Take pairs that are sorted by row, and then by column."""
         offsets = np.searchsorted(rows, np.arange(size + 1))
         mirrored = np.argsort(columns, kind="stable")
-        return cls(*map(torch.from_numpy, (rows, columns, offsets, mirrored)))
+        tensor = torch.from_numpy
+        return cls(tensor(rows), tensor(columns), tensor(offsets), tensor(mirrored))
 
     def weighted_sums(self, weights: Tensor, states: Tensor) -> Tensor:
         """Sum each node's neighbours, [nodes, H, W], by each head's weights, [E, H]."""
-        heads = zip(weights.T.contiguous(), states.transpose(0, 1).contiguous(), strict=True)
-        return torch.stack([Scatter(self.columns, w, self.offsets)(s) for w, s in heads], dim=1)
+        return _sums_by_head(self.columns, self.offsets, weights, states)
 
 
-def edge_attention(queries: Tensor, keys: Tensor, values: Tensor, pairs: Pairs) -> Tensor:
-    """Attend as under a mask of the pairs. All are [nodes, H, W], and queries are scaled."""
+@dataclass(frozen=True)
+class Relations(Tensors):
+    """Each typed edge in both directions, sorted by the pair that it belongs to."""
+
+    ids: Tensor  # [R], 2·type if the pair's row is the edge's head, and one more if it is not
+    pairs: Tensor  # [R], indices into `Pairs`
+    offsets: Tensor  # [nodes + 1], where each row's relations start
+
+
+def edge_attention(
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    pairs: Pairs,
+    embeddings: tuple[Tensor, Tensor] | None = None,
+) -> Tensor:
+    """Attend as under a mask of the pairs. All are [nodes, H, W], and queries are scaled.
+
+    A pair's weight multiplies its attention, before that is normalised. `embeddings` has, for each
+    relation, what it adds to its pair's score, [·, H], and to its pair's value, [·, H, W].
+    """
     scores = _Dots.apply(upcast(queries), upcast(keys), pairs)  # [E, H]
-    return pairs.weighted_sums(scatter_softmax(scores, pairs.rows, len(queries)), values)
+    if pairs.weights is not None:
+        scores = scores + pairs.weights.log().to(scores.dtype)[:, None]
+    if not (embeddings and (relations := pairs.relations)):
+        return pairs.weighted_sums(scatter_softmax(scores, pairs.rows, len(queries)), values)
+    biases, messages = embeddings
+    scores = scores.index_add(0, relations.pairs, biases.index_select(0, relations.ids))
+    shares = scatter_softmax(scores, pairs.rows, len(queries))
+    typed_shares = shares.index_select(0, relations.pairs)
+    typed = _sums_by_head(relations.ids, relations.offsets, typed_shares, messages)
+    return pairs.weighted_sums(shares, values) + typed
+
+
+def _sums_by_head(columns: Tensor, offsets: Tensor, weights: Tensor, states: Tensor) -> Tensor:
+    heads = zip(weights.T.contiguous(), states.transpose(0, 1).contiguous(), strict=True)
+    return torch.stack([Scatter(columns, w, offsets)(s) for w, s in heads], dim=1)
 
 
 class _Dots(torch.autograd.Function):

@@ -59,13 +59,15 @@ class Attention(nn.Module):
         mixed = mixed.transpose(1, 2).reshape(*x.shape[:2], -1)
         return self.output(mixed if added is None else mixed + added(mixed))
 
-    def along(self, x: Tensor, pairs: Pairs) -> Tensor:
+    def along(
+        self, x: Tensor, pairs: Pairs, embeddings: tuple[Tensor, Tensor] | None = None
+    ) -> Tensor:
         """Compute self-attention over [B, N, D], between the paired rows only."""
         queries, keys, values = (
             projection(x).view(x.shape[:2].numel(), self.heads, -1)
             for projection in (self.query, self.key, self.value)
         )
-        mixed = edge_attention(queries * self.scale, keys, values, pairs)
+        mixed = edge_attention(queries * self.scale, keys, values, pairs, embeddings)
         return self.output(mixed.view(*x.shape[:2], -1))
 
     def _split(self, x: Tensor) -> Tensor:

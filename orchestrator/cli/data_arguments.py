@@ -1,7 +1,7 @@
 """Parse the arguments that name data: paths, followed by `key=value` options for reading them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Reversible, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,7 @@ def check_prose(source: Source) -> None:
             )
 
 
-def _is_experiment_file(path: str) -> bool:
+def is_experiment_file(path: str) -> bool:
     return path.lower().endswith((".yaml", ".yml"))
 
 
@@ -112,7 +112,7 @@ def _parse(arguments: Sequence[str], *, scoring: bool) -> Experiment:
 def survey_arguments(arguments: Sequence[str]) -> dict[str, Any]:
     """Survey a corpus as it is stored, or an experiment file's splits as `run` would read them."""
     splits = Splits()
-    if _is_experiment_file(arguments[0]):
+    if is_experiment_file(arguments[0]):
         runs = [run for _, run in load_study(Path(arguments[0]), arguments[1:]).runs]
         corpora = splits.of(runs[0].experiment.data, runs[0].error_context)
         surveys = {
@@ -137,20 +137,24 @@ def survey_arguments(arguments: Sequence[str]) -> dict[str, Any]:
 
 def read_requested_split(arguments: Sequence[str], name: str | None) -> Iterator[Example]:
     """Read one split of a corpus or of an experiment file, as `run` would. By default, the test."""
-    if not _is_experiment_file(arguments[0]):
+    if not is_experiment_file(arguments[0]):
         data = parse_data_arguments(arguments)
         source = data.train.completed_by(data)
         corpora = Splits().within(source)
         return pick(corpora, name or source.split, "test").sized(source).examples()
     _, run = load_study(Path(arguments[0]), arguments[1:]).runs[0]
     by_key = Splits().of(run.experiment.data, run.error_context)
+    key = split_key(by_key, name, arguments[0])
+    return by_key[key].examples(references=key in ("train", "validation"))
+
+
+def split_key(keys: Reversible[str], name: str | None, file: str) -> str:
+    """Find the key under `data` of the split that `--split` names. By default, the test."""
     # Reversed, so that `train` is the training split even if there is a `tests.train`.
-    corpora = {key.removeprefix("tests."): corpus for key, corpus in reversed(by_key.items())}
+    by_name = {key.removeprefix("tests."): key for key in reversed(keys)}
     name = (name or "test").removeprefix("tests.")
-    if name not in corpora:
+    if name not in by_name:
         name = file_names.split_named(name)
-    if name not in corpora:
-        raise InputError(
-            f"{arguments[0]} has no split {name}. Give --split one of {', '.join(corpora)}."
-        )
-    return corpora[name].examples(references=name in ("train", "validation"))
+    if name not in by_name:
+        raise InputError(f"{file} has no split {name}. Give --split one of {', '.join(by_name)}.")
+    return by_name[name]

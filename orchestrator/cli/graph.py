@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from orchestrator.cli.options import AsJson
+from orchestrator.cli.options import AsJson, Split, TrustCode, Variant
 from orchestrator.cli.outputs import OutputFile
 from orchestrator.cli.piped import as_files
 from orchestrator.config.schema import Coref, ParserName
@@ -22,8 +22,8 @@ def graph(
     files: Annotated[
         list[str],
         typer.Argument(
-            help="Plain text, .conllu, a corpus, or what --json printed; several files are one "
-            "cluster. After them, settings for reading, as in columns.source=body.",
+            help="Plain text, .conllu, a corpus, an experiment file, or what --json printed; "
+            "several files are one cluster. After them, settings, as in columns.source=body.",
             metavar="FILE",
         ),
     ],
@@ -31,7 +31,8 @@ def graph(
         Literal["semantic", "frames"], typer.Option(help="The kind of graph.", case_sensitive=False)
     ] = "semantic",
     builder: Annotated[
-        str | None, typer.Option(help="Your own, as file.py:Name, or given for a corpus's graphs.")
+        str | None,
+        typer.Option(help="sentences, your own as file.py:Name, or given for a corpus's."),
     ] = None,
     option: Annotated[
         list[str] | None, typer.Option(help="One of its options; repeat it.", metavar="NAME=VALUE")
@@ -53,6 +54,9 @@ def graph(
         str | None,
         typer.Option(help="The id of a corpus's example, if not the first.", metavar="ID"),
     ] = None,
+    variant: Variant = None,
+    split: Split = None,
+    trust_code: TrustCode = False,
     html: Annotated[
         Path | None, typer.Option(help="Also write a page to this file.", metavar="OUT")
     ] = None,
@@ -60,7 +64,11 @@ def graph(
 ) -> None:
     """Show the graph of a text. That is BASS's semantic graph, or DG-ABS's two frame graphs."""
     from orchestrator.cli import graph_inputs
-    from orchestrator.cli.data_arguments import check_prose, parse_data_arguments
+    from orchestrator.cli.data_arguments import (
+        check_prose,
+        is_experiment_file,
+        parse_data_arguments,
+    )
     from orchestrator.components.builders import standalone_builder
     from orchestrator.config.keywords import experiment_with
     from orchestrator.config.reading import COMMAND_LINE, read_override
@@ -70,6 +78,17 @@ def graph(
     page = OutputFile(html, "--html") if html else None
     if page:
         page.check(files)
+    if is_experiment_file(files[0]) and not any(a.startswith("format=") for a in files):
+        flags = kind, builder, option, parser, parser_model, coref, merge_phrases
+        if flags != ("semantic", None, None, "spacy", "", "sieve", True):
+            raise InputError(
+                f"{files[0]} says how its graphs are built. To change that, add its own keys, as "
+                "in graph.coref=none."
+            )
+        shown = graph_inputs.experiment_graph(files, variant, split, example, trust_code=trust_code)
+        return _show(*shown, page, as_json=as_json)
+    if variant or split:
+        raise InputError("--variant and --split are for an experiment file.")
     graph_settings: dict[str, object] = {
         "parser": parser,
         "parser_model": parser_model or None,

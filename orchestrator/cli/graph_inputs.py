@@ -24,6 +24,7 @@ from orchestrator.data.records import Record, Unit
 from orchestrator.data.rows import Row
 from orchestrator.data.tally import Tally
 from orchestrator.errors import InputError
+from orchestrator.evaluation.labels import printable
 from orchestrator.store.files import File
 
 MAX_CHARACTERS = 500_000
@@ -43,6 +44,29 @@ def printed_graph(source: Source) -> tuple[AnyGraph, list[str]] | None:
         return from_json(first.fields, MAX_CHARACTERS)
     except ValueError as error:
         raise InputError(f"{file} is not a graph as `--json` prints it: {error}.") from None
+
+
+def experiment_graph(
+    arguments: list[str],
+    variant: str | None,
+    split: str | None,
+    example_id: str | None,
+    *,
+    trust_code: bool,
+) -> tuple[AnyGraph, list[str], list[str]]:
+    """Build the graph that an experiment's model gets of an example, with its texts and titles."""
+    from orchestrator.cli.data_arguments import split_key
+    from orchestrator.study.graph_export import example_graph, graph_trial
+    from orchestrator.study.load import load_study
+    from orchestrator.study.plan import plan_without_cache
+
+    study = load_study(Path(arguments[0]), arguments[1:])
+    trial = graph_trial(plan_without_cache(study, trust_code=trust_code), variant)
+    key = split_key(trial.data.encodings, split, arguments[0])
+    example, graph = example_graph(trial, key, example_id)
+    shown = f"This is the graph of {trial.cells[0].variant} for {example.id!r}, of data.{key}."
+    print(printable(shown), file=sys.stderr)
+    return graph, example.documents, [title for title, _ in _titled_documents(example)]
 
 
 def are_treebanks(paths: list[str]) -> bool:

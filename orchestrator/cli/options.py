@@ -20,3 +20,9 @@ TrustCode = Annotated[
     ),
 ]
 Protocol = Annotated[str, typer.Option(help=f"How ROUGE is computed: {', '.join(PROTOCOLS)}.")]
+Split = Annotated[
+    str | None, typer.Option(help="By default test. Or train, validation, or one of data.tests.")
+]
+Variant = Annotated[
+    str | None, typer.Option(help="The variant whose graph it is, if not the experiment's first.")
+]

@@ -121,6 +121,12 @@ def show_forecast(forecast: "Forecast") -> None:
     console.print(f"Storage: {forecast['storage']}", soft_wrap=True)
     for warning in forecast["warnings"]:
         console.print(f"warning: {printable(warning)}", style="yellow", soft_wrap=True)
+    unread = defaultdict[str, list[str]](list)
+    for variant, names in forecast["unread_attributes"].items():
+        unread[listing(names, len(names))].append(variant)
+    for attributes, readers in unread.items():
+        text = f"The graphs of {listing(readers)} hold {attributes}, which the model does not read"
+        console.print(printable(f"{text}: see graph.attributes."), soft_wrap=True)
     for search in forecast["searches"]:
         variants, remaining = listing(search["variants"]), search["trials"] - search["ended"]
         console.print(f"Tuning {variants}: {remaining} of {search['trials']} candidates to train.")

@@ -21,7 +21,7 @@ from orchestrator.cli.outputs import OutputFile
 from orchestrator.cli.piped import STANDARD_INPUT, as_files
 from orchestrator.errors import InputError
 from orchestrator.evaluation.labels import printable
-from orchestrator.inference.summary import EMPTY_GRAPH, Summary
+from orchestrator.inference.summary import EMPTY_GRAPH, Summary, new_types_notice
 
 if TYPE_CHECKING:
     from graphs import SemanticGraph
@@ -183,6 +183,8 @@ def _row(example_id: str, summary: Summary) -> dict[str, Any]:
         row["truncated"] = asdict(summary.truncation)
     if summary.empty_graph:
         row["empty_graph"] = True
+    if summary.new_types:
+        row["new_types"] = summary.new_types
     return row
 
 
@@ -213,6 +215,8 @@ class _Warnings:
             self._count("sources are cut", example_id, str(summary.truncation))
         if summary.empty_graph:
             self._count("graphs are empty", example_id, EMPTY_GRAPH)
+        if summary.new_types:
+            self._count("graphs have new types", example_id, new_types_notice(summary.new_types))
 
     def _count(self, kind: str, example_id: str, message: str) -> None:
         self.counts[kind] += 1

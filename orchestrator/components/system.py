@@ -40,10 +40,14 @@ class Model:
 class System:
     model: Model
     builder: GraphBuilder | None
+    attributes: tuple[str, ...] = ()  # of the builder's graphs, that are asked for
 
     @classmethod
     def of(cls, model: Model, graph: GraphSettings) -> "System":
-        return cls(model, find_builder(model.spec.builder, graph) if model.spec.builder else None)
+        if not model.spec.builder:
+            return cls(model, None)
+        builder = find_builder(model.spec.builder, graph)
+        return cls(model, builder, builder.selected_attributes(graph))
 
     @property
     def needs_definitions(self) -> bool:
@@ -64,7 +68,9 @@ class System:
         options = [f"options.{name}" for name in self.model.options]
         declared = {
             "model": (*SHARED, *OF_NEW_DECODERS, *spec.settings, *options),
-            "graph": ("builder", *spec.augmentation, *builder.keys) if builder else (),
+            "graph": ("builder", "attributes", *spec.augmentation, *builder.keys)
+            if builder
+            else (),
         }
         section, _, name = key.partition(".")
         return section not in declared or name in declared[section]

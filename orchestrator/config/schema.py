@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from nets.settings import (
+    Attribute,
     Augmentation,
     DecodeSettings,
     ModelSettings,
@@ -23,6 +24,7 @@ DEFAULT_MARGIN = 0.5  # in points of ROUGE
 class GraphSettings(Augmentation):
     builder: str | None = component(None)
     options: dict[str, Any] = field(default_factory=dict)
+    attributes: list[Attribute] | None = None
     parser: ParserName = "spacy"
     parser_model: str | None = None
     coref: Coref = "sieve"

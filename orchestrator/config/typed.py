@@ -198,7 +198,7 @@ def converted(setting: Setting) -> Any:
     spec, value = field_spec(setting.key, setting.origin), setting.value
     if spec.is_list:
         if value is None:
-            return []
+            return None if spec.optional else []
         items = value if isinstance(value, list) else [value]
         return [_convert_item(item, spec, setting) for item in items]
     if value is None and spec.optional:

@@ -8,7 +8,7 @@ from typing import Any
 from unicodedata import normalize
 
 from graphs import SemanticGraph
-from graphs.given import SHAPE, GraphError, read_graph
+from graphs.given import SHAPE, GraphError, read_graph, written_graph
 from orchestrator.data.columns.column_names import listed
 from orchestrator.data.rows import Row
 from orchestrator.errors import InputError
@@ -91,14 +91,14 @@ def _remap_spans(graph: SemanticGraph, raw: list[str], documents: list[str]) -> 
         for text, text_offsets in zip(raw, offsets, strict=True)
     ]
     new_indices = [max(kept - 1, 0) for kept in accumulate(bool(text.strip()) for text in raw)]
-    nodes = []
-    for node in graph.nodes:
-        spans = [
+    written = written_graph(graph)
+    for node, entry in zip(graph.nodes, written["nodes"], strict=True):
+        del entry["sentences"]  # they were counted in the raw texts
+        entry["spans"] = [
             [new_indices[document], new_offsets[document][start], new_offsets[document][end]]
             for document, start, end, *_ in node.phrases
         ]
-        nodes.append({"type": node.type, "label": node.label, "spans": spans})
-    return read_graph({"nodes": nodes, "edges": graph.edges}, documents)
+    return read_graph(written, documents)
 
 
 def _remap_offsets(

@@ -13,18 +13,26 @@ from typing import TYPE_CHECKING, Any, Self
 
 from safetensors import SafetensorError
 
+from graphs import SemanticGraph
+from graphs.attributes import as_read
 from graphs.given import GraphError, read_graph
-from nets.data.examples import Encoded
+from nets.data.examples import Attributes, Encoded, Graph
 from nets.models.specs import MODELS
 from nets.settings import CPU_DECODING_TOKENS, DecodeSettings, ModelSettings
 from orchestrator.components.builders import AnyGraph
-from orchestrator.components.builders.graph_builder import aligned
+from orchestrator.components.builders.model_graphs import aligned
 from orchestrator.components.system import Model, System, find_model
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError
 from orchestrator.inference.consent import code_actions, outside_actions, refuse_untrusted
 from orchestrator.inference.settings import SummarizerSettings, incomplete_folder
-from orchestrator.inference.summary import EMPTY_GRAPH, Summary, TruncationInfo, truncation_info
+from orchestrator.inference.summary import (
+    EMPTY_GRAPH,
+    Summary,
+    TruncationInfo,
+    new_types_notice,
+    truncation_info,
+)
 from orchestrator.stages.read import SHARD_EXAMPLES
 from orchestrator.store.model_checksums import check_manifest
 
@@ -94,6 +102,8 @@ class Summarizer:
                 count = f"{len(empty):,} of {len(summaries):,}"
                 message = f"{count} graphs are empty, first of text {empty[0]}. {message}"
             warnings.warn(message, stacklevel=2)
+        if new_types := sorted({name for summary in summaries for name in summary.new_types}):
+            warnings.warn(new_types_notice(new_types), stacklevel=2)
         return [summary.text for summary in summaries]
 
     def stream(
@@ -160,7 +170,9 @@ class Summarizer:
         self, ids: Sequence[int], example: Encoded, truncation: TruncationInfo | None
     ) -> Summary:
         empty_graph = example.graph is not None and not example.graph.size
-        return Summary(self._tokenizer.summary(ids), truncation, empty_graph)
+        reads = self._model.architecture.attributes
+        new_types = sorted(reads.new_types(example.graph)) if reads and example.graph else []
+        return Summary(self._tokenizer.summary(ids), truncation, empty_graph, tuple(new_types))
 
     def _generate(self, examples: Sequence[Encoded]) -> list[list[int]]:
         from nets.generation.search import generate
@@ -171,6 +183,13 @@ class Summarizer:
     def _tokenize(self, texts: Sequence[str]) -> "Source":
         settings, even = self._settings, self._settings.truncation == "even"
         return self._tokenizer.source(texts, settings.max_source_tokens, settings.prompt, even=even)
+
+    def _check_features(self, graph: Graph | None, number: int) -> None:
+        wanted = (self._model.architecture.attributes or Attributes()).node_features
+        if graph and graph.features is not None and (width := graph.features.shape[1]) != wanted:
+            raise InputError(
+                f"The nodes of text {number} have {width} features, and the model reads {wanted}."
+            )
 
     def _encode(
         self, texts: Sequence[str], given: Any, number: int
@@ -192,7 +211,11 @@ class Summarizer:
                 raise InputError(f"The given graph of text {number} is wrong: {error}.") from None
         if builder:
             graph = builder.graph_of(builder.parse(texts, source.cuts), str(number), given)
-        arrays = aligned(graph, source) if graph else None
+        reads = (self._model.architecture.attributes or Attributes()).names
+        if isinstance(graph, SemanticGraph):
+            graph = as_read(graph, reads)  # so that a page has the model's nodes
+        arrays = aligned(graph, source, reads, self._tokenizer) if graph else None
+        self._check_features(arrays, number)
         no_target = source.ids[:0]
         return Encoded(source.ids, no_target, arrays), source, graph
 

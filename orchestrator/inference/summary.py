@@ -30,6 +30,13 @@ class Summary:
     text: str
     truncation: TruncationInfo | None  # None if the whole source was read
     empty_graph: bool  # whether a model with a graph got no nodes
+    new_types: tuple[str, ...] = ()  # of its graph's edges and nodes, that training lacked
+
+
+def new_types_notice(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+    shown = ", ".join(map(repr, names[:3]))
+    return f"The model reads types that training lacked as having none: {shown}{more}."
 
 
 def truncation_info(documents: Sequence[str], source: "Source") -> TruncationInfo | None:

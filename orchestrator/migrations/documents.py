@@ -39,7 +39,7 @@ def _with_interpolations(fields: Fields) -> Fields:
 
 
 RESULTS = Format((_with_levels, _to_be_judged_again, dict), InputError)  # results.json
-SUMMARIZER = Format((_with_interpolations,), InputError)  # summarizer.json
+SUMMARIZER = Format((_with_interpolations, dict), InputError)  # summarizer.json
 
 
 def migrate_contents(params: dict[str, Any], code_folders: Iterable[str]) -> dict[str, str]:

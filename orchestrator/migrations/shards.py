@@ -10,6 +10,8 @@ from functools import cache, partial
 from orchestrator.components.hub_models import Pretrained
 from orchestrator.data.tally import Tally
 from orchestrator.migrations import CORRECTED_FORMAT
+from orchestrator.migrations.graphs import migrate_graphs
+from orchestrator.stages.encode import Encode
 from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Baseline, Decode, Predict
 from orchestrator.stages.prompted import Prompted
@@ -27,6 +29,8 @@ def migrate_shards(stages: Iterable[Stage], store: Store) -> None:
     A shard is judged by its examples, so a stage is passed over until its split is whole.
     """
     for stage in stages:
+        if isinstance(stage, Encode):
+            stage.cached(store, "migrated", partial(migrate_graphs, stage, store))
         if not isinstance(stage, Predict | Score | ReadColumn):
             continue
         if stage.is_begun(store) and stage.split.done(store):

@@ -17,7 +17,7 @@ class Checkpoints:
     def __init__(
         self, store: Store, folder: str, made_from: str | None = None, kept: int = KEPT
     ) -> None:
-        """`made_from` is the checksum of the base. A checkpoint from another is passed over."""
+        """`made_from` is that of the stage. A checkpoint that has another is passed over."""
         self.store, self.folder, self.made_from, self.kept = store, folder, made_from, kept
 
     def save(self, trainer: Trainer, progress: Progress) -> None:

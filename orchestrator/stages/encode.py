@@ -1,7 +1,7 @@
 """Tokenize examples, build their graphs, and align the nodes with the subwords."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,12 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from graphs import Annotation, Document
+from graphs.attributes import held_attributes
 from graphs.frames import FrameGraph, Frames
 from nets.data.examples import Encoded, Graph
-from orchestrator.components.builders import GraphBuilder, GraphSource
-from orchestrator.components.builders.graph_builder import aligned
+from orchestrator.components.builders import AnyGraph, GraphBuilder, GraphSource
+from orchestrator.components.builders.model_graphs import aligned
 from orchestrator.data.example import Example
 from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.attribute_counts import AttributeCounts
 from orchestrator.stages.parse_frames import ParseFrames
 from orchestrator.stages.read import Read, ShardStage, rows_by_shard
 from orchestrator.stages.read_columns import ReadGraphs
@@ -36,6 +38,7 @@ class GraphInputs:
     builder: GraphBuilder
     parses: Annotate | None = None
     given: ReadGraphs | None = None
+    attributes: tuple[str, ...] = ()  # that are stored, for any model that can read them
 
     @cached_property
     def frames(self) -> ParseFrames | None:
@@ -60,7 +63,11 @@ class Encode(ShardStage):
         return replace(self, graph=replace(self.graph, parses=parses))
 
     def identity(self) -> Any:
-        return self.truncation.key, self.target_length, self.graph and self.graph.builder.identity()
+        graph = self.graph
+        identity = self.truncation.key, self.target_length, graph and graph.builder.identity()
+        if graph and graph.attributes != graph.builder.default_attributes:
+            return *identity, graph.attributes
+        return identity
 
     @property
     def neural(self) -> bool:
@@ -71,22 +78,50 @@ class Encode(ShardStage):
         return bool(self.graph and self.graph.builder.code)
 
     def compute(self, store: Store, shard: int) -> None:
-        rows, counts = [], Counter[str]()
+        rows, counts, attribute_counts = [], Counter[str](), AttributeCounts()
+        tokenizer = tokenizer_of(self.truncation.backbone)
+        for example, source, built in self.built(store, shard, counts):
+            row = {"source": source.ids, "target": self._target(example, source, counts)}
+            if self.graph and built:
+                graph = aligned(built, source, self.graph.attributes, tokenizer)
+                counts.update(_graph_counts(graph))
+                if isinstance(built, FrameGraph):
+                    counts.update(built.counts(), framed_tokens=len(np.unique(graph.tokens)))
+                elif self.graph.attributes or self.graph.builder.is_users:
+                    attribute_counts.add(held_attributes(built), graph)
+                row |= {k: v.ravel() for k, v in vars(graph).items() if isinstance(v, np.ndarray)}
+            rows.append(row)
+        names = dict.fromkeys(name for row in rows for name in row)  # a graph may lack an attribute
+        table = pa.table({name: [row.get(name) for row in rows] for name in names})
+        described = {"attributes": vars(attribute_counts)} if attribute_counts.held else {}
+        self.save(store, shard, table, **counts, **described)
+
+    def built(
+        self, store: Store, shard: int, counts: Counter[str] | None = None
+    ) -> Iterator[tuple[Example, "Source", AnyGraph | None]]:
+        """Yield a shard's examples, each with its truncated source and its graph."""
+        counts = Counter() if counts is None else counts
         graphs = self.graph and _ShardGraphs(self.graph, store, shard, counts)
         files = self.graph and self.graph.builder.option_files
         with files.reading() if files else nullcontext():
             for row, example in enumerate(self.read.examples(store, shard)):
-                source, target = self.tokenized(example, counts)
-                arrays = {"source": source.ids, "target": target}
-                if graphs:
-                    graph = vars(graphs.build(row, example, source))
-                    arrays |= {k: v.ravel() for k, v in graph.items() if isinstance(v, np.ndarray)}
-                rows.append(arrays)
-        self.save(store, shard, pa.Table.from_pylist(rows), **counts)
+                source = self.truncation.source(example)
+                yield example, source, graphs.build(row, example, source) if graphs else None
+
+    def attribute_counts(self, store: Store) -> AttributeCounts:
+        def summed() -> AttributeCounts:
+            entries = filter(None, self.stored(store))
+            return AttributeCounts.summed(entry.metadata.get("attributes", {}) for entry in entries)
+
+        return self.cached(store, "attributes", summed)
 
     def tokenized(self, example: Example, counts: Counter[str]) -> tuple["Source", np.ndarray]:
         """Tokenize the source and target as the model gets them, and count what is truncated."""
-        tokenizer, source = tokenizer_of(self.truncation.backbone), self.truncation.source(example)
+        source = self.truncation.source(example)
+        return source, self._target(example, source, counts)
+
+    def _target(self, example: Example, source: "Source", counts: Counter[str]) -> np.ndarray:
+        tokenizer = tokenizer_of(self.truncation.backbone)
         reference = tokenizer.target("".join(example.summaries[:1]))
         target = reference[: self.target_length]
         counts.update(
@@ -101,7 +136,7 @@ class Encode(ShardStage):
                 unknown_source_tokens=int(np.sum(source.ids == tokenizer.unknown)),
                 unknown_target_tokens=int(np.sum(target == tokenizer.unknown)),
             )
-        return source, target
+        return target
 
     def counts_without(self, store: Store, indices: Sequence[int]) -> dict[str, int]:
         """Sum the counts, leaving some examples out. The counts of blocks still include them."""
@@ -130,7 +165,7 @@ class _ShardGraphs:
     """Builds the graphs of a shard's examples, and counts what went into them."""
 
     def __init__(self, inputs: GraphInputs, store: Store, shard: int, counts: Counter[str]) -> None:
-        self.builder, self.counts = inputs.builder, counts
+        self.builder = inputs.builder
         self.parses = defaultdict[tuple[int, int], list[tuple[int, Annotation]]](list)
         self.frames = defaultdict[tuple[int, int], list[Frames]](list)
         frames = inputs.frames.blocks(store, shard) if inputs.frames else {}
@@ -145,7 +180,7 @@ class _ShardGraphs:
         for (row, document, _), block_frames in frames.items():
             self.frames[row, document].append(block_frames)
 
-    def build(self, row: int, example: Example, source: "Source") -> Graph:
+    def build(self, row: int, example: Example, source: "Source") -> AnyGraph:
         documents = [
             Document(example.documents[d], self.parses[row, d], cut)
             for d, cut in enumerate(source.cuts)
@@ -153,12 +188,7 @@ class _ShardGraphs:
         frames = [self.frames[row, d] for d in range(len(documents))]
         given = self.given[row] if self.given else None
         reference = "".join(example.summaries[: self.builder.reads_references])
-        built = self.builder.build(GraphSource(example.id, documents, frames, given, reference))
-        graph = aligned(built, source)
-        self.counts.update(_graph_counts(graph))
-        if isinstance(built, FrameGraph):
-            self.counts.update(built.counts(), framed_tokens=len(np.unique(graph.tokens)))
-        return graph
+        return self.builder.build(GraphSource(example.id, documents, frames, given, reference))
 
 
 def _graph_counts(graph: Graph) -> dict[str, int]:
@@ -170,4 +200,7 @@ def _encoded(arrays: dict[str, Any]) -> Encoded:
     if not arrays:
         return Encoded(source, target)
     arrays["edges"] = arrays["edges"].reshape(-1, 2)
-    return Encoded(source, target, Graph(size=len(arrays["sentences"]), **arrays))
+    size = len(arrays["sentences"])
+    if arrays.get("features") is not None:
+        arrays["features"] = arrays["features"].reshape(size, -1)
+    return Encoded(source, target, Graph(size, **arrays))

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from graphs import SemanticGraph
-from graphs.given import read_graph
+from graphs.given import read_graph, written_graph
 from orchestrator.data.columns.column_names import listed, plain
 from orchestrator.data.example import Example
 from orchestrator.data.given_graphs import given_graph
@@ -68,7 +68,7 @@ class ReadGraphs(ColumnStage):
         try:
             with self.read.corpus.reading():
                 for number, size in enumerate(self.read.sizes(store)):
-                    graphs = [json.dumps(graph.to_json()) for _, graph in islice(stream, size)]
+                    graphs = [json.dumps(written_graph(graph)) for _, graph in islice(stream, size)]
                     self.save(store, number, pa.table({"graph": graphs}))
         except ChangedError:
             for number in self.shards(store):

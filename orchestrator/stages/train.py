@@ -10,7 +10,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from nets.data.examples import Encoded, Inventory
+from graphs.attributes import NODE_ATTRIBUTES
+from nets.data.examples import Attributes, Encoded, Inventory
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
 from nets.training.schedule import with_defaults
@@ -18,6 +19,7 @@ from orchestrator.components.metrics import Rouge
 from orchestrator.components.system import Model
 from orchestrator.config.keyed import keyed
 from orchestrator.config.secrets import redacted
+from orchestrator.errors import StageError
 from orchestrator.stages.asha import Asha
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frozen_states import open_states
@@ -83,10 +85,33 @@ class Train(TrainStage):
         return "quick", QUICK_START_VERSION
 
     def made_from(self, store: Store) -> str | None:
+        """Name the base by its checksum, and the attributes that its graphs turned out to have."""
+        attributes = self.attributes(store)
+        parts = attributes.names if attributes else []
+        return " ".join(filter(None, [*parts, self.base_checksum(store)])) or None
+
+    def base_checksum(self, store: Store) -> str | None:
         if not self.base:
             return None
         entry = store.entry(self.base.folder)
         return entry.checksum if entry else "a base that is missing"
+
+    @property
+    def attribute_names(self) -> tuple[str, ...]:
+        """List what its model is to read of the graphs, if they have it."""
+        stored = self.data.graph.attributes if self.data.graph else ()
+        has_edges = self.augmentation.edges not in ("complete", "none")
+        return tuple(
+            name
+            for name in stored
+            if name in self.network.spec.attributes and (has_edges or name in NODE_ATTRIBUTES)
+        )
+
+    def attributes(self, store: Store) -> Attributes | None:
+        """Learn the types and the number of features from the encoded training split."""
+        if not (self.attribute_names and self.data.is_begun(store)):
+            return None
+        return self.data.attribute_counts(store).attributes(self.attribute_names)
 
     @cached_property
     def trunk_dir(self) -> str | None:
@@ -120,7 +145,7 @@ class Train(TrainStage):
 
         key, max_gb = self.states_key, self.settings.state_cache_gb
         if key and max_gb and not model.state_cache and best_device().type == "cpu":
-            model.state_cache = open_states(key, self.made_from(store), max_gb, store)
+            model.state_cache = open_states(key, self.base_checksum(store), max_gb, store)
 
     @property
     def pace_key(self) -> str:
@@ -210,6 +235,15 @@ class StoredShards:
         self.shard = lru_cache(cache_size)(shard)
 
 
+def _checked_attributes(stage: Train, store: Store) -> Attributes | None:
+    if not (attributes := stage.attributes(store)):
+        return None
+    for split in filter(None, (stage.data, stage.validation)):
+        if fault := split.attribute_counts(store).fault(attributes, stage.network.spec.max_types):
+            raise StageError(fault)
+    return attributes
+
+
 class SummarizationTask:
     def __init__(self, stage: Train, store: Store) -> None:
         import torch
@@ -225,10 +259,18 @@ class SummarizationTask:
         self.settings = stage.completed_settings(sum(self.data.sizes))
         inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
         parts = stage.model, stage.augmentation, truncation.length, stage.seed, inventory
-        files = stage.network.option_files
+        files, attributes = stage.network.option_files, _checked_attributes(stage, store)
         with stage.starting_model(store) as folder, files.reading() if files else nullcontext():
-            self.model, self.pretrained = start_model(folder, *parts, stage.network.subclass())
-        self.made_from = stage.made_from(store)
+            self.model, self.pretrained = start_model(
+                folder, *parts, stage.network.subclass(), attributes
+            )
+        read = self.model.architecture.attributes or Attributes()
+        if lost := [name for name in (attributes or read).names if name not in read.names]:
+            raise StageError(
+                f"{truncation.backbone.name} was trained without {lost[0]}, and cannot take them "
+                "up. Leave them out of graph.attributes."
+            )
+        self.base_checksum = stage.base_checksum(store)
         stage.attach_state_cache(self.model, store)
         # Now, for the backbone's folder may change in training.
         self.tokenizer = tokenizer_of(truncation.backbone)
@@ -280,5 +322,5 @@ class SummarizationTask:
         with stage.starting_model(self.store) if stage.frozen_base else nullcontext() as base:
             save_model(self.model, folder, base, **settings)
         if stage.frozen_base:
-            (folder / _BASE_CHECKSUM_FILE).write_text(f"{self.made_from}\n")
+            (folder / _BASE_CHECKSUM_FILE).write_text(f"{self.base_checksum}\n")
         self.tokenizer.save(folder)

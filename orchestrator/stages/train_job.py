@@ -79,7 +79,7 @@ class TrainStage(Stage):
         return entry is not None and entry.metadata.get("made_from") == self.made_from(store)
 
     def made_from(self, store: Store) -> str | None:
-        """Give the checksum of the stored model that it starts from, if it starts from one."""
+        """Describe what it rests on that can change under one key, such as its base's weights."""
         return None
 
     @property
@@ -122,7 +122,7 @@ class TrainStage(Stage):
 
     def reset_progress(self, store: Store) -> None:
         """Drop the last attempt's progress, which may be ahead of the checkpoint that resumes."""
-        if store.entry(self.folder) and not self.done(store):  # its base has been trained again
+        if store.entry(self.folder) and not self.done(store):  # what it rests on has changed
             store.withdraw(self.folder)
         names = store.children(self.checkpoint_dir)
         for name in [name for name in names if name.startswith(_STOP_PREFIX)] + [_PROGRESS_FILE]:

@@ -2,15 +2,12 @@
 
 import hashlib
 import json
-import os
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
+from graphs.parsers.downloaded import cache_folder as cache_folder
 from orchestrator.config.keyed import keyed
 from orchestrator.errors import InputError, StageError
 from orchestrator.store.files import File, Folder
@@ -69,10 +66,6 @@ def unchanged(name: str, expected: str, current: Callable[[], str]) -> Iterator[
         check()  # an edit explains the error better than the reader can
         raise
     check()
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("BASSLINE_CACHE") or user_cache_path("bassline")).expanduser()
 
 
 def memoised(key: str, compute: Callable[[], Any]) -> Any:

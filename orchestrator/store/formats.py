@@ -7,7 +7,7 @@ the formats that do need a change, and `nets.formats` those of models' weights.
 from nets.formats import Format
 from orchestrator.errors import InputError
 
-ENTRY = Format((dict, dict), InputError)  # a cache entry's manifest.json
+ENTRY = Format((dict, dict, dict), InputError)  # a cache entry's manifest.json
 CLAIM = Format(error=InputError)  # uses.json
 WRITTEN = Format((dict,), InputError)  # written.json
 METRICS = Format(error=InputError)  # metrics.json

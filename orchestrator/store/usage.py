@@ -30,9 +30,9 @@ _CLAIM_FILE = "uses.json"
 # Files that no manifest names may be a running job's, until they are this old.
 SCRAP_SECONDS = 24 * 3600
 PRODUCTS = (
-    "annotations", "columns", "definitions", "doublings", "encoded", "examples", "frame-models",
-    "frames", "graphs", "models", "predictions", "scores", "searches", "status", "taggers",
-    "training",
+    "annotations", "columns", "definitions", "doublings", "encoded", "examples", "exports",
+    "frame-models", "frames", "graphs", "models", "predictions", "scores", "searches", "status",
+    "taggers", "training",
 )  # fmt: skip
 _KEY = "[0-9a-f]{24}"
 _STAGE = re.compile(rf"cache/(?:{'|'.join(PRODUCTS)})/{_KEY}(?=/)")

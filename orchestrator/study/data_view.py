@@ -108,6 +108,7 @@ class DataView:
             )
         elif builder:
             graph = GraphInputs(builder)
+        graph = graph and replace(graph, attributes=self.study.system(run).attributes)
         encode = Encode(read, truncation, experiment.data.max_target_tokens, graph)
         if not (graph and graph.parses):
             return encode

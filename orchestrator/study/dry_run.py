@@ -9,7 +9,7 @@ from graphs.given import read_graph, splits_words
 from nets.data.examples import Encoded
 from nets.settings import DecodeSettings
 from orchestrator.components.backbones import check_on_hub
-from orchestrator.components.builders.graph_builder import aligned
+from orchestrator.components.builders.model_graphs import aligned
 from orchestrator.components.user_code import INSTANCES, as_input_error
 from orchestrator.data.example import Example
 from orchestrator.stages.encode import Encode
@@ -19,6 +19,7 @@ from orchestrator.stages.score import Score
 from orchestrator.stages.train import Train
 from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.store.cache_store import Store
+from orchestrator.study.attribute_checks import check_attributes
 from orchestrator.study.plan import Plan
 
 EXAMPLES, GIVEN_GRAPHS, MODEL_TOKENS = 3, 100, 48
@@ -64,6 +65,7 @@ def try_components(plan: Plan) -> list[str]:
                     list(stage.from_corpus())
             for encode in builders.values():
                 warnings += _try_builder(encode, store)
+            warnings += check_attributes(plan)
             for train in models.values():
                 warnings += _try_model(train, store)
             for score in scores[:1]:

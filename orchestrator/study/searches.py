@@ -30,7 +30,14 @@ from orchestrator.study.trials import Trial, plan_trial, role_of
 Space = dict[str, list[Any] | Range]
 EDGE = 0.1  # the share of a range that counts as its edge, at either end
 # These are the questions that a study asks, so they belong in its grid.
-_NEVER_TUNED = ("data.", "graph.builder", "graph.nodes", "graph.edges", "model.pretrained")
+_NEVER_TUNED = (
+    "data.",
+    "graph.attributes",
+    "graph.builder",
+    "graph.nodes",
+    "graph.edges",
+    "model.pretrained",
+)
 
 
 @dataclass(frozen=True)

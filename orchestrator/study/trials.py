@@ -85,6 +85,7 @@ class Trial:
         params = {"variant": self.cells[0].variant} | flattened(sections)
         params["seed"] = self.train.seed if self.train.is_frozen_whole else params["seed"]
         params["graph.builder"] = params["graph.builder"] or self.system.model.spec.builder
+        params["graph.attributes"] = [*self.system.attributes]
         params["model.freeze"] = params["model.freeze"] or None
         params["sweep.base"] = self.base and self.base.train.key[:12]
         idle = ("train.",) if self.train.is_frozen_whole else _NO_PARAMS

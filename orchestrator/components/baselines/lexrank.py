@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 import numpy as np
 from scipy import sparse
 
-from orchestrator.components.text.rouge_scores import stems
+from orchestrator.components.text.tf_idf import tf_idf
 
 THRESHOLD = 0.1  # sentences are neighbours above this cosine
 DAMPING = 0.85
@@ -30,7 +30,7 @@ def lexrank(sentences: Sequence[str], words: int) -> str:
 
 def centrality(sentences: Sequence[str]) -> np.ndarray:
     """Run PageRank over the similarity graph, scaled so that the average sentence has 1."""
-    with _neighbours(_tf_idf(sentences)) as neighbour_sums:
+    with _neighbours(tf_idf(sentences)) as neighbour_sums:
         ranks = np.ones(len(sentences))
         degrees = np.maximum(neighbour_sums(ranks), 1)
         for _ in range(_ITERATIONS):
@@ -68,19 +68,3 @@ def _neighbours(vectors: sparse.csr_array) -> Iterator[Callable[[np.ndarray], np
             return np.concatenate(sums)
 
         yield product
-
-
-def _tf_idf(sentences: Sequence[str]) -> sparse.csr_array:
-    """Compute unit TF-IDF rows. Each sentence counts as a document, so no corpus is needed."""
-    vocabulary: dict[str, int] = {}
-    cells = [
-        (row, vocabulary.setdefault(stem, len(vocabulary)))
-        for row, sentence in enumerate(sentences)
-        for stem in stems(sentence)
-    ]
-    rows, columns = np.array(cells, dtype=int).reshape(-1, 2).T
-    shape = len(sentences), len(vocabulary)
-    counts = sparse.csr_array((np.ones(len(cells)), (rows, columns)), shape=shape)
-    weights = counts * np.log((len(sentences) + 1) / (counts > 0).sum(axis=0))
-    norms = np.sqrt((weights * weights).sum(axis=1))
-    return (weights / np.where(norms > 0, norms, 1)[:, None]).tocsr()

@@ -7,6 +7,7 @@ from orchestrator.components.builders.given_graph import GivenBuilder
 from orchestrator.components.builders.graph_builder import AnyGraph, GraphBuilder, GraphSource
 from orchestrator.components.builders.oracle_graphs import OracleBuilder, OracleEdgesBuilder
 from orchestrator.components.builders.semantic_graph import SemanticBuilder
+from orchestrator.components.builders.sentence_graph import SentenceBuilder
 from orchestrator.components.builders.user_builder import UserBuilder
 from orchestrator.components.lookup import built_in
 from orchestrator.components.user_code import find_code
@@ -16,6 +17,7 @@ from orchestrator.errors import InputError
 BUILDERS: dict[str, Callable[[GraphSettings], GraphBuilder]] = {
     "semantic": SemanticBuilder,
     "frames": FrameBuilder,
+    "sentences": SentenceBuilder,
     "given": GivenBuilder,
     "oracle": OracleBuilder,
     "oracle-edges": OracleEdgesBuilder,

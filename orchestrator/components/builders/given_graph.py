@@ -3,6 +3,7 @@
 from typing import Any
 
 from graphs import SemanticGraph
+from graphs.attributes import ATTRIBUTES
 from graphs.given import GraphError, truncate_graph
 from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings
@@ -10,10 +11,13 @@ from orchestrator.errors import InputError
 
 # Part of the cache key: raise it when the same graph would be read, cut or aligned differently.
 VERSION = 1
+# A node's type and label are often there for the viewer alone, so they are read only if asked for.
+USUAL_ATTRIBUTES = ("edge_types", "edge_weights", "node_features")
 
 
 class GivenBuilder(GraphBuilder):
-    reads_column = True
+    reads_column = is_users = True
+    attributes, default_attributes = ATTRIBUTES, USUAL_ATTRIBUTES
 
     def __init__(self, settings: GraphSettings) -> None:
         """Ignore the settings, since none affects a given graph."""

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from graphs import Document, SemanticGraph, align, parse_documents
-from graphs.frames import FrameGraph, Frames, align_frames
-from nets.data.examples import Graph
+from graphs import Document, SemanticGraph, parse_documents
+from graphs.frames import FrameGraph, Frames
 from orchestrator.components.frames.parser_spec import FrameParserSpec
 from orchestrator.components.parsers.spec import ParserSpec
 from orchestrator.components.user_code import OptionFiles, UserCode
+from orchestrator.config.schema import GraphSettings
 
 if TYPE_CHECKING:
-    from nets.data.tokenizer import Source
+    pass
 
 AnyGraph = SemanticGraph | FrameGraph
 
@@ -40,6 +40,9 @@ class GraphBuilder(Protocol):
     reads_column: bool = False  # whether it needs the corpus's own graphs
     reads_references: bool = False  # then it is a positive control, and never a system
     neural: bool = False  # whether it gains from a GPU
+    attributes: tuple[str, ...] = ()  # that its graphs may have
+    default_attributes: tuple[str, ...] = ()  # those that are read unless graph.attributes is set
+    is_users: bool = False  # then only its graphs themselves tell which attributes they have
     code: UserCode | None = None
     option_files: OptionFiles | None = None
 
@@ -49,6 +52,10 @@ class GraphBuilder(Protocol):
     def build(self, source: GraphSource) -> AnyGraph:
         """Build one example's graph, up to where each document is truncated."""
 
+    def selected_attributes(self, settings: GraphSettings) -> tuple[str, ...]:
+        asked = self.default_attributes if settings.attributes is None else settings.attributes
+        return tuple(name for name in self.attributes if name in asked)
+
     def parse(self, texts: Sequence[str], cuts: Sequence[int]) -> list[Document]:
         """Parse texts in this process, without the cache, each up to its offset in `cuts`."""
         if self.parser:
@@ -56,13 +63,18 @@ class GraphBuilder(Protocol):
         return [Document(text, [], cut) for text, cut in zip(texts, cuts, strict=False)]
 
     def graph_of(
-        self, documents: list[Document], name: str, given: SemanticGraph | None = None
+        self,
+        documents: list[Document],
+        name: str,
+        given: SemanticGraph | None = None,
+        reference: str = "",
     ) -> AnyGraph:
         """Find the frames of parsed documents, if they are needed, and build their graph."""
         frames = []
         if self.frame_parser:
             frames = [_parse_frames(self.frame_parser, document) for document in documents]
-        return self.build(GraphSource(name, documents, frames, given))
+        reference = reference if self.reads_references else ""
+        return self.build(GraphSource(name, documents, frames, given, reference))
 
 
 def _parse_frames(parser: FrameParserSpec, document: Document) -> list[Frames]:
@@ -72,10 +84,3 @@ def _parse_frames(parser: FrameParserSpec, document: Document) -> list[Frames]:
         for start, parse in document.blocks
     ]
     return parser.load().parse(texts, [parse for _, parse in document.blocks])
-
-
-def aligned(graph: AnyGraph, source: "Source") -> Graph:
-    """Align a graph's nodes with the source's subwords, as the arrays that a model takes."""
-    if isinstance(graph, FrameGraph):
-        return Graph(**vars(align_frames(graph, source.offsets, source.starts)))
-    return Graph(**vars(align(graph, source.offsets, source.starts)))

@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any
 
 from graphs import SemanticGraph
+from graphs.attributes import ATTRIBUTES
 from graphs.given import GraphError, read_graph, truncate_graph
-from orchestrator.components.builders.given_graph import VERSION
+from orchestrator.components.builders.given_graph import USUAL_ATTRIBUTES, VERSION
 from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.components.parsers.spec import parser_spec
 from orchestrator.components.user_code import OptionFiles, UserCode
@@ -14,6 +15,8 @@ from orchestrator.config.schema import GraphSettings
 
 
 class UserBuilder(GraphBuilder):
+    is_users = True
+    attributes, default_attributes = ATTRIBUTES, USUAL_ATTRIBUTES
     code: UserCode
     option_files: OptionFiles
 

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 from filelock import FileLock
 
+from graphs.parsers.downloaded import SPACY_VERSION, spacy_folder
 from orchestrator.errors import InputError, StageError
 from orchestrator.store.fingerprints import cache_folder
 
@@ -23,7 +24,6 @@ class Package:
     file: str
 
 
-SPACY_VERSION = "3.8.0"
 SPACY_MODELS = {  # with the SHA-256 of each one's package
     "en_core_web_sm": "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121",
     "en_core_web_md": "7f17980c348cfb26040533a7f94aa228740375c5645256b1861a52a546f14a6c",
@@ -53,12 +53,12 @@ def spacy_model(name: str) -> str:
         extract(archive, contents)
         (contents / "site-packages" / name / f"{name}-{SPACY_VERSION}").rename(target)
 
-    return str(made_once(f"{name}-{SPACY_VERSION}", unpack))
+    return str(made_once(spacy_folder(name).name, unpack))
 
 
 def lacks_spacy_model(name: str) -> bool:
     """Tell whether `spacy_model` would have to download this model."""
-    return name in SPACY_MODELS and not (cache_folder() / f"{name}-{SPACY_VERSION}").is_dir()
+    return name in SPACY_MODELS and not spacy_folder(name).is_dir()
 
 
 def conda_prefix(package: str, version: str) -> Path:

@@ -31,7 +31,7 @@ _UNSET: dict[str, Any] = {
     and key.startswith(("data.", "model.", "train."))
     and not key.startswith("train.new.")
     and not key.endswith(("columns.graph", "batch_tokens"))
-} | {"model.freeze": None, "sweep.base": None}
+} | dict.fromkeys(("graph.attributes", "model.freeze", "sweep.base"))
 
 
 @dataclass(frozen=True)
@@ -154,19 +154,18 @@ class _Pairing:
         rivals, best = {group.role, other.role} - {"graph", "positive"}, self.results.best
         if len(rivals) != 1 or group.role == other.role:
             return ()
-        # A trial without a graph has no graph settings, so those are never among the shared keys.
         params, other_params = (_UNSET | side.trials[0].params for side in (group, other))
         differing = (key for key, value in params.items() if other_params.get(key, value) != value)
         # Each arm had the same search, or the same grid, so what that chose is part of the method.
         tuned = best.get(group.variant, {}).keys() & best.get(other.variant, {})
         swept = shared(group.point, params).keys() & shared(other.point, other_params)
         meant = *LABELS, *_MEANT[rivals.pop()], *tuned, *filter(is_training_key, swept)
-        # The base itself was not trained any further, and a positive control has its own builder.
+        # The base itself was not trained further, and only a control is meant to share the graph.
         has_base = group.trials[0].is_base or other.trials[0].is_base
         return tuple(
             key
             for key in differing
             if key not in meant
             and not (has_base and is_training_key(key))
-            and not (group.role == "positive" and key.startswith("graph."))
+            and not (key.startswith("graph.") and {group.role, other.role} != {"graph", "control"})
         )

@@ -132,6 +132,13 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
             counts["skipped_rows"] = stage.read.metadata(store)["skipped_rows"]
             if split == "train" and trial.data.overlap:
                 counts["overlapping_rows"] = trial.data.overlap
+            if split != "train" and (attributes := train.attributes(store)):
+                counts |= stage.attribute_counts(store).new_types(attributes)
+    for part in "edges", "nodes":
+        if new := sum(counts.get(f"{part}_of_new_types", 0) for counts in result.counts.values()):
+            result.warnings.append(
+                f"{part.capitalize()} of a type that training lacked, read as having none: {new:,}."
+            )
     if unparsed := sum(counts.get("unparsed_blocks", 0) for counts in result.counts.values()):
         result.warnings.append(
             f"Blocks of text that are unparsed, and have no nodes: {unparsed:,}."

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 from orchestrator.machine.gpus import CPU
 from orchestrator.stages.phases import PHASES
 from orchestrator.stages.stage import PoolStage, Stage, devices_by_phase, stage_request
+from orchestrator.study.attribute_checks import unread_attributes
 from orchestrator.study.forecast.estimate import Estimate, estimate
 from orchestrator.study.plan import Plan
 from orchestrator.study.searches import find_searches
@@ -57,6 +58,7 @@ class Forecast(TypedDict):
     auto_seeds: AllSeedsEstimate | None
     searches: list[PlannedSearch]
     unknown_tokens: Sequence[Any]
+    unread_attributes: dict[str, list[str]]  # by variant
     warnings: list[str]
 
 
@@ -100,6 +102,7 @@ def forecast(full_plan: Plan, warnings: Sequence[str] = ()) -> Forecast:
             for search in searches
         ],
         unknown_tokens=unknown,
+        unread_attributes=unread_attributes(plan),
         warnings=[
             *warnings,
             *plan.data.find_warnings(plan.named_runs()),

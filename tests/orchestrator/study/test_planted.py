@@ -93,6 +93,36 @@ def test_edges_of_another_shape_are_learned_on_every_seed(file, kind):
     assert [column.to_numpy().mean() for column in scores] == [100] * 3
 
 
+@pytest.mark.parametrize(
+    ("kind", "attribute"),
+    [
+        ("bass", "edge_types"),
+        ("bass", "edge_weights"),
+        ("bass", "node_labels"),
+        ("dgabs", "edge_types"),
+    ],
+)
+def test_a_task_that_only_an_attribute_solves_is_solved_with_it_alone(file, kind, attribute):
+    if not (corpus := file.parent / attribute).exists():
+        write_planted(corpus, (2000, 40, 100), attribute)
+    keys = [f"data.{split}={corpus}/{split}.jsonl" for split in ("train", "validation", "test")]
+    keys += [f"name={kind}-{attribute}", f"model.kind={kind}", "graph.builder=given"]
+
+    def shares_right(attributes, seeds):
+        overrides = (
+            *keys,
+            f"graph.attributes={attributes}",
+            f"sweep={{variants: null, seeds: {seeds}}}",
+        )
+        fill_cache(file, *overrides)
+        plan = plan_of(file, *overrides)
+        scores = [trial.scores["test"].values(plan.store)["rouge2"] for trial in plan.trials]
+        return [(column.to_numpy() == 100).mean() for column in scores]
+
+    assert min(shares_right(f"[{attribute}]", [1, 2, 3])) > 0.9
+    assert max(shares_right("[]", [1])) < 0.15  # chance is one in 16, or with labels in 36
+
+
 def test_edges_that_say_nothing_do_not_help_and_cost_no_control(file):
     noise = [f"sweep.variants.{name}.data.columns.graph=noise" for name in ("graph", "shuffled")]
     results, _ = run_here(file, "name=noise", "evaluate.margin=25", *noise)
