@@ -28,6 +28,7 @@ ON_ONE_CORE = {
 OF_NETS = {
     "collate": "speed.collating:collate",
     "graph-cost": "speed.steps:graph_cost",
+    "attribute-cost": "speed.attributes:attribute_cost",
     "propagation": "speed.propagation:propagation",
     "training": "speed.training:training",
     "decode-generate": "speed.decoding:against_generate",

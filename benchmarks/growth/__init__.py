@@ -20,6 +20,7 @@ WORKLOADS: dict[str, tuple[int, str]] = {
     "statistics": (30, "trials"),
     "predictions": (6700, "patents"),
     "summarize": (1650, "patents"),
+    "export": (10_000, "examples"),
     "lexrank": (60_000, "words"),
     "rouge": (10_000, "words"),
     "forecast": (2808, "patents"),

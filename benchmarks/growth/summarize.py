@@ -16,7 +16,7 @@ SOURCE_TOKENS = 32
 
 def prepare(folder: Path, size: int) -> None:
     write_patents(folder / "patents.jsonl", size)
-    _save_model(folder / "model")
+    save_tiny_model(folder / "model")
 
 
 def work(folder: Path, size: int) -> Row:
@@ -26,7 +26,7 @@ def work(folder: Path, size: int) -> Row:
     return {"file_mb": corpus.stat().st_size / 1e6}
 
 
-def _save_model(folder: Path) -> None:
+def save_tiny_model(folder: Path) -> None:
     from transformers import T5Config, T5Tokenizer
 
     from nets.models.folder import save_model, start_model

@@ -19,7 +19,7 @@ from nets.training.trainer import Trainer
 BART, ROBERTA, T5 = "facebook/bart-base", "FacebookAI/roberta-base", "google-t5/t5-small"
 NODES_PER_TOKEN = 579 / 3000  # in BASS's Table 1
 TARGET_TOKENS = 128
-_CONFIGS: dict[str, dict[str, Any]] = {
+CONFIGS: dict[str, dict[str, Any]] = {
     BART: {"model_type": "bart", "d_model": 768, "activation_dropout": 0.1}
     | {"attention_dropout": 0.1}
     | {
@@ -41,7 +41,7 @@ def our_model(data: Path | None, length: int, **keys: Any) -> Seq2Seq:
             backbone_folder(settings.backbone), settings, Augmentation(), length, 1
         )
     else:
-        config = transformers.AutoConfig.for_model(**_CONFIGS[settings.backbone])
+        config = transformers.AutoConfig.for_model(**CONFIGS[settings.backbone])
         model = random_model(config, settings, Augmentation(), length)
     return model.to(best_device())
 
@@ -50,7 +50,7 @@ def plain_bart(data: Path | None) -> Any:
     auto = transformers.AutoModelForSeq2SeqLM
     if data:
         return auto.from_pretrained(BART).to(best_device())
-    return auto.from_config(transformers.AutoConfig.for_model(**_CONFIGS[BART])).to(best_device())
+    return auto.from_config(transformers.AutoConfig.for_model(**CONFIGS[BART])).to(best_device())
 
 
 def trainer_of(model: Seq2Seq) -> Trainer:

@@ -14,8 +14,10 @@ import yaml
 
 from orchestrator import graph_of, load_results
 from orchestrator.cli.app import app
+from orchestrator.study.callbacks import Callback
+from orchestrator.study.graph_export import build_graphs
 from orchestrator.study.load import load_study
-from tests.orchestrator.studies import command, run_here
+from tests.orchestrator.studies import InProcessExecutor, command, plan_of, run_here
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -105,6 +107,29 @@ def test_the_components_that_the_manual_shows_run(experiment, tmp_path, monkeypa
         for row in rows("corpus/test.jsonl")
     ]
     assert all(ratios) and lazy["words"] == pytest.approx(fmean(ratios))
+
+
+def test_exported_graphs_load_into_networkx_as_the_manual_shows(experiment, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [code] = [text for kind, text in blocks(ROOT / "docs/attributes.md") if kind == "python"]
+    for attributes, has_types in ("[]", False), ("[edge_types]", True):
+        plan = plan_of(experiment(), f"graph.attributes={attributes}")
+        stage = build_graphs(
+            plan, plan.trials[0], "train", InProcessExecutor(plan.store), Callback()
+        )
+        Path("train.jsonl").write_text("\n".join(stage.lines(plan.store)))
+        exec(code, names := {})
+        first, graph = rows("train.jsonl")[0], names["graphs"]["train-0"]
+        assert graph.number_of_edges() == len(first["graph"]["edges"]) > 0
+        assert graph.nodes[0]["subwords"] and len(names["graphs"]) == 24
+        assert ("nsubj" in [kind for *_, kind in graph.edges(data="type")]) == has_types
+
+
+def test_graphs_alone_finds_the_model_that_bassline_has_downloaded():
+    expected = graph_of(["The council sold the mill.", "The mill was empty."])
+    [code] = [text for _, text in blocks(ROOT / "docs/python.md") if "load_parser(" in text]
+    exec(code, names := {})
+    assert names["graph"].to_json() == expected
 
 
 def test_the_tutorial_ends_in_a_verdict(backbones, empty_database, tmp_path, monkeypatch):

@@ -51,7 +51,9 @@ def file(tmp_path, backbones):
     rows = map(json.loads, (PLUGINS / "meetings.jsonl").read_text().splitlines())
     rows = [row | meeting_graphs(row["text"]) for row in rows]
     rows[-1]["typed"]["edges"][0]["type"] = "shouts"
-    file = write_experiment(tmp_path, backbones("bart"), graph__builder="given", data__max_source_tokens=160)
+    file = write_experiment(
+        tmp_path, backbones("bart"), graph__builder="given", data__max_source_tokens=160
+    )
     for split, part in zip(SPLITS, (rows[:28], rows[28:32], rows[32:]), strict=True):
         lines = [json.dumps(row) + "\n" for row in part]
         (tmp_path / f"corpus/{split}.jsonl").write_text("".join(lines))

@@ -72,6 +72,16 @@ def test_a_builder_runs_to_a_report_and_goes_home_with_its_model(run, tmp_path):
     assert 'data-node="1">Paris<' in summarizer.explain("Boeing left Paris.")[1]
 
 
+def test_the_meeting_graph_is_read_with_its_attributes_and_without(run):
+    trials = run("typed")
+    read = {
+        name: json.loads(Path(trials[name].path, "model/model.json").read_text())["attributes"]
+        for name in ("typed", "plain")
+    }
+    assert read["plain"] is None and read["typed"]["node_types"] == ["speaker", "turn"]
+    assert read["typed"]["edge_weights"] and "says" in read["typed"]["edge_types"]
+
+
 def test_given_graphs_run_beside_their_control_and_are_asked_for_at_home(run, tmp_path):
     trials = run("given")
     assert [trial.role for trial in trials.values()] == ["no-graph", "graph", "control"]

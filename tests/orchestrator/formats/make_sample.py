@@ -67,6 +67,10 @@ SCREEN = [
     *["name=screen", "sweep.variants.dgabs=null", "sweep.base.train.steps=20", "model.freeze=true"],
     *["train.steps=auto", "train.max_steps=40", "train.batch_size=2"],
 ]
+TYPED = [
+    *["name=typed", "sweep=null", "train.steps=30", "graph.builder=semantic"],
+    "graph.attributes=[edge_types, node_types, node_labels]",
+]
 KEYED = """\
 from nets import Bass
 
@@ -92,7 +96,7 @@ def store_everything():
     file.write_text(yaml.safe_dump(EXPERIMENT, sort_keys=False))
     run_here(file)
     Path("own.py").write_text(OWN)
-    for overrides in CHANGED, FURTHER, TUNED, SHORTER, SCREEN:
+    for overrides in CHANGED, FURTHER, TUNED, SHORTER, SCREEN, TYPED:
         run_here(file, *overrides)
     Path("keyed.py").write_text(KEYED)
     with pytest.MonkeyPatch.context() as patch:

@@ -24,6 +24,7 @@ from tests.orchestrator.formats.make_sample import (
     SCREEN,
     SHORTER,
     TUNED,
+    TYPED,
     UNFINISHED,
 )
 from tests.orchestrator.studies import command, contents, fill_cache, mlflow_runs, plan_of, run_here
@@ -232,6 +233,15 @@ def test_a_frozen_branch_and_its_doublings_open_and_its_training_goes_on():
     assert "amount of training" in Path(command("report", folder)["report"]).read_text()
     assert fill_cache(FILE, *SCREEN).work() == {}
     assert run_here(FILE, *SCREEN, "train.steps=50")[0].trials[0].training.first_step == 33
+
+
+def test_a_model_that_reads_attributes_opens_with_its_encoded_graphs():
+    if not (folder := Path("runs/typed/trials/bass")).exists():
+        pytest.skip("this version read no attributes")
+    sources = [row["documents"] for row in rows("corpus/test.jsonl")]
+    written = [row["summary"] for row in rows(folder / "predictions.jsonl")]
+    assert Summarizer.load(folder / "model").summarize(sources) == written
+    assert fill_cache(FILE, *TYPED, "decode.beam_size=1").work() == {"predictions": 1, "scores": 1}
 
 
 def test_the_framenet_index_loads():
