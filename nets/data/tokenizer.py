@@ -1,10 +1,13 @@
 """Convert text to a backbone's subwords and back, keeping each subword's character span."""
 
+import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from transformers import AutoTokenizer
@@ -13,6 +16,7 @@ from nets.data.word_pieces import joined
 
 CHARACTERS_PER_TOKEN = 5.5  # a first guess, which is enough for most English
 SPARE_TOKENS = 16  # read past the truncation, so that no multi-word added token can span it
+_FILES = ("config.json", "*token*.json", "vocab*", "merges.txt", "*.model", "*.jinja")
 _WORD_END = re.compile(r"(?<=\w) (?=\w)")
 
 
@@ -27,14 +31,34 @@ class Source:
     truncated: bool
 
 
+@dataclass(frozen=True)
+class _TokenizerFiles:
+    """A folder, equal to any other from which the same tokenizer would load."""
+
+    folder: Path = field(compare=False)
+    checksums: frozenset[tuple[str, bytes]]
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        files = (file for pattern in _FILES for file in folder.glob(pattern))
+        return cls(
+            folder, frozenset((f.name, hashlib.sha256(f.read_bytes()).digest()) for f in files)
+        )
+
+
+@lru_cache(2)  # each trial of a sweep loads the backbone's, and the copy in its model's folder
+def _load(files: _TokenizerFiles) -> Any:
+    # A literal "</s>" in a document is text, not the end of it.
+    return AutoTokenizer.from_pretrained(
+        files.folder, split_special_tokens=True, trust_remote_code=False
+    )
+
+
 class Tokenizer:
     """Wraps a backbone's tokenizer, to encode sources and targets and to decode summaries."""
 
     def __init__(self, folder: Path) -> None:
-        # A literal "</s>" in a document is text, not the end of it.
-        self.tokenizer = AutoTokenizer.from_pretrained(
-            folder, split_special_tokens=True, trust_remote_code=False
-        )
+        self.tokenizer = _load(_TokenizerFiles.of(folder))
         around = self.tokenizer("")["input_ids"]
         self.opening: int | None = around[0] if len(around) > 1 else None
         self.closing: int = around[-1]

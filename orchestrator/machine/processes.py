@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from functools import lru_cache
 
 # By default, a pool is kept small enough for each actor to have this many bytes of memory.
 ACTOR_MEMORY = 2.5e9
@@ -17,6 +18,20 @@ ALLOCATOR = {
 def reduce_gc() -> None:
     """Collect garbage seldom, or importing torch and transformers spends seconds on it."""
     gc.set_threshold(100_000, 20, 100)
+
+
+def freeze_imports() -> None:
+    """Exempt what imports have made from garbage collection, which takes half a second over it.
+
+    Call this between trials, when little else is alive: a frozen cycle is never freed.
+    """
+    _freeze(len(sys.modules))
+
+
+@lru_cache(1)  # so only after new imports
+def _freeze(_modules: int) -> None:
+    gc.collect()
+    gc.freeze()
 
 
 def block_torch_import() -> None:

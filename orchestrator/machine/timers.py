@@ -1,7 +1,7 @@
-"""Run a periodic action in a background thread."""
+"""Run an action in a background thread, periodically or on request."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from threading import Event
 
@@ -28,3 +28,23 @@ def every(seconds: float, action: Callable[[], None]) -> Iterator[None]:
         finally:
             ended.set()
     repeating.result()
+
+
+@contextmanager
+def in_background(action: Callable[[], None]) -> Iterator[Callable[[], None]]:
+    """Yield a function that starts `action` in a thread, once its previous call has ended.
+
+    An error is raised by the next request, or when the block ends, which waits for the last call.
+    """
+    last: Future[None] | None = None
+
+    def request() -> None:
+        nonlocal last
+        if last:
+            last.result()
+        last = thread.submit(action)
+
+    with ThreadPoolExecutor(1) as thread:
+        yield request
+    if last:
+        last.result()

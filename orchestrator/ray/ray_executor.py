@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from orchestrator.config.schema import Resources
-from orchestrator.machine.timers import every
+from orchestrator.machine.timers import every, in_background
 from orchestrator.ray import cluster, shared_storage
 from orchestrator.ray.allocation import workers_evaluate
 from orchestrator.ray.node_doctor import check_installations
@@ -51,11 +51,10 @@ class RayExecutor:
         allocations, concurrent, nodes = sizer.trainings(jobs)
         if not workers_evaluate(self.resources, allocations, concurrent, nodes):
             jobs = [replace(job, evaluation=()) for job in jobs]
-        with tempfile.TemporaryDirectory() as scratch:
+        # Publishing a trial copies its weights, for which the next trial need not wait.
+        with tempfile.TemporaryDirectory() as scratch, in_background(post_trial) as publish:
             try:
-                results = make_tuner(
-                    jobs, allocations, probe, concurrent, post_trial, scratch
-                ).fit()
+                results = make_tuner(jobs, allocations, probe, concurrent, publish, scratch).fit()
             except OutOfMemoryError:  # Tune does not always count this as one trial's failure
                 return {job.stage.key: WORKER_LOST for job in jobs}
             return {jobs[index].stage.key: error for index, error in trial_errors(results).items()}

@@ -8,6 +8,7 @@ from ray import tune
 from ray.exceptions import RayTaskError
 
 from orchestrator.errors import InputError, StageError
+from orchestrator.machine.processes import freeze_imports
 from orchestrator.ray.allocation import Allocation, reuses_workers
 from orchestrator.ray.shared_storage import SharedStorageProbe
 from orchestrator.stages.train_job import TrainJob
@@ -74,6 +75,7 @@ def run_trial(
         if in_process:
             from orchestrator.stages.worker import claim_resources, train_worker
 
+            freeze_imports()
             claim_resources(allocation.threads, allocation.gpus)
             probe.check()
             train_worker(job, probe.store)
@@ -104,7 +106,7 @@ def _error(result: tune.Result) -> str | None:
 
 
 class _PostTrial(tune.Callback):
-    """Tune waits for it, so a trial's results are out before the next trial takes its place."""
+    """Calls an action in the driver whenever a trial completes. Tune waits for it."""
 
     def __init__(self, action: Callable[[], None]) -> None:
         self.action = action

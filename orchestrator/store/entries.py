@@ -4,10 +4,13 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pyarrow import fs
+
+LARGE_BYTES = 2**25  # hashing this many outlasts a tick of the clock that stamps files
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,5 +45,18 @@ def stage_folder(name: str) -> str:
 
 
 def sha256_of(path: Path) -> str:
+    """Hash a file. A large one that this process has just hashed is read again only if changed."""
+    stat = path.stat()
+    if stat.st_size < LARGE_BYTES:
+        return _sha256(path)
+    return _cached_sha256(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+
+
+@lru_cache(1)  # a worker stores its model, and then loads it to decode
+def _cached_sha256(path: Path, _stamp: tuple[int, ...]) -> str:
+    return _sha256(path)
+
+
+def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

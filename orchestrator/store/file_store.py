@@ -32,6 +32,7 @@ PART = re.compile(r"\.[0-9a-f]{32}\.part$")  # the suffix of a file that is bein
 # pyarrow copies in one request. S3 refuses that above 5 GB, and pyarrow gives up on a server that
 # is silent for 3 s while it copies.
 S3_COPY_BYTES = 10**8
+DISK_BLOCK_BYTES = 2**18  # stays in the processor's cache between reading and hashing
 _MISSING = (FileNotFoundError, NotADirectoryError)
 T = TypeVar("T")
 
@@ -117,7 +118,8 @@ class FileStore:
         inode, links = self.inode(name)
         key = (inode, self.stamps([name]).get(name)) if links > 1 else None
         if not key or key != self._last_linked[0]:
-            checksum = self._read_one_version(name, _sha256, may_change=True)
+            digest = partial(_sha256, size=DISK_BLOCK_BYTES if self.is_local else BLOCK_BYTES)
+            checksum = self._read_one_version(name, digest, may_change=True)
             if not key:
                 return checksum
             self._last_linked = key, checksum
@@ -284,8 +286,8 @@ class FileStore:
         return []
 
 
-def _sha256(file: BinaryIO) -> str:
+def _sha256(file: BinaryIO, size: int) -> str:
     digest = hashlib.sha256()
-    for block in iter(partial(file.read, BLOCK_BYTES), b""):
+    for block in iter(partial(file.read, size), b""):
         digest.update(block)
     return digest.hexdigest()

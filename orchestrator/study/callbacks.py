@@ -39,7 +39,7 @@ class Callback:
         """Called every second while models train, from a background thread."""
 
     def post_trial(self) -> None:
-        """Called when a training's workers have ended, before the next ones take their place."""
+        """Called when a training's workers have ended, from any thread but never twice at once."""
 
     def pre_publish(self, plan: Plan, results: Results) -> None:
         """Called with the folder of results locked, before these results are written to it."""
