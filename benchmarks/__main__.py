@@ -39,6 +39,7 @@ OF_NETS = {
 OF_RUNS = {
     "prepare": "speed.runs:prepare",
     "trial": "speed.runs:trial",
+    "busy": "speed.busy:busy",
     "long-rows": "speed.long_rows:long_rows",
     "systems": "speed.systems:systems",
     "bucket": "speed.bucket:bucket",
@@ -53,7 +54,7 @@ OF_LEARNING = {
 }
 BENCHMARKS = ON_ONE_CORE | OF_NETS | OF_RUNS | OF_LEARNING
 WITHOUT_DATA = {
-    *OF_NETS, "bucket", "growth", "intervals", "scale", "sensitivity", "slices", "wikisum",
+    *OF_NETS, "bucket", "busy", "growth", "intervals", "scale", "sensitivity", "slices", "wikisum",
 }  # fmt: skip
 
 

@@ -5,8 +5,6 @@ import os
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
 os.environ["HF_HUB_OFFLINE"] = "1"  # or `plan` would ask the hub about each backbone that it lacks
-# Ray's workers would otherwise give way to the tests that run beside them, and time out.
-os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 
 import pytest
 

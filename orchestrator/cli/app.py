@@ -27,6 +27,7 @@ from orchestrator.cli import (
     verdict,
 )
 from orchestrator.errors import InputError, StageError
+from orchestrator.machine.openmp import share_cores
 from orchestrator.machine.processes import reduce_gc
 from orchestrator.platforms import check_platform
 
@@ -67,6 +68,7 @@ def main() -> None:
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # and so is closing the terminal
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     reduce_gc()
+    share_cores()
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # transformers obeys it too
     notices = logging.getLogger("bassline")  # such as that a download has begun
     notices.addHandler(logging.StreamHandler())

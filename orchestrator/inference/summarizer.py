@@ -25,6 +25,7 @@ from orchestrator.errors import InputError
 from orchestrator.inference.consent import code_actions, outside_actions, refuse_untrusted
 from orchestrator.inference.settings import SummarizerSettings, incomplete_folder
 from orchestrator.inference.summary import EMPTY_GRAPH, Summary, TruncationInfo, truncation_info
+from orchestrator.machine.openmp import share_cores
 from orchestrator.stages.read import SHARD_EXAMPLES
 from orchestrator.store.model_checksums import check_manifest
 
@@ -57,6 +58,7 @@ class Summarizer:
             refuse_untrusted(folder, [*code_actions(settings.code_files()), *outside])
         from nets.devices import best_device
 
+        share_cores()
         settings.resolve_model(folder)
         user_model = None
         if settings.model_code:

@@ -1,5 +1,6 @@
 """Join the cluster that RAY_ADDRESS names, or start a private one on loopback."""
 
+import json
 import logging
 import os
 import secrets
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from orchestrator.config.secrets import PRIVATE_VARIABLES
 from orchestrator.errors import InputError, StageError
@@ -39,7 +41,8 @@ _LOOPBACK_SETTINGS = {
     "NCCL_SOCKET_IFNAME": "lo",
     "RAY_AUTH_MODE": "token",
 }
-_WORKER_HOOK = {"worker_process_setup_hook": "orchestrator.machine.processes.reduce_gc"}
+_JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+_NICENESS = "RAY_worker_niceness"
 
 
 def is_local() -> bool:
@@ -48,7 +51,7 @@ def is_local() -> bool:
 
 def in_job() -> bool:
     """Tell whether this process was started by `ray job submit`."""
-    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
+    return _JOB_CONFIG in os.environ
 
 
 @contextmanager
@@ -71,12 +74,23 @@ def connected() -> Iterator[None]:
         yield
 
 
+def runtime_env(variables: dict[str, str]) -> dict[str, Any]:
+    """Set workers up with these environment variables, and with those that all of ours need."""
+    variables = variables | ALLOCATOR
+    job = json.loads(os.environ.get(_JOB_CONFIG, "{}")).get("runtime_env", {})
+    if _NICENESS not in job.get("env_vars", {}):  # Ray refuses to set a job's variable again
+        # At Ray's default of 15, a thread gets 3% of a core that a busy process wants too.
+        variables[_NICENESS] = os.environ.get(_NICENESS, "0")
+    hook = "orchestrator.machine.processes.reduce_gc"
+    return {"env_vars": variables, "worker_process_setup_hook": hook}
+
+
 def _join() -> None:
     import ray
 
     private = {PRIVATE_VARIABLES: os.environ.get(PRIVATE_VARIABLES, "")}
     try:
-        ray.init(runtime_env={"env_vars": _RAY_SETTINGS | ALLOCATOR | private, **_WORKER_HOOK})
+        ray.init(runtime_env=runtime_env(_RAY_SETTINGS | private))
     except ConnectionError as error:
         problem = str(error).splitlines()[0]
         raise InputError(f"RAY_ADDRESS names a cluster that cannot be joined: {problem}") from None
@@ -130,7 +144,7 @@ def _start(home: Path) -> str:
             address="local",
             include_dashboard=False,
             object_store_memory=200 << 20,  # data goes through the store
-            runtime_env={"env_vars": {"HOME": real_home} | ALLOCATOR, **_WORKER_HOOK},
+            runtime_env=runtime_env({"HOME": real_home}),
         ).address_info["session_dir"]
     finally:
         os.environ["HOME"], parameter.RayParams = real_home, ray_params

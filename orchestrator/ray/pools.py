@@ -14,6 +14,7 @@ from ray.exceptions import RayError
 from orchestrator.config.secrets import redacted
 from orchestrator.errors import InputError, StageError
 from orchestrator.machine.gpus import claim_gpu
+from orchestrator.machine.openmp import share_cores
 from orchestrator.machine.processes import block_torch_import
 from orchestrator.ray.allocation import Allocation
 from orchestrator.ray.shared_storage import SharedStorageProbe
@@ -34,7 +35,9 @@ class Actor:
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(threads)
-        if not any(stage.needs_torch for job in jobs for stage in job.stages):
+        if any(stage.needs_torch for job in jobs for stage in job.stages):
+            share_cores(threads)
+        else:
             block_torch_import()
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:

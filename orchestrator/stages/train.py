@@ -210,6 +210,9 @@ class StoredShards:
         self.shard = lru_cache(cache_size)(shard)
 
 
+_DRY_RUNS = set[str]()  # those that have passed in this process, which another seed need not repeat
+
+
 class SummarizationTask:
     def __init__(self, stage: Train, store: Store) -> None:
         import torch
@@ -238,8 +241,13 @@ class SummarizationTask:
     def dry_run(self, trainer: "Trainer") -> None:
         from nets.generation.search import generate
 
-        first, search = self.data.shard(0)[:1], DecodeSettings(max_length=2)
-        generate(self.model.eval(), first, search, trainer.precision)
+        stage = self.stage
+        design = fingerprint(stage.data.key, stage.model, stage.augmentation, trainer.precision)
+        # Decoding may change a user's model or fill the state cache, so those never go without.
+        if design not in _DRY_RUNS or stage.network.code or self.model.state_cache:
+            first, search = self.data.shard(0)[:1], DecodeSettings(max_length=2)
+            generate(self.model.eval(), first, search, trainer.precision)
+            _DRY_RUNS.add(design)
 
     def sample_scores(self) -> dict[str, float]:
         """Decode the first validation examples greedily, and give their mean ROUGE."""

@@ -18,6 +18,7 @@ from nets.training.trainer import DivergedError, Trainer
 from orchestrator.config.secrets import redacted
 from orchestrator.errors import StageError
 from orchestrator.machine.gpus import claim_gpu, device_in_use
+from orchestrator.machine.openmp import share_cores
 from orchestrator.stages.checkpoints import Checkpoints
 from orchestrator.stages.predict import forget_model
 from orchestrator.stages.progress_writer import ProgressWriter, SystemMetrics
@@ -30,6 +31,7 @@ T = TypeVar("T")
 def claim_resources(threads: int, gpus: float) -> None:
     """Limit this process to the threads and the share of a GPU that were reserved for it."""
     torch.set_num_threads(threads)
+    share_cores(threads)
     claim_gpu(gpus)
 
 

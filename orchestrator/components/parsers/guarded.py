@@ -14,6 +14,7 @@ from graphs import Annotation
 from orchestrator.components.parsers.spec import ParserSpec
 from orchestrator.data.downloads import SPACY_MODELS
 from orchestrator.errors import InputError, StageError
+from orchestrator.machine.openmp import share_cores
 from orchestrator.machine.processes import block_torch_import, reduce_gc
 
 BATCH_BLOCKS = 32
@@ -98,6 +99,8 @@ def _serve(
     reduce_gc()
     if spec.name == "spacy" and spec.model in SPACY_MODELS:
         block_torch_import()
+    else:
+        share_cores()
     try:
         parser = spec.load()
     except (InputError, StageError) as error:

@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -102,3 +103,13 @@ def test_a_book_is_read_no_further_than_its_cut_needs(subwords, even, monkeypatc
     monkeypatch.setattr(subwords, "_split", lambda text: read.append(len(text)) or split(text))
     assert len(subwords.source([f"{FIRST} " * 10_000, SECOND], 100, even=even).ids) == 100
     assert sum(read) < 2000
+
+
+def test_a_copy_is_not_loaded_again_until_its_files_change(backbones, tmp_path):
+    original = Tokenizer(backbones("bart"))
+    copy = shutil.copytree(backbones("bart"), tmp_path / "copy")
+    assert Tokenizer(copy).tokenizer is original.tokenizer
+    grown = type(original.tokenizer).from_pretrained(copy)
+    grown.add_tokens(["zeppelin"])
+    grown.save_pretrained(copy)
+    assert len(Tokenizer(copy).tokenizer) == len(original.tokenizer) + 1
