@@ -14,7 +14,7 @@ from transformers import BartConfig, BartForConditionalGeneration, BertTokenizer
 from benchmarks import Tables
 from benchmarks.growth.prose import VOCABULARY, sentences
 
-STEPS = 200
+STEPS = 100
 
 
 def busy(_: Path | None) -> Tables:
