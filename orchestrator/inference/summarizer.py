@@ -33,6 +33,7 @@ from orchestrator.inference.summary import (
     new_types_notice,
     truncation_info,
 )
+from orchestrator.machine.openmp import share_cores
 from orchestrator.stages.read import SHARD_EXAMPLES
 from orchestrator.store.model_checksums import check_manifest
 
@@ -65,6 +66,7 @@ class Summarizer:
             refuse_untrusted(folder, [*code_actions(settings.code_files()), *outside])
         from nets.devices import best_device
 
+        share_cores()
         settings.resolve_model(folder)
         user_model = None
         if settings.model_code:
