@@ -1,8 +1,9 @@
 """DG-ABS: two FrameNet graphs enrich the token states that the decoder attends to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -15,9 +16,14 @@ from nets.models.seq2seq import Architecture, Seq2Seq
 from nets.modules.layers import ZeroLinear, root_mean_square
 from nets.modules.memory import KeysValues, Memory
 from nets.modules.randomness import forked_rng
+from nets.settings import Augmentation
 
 
 class DgAbs(Seq2Seq):
+    """`definitions` has a row for each label, which is zero until that label is first met."""
+
+    definition_source: Callable[[np.ndarray], np.ndarray] | None = None  # labels to their vectors
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
         # A graph without FrameNet's labels has one kind of node, and one of edge.
@@ -37,6 +43,8 @@ class DgAbs(Seq2Seq):
         if self.scenario:
             vectors = torch.ones(inventory.labels, inventory.width)
             self.definitions = nn.Parameter(vectors, requires_grad=False)
+        self.undefined = np.zeros(inventory.labels, bool)  # on the host, so that no check waits
+        self.register_load_state_dict_post_hook(lambda model, _: model.find_undefined())
         # Equation 5 sums over a sentence, so without this the states grow with its length.
         self.norm = nn.LayerNorm(width)
         inherits = architecture.inherits_decoder
@@ -57,7 +65,39 @@ class DgAbs(Seq2Seq):
         graphs = [controlled(e, settings, self.seed, self.inventory) for e in examples]
         length, complete = batch.source.ids.shape[1], settings.edges == "complete"
         frames = collate_frames(graphs, length, self.inventory.edge_types, complete=complete)
+        self.define(frames.labels.numpy())
         return replace(batch, graph=frames)
+
+    def labels_of(self, examples: Iterable[Encoded], *, random_nodes: bool = False) -> np.ndarray:
+        """List the labels that batches of these examples have, or would with random nodes."""
+        nodes = "random" if random_nodes else self.architecture.augmentation.nodes
+        settings, used = Augmentation(nodes), np.arange(self.inventory.labels) == 0  # node 0's
+        for example in examples:
+            labels = controlled(example, settings, self.seed, self.inventory).labels
+            used[0 if labels is None else labels] = True
+        return np.flatnonzero(used)
+
+    def define(self, labels: np.ndarray) -> None:
+        """Fill in the rows of `definitions` that these labels lack."""
+        if not len(new := np.unique(labels[self.undefined[labels]])):
+            return
+        if not self.definition_source:
+            raise ValueError(
+                f"The model has no vector for FrameNet's label {new[0]}, which its corpus lacked. "
+                "Load it with orchestrator.Summarizer, or set its definition_source."
+            )
+        vectors = torch.as_tensor(self.definition_source(new))
+        self.definitions.detach()[new] = vectors.to(self.definitions)
+        self.undefined[new] = False
+
+    def find_undefined(self) -> None:
+        """Note the rows that are zero. A subclass has none, as it may read or train any row."""
+        if not self.architecture.subclass and self.scenario:
+            self.undefined = ~self.definitions.any(dim=1).cpu().numpy()
+
+    def copy_weights(self, weights: Mapping[str, Tensor]) -> None:
+        super().copy_weights(weights)
+        self.find_undefined()
 
     def encode(self, batch: Batch) -> Memory:
         text, graph = super().encode(batch).tokens, batch.graph

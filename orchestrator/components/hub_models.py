@@ -76,9 +76,12 @@ class Pretrained:
         return sum(file.stat().st_size for file in files) / (2 if is_half_precision else 4)
 
     @classmethod
+    def files(cls, folder: Path) -> list[Path]:
+        return [file for pattern in cls.small_files + _WEIGHTS for file in folder.glob(pattern)]
+
+    @classmethod
     def _hash(cls, folder: Path) -> str:
-        files = [file for pattern in cls.small_files + _WEIGHTS for file in folder.glob(pattern)]
-        return fingerprint({file.name: file_hash(str(file)) for file in files})
+        return fingerprint({file.name: file_hash(str(file)) for file in cls.files(folder)})
 
 
 def read_json(file: Path) -> Any:

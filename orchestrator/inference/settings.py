@@ -14,6 +14,7 @@ from orchestrator.store.model_checksums import RESTORE, check_files
 
 SETTINGS_FILE = "summarizer.json"
 FRAME_MODEL = "frame-model"  # a neural frame parser's folder, within the model's
+DEFINITION_ENCODER = "definition-encoder"  # likewise, of an encoder that is not on the hub
 
 
 @dataclass
@@ -33,7 +34,9 @@ class SummarizerSettings:
     model_code: str | None = None
     model_options: dict[str, Any] = field(default_factory=dict)
     precision: str = "float32"  # of its training, and so of its decoding on a GPU
-    checksums: dict[str, str] = field(default_factory=dict)  # of its code and its frame parser
+    checksums: dict[str, str] = field(default_factory=dict)  # of its code and its other models
+    # DG-ABS's encoder for the labels that its corpus lacked, as `name@commit` on the hub.
+    definition_encoder: str | None = None
 
     def to_json(self) -> dict[str, object]:
         return SUMMARIZER.stamped(asdict(self))

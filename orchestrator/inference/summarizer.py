@@ -23,6 +23,7 @@ from orchestrator.components.system import Model, System, find_model
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError
 from orchestrator.inference.consent import code_actions, outside_actions, refuse_untrusted
+from orchestrator.inference.new_labels import attach_definition_encoder
 from orchestrator.inference.settings import SummarizerSettings, incomplete_folder
 from orchestrator.inference.summary import EMPTY_GRAPH, Summary, TruncationInfo, truncation_info
 from orchestrator.stages.read import SHARD_EXAMPLES
@@ -63,6 +64,7 @@ class Summarizer:
             options = settings.model_options
             user_model = find_model(ModelSettings(settings.model_code, options=options))
         model, tokenizer = _load_weights_and_tokenizer(folder, user_model)
+        attach_definition_encoder(model, folder, settings)
         if parses:
             settings.resolve_graph(folder)
         kind = model.architecture.settings.kind

@@ -24,6 +24,7 @@ from orchestrator.ray.node_checks import (
     check_step,
 )
 from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.definitions import EncodeDefinitions
 from orchestrator.stages.stage import Stage
 from orchestrator.study.plan import Plan
 from orchestrator.tracking.runs import check_tracking
@@ -99,7 +100,8 @@ def _check_cluster(plan: Plan | None, storage_checks: Checks) -> Iterator[CheckR
         """Have an autoscaler start a node with CPUs, and those that the trainings need."""
         sizer.capacity.nodes_for(Allocation(1, 1), wait_for=1)
         for stage in stages:
-            sizer.checked_need(stage)
+            if not isinstance(stage, EncodeDefinitions):  # which has no workers of its own
+                sizer.checked_need(stage)
         settings = [train.settings for train in trains] or [TrainSettings(workers=None)]
         allocations.extend(map(sizer.workers, settings))
         return f"training takes {max(allocations, key=lambda allocation: allocation.count)}"

@@ -1,4 +1,4 @@
-"""DG-ABS's stages: parse the frames of each block, and embed FrameNet's definitions."""
+"""Parse the frames of each block, for DG-ABS."""
 
 import shutil
 from collections.abc import Sequence
@@ -6,22 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
 from graphs import Annotation
-from graphs.frames import EDGE_TYPES, FRAME_COLUMNS, FRAMES_VERSION, Frames
-from nets.data.examples import Inventory
-from orchestrator.components.backbones import Backbone
+from graphs.frames import FRAME_COLUMNS, Frames
 from orchestrator.components.frames.framenet import framenet
 from orchestrator.components.frames.parser_spec import FrameParserSpec
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.blocks import BlockId, BlockStage, Row, block_schema
-from orchestrator.stages.stage import PoolStage, Stage
+from orchestrator.stages.stage import Stage
 from orchestrator.store.cache_store import Store
 from orchestrator.store.fingerprints import fingerprint
-
-DEFINITION_SHARDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,33 +70,3 @@ class ParseFrames(BlockStage):
     def blocks(self, store: Store, shard: int) -> dict[BlockId, Frames]:
         rows = self.rows(store, shard, store.require(self.entry(shard)))
         return {block: Frames.from_columns(row["columns"]) for block, row in rows.items()}
-
-
-@dataclass(frozen=True, eq=False)
-class EncodeDefinitions(PoolStage):
-    """A vector for each of FrameNet's labels. Experiments on any corpus share them."""
-
-    phase, product = "encode", "definitions"
-    neural = True
-    encoder: Backbone
-
-    def identity(self) -> Any:
-        return FRAMES_VERSION, self.encoder.key
-
-    def shards(self, store: Store) -> range:
-        return range(DEFINITION_SHARDS)
-
-    def compute(self, store: Store, shard: int) -> None:
-        from nets.models.definitions import definition_vectors
-
-        index = framenet()
-        labels = np.array_split(np.arange(len(index.definitions)), DEFINITION_SHARDS)[shard]
-        with self.encoder.reading() as folder:
-            vectors = definition_vectors(folder, [index.definitions[n] for n in labels])
-        column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-        frames = int(np.isin(labels, index.frame_labels).sum())
-        self.save(store, shard, pa.table({"vector": column}), frames=frames)
-
-    def vectors(self, store: Store) -> tuple[Inventory, np.ndarray]:
-        vectors = np.stack(self.values(store)["vector"].to_numpy())
-        return Inventory(len(EDGE_TYPES), self.counts(store)["frames"], *vectors.shape), vectors

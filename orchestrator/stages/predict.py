@@ -90,6 +90,8 @@ class Decode(Predict):
             store.location, model_entry, network.subclass(), json.dumps(network.options)
         )
         examples, encoded = self.split.examples(store, shard), self.data.encoded(store, shard)
+        if self.train.definitions:
+            self.train.definitions.extend(model, store, encoded)
         return ModelOnShard(model, tokenizer, examples, encoded, self.settings.batch_tokens)
 
 

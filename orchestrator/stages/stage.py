@@ -209,11 +209,9 @@ class PoolStage(Stage):
         return self.neural or self.phase == "annotate"  # spaCy takes a GPU if it is given one
 
     def save(self, store: Store, shard: int, table: pa.Table, **metadata: Any) -> None:
-        with store.commit(self.entry(shard)) as draft:
-            parquet.write_table(table, draft.folder / _ROWS, compression="zstd")
-            draft.metadata.update(metadata)
-            if self._may_use_gpu:
-                draft.metadata["device"] = device_in_use()
+        if self._may_use_gpu:
+            metadata["device"] = device_in_use()
+        save_table(store, self.entry(shard), table, **metadata)
 
     def table(self, store: Store, shard: int) -> pa.Table:
         return stored_table(store, self.entry(shard))
@@ -275,6 +273,12 @@ def devices_by_phase(stages: Iterable[Stage], store: Store) -> dict[str, list[st
     for stage in stages:
         devices[stage.phase] |= stage.devices(store)
     return {phase: sorted(devices[phase]) for phase in PHASES if devices[phase]}
+
+
+def save_table(store: Store, name: str, table: pa.Table, /, **metadata: Any) -> None:
+    with store.commit(name) as draft:
+        parquet.write_table(table, draft.folder / _ROWS, compression="zstd")
+        draft.metadata.update(metadata)
 
 
 def stored_table(store: Store, name: str) -> pa.Table:

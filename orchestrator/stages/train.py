@@ -10,6 +10,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from nets.data.examples import Encoded, Inventory
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
@@ -19,8 +21,8 @@ from orchestrator.components.system import Model
 from orchestrator.config.keyed import keyed
 from orchestrator.config.secrets import redacted
 from orchestrator.stages.asha import Asha
+from orchestrator.stages.definitions import EncodeDefinitions
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.parse_frames import EncodeDefinitions
 from orchestrator.stages.read import rows_by_shard
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.train_job import TrainStage, TrainTask
@@ -153,8 +155,6 @@ class StoredShards:
 
 class SummarizationTask:
     def __init__(self, stage: Train, store: Store) -> None:
-        import torch
-
         from nets.models.folder import start_model
         from nets.modules.scatter import use_backend
 
@@ -164,7 +164,7 @@ class SummarizationTask:
         held_out, chosen = stage.validation, stage.validation_shards
         self.validation = StoredShards(held_out, store, WINDOW, chosen) if held_out else None
         self.settings = stage.completed_settings(sum(self.data.sizes))
-        inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
+        inventory = stage.definitions.inventory() if stage.definitions else None
         parts = stage.model, stage.augmentation, truncation.length, stage.seed, inventory
         files = stage.network.option_files
         with truncation.backbone.reading() as folder, files.reading() if files else nullcontext():
@@ -172,8 +172,8 @@ class SummarizationTask:
         self.tokenizer = tokenizer_of(
             truncation.backbone
         )  # now, for the folder may change in training
-        if stage.definitions and "definitions" in self.model.state_dict():
-            self.model.get_parameter("definitions").copy_(torch.as_tensor(vectors))
+        if stage.definitions:
+            stage.definitions.start(self.model, store, self.data, self.validation)
 
     def dry_run(self, trainer: "Trainer") -> None:
         from nets.generation.search import generate
@@ -206,6 +206,8 @@ class SummarizationTask:
             "backbone": stage.data.truncation.backbone.key,
             "step_tokens": stage.step_tokens(self.store),
         }
+        if np.any(getattr(self.model, "undefined", False)):
+            metrics["needs_definition_encoder"] = True
         if held_out and stage.data.graph and self.settings.steps:
             metrics |= probe_graph(self.model, trainer, held_out)
         return metrics

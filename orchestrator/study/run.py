@@ -7,6 +7,7 @@ from pathlib import Path
 from orchestrator.errors import InputError, StageError
 from orchestrator.evaluation.results.schema import Results
 from orchestrator.migrations.shards import migrate_shards
+from orchestrator.stages.definitions import EncodeDefinitions
 from orchestrator.stages.parse_frames import ParseFrames
 from orchestrator.stages.phases import Phase
 from orchestrator.store.cache_store import Store
@@ -66,7 +67,7 @@ def prepare(
     """
     stages = draft.stages()
     for stage in stages:
-        if isinstance(stage, ParseFrames):
+        if isinstance(stage, ParseFrames | EncodeDefinitions):
             stage.copy_model(draft.store)
     runner.execute(stages, until="read")
     migrate_shards(stages, draft.store)  # those whose split was missing when the draft was made

@@ -14,7 +14,7 @@ from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 from orchestrator.evaluation.results.schema import Role, Status
 from orchestrator.stages.asha import Asha
-from orchestrator.stages.parse_frames import EncodeDefinitions
+from orchestrator.stages.definitions import EncodeDefinitions
 from orchestrator.stages.predict import Decode
 from orchestrator.stages.score import Score
 from orchestrator.stages.train import Train

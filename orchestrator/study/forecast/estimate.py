@@ -50,6 +50,7 @@ def estimate(plan: Plan, searches: Sequence[Search] = (), *, may_time: bool = Tr
     ]
     parsing = list(parser_costs(plan, pricing, may_time=may_time))
     costs += [(cost, 1.0) for cost, _ in parsing]
+    costs += [(cost, 1.0) for cost in pricing.definitions([train for train, _ in trainings])]
     memories += [cost.memory for cost, _ in parsing]
     pools = {stage.phase for stage, _ in work}
     if trainings:  # whose workers decode and score

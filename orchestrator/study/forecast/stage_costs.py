@@ -5,6 +5,7 @@ The constants are for x86 cores. `python -m benchmarks forecast` checks them.
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -12,10 +13,12 @@ import numpy as np
 
 from nets.settings import CPU_DECODING_TOKENS, CPU_TRAINING_TOKENS
 from nets.training.schedule import validation_count
+from orchestrator.components.backbones import available_config
 from orchestrator.machine.hardware import Machine, matrix_speed
 from orchestrator.stages.annotate import Annotate
+from orchestrator.stages.definitions import MOST_SCANNED_EXAMPLES
 from orchestrator.stages.encode import Encode
-from orchestrator.stages.parse_frames import EncodeDefinitions, ParseFrames
+from orchestrator.stages.parse_frames import ParseFrames
 from orchestrator.stages.predict import Baseline, Decode, Predict
 from orchestrator.stages.prompted import Prompted
 from orchestrator.stages.read import Read
@@ -33,6 +36,8 @@ _UPDATE_COST, _READ_COST = 450, 25  # in operations: of updating a weight, and o
 _ELEMENTWISE = 1500  # operations' worth, for each number in a layer's output
 _TRIAL_SECONDS, _SECONDS_PER_GB = 4, 8
 _FRAMED_TOKENS, _ENCODED_TOKENS = 3000, 60_000  # a second, on each core
+_LABELS, _NODES_PER_TOKEN = 12_650, 0.45  # FrameNet's; a frame graph's, as draws among all labels
+_DEFINITION_COST = {False: 100, True: 35}  # operations for each weight, without bf16 and with it
 _WORKER_BYTES, _PARSER_BYTES = 0.7 * GB, 0.45 * GB
 _WEIGHT_BYTES, _STATE_BYTES = 22, 140  # for each weight; for each number in a layer's output
 _TEXT_BYTES, PARSE_BYTES, _ENCODED_BYTES = 1.6, 7, 4  # on disk, for each token
@@ -78,8 +83,6 @@ class Costs:
                 return Cost(
                     tokens / _ENCODED_TOKENS / cores, _PARSER_BYTES, tokens * _ENCODED_BYTES
                 )
-            case EncodeDefinitions():
-                return Cost(6e13 / self.speed, 2 * GB, 0.04 * GB)
             case Train():
                 return self._training(stage)
             case Decode():
@@ -91,6 +94,33 @@ class Costs:
             case Score():
                 return self._scoring(stage)
         return Cost()
+
+    def definitions(self, trainings: list[Train]) -> Iterator[Cost]:
+        """Price the definitions that these trainings share, beyond as many as the store has."""
+        by_key = defaultdict(list)
+        for train in trainings:
+            if train.definitions and train.model.frame_graphs != "swrg":
+                by_key[train.definitions.key].append(train)
+        for sharing in by_key.values():
+            stage = sharing[0].definitions
+            assert stage
+            missing = max(max(map(self._labels, sharing)) - stage.stored_count(self.store), 0)
+            config = available_config(stage.encoder)
+            width, layers = config.get("hidden_size", 768), config.get("num_hidden_layers", 12)
+            work = missing * 12 * layers * width**2 * _DEFINITION_COST[self.machine.bf16]
+            yield Cost(work / self.speed, disk=missing * 4 * width)
+
+    def _labels(self, train: Train) -> float:
+        """Estimate the labels in a training's graphs and in its random ones."""
+        if train.network.code or self.sizes(train.data.read).examples > MOST_SCANNED_EXAMPLES:
+            return _LABELS
+        tokens, held_out = (
+            self._tokens(split.read, split.truncation.length) if split else 0
+            for split in (train.data, train.validation)
+        )
+        parsed = min(30 * (tokens + held_out) ** 0.39 / _LABELS, 1)  # Heaps' law, fitted to NeuS
+        drawn = _NODES_PER_TOKEN * (held_out + tokens * (train.augmentation.nodes == "random"))
+        return _LABELS * (1 - (1 - parsed) * math.exp(-drawn / _LABELS))
 
     def parsed_tokens(self, stage: Annotate) -> float:
         return self._tokens(stage.read, stage.truncation.length + 300)  # whole blocks are parsed

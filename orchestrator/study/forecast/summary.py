@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from orchestrator.machine.gpus import CPU
+from orchestrator.stages.definitions import EncodeDefinitions
 from orchestrator.stages.phases import PHASES
 from orchestrator.stages.stage import PoolStage, Stage, devices_by_phase, stage_request
 from orchestrator.study.forecast.estimate import Estimate, estimate
@@ -63,7 +64,8 @@ class Forecast(TypedDict):
 def forecast(full_plan: Plan, warnings: Sequence[str] = ()) -> Forecast:
     """Describe the next set of seeds, which is sure to run, and estimate the most that may."""
     plan, searches = next_plan(full_plan), find_searches(full_plan.study, full_plan.data)
-    store, stages = plan.store, plan.stages()
+    store = plan.store
+    stages = [stage for stage in plan.stages() if not isinstance(stage, EncodeDefinitions)]
     done = {stage.key for stage in stages if stage.done(store)}
     remaining = [stage for stage in stages if stage.key not in done]
     next_estimate, all_seeds, unknown = estimate(plan, searches), None, unknown_tokens(plan)

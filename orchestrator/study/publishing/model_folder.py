@@ -7,7 +7,12 @@ from dataclasses import replace
 from orchestrator.components.user_code import UserCode
 from orchestrator.evaluation.results.model_card import model_card
 from orchestrator.evaluation.results.schema import Results, TrialResult
-from orchestrator.inference.settings import FRAME_MODEL, SETTINGS_FILE, SummarizerSettings
+from orchestrator.inference.settings import (
+    DEFINITION_ENCODER,
+    FRAME_MODEL,
+    SETTINGS_FILE,
+    SummarizerSettings,
+)
 from orchestrator.migrations.models import migrate_model_files
 from orchestrator.stages.train import trained_precision
 from orchestrator.store.cache_store import Entry, Store
@@ -31,6 +36,12 @@ def model_files(
         tagger = store.require(frames.model_copy)
         files = {f"{FRAME_MODEL}/{file}": Content.cached(tagger, file) for file in tagger.files}
         settings.graph.frame_model = FRAME_MODEL
+    if (definitions := trial.train.definitions) and entry.metadata.get("needs_definition_encoder"):
+        if definitions.is_on_hub:
+            settings.definition_encoder = f"{definitions.encoder.name}@{definitions.encoder.key}"
+        else:
+            copy = store.require(definitions.model_copy)
+            files |= {f"{DEFINITION_ENCODER}/{f}": Content.cached(copy, f) for f in copy.files}
     if builder and (code := builder.code):
         files |= code_files(code, "code/graph")
         settings.graph.builder = f"code/graph/{code.entry}:{code.name}"

@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
 from nets.data.controls import controlled
 from nets.data.frame_batches import collate_frames
 from nets.generation.search import generate
-from nets.models.definitions import definition_vectors
+from nets.models.definitions import DefinitionEncoder
 from nets.models.folder import load_model, save_model
 from nets.models.seq2seq import Seq2Seq
 from nets.settings import Augmentation, DecodeSettings
@@ -194,6 +194,25 @@ def test_a_definitions_vector_is_the_state_of_its_first_token(backbones):
     texts = ["The council opened a bridge.", "A garden", "The council opened a bridge."]
     folder = backbones("bert")
     tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder)
-    for text, vector in zip(texts, definition_vectors(folder, texts), strict=True):
+    for text, vector in zip(texts, DefinitionEncoder(folder)(texts), strict=True):
         expected = model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0, 0]
         np.testing.assert_allclose(vector, expected.detach(), atol=0.03)
+
+
+def test_a_vector_does_not_depend_on_the_definitions_that_are_encoded_with_it(backbones):
+    texts, folder = ["The council opened a bridge.", "A garden"], backbones("bert")
+    assert np.array_equal(
+        DefinitionEncoder(folder)(texts)[1:], DefinitionEncoder(folder)(texts[1:])
+    )
+
+
+@pytest.mark.parametrize("load", ["copy_weights", "load_state_dict"])
+def test_a_label_without_a_vector_is_asked_for_or_refused(backbones, load):
+    model, _ = tiny_model(backbones("bert"), kind="dgabs")
+    expected, vectors = model(model.collate(EXAMPLES)), model.definitions.numpy().copy()
+    getattr(model, load)(model.state_dict() | {"definitions": torch.zeros(vectors.shape)})
+    with pytest.raises(ValueError, match="no vector for FrameNet's label"):
+        model.collate(EXAMPLES)
+    model.definition_source = vectors.__getitem__
+    assert torch.equal(model(model.collate(EXAMPLES)), expected)
+    assert np.array_equal(np.flatnonzero(~model.undefined), model.labels_of(EXAMPLES))

@@ -98,10 +98,13 @@ def test_plan_and_results_say_what_each_stage_runs_on(experiment, tmp_path):
 
 
 @pytest.mark.parametrize(("asked", "neural"), [("null", (8, 1, 1)), ("0.5", (16, 1, 0.5))])
-def test_only_the_neural_stages_of_a_phase_get_its_gpus(experiment, backbones, asked, neural):
-    file = experiment(model__kind="dgabs", model__definition_encoder=str(backbones("bert")))
-    allocations = pools(file, f"resources.encode.gpus={asked}")
-    assert allocations["definitions"] == Allocation(*neural)
+def test_only_the_neural_stages_of_a_phase_get_its_gpus(experiment, tmp_path, asked, neural):
+    (tmp_path / "tagger").mkdir()
+    (tmp_path / "tagger/tagger.json").write_text("{}")
+    encoder, graph = "${model.backbone}", {"frame_parser": "neural", "frame_model": "tagger"}
+    file = experiment("bert", model__kind="dgabs", model__definition_encoder=encoder, graph=graph)
+    allocations = pools(file, f"resources.annotate.gpus={asked}")
+    assert allocations["frames"] == Allocation(*neural)
     assert allocations["encoded"] == allocations["annotations"] == Allocation(48, 1)
 
 

@@ -33,11 +33,11 @@ def dgabs(experiment, backbones, **keys):
     return experiment("bert", model__kind="dgabs", model__definition_encoder=encoder, **keys)
 
 
-def test_the_ablations_share_their_frames_and_definitions(experiment, backbones, tmp_path):
+def test_the_ablations_share_their_frames(experiment, backbones, tmp_path):
     file = dgabs(experiment, backbones, sweep={"variants": VARIANTS})
     results, executor = run_here(file)
     assert [trial.status for trial in results.trials] == ["done"] * 5
-    assert [executor.work()[name] for name in ("frames", "definitions", "models")] == [3, 1, 5]
+    assert [executor.work()[name] for name in ("frames", "models")] == [3, 5]
     counts = results.trials[0].counts["train"]
     assert 0 < counts["framed_sentences"] <= counts["sentences"]
     assert 0 < counts["framed_tokens"] < counts["source_tokens"]
