@@ -84,6 +84,19 @@ class Pretrained:
         return fingerprint({file.name: file_hash(str(file)) for file in cls.files(folder)})
 
 
+@contextmanager
+def quiet_loading() -> Iterator[None]:
+    """Hide transformers' report of unused heads and missing poolers."""
+    from transformers import logging as hf_logging
+
+    verbosity = hf_logging.get_verbosity()
+    hf_logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        hf_logging.set_verbosity(verbosity)
+
+
 def read_json(file: Path) -> Any:
     try:
         return json.loads(file.read_bytes())

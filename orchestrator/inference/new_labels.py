@@ -9,6 +9,7 @@ import numpy as np
 
 from orchestrator.components.backbones import Backbone
 from orchestrator.components.frames.framenet import framenet
+from orchestrator.components.hub_models import quiet_loading
 from orchestrator.inference.settings import (
     DEFINITION_ENCODER,
     SETTINGS_FILE,
@@ -38,6 +39,7 @@ def attach_definition_encoder(model: "Seq2Seq", folder: Path, settings: Summariz
     name, _, commit = named.partition("@")
 
     @cache
+    @quiet_loading()
     def encoder() -> DefinitionEncoder:
         return DefinitionEncoder(copy if copy.is_dir() else Backbone(name, commit).folder)
 

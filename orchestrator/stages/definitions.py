@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from nets.models.seq2seq import Seq2Seq
     from nets.training.loop import Shards
 
-PART_LABELS = 256  # of one entry in the store
+PART_LABELS = 512  # of one entry in the store
 # Each trial reads its training split to find the labels. A larger split gets all of them unread.
 MOST_SCANNED_EXAMPLES = 100_000
 _NUMBERED_SHARDS = 4  # in which earlier releases stored all labels, in order
@@ -90,19 +90,23 @@ class EncodeDefinitions(Stage):
     def vectors(self, store: Store, labels: np.ndarray) -> np.ndarray:
         """Read the labels' vectors, [labels, width], and encode and store those that are missing.
 
-        Each part is drawn at random from what is still missing, so trials share the work.
+        Each part is a run of definitions of like length, which batch well. It is drawn at random,
+        so that concurrent trials share the work.
         """
         from nets.models.definitions import DefinitionEncoder
 
         wanted, vectors, encoder = set(labels.tolist()), dict[int, np.ndarray](), None
+        texts = framenet().definitions
         while True:
             vectors |= self._stored(store, wanted - vectors.keys())
-            if not (missing := list(wanted - vectors.keys())):
+            if not (missing := wanted - vectors.keys()):
                 return np.stack([vectors[label] for label in labels.tolist()])
-            part = sorted(np.random.default_rng().permutation(missing)[:PART_LABELS].tolist())
+            ordered = sorted(missing, key=lambda label: (len(texts[label]), texts[label]))
+            start = np.random.default_rng().choice(range(0, len(ordered), PART_LABELS))
+            part = sorted(ordered[start : start + PART_LABELS])
             with self.encoder.reading() as folder:
                 encoder = encoder or DefinitionEncoder(folder)
-                encoded = encoder([framenet().definitions[label] for label in part])
+                encoded = encoder([texts[label] for label in part])
             column = pa.FixedSizeListArray.from_arrays(encoded.ravel(), encoded.shape[1])
             name, table = f"{self.folder}/labels-{fingerprint(part)}", pa.table({"vector": column})
             save_table(store, name, table, labels=part)
