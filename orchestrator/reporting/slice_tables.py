@@ -12,7 +12,7 @@ _DOUBLINGS = {
     SOURCE_WORDS: "Source words compares longer examples with shorter ones, and is exploratory.",
     LENGTH: f"{LENGTH} compares the same examples at the lengths of a sweep.",
 } | {
-    key: f"{key} compares the same test examples as the examples trained on double."
+    key: f"{key} compares the same test examples at the training sizes of a sweep."
     for key in TRAINING_SIZES
 }
 

@@ -148,3 +148,11 @@ def test_the_forecast_prices_the_labels_that_the_store_lacks(file):
     before = seconds()
     fill_cache(file, until="train")
     assert seconds("seed=2") < before
+
+
+def test_a_users_class_gets_every_vector(file, every_vector, tmp_path):
+    (tmp_path / "mine.py").write_text("from nets import DgAbs\n\nclass Mine(DgAbs):\n    pass\n")
+    (trial,) = run_here(file, f"model.kind={tmp_path}/mine.py:Mine")[0].trials
+    weights = load_file(f"{trial.path}/model/model.safetensors")
+    assert np.array_equal(weights["definitions"], every_vector)
+    assert not Path(trial.path, "model/definition-encoder").exists()
