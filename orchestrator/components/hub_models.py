@@ -76,9 +76,25 @@ class Pretrained:
         return sum(file.stat().st_size for file in files) / (2 if is_half_precision else 4)
 
     @classmethod
+    def files(cls, folder: Path) -> list[Path]:
+        return [file for pattern in cls.small_files + _WEIGHTS for file in folder.glob(pattern)]
+
+    @classmethod
     def _hash(cls, folder: Path) -> str:
-        files = [file for pattern in cls.small_files + _WEIGHTS for file in folder.glob(pattern)]
-        return fingerprint({file.name: file_hash(str(file)) for file in files})
+        return fingerprint({file.name: file_hash(str(file)) for file in cls.files(folder)})
+
+
+@contextmanager
+def quiet_loading() -> Iterator[None]:
+    """Hide transformers' report of unused heads and missing poolers."""
+    from transformers import logging as hf_logging
+
+    verbosity = hf_logging.get_verbosity()
+    hf_logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        hf_logging.set_verbosity(verbosity)
 
 
 def read_json(file: Path) -> Any:

@@ -93,6 +93,8 @@ class Decode(Predict):
         )
         self.train.attach_state_cache(model, store)
         examples, encoded = self.split.examples(store, shard), self.data.encoded(store, shard)
+        if self.train.definitions:
+            self.train.definitions.extend(model, store, encoded)
         return ModelOnShard(model, tokenizer, examples, encoded, self.settings.batch_tokens)
 
 

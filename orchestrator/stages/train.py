@@ -10,6 +10,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from graphs.attributes import NODE_ATTRIBUTES
 from nets.data.examples import Attributes, Encoded, Inventory
 from nets.data.sampler import WINDOW
@@ -21,9 +23,9 @@ from orchestrator.config.keyed import keyed
 from orchestrator.config.secrets import redacted
 from orchestrator.errors import StageError
 from orchestrator.stages.asha import Asha
+from orchestrator.stages.definitions import EncodeDefinitions
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frozen_states import open_states
-from orchestrator.stages.parse_frames import EncodeDefinitions
 from orchestrator.stages.read import rows_by_shard
 from orchestrator.stages.stage import Stage
 from orchestrator.stages.train_job import TrainStage, TrainTask
@@ -169,7 +171,7 @@ class Train(TrainStage):
         return sum(self.data.read.sizes(store)) - len(self.left_out)
 
     def completed_settings(self, examples: int) -> TrainSettings:
-        kind = self.data.truncation.backbone.model_type
+        kind = self.data.truncation.backbone.model_type or "roberta"  # as `Backbone.family` assumes
         return with_defaults(self.settings, kind, examples, self.model.lora_rank)
 
     def untrained_model(self) -> "Seq2Seq":
@@ -249,8 +251,6 @@ def _checked_attributes(stage: Train, store: Store) -> Attributes | None:
 
 class SummarizationTask:
     def __init__(self, stage: Train, store: Store) -> None:
-        import torch
-
         from nets.models.folder import start_model
         from nets.modules.scatter import use_backend
 
@@ -260,7 +260,7 @@ class SummarizationTask:
         held_out, chosen = stage.validation, stage.validation_shards
         self.validation = StoredShards(held_out, store, WINDOW, chosen) if held_out else None
         self.settings = stage.completed_settings(sum(self.data.sizes))
-        inventory, vectors = stage.definitions.vectors(store) if stage.definitions else (None, None)
+        inventory = stage.definitions.inventory() if stage.definitions else None
         parts = stage.model, stage.augmentation, truncation.length, stage.seed, inventory
         files, attributes = stage.network.option_files, _checked_attributes(stage, store)
         with stage.starting_model(store) as folder, files.reading() if files else nullcontext():
@@ -277,8 +277,8 @@ class SummarizationTask:
         stage.attach_state_cache(self.model, store)
         # Now, for the backbone's folder may change in training.
         self.tokenizer = tokenizer_of(truncation.backbone)
-        if stage.definitions and "definitions" in self.model.state_dict():
-            self.model.get_parameter("definitions").copy_(torch.as_tensor(vectors))
+        if stage.definitions:
+            stage.definitions.start(self.model, store, self.data, self.validation)
 
     def dry_run(self, trainer: "Trainer") -> None:
         from nets.generation.search import generate
@@ -317,6 +317,8 @@ class SummarizationTask:
             "backbone": stage.pace_key,
             "step_tokens": stage.step_tokens(self.store),
         }
+        if np.any(getattr(self.model, "undefined", False)):
+            metrics["needs_definition_encoder"] = True
         if held_out and stage.data.graph and self.settings.steps:
             metrics |= probe_graph(self.model, trainer, held_out)
         if held_out and stage.is_frozen_whole:
