@@ -97,7 +97,9 @@ class TrainSettings:
     rouge_examples: int = bounded(0, at_least=0, at_most=_LARGEST_COUNT)
     patience: int | None = bounded(None, at_least=1, at_most=_LARGEST_COUNT)
     checkpoint_every: int = bounded(500, at_least=1, at_most=_LARGEST_COUNT)
-    state_cache_gb: float = bounded(10.0, at_least=0)  # of a frozen encoder's states
+    state_cache_gb: float = bounded(
+        10.0, at_least=0, at_most=1_000_000
+    )  # of a frozen encoder's states
 
 
 @dataclass

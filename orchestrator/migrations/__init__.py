@@ -9,6 +9,7 @@
 | `splits`, `parses`, `trainings` | Stages stored under other keys | As a study is planned |
 | `shards` | Predictions, scores and columns that were wrong, by withdrawing them | Likewise |
 | `graphs` | Users' graphs that lost their attributes, in the same way | Likewise |
+| `definitions` | Vectors of FrameNet's definitions that lack their labels | Likewise |
 
 A manifest does not list the inputs of its stage, so only a plan can tell what was built on what.
 That is why the cache is upgraded as a study is planned. Where a wrong result may have models built

@@ -10,7 +10,9 @@ from functools import cache, partial
 from orchestrator.components.hub_models import Pretrained
 from orchestrator.data.tally import Tally
 from orchestrator.migrations import CORRECTED_FORMAT
+from orchestrator.migrations.definitions import migrate_definitions
 from orchestrator.migrations.graphs import migrate_graphs
+from orchestrator.stages.definitions import EncodeDefinitions
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.imported import Imported
 from orchestrator.stages.predict import Baseline, Decode, Predict
@@ -31,6 +33,8 @@ def migrate_shards(stages: Iterable[Stage], store: Store) -> None:
     for stage in stages:
         if isinstance(stage, Encode):
             stage.cached(store, "migrated", partial(migrate_graphs, stage, store))
+        if isinstance(stage, EncodeDefinitions):
+            migrate_definitions(stage, store)
         if not isinstance(stage, Predict | Score | ReadColumn):
             continue
         if stage.is_begun(store) and stage.split.done(store):

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 PART_LABELS = 512  # of one entry in the store
 # Each trial reads its training split to find the labels. A larger split gets all of them unread.
 MOST_SCANNED_EXAMPLES = 100_000
-_NUMBERED_SHARDS = 4  # in which earlier releases stored all labels, in order
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +48,6 @@ class EncodeDefinitions(Stage):
 
     def devices(self, store: Store) -> set[str]:
         return set()  # those of the stages that ran the model
-
-    def entry(self, shard: int) -> str:
-        """Name a shard of an earlier release, which is still read."""
-        return f"{self.folder}/{shard:05}"
 
     def inventory(self) -> Inventory:
         index, width = framenet(), self.encoder.config.get("hidden_size", 768)
@@ -112,23 +107,19 @@ class EncodeDefinitions(Stage):
             save_table(store, name, table, labels=part)
             vectors.update(zip(part, encoded, strict=True))
 
-    def stored_count(self, store: Store) -> float:
-        """Count the labels that the store has. An earlier release's shard makes that infinite."""
-        parts = [labels for _, labels in self._parts(store)]
-        return np.inf if None in parts else len({n for labels in parts for n in labels or ()})
+    def stored_count(self, store: Store) -> int:
+        """Count the labels that the store has."""
+        return len({label for _, labels in self._parts(store) for label in labels})
 
-    def _parts(self, store: Store) -> list[tuple[Entry, list[int] | None]]:
-        """List the entries, each with its labels unless it is a numbered shard."""
+    def _parts(self, store: Store) -> list[tuple[Entry, list[int]]]:
+        """List the entries, each with its labels."""
         entries = store.listings.of(self.folder).values()
-        return [(entry, entry.metadata.get("labels")) for entry in entries]
+        return [(entry, entry.metadata.get("labels", [])) for entry in entries]
 
     def _stored(self, store: Store, wanted: set[int]) -> dict[int, np.ndarray]:
         store.refresh([self.folder])
-        shards = np.array_split(np.arange(len(framenet().definitions)), _NUMBERED_SHARDS)
-        numbered = {self.entry(shard): labels.tolist() for shard, labels in enumerate(shards)}
         vectors: dict[int, np.ndarray] = {}
-        for entry, listed in self._parts(store):
-            labels = listed or numbered[entry.name]
+        for entry, labels in self._parts(store):
             if useful := wanted.intersection(labels) - vectors.keys():
                 with suppress(DamagedError):  # then they are encoded again
                     rows = zip(labels, table_of(store, entry)["vector"].to_numpy(), strict=True)

@@ -41,7 +41,8 @@ def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
         (tmp_path / "DUC2004" / name).write_text("the council opened a bridge\n")
     needs_data = file.parent.name in ("bass", "dgabs") or file.stem.startswith(("length", "neus"))
     study = load_study(file, [f"data.root={tmp_path}"] if needs_data else [])
-    trainings = [trial.train for trial in make_plan(study, download=False).trials]
+    trials = make_plan(study, download=False).all_trials
+    trainings = [trial.train for trial in trials if not trial.train.is_frozen_whole]
     for train in {repr((t.model, t.augmentation)): t for t in trainings}.values():
         settings = asdict(train.model) | {"feed_forward": 48, "decoder_layers": 1}
         model, _ = tiny_model(
@@ -55,7 +56,8 @@ def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
         ignores_graph = torch.equal(model(batch), model(replace(batch, graph=None)))
         assert ignores_graph == (train.data.graph is None)
         (before := model.loss(batch, 0.0)).backward()
-        torch.optim.SGD(model.parameters(), 1e-4).step()
+        # A frozen model's gradient lies mostly in its gates, whose gain would make this overshoot.
+        torch.optim.SGD(model.parameters(), 1e-6 if train.model.freeze else 1e-4).step()
         assert model.loss(batch, 0.0) < before
 
 

@@ -10,7 +10,7 @@ from orchestrator.cli.app import app
 
 FLAGS = {
     "inspect": {"--json"},
-    "init": {"--output", "-o", "--force", "--json"},
+    "init": {"--output", "-o", "--force", "--full", "--json"},
     "graph": {
         "--kind",
         "--parser",
@@ -22,6 +22,9 @@ FLAGS = {
         "--option",
         "--frame-model",
         "--example",
+        "--variant",
+        "--split",
+        "--trust-code",
         "--html",
         "--json",
     },
@@ -29,7 +32,7 @@ FLAGS = {
     "doctor": {"--trust-code", "--json"},
     "run": {"--until", "--trust-code", "--json"},
     "compare": {"--reference", "--metric", "--html", "--json"},
-    "export": {"--split"},
+    "export": {"--split", "--graphs", "--variant", "--trust-code"},
     "status": {"--json"},
     "report": {"--json"},
     "ui": {"--port"},

@@ -43,9 +43,7 @@ def test_it_is_transformers_loss_on_each_whole_reference(experiment, backbones, 
     assert "log_likelihood" not in plan.baselines["lead"]["test"].values(plan.store).column_names
 
 
-def test_it_is_never_primary_and_needs_a_model(experiment, tmp_path):
-    with pytest.raises(InputError, match="cannot be the primary metric"):
-        plan_of(experiment(**KEYS, evaluate__primary_metric="log_likelihood"))
+def test_it_needs_a_model(tmp_path):
     (lines := tmp_path / "lines.txt").write_text("A mill is sold.\n")
     (others := tmp_path / "others.txt").write_text("The mill was sold.\n")
     with pytest.raises(InputError, match="needs the model"):

@@ -134,7 +134,10 @@ MANY = str(list(range(1, 200)))
         ("graph.frame_model: tagger", "Add graph.frame_parser: neural"),
         ("data.tests.test: b.csv", "test is the name of data.test"),
         ("train:\n  beam_size: 1", "did you mean decode.beam_size?"),
-        ("train:\n  steps: many", "exp.yaml:2: train.steps must be a whole number, but is 'many'"),
+        (
+            "train:\n  steps: many",
+            "exp.yaml:2: train.steps must be a whole number or auto, but is 'many'",
+        ),
         ("model: {omega: 0}", "exp.yaml:1: model.omega must be above 0 and at most 1, but is 0"),
         ("model.omega: 0,9", "model.omega must be a number, but is '0,9'"),
         ("sweep:\n  grid:\n    model.omega: [0.5, 1.5]", "exp.yaml:3: model.omega must be above"),

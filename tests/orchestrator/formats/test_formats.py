@@ -296,6 +296,6 @@ def test_a_study_that_needs_a_new_graph_model_trains_them_all_from_one_start():
 def test_the_report_and_the_json_get_todays_verdict_and_precision():
     page = Path(command("report", "runs/sample")["report"]).read_text()
     stored = json.loads(Path("runs/sample/results.json").read_text())
-    assert (stored["format_version"], stored["stale"]) == (documents.RESULTS.version, False)
+    assert stored["format_version"] >= 3 and not stored["stale"]  # the first with today's rule
     assert stored["verdict"]["text"] in page and "ROUGE-2 precision" in page
     assert {each["obstacle"] for each in stored["comparisons"]} == {"one_seed"}

@@ -67,6 +67,7 @@ def test_nothing_is_pruned_while_a_claim_cannot_be_read(experiment, tmp_path):
 
 
 def test_every_stages_product_can_be_pruned():
+    import orchestrator.stages.export_graphs
     import orchestrator.study.frame_tagger  # noqa: F401
 
     def products(kind):
@@ -74,6 +75,7 @@ def test_every_stages_product_can_be_pruned():
 
     assert products(Stage) - {None} == set(usage.PRODUCTS) - {
         "training",
+        "doublings",
         "frame-models",
         "searches",
         "status",

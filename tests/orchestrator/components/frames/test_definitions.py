@@ -125,11 +125,12 @@ def test_an_earlier_releases_shards_are_read_and_a_damaged_one_is_encoded_again(
     shards = np.array_split(every_vector, 4)
     for shard, vectors in enumerate(shards):
         column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-        save_table(store, stage.entry(shard), pa.table({"vector": column}))
+        save_table(store, f"{stage.folder}/{shard:05}", pa.table({"vector": column}))
+    migrate_definitions(stage, store)
     labels = np.arange(len(every_vector))[::-1]
     assert np.array_equal(stage.vectors(store, labels), every_vector[::-1]) and not encoded
 
-    rows = Path(store.path(f"{store.require(stage.entry(1)).folder}/rows.parquet"))
+    rows = Path(store.path(f"{store.require(f'{stage.folder}/00001').folder}/rows.parquet"))
     rows.write_bytes(rows.read_bytes()[::-1])
     assert np.array_equal(stage.vectors(store, labels), every_vector[::-1])
     assert len(encoded) == len(shards[1])
