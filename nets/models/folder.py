@@ -126,6 +126,8 @@ def start_model(
         model.frozen = frozenset(n for n, p in model.named_parameters() if p in from_backbone)
         for weight in from_backbone:
             weight.requires_grad_(False)
+        if subclass and not any(p.requires_grad for p in model.parameters()):
+            raise ValueError("model.freeze leaves it nothing to train, since it adds no weights")
     elif settings.lora_rank:
         pretrained |= _add_lora(model, pretrained, settings.lora_rank)
     return model, {name for name, p in model.named_parameters() if p in pretrained}

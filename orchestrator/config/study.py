@@ -9,7 +9,11 @@ from typing import Any
 from unicodedata import normalize
 
 from orchestrator.config.conflicts import check_conflicts
-from orchestrator.config.implied import implied_by_primary_metric, with_implied_schedule
+from orchestrator.config.implied import (
+    check_margin_scale,
+    implied_by_primary_metric,
+    with_implied_schedule,
+)
 from orchestrator.config.paths import absolute_path, change_paths, make_paths_absolute
 from orchestrator.config.reading import COMMAND_LINE, read_override
 from orchestrator.config.secrets import map_strings, without_credentials
@@ -75,6 +79,7 @@ def expand_study(path: Path, settings: list[Setting], overrides: Sequence[str]) 
         make_paths_absolute(config)
         return config
 
+    check_margin_scale(shared_settings)
     shared_settings += implied_by_primary_metric(resolve([]))
     shared, base, inherited = resolve([]), None, inherited_settings(design.base or [])
     if design.base is not None:
@@ -159,7 +164,9 @@ def _point_values(config: ResolvedConfig, point: list[Setting]) -> dict[str, Any
         value: Any = document
         for name in setting.key:
             value = value[name]
-        values[setting.name] = ", ".join(map(str, value)) if isinstance(value, list) else value
+        values[setting.name] = (
+            ", ".join(map(str, value or ["none"])) if isinstance(value, list) else value
+        )
     return values
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from statistics import fmean
 
 from orchestrator.evaluation.results.schema import TrialResult
@@ -22,11 +23,21 @@ def mean_loss(trials: Iterable[TrialResult]) -> float | None:
     return fmean(losses) if losses else None
 
 
-def doubling_fall(losses: Sequence[tuple[int, float]]) -> float:
-    """Measure what the last doubling of the steps took off the loss, or 0 if that is flat."""
-    *shorter, (steps, loss) = losses
-    at_half = next((old for at, old in reversed(shorter) if 2 * at <= steps), shorter[0][1])
+def doubling_fall(losses: Sequence[tuple[int, float]]) -> float | None:
+    """Measure what doubling the steps took off the loss: 0 if it is flat, None if they did not."""
+    if not losses or 2 * losses[0][0] > losses[-1][0]:
+        return None
+    at_half, loss = _halfway_loss(losses), losses[-1][1]
     return at_half - loss if loss < at_half * (1 - _STILL_FALLING) else 0.0
+
+
+def _halfway_loss(losses: Sequence[tuple[int, float]]) -> float:
+    """Interpolate the loss at half of the last step, on a logarithmic scale of steps."""
+    half = losses[-1][0] / 2
+    for (start, before), (end, after) in pairwise(losses):
+        if start <= half < end:
+            return before + (after - before) * math.log(half / start) / math.log(end / start)
+    return losses[0][1]
 
 
 def late_fall(trial: TrialResult) -> float:
@@ -45,4 +56,9 @@ def late_fall(trial: TrialResult) -> float:
         return min(losses, default=earlier[0][1])
 
     is_falling = last < best_until(1) and last < best_until(0.8) * (1 - _STILL_FALLING)
-    return best_until(0.5) - last if is_falling else 0.0
+    # Under `wsd`, validations come at powers of two, so the last in the first half may be early.
+    is_sparse = trial.params.get("train.schedule") == "wsd"
+    at_half = min(
+        best_until(0.5), _halfway_loss(trial.training.validation) if is_sparse else math.inf
+    )
+    return at_half - last if is_falling else 0.0

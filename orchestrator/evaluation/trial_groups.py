@@ -71,6 +71,17 @@ def by_seed(
     ]
 
 
+def base_saw_more(results: Results) -> bool:
+    """Tell whether the arms differ in their training size, and some have less than their base."""
+
+    def size(trial: TrialResult) -> int:
+        return trial.counts.get("train", {}).get("examples", 0)
+
+    base, sizes = results.base, {size(trial) for trial in results.trials} - {0}
+    is_trained = base and base.training and base.training.steps
+    return bool(base and is_trained and len(sizes) > 1 and min(sizes) < size(base))
+
+
 def further_test_sets(results: Results) -> list[str]:
     """List the names under data.tests."""
     names = [*(name for trial in results.trials for name in trial.tests), *results.test_baselines]

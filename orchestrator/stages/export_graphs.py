@@ -19,7 +19,6 @@ from orchestrator.store.cache_store import Store
 class ExportGraphs(ShardStage):
     phase, product = "encode", "exports"
     data: Encode  # whose graphs it builds again, since that stores only their subwords
-    attributes: tuple[str, ...]  # that the model reads
     control: Augmentation
     seed: int
 
@@ -29,7 +28,7 @@ class ExportGraphs(ShardStage):
     def identity(self) -> Any:
         nodes, edges = self.control.nodes, self.control.edges
         is_drawn = nodes == "random" or edges == "shuffled"
-        return self.data.key, self.attributes, nodes, edges, self.seed if is_drawn else None
+        return self.data.key, nodes, edges, self.seed if is_drawn else None
 
     @property
     def neural(self) -> bool:
@@ -40,7 +39,8 @@ class ExportGraphs(ShardStage):
         return self.data.needs_torch
 
     def compute(self, store: Store, shard: int) -> None:
-        how = self.attributes, self.control, self.seed
+        assert self.data.graph
+        how = self.data.graph.attributes, self.control, self.seed
         graphs = [
             json.dumps(ModelGraph.of(built, example.documents, source, *how).to_json())
             for example, source, built in self.data.built(store, shard)

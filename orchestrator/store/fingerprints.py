@@ -5,9 +5,9 @@ import json
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-from graphs.parsers.downloaded import cache_folder as cache_folder
 from orchestrator.config.keyed import keyed
 from orchestrator.errors import InputError, StageError
 from orchestrator.store.files import File, Folder
@@ -66,6 +66,12 @@ def unchanged(name: str, expected: str, current: Callable[[], str]) -> Iterator[
         check()  # an edit explains the error better than the reader can
         raise
     check()
+
+
+def cache_folder() -> Path:
+    from graphs.parsers import downloaded  # late, since `graphs` loads NumPy
+
+    return downloaded.cache_folder()
 
 
 def memoised(key: str, compute: Callable[[], Any]) -> Any:

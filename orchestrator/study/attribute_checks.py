@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, combinations, islice, zip_longest
+from itertools import chain, combinations, islice, pairwise, zip_longest
 
 from graphs import SemanticGraph
 from graphs.attributes import ATTRIBUTES, as_read, held_attributes
@@ -11,6 +11,7 @@ from orchestrator.components.user_code import as_input_error
 from orchestrator.data.given_graphs import given_graph
 from orchestrator.errors import InputError
 from orchestrator.evaluation.labels import listing
+from orchestrator.evaluation.results.points import system_text
 from orchestrator.stages.encode import Encode
 from orchestrator.store.fingerprints import fingerprint, memoised
 from orchestrator.study.plan import Plan
@@ -23,27 +24,28 @@ _CHARACTERS_PER_TOKEN = 10  # more than a model reads, so that no difference is 
 
 def unread_attributes(plan: Plan) -> dict[str, list[str]]:
     """List, by variant, the attributes that its graphs hold and its model does not read."""
-    unread = {}
-    for variant, trial in _graph_variants(plan).items():
-        held, reads = _held(trial, plan), trial.train.attribute_names
-        if names := [name for name in ATTRIBUTES if name in held and name not in reads]:
-            unread[variant] = names
-    return unread
+    unread = defaultdict[str, set[str]](set)
+    for trial in _graph_trials(plan):
+        unread[trial.cells[0].variant] |= _held(trial, plan) - {*trial.train.attribute_names}
+    return {
+        variant: sorted(names, key=ATTRIBUTES.index) for variant, names in unread.items() if names
+    }
 
 
 def check_attributes(plan: Plan) -> list[str]:
     """Refuse two variants that are the same computation, and warn of attributes that are lost."""
     _check_shared_trials(plan)
-    warnings = [*_alike_variants(plan)]
-    for variant, trial in _graph_variants(plan).items():
+    warnings = [*_alike_cells(plan)]
+    for trial in _graph_trials(plan):
         asked, builder = trial.configured.experiment.graph.attributes, trial.system.builder
+        assert builder
         is_at_hand = trial.train.data.read.corpus.size is not None
-        if not (builder and builder.is_users and is_at_hand) or trial.train.done(plan.store):
+        if trial.train.done(plan.store) or (builder.is_users and not is_at_hand):
             continue
-        held, readable = _held(trial, plan), trial.system.model.spec.attributes
-        wanted = held if asked is None else held & {*asked}
+        variant, held = trial.cells[0].variant, _held(trial, plan)
+        wanted = held if builder.is_users and asked is None else held & {*trial.system.attributes}
+        readable, kind = trial.system.model.spec.attributes, trial.system.model.kind
         if lost := [name for name in ATTRIBUTES if name in wanted and name not in readable]:
-            kind = trial.system.model.kind
             warnings.append(
                 f"{variant}: its graphs have {listing(lost)}, which {kind} cannot read."
             )
@@ -52,12 +54,10 @@ def check_attributes(plan: Plan) -> list[str]:
     return warnings
 
 
-def _graph_variants(plan: Plan) -> dict[str, Trial]:
+def _graph_trials(plan: Plan) -> list[Trial]:
+    """List the first seed's trials that have a graph, without the positive controls."""
     trials = [trial for trial in plan.trials if trial.system.builder and trial.role != "positive"]
-    firsts: dict[str, Trial] = {}
-    for trial in trials:
-        firsts.setdefault(trial.cells[0].variant, trial)
-    return firsts
+    return [trial for trial in trials if trial.train.seed == trials[0].train.seed]
 
 
 def _held(trial: Trial, plan: Plan) -> set[str]:
@@ -98,20 +98,9 @@ def _check_shared_trials(plan: Plan) -> None:
                 raise _same_computation(plan, one, other)
 
 
-def _alike_variants(plan: Plan) -> Iterator[str]:
-    """Compare the graphs of the variants that differ in nothing else, up to a first difference."""
-    groups = defaultdict[str, list[Trial]](list)
-    for trial in _graph_variants(plan).values():
-        train, data = trial.train, trial.train.data
-        if trial.system.builder and trial.system.builder.is_users and not train.network.code:
-            texts = [replace(encode, graph=None).key for encode in trial.data.encodings.values()]
-            decoding = trial.configured.experiment.decode
-            groups[fingerprint(train.identity(), texts, data.truncation.key, decoding)].append(
-                trial
-            )
-    for one, other in chain.from_iterable(combinations(group, 2) for group in groups.values()):
-        if one.train.done(plan.store) and other.train.done(plan.store):
-            continue
+def _alike_cells(plan: Plan) -> Iterator[str]:
+    """Compare the graphs of the cells that differ in nothing else, up to a first difference."""
+    for one, other in chain.from_iterable(map(pairwise, _suspects(plan))):
         counts = []
         for split in one.data.encodings:
             inputs = zip_longest(_inputs(one, split), _inputs(other, split))
@@ -119,13 +108,28 @@ def _alike_variants(plan: Plan) -> Iterator[str]:
             if not counts[-1]:
                 break
         else:
-            names = one.cells[0].variant, other.cells[0].variant
-            if max(counts) <= COMPARED:
-                raise _same_computation(plan, *names)
-            yield (
-                f"{listing(names)} give their models the same graphs in the first {COMPARED:,} "
-                "examples of each split, so they may be the same computation."
-            )
+            cells = one.cells[0], other.cells[0]
+            if max(counts) <= COMPARED and cells[0].variant != cells[1].variant:
+                raise _same_computation(plan, cells[0].variant, cells[1].variant)
+            names = listing([system_text(cell.variant, cell.point) for cell in cells])
+            sample = f" in the first {COMPARED:,} examples of each split" * (max(counts) > COMPARED)
+            yield f"{names} give their models the same graphs{sample}, so they will score alike."
+
+
+def _suspects(plan: Plan) -> Iterator[list[Trial]]:
+    """Group the trials that differ only in their graphs, and whose first graphs are read alike."""
+    groups = defaultdict[str, list[Trial]](list)
+    for trial in _graph_trials(plan):
+        train, decoding = trial.train, trial.configured.experiment.decode
+        if not train.network.code:  # which may read whatever it likes
+            texts = [replace(encode, graph=None).key for encode in trial.data.encodings.values()]
+            groups[fingerprint(train.identity(), texts, decoding)].append(trial)
+    for group in groups.values():
+        if len(group) > 1 and not all(trial.train.done(plan.store) for trial in group):
+            by_first = defaultdict[str, list[Trial]](list)
+            for trial in group:
+                by_first[repr(next(_inputs(trial, "train"), None))].append(trial)
+            yield from by_first.values()
 
 
 def _count_equal(pairs: Iterator[tuple[object, object]]) -> int:
@@ -140,9 +144,12 @@ def _count_equal(pairs: Iterator[tuple[object, object]]) -> int:
 
 def _inputs(trial: Trial, split: str) -> Iterator[object]:
     """Yield what the trial's model can tell of each graph."""
-    reads = trial.train.attribute_names
+    reads, data = trial.train.attribute_names, trial.data.encodings[split]
+    if data.graph and not data.graph.builder.is_users:  # then its settings say it all
+        yield data.graph.builder.identity(), [stage.key for stage in data.inputs()], reads
+        return
     fields = {"node_types": "type", "node_labels": "label", "node_features": "features"}
-    for built in _graphs(trial.data.encodings[split]):
+    for built in _graphs(data):
         graph = as_read(built, reads)
         described = [
             [getattr(node, field) or None if name in reads else None for node in graph.nodes]
@@ -156,7 +163,7 @@ def _inputs(trial: Trial, split: str) -> Iterator[object]:
             (*sorted(edge[:2]), *edge[2:]) if is_undirected and not edge.type else tuple(edge)
             for edge in graph.typed_edges()
         }
-        yield [node.phrases for node in graph.nodes], described, edges
+        yield [node.phrases for node in graph.nodes], described, sorted(edges)
 
 
 def _same_computation(plan: Plan, one: str, other: str) -> InputError:

@@ -1,17 +1,18 @@
-"""Take over the user's code in a trained model's folder, when that folder is the backbone."""
+"""Take over the prompt and the user's code of a trained model's folder that is the backbone."""
 
 from pathlib import Path
 
 from nets.models.specs import MODELS
 from orchestrator.config.keywords import as_setting_value
+from orchestrator.config.secrets import reads_environment
 from orchestrator.config.setting import Setting
 from orchestrator.config.typed import ResolvedConfig, add_settings
-from orchestrator.inference.consent import code_actions, refuse_untrusted
+from orchestrator.inference.consent import code_actions, outside_actions, refuse_untrusted
 from orchestrator.inference.settings import SETTINGS_FILE, SummarizerSettings
 
 
 def adopt_backbone_code(run: ResolvedConfig, *, trusted: bool) -> None:
-    """Default the experiment's model and builder to the folder's. Its code needs `trusted`."""
+    """Default the prompt, the model and the builder to the folder's. Its code needs `trusted`."""
     model, graph = run.experiment.model, run.experiment.graph
     folder = Path(model.backbone)
     if not folder.is_absolute() or not (folder / SETTINGS_FILE).is_file():
@@ -30,8 +31,13 @@ def adopt_backbone_code(run: ResolvedConfig, *, trusted: bool) -> None:
         ]
         if not trusted:
             refuse_untrusted(folder, code_actions(folder_code))
-    if folder_code:  # as settings, so that they are stored with their interpolations again
-        origin = str(folder / SETTINGS_FILE)
+            if model.prompt is None and reads_environment(saved.prompt):
+                refuse_untrusted(folder, outside_actions(folder, saved, parses=False))
+    # As settings, so that they are stored with their interpolations again.
+    origin = str(folder / SETTINGS_FILE)
+    if model.prompt is None and model.pretrained:
+        add_settings(run, [Setting(("model", "prompt"), saved.prompt, origin, folder)])
+    if folder_code:
         adopted = [
             Setting(key, as_setting_value(value), origin, folder)
             for section, values in options.items()

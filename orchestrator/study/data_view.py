@@ -10,7 +10,7 @@ from functools import cache, partial
 
 from orchestrator.config.secrets import redacted
 from orchestrator.config.typed import ResolvedConfig
-from orchestrator.evaluation.labels import needs_control
+from orchestrator.evaluation.labels import listing, needs_control
 from orchestrator.evaluation.wording.cautions import NEEDS_CONTROL
 from orchestrator.migrations.parses import migrate_parses
 from orchestrator.migrations.splits import migrate_overlap, migrate_split
@@ -86,12 +86,22 @@ class DataView:
         return [redacted(text) for text in (*labelled.values(), *of_sweep)]
 
     def _missing_control(self) -> list[str]:
-        study = self.study
-        graphs = [run.experiment.graph for _, run in study.runs if study.system(run).builder]
-        is_needed = needs_control(study.shared.experiment.evaluate.primary_metric)
-        if is_needed and study.design.variants and not any(map(is_control, graphs)):
-            return [f"There will be no verdict: {NEEDS_CONTROL}"]
-        return []
+        """Name the graphs that lack a control of their own, if the primary metric needs one."""
+        study, graphs, controlled = self.study, dict[str, str](), set[str]()
+        if not (
+            study.design.variants and needs_control(study.shared.experiment.evaluate.primary_metric)
+        ):
+            return []
+        for cell, run in study.runs:
+            system, experiment = study.system(run), run.experiment
+            unspoiled = replace(experiment.graph, nodes="parsed", edges="parsed")
+            key = repr((unspoiled, experiment.model, experiment.data))
+            if system.builder and is_control(experiment.graph):
+                controlled.add(key)
+            elif system.builder and not system.reads_references:
+                graphs[key] = cell.variant
+        lacking = [*dict.fromkeys(name for key, name in graphs.items() if key not in controlled)]
+        return [f"There is no verdict on {listing(lacking)}: {NEEDS_CONTROL}"] if lacking else []
 
     def _splits(self, run: ResolvedConfig) -> Splits:
         return {name: self._migrated(read) for name, read in self.study.splits(run).items()}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from nets.settings import Rate
 from orchestrator.config.setting import Setting
 from orchestrator.config.sweep import Cell
 from orchestrator.config.typed import FIRST_AUTO_STEPS, ResolvedConfig, with_settings
@@ -55,7 +56,7 @@ def stored_doublings(
             for losses, trial in zip(doublings.losses, trials, strict=True)
             if trial.role != "positive" and losses and losses[-1][0] == doublings.steps
         ]
-        if doublings.steps == most or not any(len(c) < 2 or doubling_fall(c) for c in judged):
+        if doublings.steps == most or all(doubling_fall(curve) == 0 for curve in judged):
             return doublings
         doublings.steps = min(2 * doublings.steps, most)
 
@@ -111,6 +112,9 @@ def _base_trial(study: ResolvedStudy, data: DataView, run: ResolvedConfig) -> Tr
     trial, workers = plan_trial(study, data, run), run.given.get(("train", "workers"))
     has_layout = (workers and workers.swept) or trial.train.settings.workers != 1
     train = replace(trial.train, asha=None, spreads=not has_layout)
+    has_new_weights = not (train.model.pretrained and train.data.truncation.backbone.has_decoder)
+    if not (has_new_weights or train.settings.schedule == "noam"):  # so the arms' rate may change
+        train = replace(train, settings=replace(train.settings, new=Rate()))
     return replace(trial, train=train, scores={}, cells=[Cell(BASE_NAME, {})], name=BASE_NAME)
 
 

@@ -34,7 +34,7 @@ def graph_trial(plan: Plan, variant: str | None) -> Trial:
 
 def export_stage(plan: Plan, trial: Trial, split: str) -> ExportGraphs:
     train, data = trial.train, plan.data.of(trial.configured).encodings[split]
-    return ExportGraphs(data, train.attribute_names, train.augmentation, train.seed)
+    return ExportGraphs(data, train.augmentation, train.seed)
 
 
 def build_graphs(
@@ -70,5 +70,5 @@ def example_graph(trial: Trial, split: str, example_id: str | None) -> tuple[Exa
     control = train.augmentation
     if builder.frame_parser and control.nodes == control.edges == "parsed":
         return example, built  # which has a page of its own
-    how = train.attribute_names, control, train.seed
+    how = data.graph.attributes, control, train.seed
     return example, ModelGraph.of(built, example.documents, source, *how).graph

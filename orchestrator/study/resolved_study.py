@@ -73,6 +73,11 @@ class ResolvedStudy(Study):
                 name: Read(corpus, name in ("train", "validation"))
                 for name, corpus in self._corpora.of(data, run.error_context).items()
             }
+            first = self.runs[0][1]
+            if self.base and data == self.base.experiment.data != first.experiment.data:
+                # Whatever data a base has, it must not train on what the arms are tested on.
+                tests = {n: read for n, read in self.splits(first).items() if n.startswith("test")}
+                reads = {n: read for n, read in reads.items() if not n.startswith("test")} | tests
             self._splits[key] = {
                 name: self._reads.setdefault(read.key, read) for name, read in reads.items()
             }

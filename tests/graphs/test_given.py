@@ -18,7 +18,7 @@ def test_numbers_of_any_kind_and_ids_name_the_same_graph():
     nodes = [{"id": "s", "spans": np.array([[0, 4, 8]])}, {"id": "a", "spans": [(0.0, 0, 3)]}]
     named = read_graph({"nodes": nodes, "edges": {("s", "a"), ("a", "a")}}, TEXTS)
     assert named == graph([[[0, 4, 8]], [[0, 0, 3]]], [[0, 1], [0, 1]])
-    assert [node.label for node in named.nodes] == ["sold", "Ada"] and named.edges == [(0, 1)]
+    assert [named.title(0), named.title(1)] == ["sold", "Ada"] and named.edges == [(0, 1)]
 
 
 @pytest.mark.parametrize(

@@ -65,8 +65,7 @@ def _node_arrays(
     arrays = {}
     if "node_types" in attributes and any(node.type for node in nodes):
         arrays["node_type_names"], arrays["node_types"] = _numbered([node.type for node in nodes])
-    if "node_labels" in attributes and any(node.label for node in nodes):
-        assert tokenizer
+    if tokenizer and "node_labels" in attributes and any(node.label for node in nodes):
         labels = [tokenizer.target(node.label)[: LABEL_TOKENS * bool(node.label)] for node in nodes]
         arrays["label_nodes"] = np.arange(len(nodes), dtype=np.int32).repeat([*map(len, labels)])
         arrays["label_tokens"] = np.concatenate(labels).astype(np.int32)
@@ -100,7 +99,7 @@ class ModelGraph:
         graph = _as_semantic(built) if isinstance(built, FrameGraph) else built
         if isinstance(built, SemanticGraph):
             graph = with_subwords(as_read(graph, attributes), source)
-        arrays = aligned(built, source, {*attributes} - {"node_labels"})
+        arrays = aligned(built, source, attributes)
         arrays = controlled(Encoded(source.ids, source.ids[:0], arrays), control, seed)
         bounds = np.searchsorted(arrays.nodes, np.arange(arrays.size + 1))
         subwords = [arrays.tokens[a:b].tolist() for a, b in pairwise(bounds)]

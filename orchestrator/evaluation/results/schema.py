@@ -66,6 +66,7 @@ class TrialResult:
     contents: dict[str, str] = field(default_factory=dict)
     # Frozen and without a graph, it is the base itself, and so the rival of every seed.
     is_base: bool = False
+    base_fall: float = 0  # if it is frozen on a base, how far that one's loss was still falling
     # With `train.steps: auto`, the (steps, validation loss) of its cell's first seed.
     doublings: list[tuple[int, float]] = field(default_factory=list)
 

@@ -180,8 +180,7 @@ class Evidence:
     @property
     def base_fall(self) -> float:
         """Give the same for a frozen base, whose training no arm can finish."""
-        base = self.results.base
-        return late_fall(base) if base and self.design == "screen" else 0.0
+        return self.main.trials(self.results)[0].base_fall
 
     @property
     def is_undertrained(self) -> bool:

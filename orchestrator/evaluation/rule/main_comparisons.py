@@ -35,7 +35,9 @@ def _first_controls(comparisons: list[Comparison]) -> list[Comparison]:
     rivals: dict[str, str] = {}
     for comparison in sorted(comparisons, key=lambda c: c.spoiled != "nodes"):
         rivals.setdefault(comparison.variant, comparison.against)
-    return [c for c in comparisons if c.against_role != "control" or rivals[c.variant] == c.against]
+    kept = [c for c in comparisons if c.against_role != "control" or rivals[c.variant] == c.against]
+    # If the reference is a graph, it is the first one, though its controls may be listed last.
+    return sorted(kept, key=lambda c: c.against_role == "control" and c.kind != "reference")
 
 
 def primary_comparison(comparisons: list[Comparison]) -> Comparison | None:

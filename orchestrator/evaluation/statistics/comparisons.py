@@ -163,6 +163,8 @@ def _family(comparison: Comparison) -> str:
         return "primary"
     # A verdict rests on this one, so it must not widen with the number of other systems.
     is_gate = (comparison.role, comparison.against) == ("no-graph", "lead")
+    if comparison.kind == "control" and comparison.confounds:  # no verdict rests on these
+        return "others' controls"
     return "lead" if is_gate else comparison.kind
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from orchestrator.data.columns.example_builder import plain_value
 from orchestrator.data.example import Example
-from orchestrator.evaluation.labels import direction, printable
+from orchestrator.evaluation.labels import direction, needs_control, printable
 from orchestrator.evaluation.results.points import LENGTH, TRAINING_SIZES, Point, shared
 from orchestrator.evaluation.results.schema import Comparison, Results, Slice, Trend
 from orchestrator.evaluation.rule.main_comparisons import comparisons_on, main_comparisons
@@ -25,7 +25,7 @@ from orchestrator.evaluation.statistics.intervals import (
     holm,
     unit_numbers,
 )
-from orchestrator.evaluation.trial_groups import by_seed, headline_metric, question
+from orchestrator.evaluation.trial_groups import base_saw_more, by_seed, headline_metric, question
 
 EXTREMES = 3  # the examples shown that gained most, and as many that lost most
 SOURCE_WORDS = "source words"
@@ -118,6 +118,8 @@ def _sweep_trend(key: str, results: Results, scores: Scores, units: np.ndarray) 
 
     Any other axis of the grid stays at its first value.
     """
+    if key in TRAINING_SIZES and base_saw_more(results):
+        return None
     main = [c for c in _main(results) if key in c.point and _size(key, c, results)]
 
     def family(c: Comparison) -> tuple[Any, ...]:
@@ -165,6 +167,7 @@ def _with_interval(part: _Part, interval: Estimate, examples: int, sign: int) ->
 
 def _main(results: Results) -> list[Comparison]:
     main = main_comparisons(comparisons_on(results, headline_metric(results)))
+    main = [c for c in main if c.tests_graph or not needs_control(c.metric)]
     return [c for c in main if c.obstacle not in ("empty_graphs", "lost_seeds")]
 
 

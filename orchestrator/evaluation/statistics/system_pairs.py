@@ -8,6 +8,7 @@ from typing import Any
 
 from orchestrator.config.schema import Experiment
 from orchestrator.config.shown import flattened
+from orchestrator.data.given_graphs import DEFAULT_COLUMN
 from orchestrator.evaluation.labels import LABELS, needs_control
 from orchestrator.evaluation.losses import mean_loss
 from orchestrator.evaluation.results.points import shared
@@ -88,13 +89,8 @@ class _Pairing:
     def all(self) -> Iterator[Pair]:
         reference = self.results.reference
         yield from self._method_against_no_graph() if reference else ()
-        for group, other in product(self.groups, self.groups):
-            # A reference that is a graph meets each control as the reference.
-            is_control = (group.role, other.role) == ("graph", "control")
-            if other.variant == reference:
-                yield from self._paired("reference", group, other)
-            elif is_control and group.variant != reference:
-                yield from self._paired("control", group, other)
+        for group in self.groups:
+            yield from self._rivals(group)
         roles = ["no-graph", "control"][: 1 + needs_control(self.results.primary_metric)]
         for group, role in product(self.positives, roles):
             rivals = [other for other in self.groups if other.role == role]
@@ -109,6 +105,19 @@ class _Pairing:
             if name != "oracle":
                 runs, is_best = tuple((n, name) for n in group.names), self.is_best.get(id(group))
                 yield Pair("baseline", group, name, "baseline", runs, group.point, is_best is False)
+
+    def _rivals(self, group: Group) -> Iterator[Pair]:
+        """Pair a group with the reference, and a graph with its own controls or else with all."""
+        reference, rivals = self.results.reference, list[Pair]()
+        for other in self.groups:
+            # A reference that is a graph meets each control as the reference.
+            is_control = (group.role, other.role) == ("graph", "control")
+            if other.variant == reference:
+                rivals += self._paired("reference", group, other)
+            elif is_control and group.variant != reference:
+                rivals += self._paired("control", group, other)
+        has_its_own = any(pair.kind == "control" and not pair.confounds for pair in rivals)
+        return (p for p in rivals if not (has_its_own and p.kind == "control" and p.confounds))
 
     def _method_against_no_graph(self) -> Iterator[Pair]:
         """Give the first graph model its fair rival, unless the reference is one of the two."""
@@ -155,6 +164,10 @@ class _Pairing:
         if len(rivals) != 1 or group.role == other.role:
             return ()
         params, other_params = (_UNSET | side.trials[0].params for side in (group, other))
+        if {group.role, other.role} == {"graph", "control"}:  # so both have every graph setting
+            of_graph = (key for key in (*params, *other_params) if key.startswith("graph."))
+            unset = dict.fromkeys(of_graph) | {"data.columns.graph": DEFAULT_COLUMN}
+            params, other_params = unset | params, unset | other_params
         differing = (key for key, value in params.items() if other_params.get(key, value) != value)
         # Each arm had the same search, or the same grid, so what that chose is part of the method.
         tuned = best.get(group.variant, {}).keys() & best.get(other.variant, {})

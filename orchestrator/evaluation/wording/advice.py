@@ -88,7 +88,7 @@ def _step(evidence: Evidence) -> str:
         if evidence.scope == "phrases" and not evidence.controls_of("edges"):
             return f"To learn whether the edges matter, {adding('edges')}"
         if evidence.design == "screen":
-            return "This graph deserves a full run: take model.freeze away"
+            return "It deserves a full run, without model.freeze and sweep.base and with more steps"
         return "Report it with this interval and its controls"
     if outcome == "no_gain":
         if evidence.scope != "nodes":

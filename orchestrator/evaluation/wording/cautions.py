@@ -9,7 +9,7 @@ from orchestrator.evaluation.results.points import point_text
 from orchestrator.evaluation.results.schema import Caution, Results, TrialResult
 from orchestrator.evaluation.rule.main_comparisons import comparisons_on
 from orchestrator.evaluation.rule.standings import lacks_graphs
-from orchestrator.evaluation.trial_groups import cells, headline_metric
+from orchestrator.evaluation.trial_groups import base_saw_more, cells, headline_metric
 
 LEAST_RISE = 0.001  # in nats per token: a smaller one is not clear, however sure it is
 NEEDS_CONTROL = (
@@ -106,6 +106,12 @@ def _of_design(results: Results) -> Iterator[Caution]:
             "no_control",
             "No control ran. The graph modules add parameters, so a gain is credited to the graph "
             "only if it also beats the same model with a meaningless one.",
+        )
+    if base_saw_more(results):
+        yield Caution(
+            "larger_base",
+            "The base has seen more training examples than some arms, so those say nothing of a "
+            "graph's worth with little data, and there is no trend over the training size.",
         )
     if "lead" not in results.baselines:
         yield Caution("no_lead", "Lead was not scored, so nothing shows that the models beat it.")

@@ -17,7 +17,7 @@ from orchestrator.evaluation.rule.main_comparisons import (
     from_the_graph,
     main_comparisons,
 )
-from orchestrator.evaluation.trial_groups import is_training_key
+from orchestrator.evaluation.trial_groups import cells, is_training_key
 
 NODES_ALONE = "This speaks of the nodes alone: nothing shows that the model could learn from edges."
 _POSITIVES = {
@@ -34,6 +34,7 @@ def explained(evidence: Evidence) -> str:
         _settings(evidence),
         _likelihood(evidence),
         _other_variants(evidence),
+        _without_controls(evidence),
         _single_files(evidence),
     )
     return " ".join(filter(None, sentences))
@@ -258,6 +259,15 @@ def _other_variants(evidence: Evidence) -> str:
         return ""
     rival = "its own control" if has_controls else others[0].against
     return f"Compared with {rival}, {'; '.join(clauses)}."
+
+
+def _without_controls(evidence: Evidence) -> str:
+    """Name the graphs that a metric which needs a control cannot judge."""
+    results, metric = evidence.results, evidence.main.metric
+    judged = {c.variant for c in from_the_graph(comparisons_on(results, metric)) if c.tests_graph}
+    graphs = dict.fromkeys(group.variant for group in cells(results) if group.role == "graph")
+    lacking = [variant for variant in graphs if variant not in judged and needs_control(metric)]
+    return f"Without a control of its own, {listing(lacking)} cannot be judged." if lacking else ""
 
 
 def _measured(comparison: Comparison) -> str:

@@ -10,7 +10,7 @@ from orchestrator.config.secrets import redacted
 from orchestrator.config.shown import flattened, shown
 from orchestrator.config.sweep import AUTO_SEED_COUNTS
 from orchestrator.evaluation.conclusion import conclude
-from orchestrator.evaluation.losses import doubling_fall
+from orchestrator.evaluation.losses import doubling_fall, late_fall
 from orchestrator.evaluation.results.schema import Metrics, Results, Training, TrialResult
 from orchestrator.evaluation.wording.cautions import edge_warnings
 from orchestrator.stages.prompted import Prompted
@@ -50,6 +50,9 @@ def collect(plan: Plan, failures: Failures, full_plan: Plan | None = None) -> Re
         searches={variant: tuned.search for variant, tuned in plan.best.items()},
         looks=list(AUTO_SEED_COUNTS) if plan.study.design.auto_seeds else [],
     )
+    for trial, result in zip(plan.trials, results.trials, strict=True):
+        if results.base and trial.train.frozen_base:
+            result.base_fall = late_fall(results.base)
     if results.complete:
         finished = [stage for stage in plan.stages() if stage.key not in failures]
         results.devices = devices_by_phase(finished, store)
@@ -124,6 +127,11 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
             result.warnings += [
                 f"{_test_set_name(split)}: {text}" for text in _warnings(score, store)
             ]
+        if not (score.decodes or score.split.metadata(store)["references"]):
+            result.warnings.append(
+                f"data.{split} has no references, and so no log-likelihood. To have it decoded, "
+                "add rouge to evaluate.metrics."
+            )
     for split, stage in trial.data.encodings.items():
         is_used = split in ("train", "validation", *trial.scores)  # a base is not tested
         if is_used and stage.key not in failures:
@@ -149,8 +157,7 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
         )
     trained = trial.base if result.is_base and trial.base else trial
     if record := trained.train.record(store):
-        fall = doubling_fall(trained.doublings) if len(trained.doublings) > 1 else None
-        result.training = replace(_training(record), doubling_fall=fall)
+        result.training = replace(_training(record), doubling_fall=doubling_fall(trained.doublings))
         result.warnings += _layout_warnings(record, trained.train.cost_settings())
     return result
 

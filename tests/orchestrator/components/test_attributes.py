@@ -11,6 +11,7 @@ import pytest
 from experiments.plugins.meeting_graph import meeting
 from graphs import Document
 from orchestrator import InputError, Summarizer, graph_of
+from orchestrator.evaluation.rule.main_comparisons import main_comparisons
 from orchestrator.store import formats
 from orchestrator.study.callbacks import Callback
 from orchestrator.study.graph_export import build_graphs, graph_trial
@@ -86,11 +87,62 @@ def test_four_forms_of_a_meetings_graph_give_four_models(file):
             "graph.builder=sentences",
             "sweep.variants={a: {}, b: {graph.attributes: [edge_weights]}}",
         ],
+        [
+            "graph.builder=sentences",
+            "model.kind=dgabs",
+            "sweep.variants={a: {}, b: {graph.attributes: []}}",
+        ],
     ],
 )
 def test_two_variants_that_would_be_one_computation_are_refused(file, overrides):
     with pytest.raises(InputError, match="would be the same computation"):
         command("plan", file, *overrides)
+
+
+def test_two_points_of_a_grid_that_would_be_one_computation_get_a_warning(file):
+    planned = command("plan", file, "sweep.grid.data.columns.graph=[blank,typed,blank_reversed]")
+    [warning] = planned["warnings"]
+    assert "blank_reversed" in warning and "typed" not in warning and "score alike" in warning
+    grid = "sweep.grid.graph.attributes=[[],[edge_types]]"
+    planned = command("plan", file, "data.columns.graph=blank", grid)
+    assert len(planned["warnings"]) == 2 and planned["trials"][0]["name"] == "bass,attributes=none"
+
+
+def test_a_graph_is_judged_against_its_own_control_alone(file):
+    arms = "{a: {}, b: {data.columns.graph: typed}, c: {data.columns.graph: reversed}}"
+    controls = (
+        "b-random={data.columns.graph: typed, graph.nodes: random}",
+        "a-random={graph.nodes: random}",
+    )
+    for split in SPLITS:  # `a` reads the default column, on enough examples for a verdict
+        rows = (file.parent / "corpus/train.jsonl").read_text().replace('"blank"', '"graph"')
+        (file.parent / f"{split}.jsonl").write_text(rows)
+    keys = [f"data.{split}={file.parent}/{split}.jsonl" for split in SPLITS]
+    keys += [
+        "data.keep_overlap=true",
+        "evaluate.primary_metric=log_likelihood",
+        "sweep.seeds=[1,2]",
+    ]
+    results, _ = run_here(
+        file, *keys, f"sweep.variants={arms}", *(f"sweep.variants.{c}" for c in controls)
+    )
+    mains = main_comparisons(results.comparisons)
+    assert [(c.variant, c.against, c.level) for c in mains] == [
+        ("a", "a-random", 0.95),
+        ("b", "b-random", 0.95),
+    ]
+    assert "c cannot be judged" in results.verdict.text
+    assert any("no verdict on c:" in warning for warning in results.warnings)
+
+
+def test_a_node_with_only_a_label_is_exported_if_labels_are_read(file):
+    for split in SPLITS:
+        corpus = file.parent / f"corpus/{split}.jsonl"
+        lone = '"nodes": [{"id": "lone", "label": "victory"}, '
+        corpus.write_text(corpus.read_text().replace('"nodes": [', lone))
+    for reads, label in ("[node_labels]", "victory"), ("[]", None):
+        [line, *_] = exported(file, "test", "data.columns.graph=blank", f"graph.attributes={reads}")
+        assert json.loads(line)["graph"]["nodes"][0].get("label") == label
 
 
 def test_what_is_refused_would_have_given_the_same_weights(file):

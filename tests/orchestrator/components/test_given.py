@@ -60,7 +60,7 @@ def test_each_graph_stays_with_its_example_past_rows_that_are_left_out(experimen
     for word, trial in enumerate(plan.trials):
         stage = trial.train.data.graph.given
         examples = stage.read.examples(plan.store, 0)
-        assert [graph.nodes[0].label for graph in stage.graphs(plan.store, 0)] == [
+        assert [graph.title(0) for graph in stage.graphs(plan.store, 0)] == [
             example.documents[0].split()[word] for example in examples
         ]
     assert len(plan.trials) == 2 and 0 in trial.train.left_out

@@ -67,6 +67,7 @@ def keys_of(overrides):
     keys = {}
     for stage in plan_of(Path("pinned.yaml"), *overrides.split()).stages():
         place = stage.entry(0) if hasattr(stage, "entry") else stage.folder
+        place += "/00000" if stage.product == "definitions" else ""  # where the pinned one lies
         keys.setdefault(stage.product, []).append(place.split("/", 2)[2])
     return {product: " ".join(sorted(names)) for product, names in keys.items()}
 

@@ -197,6 +197,48 @@ def test_a_model_that_the_user_has_is_a_base_without_training(screen, backbones,
     assert scores[0] == pytest.approx(scores[1])
 
 
+def test_a_base_that_the_user_has_keeps_its_prompt(backbones, tmp_path):
+    file = write_experiment(tmp_path, backbones("bart"), model__kind="seq2seq")
+    [trial] = run_here(file, "model.prompt=The museum")[0].trials
+    plan = plan_of(file, "name=further", f"sweep.base={trial.path}/model")
+    assert {trial.train.data.truncation.prompt for trial in plan.all_trials} == {"The museum"}
+
+
+def test_a_base_with_other_data_is_not_trained_on_the_arms_test_sources(backbones, tmp_path):
+    file, corpus = write_screen(tmp_path, backbones("bart")), tmp_path / "corpus"
+    own = [f"train=[{corpus}/train.jsonl,{corpus}/test.jsonl]", f"test={corpus}/validation.jsonl"]
+    overrides = [f"sweep.base.data.{split}" for split in own]
+    fill_cache(file, *overrides, until="read")
+    assert len(plan_of(file, *overrides).base.train.left_out) >= 24
+
+
+def test_the_arms_settings_do_not_train_the_base_again(screen):
+    keys = {
+        plan_of(screen[0], override).base.train.key
+        for override in ("train.steps=9", "train.steps=auto", "train.new.learning_rate=0.1")
+    }
+    assert len(keys) == 1
+
+
+def test_a_base_that_saw_more_than_the_arms_gives_no_trend_over_their_size(copied):
+    file, _, storage = copied
+    fewer = "sweep.variants={positive: null, no-graph: null}", "sweep.grid.data.train.limit=[4,8]"
+    results, _ = run_here(file, storage, *fewer)
+    assert "data.train.limit" not in [trend.over for trend in results.trends]
+    assert "larger_base" in [caution.kind for caution in results.cautions]
+
+
+def test_a_margin_does_not_pass_to_a_metric_on_another_scale(screen):
+    stored, rouge = (
+        screen[1] / "experiment.yaml",
+        "evaluate={primary_metric: rouge2, metrics: rouge}",
+    )
+    with pytest.raises(InputError, match="was set for a metric on another scale"):
+        plan_of(stored, rouge)
+    assert plan_of(stored, rouge, "evaluate.margin=1").experiment.evaluate.margin == 1
+    assert plan_of(screen[0], rouge).experiment.evaluate.margin == 0.5
+
+
 def test_a_frozen_backbone_needs_no_base_if_it_has_a_decoder(backbones, tmp_path):
     file = write_screen(tmp_path, backbones("bart"), sweep__base=None)
     results, _ = run_here(file, "sweep.variants.positive=null")

@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 from nets.models.definitions import DefinitionEncoder
 from orchestrator import InputError, Summarizer
 from orchestrator.components.frames import framenet
+from orchestrator.migrations.definitions import migrate_definitions
 from orchestrator.stages import definitions
 from orchestrator.stages.stage import save_table
 from orchestrator.study.forecast.stage_costs import Costs
