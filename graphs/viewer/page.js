@@ -156,6 +156,7 @@ new ResizeObserver(() => look({})).observe(svg);
 
 // A round visits every pair, so a large graph gets fewer.
 layOut(nodes, edges, Math.ceil(Math.min(300, 4e8 / (nodes.length + 1) ** 2)));
+if (edges.some(({ label }) => label)) for (const node of nodes) [node.x, node.y] = [2.8 * node.x, 2.2 * node.y];
 separateLabels(nodes, 60);
 // The summary's bar takes some of the pane, and comes later in the page.
 document.addEventListener("DOMContentLoaded", () => choose(null));

@@ -75,7 +75,7 @@ class Encode(ShardStage):
 
     @property
     def needs_torch(self) -> bool:
-        return bool(self.graph and self.graph.builder.code)
+        return bool(self.graph and self.graph.builder.needs_torch)
 
     def compute(self, store: Store, shard: int) -> None:
         rows, counts, attribute_counts = [], Counter[str](), AttributeCounts()

@@ -40,6 +40,7 @@ class GraphBuilder(Protocol):
     reads_column: bool = False  # whether it needs the corpus's own graphs
     reads_references: bool = False  # then it is a positive control, and never a system
     neural: bool = False  # whether it gains from a GPU
+    needs_torch: bool = False  # if not, its actors block that import, and start sooner
     attributes: tuple[str, ...] = ()  # that its graphs may have
     default_attributes: tuple[str, ...] = ()  # those that are read unless graph.attributes is set
     is_users: bool = False  # then only its graphs themselves tell which attributes they have

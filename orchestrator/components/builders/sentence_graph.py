@@ -17,6 +17,7 @@ THRESHOLD = 0.1  # the cosine above which two sentences are joined
 
 class SentenceBuilder(GraphBuilder):
     attributes = default_attributes = ("edge_weights",)
+    needs_torch = True  # SciPy looks for its tensors, and fails where the import is blocked
 
     def __init__(self, settings: GraphSettings) -> None:
         """Ignore the settings, since none affects this graph."""

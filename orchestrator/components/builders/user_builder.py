@@ -15,7 +15,7 @@ from orchestrator.config.schema import GraphSettings
 
 
 class UserBuilder(GraphBuilder):
-    is_users = True
+    is_users = needs_torch = True
     attributes, default_attributes = ATTRIBUTES, USUAL_ATTRIBUTES
     code: UserCode
     option_files: OptionFiles

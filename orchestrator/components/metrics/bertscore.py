@@ -7,7 +7,6 @@ from functools import cached_property
 from importlib.resources import files
 from typing import Any
 
-from orchestrator.components.hub_models import quiet_loading
 from orchestrator.components.metrics.metric import Column, Metric, Scored
 from orchestrator.data.example import Example
 from orchestrator.errors import StageError
@@ -24,6 +23,8 @@ _TEXTS_PER_BATCH = 16
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Hide two false alarms: the unused pooler has no weights, and the baselines are read-only."""
+    from orchestrator.components.hub_models import quiet_loading  # late, since it loads NumPy
+
     with quiet_loading(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The given NumPy array is not writable")
         yield

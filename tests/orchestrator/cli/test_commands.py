@@ -63,6 +63,24 @@ def test_a_sweep_on_ray(experiment, tmp_path):
         np.testing.assert_equal(*graphs)
 
 
+def test_a_screen_and_an_export_on_ray(experiment):
+    """Two workers share a frozen encoder's states, and go on from a shorter training."""
+    keys = {"model__freeze": True, "graph__builder": "sentences", "train__schedule": "wsd"}
+    file = experiment(sweep={"base": {}}, evaluate__primary_metric="log_likelihood", **keys)
+    fill_cache(file, "train.steps=5", "sweep.base.train.steps=4")
+    longer = "train.steps=10", "train.workers=2", "sweep.base.train={steps: 4, workers: 1}"
+    finished = bassline("run", file, *longer, "--json")
+    assert finished.returncode == 0, finished.stderr
+    [trial] = json.loads(finished.stdout)["trials"]
+    assert (trial["training"]["workers"], trial["training"]["first_step"]) == (2, 5)
+    assert trial["metrics"]["log_likelihood"] < 0
+
+    exported = bassline("export", file, "--graphs")
+    rows = [json.loads(line) for line in exported.stdout.splitlines()]
+    assert [row["id"] for row in rows] == [f"test-{n}" for n in range(8)], exported.stderr
+    assert all(row["graph"]["nodes"][0]["subwords"] for row in rows)
+
+
 def test_plan_lists_the_trials_and_imports_nothing_heavy(experiment):
     file = experiment(sweep={"variants": {"bass": {}, "dgabs": {"model.kind": "dgabs"}}})
     finished = bassline("plan", file, "--json", env=IMPORTS)

@@ -6,15 +6,19 @@ from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from experiments.plugins.meeting_graph import meeting
 from graphs import Document
+from graphs.given import read_graph
 from orchestrator import InputError, Summarizer, graph_of
 from orchestrator.evaluation.rule.main_comparisons import main_comparisons
 from orchestrator.store import formats
 from orchestrator.study.callbacks import Callback
 from orchestrator.study.graph_export import build_graphs, graph_trial
+from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.studies import (
     PROGRAM,
     InProcessExecutor,
@@ -268,6 +272,30 @@ def test_an_export_has_the_subwords_and_the_control_that_the_model_gets(file):
     assert list(first) == ["id", "documents", "summaries", "graph"] and first["id"] == "meeting-33"
     assert first["graph"]["edges"] == other["graph"]["edges"] and first["graph"] != other["graph"]
     assert Counter(edge["type"] for edge in first["graph"]["edges"])["says"] >= 1
+
+
+def test_a_clusters_frame_graph_and_a_positive_control_are_exported(
+    backbones, tmp_path, monkeypatch
+):
+    use_framenet(tmp_path / "nltk", monkeypatch)
+    file = write_experiment(tmp_path, backbones("bart"), {"documents": 2, "sentences": 1})
+    for keys in ["graph.builder=frames", "graph.edges=shuffled"], ["graph.builder=oracle-edges"]:
+        for row in map(json.loads, lines := exported(file, "test", *keys)):
+            assert len(read_graph(row["graph"], row["documents"]).nodes) == len(
+                row["graph"]["nodes"]
+            )
+        assert any("[[1, " in line for line in lines)  # a span in the second document
+
+
+def test_a_parquet_column_of_nested_graphs_is_read_as_json_is(file):
+    tables = []
+    for split in SPLITS:
+        rows = [json.loads(line) for line in (file.parent / f"corpus/{split}.jsonl").open()]
+        rows = [{key: row[key] for key in ("id", "text", "summary", "typed")} for row in rows]
+        parquet.write_table(pa.Table.from_pylist(rows), file.parent / f"{split}.parquet")
+        tables.append(f"data.{split}={file.parent}/{split}.parquet")
+    typed = "data.columns.graph=typed"
+    assert exported(file, "test", typed, *tables) == exported(file, "test", typed)
 
 
 def test_the_command_prints_what_is_stored_and_graph_shows_the_same(file):

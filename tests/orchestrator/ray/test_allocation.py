@@ -72,6 +72,21 @@ def sizer_of(plan):
     return Sizer(capacity.Capacity(is_local=True), plan.experiment.resources, plan.stages())
 
 
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        (["resources.train={cpus: 1, gpus: 0.5}"], Allocation(4, 2, 1)),  # a batch has 4 examples
+        (["resources.train={cpus: 1, gpus: 0}"], Allocation(2, 16)),
+        (["resources.train={cpus: 1, gpus: 0}", "sweep.base.train.workers=1"], Allocation(1, 1)),
+    ],
+)
+def test_a_base_takes_every_gpu_or_node_unless_it_names_its_workers(
+    experiment, overrides, expected
+):
+    plan = plan_of(experiment(sweep={"base": {}}), *overrides)
+    assert sizer_of(plan).trainings([TrainJob(plan.base.train, "base", {})])[:2] == ([expected], 1)
+
+
 def pools(file, *overrides):
     sizer = sizer_of(plan_of(file, *overrides))
     return {s.product: sizer.pool(s, 100) for s in sizer.stages if isinstance(s, PoolStage)}
