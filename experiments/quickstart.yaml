@@ -5,7 +5,7 @@ name: quickstart
 
 data:
   root: reuters://
-  train: {limit: 1024}
+  train: {sample: 384}  # for the arms, and mostly not the stories that the base has learned
   validation: {limit: 64}
   test: {limit: 256}
   max_source_tokens: 64
@@ -33,9 +33,10 @@ evaluate:
 
 sweep:
   base:
+    data.train: {sample: null, limit: 512}
     train.steps: 64
     train.validate_every: 16
-    train.pretrained.learning_rate: 1.5e-3
+    train.pretrained.learning_rate: 1e-3
   variants:
     bass: {}
     no-graph: {model.kind: seq2seq}
