@@ -1,5 +1,7 @@
 """What the graph and the input's length add to a training step."""
 
+import math
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,8 +16,10 @@ from benchmarks.speed.workloads import (
     stepping,
     trainer_of,
 )
+from nets.models.state_cache import StateCache
 
 LENGTHS = (800, 1600, 3000)
+FROZEN_TOKENS = 1600
 ROUNDS = 9  # the difference is about as large as the noise of one round
 
 
@@ -44,6 +48,24 @@ def _graph_cost(
         row = alternate(with_graph, without_graph, ROUNDS) | {"nodes": example.graph.size}
         rows[f"{Path(backbone).name}, {tokens} tokens"] = row
     return rows
+
+
+def frozen_step(data: Path | None) -> Tables:
+    """Time a step of the graph branch alone, with the encoder's states on disk, and a full one."""
+    rows = {}
+    for backbone in BART, T5:
+        examples = long_examples(data, FROZEN_TOKENS, 1, backbone)
+        frozen, full = (
+            our_model(data, FROZEN_TOKENS, backbone=backbone, freeze=freeze)
+            for freeze in (True, False)
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            frozen.state_cache = StateCache(Path(folder), math.inf)  # the warm-up step fills it
+            frozen_steps, full_steps = (stepping(trainer_of(m), examples) for m in (frozen, full))
+            rows[f"{Path(backbone).name}, {FROZEN_TOKENS} tokens"] = alternate(
+                frozen_steps, full_steps
+            )
+    return {"frozen BASS over full training": rows}
 
 
 def length(data: Path | None) -> Tables:

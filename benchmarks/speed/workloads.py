@@ -10,7 +10,7 @@ import transformers
 
 from nets.data.examples import Encoded, Graph
 from nets.devices import best_device
-from nets.models.folder import random_model, start_model
+from nets.models.folder import freeze_backbone, random_model, start_model
 from nets.models.seq2seq import Seq2Seq
 from nets.settings import Augmentation, ModelSettings, TrainSettings
 from nets.training.schedule import with_defaults
@@ -43,6 +43,8 @@ def our_model(data: Path | None, length: int, **keys: Any) -> Seq2Seq:
     else:
         config = transformers.AutoConfig.for_model(**_CONFIGS[settings.backbone])
         model = random_model(config, settings, Augmentation(), length)
+        if settings.freeze:
+            freeze_backbone(model, set(model.parameters()))
     return model.to(best_device())
 
 

@@ -115,9 +115,7 @@ def start_model(
         model.load_state_dict(unchanged, strict=False)
         pretrained.update(p for name, p in model.named_parameters() if name in stored)
     if settings.freeze:
-        model.frozen = frozenset(n for n, p in model.named_parameters() if p in from_backbone)
-        for weight in from_backbone:
-            weight.requires_grad_(False)
+        freeze_backbone(model, from_backbone)
     elif settings.lora_rank:
         pretrained |= _add_lora(model, pretrained, settings.lora_rank)
     return model, {name for name, p in model.named_parameters() if p in pretrained}
@@ -130,6 +128,23 @@ def _reset_new_modules(model: Seq2Seq, loaded: set[str]) -> None:
         names = dict(module.named_parameters(prefix, recurse=False)).keys() & parameters.keys()
         if hasattr(module, "reset_parameters") and names and names.isdisjoint(loaded):
             module.reset_parameters()
+
+
+def freeze_backbone(model: Seq2Seq, loaded: set[Tensor]) -> None:
+    """Freeze the `loaded` weights, but not those of a graph branch that the base already has."""
+    with torch.device("meta"):
+        built_in = MODELS[model.architecture.settings.kind].load()(model.architecture)
+        branch = built_in.state_dict().keys() - Seq2Seq(model.architecture).state_dict().keys()
+    named = model.named_parameters()
+    model.frozen = frozenset(name for name, p in named if p in loaded and name not in branch)
+    for name in model.frozen:
+        model.get_parameter(name).requires_grad_(False)
+    # Its states are cached, for every model on the same base.
+    if new := [name for name, p in model.encoder.named_parameters("encoder") if p.requires_grad]:
+        raise ValueError(
+            f"model.freeze needs all of the encoder's weights from the backbone, which lacks "
+            f"{new[0]}. Keep the backbone's encoder as it is, or set model.freeze to false."
+        )
 
 
 def _add_lora(model: Seq2Seq, pretrained: set[Tensor], rank: int) -> set[Tensor]:

@@ -18,7 +18,7 @@ from nets.models.state_cache import StateCache
 from nets.models.trainable import Trainable
 from nets.modules.configs import DecoderConfig
 from nets.modules.decoder import Decoder, Fusion
-from nets.modules.kernels import training_kernels
+from nets.modules.kernels import plain_linears, training_kernels
 from nets.modules.loss import CHUNK_ROWS
 from nets.modules.memory import KeysValues, Memory
 from nets.settings import Augmentation, ModelSettings
@@ -135,7 +135,9 @@ class Seq2Seq(Trainable):
         return states.unflatten(0, windows.positions.shape)
 
     def _encode_alone(self, source: np.ndarray) -> Tensor:
-        return self._token_states(Seq2Seq.collate(self, [Encoded(source, source[:0])]))[0]
+        batch = Seq2Seq.collate(self, [Encoded(source, source[:0])])
+        with plain_linears():  # so that decoding stores the very states that training would
+            return self._token_states(batch)[0]
 
     def _run_encoder(self, text: Padded) -> Tensor:
         return self.encoder(**self.family.inputs(text)).last_hidden_state

@@ -61,7 +61,7 @@ class StateCache:
 
     def _size(self) -> int:
         total = 0
-        with suppress(FileNotFoundError), os.scandir(self.folder) as files:
+        with suppress(OSError), os.scandir(self.folder) as files:
             for file in files:
                 with suppress(FileNotFoundError):  # another process's draft
                     total += file.stat().st_size

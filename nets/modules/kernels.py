@@ -3,7 +3,7 @@
 They override torch's functions within a context, so they also reach transformers' encoders.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -52,6 +52,34 @@ def packed_linears(device: torch.device) -> AbstractContextManager[Any]:
 
     usable = device.type == "cpu" and torch.backends.mkldnn.is_available()
     return _KernelOverrides({F.linear: linear}) if usable else nullcontext()
+
+
+def plain_linears() -> AbstractContextManager[Any]:
+    """Undo the enclosing overrides of `F.linear`, whose results may differ in the last bits."""
+    return _KernelOverrides({F.linear: torch.ops.aten.linear})
+
+
+def frozen_casts(weights: Iterable[Tensor], dtype: torch.dtype) -> AbstractContextManager[Any]:
+    """Override matrix products, to cast each of these weights to autocast's `dtype` only once.
+
+    Autocast casts a weight without a gradient at every use. The weights must not change while the
+    returned context manager is kept.
+    """
+    casts: dict[Tensor, Tensor | None] = dict.fromkeys(weights)
+
+    def cast(operand: Tensor) -> Tensor | None:
+        if operand not in casts or not torch.is_autocast_enabled(operand.device.type):
+            return operand
+        if casts[operand] is None:
+            casts[operand] = operand.to(dtype)
+        return casts[operand]
+
+    def with_cast(product: Kernel) -> Kernel:
+        return lambda *operands, **options: product(*map(cast, operands), **options)
+
+    if not casts or dtype == torch.float32:
+        return nullcontext()
+    return _KernelOverrides({product: with_cast(product) for product in (F.linear, torch.matmul)})
 
 
 def attention(

@@ -35,6 +35,7 @@ class _Chunked(torch.autograd.Function):
     ) -> Tensor:
         total = weight.new_zeros(())
         grad_states, grad_weight, grad_bias = [], None, None
+        trains_weight, trains_bias = ctx.needs_input_grad[1:3]
         for rows, answers in zip(states.split(CHUNK_ROWS), labels.split(CHUNK_ROWS), strict=True):
             scores = F.linear(rows, weight, bias)  # [rows, V]
             dtype = scores.dtype  # autocast's
@@ -45,9 +46,11 @@ class _Chunked(torch.autograd.Function):
                 errors = scores.exp_().sub_(smoothing / len(weight))
                 errors.scatter_add_(1, answers[:, None], torch.full_like(right, smoothing - 1))
                 narrow = errors.to(dtype)  # autocast would make one copy for each product
-                grad_states.append(narrow @ weight)
-                grad_weight = _added(grad_weight, (narrow.T @ rows).to(weight.dtype))
-                grad_bias = None if bias is None else _added(grad_bias, errors.sum(0))
+                grad_states.append(torch.matmul(narrow, weight))
+                if trains_weight:
+                    grad_weight = _added(grad_weight, (narrow.T @ rows).to(weight.dtype))
+                if trains_bias:
+                    grad_bias = _added(grad_bias, errors.sum(0))
         if needs_grad:
             ctx.gradients = torch.cat(grad_states).to(states.dtype), grad_weight, grad_bias
         return total

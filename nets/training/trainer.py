@@ -17,8 +17,9 @@ from nets.data.budget import TokenBudget
 from nets.data.padding import within_budget
 from nets.devices import compute_dtype, computing_in
 from nets.models.trainable import Trainable
-from nets.modules.kernels import training_kernels
+from nets.modules.kernels import frozen_casts, training_kernels
 from nets.modules.layers import HeadGate
+from nets.modules.lora import plain_name
 from nets.settings import TrainSettings
 from nets.training.optimiser import Optimiser
 
@@ -225,6 +226,9 @@ class _Objective(nn.Module):
     def __init__(self, model: Trainable, dtype: torch.dtype, device: torch.device) -> None:
         super().__init__()
         self.model, self.dtype, self.device = model, dtype, device
+        frozen = [p for name, p in model.named_parameters() if plain_name(name) in model.frozen]
+        # A GPU casts quickly, and has less memory to spare.
+        self.frozen_casts = frozen_casts(frozen if device.type == "cpu" else [], dtype)
 
     def forward(self, batch: Any, smoothing: float) -> Tensor:
         with self.numerics():
@@ -233,5 +237,9 @@ class _Objective(nn.Module):
     @contextmanager
     def numerics(self) -> Iterator[None]:
         """Enter the autocast and the CPU kernels that training uses."""
-        with computing_in(self.dtype, self.device), training_kernels(self.device):
+        with (
+            computing_in(self.dtype, self.device),
+            training_kernels(self.device),
+            self.frozen_casts,
+        ):
             yield

@@ -31,16 +31,17 @@ def gradients(trainer):
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-@pytest.mark.parametrize("biased", [True, False])
-def test_the_chunked_loss_equals_torchs_in_value_and_gradients(biased, smoothing):
+@pytest.mark.parametrize(("biased", "frozen"), [(True, False), (False, False), (True, True)])
+def test_the_chunked_loss_equals_torchs_in_value_and_gradients(biased, frozen, smoothing):
     torch.manual_seed(0)
     shapes = [(1100, 8), (30, 8), (30,)][: 2 + biased]
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
-    labels = torch.randint(30, (1100,))
+    inputs[1:] = [weight.requires_grad_(not frozen) for weight in inputs[1:]]
+    labels, trained = torch.randint(30, (1100,)), inputs[:1] if frozen else inputs
     fast = cross_entropy(*[*inputs, None][:3], labels, smoothing)
     plain = F.cross_entropy(F.linear(*inputs), labels, reduction="sum", label_smoothing=smoothing)
     torch.testing.assert_close(fast, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(0.3 * loss, inputs) for loss in (fast, plain)))
+    torch.testing.assert_close(*(torch.autograd.grad(0.3 * y, trained) for y in (fast, plain)))
 
 
 @pytest.mark.parametrize("family", ["t5", "flan-t5"])

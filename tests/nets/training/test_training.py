@@ -12,6 +12,7 @@ from nets.data.budget import TokenBudget, TooLargeError
 from nets.data.sampler import WINDOW, Sampler
 from nets.generation.search import generate
 from nets.models.folder import load_model, save_model
+from nets.models.state_cache import StateCache
 from nets.modules.layers import HeadGate
 from nets.settings import DecodeSettings, Rate, TrainSettings
 from nets.training.loop import Progress, fit
@@ -32,8 +33,8 @@ from tests.nets.samples import (
 EXAMPLES = random_examples([21, 9, 14, 30, 50])
 
 
-def learner_for(folder, dropout=0.0, device=CPU, **settings):
-    model = tiny_model(folder, dropout=dropout)
+def learner_for(folder, dropout=0.0, device=CPU, freeze=False, **settings):
+    model = tiny_model(folder, dropout=dropout, freeze=freeze)
     return trainer_of(*model, device, **{"batch_size": 5} | settings)
 
 
@@ -70,8 +71,11 @@ def test_the_graph_changes_the_logits_after_training_and_not_before(backbones, f
     assert effect() > 0.01
 
 
-def one_update(folder, budget, room=None):
-    trainer = learner_for(folder, micro_batch_tokens=budget)
+def one_update(folder, budget, room=None, states=None):
+    """With `states`, the backbone is frozen, and its encoder's states are kept in that folder."""
+    trainer = learner_for(folder, freeze=bool(states), micro_batch_tokens=budget)
+    if states:
+        trainer.model.state_cache = StateCache(states, 1e9)
     if room:
         trainer.max_safe_tokens = 0  # as on a GPU
         with_room_for(trainer.model, room)
@@ -94,6 +98,7 @@ def as_one_of_two(rank, folder, scratch):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     dist.init_process_group("gloo", f"file://{scratch}/meeting", rank=rank, world_size=2)
     updates = [one_update(folder, 80), one_update(folder, 10_000, room=[50, 10_000][rank])]
+    updates.append(one_update(folder, 80, states=scratch / "shared"))
     nets.devices.has_bf16 = lambda device: rank == 0
     torch.save((updates, learner_for(folder, precision="auto").precision), scratch / f"{rank}.pt")
     dist.destroy_process_group()
@@ -107,7 +112,8 @@ def start_two_workers(folder, scratch):
 def test_two_workers_agree_on_a_precision_and_make_the_same_update_as_one(backbones, tmp_path):
     """The first worker has three examples in two micro-batches, the second has two in one.
 
-    Then the first alone runs out of memory, and then it alone has bf16.
+    Then the first alone runs out of memory, then both share a frozen encoder's states, and then
+    the first alone has bf16.
     """
     launcher = multiprocessing.get_context("spawn").Process(
         target=start_two_workers, args=(backbones("bart"), tmp_path)
@@ -115,12 +121,13 @@ def test_two_workers_agree_on_a_precision_and_make_the_same_update_as_one(backbo
     launcher.start()
     try:
         alone = one_update(backbones("bart"), 10_000)
+        frozen = one_update(backbones("bart"), 10_000, states=tmp_path / "alone")
         launcher.join(180)
     finally:
         launcher.kill()  # torch ends the workers with it
     for rank in 0, 1:
         updates, precision = torch.load(tmp_path / f"{rank}.pt")
-        torch.testing.assert_close(updates, [alone, alone], atol=2e-5, rtol=1e-4)
+        torch.testing.assert_close(updates, [alone, alone, frozen], atol=2e-5, rtol=1e-4)
         assert precision == "float32"
 
 
