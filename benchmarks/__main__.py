@@ -27,6 +27,7 @@ ON_ONE_CORE = {
 }
 OF_NETS = {
     "graph-cost": "speed.steps:graph_cost",
+    "frozen-step": "speed.steps:frozen_step",
     "propagation": "speed.propagation:propagation",
     "training": "speed.training:training",
     "decode-generate": "speed.decoding:against_generate",
@@ -46,6 +47,7 @@ OF_RUNS = {
 }
 OF_LEARNING = {
     "faithfulness": "faithfulness:measure",
+    "screen": "screen.designs:measure",
     "sensitivity": "sensitivity:measure",
     "sensitivity-held-out": "sensitivity:held_out",
     "sensitivity-bart": "sensitivity:confirm",
@@ -73,6 +75,9 @@ def main() -> None:
         choices=growth.WORKLOADS,
         help="one workload of growth; may be repeated",
     )
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the models of screen, so that a stopped run goes on"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     arguments = parser.parse_args()
     name = arguments.name
@@ -80,6 +85,8 @@ def main() -> None:
         parser.error(f"{name} needs --data")
     if arguments.only and name != "growth":
         parser.error("--only is for growth")
+    if arguments.keep and name != "screen":
+        parser.error("--keep is for screen")
     if name in ON_ONE_CORE:
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     elif name in OF_NETS | OF_LEARNING and not ALLOCATOR.keys() <= os.environ.keys():
@@ -89,7 +96,8 @@ def main() -> None:
     try:
         with redirect_stdout(sys.stderr):
             measure = resolve_name(f"benchmarks.{BENCHMARKS[name]}")
-            tables = measure(arguments.only if name == "growth" else arguments.data)
+            inputs = {"growth": [arguments.only], "screen": [arguments.data, arguments.keep]}
+            tables = measure(*inputs.get(name, [arguments.data]))
     except FileNotFoundError as error:
         parser.error(f"{error.filename} is missing: check --data")
     except ModuleNotFoundError as error:

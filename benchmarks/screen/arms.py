@@ -2,9 +2,11 @@
 
 import math
 import random
+import shutil
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ import torch
 
 from benchmarks.probes import Probe, encoded, first_examples, train
 from benchmarks.speed.texts import backbone_folder, tokenizer
+from benchmarks.speed.workloads import trainer_of
 from nets.data.examples import Encoded
 from nets.generation.likelihood import example_losses
 from nets.generation.search import generate
@@ -24,7 +27,7 @@ from nets.settings import Augmentation, DecodeSettings, ModelSettings, TrainSett
 from orchestrator.components.builders.oracle_graphs import Node, OracleBuilder
 from orchestrator.components.metrics import Rouge
 
-NOISE = 50
+NOISE, WEAK, POSITIVE = 50, 65, 100  # strengths of a planted graph
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,11 @@ class Task:
     probe: Probe  # its steps are those of each arm
     base_steps: int
     test_examples: int  # that are scored here
-    test_set: int  # that the corpus has, and that a study could score
+
+    @property
+    def test_set(self) -> int:
+        """Count the test examples that the corpus has, and that a study could score."""
+        return len(first_examples(self.probe, "test", sys.maxsize))
 
 
 @dataclass
@@ -72,12 +79,14 @@ def splits(task: Task, strength: int) -> tuple[list[Encoded], list[Encoded]]:
 
 
 def full_arm(task: Task, strength: int, seed: int) -> Outcome:
-    """Train from the backbone, and score the likelihood and the summaries of greedy decoding."""
+    """Train from the backbone, and score the likelihood and, for some graphs, greedy summaries."""
     probe, outcome, (training, test) = task.probe, Outcome(), splits(task, strength)
     with outcome.timing("training"):
         model = trained(backbone_folder(probe.backbone), probe, ModelSettings(), training, seed)
     with outcome.timing("log_likelihood"):
         outcome.scores["log_likelihood"] = likelihoods(model, test)
+    if strength not in (NOISE, WEAK, POSITIVE):
+        return outcome
     with outcome.timing("rouge2"):
         longest = max(len(example.target) for example in test)
         outputs = generate(model, test, DecodeSettings(beam_size=1, max_length=longest))
@@ -94,10 +103,17 @@ def train_base(task: Task, folder: Path) -> Outcome:
     longer, settings = replace(probe, steps=task.base_steps), ModelSettings("seq2seq")
     with outcome.timing("training"):
         model = trained(backbone_folder(probe.backbone), longer, settings, training, seed=0)
+        folder.mkdir(parents=True, exist_ok=True)
         save_model(model, folder)
+    shutil.rmtree(folder / "states", ignore_errors=True)  # of a run that was stopped here
     model.state_cache = StateCache(folder / "states", math.inf)
-    for part, examples in ("training states", training), ("test states", test):
-        with outcome.timing(part), torch.no_grad():
+    # States are kept for each dtype. Training may be in bf16, and scoring is in fp32.
+    in_training = trainer_of(model).objective.numerics()
+    for part, examples, numerics in (
+        ("training states", training, in_training),
+        ("test states", test, nullcontext()),
+    ):
+        with outcome.timing(part), numerics, torch.no_grad():
             for example in examples:
                 model.encode(model.collate([example]))
     return outcome

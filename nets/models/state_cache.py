@@ -74,6 +74,6 @@ def _read(file: Path) -> Tensor | None:
     except OSError:
         return None
     numbers, checksum = content[:-4], content[-4:].tobytes()
-    if len(numbers) and zlib.crc32(numbers).to_bytes(4) == checksum:
+    if len(numbers) and zlib.crc32(numbers.data).to_bytes(4) == checksum:
         return torch.from_numpy(numbers.view(np.float32))
     return None
