@@ -1,23 +1,21 @@
-"""The JSON form of a graph: read one and check it against its text, write one, and truncate it."""
+"""The JSON form of a graph: read one and check it against its text, or write one."""
 
 import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from difflib import get_close_matches
 from itertools import accumulate, islice
 from numbers import Real
 from reprlib import repr as brief
 from typing import Any
 
-from graphs.attributes import anchored_nodes, graph_with, subgraph
+from graphs.attributes import graph_with
 from graphs.blocks import split_blocks
 from graphs.semantic import Edge, Node, Phrase, SemanticGraph
 
 MAX_NODES = 200_000
 MAX_PARTS = 2_000_000  # edges in a graph, and spans in one node
-MAX_READ_NODES = 20_000  # after truncation, because BASS's attention is quadratic in them
 MAX_FEATURES = 8192  # of a node
 LARGEST_NUMBER = 1e30  # of a weight or a feature, which a model holds in 32 bits
 SHAPE = '{"nodes": [{"spans": [[document, start, end], …]}, …], "edges": [[from, to], …]}'
@@ -85,34 +83,6 @@ def written_graph(graph: SemanticGraph) -> dict[str, Any]:
         written["spans"] = [[phrase.document, phrase.start, phrase.end] for phrase in node.phrases]
         nodes.append(written | {"sentences": [phrase.sentence for phrase in node.phrases]})
     return {"nodes": nodes, "edges": graph.edges_to_json()}
-
-
-def truncate_graph(graph: SemanticGraph, cuts: Sequence[int]) -> SemanticGraph:
-    """Truncate a graph at the character `cuts[d]` of each document d.
-
-    A node that never had words goes with the last words to which its edges lead.
-    """
-    nodes = [replace(node, phrases=_truncated_phrases(node, cuts)) for node in graph.nodes]
-    survivors = [n for n, node in enumerate(graph.nodes) if nodes[n].phrases or not node.phrases]
-    truncated = subgraph(replace(graph, nodes=nodes), survivors)
-    if not all(node.phrases for node in truncated.nodes):
-        before, after = set(anchored_nodes(graph)), set(anchored_nodes(truncated))
-        kept = [new for new, old in enumerate(survivors) if new in after or old not in before]
-        truncated = subgraph(truncated, kept)
-    if (size := len(truncated.nodes)) > MAX_READ_NODES:
-        raise GraphError(
-            f"it has {size:,} nodes in what the model reads; the limit is {MAX_READ_NODES:,}"
-        )
-    return truncated
-
-
-def _truncated_phrases(node: Node, cuts: Sequence[int]) -> tuple[Phrase, ...]:
-    phrases = []
-    for phrase in node.phrases:
-        if phrase.document < len(cuts) and phrase.start < cuts[phrase.document]:
-            end = min(phrase.end, cuts[phrase.document])
-            phrases.append(phrase._replace(end=end, text=phrase.text[: end - phrase.start]))
-    return tuple(phrases)
 
 
 def splits_words(phrase: Phrase, text: str) -> bool:

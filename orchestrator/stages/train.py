@@ -1,10 +1,9 @@
 """Train a summariser: the stage with its cache key, and the task that a worker gets from it."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphs.attributes import NODE_ATTRIBUTES
-from nets.data.examples import Attributes, Encoded, Inventory
+from nets.data.examples import Attributes, Inventory
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
 from nets.training.schedule import with_defaults
@@ -26,8 +25,8 @@ from orchestrator.stages.asha import Asha
 from orchestrator.stages.definitions import EncodeDefinitions
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.frozen_states import open_states
-from orchestrator.stages.read import rows_by_shard
 from orchestrator.stages.stage import Stage
+from orchestrator.stages.stored_shards import StoredShards
 from orchestrator.stages.train_job import TrainStage, TrainTask
 from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.store.cache_store import Entry, Store
@@ -205,36 +204,6 @@ def without_secrets(model: Mapping[str, Any]) -> dict[str, Any]:
 def trained_precision(model: Entry) -> str:
     """Name the precision that a stored model was trained in, and so decodes in."""
     return model.metadata.get("precision", "float32")
-
-
-def sampled_shards(sizes: Sequence[int], examples: int | None) -> tuple[int, ...] | None:
-    """Pick shards that hold about so many examples, spread evenly, for a split may be sorted."""
-    count = math.ceil(len(sizes) * examples / sum(sizes)) if examples and sizes else len(sizes)
-    return tuple(n * len(sizes) // count for n in range(count)) if count < len(sizes) else None
-
-
-class StoredShards:
-    """The encoded shards of a split as a data set, of which `cache_size` stay in memory."""
-
-    def __init__(
-        self,
-        stage: Encode,
-        store: Store,
-        cache_size: int,
-        chosen: Sequence[int] | None = None,
-        left_out: Sequence[int] = (),
-    ) -> None:
-        sizes = stage.read.sizes(store)
-        dropped = rows_by_shard(sizes, left_out)
-        sizes = [size - len(dropped.get(number, ())) for number, size in enumerate(sizes)]
-        self.numbers = [number for number in chosen or range(len(sizes)) if sizes[number]]
-        self.sizes = [sizes[number] for number in self.numbers]
-
-        def shard(index: int) -> list[Encoded]:
-            rows = enumerate(stage.encoded(store, number := self.numbers[index]))
-            return [example for row, example in rows if row not in dropped.get(number, ())]
-
-        self.shard = lru_cache(cache_size)(shard)
 
 
 _DRY_RUNS = set[str]()  # those that have passed in this process, which another seed need not repeat

@@ -18,7 +18,7 @@ from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.encode import Encode, GraphInputs
 from orchestrator.stages.read import Read
 from orchestrator.stages.read_columns import ReadGraphs
-from orchestrator.stages.train import sampled_shards
+from orchestrator.stages.stored_shards import sampled_shards
 from orchestrator.study.cost_sweeps import unmeasured_settings
 from orchestrator.study.model_settings import is_control
 from orchestrator.study.overlap import SplitChecker, Splits

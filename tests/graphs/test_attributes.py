@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from graphs.attributes import as_read, held_attributes
-from graphs.given import GraphError, read_graph, truncate_graph, written_graph
+from graphs.given import GraphError, read_graph, written_graph
+from graphs.truncation import truncate_graph
 from graphs.viewer import any_listing, any_page
 
 TEXTS = ["Ada won the race."]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from graphs import align
-from graphs.given import GraphError, read_graph, truncate_graph
+from graphs.given import GraphError, read_graph
+from graphs.truncation import truncate_graph
 from graphs.viewer import page
 
 TEXTS = ["Ada sold the old mill.", "It shut."]

@@ -4,7 +4,8 @@ from typing import Any
 
 from graphs import SemanticGraph
 from graphs.attributes import ATTRIBUTES
-from graphs.given import GraphError, truncate_graph
+from graphs.given import GraphError
+from graphs.truncation import truncate_graph
 from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from graphs import SemanticGraph
-from graphs.given import read_graph, truncate_graph
+from graphs.given import read_graph
+from graphs.truncation import truncate_graph
 from orchestrator.components.builders.given_graph import VERSION
 from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings

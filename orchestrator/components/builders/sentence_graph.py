@@ -5,8 +5,9 @@ from typing import Any
 
 from graphs import SemanticGraph
 from graphs.attributes import graph_with
-from graphs.given import MAX_READ_NODES, sentence_starts
+from graphs.given import sentence_starts
 from graphs.semantic import Edge, Node, Phrase
+from graphs.truncation import MAX_READ_NODES
 from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.config.schema import GraphSettings
 from orchestrator.errors import InputError

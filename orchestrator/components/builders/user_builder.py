@@ -6,7 +6,8 @@ from typing import Any
 
 from graphs import SemanticGraph
 from graphs.attributes import ATTRIBUTES
-from graphs.given import GraphError, read_graph, truncate_graph
+from graphs.given import GraphError, read_graph
+from graphs.truncation import truncate_graph
 from orchestrator.components.builders.given_graph import USUAL_ATTRIBUTES, VERSION
 from orchestrator.components.builders.graph_builder import GraphBuilder, GraphSource
 from orchestrator.components.parsers.spec import parser_spec

@@ -4,7 +4,7 @@ import pytest
 
 from orchestrator.errors import InputError
 from orchestrator.migrations.splits import Filtered
-from orchestrator.stages.train import StoredShards
+from orchestrator.stages.stored_shards import StoredShards
 from tests.orchestrator.studies import command, contents, fill_cache, plan_of, run_here
 
 
