@@ -57,7 +57,7 @@ def test_init_draws_from_all_of_a_sorted_corpus(write, here):
     rows = [row | {"text": row["text"] + " More words." * 200} for row in SORTED]
     write("c/train.jsonl", [row | {"text": f"Old {row['text']}"} for row in rows])
     write("c/test.jsonl", rows * 2)
-    command("init", "c")
+    command("init", "c", "--full")
     test = plan_of(here / "experiment.yaml").trials[0].scores["test"].split.corpus
     assert test.source.sample and not test.source.limit
     assert {example.documents[0].split()[0] for example in test.examples()} == {"Amazon", "Yelp"}
