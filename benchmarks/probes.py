@@ -70,7 +70,8 @@ def train(
         Progress(settings.steps or 0),
         Trainer(model, pretrained, settings, best_device()),
     )
-    for _ in fit(trainer, _OneShard(examples), validation and _OneShard(validation), progress):
+    validation_shards = _OneShard(validation) if validation else None
+    for _ in fit(trainer, _OneShard(examples), validation_shards, progress):
         pass
     return progress
 
