@@ -78,11 +78,13 @@ class Seq2Seq(Trainable):
         return loaded
 
     def train(self, mode: bool = True) -> Self:
-        """Switch dropout. A frozen backbone never has any."""
+        """Switch dropout. A frozen encoder never has any, so that its states can be cached.
+
+        A frozen decoder keeps it: without, the branch learns little from a weak graph.
+        """
         super().train(mode)
         if self.architecture.settings.freeze:
             self.encoder.eval()
-            self.decoder.eval()
         return self
 
     def collate(self, examples: Sequence[Encoded]) -> Batch:

@@ -45,10 +45,13 @@ def test_the_branch_learns_and_the_base_does_not_move(backbones, family, kind, t
     assert losses[-1] < losses[0] - 0.01
 
 
-def test_a_frozen_base_has_no_dropout_and_starts_with_its_own_logits(backbones, tmp_path):
+def test_a_frozen_base_has_dropout_in_its_decoder_alone(backbones, tmp_path):
     base = saved_base(backbones("bart"), tmp_path / "base")
     model = frozen_on(base).model.train()
-    torch.testing.assert_close(model(model.collate(examples_for(model))), logits(load_model(base)))
+    batch, expected = model.collate(examples_for(model)), logits(load_model(base))
+    assert torch.equal(model.encode(batch).tokens.values, model.encode(batch).tokens.values)
+    assert not torch.allclose(model(batch), expected)
+    torch.testing.assert_close(model.eval()(batch), expected)
 
 
 def test_the_branch_of_a_base_that_has_one_goes_on_learning(backbones, tmp_path):
