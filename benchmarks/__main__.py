@@ -37,6 +37,9 @@ OF_NETS = {
     "length": "speed.steps:length",
     "window-cost": "speed.steps:window_cost",
     "graph-length": "speed.graph_length:graph_length",
+    "causal-training": "speed.causal:training",
+    "causal-graph-cost": "speed.causal:graph_cost",
+    "causal-decoding": "speed.causal:decoding",
     "gpu": "speed.gpu:gpu",
 }
 OF_RUNS = {
@@ -50,6 +53,7 @@ OF_RUNS = {
 }
 OF_LEARNING = {
     "faithfulness": "faithfulness:measure",
+    "planted-causal": "planted_causal:measure",
     "screen": "screen.designs:measure",
     "sensitivity": "sensitivity:measure",
     "sensitivity-held-out": "sensitivity:held_out",
@@ -58,7 +62,8 @@ OF_LEARNING = {
 }
 BENCHMARKS = ON_ONE_CORE | OF_NETS | OF_RUNS | OF_LEARNING
 WITHOUT_DATA = {
-    *OF_NETS, "bucket", "busy", "growth", "intervals", "scale", "sensitivity", "slices", "wikisum",
+    *OF_NETS, "bucket", "busy", "growth", "intervals", "planted-causal", "scale", "sensitivity",
+    "slices", "wikisum",
 }  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from benchmarks.speed.texts import tokenizer
 from graphs import Document
 from nets.data.examples import Encoded
 from nets.devices import best_device
-from nets.models.seq2seq import Seq2Seq
+from nets.models.summariser import Summariser
 from nets.settings import TrainSettings
 from nets.training.loop import Progress, fit
 from nets.training.schedule import with_defaults
@@ -51,12 +51,14 @@ def encoded(probe: Probe, examples: list[Example], builder: GraphBuilder) -> lis
         ]
         reference = example.summaries[0]
         graph = aligned(builder.build(GraphSource("", documents, reference=reference)), source)
-        rows.append(Encoded(source.ids, subwords.target(reference)[:TARGET_TOKENS], graph))
+        rows.append(
+            Encoded(source.ids, subwords.target(reference)[:TARGET_TOKENS], graph, source.trailing)
+        )
     return rows
 
 
 def train(
-    model: Seq2Seq,
+    model: Summariser,
     pretrained: set[str],
     settings: TrainSettings,
     examples: list[Encoded],

@@ -15,7 +15,7 @@ from benchmarks import Row, Tables
 from benchmarks.probes import Probe, encoded, first_examples, train
 from benchmarks.speed.texts import backbone_folder
 from nets.data.examples import Encoded
-from nets.models.folder import start_model
+from nets.models.starting import start_model
 from nets.settings import Augmentation, ModelSettings, TrainSettings
 from orchestrator.components.builders import BUILDERS
 from orchestrator.config.schema import GraphSettings

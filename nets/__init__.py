@@ -5,7 +5,7 @@ Shapes are written with these letters throughout:
     B  sources in a batch       S  source tokens        D  model width
     K  beams per source         T  target tokens        H  attention heads
     N  nodes, supernode first   E  edges                W  width of one head
-    V  vocabulary               M  node-subword links
+    V  vocabulary               M  node-subword links   L  tokens of a source with its target
 
 Masks are boolean, and true where attention is allowed.
 """
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from nets.models.dgabs import DgAbs
     from nets.models.seq2seq import Seq2Seq
 
-_SPECS = {spec.network.rpartition(":")[2]: spec for spec in MODELS.values()}
+_SPECS = {
+    spec.network.rpartition(":")[2]: spec for spec in MODELS.values() if not spec.writes_graph
+}
 __all__ = list(_SPECS)  # the models that a user's class may extend
 
 

@@ -9,5 +9,5 @@ def with_graph_start(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_all_weights(fields: dict[str, Any]) -> dict[str, Any]:
-    """Record that no model before format 3 shared its weights with a base, or read attributes."""
-    return fields | {"needs_base": False, "attributes": None}
+    """Record that no model before format 3 left weights to another model, or read attributes."""
+    return fields | {"needs_base": False, "attributes": None, "hub_backbone": None}

@@ -37,6 +37,11 @@ class Augmentation:
     shortcut_edges: bool = True
     supernode: bool = True
 
+    @property
+    def is_drawn(self) -> bool:
+        """Tell whether it is a control that each seed draws anew."""
+        return self.nodes == "random" or self.edges == "shuffled"
+
 
 @dataclass
 class ModelSettings:
@@ -59,6 +64,8 @@ class ModelSettings:
     dropout: float = bounded(0.1, at_least=0, below=1)
     lora_rank: int | None = bounded(None, at_least=1, at_most=4096)
     freeze: bool = False
+    max_graph_tokens: int = bounded(512, at_least=1, at_most=10_000_000)
+    linearizer: str | None = component(None)
     options: dict[str, Any] = field(default_factory=dict)  # the keywords of a user's class
 
     @property
@@ -110,3 +117,4 @@ class DecodeSettings:
     min_length: int = bounded(1, at_least=0, at_most=100_000)
     max_length: int = bounded(256, at_least=1, at_most=100_000)
     batch_tokens: int | None = bounded(None, at_least=1, at_most=_LARGEST_COUNT)
+    length_form: Literal["gnmt", "transformers"] = "gnmt"

@@ -5,8 +5,13 @@ import random
 
 FAMILIES = ["bart", "pegasus", "t5", "flan-t5", "led", "longt5", "longt5-local", "roberta", "bert"]
 ENCODER_DECODERS = FAMILIES[:-2]
+CAUSAL = ["llama", "qwen2", "gpt2"]
 NLI_LABELS = {0: "contradiction", 1: "neutral", 2: "ENTAILMENT"}
 CHAT = "{% for m in messages %}<s>{{ m.role }}: {{ m.content }}</s>{% endfor %}<s>assistant:"
+TURNS = (
+    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|stop|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+)
 
 WHO = ["The council", "The museum", "A bakery", "The railway", "The orchestra", "A shipyard"]
 DID = ["opened", "sold", "repaired", "closed", "bought", "painted"]
@@ -38,6 +43,8 @@ def save_backbone(family, folder, width=32):
     import torch
     import transformers as hf
 
+    if family in CAUSAL:
+        return save_causal(family, folder, width)
     tokenizer = _tokenizer(family)
     shared = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
     if family in ("bart", "pegasus", "led", "nli"):
@@ -88,6 +95,34 @@ def save_backbone(family, folder, width=32):
             weight += 0.1 * torch.randn_like(weight) * weight.requires_grad
         if hasattr(model, "final_logits_bias"):
             model.final_logits_bias.normal_(std=0.1)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
+def save_causal(model_type, folder, width=32, **settings):
+    """GPT-2 has no chat template. The others' turns end in a token that is not their `eos`."""
+    import torch
+    import transformers as hf
+
+    rng = random.Random(0)
+    texts = [story(rng)[0] for _ in range(200)] + ["Summarize the following text.\n\nSummary:"] * 99
+    texts += ["user\nassistant\nGraph:"] * 99
+    tokenizer = hf.GPT2Tokenizer({"<|endoftext|>": 0}, []).train_new_from_iterator(
+        texts, 450, new_special_tokens=["<|start|>", "<|stop|>"]
+    )
+    if model_type != "gpt2":
+        tokenizer.chat_template = TURNS
+        settings = {"num_key_value_heads": 2, "intermediate_size": 48} | settings
+    config = hf.AutoConfig.for_model(
+        model_type, vocab_size=len(tokenizer), hidden_size=width, num_hidden_layers=3,
+        num_attention_heads=4, max_position_embeddings=256, bos_token_id=0, eos_token_id=0,
+        pad_token_id=None, tie_word_embeddings=model_type != "qwen2", **settings,
+    )  # fmt: skip
+    torch.manual_seed(0)
+    model = hf.AutoModelForCausalLM.from_config(config)
+    with torch.no_grad():
+        for weight in model.parameters():
+            weight += 0.1 * torch.randn_like(weight)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 

@@ -29,7 +29,8 @@ def work(folder: Path, size: int) -> Row:
 def save_tiny_model(folder: Path) -> None:
     from transformers import T5Config, T5Tokenizer
 
-    from nets.models.folder import save_model, start_model
+    from nets.models.folder import save_model
+    from nets.models.starting import start_model
 
     pieces = ["<pad>", "</s>", "<unk>", *(f"▁{word}" for word in VOCABULARY[:500])]
     T5Tokenizer([(piece, -1.0) for piece in pieces], extra_ids=0).save_pretrained(folder)

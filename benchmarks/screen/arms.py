@@ -20,8 +20,9 @@ from benchmarks.speed.workloads import trainer_of
 from nets.data.examples import Encoded
 from nets.generation.likelihood import example_losses
 from nets.generation.search import generate
-from nets.models.folder import save_model, start_model
+from nets.models.folder import save_model
 from nets.models.seq2seq import Seq2Seq
+from nets.models.starting import start_model
 from nets.models.state_cache import StateCache
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, TrainSettings
 from orchestrator.components.builders.oracle_graphs import Node, OracleBuilder

@@ -10,7 +10,7 @@ from benchmarks import Tables
 from benchmarks.speed.timing import alternate
 from benchmarks.speed.workloads import BART, CONFIGS, T5, long_examples, stepping, trainer_of
 from nets.data.examples import Attributes, Encoded
-from nets.models.folder import random_model
+from nets.models.starting import random_model
 from nets.settings import Augmentation, ModelSettings
 
 TYPES, FEATURES, LABEL_TOKENS = 40, 16, 3

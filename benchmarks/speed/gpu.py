@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from benchmarks import Tables
-from benchmarks.speed import decoding, graph_length, steps, training
+from benchmarks.speed import causal, decoding, graph_length, steps, training
 from nets.devices import best_device, reset_peak
 
 ROOT = Path(__file__).parents[2]
@@ -17,6 +17,9 @@ BENCHMARKS = (
     steps.graph_cost,
     steps.window_cost,
     graph_length.graph_length,
+    causal.training,
+    causal.graph_cost,
+    causal.decoding,
 )
 
 

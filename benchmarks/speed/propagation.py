@@ -20,7 +20,7 @@ from benchmarks.speed.workloads import (
 )
 from nets.data.augmentation import augment
 from nets.devices import best_device
-from nets.models.bass import propagate
+from nets.models.graph_branch import propagate
 from nets.modules.configs import LayerConfig
 from nets.modules.layers import Attention
 from nets.settings import Augmentation, ModelSettings

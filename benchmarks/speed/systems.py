@@ -9,7 +9,8 @@ import transformers
 from benchmarks import Row, Tables
 from benchmarks.inputs import records
 from benchmarks.speed.timing import alternate
-from nets.generation.prompted import INSTRUCTION, PromptedModel
+from nets.data.prompts import causal_prompt
+from nets.generation.prompted import PromptedModel
 from orchestrator.components.hub_models import Pretrained
 
 MODELS = "facebook/bart-large-cnn", "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -39,7 +40,7 @@ def _beside_loop(name: str, sources: list[str]) -> Row:
             inputs = tokenizer(source, truncation=True, max_length=1024, return_tensors="pt")
             ids = model.generate(**inputs.to(model.device))[0]
         else:
-            chat = [{"role": "user", "content": f"{INSTRUCTION}\n\n{source}"}]
+            chat = [{"role": "user", "content": causal_prompt(chats=True).format(source=source)}]
             inputs = tokenizer.apply_chat_template(
                 chat, add_generation_prompt=True, return_tensors="pt"
             )

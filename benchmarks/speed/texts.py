@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.inputs import records
+from nets.backbones.tokenizers import load_tokenizer
 from nets.data.examples import Encoded
 from nets.data.tokenizer import Tokenizer
 from orchestrator.components.backbones import find_backbone
@@ -20,7 +21,7 @@ def backbone_folder(name: str) -> Path:
 
 @cache
 def tokenizer(backbone: str) -> Tokenizer:
-    return Tokenizer(backbone_folder(backbone))
+    return load_tokenizer(backbone_folder(backbone))
 
 
 def encoded(

@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from benchmarks import Tables
+from benchmarks.speed.peer_trainer import Turns, train_peer
 from benchmarks.speed.timing import compared, now, seconds
 from benchmarks.speed.workloads import BART, our_model, plain_bart, random_example, trainer_of
 from nets.data.examples import Encoded
@@ -31,8 +32,8 @@ def training(data: Path | None) -> Tables:
     )
     model = our_model(data, SOURCE_TOKENS)
     trainer = trainer_of(model)
-    turns = _Turns(trainer, our_batches)
-    _train_peer(data, grouped, trainer, turns)
+    turns = Turns(trainer, our_batches)
+    train_peer(plain_bart(data), _collate, grouped, turns)
 
     steps = list(
         zip(turns.our_seconds, our_batches, turns.peer_seconds, peer_batches, strict=True)
@@ -49,49 +50,10 @@ def training(data: Path | None) -> Tables:
     }
 
 
-class _Turns(transformers.TrainerCallback):
-    """Times each of the peer's steps, and takes one of ours after it."""
-
-    def __init__(self, trainer: Trainer, batches: Sequence[Sequence[Encoded]]) -> None:
-        self.trainer, self.batches = trainer, batches
-        self.our_seconds, self.peer_seconds, self.started = list[float](), list[float](), 0.0
-
-    def on_step_begin(self, *_: object, **__: object) -> None:
-        self.started = now()
-
-    def on_step_end(self, *_: object, **__: object) -> None:
-        self.peer_seconds.append(now() - self.started)
-        trainer, step = self.trainer, len(self.peer_seconds)
-        batch = self.batches[step - 1]
-        self.our_seconds.append(seconds(lambda: trainer.update(step, trainer.micro_batches(batch))))
-
-
-def _train_peer(data: Path | None, examples: list[Encoded], like: Trainer, turns: _Turns) -> None:
-    def collate(batch: list[Encoded]) -> dict[str, torch.Tensor]:
-        ids = pad_sequence([torch.as_tensor(e.source).long() for e in batch], True, 1)
-        labels = pad_sequence([torch.tensor([0, *e.target.tolist(), 2]) for e in batch], True, -100)
-        return {"input_ids": ids, "attention_mask": ids != 1, "labels": labels}
-
-    with tempfile.TemporaryDirectory() as scratch:
-        arguments = transformers.Seq2SeqTrainingArguments(
-            scratch,
-            max_steps=STEPS,
-            per_device_train_batch_size=BATCH,
-            train_sampling_strategy="sequential",
-            optim="adamw_torch_fused",
-            bf16=like.objective.dtype == torch.bfloat16,
-            fp16=like.objective.dtype == torch.float16,
-            use_cpu=like.device.type == "cpu",
-            remove_unused_columns=False,
-            save_strategy="no",
-            report_to="none",
-            disable_tqdm=True,
-        )
-        trainer = transformers.Seq2SeqTrainer(
-            plain_bart(data), arguments, collate, examples, callbacks=[turns]
-        )
-        trainer.remove_callback(transformers.PrinterCallback)
-        trainer.train()
+def _collate(batch: list[Encoded]) -> dict[str, torch.Tensor]:
+    ids = pad_sequence([torch.as_tensor(e.source).long() for e in batch], True, 1)
+    labels = pad_sequence([torch.tensor([0, *e.target.tolist(), 2]) for e in batch], True, -100)
+    return {"input_ids": ids, "attention_mask": ids != 1, "labels": labels}
 
 
 def _grouped_examples(data: Path | None) -> list[Encoded]:

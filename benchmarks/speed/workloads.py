@@ -10,8 +10,9 @@ import transformers
 
 from nets.data.examples import Encoded, Graph
 from nets.devices import best_device
-from nets.models.folder import freeze_backbone, random_model, start_model
 from nets.models.seq2seq import Seq2Seq
+from nets.models.starting import freeze_backbone, random_model, start_model
+from nets.models.summariser import Summariser
 from nets.settings import Augmentation, ModelSettings, TrainSettings
 from nets.training.schedule import with_defaults
 from nets.training.trainer import Trainer
@@ -55,7 +56,7 @@ def plain_bart(data: Path | None) -> Any:
     return auto.from_config(transformers.AutoConfig.for_model(**CONFIGS[BART])).to(best_device())
 
 
-def trainer_of(model: Seq2Seq) -> Trainer:
+def trainer_of(model: Summariser) -> Trainer:
     settings = with_defaults(TrainSettings(), "bart", 0)
     return Trainer(model, set(), settings, best_device())
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from nets import Bass
 from nets.data.augmentation import GraphBatch
-from nets.models.seq2seq import Architecture
+from nets.models.summariser import Architecture
 
 
 class HeatKernelBass(Bass):

@@ -12,14 +12,27 @@ if TYPE_CHECKING:
 Rules = Sequence[tuple[str, str]]  # patterns in the names of weights, with their replacements
 
 
-class BackboneFamily(Protocol):
-    """Describes one `model_type` of transformers.
+class Family(Protocol):
+    """What planning and training know of any backbone."""
+
+    has_decoder: bool
+    is_causal: bool = False
+    reach: int | None = None  # about how many tokens each attends to, if attention is sparse
+    has_unknown_token: bool = True  # a byte-level vocabulary has none
+    encodes_alone: bool = True  # transformers' AutoModel runs on a text, with no summary
+    word_pieces: bool = False
+    fits_fp16: bool = True
+    learning_rate: float = 5e-5
+    prompt: str = ""
+
+
+class BackboneFamily(Family, Protocol):
+    """Describes one `model_type` of transformers that has an encoder.
 
     A `config` is a transformers configuration. A method that needs torch imports it when it is
     called.
     """
 
-    has_decoder: bool
     depth_key: str  # the config's key for the number of encoder layers
     size_keys: tuple[str, str, str]  # its keys for width, feed-forward width and decoder layers
     weight_names: Rules  # from transformers' names to ours
@@ -31,15 +44,8 @@ class BackboneFamily(Protocol):
     position_keys: tuple[str, str] = ("max_position_embeddings", "max_position_embeddings")
     counted_rows: int = 0  # how many reserved rows the encoder's number includes
     attention: str = "sdpa"  # transformers' back end for the encoder
-    reach: int | None = None  # about how many tokens each attends to, if attention is sparse
     # The most special tokens that precede a summary. Only for a decoder with learned positions.
     longest_prefix: int | None = None
-    has_unknown_token: bool = True  # a byte-level vocabulary has none
-    encodes_alone: bool = True  # transformers' AutoModel runs on a text, with no summary
-    word_pieces: bool = False
-    fits_fp16: bool = True
-    learning_rate: float = 5e-5
-    prompt: str = ""
 
     def dropout_config(self, dropout: float) -> dict[str, Any]:
         """Return the config changes that set dropout.

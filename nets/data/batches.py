@@ -1,7 +1,7 @@
 """Collate examples into the tensors that a summariser takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -21,6 +21,25 @@ class Batch(Tensors):
     scored: Tensor  # [labels], the positions in B·T that predict a word or the end
     labels: Tensor  # [labels]
     graph: Tensors | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CausalBatch(Batch):
+    text: Tensor  # [B, L], each source with its target
+    rows: Tensor  # [B, T], the index in B·L of each of `target`
+
+
+def collate_causal(examples: Sequence[Encoded], tokens: SpecialTokens) -> CausalBatch:
+    """Join each source to its target. The source's last token predicts the first word."""
+    batch = collate_text(examples, replace(tokens, prefix=[tokens.pad]), None)
+    width = max(len(example.source) for example in examples) + batch.target.shape[1] - 1
+    text = torch.full((len(examples), width), tokens.pad)
+    for row, example in zip(text, examples, strict=True):
+        joined = np.r_[example.source, example.target]
+        row[: len(joined)] = torch.from_numpy(joined)
+    lasts = width * torch.arange(len(examples)) + batch.source.mask.sum(dim=1) - 1
+    rows = lasts[:, None] + torch.arange(batch.target.shape[1])
+    return CausalBatch(**vars(batch), text=text, rows=rows)
 
 
 def collate_text(examples: Sequence[Encoded], tokens: SpecialTokens, window: int | None) -> Batch:

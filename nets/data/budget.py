@@ -88,7 +88,8 @@ def _tokens_that_fit(model: nn.Module, weight_bytes: float, state_bytes: float) 
     weights = list(model.parameters())
     if (memory := gpu_bytes(weights[0].device)) is None:
         return None
-    free = USABLE_SHARE * memory - weight_bytes * sum(weight.numel() for weight in weights)
+    held = sum(w.numel() * (weight_bytes if w.requires_grad else _DECODING_BYTES) for w in weights)
+    free = USABLE_SHARE * memory - held
     layers = [module for module in model.modules() if isinstance(module, nn.Linear)]
     token_bytes = state_bytes * sum(layer.in_features + layer.out_features for layer in layers)
     return max(int(free / token_bytes), 1)

@@ -24,7 +24,7 @@ def controlled(
         return graph
     rng = np.random.default_rng([seed, zlib.crc32(source.astype(np.int32).tobytes())])
     if settings.nodes == "random":
-        graph = replace(graph, tokens=_random_spans(graph, len(source), rng))
+        graph = replace(graph, tokens=_random_spans(graph, len(source) - example.trailing, rng))
         if inventory and graph.labels is not None:
             graph = replace(graph, labels=_random_labels(graph.labels, inventory, rng))
     if settings.edges == "shuffled":

@@ -86,6 +86,7 @@ class Encoded:
     source: np.ndarray  # [S], with its special tokens
     target: np.ndarray  # [T], without any
     graph: Graph | None = None
+    trailing: int = 0  # how many of the source's last tokens are the prompt's
 
 
 @dataclass

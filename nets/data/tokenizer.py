@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -12,10 +12,13 @@ from typing import Any, Self
 import numpy as np
 from transformers import AutoTokenizer
 
+from nets.data.prompts import around_source
 from nets.data.word_pieces import joined
 
 CHARACTERS_PER_TOKEN = 5.5  # a first guess, which is enough for most English
 SPARE_TOKENS = 16  # read past the truncation, so that no multi-word added token can span it
+# Room for the tokens that differ where the texts of a prompt meet, from those of each text alone.
+SEAM_TOKENS = 16
 _FILES = ("config.json", "*token*.json", "vocab*", "merges.txt", "*.model", "*.jinja")
 _WORD_END = re.compile(r"(?<=\w) (?=\w)")
 
@@ -29,6 +32,7 @@ class Source:
     offsets: list[np.ndarray]  # each document's character spans, [subwords, 2]
     cuts: list[int]  # the character at which each document ends for the model
     truncated: bool
+    trailing: int = 0  # the prompt's tokens after the last document
 
 
 @dataclass(frozen=True)
@@ -47,18 +51,22 @@ class _TokenizerFiles:
 
 
 @lru_cache(2)  # each trial of a sweep loads the backbone's, and the copy in its model's folder
-def _load(files: _TokenizerFiles) -> Any:
-    # A literal "</s>" in a document is text, not the end of it.
+def _load(files: _TokenizerFiles, split_special_tokens: bool) -> Any:
     return AutoTokenizer.from_pretrained(
-        files.folder, split_special_tokens=True, trust_remote_code=False
+        files.folder, split_special_tokens=split_special_tokens, trust_remote_code=False
     )
+
+
+def pretrained_tokenizer(folder: Path, *, split_special_tokens: bool) -> Any:
+    return _load(_TokenizerFiles.of(folder), split_special_tokens)
 
 
 class Tokenizer:
     """Wraps a backbone's tokenizer, to encode sources and targets and to decode summaries."""
 
     def __init__(self, folder: Path) -> None:
-        self.tokenizer = _load(_TokenizerFiles.of(folder))
+        # A literal "</s>" in a document is text, not the end of it.
+        self.tokenizer = pretrained_tokenizer(folder, split_special_tokens=True)
         around = self.tokenizer("")["input_ids"]
         self.opening: int | None = around[0] if len(around) > 1 else None
         self.closing: int = around[-1]
@@ -67,14 +75,49 @@ class Tokenizer:
         self._word_pieces = type(self.tokenizer.backend_tokenizer.model).__name__ == "WordPiece"
 
     def source(
-        self, documents: Sequence[str], length: int, prompt: str = "", *, even: bool = False
+        self,
+        documents: Sequence[str],
+        length: int,
+        prompt: str = "",
+        *,
+        even: bool = False,
+        graph: str | None = None,
     ) -> Source:
-        """Encode at most `length` tokens in all, with the closing token after each document.
+        """Encode at most `length` tokens, prompt included, and a `graph`'s text on top of those."""
+        before, after = self._prompt_ids(prompt, None)
+        body = self._documents(documents, length - len(before) - len(after), even=even)
+        if graph is not None:
+            before, after = self._prompt_ids(prompt, graph)
+        ids = np.array([*before, *body.ids[:-1], *after, self.closing], np.int32)
+        starts = [len(before) + start for start in body.starts]
+        return replace(body, ids=ids, starts=starts, trailing=len(after) + 1 if after else 0)
+
+    def longest_input(self, length: int, prompt: str, graph_tokens: int | None = None) -> int:
+        """Count the most tokens that `source` gives, with a graph of so many or with none."""
+        if graph_tokens is None:
+            return length
+        plain, with_graph = (sum(map(len, self._prompt_ids(prompt, g))) for g in (None, ""))
+        return length + with_graph - plain + graph_tokens + SEAM_TOKENS
+
+    def truncated(self, text: str, length: int) -> tuple[str, int, int]:
+        """Cut a text to `length` tokens, and count the tokens that are kept and that it had."""
+        spans = self._split(text)[1]
+        kept = text if len(spans) <= length else text[: spans[length - 1, 1]]
+        return kept, min(len(spans), length), len(spans)
+
+    def _prompt_ids(self, prompt: str, graph: str | None) -> tuple[list[int], list[int]]:
+        before, after = around_source(prompt, " ", graph)
+        opening = [] if self.opening is None else [self.opening]
+        return opening + self._split(before.strip())[0].tolist(), self._split(after.rstrip())[
+            0
+        ].tolist()
+
+    def _documents(self, documents: Sequence[str], length: int, *, even: bool) -> Source:
+        """Encode at most `length` tokens, with the closing token after each document.
 
         Truncation keeps the start of the joined documents or, if `even`, an equal share of each.
         """
-        ids = [] if self.opening is None else [self.opening]
-        ids += self._split(prompt.strip())[0].tolist()[: length - len(ids) - 1]
+        ids: list[int] = []
         starts, offsets, cuts, truncated = [], [], [], False
         heads, rooms = [], [length] * len(documents)
         if even:
@@ -83,7 +126,7 @@ class Tokenizer:
             if sum(len(pieces) > length for pieces, _ in heads) > 1:
                 heads = [self._split(text) for text in documents]
             sizes = [len(pieces) for pieces, _ in heads]
-            rooms = _even_shares(sizes, length - len(ids) - len(documents))
+            rooms = _even_shares(sizes, length - len(documents))
         for number, (text, share) in enumerate(zip(documents, rooms, strict=True)):
             room = min(length - len(ids) - 1, share)
             if room < 0:

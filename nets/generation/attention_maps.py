@@ -8,17 +8,21 @@ import torch
 from torch import Tensor
 
 from nets.data.examples import Encoded
-from nets.models.seq2seq import Seq2Seq
+from nets.models.summariser import Summariser
 from nets.modules.layers import Attention
 
 
 @torch.inference_mode()
-def node_attention(model: Seq2Seq, example: Encoded, summary: list[int]) -> np.ndarray:
+def node_attention(model: Summariser, example: Encoded, summary: list[int]) -> np.ndarray:
     """Average the attention over layers and heads: [T, nodes], without BASS's supernode.
 
     DG-ABS's decoder attends to tokens alone, so a node has the mean attention of its tokens.
     """
-    graph, on_nodes = example.graph, bool(model.decoder.layers[0].fusion)
+
+    def named(name: str) -> list[torch.nn.Module]:
+        return [module for path, module in model.named_modules() if path.endswith(f".{name}")]
+
+    graph, on_nodes = example.graph, named("graph_attention")
     assert graph is not None
     maps: list[Tensor] = []
 
@@ -27,12 +31,11 @@ def node_attention(model: Seq2Seq, example: Encoded, summary: list[int]) -> np.n
         scores = attention.queries(x, len(keys)) @ keys.mT * attention.scale  # [1, H, T, S or N]
         maps.append(scores.masked_fill(~mask, -torch.inf).softmax(dim=-1).mean(dim=1)[0])
 
-    name = "graph_attention" if on_nodes else "text_attention"
     batch = model.collate([replace(example, target=np.array(summary))])
     with ExitStack() as hooks:
-        for layer in model.decoder.layers:
-            hooks.enter_context(getattr(layer, name).register_forward_pre_hook(record))
-        model(batch.to(model.decoder.embedding.device))
+        for module in on_nodes or named("text_attention"):
+            hooks.enter_context(module.register_forward_pre_hook(record))
+        model(batch.to(model.device))
     attention = torch.stack(maps).mean(dim=0).cpu()[batch.scored[:-1]].numpy()
     if on_nodes:
         return attention[:, 1:]

@@ -8,15 +8,15 @@ import torch
 
 from nets.data.budget import TokenBudget
 from nets.data.examples import Encoded
-from nets.models.seq2seq import Seq2Seq
+from nets.models.summariser import Summariser
 
 
 @torch.no_grad()
 def example_losses(
-    model: Seq2Seq, examples: Sequence[Encoded], batch_tokens: int | None, *, graph: bool = True
+    model: Summariser, examples: Sequence[Encoded], batch_tokens: int | None, *, graph: bool = True
 ) -> np.ndarray:
     """Sum each target's cross-entropy, end token included. The model must be in eval mode."""
-    losses, device = np.zeros(len(examples)), model.decoder.embedding.device
+    losses, device = np.zeros(len(examples)), model.device
 
     def losses_of(group: list[int]) -> torch.Tensor:
         batch = model.collate([examples[index] for index in group]).to(device)

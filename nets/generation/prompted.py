@@ -1,8 +1,6 @@
 """Summarise with an unmodified transformers model: an encoder-decoder, or a causal model."""
 
-import re
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 from pathlib import Path
@@ -12,14 +10,12 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from nets.data.budget import TokenBudget
+from nets.data.prompts import around_source, causal_prompt, with_source_named
 from nets.data.special_tokens import SpecialTokenEscape
 from nets.devices import best_device
 from nets.modules.kernels import packed_linears
 
-INSTRUCTION = "Summarize the following text."
 UNSTATED_LIMIT = 4096  # tokens, for a model that states none
-MAX_PACKED_WEIGHTS = 1e9  # packing is quicker on a CPU, but holds each weight twice
-_OTHER_PLACEHOLDER = re.compile(r"\{(?:source|text|documents?|article|input)\}", re.IGNORECASE)
 _OPENING_TAGS = ("<think>", "[THINK]")
 _THOUGHT_TAGS = (*_OPENING_TAGS, "</think>", "[/THINK]")
 _MAX_TOKEN_CHARACTERS = 50  # on average; spares tokenising a whole book to keep its start
@@ -59,14 +55,15 @@ class PromptedModel:
         auto = AutoModelForCausalLM if self.is_causal else AutoModelForSeq2SeqLM
         dtype = torch.float32 if device.type == "cpu" else "auto"
         self.model = auto.from_pretrained(folder, dtype=dtype, **trust).to(device).eval()
-        is_small = self.model.num_parameters() < MAX_PACKED_WEIGHTS
-        self.kernels = packed_linears(device) if is_small else nullcontext()
+        self.kernels = packed_linears(self.model)
         self.options = self._options(options, default_new_tokens)
         self.budget = TokenBudget.for_decoding(None, self.model, self.model.dtype)
 
         self.chats = self.is_causal and bool(tokenizer.chat_template)
         prompt = self._default_prompt() if prompt is None else prompt
-        self.around_source = self._split_prompt(prompt)
+        self.around_source = around_source(
+            with_source_named(prompt), "\n\n" if self.is_causal else " "
+        )
         self.limit = self._limit(length)
         if (least := len(self._tokens("a"))) > self.limit:
             raise ValueError(
@@ -166,20 +163,9 @@ class PromptedModel:
             "num_return_sequences": 1,
         }
 
-    def _split_prompt(self, prompt: str) -> list[str]:
-        """Split a prompt into the texts before and after the source, which by default is last."""
-        if "{source}" in prompt:
-            return prompt.split("{source}", 1)
-        if _OTHER_PLACEHOLDER.search(prompt):
-            return _OTHER_PLACEHOLDER.split(prompt, maxsplit=1)
-        if prompt and not prompt[-1].isspace():
-            prompt += "\n\n" if self.is_causal else " "
-        return [prompt, ""]
-
     def _default_prompt(self) -> str:
         if self.is_causal:
-            prompt = INSTRUCTION + "\n\n{source}"
-            return prompt if self.chats else prompt + "\n\nSummary:"
+            return causal_prompt(chats=self.chats)
         tasks = getattr(self.model.config, "task_specific_params", None) or {}
         return tasks.get("summarization", {}).get("prefix", "")
 

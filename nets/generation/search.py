@@ -1,7 +1,6 @@
 """Batched beam search with a length penalty and n-gram blocking."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -10,8 +9,7 @@ from torch.nn import functional as F
 from nets.data.budget import TokenBudget
 from nets.data.examples import Encoded, SpecialTokens
 from nets.devices import computing_in, decoding_dtype
-from nets.generation.cache import CachedDecoder
-from nets.models.seq2seq import Seq2Seq
+from nets.models.summariser import StepDecoder, Summariser
 from nets.modules.kernels import packed_linears
 from nets.settings import DecodeSettings
 
@@ -19,34 +17,31 @@ from nets.settings import DecodeSettings
 CHECK_EVERY = {"cpu": 1, "cuda": 8}
 
 
-class StepDecoder(Protocol):
-    def step(self, tokens: Tensor) -> Tensor: ...
-    def reorder(self, rows: Tensor, sources: Tensor | None) -> None: ...
-
-
 @torch.no_grad()  # in inference mode, autocast would convert every weight again for each token
 def generate(
-    model: Seq2Seq,
+    model: Summariser,
     examples: Sequence[Encoded],
     settings: DecodeSettings,
     trained_in: str = "float32",
 ) -> list[list[int]]:
     """Generate the best summary of each example, in the order given."""
-    device, summaries = model.decoder.embedding.device, dict[int, list[int]]()
+    device, summaries = model.device, dict[int, list[int]]()
     dtype = decoding_dtype(trained_in, device)
-    packed = packed_linears(device)
+    packed = packed_linears(model)
 
     def search(group: list[int]) -> list[list[int]]:
         batch = model.collate([examples[index] for index in group]).to(device)
         with packed, computing_in(dtype, device):
-            decoding = CachedDecoder(model.decoder, model.encode(batch))
+            decoding = model.step_decoder(batch)
             return beam_search(decoding, len(group), model.architecture.tokens, settings, device)
 
     # A budget that is fitted to memory must hold the beams' own keys and values too.
     fitted = settings.batch_tokens is None and device.type == "cuda"
     beam_tokens = settings.beam_size * settings.max_length if fitted else 0
+    copies = settings.beam_size if model.copies_source_to_beams else 1
     budget = TokenBudget.for_decoding(settings.batch_tokens, model, dtype)
-    for group, best in budget.map(search, [len(e.source) + beam_tokens for e in examples]):
+    sizes = [copies * len(example.source) + beam_tokens for example in examples]
+    for group, best in budget.map(search, sizes):
         summaries.update(zip(group, best, strict=True))
     return [summaries[index] for index in range(len(examples))]
 
@@ -63,8 +58,7 @@ def beam_search(
     A source leaves the batch once K finished summaries all outscore its best unfinished one.
     """
     beams = settings.beam_size
-    for token in tokens.prefix:  # until the first choice, each source has one beam
-        log_probs = model.step(torch.full((count, 1), token, device=device))  # [B, K, V]
+    log_probs = model.start()  # [B, K, V]; until the first choice, each source has one beam
     alive = list(range(count))
     scores = torch.zeros(count, 1, device=device)  # [B, K]
     history = torch.zeros(count, 1, 0, dtype=torch.long, device=device)  # [B, K, T]
@@ -78,7 +72,7 @@ def beam_search(
         # Each beam has one end token, so the best 2K candidates include K that continue.
         scores, parents, words = _best(scores, log_probs, 2 * beams)  # [B, 2K]
         history = torch.cat([_pick(history, parents), words[..., None]], dim=2)
-        penalty = ((5 + length) / 6) ** settings.length_penalty
+        penalty = _length_penalty(length, tokens, settings)
 
         ended = (words == tokens.end) | (length == settings.max_length)
         outcomes = (scores.double() / penalty).masked_fill(~ended, -torch.inf)
@@ -107,6 +101,13 @@ def beam_search(
         log_probs = model.step(history[..., -1])
 
     return [summaries[source] for source in range(count)]
+
+
+def _length_penalty(length: int, tokens: SpecialTokens, settings: DecodeSettings) -> float:
+    if settings.length_form == "gnmt":
+        return ((5 + length) / 6) ** settings.length_penalty
+    # transformers also counts the tokens that it forces after the first.
+    return (length + len(tokens.prefix[1:])) ** settings.length_penalty
 
 
 def block_repeats(log_probs: Tensor, history: Tensor, size: int) -> None:

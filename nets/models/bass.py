@@ -7,18 +7,16 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from nets.data.augmentation import GraphBatch, augment
+from nets.data.augmentation import GraphBatch
 from nets.data.batches import Batch
-from nets.data.controls import controlled
 from nets.data.examples import Encoded
-from nets.models.graph_encoder import GraphEncoder
-from nets.models.seq2seq import Architecture, Seq2Seq
-from nets.modules.configs import LayerConfig
+from nets.models.graph_branch import collate_graphs, graph_encoder_of, node_memory, propagate
+from nets.models.seq2seq import Seq2Seq
+from nets.models.summariser import Architecture
 from nets.modules.decoder import Fusion
 from nets.modules.layers import root_mean_square
-from nets.modules.memory import KeysValues, Memory
+from nets.modules.memory import Memory
 from nets.modules.randomness import forked_rng
-from nets.modules.scatter import Scatter
 
 # Propagation leaves a node about a third of its own key, which would blur the copied attention.
 KEY_GAIN = 3
@@ -28,17 +26,9 @@ RATE_FACTORS = {r"graph_gate\.": 3, r"^graph_encoder\..*\.attention\.(query|key)
 
 class Bass(Seq2Seq):
     def __init__(self, architecture: Architecture) -> None:
-        settings, decoder_layer = architecture.settings, architecture.decoder.layer
         fusion: Fusion = "add" if architecture.inherits_decoder else "concatenate"
         super().__init__(architecture, "gate" if architecture.starts_quickly else fusion)
-        layer = LayerConfig(
-            decoder_layer.width,
-            decoder_layer.heads,
-            decoder_layer.head_width,
-            settings.feed_forward,
-            settings.dropout,
-        )
-        self.graph_encoder = GraphEncoder(layer, settings.graph_layers, architecture.attributes)
+        self.graph_encoder = graph_encoder_of(architecture)
 
     @torch.no_grad()
     def init_weights(self, loaded: set[str]) -> set[str]:
@@ -74,10 +64,7 @@ class Bass(Seq2Seq):
 
     def collate(self, examples: Sequence[Encoded]) -> Batch:
         batch = super().collate(examples)
-        settings, seed = self.architecture.augmentation, self.architecture.seed
-        graphs = [controlled(example, settings, seed) for example in examples]
-        length, attributes = batch.source.ids.shape[1], self.architecture.attributes
-        return replace(batch, graph=augment(graphs, length, settings, attributes))
+        return replace(batch, graph=collate_graphs(examples, batch, self.architecture))
 
     def encode(self, batch: Batch) -> Memory:
         text, graph = super().encode(batch), batch.graph
@@ -89,24 +76,9 @@ class Bass(Seq2Seq):
             if self.architecture.inherits_decoder:
                 nodes = nodes * root_mean_square(text.tokens.values, batch.source.mask)
             keys = self.propagate(nodes, graph)
-        # Softmax needs a key. An empty graph offers its masked slots, whose values are zero.
-        mask = graph.mask | ~graph.mask.any(dim=1, keepdim=True)
-        return Memory(text.tokens, KeysValues(keys, nodes, mask[:, None, None]))
+        return Memory(text.tokens, node_memory(keys, nodes, graph))
 
     def propagate(self, nodes: Tensor, graph: GraphBatch) -> Tensor:
         """Turn node states, [B, N, D], into the states from which their keys are taken."""
         settings = self.architecture.settings
         return propagate(nodes, graph.adjacency, settings.omega, settings.propagation_steps)
-
-
-def propagate(nodes: Tensor, adjacency: Scatter, omega: float, steps: int) -> Tensor:
-    """Run equation 2 on node states in place of scores.
-
-    Equation 3 is linear, β = P α, and α = (V W_K) q, so β = ((P V) W_K) q. Keys taken from
-    P V therefore turn ordinary attention into graph-propagation attention, in every layer, head
-    and decoding step, for the price of one propagation per document.
-    """
-    propagated = nodes
-    for _ in range(steps):
-        propagated = omega * adjacency(propagated) + (1 - omega) * nodes
-    return propagated

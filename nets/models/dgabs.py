@@ -12,7 +12,8 @@ from nets.data.controls import controlled
 from nets.data.examples import Attributes, Encoded, Inventory
 from nets.data.frame_batches import FrameBatch, collate_frames
 from nets.models.dual_graphs import Branch, Fusion, RelationLayer
-from nets.models.seq2seq import Architecture, Seq2Seq
+from nets.models.seq2seq import Seq2Seq
+from nets.models.summariser import Architecture
 from nets.modules.layers import ZeroLinear, root_mean_square
 from nets.modules.memory import KeysValues, Memory
 from nets.modules.randomness import forked_rng

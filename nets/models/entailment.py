@@ -21,7 +21,8 @@ class Entailment:
         self.tokenizer, self.label = AutoTokenizer.from_pretrained(folder), label
         self.escape = SpecialTokenEscape(self.tokenizer)
         model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.float32)
-        self.model, self.kernels = model.to(best_device()).eval(), packed_linears(best_device())
+        self.model = model.to(best_device()).eval()
+        self.kernels = packed_linears(self.model)
         requested = CPU_TOKENS if self.model.device.type == "cpu" else None
         self.budget = TokenBudget.for_decoding(requested, model, torch.float32)
         positions = getattr(model.config, "max_position_embeddings", MAX_TOKENS + 2) - 2

@@ -1,20 +1,25 @@
 """Convert a backbone's configuration and weights to the form that our models take."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import (
-    AutoConfig,
     AutoModel,
+    AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
+    GenerationConfig,
     PretrainedConfig,
     PreTrainedModel,
 )
 
-from nets.backbones import FAMILIES, BackboneFamily
+from nets.backbones import FAMILIES, BackboneFamily, Causal
 from nets.data.examples import SpecialTokens
+from nets.models.causal import with_linear_layers
+from nets.modules.configs import DecoderConfig, LayerConfig
 from nets.modules.positions import extended, sinusoids
 from nets.settings import ModelSettings
 
@@ -25,7 +30,8 @@ def encoder_config(
     config: PretrainedConfig, settings: ModelSettings, length: int
 ) -> dict[str, Any]:
     """Give the backbone's configuration our dropout, and room for `length` tokens."""
-    family = FAMILIES[config.model_type]
+    if not (family := FAMILIES.get(config.model_type)):
+        return Causal.with_dropout(public_keys(config.to_dict()), settings.dropout)
     length = min(length, settings.window or length)
     changes = family.resized(config, settings.encoder_layers, length)
     changes |= family.dropout_config(settings.dropout)
@@ -34,7 +40,11 @@ def encoder_config(
 
 def public_keys(config: dict[str, Any]) -> dict[str, Any]:
     """Drop transformers' private keys, which hold local paths and can name code on the hub."""
-    return {key: value for key, value in config.items() if not key.startswith("_")}
+    return {
+        key: public_keys(value) if isinstance(value, dict) and "model_type" in value else value
+        for key, value in config.items()
+        if not key.startswith("_")
+    }
 
 
 def special_tokens(config: PretrainedConfig, opening: int | None, closing: int) -> SpecialTokens:
@@ -46,20 +56,57 @@ def special_tokens(config: PretrainedConfig, opening: int | None, closing: int) 
     return SpecialTokens(config.pad_token_id, closing, prefix, opening)
 
 
-def pretrained_weights(backbone: Path, vocabulary: int) -> tuple[Weights, bool]:
+def causal_tokens(
+    config: PretrainedConfig, closing: int, backbone: Path | None = None
+) -> SpecialTokens:
+    """Collect a causal model's special tokens, and list in `config` all that end a summary."""
+    stated = [getattr(config.get_text_config(), "eos_token_id", None)]
+    if backbone and (backbone / "generation_config.json").exists():
+        stated.append(GenerationConfig.from_pretrained(backbone).eos_token_id)
+    ends = np.hstack([closing, *(ids for ids in stated if ids is not None)])
+    config.eos_token_id = list(dict.fromkeys(ends.tolist()))
+    return SpecialTokens(pad=closing, end=closing, prefix=[])
+
+
+def causal_shape(config: PretrainedConfig, settings: ModelSettings, length: int) -> DecoderConfig:
+    """Give a causal model's sizes, and the positions that an input of `length` tokens leaves."""
+    text = config.get_text_config()
+    width, positions = text.hidden_size, Causal.size(config.to_dict(), "positions")
+    heads = math.gcd(width, getattr(text, "num_attention_heads", 8))
+    return DecoderConfig(
+        LayerConfig(width, heads, width // heads, settings.feed_forward, settings.dropout),
+        text.num_hidden_layers,
+        text.vocab_size,
+        pre_norm=True,
+        positions="learned" if positions else "relative",
+        position_rows=positions - length if positions else 0,
+    )
+
+
+def pretrained_weights(backbone: Path, config: PretrainedConfig) -> tuple[Weights, bool]:
     """Load the weights under our names, and tell whether the output layer is the embeddings."""
-    family = FAMILIES[AutoConfig.from_pretrained(backbone).model_type]
+    if not (family := FAMILIES.get(config.model_type)):
+        return _causal_weights(backbone), False
     model = (AutoModelForSeq2SeqLM if family.has_decoder else AutoModel).from_pretrained(backbone)
     output = model.get_output_embeddings()  # T5's configuration does not say
     tied = output is None or torch.equal(output.weight, model.get_input_embeddings().weight)
-    state = with_vocabulary(model, vocabulary).state_dict()
-    weights = {_renamed(name, family): weight for name, weight in state.items()}
+    state = with_vocabulary(model, config.vocab_size).state_dict()
+    weights = {our_name(name, family): weight for name, weight in state.items()}
     if "decoder.bias" in weights:
         weights["decoder.bias"] = weights["decoder.bias"].flatten()
     if family.longest_prefix:
         name = "decoder.positions.weight"
         weights[name] = weights[name][family.reserved_rows :]
     return weights, tied
+
+
+def _causal_weights(backbone: Path) -> Weights:
+    model, report = AutoModelForCausalLM.from_pretrained(
+        backbone, trust_remote_code=False, output_loading_info=True
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise ValueError(f"the backbone's files lack {missing[0]}, which would be random")
+    return with_linear_layers(model).state_dict(prefix="backbone.")
 
 
 def matching_weights(
@@ -90,7 +137,7 @@ def with_vocabulary(model: PreTrainedModel, size: int) -> PreTrainedModel:
     return model
 
 
-def _renamed(name: str, family: BackboneFamily) -> str:
+def our_name(name: str, family: BackboneFamily) -> str:
     for pattern, replacement in family.weight_names:
         name = re.sub(pattern, replacement, name)
     for pattern, replacement in family.decoder_layer_names:

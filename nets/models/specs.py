@@ -29,6 +29,8 @@ class ModelSpec:
     """Describes a kind of model for planning. It sees the default of any field not listed here."""
 
     network: str  # its class, as `module:Name`
+    causal_network: str | None = None  # its class on a causal backbone, if it can have one
+    writes_graph: bool = False  # into its input, as text
     builder: str | None = None  # its default graph builder, or None if it reads no graph
     settings: tuple[str, ...] = ()  # the fields of ModelSettings that it reads, besides SHARED
     augmentation: tuple[str, ...] = ()  # the fields of Augmentation that it applies to a graph
@@ -42,9 +44,15 @@ class ModelSpec:
     # settings, the width and the decoder's layers.
     added_weights: Callable[[ModelSettings, int, int], float] = lambda *_: 0
 
-    def load(self) -> Any:
+    @property
+    def has_graph_modules(self) -> bool:
+        return bool(self.builder) and not self.writes_graph
+
+    def load(self, *, causal: bool = False) -> Any:
         """Import the model's class."""
-        return resolve_name(self.network)
+        if causal and not self.causal_network:
+            raise ValueError(f"{self.network.rpartition(':')[2]} needs a backbone with an encoder")
+        return resolve_name(str(self.causal_network) if causal else self.network)
 
 
 def _bass_weights(settings: ModelSettings, width: int, decoder_layers: int) -> float:
@@ -57,9 +65,11 @@ def _dgabs_weights(settings: ModelSettings, width: int, decoder_layers: int) -> 
     return 7 + 31 * settings.graph_layers * branches
 
 
+_WITHOUT_GRAPH_MODULES = "nets.models.seq2seq:Seq2Seq", "nets.models.causal:CausalLM"
 MODELS = {
     "bass": ModelSpec(
         "nets.models.bass:Bass",
+        "nets.models.causal_bass:CausalBass",
         builder="semantic",
         settings=("omega", "propagation_steps", "graph_layers", "graph_start", "feed_forward"),
         augmentation=("nodes", "edges", "shortcut_edges", "supernode"),
@@ -84,5 +94,13 @@ MODELS = {
         fixed=("kind", "encoder_layers", "graph_layers", "frame_graphs", "graph_update"),
         added_weights=_dgabs_weights,
     ),
-    "seq2seq": ModelSpec("nets.models.seq2seq:Seq2Seq"),
+    "seq2seq": ModelSpec(*_WITHOUT_GRAPH_MODULES),
+    "linearized": ModelSpec(
+        *_WITHOUT_GRAPH_MODULES,
+        writes_graph=True,
+        builder="semantic",
+        settings=("max_graph_tokens", "linearizer"),
+        augmentation=("nodes", "edges"),
+        attributes=("edge_types", "edge_weights", "node_types", "node_labels"),
+    ),
 }

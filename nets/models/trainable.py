@@ -50,11 +50,11 @@ class Trainable(nn.Module, ABC):
         persistent = self.state_dict()
         return {plain_name(name): tensor.detach() for name, tensor in tensors if name in persistent}
 
-    def save_weights(self, folder: Path, *, include_frozen: bool = False) -> None:
+    def save_weights(self, folder: Path) -> None:
         tensors = {
             name: tensor.contiguous()
             for name, tensor in self.stored_tensors().items()
-            if include_frozen or name not in self.frozen
+            if name not in self.frozen
         }
         save_file(tensors, folder / WEIGHTS)
 

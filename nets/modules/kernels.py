@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
 
 SCORES_KEPT = 1 << 24  # the most that one attention call keeps for the backward pass
+MAX_PACKED_WEIGHTS = 1e9  # packing holds each weight twice
 _LEVELS = 1 << 16
 Kernel = Callable[..., Tensor]
 
@@ -36,7 +37,7 @@ def _has_amx() -> bool:
     return torch.cpu.get_capabilities().get("amx_tile", False)
 
 
-def packed_linears(device: torch.device) -> AbstractContextManager[Any]:
+def packed_linears(model: nn.Module) -> AbstractContextManager[Any]:
     """Override `F.linear` on a CPU, to pack each weight into oneDNN's layout only once.
 
     For the few rows of a decoding step, packing a weight costs as much as multiplying by it. On AMD
@@ -50,7 +51,9 @@ def packed_linears(device: torch.device) -> AbstractContextManager[Any]:
             packed[weight] = torch.ops.mkldnn._reorder_linear_weight(weight, x[..., 0].numel())
         return torch.ops.mkldnn._linear_pointwise(x, packed[weight], bias, "none", [], "")
 
-    usable = device.type == "cpu" and torch.backends.mkldnn.is_available()
+    weights = [*model.parameters()]
+    is_small = sum(weight.numel() for weight in weights) < MAX_PACKED_WEIGHTS
+    usable = is_small and weights[0].is_cpu and torch.backends.mkldnn.is_available()
     return _KernelOverrides({F.linear: linear}) if usable else nullcontext()
 
 
@@ -90,6 +93,7 @@ def attention(
     dropout_p: float = 0.0,
     is_causal: bool = False,
     scale: float | None = None,
+    enable_gqa: bool = False,
 ) -> Tensor:
     """Compute attention by plain products. In bf16 without AMX, they beat torch's fused kernel.
 
@@ -97,6 +101,9 @@ def attention(
     pass, so memory stays linear in length.
     """
     query = query * (scale or query.shape[-1] ** -0.5)
+    if enable_gqa:
+        groups = query.shape[-3] // key.shape[-3]
+        key, value = (states.repeat_interleave(groups, dim=-3) for states in (key, value))
     key, value = key.contiguous(), value.contiguous()
     sizes = query.shape[-2], key.shape[-2]
     mask = torch.ones(sizes, dtype=torch.bool).tril_() if is_causal else attn_mask

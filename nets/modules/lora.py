@@ -9,16 +9,12 @@ SCALE = 2  # of an adapter's output: alpha over the rank
 _DOWN, _UP = ".lora_A.default.weight", ".lora_B.default.weight"
 
 
-def add_adapters(model: nn.Module, frozen: Collection[str], rank: int) -> None:
-    """Freeze the named weights, and adapt each linear layer among them but the output layer."""
+def add_adapters(model: nn.Module, frozen: Collection[str], layers: list[str], rank: int) -> None:
+    """Freeze the named weights, and adapt those of the linear `layers` that are among them."""
     from peft import LoraConfig, inject_adapter_in_model
 
     trained = [p for name, p in model.named_parameters() if p.requires_grad and name not in frozen]
-    layers = [
-        name
-        for name, module in model.named_modules()
-        if isinstance(module, nn.Linear) and f"{name}.weight" in frozen and name != "decoder.head"
-    ]
+    layers = [name for name in layers if f"{name}.weight" in frozen]
     inject_adapter_in_model(
         LoraConfig(r=rank, lora_alpha=SCALE * rank, target_modules=layers), model
     )
@@ -36,5 +32,6 @@ def merged(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     result = dict(weights)
     for layer in [name.removesuffix(_DOWN) for name in weights if name.endswith(_DOWN)]:
         up, down = result.pop(layer + _UP), result.pop(layer + _DOWN)
-        result[f"{layer}.weight"] = torch.addmm(result[f"{layer}.weight"], up, down, alpha=SCALE)
+        weight = result[f"{layer}.weight"].to(up.dtype)
+        result[f"{layer}.weight"] = torch.addmm(weight, up, down, alpha=SCALE)
     return result

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from nets.backbones import FAMILIES
+from nets.backbones import family_of
 from nets.settings import Rate, TrainSettings
 
 DEFAULT_STEPS = 2000
@@ -65,7 +65,7 @@ def with_defaults(
         epochs=None,
         validate_every=settings.validate_every or interval,
         pretrained=filled(
-            settings.pretrained, NEW_RATE if lora_rank else FAMILIES[model_type].learning_rate
+            settings.pretrained, NEW_RATE if lora_rank else family_of(model_type).learning_rate
         ),
         new=filled(settings.new, NEW_RATE),
     )

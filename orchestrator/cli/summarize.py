@@ -1,6 +1,7 @@
 """`bassline summarize`: print summaries as they are decoded, with progress on standard error."""
 
 import json
+import re
 import sys
 import time
 from collections import Counter
@@ -30,12 +31,13 @@ if TYPE_CHECKING:
     from orchestrator.inference.summarizer import Summarizer
 
 PROGRESS_SECONDS = 30
+_DECODE_SETTING = re.compile(r"decode\.\w+=.*")
 
 Files = Annotated[
     list[str] | None,
     typer.Argument(
         help="Texts or corpora; standard input if there are none. After them, settings for "
-        "reading, as in columns.source=body.",
+        "reading and decoding, as in columns.source=body or decode.beam_size=1.",
         metavar="FILE",
     ),
 ]
@@ -54,6 +56,7 @@ def summarize(
 ) -> None:
     """Summarise texts with a trained model. Needs neither Ray nor the store."""
     from orchestrator.cli.data_arguments import check_prose, parse_source_arguments
+    from orchestrator.config.reading import COMMAND_LINE
     from orchestrator.inference.settings import SummarizerSettings
     from orchestrator.inference.summarizer import Summarizer
 
@@ -63,7 +66,8 @@ def summarize(
     graph_column = SummarizerSettings.read(model.expanduser().absolute()).graph_column
     if cluster and graph_column:
         raise InputError("--cluster cannot join given graphs. Give the cluster as one example.")
-    source = parse_source_arguments(files or [])
+    decoding = [argument for argument in files or [] if _DECODE_SETTING.fullmatch(argument)]
+    source = parse_source_arguments([file for file in files or [] if file not in decoding])
     check_prose(source)
     with as_files(source.path or [STANDARD_INPUT]) as source.path:
         read = partial(_read_inputs, source, graph_column, cluster=cluster)
@@ -71,6 +75,8 @@ def summarize(
         if page and total > 1:
             raise InputError(f"--explain shows one text or cluster, and there are {total}.")
         summarizer = Summarizer.load(model, trust_code=trust_code)
+        changes = dict(argument.removeprefix("decode.").split("=", 1) for argument in decoding)
+        summarizer.change_decoding(changes, COMMAND_LINE)
         if page:
             summaries: Iterable[_Output] = [_explain(summarizer, next(read()), page)]
         else:

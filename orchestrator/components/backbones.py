@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nets.backbones import FAMILIES, BackboneFamily, Roberta
+from nets.backbones import FAMILIES, Causal, Family, family_of, is_causal
 from nets.formats import MODEL
-from orchestrator.components.hub_models import Pretrained, read_json
+from orchestrator.components.hub_models import Pretrained, needs_own_code, read_json
 from orchestrator.errors import InputError
 from orchestrator.store.model_checksums import check_manifest
 
@@ -16,19 +16,19 @@ from orchestrator.store.model_checksums import check_manifest
 class Backbone(Pretrained):
     """The pretrained model that a summariser starts from, with the limits that planning needs."""
 
-    small_files = ["*.json", "*.txt", "*.model"]
+    small_files = ["*.json", "*.txt", "*.model", "*.jinja"]
 
     model_type: str = ""
-    positions: int | None = None  # the source tokens that it has position embeddings for
+    positions: int | None = None  # the input tokens that it has position embeddings for
     longest_summary: int | None = None  # in tokens, if the decoder has a limit
     # The model.json of a model that bassline trained, when training starts from its folder.
     trained: dict[str, Any] | None = field(default=None, compare=False)
     config: dict[str, Any] = field(default_factory=dict, compare=False)  # its transformers config
 
     @property
-    def family(self) -> BackboneFamily:
+    def family(self) -> Family:
         """Look up the model family. Before the download, assume a plain encoder."""
-        return FAMILIES.get(self.model_type, Roberta())
+        return family_of(self.model_type or "roberta")
 
     @property
     def has_decoder(self) -> bool:
@@ -42,11 +42,23 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
     backbone = Backbone.find(name, download=download, check=partial(_supported_config, name))
     if not backbone.version:
         return backbone
-    folder = backbone.folder
+    folder = backbone.config_folder
     trained = None
     if (file := folder / "model.json").exists():
         trained = replace(MODEL, error=InputError).upgraded(read_json(file), file)
     config = trained["encoder"] if trained else _supported_config(name, folder)
+    limits = _limits(config, trained)
+    return Backbone(
+        name, backbone.version, config["model_type"], *limits, trained, config, base=backbone.base
+    )
+
+
+def _limits(
+    config: dict[str, Any], trained: dict[str, Any] | None
+) -> tuple[int | None, int | None]:
+    """Count the positions of the input and of the summary. A causal model's input has both."""
+    if is_causal(config):
+        return Causal.size(config, "positions"), None
     family = FAMILIES[config["model_type"]]
     encoder_rows, decoder_rows = (config.get(key, 0) for key in family.position_keys)
     positions = longest_summary = None
@@ -56,17 +68,21 @@ def find_backbone(name: str, *, download: bool) -> Backbone:
         if trained:
             decoder_rows = trained["decoder"]["position_rows"]
         longest_summary = decoder_rows - family.longest_prefix
-    return Backbone(
-        name, backbone.version, config["model_type"], positions, longest_summary, trained, config
-    )
+    return positions, longest_summary
 
 
 def _supported_config(name: str, folder: Path) -> dict[str, Any]:
     config = read_json(folder / "config.json")
     kind = config.get("model_type")
+    if is_causal(config):
+        if needs_own_code(config):
+            raise InputError(f"{name} runs code of its own. Use a model that transformers knows.")
+        if config.get("quantization_config"):
+            raise InputError(f"{name} is quantised. Use the model that it was made from.")
+        return config
     if kind not in FAMILIES:
         raise InputError(
-            f"{name} is a {kind} model, which is not supported. Use a backbone "
+            f"{name} is a {kind} model, which is not supported. Use a causal model, or a backbone "
             f"of type {', '.join(FAMILIES)}."
         )
     # Each of these would load with random weights in place of those that it lacks.

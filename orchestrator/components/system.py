@@ -8,9 +8,11 @@ import nets
 from nets.models.specs import MODELS, OF_NEW_DECODERS, SHARED, ModelSpec
 from nets.settings import ModelSettings
 from orchestrator.components.builders import GraphBuilder, find_builder
+from orchestrator.components.linearizer import Linearizer
 from orchestrator.components.lookup import built_in
 from orchestrator.components.user_code import OptionFiles, UserCode, find_code
 from orchestrator.config.schema import GraphSettings
+from orchestrator.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Model:
     options: dict[str, Any]
     code: UserCode | None = None
     option_files: OptionFiles | None = None
+    linearizer: Linearizer | None = None
 
     @property
     def spec(self) -> ModelSpec:
@@ -47,6 +50,10 @@ class System:
         if not model.spec.builder:
             return cls(model, None)
         builder = find_builder(model.spec.builder, graph)
+        if model.spec.writes_graph and graph.attributes is None:
+            # A text can hold all that a user's graph says. A built-in one adds its edges' types.
+            written = model.spec.attributes if builder.is_users else ("edge_types",)
+            graph = replace(graph, attributes=[*written, *builder.default_attributes])  # type: ignore[list-item]
         return cls(model, builder, builder.selected_attributes(graph))
 
     @property
@@ -78,12 +85,22 @@ class System:
 
 def find_model(settings: ModelSettings) -> Model:
     if ":" not in settings.kind:
-        built_in(MODELS, settings.kind, "model.kind")
-        return Model(settings.kind, {})
+        writes_graph = built_in(MODELS, settings.kind, "model.kind").writes_graph
+        return Model(settings.kind, {}, linearizer=_linearizer(settings) if writes_graph else None)
     code = find_code(settings.kind, "model.kind")
-    kinds = {spec.load(): kind for kind, spec in MODELS.items()}
+    kinds = {spec.load(): kind for kind, spec in MODELS.items() if not spec.writes_graph}
     bases = [kinds[base] for base in getattr(code.load(), "__mro__", ())[1:] if base in kinds]
     if not bases:
         raise code.fault(f"must be a subclass of one of nets' {', '.join(nets.__all__)}")
     options = code.options(settings.options, skip=1)
     return Model(bases[0], options, code, code.option_files(options))
+
+
+def _linearizer(settings: ModelSettings) -> Linearizer:
+    if not settings.linearizer:
+        return Linearizer(settings.max_graph_tokens)
+    if ":" not in settings.linearizer:
+        raise InputError("model.linearizer must name a function of yours, as file.py:name.")
+    code = find_code(settings.linearizer, "model.linearizer")
+    code.load()
+    return Linearizer(settings.max_graph_tokens, code)

@@ -20,7 +20,12 @@ _NAME_OR_PATH_KEYS = [
 ]
 _MODEL_KEYS = [*_NAME_OR_PATH_KEYS, ("graph", "frame_model")]
 # These take a built-in's name, `file.py:Name` or `module:Name`.
-_CODE_KEYS = [("model", "kind"), ("graph", "builder"), ("evaluate", "metrics")]
+_CODE_KEYS = [
+    ("model", "kind"),
+    ("model", "linearizer"),
+    ("graph", "builder"),
+    ("evaluate", "metrics"),
+]
 
 
 def make_paths_absolute(config: ResolvedConfig) -> None:

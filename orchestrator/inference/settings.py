@@ -37,6 +37,7 @@ class SummarizerSettings:
     checksums: dict[str, str] = field(default_factory=dict)  # of its code and its other models
     # DG-ABS's encoder for the labels that its corpus lacked, as `name@commit` on the hub.
     definition_encoder: str | None = None
+    linearizer: str | None = None  # a user's function that writes the graph as text
 
     def to_json(self) -> dict[str, object]:
         return SUMMARIZER.stamped(asdict(self))
@@ -58,6 +59,7 @@ class SummarizerSettings:
                 graph.frame_model = str(folder / graph.frame_model)
             graph.builder = in_folder(graph.builder)
             settings.model_code = in_folder(settings.model_code)
+            settings.linearizer = in_folder(settings.linearizer)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise incomplete_folder(folder, f"{SETTINGS_FILE} is damaged ({error})") from None
         remedy = f"If you changed it on purpose, take it from `checksums` in {SETTINGS_FILE}."
@@ -65,7 +67,7 @@ class SummarizerSettings:
         return settings
 
     def code_files(self) -> list[Path]:
-        names = self.model_code or "", self.graph.builder or ""
+        names = self.model_code or "", self.graph.builder or "", self.linearizer or ""
         return [Path(name.rpartition(":")[0]) for name in names if ":" in name]
 
     def resolve_model(self, folder: Path) -> None:

@@ -3,8 +3,8 @@
 import json
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from itertools import repeat
 from math import inf
 from os import PathLike
@@ -18,9 +18,10 @@ from graphs.attributes import as_read
 from graphs.given import GraphError, read_graph
 from nets.data.examples import Attributes, Encoded, Graph
 from nets.models.specs import MODELS
-from nets.settings import CPU_DECODING_TOKENS, DecodeSettings, ModelSettings
+from nets.settings import CPU_DECODING_TOKENS, ModelSettings
 from orchestrator.components.builders import AnyGraph
 from orchestrator.components.builders.model_graphs import aligned
+from orchestrator.components.hub_models import hub_folder
 from orchestrator.components.system import Model, System, find_model
 from orchestrator.config.keywords import experiment_with
 from orchestrator.errors import InputError
@@ -40,7 +41,7 @@ from orchestrator.store.model_checksums import check_manifest
 
 if TYPE_CHECKING:
     from nets.data.tokenizer import Source, Tokenizer
-    from nets.models.seq2seq import Seq2Seq
+    from nets.models.summariser import Summariser
 
 
 class Summarizer:
@@ -50,13 +51,22 @@ class Summarizer:
     """
 
     def __init__(
-        self, model: "Seq2Seq", tokenizer: "Tokenizer", settings: SummarizerSettings, system: System
+        self,
+        model: "Summariser",
+        tokenizer: "Tokenizer",
+        settings: SummarizerSettings,
+        system: System,
     ) -> None:
         self._model, self._tokenizer, self._settings = model, tokenizer, settings
         self._builder, self._guard = system.builder, system.model.guard
+        self._linearizer, self._written = system.model.linearizer, system.attributes
+        if self._linearizer:
+            self._linearizer = self._linearizer.under(model.architecture.augmentation, model.seed)
 
     @classmethod
-    def load(cls, path: str | PathLike[str], *, trust_code: bool = False, **decode: float) -> Self:
+    def load(
+        cls, path: str | PathLike[str], *, trust_code: bool = False, **decode: float | str
+    ) -> Self:
         """Load a trial's model. Keywords such as `beam_size=1` replace its `decode` settings."""
         folder = Path(os.path.normpath(Path(path).expanduser().absolute()))
         settings = SummarizerSettings.read(folder)
@@ -77,15 +87,32 @@ class Summarizer:
         attach_definition_encoder(model, folder, settings)
         if parses:
             settings.resolve_graph(folder)
-        kind = model.architecture.settings.kind
-        system = System.of(user_model or Model(kind, {}), settings.graph)
+        built_in = replace(model.architecture.settings, linearizer=settings.linearizer)
+        system = System.of(user_model or find_model(built_in), settings.graph)
         if system.reads_references:
             raise InputError(
                 f"{folder} is a positive control: its graph is made from the reference, so it "
                 "cannot summarise a new text. Use another trial's model."
             )
-        settings.decode = _decode_settings(asdict(settings.decode) | decode, model.longest_summary)
-        return cls(model.to(best_device()), tokenizer, settings, system)
+        summarizer = cls(model.to(best_device()), tokenizer, settings, system)
+        summarizer.change_decoding(decode, "Summarizer.load")
+        return summarizer
+
+    def change_decoding(self, changes: Mapping[str, Any], origin: str) -> None:
+        """Check and apply changes to the `decode` settings. An error names their `origin`."""
+        decode = experiment_with(origin, decode=asdict(self._settings.decode) | {**changes}).decode
+        if (longest := self._model.longest_summary) and decode.max_length > longest:
+            raise InputError(
+                f"{origin}: decode.max_length is {decode.max_length}, but this model writes "
+                f"{longest} tokens at most."
+            )
+        self._settings.decode = decode
+
+    def save_pretrained(self, folder: str | PathLike[str]) -> None:
+        """Write a model without graph modules to a new folder, in transformers' own format."""
+        from orchestrator.inference.pretrained_folder import save_pretrained
+
+        save_pretrained(self._model, self._tokenizer, self._settings, Path(folder).expanduser())
 
     @property
     def graph_column(self) -> str | None:
@@ -139,6 +166,8 @@ class Summarizer:
         example, source, graph = self._encode(documents, graph, 1)
         if graph is None:
             raise InputError("This model has no graph, so there are no nodes to show.")
+        if self._linearizer:
+            raise InputError("This model reads its graph as text, so it attends to no nodes.")
         (ids,) = self._generate([example])
         summary = self._summary(ids, example, truncation_info(documents, source))
         prefixes = [self._tokenizer.summary(ids[:end]) for end in range(1, len(ids) + 1)]
@@ -154,7 +183,7 @@ class Summarizer:
         self, texts: Iterable[str | Sequence[str]], graphs: Iterable[Any] | None
     ) -> Iterator[list[tuple[Encoded, TruncationInfo | None]]]:
         """Encode consecutive texts into batches that fit the budget of padded tokens."""
-        is_on_cpu = self._model.decoder.embedding.device.type == "cpu"
+        is_on_cpu = self._model.device.type == "cpu"
         budget = self._settings.decode.batch_tokens or (CPU_DECODING_TOKENS if is_on_cpu else inf)
         given_graphs = repeat(None) if graphs is None else graphs
         clusters = zip(map(_as_documents, texts), given_graphs, strict=graphs is not None)
@@ -184,9 +213,10 @@ class Summarizer:
         with self._guard("in decoding"):
             return generate(self._model, examples, self._settings.decode, self._settings.precision)
 
-    def _tokenize(self, texts: Sequence[str]) -> "Source":
+    def _tokenize(self, texts: Sequence[str], graph: str | None = None) -> "Source":
         settings, even = self._settings, self._settings.truncation == "even"
-        return self._tokenizer.source(texts, settings.max_source_tokens, settings.prompt, even=even)
+        length = settings.max_source_tokens
+        return self._tokenizer.source(texts, length, settings.prompt, even=even, graph=graph)
 
     def _check_features(self, graph: Graph | None, number: int) -> None:
         wanted = (self._model.architecture.attributes or Attributes()).node_features
@@ -215,41 +245,40 @@ class Summarizer:
                 raise InputError(f"The given graph of text {number} is wrong: {error}.") from None
         if builder:
             graph = builder.graph_of(builder.parse(texts, source.cuts), str(number), given)
+        if graph and (linearizer := self._linearizer):
+            text = linearizer.text(graph, texts, source, self._written)
+            whole = self._tokenize(texts, self._tokenizer.truncated(text, linearizer.max_tokens)[0])
+            return (
+                Encoded(whole.ids, whole.ids[:0], aligned(graph, whole, self._written)),
+                source,
+                graph,
+            )
         reads = (self._model.architecture.attributes or Attributes()).names
         if isinstance(graph, SemanticGraph):
             graph = as_read(graph, reads)  # so that a page has the model's nodes
         arrays = aligned(graph, source, reads, self._tokenizer) if graph else None
         self._check_features(arrays, number)
         no_target = source.ids[:0]
-        return Encoded(source.ids, no_target, arrays), source, graph
+        return Encoded(source.ids, no_target, arrays, source.trailing), source, graph
 
 
 def _load_weights_and_tokenizer(
     folder: Path, user_model: Model | None
-) -> tuple["Seq2Seq", "Tokenizer"]:
-    from nets.data.tokenizer import Tokenizer
+) -> tuple["Summariser", "Tokenizer"]:
+    from nets.backbones.tokenizers import load_tokenizer
     from nets.models.folder import load_model
 
     try:
         if user_model:
             with user_model.guard("as it was loaded"):
-                model = load_model(folder, user_model.subclass(), user_model.options)
+                model = load_model(
+                    folder, user_model.subclass(), user_model.options, find_on_hub=hub_folder
+                )
         else:
-            model = load_model(folder)
-        return model, Tokenizer(folder)
+            model = load_model(folder, find_on_hub=hub_folder)
+        return model, load_tokenizer(folder)
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
         raise incomplete_folder(folder, error) from None
-
-
-def _decode_settings(values: dict[str, Any], longest_summary: int | None) -> DecodeSettings:
-    """Validate decoding settings against the schema and the model's longest output."""
-    decode = experiment_with("Summarizer.load", decode=values).decode
-    if longest_summary and decode.max_length > longest_summary:
-        raise InputError(
-            f"Summarizer.load: decode.max_length is {decode.max_length}, but this "
-            f"model writes {longest_summary} tokens at most."
-        )
-    return decode
 
 
 def _parses_text(folder: Path, settings: SummarizerSettings) -> bool:

@@ -1,5 +1,6 @@
 """Upgrade results.json and summarizer.json as they are read."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -38,8 +39,15 @@ def _with_interpolations(fields: Fields) -> Fields:
     return fields | {"prompt": escaped(fields["prompt"]), "model_options": options, "graph": graph}
 
 
+def _with_plain_braces(fields: Fields) -> Fields:
+    """Escape what reads as a placeholder in a prompt, where it was plain text before version 3."""
+    return fields | {
+        "prompt": re.sub(r"(?<!\$)(\{ *[A-Za-z_][\w.]* *\})", r"\\\1", fields["prompt"])
+    }
+
+
 RESULTS = Format((_with_levels, _to_be_judged_again, dict), InputError)  # results.json
-SUMMARIZER = Format((_with_interpolations, dict), InputError)  # summarizer.json
+SUMMARIZER = Format((_with_interpolations, _with_plain_braces), InputError)  # summarizer.json
 
 
 def migrate_contents(params: dict[str, Any], code_folders: Iterable[str]) -> dict[str, str]:

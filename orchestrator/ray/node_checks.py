@@ -17,7 +17,7 @@ from orchestrator.errors import InputError, StageError
 from orchestrator.stages.train import Train
 
 if TYPE_CHECKING:
-    from nets.models.seq2seq import Seq2Seq
+    from nets.models.summariser import Summariser
 
 # Appended to errors from libraries. bassline's errors name their own remedies.
 REMEDIES = {
@@ -74,11 +74,9 @@ def check_step(stage: Train | None) -> str:
     settings = replace(stage.settings, steps=1, epochs=None) if stage else TrainSettings(1)
     settings = with_defaults(settings, model.architecture.encoder["model_type"], 1)
     length, target_length = (
-        (stage.data.truncation.length, stage.data.target_length) if stage else (64, 8)
+        (stage.data.longest_input, stage.data.target_length) if stage else (64, 8)
     )
-    examples = [
-        _example(length, target_length, vocab_size=model.architecture.encoder["vocab_size"])
-    ]
+    examples = [_example(length, target_length, vocab_size=model.architecture.decoder.vocabulary)]
     trainer = Trainer(model, set(), settings, device)
     started = time.monotonic()
     try:
@@ -107,17 +105,17 @@ def check_all_reduce() -> None:
         raise RuntimeError("the workers' sum is wrong")
 
 
-def _model_of(stage: Train) -> "Seq2Seq":
+def _model_of(stage: Train) -> "Summariser":
     from nets.modules.scatter import use_backend
 
     use_backend(stage.scatter)
     return stage.untrained_model()
 
 
-def _small_model() -> "Seq2Seq":
+def _small_model() -> "Summariser":
     from transformers import T5Config
 
-    from nets.models.folder import random_model
+    from nets.models.starting import random_model
 
     config = T5Config(vocab_size=100, d_model=64, d_ff=128, num_layers=1, decoder_start_token_id=0)
     return random_model(config, ModelSettings(feed_forward=128), Augmentation(), 64)

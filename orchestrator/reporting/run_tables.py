@@ -26,6 +26,7 @@ _DROPPED = {
     "skipped_rows": ("skipped rows", "rows"),
     "overlapping_rows": ("overlapping rows", "rows"),
     "truncated_sources": ("truncated sources", "examples"),
+    "truncated_graphs": ("truncated graphs", "examples"),
     "truncated_targets": ("truncated targets", "examples"),
     "empty_graphs": ("empty graphs", "examples"),
     "unparsed_blocks": ("unparsed blocks", "blocks"),
@@ -77,6 +78,7 @@ def graph_inputs(results: Results) -> list[Input]:
 
 def graph_sizes(results: Results) -> Table:
     graphs = graph_inputs(results)
+    has_text = any(encoding.mean("graph_tokens") for encoding in graphs)
     rows = [
         {
             "Systems": listing(encoding.variants),
@@ -86,6 +88,7 @@ def graph_sizes(results: Results) -> Table:
             "Edges": Number.of(encoding.mean("edges"), 1),
             "Sources cut (%)": Number(100 * encoding.ratio("truncated_sources", "examples"), 1),
         }
+        | ({"Graph's tokens": Number.of(encoding.mean("graph_tokens"))} if has_text else {})
         for encoding in graphs
     ]
     note = (

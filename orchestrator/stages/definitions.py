@@ -21,7 +21,7 @@ from orchestrator.store.cache_store import DamagedError, Entry, Store
 from orchestrator.store.fingerprints import fingerprint
 
 if TYPE_CHECKING:
-    from nets.models.seq2seq import Seq2Seq
+    from nets.models.summariser import Summariser
     from nets.training.loop import Shards
 
 PART_LABELS = 512  # of one entry in the store
@@ -54,7 +54,7 @@ class EncodeDefinitions(Stage):
         return Inventory(len(EDGE_TYPES), len(index.frame_labels), len(index.definitions), width)
 
     def start(
-        self, model: "Seq2Seq", store: Store, train: "Shards", validation: "Shards | None"
+        self, model: "Summariser", store: Store, train: "Shards", validation: "Shards | None"
     ) -> None:
         """Give a new model the vectors that its training needs, so that no step waits for one."""
         from nets.models.dgabs import DgAbs
@@ -74,7 +74,7 @@ class EncodeDefinitions(Stage):
             probed = model.labels_of(examples(validation), random_nodes=True)  # by `probe_graph`
             model.define(np.concatenate([*used, probed]))
 
-    def extend(self, model: "Seq2Seq", store: Store, examples: Iterable[Encoded]) -> None:
+    def extend(self, model: "Summariser", store: Store, examples: Iterable[Encoded]) -> None:
         """Give a trained model the vectors that it lacks for these examples."""
         from nets.models.dgabs import DgAbs
 

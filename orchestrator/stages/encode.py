@@ -16,6 +16,7 @@ from graphs.frames import FrameGraph, Frames
 from nets.data.examples import Encoded, Graph
 from orchestrator.components.builders import AnyGraph, GraphBuilder, GraphSource
 from orchestrator.components.builders.model_graphs import aligned
+from orchestrator.components.linearizer import Linearizer
 from orchestrator.data.example import Example
 from orchestrator.stages.annotate import Annotate
 from orchestrator.stages.attribute_counts import AttributeCounts
@@ -39,6 +40,7 @@ class GraphInputs:
     parses: Annotate | None = None
     given: ReadGraphs | None = None
     attributes: tuple[str, ...] = ()  # that are stored, for any model that can read them
+    linearizer: Linearizer | None = None  # if the graph is written into the source
 
     @cached_property
     def frames(self) -> ParseFrames | None:
@@ -65,6 +67,8 @@ class Encode(ShardStage):
     def identity(self) -> Any:
         graph = self.graph
         identity = self.truncation.key, self.target_length, graph and graph.builder.identity()
+        if graph and graph.linearizer:
+            return *identity, graph.attributes, graph.linearizer.identity()
         if graph and graph.attributes != graph.builder.default_attributes:
             return *identity, graph.attributes
         return identity
@@ -75,13 +79,39 @@ class Encode(ShardStage):
 
     @property
     def needs_torch(self) -> bool:
-        return bool(self.graph and self.graph.builder.needs_torch)
+        linearizer = self.linearizer
+        return bool(
+            self.graph and (self.graph.builder.needs_torch or (linearizer and linearizer.code))
+        )
+
+    @property
+    def linearizer(self) -> Linearizer | None:
+        return self.graph.linearizer if self.graph else None
+
+    @property
+    def graph_tokens(self) -> int | None:
+        """Give the budget of a graph that is written into the source."""
+        return self.linearizer.max_tokens if self.linearizer else None
+
+    @property
+    def longest_input(self) -> int:
+        """Count the most tokens that a model gets, with the prompt and a written graph."""
+        truncation, tokenizer = self.truncation, tokenizer_of(self.truncation.backbone)
+        return tokenizer.longest_input(truncation.length, truncation.prompt, self.graph_tokens)
 
     def compute(self, store: Store, shard: int) -> None:
         rows, counts, attribute_counts = [], Counter[str](), AttributeCounts()
         tokenizer = tokenizer_of(self.truncation.backbone)
         for example, source, built in self.built(store, shard, counts):
-            row = {"source": source.ids, "target": self._target(example, source, counts)}
+            row: dict[str, Any] = {}
+            if self.graph and built and (linearizer := self.linearizer):
+                text = linearizer.text(built, example.documents, source, self.graph.attributes)
+                text, *row["written"] = tokenizer.truncated(text, linearizer.max_tokens)
+                source = self.truncation.source(example, text)
+                counts.update(_written_counts(*row["written"]))
+            row |= {"source": source.ids, "target": self._target(example, source, counts)}
+            if source.trailing:
+                row["trailing"] = source.trailing
             if self.graph and built:
                 graph = aligned(built, source, self.graph.attributes, tokenizer)
                 counts.update(_graph_counts(graph))
@@ -145,8 +175,12 @@ class Encode(ShardStage):
             counts = Counter[str]()
             for shard, rows in rows_by_shard(self.read.sizes(store), indices).items():
                 examples, encoded = self.read.examples(store, shard), self.encoded(store, shard)
+                written = self.table(store, shard)["written"].to_pylist() if self.linearizer else []
                 for row in rows:
-                    self.tokenized(examples[row], counts)
+                    source, _ = self.tokenized(examples[row], counts)
+                    if written:
+                        added = len(encoded[row].source) - len(source.ids)
+                        counts.update(_written_counts(*written[row]), source_tokens=added)
                     if graph := encoded[row].graph:
                         counts.update(_graph_counts(graph), framed_tokens=len({*graph.tokens}))
             return counts
@@ -195,12 +229,22 @@ def _graph_counts(graph: Graph) -> dict[str, int]:
     return {"nodes": graph.size, "edges": len(graph.edges), "empty_graphs": int(not graph.size)}
 
 
+def _written_counts(kept: int, tokens: int) -> dict[str, int]:
+    return {
+        "graph_tokens": kept,
+        "cut_graph_tokens": tokens - kept,
+        "truncated_graphs": int(tokens > kept),
+    }
+
+
 def _encoded(arrays: dict[str, Any]) -> Encoded:
     source, target = arrays.pop("source"), arrays.pop("target")
+    trailing = int(np.nan_to_num(arrays.pop("trailing", 0)))  # which is null where it is 0
+    arrays.pop("written", None)
     if not arrays:
-        return Encoded(source, target)
+        return Encoded(source, target, None, trailing)
     arrays["edges"] = arrays["edges"].reshape(-1, 2)
     size = len(arrays["sentences"])
     if arrays.get("features") is not None:
         arrays["features"] = arrays["features"].reshape(size, -1)
-    return Encoded(source, target, Graph(size, **arrays))
+    return Encoded(source, target, Graph(size, **arrays), trailing)

@@ -26,9 +26,8 @@ class ExportGraphs(ShardStage):
         return self.data.inputs()
 
     def identity(self) -> Any:
-        nodes, edges = self.control.nodes, self.control.edges
-        is_drawn = nodes == "random" or edges == "shuffled"
-        return self.data.key, nodes, edges, self.seed if is_drawn else None
+        control = self.control
+        return self.data.key, control.nodes, control.edges, self.seed if control.is_drawn else None
 
     @property
     def neural(self) -> bool:

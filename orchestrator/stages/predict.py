@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from nets.settings import DecodeSettings
 from orchestrator.components.baselines import extractive
+from orchestrator.components.hub_models import hub_folder
 from orchestrator.components.metrics.metric import ModelOnShard
 from orchestrator.config.keyed import keyed
 from orchestrator.data.cleanup import cleaned
@@ -25,7 +26,7 @@ from orchestrator.store.fingerprints import fingerprint, memoised
 
 if TYPE_CHECKING:
     from nets.data.tokenizer import Tokenizer
-    from nets.models.seq2seq import Seq2Seq
+    from nets.models.summariser import Summariser
 
 
 class Predict(ShardStage):
@@ -134,16 +135,16 @@ def forget_model() -> None:
 @lru_cache(maxsize=1)
 def _load_model(
     location: str, entry: Entry, base: Entry | None, subclass: type | None, options_json: str
-) -> tuple["Seq2Seq", "Tokenizer"]:
-    from nets.data.tokenizer import Tokenizer
+) -> tuple["Summariser", "Tokenizer"]:
+    from nets.backbones.tokenizers import load_tokenizer
     from nets.devices import best_device
     from nets.models.folder import load_model
 
     store = Store(location)
     base_files = store.checked_out(base) if base else nullcontext()
     with store.checked_out(entry) as folder, base_files as base_folder:
-        model = load_model(folder, subclass, json.loads(options_json), base_folder)
-        return model.to(best_device()), Tokenizer(folder)
+        model = load_model(folder, subclass, json.loads(options_json), base_folder, hub_folder)
+        return model.to(best_device()), load_tokenizer(folder)
 
 
 @lru_cache(maxsize=16)

@@ -8,14 +8,14 @@ import torch
 from scipy.special import stdtrit
 
 from nets.generation.likelihood import example_losses
-from nets.models.seq2seq import Seq2Seq
+from nets.models.summariser import Summariser
 from nets.training.loop import Shards, iter_shards
 from nets.training.trainer import Trainer
 
 LEVEL = 0.95
 
 
-def probe_graph(model: Seq2Seq, trainer: Trainer, shards: Shards) -> dict[str, Any]:
+def probe_graph(model: Summariser, trainer: Trainer, shards: Shards) -> dict[str, Any]:
     """Measure each corrupted loss, and its rise paired by example. All ranks call this together."""
     augmentation = model.architecture.augmentation
     tokens = np.array([len(e.target) + 1 for shard in iter_shards(shards) for e in shard])

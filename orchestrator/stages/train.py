@@ -16,6 +16,7 @@ from nets.data.examples import Attributes, Inventory
 from nets.data.sampler import WINDOW
 from nets.settings import Augmentation, DecodeSettings, ModelSettings, ScatterBackend, TrainSettings
 from nets.training.schedule import with_defaults
+from orchestrator.components.hub_models import hub_folder
 from orchestrator.components.metrics import Rouge
 from orchestrator.components.system import Model
 from orchestrator.config.keyed import keyed
@@ -33,7 +34,7 @@ from orchestrator.store.cache_store import Entry, Store
 from orchestrator.store.fingerprints import fingerprint
 
 if TYPE_CHECKING:
-    from nets.models.seq2seq import Seq2Seq
+    from nets.models.summariser import Summariser
     from nets.training.trainer import Trainer
 
 QUICK_START_VERSION = 3  # raise it when that start draws other weights, or changes their rates
@@ -110,7 +111,7 @@ class Train(TrainStage):
 
     def attributes(self, store: Store) -> Attributes | None:
         """Learn the types and the number of features from the encoded training split."""
-        if not (self.attribute_names and self.data.is_begun(store)):
+        if self.data.linearizer or not (self.attribute_names and self.data.is_begun(store)):
             return None
         return self.data.attribute_counts(store).attributes(self.attribute_names)
 
@@ -129,18 +130,31 @@ class Train(TrainStage):
     @property
     def is_frozen_whole(self) -> bool:
         """Tell whether it has nothing to learn: it is frozen, and adds no module to its base."""
-        return self.model.freeze and not (self.data.graph or self.network.code)
+        return self.model.freeze and not (self.network.spec.has_graph_modules or self.network.code)
+
+    @property
+    def is_seedless(self) -> bool:
+        """Tell whether every seed would give the same summaries, so that one trial serves all."""
+        return self.is_frozen_whole and not self.augmentation.is_drawn
+
+    @property
+    def hub_backbone(self) -> str | None:
+        """Name the backbone, if its stored model leaves that one's weights on the hub."""
+        backbone, model = self.data.truncation.backbone, self.model
+        is_kept = model.freeze or (model.lora_rank and backbone.family.is_causal)
+        return backbone.hub_version if is_kept and model.pretrained else None
 
     @property
     def states_key(self) -> str | None:
         """Name its encoder if that is frozen. A user's class may run the encoder in another way."""
-        if not self.model.freeze or self.network.code:
+        has_encoder = not self.data.truncation.backbone.family.is_causal
+        if not (self.model.freeze and has_encoder) or self.network.code or self.data.linearizer:
             return None
         weights = self.base.key if self.base else self.data.truncation.backbone.key
         model = self.model
         return fingerprint(weights, model.window, model.long_input, model.encoder_layers)
 
-    def attach_state_cache(self, model: "Seq2Seq", store: Store) -> None:
+    def attach_state_cache(self, model: "Summariser", store: Store) -> None:
         """Cache a frozen encoder's states, except on a GPU, which would wait for the disk."""
         from nets.devices import best_device
 
@@ -173,21 +187,24 @@ class Train(TrainStage):
         kind = self.data.truncation.backbone.model_type or "roberta"  # as `Backbone.family` assumes
         return with_defaults(self.settings, kind, examples, self.model.lora_rank)
 
-    def untrained_model(self) -> "Seq2Seq":
+    def untrained_model(self) -> "Summariser":
         """Initialise the model for a dry run, without stored inputs such as FrameNet's labels."""
-        from nets.models.folder import start_model
+        from nets.models.starting import start_model
 
         truncation = self.data.truncation
         labelled = truncation.backbone.trained and truncation.backbone.trained["inventory"]
-        parts = self.model, self.augmentation, truncation.length, self.seed
+        parts = self.model, self.augmentation, self.data.longest_input, self.seed
         with truncation.backbone.reading() as folder:
             inventory = Inventory(**labelled) if labelled else None
-            return start_model(folder, *parts, inventory, self.network.subclass())[0]
+            return start_model(
+                folder, *parts, inventory, self.network.subclass(), None, hub_folder
+            )[0]
 
     def step_tokens(self, store: Store) -> float:
         """Estimate a batch's source tokens: their mean once encoded, and the most until then."""
         if not self.data.done(store):
-            return self.settings.batch_size * self.data.truncation.length
+            longest = self.data.truncation.length + (self.data.graph_tokens or 0)
+            return self.settings.batch_size * longest
         counts = self.data.counts(store)
         return self.settings.batch_size * counts["source_tokens"] / counts["examples"]
 
@@ -220,7 +237,7 @@ def _checked_attributes(stage: Train, store: Store) -> Attributes | None:
 
 class SummarizationTask:
     def __init__(self, stage: Train, store: Store) -> None:
-        from nets.models.folder import start_model
+        from nets.models.starting import start_model
         from nets.modules.scatter import use_backend
 
         use_backend(stage.scatter)
@@ -230,11 +247,11 @@ class SummarizationTask:
         self.validation = StoredShards(held_out, store, WINDOW, chosen) if held_out else None
         self.settings = stage.completed_settings(sum(self.data.sizes))
         inventory = stage.definitions.inventory() if stage.definitions else None
-        parts = stage.model, stage.augmentation, truncation.length, stage.seed, inventory
+        parts = stage.model, stage.augmentation, stage.data.longest_input, stage.seed, inventory
         files, attributes = stage.network.option_files, _checked_attributes(stage, store)
         with stage.starting_model(store) as folder, files.reading() if files else nullcontext():
             self.model, self.pretrained = start_model(
-                folder, *parts, stage.network.subclass(), attributes
+                folder, *parts, stage.network.subclass(), attributes, hub_folder
             )
         read = self.model.architecture.attributes or Attributes()
         if lost := [name for name in (attributes or read).names if name not in read.names]:
@@ -288,7 +305,7 @@ class SummarizationTask:
         }
         if np.any(getattr(self.model, "undefined", False)):
             metrics["needs_definition_encoder"] = True
-        if held_out and stage.data.graph and self.settings.steps:
+        if held_out and stage.network.spec.has_graph_modules and self.settings.steps:
             metrics |= probe_graph(self.model, trainer, held_out)
         if held_out and stage.is_frozen_whole:
             metrics["validation_loss"] = trainer.validate(iter_shards(held_out))
@@ -299,7 +316,7 @@ class SummarizationTask:
 
         stage, settings = self.stage, without_secrets(vars(self.stage.model))
         with stage.starting_model(self.store) if stage.frozen_base else nullcontext() as base:
-            save_model(self.model, folder, base, **settings)
+            save_model(self.model, folder, base, stage.hub_backbone, hub_folder, **settings)
         if stage.frozen_base:
             (folder / _BASE_CHECKSUM_FILE).write_text(f"{self.base_checksum}\n")
         self.tokenizer.save(folder)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from nets.data.prompts import has_braces
 from orchestrator.components.backbones import Backbone
 from orchestrator.data.example import Example
 from orchestrator.store.fingerprints import fingerprint
@@ -21,16 +22,17 @@ class Truncation:
 
     @property
     def key(self) -> str:
-        return fingerprint(self.backbone.key, self.length, self.prompt, self.even)
+        parts = self.backbone.key, self.length, self.prompt, self.even
+        return fingerprint(*parts, "filled in") if has_braces(self.prompt) else fingerprint(*parts)
 
-    def source(self, example: Example) -> "Source":
-        tokenizer = tokenizer_of(self.backbone)
-        return tokenizer.source(example.documents, self.length, self.prompt, even=self.even)
+    def source(self, example: Example, graph: str | None = None) -> "Source":
+        tokenizer, documents = tokenizer_of(self.backbone), example.documents
+        return tokenizer.source(documents, self.length, self.prompt, even=self.even, graph=graph)
 
 
 @cache
 def tokenizer_of(backbone: Backbone) -> "Tokenizer":
-    from nets.data.tokenizer import Tokenizer
+    from nets.backbones.tokenizers import load_tokenizer
 
     with backbone.reading() as folder:
-        return Tokenizer(folder)
+        return load_tokenizer(folder)

@@ -123,6 +123,7 @@ def _suspects(plan: Plan) -> Iterator[list[Trial]]:
         train, decoding = trial.train, trial.configured.experiment.decode
         if not train.network.code:  # which may read whatever it likes
             texts = [replace(encode, graph=None).key for encode in trial.data.encodings.values()]
+            texts += [linearizer.identity()] if (linearizer := train.data.linearizer) else []
             groups[fingerprint(train.identity(), texts, decoding)].append(trial)
     for group in groups.values():
         if len(group) > 1 and not all(trial.train.done(plan.store) for trial in group):

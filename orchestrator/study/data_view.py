@@ -107,8 +107,8 @@ class DataView:
         return {name: self._migrated(read) for name, read in self.study.splits(run).items()}
 
     def _encoding(self, run: ResolvedConfig, split: str, read: Read) -> Encode:
-        experiment, builder = run.experiment, self.study.system(run).builder
-        truncation, graph = self.study.truncation(run), None
+        experiment, system = run.experiment, self.study.system(run)
+        truncation, builder, graph = self.study.truncation(run), system.builder, None
         if builder and builder.parser:
             timeout = experiment.resources.annotate.timeout_seconds
             graph = GraphInputs(builder, Annotate(read, builder.parser, truncation, timeout))
@@ -118,7 +118,9 @@ class DataView:
             )
         elif builder:
             graph = GraphInputs(builder)
-        graph = graph and replace(graph, attributes=self.study.system(run).attributes)
+        linearizer = system.model.linearizer
+        linearizer = linearizer and linearizer.under(experiment.graph, experiment.seed)
+        graph = graph and replace(graph, attributes=system.attributes, linearizer=linearizer)
         encode = Encode(read, truncation, experiment.data.max_target_tokens, graph)
         if not (graph and graph.parses):
             return encode

@@ -21,6 +21,7 @@ from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.store.cache_store import Store
 from orchestrator.study.attribute_checks import check_attributes
 from orchestrator.study.plan import Plan
+from orchestrator.study.prompt_checks import check_input_length
 
 EXAMPLES, GIVEN_GRAPHS, MODEL_TOKENS = 3, 100, 48
 _CHARACTERS_PER_TOKEN = 4
@@ -40,6 +41,11 @@ def try_components(plan: Plan) -> list[str]:
         and s.graph.builder.code
         and s.read.needs_references
         and not s.done(store)
+    }
+    linearizers = {
+        s.linearizer.code.digest: s
+        for s in stages
+        if isinstance(s, Encode) and s.linearizer and s.linearizer.code and not s.done(store)
     }
     models = {
         repr((s.network.code.digest, s.model)): s
@@ -63,9 +69,13 @@ def try_components(plan: Plan) -> list[str]:
                     and not stage.done(store)
                 ):
                     list(stage.from_corpus())
+            for trial in plan.all_trials:
+                check_input_length(trial.configured, trial.train.data)
             for encode in builders.values():
                 warnings += _try_builder(encode, store)
             warnings += check_attributes(plan)
+            for encode in linearizers.values():
+                _try_linearizer(encode)
             for train in models.values():
                 warnings += _try_model(train, store)
             for score in scores[:1]:
@@ -120,6 +130,13 @@ def _try_builder(stage: Encode, store: Store) -> list[str]:
         ]
         built.append((replace(example, documents=truncated), graph))
     return _span_warnings(stage.graph.builder.code.name, built)
+
+
+def _try_linearizer(stage: Encode) -> None:
+    assert stage.linearizer
+    nodes = [{"spans": [[0, 0, 11]]}, {"spans": [[0, 12, 16]]}]
+    graph = {"nodes": nodes, "edges": [{"from": 1, "to": 0, "type": "nsubj"}]}
+    stage.linearizer.written(read_graph(graph, _SAMPLE.documents))
 
 
 def _span_warnings(name: str, built: Built) -> list[str]:

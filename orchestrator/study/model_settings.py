@@ -20,7 +20,10 @@ def canonical_model(
     """Reset what has no effect. A base has trained weights and a decoder, whatever its backbone."""
     spec, has_decoder = system.model.spec, backbone.has_decoder or on_base
     model = replace(model, kind=system.model.kind, pretrained=model.pretrained or on_base)
-    used = {*SHARED, *spec.settings} - {"prompt", *spec.idle(model)}
+    # What shapes the input is in the key of the data.
+    used = {*SHARED, *spec.settings} - {"prompt", "linearizer", *spec.idle(model)}
+    if backbone.family.is_causal:
+        used -= {"long_input", "window_tokens"}
     if not has_decoder:
         used |= {*OF_NEW_DECODERS}
     if model.freeze:
@@ -30,10 +33,22 @@ def canonical_model(
         used.discard("window_tokens")
         if fits or not model.pretrained:
             used.discard("long_input")
-    if not (model.pretrained and has_decoder):
+    if not (model.pretrained and has_decoder) or backbone.family.is_causal:
         used.discard("graph_start")
     kept: dict[str, Any] = {"graph_start": "plain"} | {name: getattr(model, name) for name in used}
     return ModelSettings(**kept, options=system.model.options)
+
+
+def is_prompted(
+    experiment: Experiment, system: System, backbone: Backbone, *, writes_graphs: bool
+) -> bool:
+    """Tell whether an arm is a pretrained model as it is. `writes_graphs` is of its study."""
+    model = experiment.model
+    is_whole = backbone.has_decoder and not model.encoder_layers and model.long_input != "random"
+    has_new_weights = system.model.spec.has_graph_modules or system.model.code
+    takes_prompts = backbone.family.is_causal or writes_graphs
+    is_untrained = experiment.train.steps == 0 and model.pretrained
+    return is_untrained and takes_prompts and is_whole and not has_new_weights
 
 
 def canonical_augmentation(graph: Augmentation, spec: ModelSpec) -> Augmentation:
@@ -57,6 +72,7 @@ def check_fit(run: ResolvedConfig, system: System, backbone: Backbone, *, on_bas
     model = run.experiment.model
     faults = (
         _base_faults(model, backbone, on_base=on_base),
+        _causal_faults(run.experiment, system, backbone) if backbone.family.is_causal else (),
         _faults(run.experiment, system, backbone),
     )
     for key, fault in chain(*faults):
@@ -68,12 +84,28 @@ def _base_faults(
 ) -> Iterator[tuple[str, str]]:
     """Check what a base is trained from, or what is frozen without one."""
     saved = backbone.trained
-    if saved and (on_base or model.freeze) and saved["settings"]["kind"] != "seq2seq":
+    if saved and (on_base or model.freeze) and MODELS[saved["settings"]["kind"]].has_graph_modules:
         why = "has graph modules, so it can be neither a base nor frozen"
         yield "model.backbone", f"is {backbone.name}, which {why}. Give a model without a graph."
     has_summariser = model.pretrained and (backbone.has_decoder or not backbone.version)
     if model.freeze and not (on_base or has_summariser):
         yield "model.freeze", "would leave the decoder random. Train one first, with sweep.base."
+
+
+def _causal_faults(
+    experiment: Experiment, system: System, backbone: Backbone
+) -> Iterator[tuple[str, str]]:
+    model, lacks = experiment.model, f"but {backbone.name} is a causal model, and has no encoder."
+    if system.model.code or not system.model.spec.causal_network:
+        kinds = ", ".join(kind for kind, spec in MODELS.items() if spec.causal_network)
+        yield "model.kind", f"is {model.kind.rpartition(':')[2]}, {lacks} Use one of {kinds}."
+    if model.window:
+        yield "model.long_input", f"is windows, {lacks}"
+    if model.encoder_layers:
+        yield "model.encoder_layers", f"is set, {lacks}"
+    if experiment.train.steps == 0 and system.model.spec.has_graph_modules:
+        why = "would change nothing until they are trained. To prompt with a graph, use linearized."
+        yield "train.steps", f"is 0, but the modules of model.kind {model.kind} {why}"
 
 
 def _faults(

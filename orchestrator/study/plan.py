@@ -89,7 +89,7 @@ class Plan:
         kept = [
             trial
             for trial in self.trials
-            if trial.train.is_frozen_whole or trial.train.seed - first < count(trial)
+            if trial.train.is_seedless or trial.train.seed - first < count(trial)
         ]
         return _migrated(replace(self, trials=kept))
 

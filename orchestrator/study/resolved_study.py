@@ -3,8 +3,9 @@
 from functools import cache, partial
 from pathlib import Path
 
+from nets.data.prompts import GRAPH, SOURCE, placeholder_fault, placeholders, with_source_named
 from orchestrator.components.backbones import find_backbone
-from orchestrator.components.hub_models import Pretrained, read_json
+from orchestrator.components.hub_models import Pretrained, needs_own_code, read_json
 from orchestrator.components.metrics import COLUMNS, METRICS, Metric, find_metrics
 from orchestrator.components.system import System, find_model
 from orchestrator.components.user_code import as_input_error
@@ -21,6 +22,7 @@ from orchestrator.store.cache_store import Store
 from orchestrator.study.backbone_code import adopt_backbone_code
 from orchestrator.study.model_settings import prompt_for
 from orchestrator.study.moved_inputs import follow_moved_inputs
+from orchestrator.study.prompt_checks import check_placeholders
 
 
 class ResolvedStudy(Study):
@@ -42,7 +44,9 @@ class ResolvedStudy(Study):
         for run in study.configs:  # a missing file is reported before any download
             self.system(run)
             self.splits(run)
+        self.writes_graphs = any(self.system(run).model.linearizer for _, run in study.runs)
         self._check_options()
+        check_placeholders([run for _, run in study.runs])
         shared, self.other_models = study.shared, dict[str, Pretrained]()
         with shared.error_context("evaluate"):
             self.metrics = tuple(
@@ -85,7 +89,11 @@ class ResolvedStudy(Study):
 
     def system(self, run: ResolvedConfig) -> System:
         model, graph = run.experiment.model, run.experiment.graph
-        if (key := repr((model.kind, model.options, graph))) not in self._systems:
+        if (
+            key := repr(
+                (model.kind, model.options, model.linearizer, model.max_graph_tokens, graph)
+            )
+        ) not in self._systems:
             with run.error_context("model.kind"), as_input_error():
                 network = find_model(model)
             key_to_blame = "graph.builder" if graph.builder else "graph"
@@ -160,8 +168,7 @@ def _find_other_model(settings: SystemSettings, *, download: bool) -> Pretrained
                 f"{settings.model} is a model that bassline trained. Give its summaries under "
                 "evaluate.predictions, or use `bassline compare` on the two experiments."
             )
-        config = read_json(file)
-        if "auto_map" in config and not settings.trust_remote_code and _is_unknown_type(config):
+        if not settings.trust_remote_code and needs_own_code(read_json(file)):
             raise InputError(
                 f"{settings.model} runs code of its own. If you trust that, set "
                 "trust_remote_code to true for this system."
@@ -169,13 +176,15 @@ def _find_other_model(settings: SystemSettings, *, download: bool) -> Pretrained
 
     if not settings.model:
         raise InputError("its model is missing.")
+    prompt = with_source_named(settings.prompt or "")
+    if GRAPH in placeholders(prompt):
+        raise InputError(
+            f"its prompt holds {GRAPH}, but a system has no graph. To prompt a model with one, "
+            "make it model.backbone, with model.kind: linearized and train.steps: 0."
+        )
+    if fault := placeholder_fault(prompt, (SOURCE,)):
+        raise InputError(f"its prompt {fault}")
     model = Pretrained.find(settings.model, download=download, check=check)
     if model.version:
-        check(model.folder)
+        check(model.config_folder)
     return model
-
-
-def _is_unknown_type(config: dict[str, str]) -> bool:
-    from transformers import CONFIG_MAPPING
-
-    return config.get("model_type") not in CONFIG_MAPPING

@@ -26,6 +26,7 @@ from orchestrator.study.model_settings import (
     canonical_model,
     check_fit,
     is_control,
+    is_prompted,
 )
 from orchestrator.study.resolved_study import ResolvedStudy
 
@@ -34,6 +35,7 @@ _SHORT_NAMES = {"max_source_tokens": "length", "propagation_steps": "p", "learni
 _SECTIONS = ("seed", "data", "graph", "model", "train", "decode")
 _NO_PARAMS = ("train.max_steps", "train.state_cache_gb")  # limits, which describe no model
 _NAME_LENGTH = 120
+_GRAPH_HEADING_TOKENS = 64  # about the most that a prompt adds around a written graph
 BASE_NAME = "shared-base"  # of the trial of sweep.base
 
 
@@ -83,7 +85,7 @@ class Trial:
         """Collect every setting that bears on it, by dotted key."""
         sections = {key: self.shown[key] for key in _SECTIONS}
         params = {"variant": self.cells[0].variant} | flattened(sections)
-        params["seed"] = self.train.seed if self.train.is_frozen_whole else params["seed"]
+        params["seed"] = self.train.seed if self.train.is_seedless else params["seed"]
         params["graph.builder"] = params["graph.builder"] or self.system.model.spec.builder
         params["graph.attributes"] = [*self.system.attributes]
         params["model.freeze"] = params["model.freeze"] or None
@@ -107,6 +109,7 @@ class Trial:
     def contents(self) -> dict[str, str]:
         """Hash the content behind each of its parameters that is a path."""
         train, builder, code = self.train, self.system.builder, self.system.model.code
+        linearizer = self.system.model.linearizer
         splits = {"train": train.data, "validation": train.validation}
         files = {name: encode.read.corpus.content for name, encode in splits.items() if encode}
         hashes = {
@@ -115,6 +118,7 @@ class Trial:
             "model.backbone": train.data.truncation.backbone.key,
             "model.definition_encoder": train.definitions and train.definitions.encoder.key,
             "model.kind": code and code.digest,
+            "model.linearizer": linearizer and linearizer.code and linearizer.code.digest,
             "graph.builder": builder and builder.code and builder.code.digest,
             "graph.parser_model": builder and builder.parser and builder.parser.key,
             "graph.frame_model": builder and builder.frame_parser and builder.frame_parser.key,
@@ -140,12 +144,17 @@ def plan_trial(
     encodings, uses_asha = trial_data.encodings, experiment.sweep.early_stopping == "asha"
     if (experiment.train.patience or uses_asha) and "validation" not in encodings:
         raise InputError(f"{run.origin('data')}: stopping early needs data.validation.")
+    model, length = experiment.model, truncation.length
+    if graph_tokens := encodings["train"].graph_tokens:
+        length += graph_tokens + _GRAPH_HEADING_TOKENS
+    if is_prompted(experiment, system, backbone, writes_graphs=study.writes_graphs):
+        model = replace(model, freeze=True)
     train = Train(
         data=encodings["train"],
         validation=encodings.get("validation"),
         definitions=_definitions(study, run) if system.needs_definitions else None,
         network=system.model,
-        model=canonical_model(experiment.model, system, backbone, truncation.length, on_base),
+        model=canonical_model(model, system, backbone, length, on_base),
         augmentation=canonical_augmentation(experiment.graph, system.model.spec),
         settings=experiment.train,
         seed=experiment.seed,
@@ -155,11 +164,11 @@ def plan_trial(
         left_out=trial_data.left_out,
         base=base.train if base else None,
     )
-    if train.is_frozen_whole:  # so all seeds and training settings share one trial
+    if train.is_frozen_whole:  # so all training settings share one trial, and most seeds do
         settings = TrainSettings(steps=0, precision=train.settings.precision)
         settings.state_cache_gb = train.settings.state_cache_gb
         model = replace(train.model, dropout=ModelSettings.dropout)
-        seed = (study.base or study.shared).experiment.seed
+        seed = (study.base or study.shared).experiment.seed if train.is_seedless else train.seed
         train = replace(train, model=model, settings=settings, seed=seed, asha=None)
     metrics = study.metrics_of(has_graph=bool(system.builder))
     sources = {f"tests.{name}": source for name, source in experiment.data.tests.items()}
@@ -195,7 +204,7 @@ def name_trials(trials: Sequence[Trial], *, by_seed: bool) -> None:
             for key, value in first.point.items()
             if trial.system.uses(key) and all(point[key] == value for point in points)
         ]
-        if by_seed and not trial.train.is_frozen_whole:
+        if by_seed and not trial.train.is_seedless:
             parts.append(f"seed={trial.train.seed}")
         name = re.sub(r"[^\w.,=+-]+", "-", ",".join(parts)).strip(".-")
         if not name or name.lower() in taken or len(name) > _NAME_LENGTH:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from nets.backbones import FAMILIES
 from orchestrator.config.secrets import redacted
 from orchestrator.config.shown import flattened
 from orchestrator.store.cache_store import Store
@@ -21,7 +22,8 @@ def effective_settings(trial: Trial, store: Store) -> dict[str, Any]:
     resolved = flattened({"train": asdict(train.completed_settings(examples))})
     resolved |= {"model.prompt": truncation.prompt, "model.backbone_version": backbone.version}
     resolved |= {"train.workers": record.get("workers"), "train.dtype": record.get("precision")}
-    resolved["model.encoder_layers"] = backbone.config.get(backbone.family.depth_key)
+    if family := FAMILIES.get(backbone.model_type):
+        resolved["model.encoder_layers"] = backbone.config.get(family.depth_key)
     if builder and builder.parser:
         resolved["graph.parser_model"] = redacted(builder.parser.model)
     params = trial.params()

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from nets.data.examples import Encoded, Graph, Inventory
-from nets.models.folder import start_model
+from nets.models.starting import start_model
 from nets.settings import Augmentation, ModelSettings, Rate, TrainSettings
 from nets.training.schedule import with_defaults
 from nets.training.trainer import Trainer
@@ -24,6 +24,7 @@ MODEL_CASES = [
     ("roberta", {}),
     ("bert", {"kind": "dgabs"}),
 ]
+CAUSAL_CASES = [("llama", {"lora_rank": 2}), ("qwen2", {"kind": "seq2seq"}), ("gpt2", {})]
 
 
 def graph_of(phrases, edges):

@@ -11,6 +11,7 @@ from nets.generation.search import generate
 from nets.models.graph_encoder import MASK_CELLS
 from nets.settings import DecodeSettings
 from tests.nets.samples import (
+    CAUSAL_CASES,
     MODEL_CASES,
     examples_for,
     random_examples,
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 
 
 @pytest.mark.parametrize("cells", [0, 1e9], ids=["along edges", "under a mask"])
-@pytest.mark.parametrize(("family", "settings"), MODEL_CASES)
+@pytest.mark.parametrize(("family", "settings"), MODEL_CASES + CAUSAL_CASES)
 def test_the_gradients_are_the_cpus(backbones, family, settings, cells, monkeypatch):
     monkeypatch.setitem(MASK_CELLS, "cuda", cells)
     model, pretrained = tiny_model(backbones(family), **settings)
@@ -35,11 +36,11 @@ def test_the_gradients_are_the_cpus(backbones, family, settings, cells, monkeypa
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-2)
 
 
-@pytest.mark.parametrize("precision", ["auto", "fp16"])
-def test_a_tiny_model_overfits_and_decodes_in_its_precision(backbones, precision):
+@pytest.mark.parametrize(("family", "precision"), [("bart", "auto"), ("bart", "fp16"), ("llama", "auto")])
+def test_a_tiny_model_overfits_and_decodes_in_its_precision(backbones, family, precision):
     examples = random_examples()
     trainer = trainer_of(
-        *tiny_model(backbones("bart")), best_device(), steps=120, precision=precision
+        *tiny_model(backbones(family)), best_device(), steps=120, precision=precision
     )
     for step in range(1, 121):
         trainer.update(step, trainer.micro_batches(examples))

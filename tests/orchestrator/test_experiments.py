@@ -28,6 +28,7 @@ FAMILIES = {
     "google-t5/t5-small": "t5",
     "FacebookAI/roberta-base": "roberta",
     "google-bert/bert-base-uncased": "bert",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "llama",
 }
 
 
@@ -54,7 +55,7 @@ def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
         graph = random_frames if train.model.kind == "dgabs" else random_graph
         batch = with_open_graph_branch(model).collate(random_examples(graph=graph))
         ignores_graph = torch.equal(model(batch), model(replace(batch, graph=None)))
-        assert ignores_graph == (train.data.graph is None)
+        assert ignores_graph != train.network.spec.has_graph_modules
         (before := model.loss(batch, 0.0)).backward()
         # A frozen model's gradient lies mostly in its gates, whose gain would make this overshoot.
         torch.optim.SGD(model.parameters(), 1e-6 if train.model.freeze else 1e-4).step()

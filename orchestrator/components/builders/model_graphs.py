@@ -100,7 +100,8 @@ class ModelGraph:
         if isinstance(built, SemanticGraph):
             graph = with_subwords(as_read(graph, attributes), source)
         arrays = aligned(built, source, attributes)
-        arrays = controlled(Encoded(source.ids, source.ids[:0], arrays), control, seed)
+        example = Encoded(source.ids, source.ids[:0], arrays, source.trailing)
+        arrays = controlled(example, control, seed)
         bounds = np.searchsorted(arrays.nodes, np.arange(arrays.size + 1))
         subwords = [arrays.tokens[a:b].tolist() for a, b in pairwise(bounds)]
         nodes = graph.nodes

@@ -10,7 +10,7 @@ from orchestrator.data.example import Example
 if TYPE_CHECKING:
     from nets.data.examples import Encoded
     from nets.data.tokenizer import Tokenizer
-    from nets.models.seq2seq import Seq2Seq
+    from nets.models.summariser import Summariser
     from orchestrator.components.user_code import UserCode
 
 Better = Literal["higher", "lower"]
@@ -43,7 +43,7 @@ class Scored:
 class ModelOnShard:
     """A trained model, with one shard of a test set."""
 
-    model: "Seq2Seq"
+    model: "Summariser"
     tokenizer: "Tokenizer"
     examples: Sequence[Example]
     encoded: Sequence["Encoded"]

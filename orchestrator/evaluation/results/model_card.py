@@ -19,7 +19,7 @@ def model_card(results: Results, trial: TrialResult) -> bytes:
         trial=trial,
         experiment=results.name,
         signature=results.signatures["test"],
-        has_code=":" in kind + builder,
+        has_code=":" in kind + builder + trial.params.get("model.linearizer", ""),
         given=getattr(BUILDERS.get(builder), "reads_column", False),
     )
     return card.encode()

@@ -12,7 +12,7 @@ Metrics = dict[str, float]
 Role = Literal["graph", "control", "no-graph", "positive"]  # the last reads the references
 Outcome = Literal["helps", "hurts", "no_gain", "blind", "undertrained", "inconclusive", "none"]
 Scope = Literal["structure", "phrases", "nodes", "nodes and edges"]
-Design = Literal["full training", "shared base", "screen"]
+Design = Literal["full training", "shared base", "screen", "prompted"]
 Part = Literal["nodes", "edges"]
 Status = Literal["done", "failed", "stopped"]
 Kind = Literal["reference", "control", "baseline", "positive", "no-graph"]
@@ -66,6 +66,7 @@ class TrialResult:
     contents: dict[str, str] = field(default_factory=dict)
     # Frozen and without a graph, it is the base itself, and so the rival of every seed.
     is_base: bool = False
+    is_prompted: bool = False  # it is meant to take no steps, and reads a prompt instead
     base_fall: float = 0  # if it is frozen on a base, how far that one's loss was still falling
     # With `train.steps: auto`, the (steps, validation loss) of its cell's first seed.
     doublings: list[tuple[int, float]] = field(default_factory=list)

@@ -79,7 +79,10 @@ class Evidence:
 
     @property
     def design(self) -> Design | None:
-        params = self.main.trials(self.results)[0].params
+        trial = self.main.trials(self.results)[0]
+        if trial.is_prompted:
+            return "prompted"
+        params = trial.params
         if params.get("model.freeze"):
             return "screen"
         if params.get("sweep.base"):

@@ -94,7 +94,7 @@ def lacks_graphs(trial: TrialResult) -> bool:
 def learned_nothing(trial: TrialResult, results: Results) -> bool:
     """Tell whether a model took no steps, scores next to nothing, or ignores its input."""
     return (
-        bool(trial.training and not trial.training.steps)
+        bool(trial.training and not (trial.training.steps or trial.is_prompted))
         or trial.metrics.get("rouge1", LEAST_ROUGE_1) < LEAST_ROUGE_1
         or trial.name in results.test_set.ignoring_input
     )

@@ -31,7 +31,7 @@ _UNSET: dict[str, Any] = {
     if value is None
     and key.startswith(("data.", "model.", "train."))
     and not key.startswith("train.new.")
-    and not key.endswith(("columns.graph", "batch_tokens"))
+    and not key.endswith(("columns.graph", "batch_tokens", "linearizer"))
 } | dict.fromkeys(("graph.attributes", "model.freeze", "sweep.base"))
 
 
@@ -166,7 +166,9 @@ class _Pairing:
         params, other_params = (_UNSET | side.trials[0].params for side in (group, other))
         if {group.role, other.role} == {"graph", "control"}:  # so both have every graph setting
             of_graph = (key for key in (*params, *other_params) if key.startswith("graph."))
-            unset = dict.fromkeys(of_graph) | {"data.columns.graph": DEFAULT_COLUMN}
+            unset = dict.fromkeys([*of_graph, "model.linearizer"]) | {
+                "data.columns.graph": DEFAULT_COLUMN
+            }
             params, other_params = unset | params, unset | other_params
         differing = (key for key, value in params.items() if other_params.get(key, value) != value)
         # Each arm had the same search, or the same grid, so what that chose is part of the method.

@@ -69,6 +69,10 @@ def _step(evidence: Evidence) -> str:
             f"The control {lost[0].cells[0].variant} lost seeds: run it again if it crashed, and "
             "lower the learning rates if it diverged"
         )
+    if evidence.design == "prompted" and (
+        outcome == "undertrained" or (outcome == "blind" and not undecided)
+    ):
+        return "Change model.prompt, use a larger model, or train the arms with model.lora_rank"
     if outcome == "undertrained":
         is_of_base = evidence.trails_lead("no-graph") or evidence.base_fall > UNFINISHED_FALL
         if evidence.design == "screen" and is_of_base:

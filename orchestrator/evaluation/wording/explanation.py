@@ -45,6 +45,11 @@ def design_note(evidence: Evidence) -> str:
     base = evidence.main.trials(evidence.results)[0].params.get("model.backbone", "")
     if (trial := evidence.results.base) and trial.training and trial.training.steps:
         base += f" after {trial.training.steps:,} steps"
+    if evidence.design == "prompted":
+        return (
+            f"The arms prompt one model, {base}, which was not trained to read a graph. Seeds vary "
+            "only the controls' draws."
+        )
     if evidence.design == "screen":
         return (
             f"This is a screen on one frozen base, {base}: it shows what the graph adds to that "

@@ -112,7 +112,10 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
     result = TrialResult(
         trial.name, trial.params(), "done", {}, path, train.seed, trial.cells, trial.role
     )
-    result.contents, result.is_base = trial.contents(), train.is_frozen_whole
+    result.contents, result.is_base = trial.contents(), train.is_seedless
+    result.is_prompted = train.is_frozen_whole and (
+        plan.study.writes_graphs or train.data.truncation.backbone.family.is_causal
+    )
     result.doublings = trial.doublings
     if train.key in failures:
         result.status, result.error = failures[train.key]
@@ -150,6 +153,12 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
     if unparsed := sum(counts.get("unparsed_blocks", 0) for counts in result.counts.values()):
         result.warnings.append(
             f"Blocks of text that are unparsed, and have no nodes: {unparsed:,}."
+        )
+    if (test := result.counts.get("test", {})).get("truncated_graphs"):
+        share = test["cut_graph_tokens"] / (test["cut_graph_tokens"] + test["graph_tokens"])
+        result.warnings.append(
+            f"model.max_graph_tokens cut {test['truncated_graphs']:,} of {test['examples']:,} test "
+            f"graphs, and so {share:.0%} of the graphs' text."
         )
     if "target_tokens" in (counts := result.counts.get("train", {})):
         result.warnings += vocabulary_warnings(

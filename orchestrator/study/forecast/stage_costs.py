@@ -41,6 +41,10 @@ _DEFINITION_COST = {False: 70, True: 22}  # operations for each weight, without 
 _WORKER_BYTES, _PARSER_BYTES = 0.7 * GB, 0.45 * GB
 _WEIGHT_BYTES, _STATE_BYTES = 22, 140  # for each weight; for each number in a layer's output
 _FROZEN_BYTES = 8  # for each weight that is not trained
+_WRITTEN_TOKENS, _CHAT_TOKENS = (
+    3,
+    40,
+)  # of a linearized graph, for each of its source's; of a prompt
 _SEEDS = 3  # whose batches are taken to be drawn from a frozen encoder's training split
 _TEXT_BYTES, PARSE_BYTES, _ENCODED_BYTES = 1.6, 7, 4  # on disk, for each token
 # Predictions and scores are kept twice: compressed in the cache, and as JSON Lines in the results.
@@ -58,7 +62,13 @@ class Cost:
 
 def _trained_weights(train: Train) -> float:
     model = ModelSize.of(train)
+    if _has_causal_lora(train):  # two factors for each of a layer's seven matrices
+        return model.graph + 18 * (train.model.lora_rank or 0) * model.width * model.decoder_layers
     return model.graph if train.model.freeze else model.weights
+
+
+def _has_causal_lora(train: Train) -> bool:
+    return bool(train.model.lora_rank) and ModelSize.of(train).is_causal
 
 
 class Costs:
@@ -191,7 +201,7 @@ class Costs:
         """Estimate the time of a training's steps, without its validations."""
         settings, (steps, _) = train.settings, self._schedule(train)
         # A frozen weight passes a gradient on, but gets none of its own.
-        passes = (2 if train.model.freeze else 3) + settings.recompute
+        passes = (2 if train.model.freeze or _has_causal_lora(train) else 3) + settings.recompute
         work = steps * settings.batch_size * passes * self._forward(train, train.data)
         updates = steps * _trained_weights(train) * _UPDATE_COST / self.speed
         return work / self._training_speed(train) + updates
@@ -222,7 +232,9 @@ class Costs:
     def _fitting_seconds(self, train: Train) -> float:
         seconds, (_, validations) = self.step_seconds(train), self._schedule(train)
         if train.validation and validations:
-            passes = validations + (4 if train.data.graph else 0)  # with the graph's probes
+            passes = (
+                validations + 4 * train.network.spec.has_graph_modules
+            )  # with the graph's probes
             held_out = self.sizes(train.validation.read).examples
             held_out = min(held_out, train.settings.validation_examples or held_out)
             work = passes * held_out * self._forward(train, train.validation)
@@ -237,10 +249,12 @@ class Costs:
     def _training(self, train: Train) -> Cost:
         settings, (steps, validations) = train.settings, self._schedule(train)
         stored = 4 * ModelSize.of(train).weights
-        changing = 4 * _trained_weights(train) if train.model.freeze else stored
-        kept = 2 * stored  # in the cache, and among the results
+        changing = 4 * _trained_weights(train)
+        kept = 2 * (
+            changing if train.hub_backbone else stored
+        )  # in the cache, and among the results
         if train.frozen_base:  # in 16 bits, and on a disk with a link to the base
-            kept = changing + (0 if self.store.is_local else stored)
+            kept = changing + (0 if self.store.is_local or train.hub_backbone else stored)
         kept += 4 * changing if train.trunk_dir else 0
         checkpoints = min(max(steps - 1, 0) // settings.checkpoint_every, 3)
         return Cost(
@@ -327,9 +341,10 @@ class Costs:
 
     def _lengths(self, data: Encode) -> tuple[np.ndarray, np.ndarray]:
         size = self.sizes(data.read)
-        return np.minimum(size.sources, data.truncation.length), np.minimum(
-            size.summaries, data.target_length
-        )
+        source = np.minimum(size.sources, data.truncation.length)
+        source = source + np.minimum(_WRITTEN_TOKENS * source, data.graph_tokens or 0)
+        prompt = _CHAT_TOKENS if data.truncation.backbone.family.is_causal else 0
+        return source + prompt, np.minimum(size.summaries, data.target_length)
 
     def _tokens(self, read: Read, most: int) -> float:
         size = self.sizes(read)

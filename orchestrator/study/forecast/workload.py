@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nets.backbones import FAMILIES
+from nets.backbones import FAMILIES, Causal, is_causal
 from orchestrator.components.backbones import available_config
 from orchestrator.config.data import Source
 from orchestrator.data.example import Example
@@ -22,6 +22,7 @@ from orchestrator.store.fingerprints import fingerprint, memoised
 
 SAMPLE = 300  # examples of a split whose lengths are measured
 CHARACTERS_PER_TOKEN = 4.4
+_ADAPTERS = 4  # of BASS on a causal model
 _COUNTED_BYTES = 30e6  # the examples of a larger split are estimated from its size
 # Assumed for a corpus that is not downloaded yet: the openings and headlines of Reuters-21578.
 _ASSUMED_SPLIT: dict[str, Any] = {
@@ -120,11 +121,14 @@ class ModelSize:
     embeddings: float
     graph: float
     is_assumed: bool
+    is_causal: bool = False  # then one stack of layers is both its encoder and its decoder
 
     @classmethod
     def of(cls, train: Train) -> Self:
         backbone, settings = train.data.truncation.backbone, train.model
         config = available_config(backbone)
+        if is_causal(config):
+            return cls._of_causal(config, train)
         family = FAMILIES.get(config.get("model_type", ""))
         assumed = not family or family.size_keys[0] not in config
         if assumed:
@@ -148,6 +152,15 @@ class ModelSize:
             assumed,
         )
 
+    @classmethod
+    def _of_causal(cls, config: dict[str, Any], train: Train) -> Self:
+        usual = {"width": 768, "layers": 12, "vocabulary": 50_000}
+        width, depth, vocabulary = (Causal.size(config, name) or usual[name] for name in usual)
+        inner = Causal.size(config, "feed_forward")
+        layers = depth * width * (3 * width + 3 * inner if inner else 12 * width)
+        graph = train.network.spec.added_weights(train.model, width, _ADAPTERS) * width**2
+        return cls(width, depth, depth, layers, layers, vocabulary * width, graph, False, True)
+
     @property
     def weights(self) -> float:
-        return self.encoder + self.decoder + self.embeddings + self.graph
+        return self.encoder + self.decoder * (not self.is_causal) + self.embeddings + self.graph

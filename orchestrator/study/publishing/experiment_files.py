@@ -70,6 +70,9 @@ def _named_code(plan: Plan) -> Iterator[tuple[str, UserCode]]:
         system, experiment = plan.study.system(run), run.experiment
         if code := system.model.code:
             yield from _spellings(run, "model.kind", experiment.model.kind, code)
+        if (linearizer := system.model.linearizer) and linearizer.code:
+            named = str(experiment.model.linearizer)
+            yield from _spellings(run, "model.linearizer", named, linearizer.code)
         if system.builder and (builder := system.builder.code):
             yield from _spellings(run, "graph.builder", experiment.graph.builder or "", builder)
     shared = plan.study.shared

@@ -50,6 +50,9 @@ def model_files(
     if code := trial.system.model.code:
         files |= code_files(code, "code/model")
         settings.model_code = f"code/model/{code.entry}:{code.name}"
+    if (linearizer := data.linearizer) and (code := linearizer.code):
+        files |= code_files(code, "code/linearizer")
+        settings.linearizer = f"code/linearizer/{code.entry}:{code.name}"
     settings.checksums = {name: content.checksum for name, content in files.items()}
     files[SETTINGS_FILE] = Content.of(json.dumps(settings.to_json(), indent=2).encode())
     files["README.md"] = Content.of(model_card(results, result))

@@ -21,7 +21,7 @@ def test_one_document_is_encoded_as_its_tokenizer_would(subwords):
 def test_every_cut_fits_and_keeps_a_prefix(subwords):
     documents = [FIRST, "", SECOND]
     full = subwords.source(documents, 100, prompt="The museum")
-    for length in range(3, len(full.ids) + 2):
+    for length in range(full.starts[0] + 1, len(full.ids) + 2):
         source = subwords.source(documents, length, prompt="The museum")
         assert len(source.ids) == min(length, len(full.ids))
         assert source.ids.tolist() == [*full.ids[: len(source.ids) - 1], subwords.closing]

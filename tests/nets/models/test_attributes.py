@@ -10,7 +10,8 @@ import torch
 from nets.data.augmentation import augment
 from nets.data.controls import controlled
 from nets.data.examples import Attributes
-from nets.models.folder import load_model, save_model, start_model
+from nets.models.folder import load_model, save_model
+from nets.models.starting import start_model
 from nets.modules.edge_attention import edge_attention
 from nets.settings import Augmentation, ModelSettings
 from tests.nets.samples import random_examples, random_graph, trainer_of, with_open_graph_branch

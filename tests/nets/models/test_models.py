@@ -9,11 +9,11 @@ from transformers import AutoModel, AutoModelForSeq2SeqLM, RobertaConfig
 from nets.backbones.bert import Roberta
 from nets.data.examples import SpecialTokens
 from nets.generation.attention_maps import node_attention
-from nets.generation.cache import CachedDecoder
 from nets.models.bass import Bass
 from nets.models.folder import load_model, save_model
 from nets.models.pretrained import encoder_config
-from nets.models.seq2seq import Architecture
+from nets.models.summariser import Architecture
+from nets.modules.cached_decoder import CachedDecoder
 from nets.settings import Augmentation, ModelSettings
 from tests.nets.samples import (
     random_examples,

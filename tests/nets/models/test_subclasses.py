@@ -5,7 +5,8 @@ import torch
 from torch import nn
 
 import nets
-from nets.models.folder import load_model, save_model, start_model
+from nets.models.folder import load_model, save_model
+from nets.models.starting import start_model
 from nets.settings import Augmentation, ModelSettings
 from tests.nets.samples import random_examples, with_open_graph_branch
 

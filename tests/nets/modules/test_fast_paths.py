@@ -181,7 +181,8 @@ def test_bf16_gradients_are_as_exact_as_with_torchs_attention(
 @pytest.mark.parametrize("biased", [True, False])
 @torch.inference_mode()
 def test_packed_linears_equal_plain_ones_for_any_number_of_rows(biased):
-    layer, packed = torch.nn.Linear(40, 70, biased), packed_linears(CPU)
+    layer = torch.nn.Linear(40, 70, biased)
+    packed = packed_linears(layer)
     for x in torch.randn(4, 5, 40), torch.randn(1, 40), torch.randn(40, 300).T:
         with packed:
             actual = layer(x)

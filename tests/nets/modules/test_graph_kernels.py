@@ -8,7 +8,7 @@ import torch
 from nets.data.augmentation import augment
 from nets.data.controls import controlled
 from nets.data.examples import Encoded
-from nets.models.bass import propagate
+from nets.models.graph_branch import propagate
 from nets.models.graph_encoder import MASK_CELLS, GraphEncoder
 from nets.modules.configs import LayerConfig
 from nets.modules.edge_attention import CHUNK_PRODUCTS

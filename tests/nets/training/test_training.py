@@ -29,6 +29,7 @@ from tests.nets.samples import (
     with_open_graph_branch,
     with_room_for,
 )
+from tests.tiny import CAUSAL
 
 EXAMPLES = random_examples([21, 9, 14, 30, 50])
 
@@ -99,6 +100,7 @@ def as_one_of_two(rank, folder, scratch):
     dist.init_process_group("gloo", f"file://{scratch}/meeting", rank=rank, world_size=2)
     updates = [one_update(folder, 80), one_update(folder, 10_000, room=[50, 10_000][rank])]
     updates.append(one_update(folder, 80, states=scratch / "shared"))
+    updates += [one_update(scratch / family, 80) for family in CAUSAL]
     nets.devices.has_bf16 = lambda device: rank == 0
     torch.save((updates, learner_for(folder, precision="auto").precision), scratch / f"{rank}.pt")
     dist.destroy_process_group()
@@ -112,9 +114,11 @@ def start_two_workers(folder, scratch):
 def test_two_workers_agree_on_a_precision_and_make_the_same_update_as_one(backbones, tmp_path):
     """The first worker has three examples in two micro-batches, the second has two in one.
 
-    Then the first alone runs out of memory, then both share a frozen encoder's states, and then
-    the first alone has bf16.
+    Then the first alone runs out of memory, then both share a frozen encoder's states, then they
+    train causal models, and then the first alone has bf16.
     """
+    for family in CAUSAL:
+        (tmp_path / family).symlink_to(backbones(family))
     launcher = multiprocessing.get_context("spawn").Process(
         target=start_two_workers, args=(backbones("bart"), tmp_path)
     )
@@ -122,12 +126,13 @@ def test_two_workers_agree_on_a_precision_and_make_the_same_update_as_one(backbo
     try:
         alone = one_update(backbones("bart"), 10_000)
         frozen = one_update(backbones("bart"), 10_000, states=tmp_path / "alone")
+        causal = [one_update(backbones(family), 10_000) for family in CAUSAL]
         launcher.join(180)
     finally:
         launcher.kill()  # torch ends the workers with it
     for rank in 0, 1:
         updates, precision = torch.load(tmp_path / f"{rank}.pt")
-        torch.testing.assert_close(updates, [alone, alone, frozen], atol=2e-5, rtol=1e-4)
+        torch.testing.assert_close(updates, [alone, alone, frozen, *causal], atol=2e-5, rtol=1e-4)
         assert precision == "float32"
 
 

@@ -1,5 +1,8 @@
 """Decode one token at a time, with a key-value cache."""
 
+from collections.abc import Sequence
+
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -34,19 +37,23 @@ class KVCache:
 
 
 class CachedDecoder:
-    """A decoder with its caches for one batch. Beam search sees nothing else of a model."""
+    """A decoder with its caches for one batch. It reads `prefix` before each summary."""
 
-    def __init__(self, decoder: Decoder, memory: Memory) -> None:
-        self.decoder, self.memories = decoder, decoder.project(memory)
+    def __init__(self, decoder: Decoder, memory: Memory, prefix: Sequence[int] = ()) -> None:
+        self.decoder, self.memories, self.prefix = decoder, decoder.project(memory), prefix
         self.caches = [KVCache() for _ in decoder.layers]
 
+    def start(self) -> Tensor:
+        keys = self.memories[0].tokens.keys
+        for token in self.prefix:
+            log_probs = self.step(torch.full((len(keys), 1), token, device=keys.device))
+        return log_probs
+
     def step(self, tokens: Tensor) -> Tensor:
-        """Map the newest tokens, [B, K], to the log-probabilities of the next, [B, K, V]."""
         states = self.decoder(tokens.reshape(-1, 1), self.memories, self.caches)
         return self.decoder.logits(states.view(*tokens.shape, -1)).float().log_softmax(-1)
 
     def reorder(self, rows: Tensor, sources: Tensor | None) -> None:
-        """Continue from these rows of B·K. If some sources have finished, `sources` remain."""
         for cache in self.caches:
             cache.reorder(rows)
         if sources is not None:
