@@ -44,7 +44,8 @@ def save_backbone(family, folder, width=32):
     import transformers as hf
 
     if family in CAUSAL:
-        return save_causal(family, folder, width)
+        save_causal(family, folder, width)
+        return
     tokenizer = _tokenizer(family)
     shared = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
     if family in ("bart", "pegasus", "led", "nli"):

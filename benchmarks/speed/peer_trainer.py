@@ -34,7 +34,9 @@ def train_peer(
 ) -> None:
     """Train on the examples in their order, with our batch size, precision and device."""
     like, has_encoder = turns.trainer, model.config.is_encoder_decoder
-    settings = transformers.Seq2SeqTrainingArguments if has_encoder else transformers.TrainingArguments
+    settings = (
+        transformers.Seq2SeqTrainingArguments if has_encoder else transformers.TrainingArguments
+    )
     with tempfile.TemporaryDirectory() as scratch:
         arguments = settings(
             scratch,

@@ -1,19 +1,17 @@
 """Training BASS on bart-base beside `Seq2SeqTrainer` on plain bart-base, a step each in turn."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import torch
-import transformers
 from torch.nn.utils.rnn import pad_sequence
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from benchmarks import Tables
 from benchmarks.speed.peer_trainer import Turns, train_peer
-from benchmarks.speed.timing import compared, now, seconds
+from benchmarks.speed.timing import compared, seconds
 from benchmarks.speed.workloads import BART, our_model, plain_bart, random_example, trainer_of
 from nets.data.examples import Encoded
 from nets.models.seq2seq import Seq2Seq

@@ -15,5 +15,3 @@ def load_tokenizer(folder: Path) -> Tokenizer:
     else:
         config = json.loads((folder / "config.json").read_bytes())
     return CausalTokenizer(folder) if is_causal(config) else Tokenizer(folder)
-
-

@@ -4,7 +4,6 @@ The nodes are pooled from the source's states halfway up the layers, and adapter
 layers above. They change the summary's positions alone, so one forward pass does it all.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -27,9 +26,11 @@ from nets.modules.layers import Attention, HeadGate
 from nets.modules.memory import KeysValues
 from nets.modules.randomness import forked_rng
 
-X = lambda k, d: float(os.environ.get(k, d))
-LAYER_ADAPTERS = int(X("LA", 3))
-CONTEXT_SHARE = X("CS", 0.5)
+LAYER_ADAPTERS = 3
+CONTEXT_SHARE = 0.5  # of a token's state, beside its row of the output layer
+# What an open gate adds, as a share of the states' own size. Much more disturbs the backbone.
+LAYER_GAIN, OUTPUT_GAIN = 0.2, 0.1
+GATE_RATE_FACTOR = 3
 
 
 class GraphAdapter(nn.Module):
@@ -63,14 +64,17 @@ class CausalBass(CausalLM):
         self.pooled_layer = max(depth // 2 - 1, 0)
         places = np.linspace(self.pooled_layer, depth - 1, LAYER_ADAPTERS, endpoint=False)
         self.adapted_layers = sorted({*places.astype(int).tolist()})
-        self.adapters = nn.ModuleList(
-            GraphAdapter(layer, X("LG", 0.1)) for _ in self.adapted_layers
-        )
-        whole = replace(layer, heads=1, head_width=layer.width) if X("ONE", 1) else layer
-        self.output_adapter = GraphAdapter(whole, X("OG", 0.1))
+        self.adapters = nn.ModuleList(GraphAdapter(layer, LAYER_GAIN) for _ in self.adapted_layers)
+        whole = replace(layer, heads=1, head_width=layer.width)
+        self.output_adapter = GraphAdapter(whole, OUTPUT_GAIN)
 
     @torch.no_grad()
     def init_weights(self, loaded: set[str]) -> set[str]:
+        """Start each adapter's projections as identities.
+
+        A node's state holds its words' rows of the output layer. So the output adapter attends to a
+        node as much as the model expects its words, and then raises those words' logits.
+        """
         if "graph_encoder.norm.weight" in loaded:
             return loaded
         self.graph_encoder.init_as_identity()
@@ -78,19 +82,10 @@ class CausalBass(CausalLM):
         for adapter in *self.adapters, self.output_adapter:
             for weight in *adapter.graph_attention.parameters(), adapter.output.weight:
                 nn.init.eye_(weight)
-            adapter.graph_attention.key.weight.mul_(X("KG", 1))
         return loaded
 
     def rate_factors(self) -> dict[str, float]:
-        names = [name for name, _ in self.named_parameters() if not name.startswith("backbone.")]
-        return {
-            n: X("GF", 3)
-            if "graph_gate" in n
-            else X("EF", 1)
-            if "graph_encoder" in n
-            else X("AF", 1)
-            for n in names
-        }
+        return {n: GATE_RATE_FACTOR for n, _ in self.named_parameters() if ".graph_gate." in n}
 
     def collate(self, examples: Sequence[Encoded]) -> CausalBatch:
         batch = super().collate(examples)

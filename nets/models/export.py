@@ -49,6 +49,7 @@ def as_transformers(model: Summariser, settings: DecodeSettings) -> PreTrainedMo
     penalty = {"length_penalty": settings.length_penalty} if settings.beam_size > 1 else {}
     exported.generation_config = GenerationConfig(
         do_sample=False,
+        use_cache=is_causal or exported.config.use_cache,
         num_beams=settings.beam_size,
         no_repeat_ngram_size=0 if is_causal else settings.block_ngrams,
         min_new_tokens=settings.min_length + len(forced),
@@ -78,7 +79,8 @@ def _encoder_decoder(model: Summariser) -> PreTrainedModel:
     assert isinstance(model, Seq2Seq)
     family, ours, decoder = model.family, model.state_dict(), model.decoder
     config = AutoConfig.for_model(**model.architecture.encoder)
-    config.use_cache, config.forced_eos_token_id = True, None
+    # transformers sizes T5's cache by its encoder, so one that is the shallower has too few layers.
+    config.use_cache = getattr(config, "num_layers", 0) >= getattr(config, "num_decoder_layers", 0)
     exported = AutoModelForSeq2SeqLM.from_config(config, dtype=torch.float32)
     output = exported.get_output_embeddings()
     output.weight = (

@@ -2,11 +2,11 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import nets
 from nets.models.specs import MODELS, OF_NEW_DECODERS, SHARED, ModelSpec
-from nets.settings import ModelSettings
+from nets.settings import Attribute, ModelSettings
 from orchestrator.components.builders import GraphBuilder, find_builder
 from orchestrator.components.linearizer import Linearizer
 from orchestrator.components.lookup import built_in
@@ -51,9 +51,10 @@ class System:
             return cls(model, None)
         builder = find_builder(model.spec.builder, graph)
         if model.spec.writes_graph and graph.attributes is None:
-            # A text can hold all that a user's graph says. A built-in one adds its edges' types.
-            written = model.spec.attributes if builder.is_users else ("edge_types",)
-            graph = replace(graph, attributes=[*written, *builder.default_attributes])  # type: ignore[list-item]
+            # A text can hold all that a user's graph says. A built-in one adds what its edges do.
+            written = model.spec.attributes if builder.is_users else ("edge_types", "edge_weights")
+            graph = replace(graph, attributes=[a for a in get_args(Attribute) if a in written])
+            builder = find_builder(model.spec.builder, graph)
         return cls(model, builder, builder.selected_attributes(graph))
 
     @property

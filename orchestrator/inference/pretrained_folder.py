@@ -41,6 +41,8 @@ _CHAT = """inputs = tokenizer.apply_chat_template(
         enable_thinking=False,
         return_tensors="pt",
     )"""
+_GLOBAL_ATTENTION = """
+    inputs["global_attention_mask"] = (inputs["attention_mask"].cumsum(1) == 1).long()"""
 _GRAPH = "\0"  # stands for the graph while the prompt is turned into code
 
 
@@ -78,6 +80,7 @@ def _readme(model: Summariser, tokenizer: Tokenizer, settings: SummarizerSetting
     else:
         before, after = around_source(settings.prompt, " ", graph)
         before, after = before.strip() + _seam(tokenizer, before.strip()), after.rstrip()
+    inputs = _CHAT if getattr(tokenizer, "chats", False) else _PLAIN
     terms = [*_terms(before), "text", *_terms(after)]
     return _README.format(
         length=settings.max_source_tokens,
@@ -85,7 +88,7 @@ def _readme(model: Summariser, tokenizer: Tokenizer, settings: SummarizerSetting
         graph_parameter=", graph" if graph else "",
         auto="AutoModelForCausalLM" if is_causal else "AutoModelForSeq2SeqLM",
         prompt=" + ".join(terms),
-        inputs=_CHAT if getattr(tokenizer, "chats", False) else _PLAIN,
+        inputs=inputs + _GLOBAL_ATTENTION * (model.architecture.encoder["model_type"] == "led"),
         start=', inputs["input_ids"].shape[1] :' if is_causal else "",
     )
 

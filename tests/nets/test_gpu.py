@@ -36,7 +36,9 @@ def test_the_gradients_are_the_cpus(backbones, family, settings, cells, monkeypa
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-2)
 
 
-@pytest.mark.parametrize(("family", "precision"), [("bart", "auto"), ("bart", "fp16"), ("llama", "auto")])
+@pytest.mark.parametrize(
+    ("family", "precision"), [("bart", "auto"), ("bart", "fp16"), ("llama", "auto")]
+)
 def test_a_tiny_model_overfits_and_decodes_in_its_precision(backbones, family, precision):
     examples = random_examples()
     trainer = trainer_of(

@@ -16,7 +16,17 @@ from tests.tiny import CAUSAL
 
 FIRST, SECOND = "The council opened a bridge.", "It also sold two ferries."
 PROMPT = "Read: {source}\n\nFacts: {graph}\n\nNow sum it up."
-PIECES = [FIRST, " ", "\n", "é☃", "<|stop|>", "<|start|>user", "<|endoftext|>", "{graph}", "{{ 6*7 }}"]
+PIECES = [
+    FIRST,
+    " ",
+    "\n",
+    "é☃",
+    "<|stop|>",
+    "<|start|>user",
+    "<|endoftext|>",
+    "{graph}",
+    "{{ 6*7 }}",
+]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +61,10 @@ def test_any_other_placeholder_is_a_fault(prompt, message):
 
 @pytest.mark.parametrize("family", CAUSAL)
 def test_a_causal_example_has_the_tokens_that_transformers_gives(backbones, family):
-    ours, theirs = load_tokenizer(backbones(family)), AutoTokenizer.from_pretrained(backbones(family))
+    ours, theirs = (
+        load_tokenizer(backbones(family)),
+        AutoTokenizer.from_pretrained(backbones(family)),
+    )
     source = ours.source([FIRST, SECOND], 100, PROMPT, graph="a | b;")
     text = PROMPT.format(source=f"{FIRST}\n\n{SECOND}", graph="a | b;")
     whole = f"{text} It closed{theirs.eos_token}"
@@ -89,17 +102,23 @@ def chat(backbones):
     st.booleans(),
 )
 def test_a_source_is_only_text_and_its_offsets_are_the_documents(chat, documents, length, even):
-    source = chat.source(documents, length, PROMPT, even=even, graph=chat.truncated(documents[0], 9)[0])
+    source = chat.source(
+        documents, length, PROMPT, even=even, graph=chat.truncated(documents[0], 9)[0]
+    )
     specials = chat.tokenizer.convert_tokens_to_ids(["<|start|>", "<|stop|>", "<|endoftext|>"])
     assert [source.ids.tolist().count(token) for token in specials] == [2, 1, 0]
     assert not {*specials} & {*chat.target(documents[0])}
     assert len(source.ids) <= chat.longest_input(length, PROMPT, 9)
-    for text, start, spans, cut in zip(documents, source.starts, source.offsets, source.cuts, strict=False):
+    for text, start, spans, cut in zip(
+        documents, source.starts, source.offsets, source.cuts, strict=False
+    ):
         kept = chat.text(source.ids[start : start + len(spans)].tolist())
         assert "".join(kept.split()) == "".join(text[:cut].split())
         for token, (first, last) in zip(source.ids[start:].tolist(), spans.tolist(), strict=False):
             piece = chat.text([token])
-            assert not piece.isascii() or piece.replace(" ", "") == "".join(text[first:last].split())
+            assert not piece.isascii() or piece.replace(" ", "") == "".join(
+                text[first:last].split()
+            )
 
 
 def test_random_nodes_stay_off_the_prompt(chat):

@@ -43,7 +43,10 @@ def transformers_logits(folder):
     reference = AutoModelForCausalLM.from_pretrained(folder)
     joined = (torch.tensor([[*e.source, *e.target]]) for e in EXAMPLES)
     return torch.cat(
-        [reference(ids).logits[0, len(e.source) - 1 :] for ids, e in zip(joined, EXAMPLES, strict=True)]
+        [
+            reference(ids).logits[0, len(e.source) - 1 :]
+            for ids, e in zip(joined, EXAMPLES, strict=True)
+        ]
     )
 
 
@@ -94,7 +97,9 @@ def check_cached_decoding(model, settings, monkeypatch):
 
 @pytest.mark.parametrize("lora_rank", [None, 2])
 @pytest.mark.parametrize("family", CAUSAL)
-def test_step_zero_gives_transformers_logits_and_the_branch_changes_no_bit(backbones, family, lora_rank):
+def test_step_zero_gives_transformers_logits_and_the_branch_changes_no_bit(
+    backbones, family, lora_rank
+):
     plain, with_graph = (
         logits(tiny_model(backbones(family), kind=kind, lora_rank=lora_rank)[0])
         for kind in ("seq2seq", "bass")
@@ -155,10 +160,14 @@ def test_other_architectures_need_no_code(model_type, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("family", CAUSAL)
-def test_lora_trains_no_weight_of_the_backbone_and_is_merged_on_loading(backbones, family, tmp_path):
+def test_lora_trains_no_weight_of_the_backbone_and_is_merged_on_loading(
+    backbones, family, tmp_path
+):
     before, model = tiny_model(backbones(family))[0], trained(backbones(family), lora_rank=2)
     weights = model.stored_tensors()
-    assert all(torch.equal(weights[name], w) for name, w in before.backbone.named_parameters("backbone"))
+    assert all(
+        torch.equal(weights[name], w) for name, w in before.backbone.named_parameters("backbone")
+    )
     assert not torch.allclose(model(replace(model.collate(EXAMPLES), graph=None)), logits(before))
     save_model(model, tmp_path)
     torch.testing.assert_close(logits(load_model(tmp_path)), logits(model), atol=2e-5, rtol=1e-4)

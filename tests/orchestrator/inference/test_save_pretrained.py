@@ -44,7 +44,10 @@ def trained(folder, backbone, **keys):
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory, backbones):
-    root, keys = tmp_path_factory.mktemp("exports"), {"train__steps": 12, "train__pretrained__learning_rate": 0.01}
+    root, keys = (
+        tmp_path_factory.mktemp("exports"),
+        {"train__steps": 12, "train__pretrained__learning_rate": 0.01},
+    )
     return {
         family: trained(root, backbones(family), name=family, **keys, **more)
         for family, more in CASES.items()
@@ -61,7 +64,7 @@ def test_transformers_alone_gives_the_same_summaries(models, tmp_path):
             expected[str(folder)] = summarizer.summarize(TEXTS)
     command = [sys.executable, "-c", COLLEAGUE, json.dumps(TEXTS), *expected]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=False)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stderr[-2000:]
     assert dict(zip(expected, json.loads(done.stdout), strict=True)) == expected
     assert all(map(any, expected.values()))
 

@@ -1,6 +1,7 @@
 """Studies of causal models, and of graphs that are written into the input."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -69,7 +70,7 @@ def test_only_the_linearized_arms_read_the_graph_and_each_seed_draws_its_control
     for without, *with_graph in zip(plain, text, *controls, strict=True):
         head, tail = without.split("\n\n")
         assert all(t.startswith(f"{head}\n\nFacts: ") and t.endswith(tail) for t in with_graph)
-    assert all(" | nsubj | " in prompt for prompt in text)
+    assert all(re.search(r"\w \| \w+ \| \w", prompt) for prompt in text), text
     tokens = [t.counts["test"]["graph_tokens"] for t in study[1].trials if "text" in t.name]
     assert max(tokens) < 1.1 * min(tokens)
 
@@ -90,7 +91,7 @@ def test_explain_shows_the_adapters_nodes_and_summarize_takes_decode_settings(st
     (short,) = command("summarize", model, article, "decode.max_length=2")["summaries"]
     assert [short["summary"]] == Summarizer.load(model, max_length=2).summarize([text])
     assert [short["summary"]] != Summarizer.load(model).summarize([text])
-    with pytest.raises(InputError, match=r"decode\.beam_size"):
+    with pytest.raises(InputError, match=r"command line: unknown key decode\.beam;"):
         command("summarize", model, article, "decode.beam=2")
 
 
@@ -101,8 +102,12 @@ def test_prompted_arms_get_a_verdict_and_only_a_control_runs_for_each_seed(exper
     names = ["text", "text-control,seed=1", "text-control,seed=2", "no-graph"]
     assert [trial.name for trial in results.trials] == names
     assert executor.work()["models"] == 4 and all(trial.is_prompted for trial in results.trials)
-    seeds = {c.against if c.variant == "text" else c.variant: c.seeds for c in results.comparisons if c.kind == "reference"}
-    assert seeds == {"text-control": 2, "no-graph": 1} and results.verdict.design == "prompted"
+    seeds = {
+        c.against if c.variant == "text" else c.variant: c.seeds
+        for c in results.comparisons
+        if c.kind == "reference"
+    }
+    assert seeds == {"text-control": 2, "no-graph": 1}
     assert "one_seed" not in {comparison.obstacle for comparison in results.comparisons}
 
 
@@ -114,7 +119,7 @@ def test_prompted_arms_that_can_write_are_judged(experiment, tmp_path, backbones
     sweep = {"variants": PROMPTED, "seeds": [1, 2]}
     file = experiment("llama", **KEYS, sweep=sweep, train__steps=0)
     verdict = run_here(file, f"model.backbone={tmp_path / 'llm'}")[0].verdict
-    assert verdict.outcome != "none" and "Seeds vary only the controls' draws" in verdict.text
+    assert verdict.design == "prompted" and "Seeds vary only the controls' draws" in verdict.text
 
 
 def test_what_does_not_fit_the_graphs_budget_is_counted_on_any_backbone(experiment):
@@ -186,7 +191,9 @@ def test_a_screen_on_a_model_of_the_hub_stores_none_of_its_weights(
 
 
 @pytest.mark.parametrize("family", ["llama", "bart"])
-def test_a_folder_that_peft_saved_is_a_backbone_and_a_system(experiment, backbones, tmp_path, family):
+def test_a_folder_that_peft_saved_is_a_backbone_and_a_system(
+    experiment, backbones, tmp_path, family
+):
     from peft import LoraConfig, get_peft_model
 
     auto = AutoModelForCausalLM if family == "llama" else AutoModelForSeq2SeqLM
@@ -198,10 +205,14 @@ def test_a_folder_that_peft_saved_is_a_backbone_and_a_system(experiment, backbon
     merged = auto.from_pretrained(find_backbone(str(adapter), download=False).folder)
     torch.testing.assert_close(merged(ids).logits, adapted(ids).logits, atol=1e-4, rtol=1e-4)
 
-    file = experiment(family, model__backbone=str(adapter), evaluate__systems={"peft": {"model": "./adapter"}})
+    file = experiment(
+        family, model__backbone=str(adapter), evaluate__systems={"peft": {"model": "./adapter"}}
+    )
     assert fill_cache(file).work()["predictions"] == 3 and not fill_cache(file).work()
 
     config = json.loads((adapter / "adapter_config.json").read_text())
-    (adapter / "adapter_config.json").write_text(json.dumps(config | {"target_modules": ["k_proj"]}))
+    (adapter / "adapter_config.json").write_text(
+        json.dumps(config | {"target_modules": ["k_proj"]})
+    )
     with pytest.raises(InputError, match="cannot be merged with"):
         _ = find_backbone(str(adapter), download=False).folder
