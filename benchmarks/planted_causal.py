@@ -19,7 +19,7 @@ from orchestrator.components.builders.model_graphs import aligned
 from orchestrator.components.linearizer import Linearizer
 
 BACKBONE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-TOKENS, STEPS, BATCH, TEST_EXAMPLES = 128, 150, 8, 100
+TOKENS, STEPS, BATCH, TEST_EXAMPLES = 128, 100, 8, 100
 
 
 def measure(data: Path | None) -> Tables:

@@ -1,25 +1,25 @@
 # Does BASS's graph help an LLM to sum up three news reports, as text or through BASS's attention?
-# Each arm trains LoRA. Each way in has its own control and positive control.
+# Each arm trains LoRA, and each way in has its own control. It is sized for two cores.
 name: neus-llm
 
 data:
   root: ../../data/neus  # or give data.root=PATH
-  train: {sample: 128}
-  validation: {limit: 16}
+  train: {sample: 96}
+  validation: {limit: 12}
   test: {limit: 64}
-  max_source_tokens: 160
+  max_source_tokens: 144
   max_target_tokens: 64
   truncation: even
 
 model:
   backbone: HuggingFaceTB/SmolLM2-135M-Instruct
   lora_rank: 8
-  max_graph_tokens: 192
+  max_graph_tokens: 144
 
 train:
-  steps: 32
+  steps: 24
   batch_size: 4
-  validate_every: 16
+  validate_every: 12
   label_smoothing: 0
 
 decode:
@@ -35,10 +35,8 @@ sweep:
   variants:
     text: {model.kind: linearized}
     text-control: {model.kind: linearized, graph.nodes: random}
-    text-positive: {model.kind: linearized, graph.builder: oracle}
     bass: {}
     bass-control: {graph.nodes: random}
-    bass-positive: {graph.builder: oracle}
     no-graph: {model.kind: seq2seq}
   seeds: [1, 2, 3]
 
