@@ -5,6 +5,7 @@ They override torch's functions within a context, so they also reach transformer
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from torch.utils.checkpoint import checkpoint
 
 SCORES_KEPT = 1 << 24  # the most that one attention call keeps for the backward pass
 MAX_PACKED_WEIGHTS = 1e9  # packing holds each weight twice
+_CAUSAL_ROWS = 256  # queries at a time, which skip the keys that follow them all
 _LEVELS = 1 << 16
 Kernel = Callable[..., Tensor]
 
@@ -24,8 +26,10 @@ def training_kernels(device: torch.device) -> AbstractContextManager[Any]:
     """Override dropout on a CPU, and bf16 attention on a CPU without AMX."""
 
     def attend(query: Tensor, *others: Any, **options: Any) -> Tensor:
-        if query.dtype == torch.bfloat16 and not _has_amx():
-            return attention(query, *others, **options)
+        # Rotary positions leave the queries in fp32, which autocast would only then narrow.
+        dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else query.dtype
+        if dtype == torch.bfloat16 and not _has_amx():
+            return attention(query.to(dtype), *others, **options)
         return F.scaled_dot_product_attention(query, *others, **options)
 
     if device.type != "cpu":
@@ -101,6 +105,7 @@ def attention(
     pass, so memory stays linear in length.
     """
     query = query * (scale or query.shape[-1] ** -0.5)
+    key, value = key.to(query.dtype), value.to(query.dtype)
     if enable_gqa:
         groups = query.shape[-3] // key.shape[-3]
         key, value = (states.repeat_interleave(groups, dim=-3) for states in (key, value))
@@ -109,18 +114,20 @@ def attention(
     mask = torch.ones(sizes, dtype=torch.bool).tril_() if is_causal else attn_mask
     if mask is not None and mask.dtype == torch.bool:
         mask = query.new_zeros(mask.shape).masked_fill_(~mask, torch.finfo(query.dtype).min)
-    rows = max(1, SCORES_KEPT // key.shape[:-1].numel())
+    kept_rows = max(1, SCORES_KEPT // key.shape[:-1].numel())
+    rows = min(kept_rows, _CAUSAL_ROWS) if is_causal else kept_rows
 
     def block(start: int) -> Tensor:
-        scores = query[..., start : start + rows, :] @ key.mT
+        seen = slice(start + rows if is_causal else None)
+        scores = query[..., start : start + rows, :] @ key[..., seen, :].mT
         if mask is not None:
-            scores += mask if mask.shape[-2] == 1 else mask[..., start : start + rows, :]
-        return _dropout(scores.softmax(dim=-1), dropout_p) @ value
+            scores += mask if mask.shape[-2] == 1 else mask[..., start : start + rows, seen]
+        return _dropout(scores.softmax(dim=-1), dropout_p) @ value[..., seen, :]
 
     if rows >= sizes[0]:
         return block(0)
-    starts = range(0, sizes[0], rows)
-    return torch.cat([checkpoint(block, start, use_reentrant=False) for start in starts], dim=-2)
+    run = block if kept_rows >= sizes[0] else partial(checkpoint, block, use_reentrant=False)
+    return torch.cat([run(start) for start in range(0, sizes[0], rows)], dim=-2)
 
 
 def _dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:

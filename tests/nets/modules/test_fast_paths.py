@@ -146,6 +146,7 @@ def test_quick_dropout_drops_and_scales_as_torchs_does(p):
 @pytest.mark.parametrize("masked", ["not", "causal", "keys", "pairs", "by a learned bias"])
 def test_attention_equals_torchs_whole_and_in_blocks(masked, kept, monkeypatch):
     monkeypatch.setattr("nets.modules.kernels.SCORES_KEPT", kept)
+    monkeypatch.setattr("nets.modules.kernels._CAUSAL_ROWS", 4)
     torch.manual_seed(0)
     shapes = [(2, 3, 11, 4)] * 3 + [(1, 3, 11, 11)] * (masked == "by a learned bias")
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
@@ -160,8 +161,16 @@ def test_attention_equals_torchs_whole_and_in_blocks(masked, kept, monkeypatch):
     torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), inputs) for y in outputs))
 
 
+def test_attention_shares_each_key_among_its_group_of_heads():
+    torch.manual_seed(0)
+    inputs = [torch.randn(2, heads, 11, 4) for heads in (6, 2, 2)]
+    options = {"is_causal": True, "enable_gqa": True}
+    expected = F.scaled_dot_product_attention(*inputs, **options)
+    torch.testing.assert_close(attention(*inputs, **options), expected)
+
+
 @pytest.mark.parametrize("recompute", [False, True])
-@pytest.mark.parametrize("family", ["bart", "t5", "roberta"])
+@pytest.mark.parametrize("family", ["bart", "t5", "roberta", "llama"])
 def test_bf16_gradients_are_as_exact_as_with_torchs_attention(
     backbones, family, recompute, monkeypatch
 ):

@@ -71,6 +71,12 @@ TYPED = [
     *["name=typed", "sweep=null", "train.steps=30", "graph.builder=semantic"],
     "graph.attributes=[edge_types, node_types, node_labels]",
 ]
+# A causal model with LoRA, which gets its graph through adapters and as text.
+CAUSAL = [
+    *["name=causal", "model={backbone: ./llama, lora_rank: 2, max_graph_tokens: 40}"],
+    *["sweep.variants={dgabs: null, no-graph: null, text: {model.kind: linearized}}"],
+    *["train.steps=20", "train.batch_size=4"],
+]
 KEYED = """\
 from nets import Bass
 
@@ -85,7 +91,7 @@ OWN = 'def first(documents):\n    return {"nodes": [{"spans": [[0, 0, 3]]}], "ed
 
 def store_everything():
     tiny.write_corpus(Path("corpus"))
-    for family in "bart", "bert":
+    for family in "bart", "bert", "llama":
         tiny.save_backbone(family, Path(family), width=8)
     tagging = FrameTraining(str(Path.cwd() / "bert"), 1, TaggerSettings(width=8), TrainSettings(3))
     store = Store(str(Path.cwd() / "runs"))
@@ -96,7 +102,7 @@ def store_everything():
     file.write_text(yaml.safe_dump(EXPERIMENT, sort_keys=False))
     run_here(file)
     Path("own.py").write_text(OWN)
-    for overrides in CHANGED, FURTHER, TUNED, SHORTER, SCREEN, TYPED:
+    for overrides in CHANGED, FURTHER, TUNED, SHORTER, SCREEN, TYPED, CAUSAL:
         run_here(file, *overrides)
     Path("keyed.py").write_text(KEYED)
     with pytest.MonkeyPatch.context() as patch:

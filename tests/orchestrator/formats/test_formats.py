@@ -10,6 +10,7 @@ import mlflow
 import pytest
 
 from nets import formats as net_formats
+from nets.data.prompts import around_source
 from orchestrator import InputError, Summarizer, load_results
 from orchestrator.components.frames import load_frame_parser
 from orchestrator.components.frames.framenet import load_index
@@ -19,6 +20,7 @@ from orchestrator.store import formats
 from orchestrator.tracking.mirror import catch_up
 from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.formats.make_sample import (
+    CAUSAL,
     FURTHER,
     PACKED,
     SCREEN,
@@ -242,6 +244,22 @@ def test_a_model_that_reads_attributes_opens_with_its_encoded_graphs():
     written = [row["summary"] for row in rows(folder / "predictions.jsonl")]
     assert Summarizer.load(folder / "model").summarize(sources) == written
     assert fill_cache(FILE, *TYPED, "decode.beam_size=1").work() == {"predictions": 1, "scores": 1}
+
+
+def test_causal_models_open_with_their_encoded_prompts():
+    if not (folder := Path("runs/causal/trials")).exists():
+        pytest.skip("this version had no causal models")
+    sources = [row["documents"] for row in rows("corpus/test.jsonl")]
+    for variant in "bass", "text":
+        written = [row["summary"] for row in rows(folder / variant / "predictions.jsonl")]
+        assert Summarizer.load(folder / variant / "model").summarize(sources) == written
+    assert fill_cache(FILE, *CAUSAL, "decode.beam_size=1").work() == {"predictions": 2, "scores": 2}
+
+
+def test_braces_in_a_stored_prompt_stay_plain_text():
+    stored = {"format_version": 2, "prompt": "As {source} of {x}: ${oc.env:A} ${b}"}
+    prompt = documents.SUMMARIZER.upgraded(stored, "a folder")["prompt"]
+    assert around_source(prompt, "") == (stored["prompt"], "")
 
 
 def test_the_framenet_index_loads():
