@@ -189,8 +189,8 @@ class Tokenizer:
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
         ids = np.array(encoded["input_ids"], dtype=np.int32)
-        # SentencePiece vocabularies match their own special tokens even as plain text.
-        ids[np.isin(ids, self._structural)] = self.unknown
+        if self._structural:  # SentencePiece matches its own special tokens even as plain text
+            ids[np.isin(ids, self._structural)] = self.unknown
         return ids, np.array(encoded["offset_mapping"], dtype=np.int32).reshape(-1, 2)
 
 

@@ -135,3 +135,12 @@ def test_a_template_that_writes_the_date_gives_the_same_tokens_on_any_day(backbo
     template.write_text("{{ strftime_now('%Y') }}" + template.read_text())
     tokenizer = load_tokenizer(folder)
     assert tokenizer.text(tokenizer.source([FIRST], 9).ids.tolist()).startswith("01 Jan 2025")
+
+
+def test_a_tokenizer_needs_no_unknown_token(backbones, chat, tmp_path):
+    folder = shutil.copytree(backbones("llama"), tmp_path / "bytes")
+    AutoTokenizer.from_pretrained(folder, unk_token=None).save_pretrained(folder)
+    tokenizer = load_tokenizer(folder)
+    assert tokenizer.unknown is None
+    assert np.array_equal(tokenizer.source([FIRST], 99).ids, chat.source([FIRST], 99).ids)
+    assert tokenizer.summary(tokenizer.target(SECOND).tolist()) == SECOND
