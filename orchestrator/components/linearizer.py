@@ -39,10 +39,10 @@ class Linearizer:
     ) -> str:
         """Write all of a graph. `source` is the model's input without it."""
         control = self.control or Augmentation()
-        graph = ModelGraph.of(built, texts, source, attributes, control, self.seed).graph
-        if isinstance(built, SemanticGraph):  # a frame's node is nothing without its label
-            graph = _as_written(graph, attributes, moved=control.nodes == "random")
-        return self.written(graph)
+        seen = ModelGraph.of(built, texts, source, attributes, control, self.seed)
+        if not isinstance(built, SemanticGraph):  # a frame's node is nothing without its label
+            return self.written(seen.graph)
+        return self.written(_as_written(seen, attributes, moved=control.nodes == "random"))
 
     def written(self, graph: SemanticGraph) -> str:
         if not self.code:
@@ -54,16 +54,14 @@ class Linearizer:
         return text
 
 
-def _as_written(graph: SemanticGraph, attributes: Collection[str], *, moved: bool) -> SemanticGraph:
+def _as_written(seen: ModelGraph, attributes: Collection[str], *, moved: bool) -> SemanticGraph:
     """Blank what is not read. A label would also give away the words that a node was moved from."""
     nodes = [
         replace(
             node,
             type=node.type if "node_types" in attributes else "",
-            label=node.label
-            if "node_labels" in attributes and not (moved and node.phrases)
-            else "",
+            label=node.label if "node_labels" in attributes and not (moved and subwords) else "",
         )
-        for node in graph.nodes
+        for node, subwords in zip(seen.graph.nodes, seen.subwords, strict=True)
     ]
-    return replace(graph, nodes=nodes)
+    return replace(seen.graph, nodes=nodes)

@@ -9,9 +9,13 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
+from graphs.given import read_graph
+from nets.backbones.tokenizers import load_tokenizer
 from nets.formats import WEIGHTS
+from nets.settings import Augmentation
 from orchestrator import InputError, Summarizer
 from orchestrator.components.backbones import find_backbone
+from orchestrator.components.linearizer import Linearizer
 from orchestrator.stages.truncation import tokenizer_of
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here, write_experiment
 
@@ -216,3 +220,13 @@ def test_a_folder_that_peft_saved_is_a_backbone_and_a_system(
     )
     with pytest.raises(InputError, match="cannot be merged with"):
         _ = find_backbone(str(adapter), download=False).folder
+
+
+@pytest.mark.parametrize("family", ["llama", "bart"])
+def test_a_node_that_is_moved_between_two_documents_loses_its_label_too(backbones, family):
+    texts, control = ["A mill."] * 3, Augmentation(nodes="random")
+    graph = read_graph({"nodes": [{"spans": [[0, 0, 1]], "label": "real"}], "edges": []}, texts)
+    source = load_tokenizer(backbones(family)).source(texts, 40)
+    linearizers = (Linearizer(99).under(control, seed) for seed in range(40))
+    written = {each.text(graph, texts, source, ["node_labels"]) for each in linearizers}
+    assert "?;" in written and "real;" not in written
