@@ -114,7 +114,10 @@ def start_model(
         loaded = {}
         if settings.pretrained:
             copy = settings.long_input != "random"
-            loaded = matching_weights(family, stored, parameters, copy=copy) if family else stored
+            if family:
+                loaded = matching_weights(family, stored, parameters, copy=copy)
+            else:  # under a tied weight's second name, `stored` may have the hub's old values
+                loaded = {name: stored[name] for name in model.stored_tensors() if name in stored}
             model.load_state_dict(loaded, strict=False)
             _reset_new_modules(model, set(loaded))
         names = loaded.keys() & parameters.keys()

@@ -225,3 +225,12 @@ def test_each_word_has_a_distribution_over_the_nodes(backbones):
     weights = node_attention(model, example, example.target.tolist())
     assert weights.shape == (len(example.target), example.graph.size) and weights.std() > 0
     np.testing.assert_allclose(weights.sum(axis=1), 1, rtol=1e-5)
+
+
+def test_a_folder_that_leaves_weights_on_the_hub_passes_on_its_tied_embeddings(backbones, tmp_path):
+    named, find = "org/tiny@commit", {"org/tiny@commit": backbones("llama")}.get
+    model = trained(backbones("llama"), kind="seq2seq")
+    save_model(model, tmp_path, None, named, find)
+    settings = model.architecture.settings
+    continued, _ = start_model(tmp_path, settings, Augmentation(), 64, 1, find_on_hub=find)
+    assert torch.equal(logits(continued), logits(model))
