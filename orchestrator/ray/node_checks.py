@@ -80,7 +80,8 @@ def check_step(stage: Train | None) -> str:
     trainer = Trainer(model, set(), settings, device)
     started = time.monotonic()
     try:
-        trainer.update(1, trainer.micro_batches(examples))
+        if not (stage and stage.is_frozen_whole):
+            trainer.update(1, trainer.micro_batches(examples))
     except TooLargeError as error:
         raise StageError(str(error)) from None
     seconds = time.monotonic() - started

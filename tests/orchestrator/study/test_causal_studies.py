@@ -16,6 +16,7 @@ from nets.settings import Augmentation
 from orchestrator import InputError, Summarizer
 from orchestrator.components.backbones import find_backbone
 from orchestrator.components.linearizer import Linearizer
+from orchestrator.ray.node_checks import check_step
 from orchestrator.stages.truncation import tokenizer_of
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here, write_experiment
 
@@ -230,3 +231,8 @@ def test_a_node_that_is_moved_between_two_documents_loses_its_label_too(backbone
     linearizers = (Linearizer(99).under(control, seed) for seed in range(40))
     written = {each.text(graph, texts, source, ["node_labels"]) for each in linearizers}
     assert "?;" in written and "real;" not in written
+
+
+def test_the_doctor_only_decodes_with_a_prompted_arm(experiment):
+    (trial,) = plan_of(experiment("llama", model__kind="seq2seq", train__steps=0)).trials
+    assert " tokens in " in check_step(trial.train)
