@@ -6,6 +6,7 @@ from functools import partial
 from nets.data.prompts import GRAPH, placeholder_fault, placeholders
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
+from orchestrator.inference.settings import SETTINGS_FILE
 from orchestrator.stages.encode import Encode
 from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.store.fingerprints import fingerprint, memoised
@@ -17,7 +18,9 @@ def check_placeholders(runs: Iterable[ResolvedConfig]) -> None:
     filled = {prompt for run, prompt in prompts if run.experiment.model.kind == "linearized"}
     for run, prompt in prompts:
         fault = placeholder_fault(prompt)
-        if not fault and GRAPH in placeholders(prompt) and prompt not in filled:
+        # A trained backbone brings the prompt of its own study, where another arm had a graph.
+        is_inherited = run.origin("model.prompt").endswith(SETTINGS_FILE)
+        if not (fault or is_inherited) and GRAPH in placeholders(prompt) and prompt not in filled:
             fault = f"holds {GRAPH}, but no variant with it has model.kind: linearized."
         if fault:
             raise InputError(f"{run.origin('model.prompt')}: model.prompt {fault}")

@@ -236,3 +236,9 @@ def test_a_node_that_is_moved_between_two_documents_loses_its_label_too(backbone
 def test_the_doctor_only_decodes_with_a_prompted_arm(experiment):
     (trial,) = plan_of(experiment("llama", model__kind="seq2seq", train__steps=0)).trials
     assert " tokens in " in check_step(trial.train)
+
+
+def test_an_arm_that_shared_a_prompt_with_a_graph_can_be_trained_further(study, experiment):
+    folder = study[0].parent / "runs/tiny/trials/no-graph,seed=1/model"
+    (trial,) = plan_of(experiment("llama", model__backbone=str(folder))).trials
+    assert trial.train.data.truncation.prompt == PROMPT
