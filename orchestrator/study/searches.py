@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from nets.data.prompts import GRAPH, placeholder_fault, placeholders
 from orchestrator.components.metrics import Metric
 from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.keys import field_spec
@@ -38,6 +39,7 @@ _NEVER_TUNED = (
     "graph.edges",
     "model.pretrained",
 )
+_OF_THE_INPUT = ("model.prompt", "model.max_graph_tokens", "model.linearizer")
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,13 @@ def find_searches(study: ResolvedStudy, data: DataView) -> list[Search]:
         # A component takes an option only once the option is given.
         system = study.system(configured(run, _first_point(space)))
         subspace = {key: space[key] for key in space if system.uses(key) and key not in pinned}
-        if plan_trial(study, data, run, base).train.is_frozen_whole:
+        if (train := plan_trial(study, data, run, base).train).is_frozen_whole:
+            prompts = study.writes_graphs or train.data.truncation.backbone.family.is_causal
+            if prompts and (key := next((k for k in subspace if k in _OF_THE_INPUT), None)):
+                raise InputError(
+                    f"{run.origin('sweep.tune')}: {key} cannot be tuned for {variant}, which is "
+                    "not trained. Put it in sweep.grid."
+                )
             subspace = {key: space[key] for key in subspace if key.startswith("decode.")}
         if subspace:
             search = _with_folder(Search(study, data, [variant], run, subspace, metric, base))
@@ -230,6 +238,12 @@ def _space(study: ResolvedStudy) -> Space:
         values = [converted(replace(setting, value=value)) for value in setting.value]
         if any(isinstance(value, list) for value in values):
             raise InputError(f"{origin}: sweep.tune.space takes single values, not lists.")
+        for prompt in filter(None, values) if name == "model.prompt" else ():
+            fault = placeholder_fault(prompt)
+            if not fault and GRAPH in placeholders(prompt) and not study.writes_graphs:
+                fault = f"holds {GRAPH}, but no variant has model.kind: linearized."
+            if fault:
+                raise InputError(f"{origin}: model.prompt {fault}")
         space[name] = list(dict.fromkeys(values))
     return space
 

@@ -242,3 +242,18 @@ def test_an_arm_that_shared_a_prompt_with_a_graph_can_be_trained_further(study, 
     folder = study[0].parent / "runs/tiny/trials/no-graph,seed=1/model"
     (trial,) = plan_of(experiment("llama", model__backbone=str(folder))).trials
     assert trial.train.data.truncation.prompt == PROMPT
+
+
+@pytest.mark.parametrize(
+    ("steps", "prompt", "message"),
+    [
+        (4, "See {text}", "holds {text}, but takes only"),
+        (4, "See {graph}", "no variant has model.kind: linearized"),
+        (0, "See {source}", "cannot be tuned for seq2seq, which is not trained"),
+    ],
+)
+def test_a_tuned_prompt_is_neither_left_unfilled_nor_ignored(experiment, steps, prompt, message):
+    sweep = {"tune": {"space": {"model.prompt": ["Sum up.", prompt]}}}
+    with pytest.raises(InputError) as refusal:
+        plan_of(experiment("llama", model__kind="seq2seq", train__steps=steps, sweep=sweep))
+    assert message in str(refusal.value)
