@@ -9,6 +9,7 @@ SOURCE, GRAPH = "{source}", "{graph}"
 _PLACEHOLDER = re.compile(r"(?<![\\$])(\{ *[A-Za-z_][\w.]* *\})")
 _ESCAPED = re.compile(r"\\(\{ *[A-Za-z_][\w.]* *\})")
 _SOURCE_SYNONYM = re.compile(r"(?<!\\)\{(?:source|text|documents?|article|input)\}", re.IGNORECASE)
+_WORD = re.compile(r"\w")
 _GRAPH_PARAGRAPH = "\n\nGraph:\n" + GRAPH
 _QUESTION, _ANSWER = "QUESTION-0", "ANSWER-0"
 # Some templates write today's date, and a stored result must not depend on the day of its run.
@@ -40,6 +41,17 @@ def placeholder_fault(prompt: str, known: tuple[str, ...] = (SOURCE, GRAPH)) -> 
 def with_source_named(prompt: str) -> str:
     """Let a word such as `{text}` stand for the source, in a prompt that lacks `{source}`."""
     return prompt if SOURCE in placeholders(prompt) else _SOURCE_SYNONYM.sub(SOURCE, prompt, 1)
+
+
+def lost_instruction(prompt: str) -> str | None:
+    """Find a paragraph that an arm without a graph leaves out, though it is more than a heading."""
+    paragraphs = prompt.split("\n\n")
+    worded = [p for p in paragraphs if _WORD.search(_PLACEHOLDER.sub("", p))]
+    for paragraph in worded:
+        says_more = len(worded) == 1 or _WORD.search(paragraph.partition(GRAPH)[2])
+        if placeholders(paragraph) == [GRAPH] and says_more:
+            return paragraph
+    return None
 
 
 def around_source(prompt: str, separator: str, graph: str | None = None) -> tuple[str, str]:

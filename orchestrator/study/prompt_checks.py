@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
-from nets.data.prompts import GRAPH, placeholder_fault, placeholders
+from nets.data.prompts import GRAPH, lost_instruction, placeholder_fault, placeholders
 from orchestrator.config.typed import ResolvedConfig
 from orchestrator.errors import InputError
 from orchestrator.inference.settings import SETTINGS_FILE
@@ -24,6 +24,16 @@ def check_placeholders(runs: Iterable[ResolvedConfig]) -> None:
             fault = f"holds {GRAPH}, but no variant with it has model.kind: linearized."
         if fault:
             raise InputError(f"{run.origin('model.prompt')}: model.prompt {fault}")
+
+
+def prompt_warnings(data: Encode) -> list[str]:
+    """Warn if an arm that writes no graph would lose a part of the instruction along with it."""
+    if data.linearizer or not (lost := lost_instruction(data.truncation.prompt)):
+        return []
+    return [
+        f"The arms that write no graph leave all of {lost!r} out of model.prompt, so they may get "
+        f"another instruction. Set {GRAPH} and its heading apart with blank lines."
+    ]
 
 
 def check_input_length(run: ResolvedConfig, data: Encode) -> None:

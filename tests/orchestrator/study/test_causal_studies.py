@@ -18,6 +18,7 @@ from orchestrator.components.backbones import find_backbone
 from orchestrator.components.linearizer import Linearizer
 from orchestrator.ray.node_checks import check_step
 from orchestrator.stages.truncation import tokenizer_of
+from orchestrator.study.dry_run import try_components
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here, write_experiment
 
 TEXT, RANDOM = {"model.kind": "linearized"}, {"graph.nodes": "random"}
@@ -257,3 +258,17 @@ def test_a_tuned_prompt_is_neither_left_unfilled_nor_ignored(experiment, steps, 
     with pytest.raises(InputError) as refusal:
         plan_of(experiment("llama", model__kind="seq2seq", train__steps=steps, sweep=sweep))
     assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "warns"),
+    [
+        (PROMPT, False),
+        ("Sum up the text, with its graph: {graph}", True),
+        ("Read: {source}\n\nFacts: {graph}\nSummary:", True),
+        ("Read: {source}\nFacts: {graph}\nSummary:", False),
+    ],
+)
+def test_an_instruction_that_only_the_graphs_arms_get_is_warned_of(experiment, prompt, warns):
+    file = experiment("llama", **KEYS, sweep={"variants": PROMPTED}, model__prompt=prompt)
+    assert ("another instruction" in " ".join(try_components(plan_of(file)))) == warns
