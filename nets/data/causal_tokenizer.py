@@ -40,8 +40,11 @@ class CausalTokenizer(Tokenizer):
     ) -> Source:
         """Encode `length` tokens of the documents, and around them all of the prompt."""
         escaped = [*map(self.escape, documents)]
-        alone = self._documents(escaped, length + 1, even=even)  # which closes the last document
-        kept = [text[:cut].rstrip() for text, cut in zip(escaped, alone.cuts, strict=False)]
+        alone, kept = self._kept(escaped, length, even=even)
+        # Each separator is counted as one token. What many of them take besides must be given back.
+        excess = len(self._split(SEPARATOR.join(kept))[0]) - length if len(kept) > 1 else 0
+        if excess > SEAM_TOKENS // 2:
+            alone, kept = self._kept(escaped, max(length - excess, 1), even=even)
         before, after = self.around_source(prompt, graph and self.escape(graph))
         text, first = self.template.head + before, len(self.template.head + before)
         ids, spans = self._split(text + SEPARATOR.join(kept) + after + self.template.tail)
@@ -57,6 +60,10 @@ class CausalTokenizer(Tokenizer):
             first += len(document) + len(SEPARATOR)
         ids = ids if len(ids) else np.array([self.closing], ids.dtype)  # a model needs an input
         return Source(ids, starts, offsets, cuts, alone.truncated, len(ids) - stop)
+
+    def _kept(self, texts: Sequence[str], length: int, *, even: bool) -> tuple[Source, list[str]]:
+        alone = self._documents(texts, length + 1, even=even)  # which closes the last document
+        return alone, [text[:cut].rstrip() for text, cut in zip(texts, alone.cuts, strict=False)]
 
     def around_source(self, prompt: str, graph: str | None = None) -> tuple[str, str]:
         before, after = around_source(prompt or causal_prompt(chats=self.chats), SEPARATOR, graph)

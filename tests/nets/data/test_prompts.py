@@ -144,3 +144,9 @@ def test_a_tokenizer_needs_no_unknown_token(backbones, chat, tmp_path):
     assert tokenizer.unknown is None
     assert np.array_equal(tokenizer.source([FIRST], 99).ids, chat.source([FIRST], 99).ids)
     assert tokenizer.summary(tokenizer.target(SECOND).tolist()) == SECOND
+
+
+@pytest.mark.parametrize("even", [False, True])
+def test_the_separators_of_a_large_cluster_fit_the_longest_input(chat, even):
+    source = chat.source(["The mill."] * 100, 200, PROMPT, even=even)
+    assert source.truncated and 150 < len(source.ids) <= chat.longest_input(200, PROMPT)
