@@ -24,6 +24,9 @@ from nets.modules.positions import extended, sinusoids
 from nets.settings import ModelSettings
 
 Weights = dict[str, torch.Tensor]
+_KERNEL_KEYS = ("attn_implementation", "experts_implementation")
+# A saved model names its backbone, so loading that one's weights must run none of its code.
+_WITHOUT_CODE: dict[str, Any] = {"trust_remote_code": False} | dict.fromkeys(_KERNEL_KEYS, "eager")
 
 
 def encoder_config(
@@ -39,11 +42,15 @@ def encoder_config(
 
 
 def public_keys(config: dict[str, Any]) -> dict[str, Any]:
-    """Drop transformers' private keys, which hold local paths and can name code on the hub."""
+    """Drop the keys that hold local paths or can name code on the hub."""
+
+    def is_config(key: str, value: Any) -> bool:
+        return isinstance(value, dict) and ("model_type" in value or key == "text_config")
+
     return {
-        key: public_keys(value) if isinstance(value, dict) and "model_type" in value else value
+        key: public_keys(value) if is_config(key, value) else value
         for key, value in config.items()
-        if not key.startswith("_")
+        if not key.startswith("_") and key not in _KERNEL_KEYS
     }
 
 
@@ -87,7 +94,8 @@ def pretrained_weights(backbone: Path, config: PretrainedConfig) -> tuple[Weight
     """Load the weights under our names, and tell whether the output layer is the embeddings."""
     if not (family := FAMILIES.get(config.model_type)):
         return _causal_weights(backbone), False
-    model = (AutoModelForSeq2SeqLM if family.has_decoder else AutoModel).from_pretrained(backbone)
+    auto = AutoModelForSeq2SeqLM if family.has_decoder else AutoModel
+    model = auto.from_pretrained(backbone, **_WITHOUT_CODE)
     output = model.get_output_embeddings()  # T5's configuration does not say
     tied = output is None or torch.equal(output.weight, model.get_input_embeddings().weight)
     state = with_vocabulary(model, config.vocab_size).state_dict()
@@ -102,7 +110,7 @@ def pretrained_weights(backbone: Path, config: PretrainedConfig) -> tuple[Weight
 
 def _causal_weights(backbone: Path) -> Weights:
     model, report = AutoModelForCausalLM.from_pretrained(
-        backbone, trust_remote_code=False, output_loading_info=True
+        backbone, output_loading_info=True, **_WITHOUT_CODE
     )
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"the backbone's files lack {missing[0]}, which would be random")

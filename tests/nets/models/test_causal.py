@@ -1,6 +1,8 @@
 """Causal backbones, without a graph and with BASS's adapters."""
 
 import copy
+import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -234,3 +236,15 @@ def test_a_folder_that_leaves_weights_on_the_hub_passes_on_its_tied_embeddings(b
     settings = model.architecture.settings
     continued, _ = start_model(tmp_path, settings, Augmentation(), 64, 1, find_on_hub=find)
     assert torch.equal(logits(continued), logits(model))
+
+
+def test_neither_a_folder_nor_the_backbone_that_it_names_chooses_a_kernel(backbones, tmp_path):
+    backbone, kernel = tmp_path / "backbone", {"attn_implementation": "no kernel"}
+    shutil.copytree(backbones("llama"), backbone)
+    model, _ = tiny_model(backbone, kind="seq2seq")
+    save_model(model, tmp_path, None, "org/tiny@commit", lambda _: backbone)
+    config, description = backbone / "config.json", tmp_path / "model.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | kernel))
+    fields = json.loads(description.read_text())
+    description.write_text(json.dumps(fields | {"encoder": fields["encoder"] | kernel}))
+    assert torch.equal(logits(load_model(tmp_path, find_on_hub=lambda _: backbone)), logits(model))
