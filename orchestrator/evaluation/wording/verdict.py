@@ -175,6 +175,11 @@ def _unjudged(main: list[Comparison], results: Results) -> str:
             f"{scores}; a verdict needs {LEAST_EXAMPLES} test examples, and there "
             f"{'are' if units > 1 else 'is'} {units}{grouped}. Give it a larger test set."
         )
+    if all(trial.is_prompted for trial in results.trials) and results.trained:
+        return (
+            f"{scores}; models that fail at the task give no verdict. Read their summaries, and "
+            "change model.prompt, use a larger model, or train the arms."
+        )
     return (
         f"{scores}; models that have learned nothing give no verdict. Read their summaries, and "
         f"{remedy('train', results)}."

@@ -115,6 +115,7 @@ def test_prompted_arms_get_a_verdict_and_only_a_control_runs_for_each_seed(exper
     }
     assert seeds == {"text-control": 2, "no-graph": 1}
     assert "one_seed" not in {comparison.obstacle for comparison in results.comparisons}
+    assert "learning rate" not in results.verdict.text
 
 
 def test_prompted_arms_that_can_write_are_judged(experiment, tmp_path, backbones):
