@@ -90,7 +90,9 @@ def _check_cluster(plan: Plan | None, storage_checks: Checks) -> Iterator[CheckR
     resources = plan.experiment.resources if plan else Resources()
     trains = [trial.train for trial in plan.trials] if plan else []
     longest = max(
-        trains, key=lambda s: (s.data.truncation.length, bool(s.data.graph)), default=None
+        trains,
+        key=lambda s: (not s.is_frozen_whole, s.data.truncation.length, bool(s.data.graph)),
+        default=None,
     )
     parsers = _parsers(stages) if plan else [parser_spec("spacy", None, False)]
     sizer = Sizer(capacity.Capacity(is_local=cluster.is_local()), resources, stages)
