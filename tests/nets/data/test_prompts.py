@@ -135,3 +135,18 @@ def test_a_template_that_writes_the_date_gives_the_same_tokens_on_any_day(backbo
     template.write_text("{{ strftime_now('%Y') }}" + template.read_text())
     tokenizer = load_tokenizer(folder)
     assert tokenizer.text(tokenizer.source([FIRST], 9).ids.tolist()).startswith("01 Jan 2025")
+
+
+def test_a_tokenizer_needs_no_unknown_token(backbones, chat, tmp_path):
+    folder = shutil.copytree(backbones("llama"), tmp_path / "bytes")
+    AutoTokenizer.from_pretrained(folder, unk_token=None).save_pretrained(folder)
+    tokenizer = load_tokenizer(folder)
+    assert tokenizer.unknown is None
+    assert np.array_equal(tokenizer.source([FIRST], 99).ids, chat.source([FIRST], 99).ids)
+    assert tokenizer.summary(tokenizer.target(SECOND).tolist()) == SECOND
+
+
+@pytest.mark.parametrize("even", [False, True])
+def test_the_separators_of_a_large_cluster_fit_the_longest_input(chat, even):
+    source = chat.source(["The mill."] * 100, 200, PROMPT, even=even)
+    assert source.truncated and 150 < len(source.ids) <= chat.longest_input(200, PROMPT)

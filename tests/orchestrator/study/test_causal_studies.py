@@ -9,10 +9,16 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
+from graphs.given import read_graph
+from nets.backbones.tokenizers import load_tokenizer
 from nets.formats import WEIGHTS
+from nets.settings import Augmentation
 from orchestrator import InputError, Summarizer
 from orchestrator.components.backbones import find_backbone
+from orchestrator.components.linearizer import Linearizer
+from orchestrator.ray.node_checks import check_step
 from orchestrator.stages.truncation import tokenizer_of
+from orchestrator.study.dry_run import try_components
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here, write_experiment
 
 TEXT, RANDOM = {"model.kind": "linearized"}, {"graph.nodes": "random"}
@@ -109,6 +115,7 @@ def test_prompted_arms_get_a_verdict_and_only_a_control_runs_for_each_seed(exper
     }
     assert seeds == {"text-control": 2, "no-graph": 1}
     assert "one_seed" not in {comparison.obstacle for comparison in results.comparisons}
+    assert "learning rate" not in results.verdict.text
 
 
 def test_prompted_arms_that_can_write_are_judged(experiment, tmp_path, backbones):
@@ -216,3 +223,53 @@ def test_a_folder_that_peft_saved_is_a_backbone_and_a_system(
     )
     with pytest.raises(InputError, match="cannot be merged with"):
         _ = find_backbone(str(adapter), download=False).folder
+
+
+@pytest.mark.parametrize("family", ["llama", "bart"])
+def test_a_node_that_is_moved_between_two_documents_loses_its_label_too(backbones, family):
+    texts, control = ["A mill."] * 3, Augmentation(nodes="random")
+    graph = read_graph({"nodes": [{"spans": [[0, 0, 1]], "label": "real"}], "edges": []}, texts)
+    source = load_tokenizer(backbones(family)).source(texts, 40)
+    linearizers = (Linearizer(99).under(control, seed) for seed in range(40))
+    written = {each.text(graph, texts, source, ["node_labels"]) for each in linearizers}
+    assert "?;" in written and "real;" not in written
+
+
+def test_the_doctor_only_decodes_with_a_prompted_arm(experiment):
+    (trial,) = plan_of(experiment("llama", model__kind="seq2seq", train__steps=0)).trials
+    assert " tokens in " in check_step(trial.train)
+
+
+def test_an_arm_that_shared_a_prompt_with_a_graph_can_be_trained_further(study, experiment):
+    folder = study[0].parent / "runs/tiny/trials/no-graph,seed=1/model"
+    (trial,) = plan_of(experiment("llama", model__backbone=str(folder))).trials
+    assert trial.train.data.truncation.prompt == PROMPT
+
+
+@pytest.mark.parametrize(
+    ("steps", "prompt", "message"),
+    [
+        (4, "See {text}", "holds {text}, but takes only"),
+        (4, "See {graph}", "no variant has model.kind: linearized"),
+        (0, "See {source}", "cannot be tuned for seq2seq, which is not trained"),
+    ],
+)
+def test_a_tuned_prompt_is_neither_left_unfilled_nor_ignored(experiment, steps, prompt, message):
+    sweep = {"tune": {"space": {"model.prompt": ["Sum up.", prompt]}}}
+    with pytest.raises(InputError) as refusal:
+        plan_of(experiment("llama", model__kind="seq2seq", train__steps=steps, sweep=sweep))
+    assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "warns"),
+    [
+        (PROMPT, False),
+        ("Sum up the text, with its graph: {graph}", True),
+        ("Read: {source}\n\nFacts: {graph}\nSummary:", True),
+        ("Read: {source}\nFacts: {graph}\nSummary:", False),
+    ],
+)
+def test_an_instruction_that_only_the_graphs_arms_get_is_warned_of(experiment, prompt, warns):
+    file = experiment("llama", **KEYS, sweep={"variants": PROMPTED}, model__prompt=prompt)
+    assert ("another instruction" in " ".join(try_components(plan_of(file)))) == warns
