@@ -9,7 +9,7 @@ SOURCE, GRAPH = "{source}", "{graph}"
 _PLACEHOLDER = re.compile(r"(?<![\\$])(\{ *[A-Za-z_][\w.]* *\})")
 _ESCAPED = re.compile(r"\\(\{ *[A-Za-z_][\w.]* *\})")
 _SOURCE_SYNONYM = re.compile(r"(?<!\\)\{(?:source|text|documents?|article|input)\}", re.IGNORECASE)
-_WORD = re.compile(r"\w")
+_WORD, _HEADING_WORDS = re.compile(r"\w"), 3
 _GRAPH_PARAGRAPH = "\n\nGraph:\n" + GRAPH
 _QUESTION, _ANSWER = "QUESTION-0", "ANSWER-0"
 # Some templates write today's date, and a stored result must not depend on the day of its run.
@@ -48,7 +48,10 @@ def lost_instruction(prompt: str) -> str | None:
     paragraphs = prompt.split("\n\n")
     worded = [p for p in paragraphs if _WORD.search(_PLACEHOLDER.sub("", p))]
     for paragraph in worded:
-        says_more = len(worded) == 1 or _WORD.search(paragraph.partition(GRAPH)[2])
+        heading, _, rest = paragraph.partition(GRAPH)
+        says_more = _WORD.search(rest) or (
+            len(worded) == 1 and len(heading.split()) > _HEADING_WORDS
+        )
         if placeholders(paragraph) == [GRAPH] and says_more:
             return paragraph
     return None

@@ -39,9 +39,10 @@ class Linearizer:
     ) -> str:
         """Write all of a graph. `source` is the model's input without it."""
         control = self.control or Augmentation()
+        if not isinstance(built, SemanticGraph):
+            seen = ModelGraph.of(built, texts, source, ["node_labels"], control, self.seed)
+            return self.written(_with_frames_as_types(seen))
         seen = ModelGraph.of(built, texts, source, attributes, control, self.seed)
-        if not isinstance(built, SemanticGraph):  # a frame's node is nothing without its label
-            return self.written(seen.graph)
         return self.written(_as_written(seen, attributes, moved=control.nodes == "random"))
 
     def written(self, graph: SemanticGraph) -> str:
@@ -52,6 +53,15 @@ class Linearizer:
         if not isinstance(text, str):
             raise self.code.fault(f"returned {type(text).__name__}, and not the graph as a text")
         return text
+
+
+def _with_frames_as_types(seen: ModelGraph) -> SemanticGraph:
+    """Name a frame graph's nodes by their words, so that a control moves only those."""
+    nodes = [
+        replace(node, type=node.label, label="") if subwords else replace(node, type="")
+        for node, subwords in zip(seen.graph.nodes, seen.subwords, strict=True)
+    ]
+    return replace(seen.graph, nodes=nodes)
 
 
 def _as_written(seen: ModelGraph, attributes: Collection[str], *, moved: bool) -> SemanticGraph:

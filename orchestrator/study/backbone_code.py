@@ -24,7 +24,13 @@ def adopt_backbone_code(run: ResolvedConfig, *, trusted: bool) -> None:
         has_graph = model.kind not in MODELS or MODELS[model.kind].builder
         if saved.graph.builder and has_graph and ("graph", "builder") not in run.given:
             graph.builder, options["graph"] = saved.graph.builder, saved.graph.options
-        names = [name for name in (model.kind, graph.builder or "") if ":" in name]
+        if (
+            saved.linearizer
+            and model.kind == "linearized"
+            and ("model", "linearizer") not in run.given
+        ):
+            model.linearizer = saved.linearizer
+        names = [n for n in (model.kind, graph.builder or "", model.linearizer or "") if ":" in n]
         files = [Path(name.rpartition(":")[0]) for name in names]
         folder_code = [
             file for file in files if file in saved.code_files() or folder in file.parents

@@ -21,7 +21,7 @@ from orchestrator.stages.truncation import tokenizer_of
 from orchestrator.store.cache_store import Store
 from orchestrator.study.attribute_checks import check_attributes
 from orchestrator.study.plan import Plan
-from orchestrator.study.prompt_checks import check_input_length, prompt_warnings
+from orchestrator.study.prompt_checks import check_input_length
 
 EXAMPLES, GIVEN_GRAPHS, MODEL_TOKENS = 3, 100, 48
 _CHARACTERS_PER_TOKEN = 4
@@ -71,7 +71,6 @@ def try_components(plan: Plan) -> list[str]:
                     list(stage.from_corpus())
             for trial in plan.all_trials:
                 check_input_length(trial.configured, trial.train.data)
-                warnings += prompt_warnings(trial.train.data)
             for encode in builders.values():
                 warnings += _try_builder(encode, store)
             warnings += check_attributes(plan)

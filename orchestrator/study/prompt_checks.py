@@ -13,7 +13,7 @@ from orchestrator.store.fingerprints import fingerprint, memoised
 
 
 def check_placeholders(runs: Iterable[ResolvedConfig]) -> None:
-    """Refuse an unknown placeholder, and a `{graph}` for which no variant writes a graph."""
+    """Refuse an unknown placeholder, and a `{graph}` that nothing fills or that no arm can drop."""
     prompts = [(run, run.experiment.model.prompt or "") for run in runs]
     filled = {prompt for run, prompt in prompts if run.experiment.model.kind == "linearized"}
     for run, prompt in prompts:
@@ -22,18 +22,17 @@ def check_placeholders(runs: Iterable[ResolvedConfig]) -> None:
         is_inherited = run.origin("model.prompt").endswith(SETTINGS_FILE)
         if not (fault or is_inherited) and GRAPH in placeholders(prompt) and prompt not in filled:
             fault = f"holds {GRAPH}, but no variant with it has model.kind: linearized."
+        if (
+            not fault
+            and run.experiment.model.kind != "linearized"
+            and (lost := lost_instruction(prompt))
+        ):
+            fault = (
+                f"has more than the graph in {lost!r}, which an arm without a graph leaves out. "
+                f"Set {GRAPH} and its heading apart with blank lines."
+            )
         if fault:
             raise InputError(f"{run.origin('model.prompt')}: model.prompt {fault}")
-
-
-def prompt_warnings(data: Encode) -> list[str]:
-    """Warn if an arm that writes no graph would lose a part of the instruction along with it."""
-    if data.linearizer or not (lost := lost_instruction(data.truncation.prompt)):
-        return []
-    return [
-        f"The arms that write no graph leave all of {lost!r} out of model.prompt, so they may get "
-        f"another instruction. Set {GRAPH} and its heading apart with blank lines."
-    ]
 
 
 def check_input_length(run: ResolvedConfig, data: Encode) -> None:

@@ -47,8 +47,8 @@ def design_note(evidence: Evidence) -> str:
         base += f" after {trial.training.steps:,} steps"
     if evidence.design == "prompted":
         return (
-            f"The arms prompt one model, {base}, which was not trained to read a graph. Seeds vary "
-            "only the controls' draws."
+            f"{evidence.main.label} only prompts {base}, which was not trained to read a graph. "
+            "Its seeds vary only the controls' draws."
         )
     if evidence.design == "screen":
         return (

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -18,7 +19,7 @@ from orchestrator.components.backbones import find_backbone
 from orchestrator.components.linearizer import Linearizer
 from orchestrator.ray.node_checks import check_step
 from orchestrator.stages.truncation import tokenizer_of
-from orchestrator.study.dry_run import try_components
+from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.studies import command, fill_cache, plan_of, run_here, write_experiment
 
 TEXT, RANDOM = {"model.kind": "linearized"}, {"graph.nodes": "random"}
@@ -126,7 +127,7 @@ def test_prompted_arms_that_can_write_are_judged(experiment, tmp_path, backbones
     sweep = {"variants": PROMPTED, "seeds": [1, 2]}
     file = experiment("llama", **KEYS, sweep=sweep, train__steps=0)
     verdict = run_here(file, f"model.backbone={tmp_path / 'llm'}")[0].verdict
-    assert verdict.design == "prompted" and "Seeds vary only the controls' draws" in verdict.text
+    assert verdict.design == "prompted" and "seeds vary only the controls' draws" in verdict.text
 
 
 def test_what_does_not_fit_the_graphs_budget_is_counted_on_any_backbone(experiment):
@@ -151,6 +152,10 @@ def test_a_users_function_writes_the_graph_and_travels_with_the_model(experiment
     with pytest.raises(InputError, match="trust-code"):
         Summarizer.load(model)
     assert Summarizer.load(model, trust_code=True).summarize(sources(file)) == expected
+    further = experiment("llama", model__kind="linearized", model__backbone=str(model))
+    with pytest.raises(InputError, match="trust-code"):
+        plan_of(further)
+    assert plan_of(further, trust_code=True).trials[0].train.data.linearizer.code.name == "count"
 
 
 @pytest.mark.parametrize(
@@ -262,7 +267,7 @@ def test_a_tuned_prompt_is_neither_left_unfilled_nor_ignored(experiment, steps, 
 
 
 @pytest.mark.parametrize(
-    ("prompt", "warns"),
+    ("prompt", "is_refused"),
     [
         (PROMPT, False),
         ("Sum up the text, with its graph: {graph}", True),
@@ -270,6 +275,19 @@ def test_a_tuned_prompt_is_neither_left_unfilled_nor_ignored(experiment, steps, 
         ("Read: {source}\nFacts: {graph}\nSummary:", False),
     ],
 )
-def test_an_instruction_that_only_the_graphs_arms_get_is_warned_of(experiment, prompt, warns):
+def test_an_instruction_that_only_the_graphs_arms_get_is_refused(experiment, prompt, is_refused):
     file = experiment("llama", **KEYS, sweep={"variants": PROMPTED}, model__prompt=prompt)
-    assert ("another instruction" in " ".join(try_components(plan_of(file)))) == warns
+    with pytest.raises(InputError, match="more than the graph") if is_refused else nullcontext():
+        assert len(plan_of(file).trials) == 3
+
+
+def test_a_frame_graphs_control_moves_its_words_and_keeps_its_frames(
+    experiment, tmp_path, monkeypatch
+):
+    use_framenet(tmp_path / "nltk", monkeypatch)
+    keys = {"graph__builder": "frames", "model__max_graph_tokens": 5000}
+    file = experiment("t5", sweep={"variants": PROMPTED}, **keys)
+    fill_cache(file, until="encode")
+    text, control = (" ".join(inputs(plan_of(file), name)) for name in ("text", "text-control"))
+    frames = [re.findall(r"\(\w+\)", written) for written in (text, control)]
+    assert text != control and frames[0] == frames[1] and "sold (Selling)" in text
