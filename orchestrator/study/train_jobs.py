@@ -98,12 +98,11 @@ class TrainingProgress:
         done, trial = len(self.ended) + sum(shares), None
         if running:
             index, record = next(iter(running.items()))
-            self.text = f"{self._label(index)}: step {record['step']}/{record['steps']}"
+            label = self._label(index, len(running))
+            self.text = f"{label}: step {record['step']} of {record['steps']}"
             if losses := record["curves"].get("loss"):
                 trial = self.jobs[index].name
-                self.text += f", loss {losses[-1][1]:.2f}, {self._time_left(index, record, done)}"
-            if len(running) > 1:
-                self.text += f", and {len(running) - 1} more training"
+                self.text += f", loss {losses[-1][1]:.2f}. {self._time_left(index, record, done)}"
         total = len(self.jobs) * 1.001  # the bar stays open while the last workers evaluate
         self.callbacks.on_progress(Progress("train", done, total, self.text, trial))
 
@@ -126,9 +125,9 @@ class TrainingProgress:
 
     def _time_left(self, index: int, record: Mapping[str, Any], done: float) -> str:
         seconds = record["seconds"] / record["step"] * (record["steps"] - record["step"])
-        text = f"{duration(seconds)} left"
+        text = f"{duration(seconds)} left for this trial"
         if index < len(self.jobs) - 1 and (for_all := self._seconds_for_all(done)):
-            text += f", {duration(max(for_all, seconds))} for all"
+            text += f", and {duration(max(for_all, seconds))} for all {len(self.jobs)}"
         return text
 
     def _seconds_for_all(self, done: float) -> float | None:
@@ -139,5 +138,6 @@ class TrainingProgress:
             return None
         return (now - started) / (trained - before) * (len(self.jobs) - done)
 
-    def _label(self, index: int) -> str:
-        return f"{self.jobs[index].name} ({index + 1}/{len(self.jobs)})"
+    def _label(self, index: int, running: int = 1) -> str:
+        at_once = f", {running} at once" if running > 1 else ""
+        return f"{self.jobs[index].name} (trial {index + 1} of {len(self.jobs)}{at_once})"
