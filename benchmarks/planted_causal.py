@@ -2,7 +2,6 @@
 
 import random
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,25 +18,26 @@ from orchestrator.components.builders.model_graphs import aligned
 from orchestrator.components.linearizer import Linearizer
 
 BACKBONE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-TOKENS, STEPS, BATCH, TEST_EXAMPLES = 128, 100, 8, 100
+TOKENS, BATCH, TEST_EXAMPLES = 128, 8, 100
+RUNS = ("linearized", "pairs", 80), ("bass", "pairs", 150), ("bass", "stars", 100)  # with the steps
 
 
 def measure(data: Path | None) -> Tables:
     """Train with LoRA and the default rates. Each model is also tested with edges of noise."""
     rows = {}
-    for kind, shape in product(("linearized", "bass"), SHAPES):
-        rows[f"{kind}, {shape}"] = shares_right(kind, shape)
+    for kind, shape, steps in RUNS:
+        rows[f"{kind}, {shape}"] = shares_right(kind, shape, steps)
         print(kind, shape, rows[f"{kind}, {shape}"], flush=True)
     return {"% of summaries right": rows}
 
 
-def shares_right(kind: str, shape: str) -> dict[str, float]:
+def shares_right(kind: str, shape: str, steps: int) -> dict[str, float]:
     rng = random.Random(0)
-    rows = [planted_example(SHAPES[shape], rng) for _ in range(STEPS * BATCH + TEST_EXAMPLES)]
+    rows = [planted_example(SHAPES[shape], rng) for _ in range(steps * BATCH + TEST_EXAMPLES)]
     settings = ModelSettings(kind, BACKBONE, lora_rank=8)
     model, pretrained = start_model(backbone_folder(BACKBONE), settings, Augmentation(), TOKENS, 1)
     examples = [_encoded(row, "graph", kind) for row in rows[TEST_EXAMPLES:]]
-    train(model, pretrained, TrainSettings(STEPS, batch_size=BATCH), examples)
+    train(model, pretrained, TrainSettings(steps, batch_size=BATCH), examples)
     shares = {}
     for column in "graph", "noise":
         test = [_encoded(row, column, kind) for row in rows[:TEST_EXAMPLES]]

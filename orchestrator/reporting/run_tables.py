@@ -53,9 +53,11 @@ class Input:
 def inputs(results: Results) -> list[Input]:
     """List the distinct encoded splits that the trials read, the shortest inputs first."""
     readers: dict[tuple, dict[str, None]] = defaultdict(dict)
+    first_seeds: dict[str, int] = {}  # each seed of a written control has an encoding of its own
     for trial in results.trials:
+        is_first = first_seeds.setdefault(repr(trial.cells), trial.seed) == trial.seed
         for split, counts in trial.counts.items():
-            if counts.get("examples"):
+            if counts.get("examples") and (is_first or "graph_tokens" not in counts):
                 key = trial.params.get(LENGTH), split.removeprefix("tests."), tuple(counts.items())
                 readers[key] |= dict.fromkeys(cell.variant for cell in trial.cells)
     encodings = [

@@ -60,7 +60,8 @@ def _of_trials(results: Results) -> Iterator[Caution]:
             f"Validation loss was still falling at the end of {_which(falling, trained)}. Over the "
             f"second half of training it fell by up to {max(map(late_fall, trained)):.2g}.",
         )
-    graphs = [trial for trial in done if trial.role == "graph"]
+    # A graph that is written as text has no probes.
+    graphs = [t for t in done if t.role == "graph" and t.params.get("model.kind") != "linearized"]
     for kind, (probe, part, spoiled) in _PROBES.items():
         if unmoved := [trial for trial in graphs if _is_unmoved(trial, probe)]:
             yield Caution(

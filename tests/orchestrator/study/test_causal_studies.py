@@ -64,6 +64,9 @@ def test_both_ways_in_meet_no_graph_and_their_own_controls_and_a_rerun_does_noth
     for kind in "text", "bass":
         assert {kind, "no-graph"} in fair and {kind, f"{kind}-control"} in fair
     assert {"bass", "text-control"} not in fair
+    sizes = (file.parent / "runs/tiny/tables/graph-sizes.md").read_text()
+    assert "Graph's tokens" in sizes and sizes.count("text-control") == 1
+    assert not any(" of 4 trials" in caution.text for caution in results.cautions)
     again, executor = run_here(file)
     assert (again.verdict, executor.work()) == (results.verdict, {})
 
