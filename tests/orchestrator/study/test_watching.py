@@ -145,7 +145,9 @@ def test_progress_names_the_trial_its_step_its_loss_and_the_time_left(experiment
     jobs[1].stage.save_progress(plan.store, record)
     TrainingProgress(plan.store, jobs, SimpleNamespace(on_progress=notes.append)).show()
     assert notes[0].trial == "bass,seed=2"
-    assert notes[0].text.startswith("bass,seed=2 (trial 2 of 4): step 10 of 70, loss 2.31. 3 min left")
+    assert notes[0].text.startswith(
+        "bass,seed=2 (trial 2 of 4): step 10 of 70, loss 2.31. 3 min left"
+    )
 
 
 def test_the_time_left_for_all_leaves_out_how_long_the_workers_took_to_start(
@@ -160,7 +162,11 @@ def test_the_time_left_for_all_leaves_out_how_long_the_workers_took_to_start(
         record = {"first_step": 1, "step": step, "steps": 100, "seconds": 2 * step}
         jobs[0].stage.save_progress(plan.store, record | {"curves": {"loss": [(step, 2.0)]}})
         progress.show()
-    assert [note.text.partition(" this trial")[2] for note in notes] == ["", "", ", and 12 min for all 4"]
+    assert [note.text.partition(" this trial")[2] for note in notes] == [
+        "",
+        "",
+        ", and 12 min for all 4",
+    ]
 
 
 def test_the_terminal_shows_means_over_seeds_the_cautions_and_each_warning_once(experiment, capsys):
