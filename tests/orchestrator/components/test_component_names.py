@@ -7,7 +7,7 @@ from tests.orchestrator.studies import plan_of
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
-        ("model.kind", "gpt", "must be one of bass, dgabs, seq2seq or your own"),
+        ("model.kind", "gpt", "must be one of bass, dgabs, seq2seq, linearized or your own"),
         ("graph.builder", "mine.py", "oracle-edges or your own, as file.py:Name"),
         ("graph.builder", "gone.py:f", "gone.py does not exist"),
         ("graph.coref", "parser", "spaCy resolves no coreference"),

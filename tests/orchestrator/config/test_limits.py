@@ -40,7 +40,7 @@ def test_no_count_of_a_model_its_training_or_its_search_is_unbounded():
                 experiment_with("test", **{section: {name: 10**30}})
                 accepted.add(name.rpartition(".")[2])
     not_numbers = {"kind", "backbone", "prompt", "definition_encoder", "pretrained", "recompute"}
-    not_numbers.add("freeze")
+    not_numbers |= {"freeze", "linearizer"}
     assert accepted - not_numbers == {"learning_rate", "weight_decay", "clip_norm"}
 
 

@@ -187,7 +187,7 @@ def test_it_says_how_much_it_read_and_takes_the_settings_of_a_corpus(untrained, 
     settings = ["data.columns.source=content", "skip_bad_rows=true", "--json"]
     ended = CliRunner().invoke(app, ["summarize", untrained, str(corpus), *settings])
     short_row, long_row = json.loads(ended.stdout)["summaries"]
-    room = 48 - len(Tokenizer(untrained).source([""], 48, "summarize: ").ids)
+    room = 48 - len(Tokenizer(Path(untrained)).source([""], 48, "summarize: ").ids)
     assert "truncated" not in short_row
     assert long_row["truncated"] == {"tokens_read": 48, "words_read": room, "words": 200}
     assert "1 of 2 sources are cut" in ended.stderr and "1 bad row was skipped" in ended.stderr
