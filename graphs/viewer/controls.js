@@ -1,17 +1,19 @@
 // Search, choosing, and stepping through mentions, for a page that supplies:
 //   wordings   by node, its label and then its other texts
 //   nodeAt     the node that an element stands for, if any
-//   mentionsOf a node's mentions in text order, mention an element and the node that it shows
+//   mentionsOf a node's mentions in text order, each an element and the node that it shows. It is
+//              also given the search that found the node, if one did
 //   show       draws a choice: the node or null, and the mention that the reader is at
 // Returns the function that chooses a node.
 function installControls({ wordings, nodeAt, mentionsOf, show }) {
   const [search, matches, previous, next, status] =
     ["search", "found", "previous", "next", "mention"].map((id) => document.getElementById(id));
   let chosen = null, mentions = [], position = 0, hits = [], match = 0;
+  const query = () => search.value.trim().toLowerCase();
 
   function choose(node, clicked, scroll = true) {
     chosen = node;
-    mentions = node === null ? [] : mentionsOf(node);
+    mentions = node === null ? [] : mentionsOf(node, hits.includes(node) ? query() : "");
     position = Math.max(0, mentions.findIndex((mention) =>
       clicked ? mention.element === clicked : mention.node === node));
     visit(scroll);
@@ -42,10 +44,9 @@ function installControls({ wordings, nodeAt, mentionsOf, show }) {
   }
 
   search.addEventListener("input", () => {
-    const query = search.value.trim().toLowerCase();
     const having = (test) => wordings.flatMap((texts, node) =>
-      query && texts.some((text) => test(text.toLowerCase())) ? [node] : []);
-    hits = [...new Set([...having((text) => text === query), ...having((text) => text.includes(query))])];
+      query() && texts.some((text) => test(text.toLowerCase())) ? [node] : []);
+    hits = [...new Set([...having((text) => text === query()), ...having((text) => text.includes(query()))])];
     match = 0;
     showMatch(0);
   });

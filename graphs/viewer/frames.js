@@ -14,10 +14,14 @@ function nodeAt(element) {
   return drawn ? Number(drawn.dataset.nodes) : undefined;
 }
 
-// A node belongs to one sentence, so its mentions are the nodes of its kind and name.
-function mentionsOf(id) {
+// A node belongs to one sentence. If a search found it by its words, its mentions are the nodes
+// with those words, in whatever role. Otherwise they are the nodes of its kind and name.
+function mentionsOf(id, query = "") {
   const kind = ({ classList, dataset }) => `${classList[1]} ${dataset.name}`;
-  return nodes.flatMap((element, node) => (kind(element) === kind(nodes[id]) ? [{ element, node }] : []));
+  const hasWords = ({ dataset }) => dataset.words.toLowerCase().includes(query);
+  const byWords = query && hasWords(nodes[id]) && nodes[id].dataset.name.toLowerCase() !== query;
+  const isMention = byWords ? hasWords : (element) => kind(element) === kind(nodes[id]);
+  return nodes.flatMap((element, node) => (isMention(element) ? [{ element, node }] : []));
 }
 
 const choose = installControls({

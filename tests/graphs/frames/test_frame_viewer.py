@@ -88,6 +88,20 @@ def test_a_click_chooses_a_node_and_next_mention_goes_to_its_namesake(long_graph
     expect(first.first).to_be_in_viewport()
 
 
+def test_next_mention_follows_the_words_that_were_searched_for(parse, graph_of, tab):
+    text = "Ada sold a bridge. The bakery sold a mill. The shipyard sold a boat. Ada bought a mill."
+    tab.set_content(frame_page(graph_of(*parse(text)), ["a.txt"]))
+
+    def visited(query):
+        tab.fill("#search", query)
+        for _ in range(3):
+            yield tab.locator(".node.current text").all_text_contents()
+            tab.click("#next")
+
+    assert list(visited("ada")) == [["Seller", "Ada"], ["Buyer", "Ada"], ["Seller", "Ada"]]
+    assert [words for _, words in visited("seller")] == ["Ada", "The bakery", "The shipyard"]
+
+
 @pytest.mark.parametrize("width", [400, 980, 1280])
 def test_search_goes_to_a_readable_node_by_its_name_or_its_words(long_graph, tab, width):
     tab.set_viewport_size({"width": width, "height": 720})
