@@ -32,7 +32,7 @@ spec:
           containers:
             - &container
               name: ray
-              image: registry.example.com/bassline:0.1.0
+              image: registry.example.com/bassline:0.3.0
               envFrom:
                 - secretRef: {name: bassline-storage}
               resources:

@@ -18,7 +18,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: registry.example.com/bassline:0.1.0
+  image: registry.example.com/bassline:0.3.0
   container_name: bassline
 
 file_mounts:

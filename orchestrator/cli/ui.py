@@ -38,11 +38,12 @@ def ui(
         )
     rebase_artifacts(folder)
     port = _free_port(port)
-    # MLflow's front page is its view of language-model traces, which shows no runs.
-    page = f"#/experiments/{latest_experiment(folder)}/runs?workflowType=machine_learning"
+    page = f"#/experiments/{latest_experiment(folder)}/runs"
     print(f"MLflow is starting at http://127.0.0.1:{port}/{page}\nCtrl-C ends it.", flush=True)
+    database = f"sqlite:///{folder / 'mlflow.db'}"
     options = {
-        "--backend-store-uri": f"sqlite:///{folder / 'mlflow.db'}",
+        "--app-name": "bassline",  # tracking/dashboard.py
+        "--backend-store-uri": database,
         "--default-artifact-root": (folder / ARTIFACTS).as_uri(),
         "--host": "127.0.0.1",
         "--port": str(port),
@@ -52,6 +53,7 @@ def ui(
     arguments = [word for option in options.items() for word in option]
     # The job runner would start a process for each of MLflow's own background tasks.
     environment = os.environ | OFFLINE | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    environment |= {"MLFLOW_TRACKING_URI": database, "PYTHONWARNINGS": "ignore"}
     command = [sys.executable, "-m", "mlflow", "server", "--no-serve-artifacts", *arguments]
     os.execve(sys.executable, command, environment)
 

@@ -35,6 +35,7 @@ from orchestrator.tracking.outbox import TrackedTrial, Update, results_key, unse
 from orchestrator.tracking.pyfunc import model_files
 from orchestrator.tracking.runs import PARENT, MlflowExperiment, Outcome, Run
 from orchestrator.tracking.tracker import MlflowTracker
+from orchestrator.tracking.trials_view import save_view
 
 _TRIAL_FILES = ("config.yaml", "metrics.json", "predictions.jsonl")
 _PARENT_FILES = (EXPERIMENT_FILE, RESULTS_FILE, REPORT_FILE)
@@ -87,6 +88,7 @@ def send(update: Update, results: Results, runs: MlflowExperiment) -> None:
             run.log_lineage(update.versions, trial.settings, trial.datasets)
             run.extend(_curves(training_record(runs.store, Train.product, trial.train_key) or {}))
             run.end(outcome)
+    save_view(runs, results, parent.id)
     if results.complete:
         parent.end(parent_outcome(root, results))
         _retire_others(runs, parent)

@@ -30,8 +30,8 @@ _LAST_STEP = "bassline.last_step"  # up to which its curves are logged
 _RESULTS = "bassline.results"  # which results it belongs to: the latest, or a folder of history
 _LATEST = "latest"
 PARENT = "mlflow.parentRunId"
-# Without this the dashboard opens on its view of language-model traces.
-_KIND = {"mlflow.experimentKind": "custom_model_development"}
+LATEST_RUNS = f"tags.`{_RESULTS}` = '{_LATEST}'"  # a filter
+_KIND = {"mlflow.experimentKind": "custom_model_development"}  # and not language-model traces
 
 
 @dataclass
@@ -155,9 +155,9 @@ class Run:
             self.client.set_tag(self.id, key, value)
         # A parameter cannot change, and the same work may be reached by other paths.
         new = {
-            _valid_name(k): v
+            valid_name(k): v
             for k, v in params.items()
-            if _valid_name(k) not in self.snapshot.data.params
+            if valid_name(k) not in self.snapshot.data.params
         }
         if batch := [Param(key, str(value)[:6000]) for key, value in new.items()]:
             self.client.log_batch(self.id, params=batch)
@@ -223,7 +223,7 @@ class Run:
             self._log(
                 (name, value, 0)
                 for name, value in outcome.metrics.items()
-                if logged.get(_valid_name(name)) != value
+                if logged.get(valid_name(name)) != value
             )
         with tempfile.TemporaryDirectory() as scratch:
             for file in outcome.files:
@@ -253,7 +253,7 @@ class Run:
         from mlflow.entities import Metric
 
         now = int(time.time() * 1000)
-        metrics = [Metric(_valid_name(name), value, now, step) for name, value, step in points]
+        metrics = [Metric(valid_name(name), value, now, step) for name, value, step in points]
         self.client.log_batch(self.id, metrics, tags=list(tags))
 
 
@@ -311,6 +311,6 @@ def _suffix(label: str) -> str:
     return f" ({label})"
 
 
-def _valid_name(text: str) -> str:
+def valid_name(text: str) -> str:
     """Replace the characters that MLflow does not allow in the name of a metric or parameter."""
     return re.sub(r"[^\w ./-]", "_", text)

@@ -17,6 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from orchestrator import InputError
 from orchestrator.cli import ui
+from orchestrator.tracking.trials_view import VIEW_TAG
 from tests.orchestrator.reporting.test_browser import OFFLINE
 from tests.orchestrator.studies import mlflow_runs, plan_of, run_here, write_experiment
 
@@ -94,8 +95,23 @@ def test_a_busy_port_gets_a_free_one_or_an_error(monkeypatch):
             ui._free_port(port)
 
 
-@pytest.fixture
-def address(study):
+def test_a_view_that_a_user_saved_over_ours_stays(study, tmp_path):
+    storage = shutil.copytree(study[0].parent / "runs", tmp_path / "runs")
+    client, (run, *_) = mlflow_runs(storage)
+    theirs = json.dumps({"name": "Trials", "createdAt": 0, "updatedAt": 5, "state": "deflate;x"})
+    client.set_experiment_tag(run.info.experiment_id, VIEW_TAG, theirs)
+    run_here(study[0], f"storage={storage}")
+    assert client.get_experiment_by_name("tiny").tags[VIEW_TAG] == theirs
+
+
+@pytest.fixture(scope="module")
+def sweep(study):
+    keys = "name=sweep", "sweep.seeds=[1]", "sweep.grid={decode.length_penalty: [0.5, 1.5]}"
+    return run_here(study[0], *keys)[0]
+
+
+@pytest.fixture(scope="module")
+def address(study, sweep):
     command = [sys.executable, "-m", "orchestrator", "ui", study[0].parent / "runs"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         url = server.stdout.readline().split()[-1]
@@ -112,28 +128,59 @@ def address(study):
                 process.kill()
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_the_dashboard_opens_on_the_runs_and_compares_two_variants(study, address):
+@pytest.fixture
+def page(address):
+    """A new user's browser."""
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on PATH")
     flags = [flag.replace("~NOTFOUND", "~NOTFOUND, EXCLUDE 127.0.0.1") for flag in OFFLINE]
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": 1500, "height": 1000})
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.set_default_timeout(60_000)
-        page.goto(address)
-        rows = page.locator(".ag-pinned-left-cols-container .ag-row")
-        rows.filter(has_text="tiny").get_by_role("button").first.click()
-        for name in "bass,seed=1", "no-graph,seed=1":
-            rows.filter(has_text=name).get_by_role("checkbox", name="toggle row").check()
-        page.get_by_role("button", name="Compare", exact=True).click()
-        expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
-        kinds = page.get_by_role("row").filter(has_text="model.kind")
-        expect(kinds).to_contain_text(re.compile(r"bass.*seq2seq|seq2seq.*bass"))
-        metrics = page.get_by_role("grid").last
-        expect(metrics).to_contain_text(str(study[1].trials[0].counts["test"]["edges"]))
+        yield page
 
-        parent = study[3]["tiny"].info.run_id
-        page.goto(address.replace("runs?", f"runs/{parent}/artifacts/report.html?"))
-        report = page.frame_locator("iframe")
-        expect(report.get_by_text(study[1].verdict.text).first).to_be_visible()
-        expect(report.locator("a[href]:visible")).to_have_count(0)
+
+def test_the_dashboard_opens_on_the_trials_with_their_settings_and_score(sweep, address, page):
+    page.goto(address)
+    for trial in sweep.trials:
+        name = page.get_by_role("link", name=trial.name, exact=True)
+        expect(name).to_be_in_viewport(ratio=1)
+        assert name.evaluate("link => link.scrollWidth <= link.clientWidth")
+        number = name.locator("xpath=ancestor::*[@row-index]").get_attribute("row-index")
+        row = page.locator(f'.ag-row[row-index="{number}"]')
+        shown = {"metrics.`rouge2`": trial.metrics["rouge2"]}
+        shown["params.`decode.length_penalty`"] = trial.params["decode.length_penalty"]
+        for column, value in shown.items():
+            expect(cell := row.locator(f'[col-id="{column}"]')).to_be_in_viewport(ratio=0.9)
+            assert float(cell.inner_text()) == pytest.approx(value)
+
+    page.goto(f"{page.url}&compareRunsMode=CHART")
+    chart = page.locator(".js-plotly-plot").first
+    expect(chart).to_be_in_viewport()
+    expect(chart).to_contain_text("decode.length_penalty")
+    expect(chart.locator(".scatterlayer .point")).to_have_count(4)
+
+
+def test_the_list_of_experiments_leads_to_trials_that_can_be_compared(study, address, page):
+    page.goto(f"{address.partition('#')[0]}#/experiments")
+    page.get_by_role("link", name="tiny", exact=True).click()
+    rows = page.locator(".ag-pinned-left-cols-container .ag-row")
+    for name in "bass,seed=1", "no-graph,seed=1":
+        rows.filter(has_text=name).get_by_role("checkbox", name="toggle row").check()
+    page.get_by_role("button", name="Compare", exact=True).click()
+    expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
+    kinds = page.get_by_role("row").filter(has_text="model.kind")
+    expect(kinds).to_contain_text(re.compile(r"bass.*seq2seq|seq2seq.*bass"))
+    metrics = page.get_by_role("grid").last
+    expect(metrics).to_contain_text(str(study[1].trials[0].counts["test"]["edges"]))
+
+    parent = study[3]["tiny"].info.run_id
+    experiment = study[3]["tiny"].info.experiment_id
+    page.goto(
+        re.sub("#.*", f"#/experiments/{experiment}/runs/{parent}/artifacts/report.html", address)
+    )
+    report = page.frame_locator("iframe")
+    expect(report.get_by_text(study[1].verdict.text).first).to_be_visible()
+    expect(report.locator("a[href]:visible")).to_have_count(0)
