@@ -23,6 +23,7 @@ from orchestrator.reporting import (
     chart,
     curve_figures,
     doubling_figures,
+    gain_figures,
     grid_figures,
     run_figures,
     run_tables,
@@ -80,6 +81,24 @@ def build_report(
     return {"report.html": page.encode(errors="replace"), **files}
 
 
+def comparison_tables(results: Results) -> list[Table]:
+    """Tabulate the intervals on the verdict's metric, and on any other that needs a control."""
+    if not (metric := headline_metric(results)):
+        return []
+    return [
+        *(score_tables.differences(results, kind, metric) for kind in _RIVALS),
+        *(
+            score_tables.against_controls(results, other)
+            for other in quality_metrics(results)
+            if needs_control(other) and other != metric
+        ),
+        score_tables.ablations(results),
+        score_tables.differences(
+            results, "baseline", lead_metric(results) if needs_control(metric) else metric
+        ),
+    ]
+
+
 def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
     """Yield the page's sections in order, with their tables and figures."""
     scores: list[Part] = [score_tables.scores(results)]
@@ -88,22 +107,11 @@ def _contents(results: Results, settings: Table | None) -> Iterator[Section]:
         scores += score_figures.scores(results, metric)
         # A sweep's table is long, and its figures say the same at a glance.
         scores[:0] = [
+            *gain_figures.against_settings(results, metric),
             *grid_figures.against_settings(results, metric),
             *grid_figures.propagation_map(results, metric),
         ]
-        comparisons = [
-            *score_figures.differences(results, metric),
-            *(score_tables.differences(results, kind, metric) for kind in _RIVALS),
-            *(
-                score_tables.against_controls(results, other)
-                for other in quality_metrics(results)
-                if needs_control(other) and other != metric
-            ),
-            score_tables.ablations(results),
-            score_tables.differences(
-                results, "baseline", lead_metric(results) if needs_control(metric) else metric
-            ),
-        ]
+        comparisons = [*score_figures.differences(results, metric), *comparison_tables(results)]
     yield Section("results", "Results", scores)
     yield Section("settings", "Settings", [settings] if settings else [])
     yield Section("comparisons", "Comparisons", comparisons)

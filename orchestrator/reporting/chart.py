@@ -1,4 +1,4 @@
-"""The style that all figures share, and rendering a figure to SVG and PNG."""
+"""The style that all figures share, and rendering a figure to SVG, PNG and PDF."""
 
 import io
 import textwrap
@@ -47,6 +47,7 @@ _STYLE: Any = {
     "figure.constrained_layout.use": False,  # or `render` could not take the engine away
     "figure.autolayout": False,
     "text.parse_math": False,  # a $ in a variant's name is a $
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.hashsalt": "bassline",  # the same results give the same bytes
 }
 
@@ -66,9 +67,14 @@ class Chart:
     caption: str
     svg: bytes
     png: bytes
+    pdf: bytes  # or empty
 
     def files(self) -> dict[str, bytes]:
-        return {f"{self.name}.svg": self.svg, f"{self.name}.png": self.png}
+        return {
+            f"{self.name}.{suffix}": content
+            for suffix, content in {"svg": self.svg, "png": self.png, "pdf": self.pdf}.items()
+            if content
+        }
 
 
 @contextmanager
@@ -84,18 +90,20 @@ def new_figure(height: float, width: float = WIDTH) -> Figure:
     return Figure((width, height), layout="constrained")
 
 
-def render(name: str, caption: str, figure: Figure) -> Chart:
-    """Lay a figure out once, and draw it once for each format."""
+def render(name: str, caption: str, figure: Figure, *, for_papers: bool = False) -> Chart:
+    """Lay a figure out once, and draw it for each format. A PDF takes as long as the rest."""
     if engine := figure.get_layout_engine():
         FigureCanvasAgg(figure)
         figure.set_dpi(DPI)
         engine.execute(figure)
     # `savefig` makes a dry run of any figure that has an engine, even the placeholder "none".
     figure.set_layout_engine(None)
-    svg, png = io.BytesIO(), io.BytesIO()
+    svg, png, pdf = io.BytesIO(), io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=DPI)
     figure.savefig(svg, format="svg", metadata={"Date": None})
-    return Chart(name, caption, svg.getvalue(), png.getvalue())
+    if for_papers:
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Chart(name, caption, svg.getvalue(), png.getvalue(), pdf.getvalue())
 
 
 @lru_cache(64)

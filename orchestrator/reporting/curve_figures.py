@@ -1,9 +1,11 @@
-"""Validation curves. A panel has few lines, and each is labelled where it ends."""
+"""Validation curves, and each arm's difference from no graph. Each line is named where it ends."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from statistics import fmean
 from typing import Any
 
@@ -12,13 +14,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from orchestrator.evaluation.labels import metric_name
+from orchestrator.evaluation.losses import kept_loss
 from orchestrator.evaluation.results.points import LENGTH, point_text, shared
-from orchestrator.evaluation.results.schema import Results, Training, TrialResult
-from orchestrator.reporting import chart
-from orchestrator.reporting.chart import WIDTH, Chart
-
-MOST_LINES = 6  # in a panel
-MOST_PANELS = 16
+from orchestrator.evaluation.results.schema import Results, TrialResult
+from orchestrator.evaluation.trial_groups import by_seed
+from orchestrator.reporting import chart, panels
+from orchestrator.reporting.chart import GREY, WIDTH, Chart
+from orchestrator.reporting.grid_means import loss_settings
 
 Curve = Sequence[tuple[int, float]]  # (step, value)
 
@@ -27,37 +29,76 @@ Curve = Sequence[tuple[int, float]]  # (step, value)
 class _Line:
     name: tuple[str, ...]  # the variant, then each setting
     curves: tuple[Curve, ...]  # one per seed
+    scale: int  # lines of two scales share no panel, where one would flatten the other
+
+
+@dataclass(frozen=True)
+class _Labels:
+    name: str
+    axis: str
+    caption: str
+    is_difference: bool = False
 
 
 def validation(results: Results) -> Iterator[Chart]:
-    """Draw the loss, and one of the scores that were measured during training."""
-    if lines := _lines(results, lambda training: training.validation):
-        yield chart.render_cached(
-            _figure, "validation", "Validation loss", " per target token", lines
-        )
-    trainings = [trial.training for trial in results.trials if trial.training]
-    measured = [metric for training in trainings for metric in training.validation_scores]
+    """Draw the differences in loss, the loss, and a score that was measured during training."""
+    measured = [m for t in results.trials if t.training for m in t.training.validation_scores]
     metric = next((name for name in (results.primary_metric, *measured) if name in measured), "")
-    if lines := _lines(results, lambda training: training.validation_scores.get(metric, [])):
-        title = f"Validation {metric_name(metric)}"
-        yield chart.render_cached(
-            _figure, "validation-rouge", title, " on a sample of the split", lines
-        )
+    score = f"Validation {metric_name(metric)}"
+    difference = (
+        "Validation loss per target token, minus that of the same seed without a graph. Below "
+        "zero, an arm is ahead."
+    )
+    figures: dict[_Labels, Callable[[TrialResult], Curve]] = {
+        _Labels("validation-difference", "Loss minus no graph's", difference, True): partial(
+            _minus_no_graph, results
+        ),
+        _Labels("validation", "Validation loss", "Validation loss per target token."): _losses,
+        _Labels("validation-rouge", score, f"{score} on a sample of the split."): lambda trial: (
+            trial.training.validation_scores.get(metric, []) if trial.training else []
+        ),
+    }
+    for labels, curve_of in figures.items():
+        if lines := _lines(results, curve_of):
+            yield chart.render_cached(_figure, labels, lines)
 
 
-def _lines(results: Results, curve_of: Callable[[Training], Curve]) -> tuple[_Line, ...]:
+def _losses(trial: TrialResult) -> Curve:
+    return trial.training.validation if trial.training else []
+
+
+def _minus_no_graph(results: Results, trial: TrialResult) -> Curve:
+    """Subtract the loss of the trial without a graph that has this one's point and seed."""
+    rivals = [
+        rival
+        for _, rival in by_seed([trial], results.trials)
+        if rival.role == "no-graph"
+        and any(one.point == other.point for one, other in product(trial.cells, rival.cells))
+        and loss_settings(rival.params) == loss_settings(trial.params)
+    ]
+    if trial.role == "no-graph" or not rivals:
+        return []
+    rival = min(rivals, key=lambda rival: rival.cells[0].variant != results.reference)
+    at_step = dict(_losses(rival))
+    constant = kept_loss(rival) if rival.is_base else None  # a frozen base takes no steps
+    pairs = ((step, loss, at_step.get(step, constant)) for step, loss in _losses(trial))
+    return [(step, loss - other) for step, loss, other in pairs if other is not None]
+
+
+def _lines(results: Results, curve_of: Callable[[TrialResult], Curve]) -> tuple[_Line, ...]:
     """Make a line of each trial if one panel holds them, or else of each system."""
     trials = [
         (trial, curve)
         for trial in results.all_trials
-        if trial.training and not trial.is_base and len(curve := curve_of(trial.training)) > 1
+        if not trial.is_base and len(curve := curve_of(trial)) > 1
     ]
-    by_seed = len(trials) <= MOST_LINES and len({trial.seed for trial, _ in trials}) > 1
-    curves: dict[tuple[str, ...], list[Curve]] = defaultdict(list)
+    each_seed = len(trials) <= panels.MOST_LINES and len({trial.seed for trial, _ in trials}) > 1
+    curves: dict[tuple[tuple[str, ...], int], list[Curve]] = defaultdict(list)
     for trial, curve in trials:
-        name = (*_name(trial), f"seed {trial.seed}") if by_seed else _name(trial)
-        curves[name].append(tuple((step, value) for step, value in curve))
-    return tuple(_Line(name, tuple(by_trial)) for name, by_trial in curves.items())
+        name = (*_name(trial), f"seed {trial.seed}") if each_seed else _name(trial)
+        scale = 2 if trial is results.base else int(trial.role == "positive")
+        curves[name, scale].append(tuple((step, value) for step, value in curve))
+    return tuple(_Line(name, tuple(by_trial), scale) for (name, scale), by_trial in curves.items())
 
 
 def _name(trial: TrialResult) -> tuple[str, ...]:
@@ -68,52 +109,33 @@ def _name(trial: TrialResult) -> tuple[str, ...]:
     return trial.cells[0].variant, *(point_text({key: point[key]}) for key in keys)
 
 
-def _panels(lines: list[_Line], depth: int = 0) -> list[list[_Line]]:
-    """Divide the lines by variant, then setting by setting, until each panel has few."""
-    if len(lines) <= MOST_LINES:
-        return [lines]
-    parts: dict[tuple[str, ...], list[_Line]] = defaultdict(list)
-    for line in lines:
-        parts[line.name[: depth + 1]].append(line)
-    if len(parts) == len(lines):
-        size = math.ceil(len(lines) / math.ceil(len(lines) / MOST_LINES))
-        return [lines[start : start + size] for start in range(0, len(lines), size)]
-    return [panel for part in parts.values() for panel in _panels(part, depth + 1)]
-
-
-def _figure(name: str, title: str, detail: str, lines: Sequence[_Line]) -> Chart:
-    panels = _panels(list(lines))[:MOST_PANELS]
-    columns = min(len(panels), 2)
-    rows = math.ceil(len(panels) / columns)
+def _figure(labels: _Labels, lines: Sequence[_Line]) -> Chart:
+    groups = [
+        group
+        for scale in sorted({line.scale for line in lines})
+        for group in panels.divided([line for line in lines if line.scale == scale])
+    ][: panels.MOST_PANELS]
     # In inches. Placing the panels by hand is several times faster than a layout engine.
-    panel_width = WIDTH / columns
-    panel_height, label_width = (2.9, 1.9) if columns == 1 else (2.2, 1.2)
-    figure = Figure((WIDTH, rows * panel_height))
-    for index, panel in enumerate(panels):
-        row, column = divmod(index, columns)
-        left, bottom = column * panel_width + 0.62, (rows - 1 - row) * panel_height + 0.45
-        size = (
-            (panel_width - 0.62 - label_width) / WIDTH,
-            (panel_height - 0.75) / (rows * panel_height),
-        )
-        axes = figure.add_axes((left / WIDTH, bottom / (rows * panel_height), *size))
-        axes.set(xlabel="Step", ylabel="" if column else title)
-        _draw(axes, panel, 32 if columns == 1 else 19)
-    caption = f"{title}{detail}."
+    row_height, left, label_width = 2.9 if len(groups) == 1 else 2.3, 0.75, 1.9
+    figure = Figure((WIDTH, height := len(groups) * row_height))
+    for row, group in enumerate(groups):
+        bottom, width = height - (row + 1) * row_height + 0.45, WIDTH - left - label_width
+        box = left / WIDTH, bottom / height, width / WIDTH, (row_height - 0.75) / height
+        axes = figure.add_axes(box, xlabel="Step", ylabel=labels.axis)
+        if labels.is_difference:
+            axes.axhline(0, color=GREY, lw=0.8)
+        _draw(axes, group)
+    caption = labels.caption
     if any(len(line.curves) > 1 for line in lines):
         caption += " A line is the mean over the seeds that reached a step; shading is their range."
-    if len(panels) > 1:
+    if len(groups) > 1:
         caption += " Each panel has its own scale."
-    if (drawn := sum(map(len, panels))) < len(lines):
-        caption += f" Only the first {drawn} of {len(lines)} systems are drawn."
-    return chart.render(name, caption, figure)
+    return chart.render(labels.name, caption + panels.cut(groups, lines), figure)
 
 
-def _draw(axes: Axes, lines: list[_Line], label_characters: int) -> None:
-    common = [part for part in lines[0].name if all(part in line.name for line in lines)]
-    axes.set_title(
-        chart.wrapped(", ".join(common), 2 * label_characters + 8), loc="left", y=1, pad=4
-    )
+def _draw(axes: Axes, lines: list[_Line]) -> None:
+    title, labels = panels.title_and_labels(lines)
+    axes.set_title(chart.wrapped(title, 72), loc="left", y=1, pad=4)
     ends = []
     for index, line in enumerate(lines):
         by_step: dict[int, list[float]] = defaultdict(list)
@@ -133,8 +155,7 @@ def _draw(axes: Axes, lines: list[_Line], label_characters: int) -> None:
         if len(line.curves) > 1:
             lows, highs = [*map(min, values)], [*map(max, values)]
             axes.fill_between(steps, lows, highs, fc=marker["color"], alpha=0.13)
-        label = ", ".join(part for part in line.name if part not in common)
-        ends.append((means[-1], steps[-1], chart.wrapped(label, label_characters, 3), index))
+        ends.append((means[-1], steps[-1], chart.wrapped(labels[index], 26), index))
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_locator(MaxNLocator(4))
@@ -149,6 +170,6 @@ def _name_ends(axes: Axes, ends: list[tuple[float, int, str, int]]) -> None:
         x, y = (step - left) / (right - left), (value - low) / (high - low)
         height = (position + 0.5) / max(len(ends), 4)
         outside: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False}
-        axes.plot([x, 1.06], [y, height], color="#b6bdc9", lw=0.5, zorder=1, **outside)
-        axes.plot(1.06, height, **chart.nth_marker(index), mfc="white", **outside)
-        axes.text(1.1, height, label, va="center", size=7.5, linespacing=0.95, **outside)
+        axes.plot([x, 1.04], [y, height], color="#b6bdc9", lw=0.5, zorder=1, **outside)
+        axes.plot(1.04, height, **chart.nth_marker(index), mfc="white", **outside)
+        axes.text(1.06, height, label, va="center", size=8, linespacing=0.95, **outside)

@@ -88,7 +88,7 @@ def _against(results: Results, metric: str, key: str) -> Chart:
             axes.set_xscale("log")
         if gridded or not numeric:
             chart.mark_values(axes, positions, [chart.wrapped(value_text(v), 18) for v in values])
-        axes.set(xlabel="Input length (tokens)" if key == LENGTH else key, title=title)
+        axes.set(xlabel=axis_title(key), title=title)
         axes.margins(y=0.1)
     notes = {
         variant: chart.wrapped(f"best: {point_text(group.point)}", 24, 3)
@@ -106,8 +106,15 @@ def _against(results: Results, metric: str, key: str) -> Chart:
     caption += averaged
     if len(chart.variant_markers(results)) > 1:
         caption += SHIFT_NOTE
-    name = "length" if key == LENGTH else re.sub(r"\W+", "-", key)
-    return chart.render(f"score-by-{name}", caption, figure)
+    return chart.render(f"score-by-{figure_name(key)}", caption, figure, for_papers=True)
+
+
+def axis_title(key: str) -> str:
+    return "Input length (tokens)" if key == LENGTH else key
+
+
+def figure_name(key: str) -> str:
+    return "length" if key == LENGTH else re.sub(r"\W+", "-", key)
 
 
 def _baselines(axes: Axes, results: Results, metric: str) -> None:
@@ -169,7 +176,7 @@ def propagation_map(results: Results, metric: str) -> Iterator[Chart]:
         caption += ", with validation loss in brackets"
     chart.footnote(figure, explanation + averaged)
     caption += f": means over seeds.{_best_text(results, best)}{averaged}"
-    yield chart.render("omega-p", caption, figure)
+    yield chart.render("omega-p", caption, figure, for_papers=True)
 
 
 def _length_text(length: int | None) -> str:

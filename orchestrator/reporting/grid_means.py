@@ -52,13 +52,13 @@ def best_points(results: Results) -> dict[str, Group]:
     best = {}
     for variant, scored in by_variant.items():
         scored.sort(key=lambda pair: pair[0])
-        measures = {_loss_settings(group.trials[0].params) for _, group in scored}
+        measures = {loss_settings(group.trials[0].params) for _, group in scored}
         if len(scored) > 1 and len(measures) == 1 and scored[1][0] - scored[0][0] >= TIE:
             best[variant] = scored[0][1]
     return best
 
 
-def _loss_settings(params: Mapping[str, Any]) -> str:
+def loss_settings(params: Mapping[str, Any]) -> str:
     """Name the settings that decide what a validation loss is a mean of."""
     return repr(
         [(key, value) for key, value in params.items() if key.startswith(_SETTINGS_OF_LOSS)]

@@ -143,10 +143,14 @@ def _by_reader(encodings: list[Input], cells: Callable[[Input], Row]) -> list[li
 
 def costs(results: Results) -> Table:
     troubled = any(trial.status != "done" for trial in results.trials)
+    trials = [t for t in results.all_trials if not t.is_base or t.status != "done"]
+    quickest = min(
+        (t.training.seconds for t in trials if t.training and t.training.steps), default=0
+    )
+    unit = "Minutes" if quickest >= 60 else "Seconds"
     rows = [
-        {"Trial": trial.name, "Status": trial.status if troubled else None, **_cost(trial)}
-        for trial in results.all_trials
-        if not trial.is_base or trial.status != "done"
+        {"Trial": trial.name, "Status": trial.status if troubled else None, **_cost(trial, unit)}
+        for trial in trials
     ]
     trained = any(trial.training for trial in results.trials)
     note = "Loss is per target token on the validation split, at the step whose weights were kept."
@@ -157,7 +161,7 @@ def costs(results: Results) -> Table:
     return Table("trials", "Time and memory of training", rows if trained else [], note=note)
 
 
-def _cost(trial: TrialResult) -> dict[str, Value]:
+def _cost(trial: TrialResult, unit: str) -> dict[str, Value]:
     if not (training := trial.training):
         return {}
     return {
@@ -165,7 +169,7 @@ def _cost(trial: TrialResult) -> dict[str, Value]:
         "Steps": Number(training.steps, 0),
         "First step": Number(training.first_step, 0) if training.first_step > 1 else None,
         "Kept step": Number(training.best_step, 0),
-        "Minutes": Number(training.seconds / 60, 1),
+        unit: Number(training.seconds / (60 if unit == "Minutes" else 1), 1),
         "Peak memory (GB)": Number(training.peak_memory_mb / 1000, 1),
         "Loss": Number.of(kept_loss(trial), 3),
     }
@@ -185,8 +189,8 @@ def probes(results: Results) -> Table:
         if (spoiled := getattr(training, key)) is not None
     ]
     note = (
-        "Validation loss of a trained model whose graph is spoiled. Low and High bound its rise "
-        "at 95%, paired by example. A model that leans on its graph need not gain from it."
+        "Validation loss of a trained model whose graph is spoiled. The interval is of its rise, "
+        "at 95% and paired by example. A model that leans on its graph need not gain from it."
     )
     return Table("probes", "Does the model use its graph?", rows, note=note)
 

@@ -125,7 +125,7 @@ def _draw_differences(
         "below. Filled marks help or hurt. "
         f"The band is the margin of equivalence, ±{margin:g}."
     )
-    return chart.render("differences", caption, figure)
+    return chart.render("differences", caption, figure, for_papers=True)
 
 
 def novelty(results: Results) -> Iterator[Chart]:

@@ -115,7 +115,9 @@ def differences(results: Results, kind: Kind, metric: str) -> Table:
     title = f"Against {rivals[kind]}" if kind in rivals else "The positive control"
     note = _intervals_note(comparisons, results)
     if needs_control(metric):
-        note = f"Extra parameters alone raise it, so only a control gives a verdict. {note}"
+        note = (
+            f"Extra parameters alone raise this metric, so only a control gives a verdict. {note}"
+        )
     if kind == "positive":
         note = (
             "Its graph points at the reference's words, so it is no system. A study that cannot "
@@ -135,7 +137,8 @@ def against_controls(results: Results, metric: str) -> Table:
     comparisons = [
         c for c in from_the_graph(comparisons_on(results, metric)) if c.against_role == "control"
     ]
-    note = "Extra parameters alone raise it, so it is judged against the controls only."
+    note = "Extra parameters alone raise this metric, so it is judged against the controls only."
+    note += f" {_intervals_note(comparisons, results)}"
     rows = _difference_rows(comparisons, named=True)
     return Table(
         metric.replace("_", "-"), f"{metric_name(metric)} against controls", rows, note=note
@@ -183,10 +186,11 @@ def _intervals_note(comparisons: list[Comparison], results: Results) -> str:
         seeds = " and seeds" if any(comparison.seeds > 1 for comparison in comparisons) else ""
         least = margin(results, comparisons[0].metric)
         notes.append(
-            f"Low and High bound an interval over examples{seeds}.{raised} To help or hurt, a "
-            f"difference must reach {least:g}, and its interval must rule out half of "
-            f"that. Equivalent means within ±{least:g}. Detectable is the smallest true "
-            "difference that four such studies in five would tell from zero."
+            f"Intervals are over examples{seeds}.{raised} To help or hurt, a difference must reach "
+            f"{least:g}, and its interval must rule out half of that. Equivalent means within "
+            f"±{least:g}."
+            if least
+            else f"Intervals are over examples{seeds}.{raised} This metric has no margin."
         )
     if any(c.tests_graph and c.verdict for c in from_the_graph(comparisons)):
         rival = "its control" if needs_control(comparisons[0].metric) else "none"
@@ -199,7 +203,10 @@ def _intervals_note(comparisons: list[Comparison], results: Results) -> str:
         examples = comparisons[0].examples
         units = results.test_set.units(examples)
         grouped = f", which share {units:,} sources or groups" if units < examples else ""
-        notes.append(f"Ahead and behind count the {examples:,} test examples{grouped}.")
+        notes.append(
+            "Δ is the system's mean score minus its rival's. Ahead and behind count the "
+            f"{examples:,} test examples{grouped}."
+        )
     return " ".join(notes)
 
 
@@ -228,7 +235,8 @@ def ablations(results: Results) -> Table:
         "ablations",
         f"Differences from {results.reference} on every metric",
         rows.values(),
-        note="↑ helps, ↓ hurts, ≈ equivalent. No mark, no conclusion." if marked else "",
+        note=f"Δ is a system's mean score minus that of {results.reference}."
+        + " ↑ helps, ↓ hurts, ≈ equivalent. No mark, no conclusion." * marked,
     )
 
 

@@ -12,6 +12,16 @@ from typing import Self
 from orchestrator.evaluation.labels import as_spreadsheet_text, signed
 from orchestrator.reporting import latex
 
+# Each table explains those of these columns that it has, since it goes into a paper alone.
+_MEANINGS = {
+    "Low": "Low and High are the ends of a confidence interval.",
+    "Level": "Level is its confidence.",
+    "At equal length": "At equal length is the interval once each pair of summaries is cut to the "
+    "shorter one's words.",
+    "Detectable": "Detectable is the smallest true difference that four such studies in five "
+    "would tell from zero.",
+}
+
 
 @dataclass(frozen=True)
 class Number:
@@ -55,13 +65,15 @@ class Table:
     """Rows in blocks, with a rule between blocks. A column with no value at all is left out."""
 
     def __init__(self, name: str, title: str, *blocks: Iterable[Row], note: str = "") -> None:
-        self.name, self.title, self.note = name, title, note
+        self.name, self.title = name, title
         self.experiment = ""  # keeps the LaTeX labels of two experiments apart
         filled = [rows for block in blocks if (rows := list(block))]
         rows = [row for block in filled for row in block]
         headings = dict.fromkeys(heading for row in rows for heading in row)
         self.columns = [h for h in headings if any(row.get(h) is not None for row in rows)]
         self.blocks = [[[row.get(h) for h in self.columns] for row in block] for block in filled]
+        meanings = [text for heading, text in _MEANINGS.items() if heading in self.columns]
+        self.note = " ".join([*meanings, note]).strip()
         self.numeric = [any(isinstance(row.get(h), Number) for row in rows) for h in self.columns]
 
     def __bool__(self) -> bool:
@@ -86,7 +98,8 @@ class Table:
             *([*map(_markdown, row)] for row in self.rows),
         ]
         lines = [f"| {' | '.join(row)} |" for row in rows]
-        return "\n".join([*lines, "", _markdown(self.note)]).rstrip() + "\n"
+        parts = f"**{_markdown(self.title)}**", "", *lines, "", _markdown(self.note)
+        return "\n".join(parts).rstrip() + "\n"
 
     def csv(self) -> str:
         """Write the numbers plain, and each spread in a column of its own."""

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from orchestrator.evaluation.results.points import LENGTH, OMEGA, PROPAGATION
-from orchestrator.reporting import chart, curve_figures, grid_figures, run_figures
-from tests.orchestrator.evaluation.studies import SWEEP, simulate
+from orchestrator.evaluation.rule.main_comparisons import comparisons_on
+from orchestrator.reporting import chart, curve_figures, gain_figures, grid_figures, run_figures
+from tests.orchestrator.evaluation.studies import SWEEP, simulate, study
 
 
 def replace_rendering(monkeypatch, render):
     """Replace `chart.render`, and keep what it returns out of the cache of figures."""
-    monkeypatch.setattr(chart, "render", render)
+    monkeypatch.setattr(chart, "render", lambda *parts, for_papers=False: render(*parts))
     monkeypatch.setattr(chart, "render_cached", chart.render_cached.__wrapped__)
 
 
@@ -42,7 +43,7 @@ def data_lines(axes):
 
 
 def test_every_curve_of_a_sweep_is_named_and_has_its_own_marker(sweep):
-    [(name, _, figure)] = curve_figures.validation(sweep)
+    _, (name, _, figure) = curve_figures.validation(sweep)
     names = set()
     for axes in figure.axes:
         lines = data_lines(axes)
@@ -53,6 +54,41 @@ def test_every_curve_of_a_sweep_is_named_and_has_its_own_marker(sweep):
         assert all(box.x1 <= figure.bbox.x1 for box in boxes)
     assert name == "validation" and len(names) == 27
     assert {"full, length = 800, ω = 0.5, p = 2", "no-graph, length = 400"} < names
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_each_arm_is_drawn_against_its_own_seed_and_length_without_a_graph(is_frozen):
+    results, _ = simulate({"full": 0, "positive": 0, "no-graph": 0}, {LENGTH: [400, 800]}, seeds=4)
+    gains = {"graph": 0.01, "positive": 0.5, "no-graph": 0}
+    for trial in results.trials:
+        length = trial.params[LENGTH]
+        loss = 3 - length / 1000 + (0 if is_frozen else trial.seed / 10)
+        gain = gains[trial.role] * length / 400
+        trial.training.validation = [(100, loss - gain), (300, loss - 2 * gain)]
+        if is_frozen and trial.role == "no-graph":
+            trial.is_base, trial.training.validation = True, [(300, loss)]
+    (name, _, figure), _ = curve_figures.validation(results)
+    drawn = {
+        axes.get_title("left"): [line.get_ydata() for line in data_lines(axes)]
+        for axes in figure.axes
+    }
+    assert name == "validation-difference" and list(drawn) == ["full", "positive"]
+    np.testing.assert_allclose(drawn["full"], [[-0.01, -0.02], [-0.02, -0.04]])
+    np.testing.assert_allclose(drawn["positive"], [[-0.5, -1], [-1, -2]])
+
+
+def test_the_gain_against_length_has_a_line_for_each_omega_with_the_stored_intervals():
+    effects = {"full": lambda point: point[OMEGA] * point[LENGTH] / 400, "no-graph": 0}
+    results = study(effects, {LENGTH: [400, 800, 1600], OMEGA: [0.5, 1.0]})
+    (name, caption, figure), (other, *_) = gain_figures.against_settings(results, "rouge2")
+    [axes] = figure.axes
+    assert (name, other) == ("gain-by-length", "gain-by-model-omega")
+    assert [text.get_text() for text in axes.get_legend().texts] == ["ω = 0.5", "ω = 1"]
+    for line, bars, omega in zip(axes.lines[1:], axes.collections, (0.5, 1), strict=True):
+        assert line.get_ydata() == pytest.approx([omega, 2 * omega, 4 * omega], abs=0.1)
+        stored = [c for c in comparisons_on(results, "rouge2") if c.point[OMEGA] == omega]
+        assert [list(bar[:, 1]) for bar in bars.get_segments()] == [[c.low, c.high] for c in stored]
+    assert "Bars are intervals at" in caption
 
 
 def test_validation_scores_get_a_figure_and_few_trials_a_line_each():

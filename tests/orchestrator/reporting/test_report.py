@@ -63,7 +63,8 @@ def undrawn(monkeypatch):
 def test_a_sweep_has_every_figure_and_table_in_every_format(files):
     assert figures(files) == {
         *["score-by-length", "omega-p", "differences", "novel-ngrams"],
-        *["graph-size", "validation", "cost"],
+        *["graph-size", "validation", "validation-difference", "cost"],
+        *["gain-by-length", "gain-by-model-omega", "gain-by-model-propagation_steps"],
     }
     assert all(b"<svg" in files[f"figures/{name}.svg"] for name in figures(files))
     tables = [
@@ -83,7 +84,7 @@ def test_results_are_means_over_seeds_and_shared_trials_are_listed_once(sweep, f
         *[("no-graph", length, "") for length in ("400", "800", "1600")],
         *[("Oracle", "", ""), ("BASS †", "", "")],
     ]
-    [bold] = [line for line in files["tables/results.md"].decode().splitlines() if "**" in line]
+    [bold] = [line for line in files["tables/results.md"].decode().splitlines() if "| **" in line]
     assert bold.startswith("| full | 1600 | 0.9 | 2 |")
 
 
@@ -265,7 +266,7 @@ def test_the_tables_of_several_experiments_have_labels_of_their_own(undrawn):
 
 def test_only_the_figures_whose_data_changed_are_drawn_again(monkeypatch):
     rendered = []
-    monkeypatch.setattr(chart, "render", lambda name, caption, figure: rendered.append(name))
+    monkeypatch.setattr(chart, "render", lambda name, *_, **__: rendered.append(name))
     monkeypatch.setattr(chart, "render_cached", cache(chart.render_cached.__wrapped__))
     results = study({"full": 2, "no-graph": 0}, seeds=2, examples=30)
 
@@ -274,7 +275,13 @@ def test_only_the_figures_whose_data_changed_are_drawn_again(monkeypatch):
         build_report(results, [])
         return set(rendered)
 
-    assert drawn_now() == {"scores", "differences", "novel-ngrams", "validation"}
+    assert drawn_now() == {
+        "scores",
+        "differences",
+        "novel-ngrams",
+        "validation",
+        "validation-difference",
+    }
     assert drawn_now() == set()
     results.margin = 1.0
     results.trials[0].training.validation.append((500, 1.0))

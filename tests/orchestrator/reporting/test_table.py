@@ -23,8 +23,9 @@ TABLE = Table(
 
 def test_markdown_renders_to_the_same_text():
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(TABLE.markdown())
-    cells = [token.children for token in tokens if token.type == "inline"]
+    title, *cells = [token.children for token in tokens if token.type == "inline"]
     assert [[part.content for part in cell] for cell in cells[2:12:2]] == [[text] for text in TEXTS]
+    assert TABLE.title in [part.content for part in title]
     assert "| two lines | **+2.00 ↑** |" in TABLE.markdown()
 
 
