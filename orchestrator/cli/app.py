@@ -9,6 +9,7 @@ import sys
 import typer
 
 from orchestrator.cli import (
+    archive,
     cache,
     compare,
     doctor,
@@ -51,6 +52,8 @@ app.command()(ui.ui)
 app.command()(summarize.summarize)
 app.command()(score.score)
 app.command()(verdict.verdict)
+app.command()(archive.archive)
+app.command()(archive.recompute)
 app.command()(export.export)
 app.command()(cache.cache)
 app.command()(fetch.fetch)

@@ -48,7 +48,7 @@ def compare(
         for variant in dict.fromkeys(chain(comparison.seeds, *comparison.differing.values()))
     ]
     settings = Table("settings", "Settings that differ", rows)
-    page.write(build_report(results, comparison.samples, settings)["report.html"].decode())
+    page.write(build_report(results, comparison.samples, settings)["report.html"])
     if as_json:
         extra = {
             "seeds": comparison.seeds,
@@ -59,6 +59,6 @@ def compare(
         return
     against = score_tables.differences(results, "reference", results.primary_metric)
     for table in filter(None, (score_tables.scores(results), against, settings)):
-        print(f"{table.title}\n\n{table.markdown()}")
+        print(table.markdown())
     cautions = (caution.text for caution in results.cautions)
     print(*results.warnings, *cautions, results.verdict and results.verdict.text, sep="\n")

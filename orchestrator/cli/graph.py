@@ -140,7 +140,7 @@ def _show(
     from graphs import viewer
 
     if page:
-        page.write(viewer.any_page(built, texts, titles))
+        page.write(viewer.any_page(built, texts, titles).encode())
     print(json.dumps(built.to_json()) if as_json else viewer.any_listing(built))
 
 

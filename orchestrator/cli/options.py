@@ -1,10 +1,12 @@
 """Arguments and options that several commands share."""
 
+import math
 from typing import Annotated
 
 import typer
 
 from orchestrator.components.text.rouge_protocols import ROUGE_PROTOCOLS as PROTOCOLS
+from orchestrator.errors import InputError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Results = Annotated[
@@ -26,3 +28,8 @@ Split = Annotated[
 Variant = Annotated[
     str | None, typer.Option(help="The variant whose graph it is, if not the experiment's first.")
 ]
+
+
+def check_margin(margin: float | None) -> None:
+    if margin is not None and not 0 < margin < math.inf:
+        raise InputError(f"--margin must be above 0, but is {margin:g}.")

@@ -23,6 +23,7 @@ class OutputKind:
 GRAPH_PAGE = OutputKind(rb"\s*<!doctype html>.*?<title>(Semantic graph|Frame graphs) of")
 COMPARISON = OutputKind(rb"\s*<!doctype html>.*?<title>Comparison of")
 VERDICT_PAGE = OutputKind(rb"\s*<!doctype html>.*?<title>Verdict on")
+ARCHIVE = OutputKind(rb"PK\x03\x04.{26}results\.json", noun="file", example="scores.zip")
 SCORES = OutputKind(
     rb'\{"id": "[^\n]*?", "rouge1": [\d.]+, "rouge2": [^\n]*"summary_words": ',
     noun="file",
@@ -52,9 +53,9 @@ class OutputFile:
                 f"flag names the file to write, as in: FILE {self.flag} {self.kind.example}"
             )
 
-    def write(self, text: str) -> None:
+    def write(self, content: bytes) -> None:
         try:
-            _write_atomically(self.path, text)
+            _write_atomically(self.path, content)
         except OSError as error:
             raise InputError(
                 f"{self.path}: {error.strerror}. Give {self.flag} another path."
@@ -62,15 +63,15 @@ class OutputFile:
         print(f"Wrote {self.path}", file=sys.stderr)
 
 
-def _write_atomically(path: Path, text: str) -> None:
+def _write_atomically(path: Path, content: bytes) -> None:
     """Write through a temporary file, so that Ctrl-C or a full disk keeps the earlier content."""
     if path.exists() and not path.is_file():  # a pipe or a device
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(content)
         return
     target = path.resolve()
     draft = target.with_name(f".bassline-{os.getpid()}.part")
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(content)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

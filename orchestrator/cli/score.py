@@ -94,7 +94,7 @@ def score(
     metrics = tuple(unconfigured.configured(settings, download=True) for unconfigured in metrics)
     scored = score_all(metrics, paired.summaries, paired.examples, protocol)
     if output:
-        output.write("".join(_score_lines(scored, paired)))
+        output.write("".join(_score_lines(scored, paired)).encode())
 
     means = {name: fmean(values) for name, values in scored.values.items()}
     metadata = _Metadata(

@@ -151,7 +151,7 @@ def _stream(summarizer: "Summarizer", inputs: Iterator[_Input]) -> Iterator[_Out
 
 def _explain(summarizer: "Summarizer", example: _Input, page: OutputFile) -> _Output:
     summary, html = summarizer.summary_and_page(example.documents, example.graph)
-    page.write(html)
+    page.write(html.encode())
     return _Output(example.id, summary)
 
 

@@ -1,7 +1,6 @@
 """`bassline verdict`: whether a graph helps, from summaries made anywhere. It needs no Ray."""
 
 import json
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestrator.cli.options import AsJson, Protocol
+from orchestrator.cli.options import AsJson, Protocol, check_margin
 from orchestrator.cli.outputs import VERDICT_PAGE, OutputFile
 from orchestrator.cli.piped import as_files
 from orchestrator.components.lookup import built_in
@@ -82,7 +81,7 @@ def verdict(
     if page:
         from orchestrator.reporting.build import build_report
 
-        page.write(build_report(results, samples)["report.html"].decode())
+        page.write(build_report(results, samples)["report.html"])
     if as_json:
         print(json.dumps(results.to_json(), indent=2))
     else:
@@ -107,8 +106,7 @@ def _check_seeds(files: Files) -> None:
 
 def _metrics(name: str, margin: float | None) -> tuple[tuple[Metric, ...], str]:
     """Find the metrics to compute, and the name of the column that is judged."""
-    if margin is not None and not 0 < margin < math.inf:
-        raise InputError(f"--margin must be above 0, but is {margin:g}.")
+    check_margin(margin)
     if ":" in name:
         if margin is None:
             raise InputError(f"{name} has a scale of its own. Give --margin too.")

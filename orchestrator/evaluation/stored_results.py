@@ -52,12 +52,19 @@ def stored_scores(run: RunFolder, system: str, test_set: str = "test") -> dict[s
     return {name: np.array([row[name] for row in rows]) for name in names}
 
 
+def scored_systems(results: Results) -> dict[str, list[str]]:
+    """Name the trials and baselines that have scores, by test set."""
+    views = {name: on_test_set(results, name) for name in ("test", *further_test_sets(results))}
+    return {
+        name: [*(trial.name for trial in view.trials if trial.metrics), *view.baselines]
+        for name, view in views.items()
+    }
+
+
 def _measured_again(run: RunFolder, results: Results) -> Results:
     texts, measured, scores = stored_texts(run, results), [], dict[str, Scores]()
-    for name in "test", *further_test_sets(results):
-        view = on_test_set(results, name)
-        trials = [trial.name for trial in view.trials if trial.metrics]
-        systems = (*trials, *view.baselines)
+    for name, systems in scored_systems(results).items():
+        trials = [trial.name for trial in results.trials if trial.name in systems]
         scores[name] = spooled_scores(
             (system, stored_scores(run, system, name)) for system in systems
         )

@@ -18,7 +18,7 @@ from orchestrator.evaluation.rule.main_comparisons import primary_comparison
 from orchestrator.evaluation.rule.standings import ALPHA, judge, with_standing
 from orchestrator.evaluation.statistics.intervals import by_unit, estimate, holm, unit_numbers
 from orchestrator.evaluation.statistics.system_pairs import Pair, pairs
-from orchestrator.evaluation.statistics.texts import Texts
+from orchestrator.evaluation.statistics.texts import EqualLengths
 from orchestrator.evaluation.trial_groups import headline_metric, on_test_set
 
 Scores = Mapping[str, Mapping[str, np.ndarray]]  # by trial or baseline, then by metric
@@ -30,7 +30,7 @@ def compare(
     results: Results,
     scores: Scores,
     test_set: str = "test",
-    texts: Texts | None = None,
+    texts: EqualLengths | None = None,
     *,
     has_primary: bool = True,
 ) -> list[Comparison]:
@@ -51,7 +51,7 @@ def compare(
 class _Comparer:
     results: Results
     scores: Scores
-    texts: Texts | None
+    texts: EqualLengths | None
     has_primary: bool
 
     def on(self, metric: str, all_pairs: list[Pair]) -> list[Comparison]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,6 +17,12 @@ from orchestrator.evaluation.results.schema import Results, ScoredSet
 from orchestrator.evaluation.trial_groups import rouge_metric
 
 _CHUNK = 512  # examples that are held at once
+
+
+class EqualLengths(Protocol):
+    """All that a comparison needs of the summaries."""
+
+    def at_equal_length(self, system: str, against: str, metric: str) -> np.ndarray | None: ...
 
 
 @dataclass(frozen=True)
