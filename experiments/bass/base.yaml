@@ -47,4 +47,6 @@ resources:
   train: {gpus: 1}  # for each worker
   decode: {gpus: 1}
 
-# The paper reports single runs. A verdict needs several seeds: add sweep.seeds=[1,2,3].
+# The papers report single runs. A verdict needs seeds, and the controls that each file adds.
+sweep:
+  seeds: [1, 2, 3]

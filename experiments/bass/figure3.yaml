@@ -10,5 +10,7 @@ sweep:
   variants:
     BASS: {}
     no-graph: {model.kind: seq2seq}
+    random-nodes: {graph.nodes: random}
+    positive: {graph.builder: oracle}
   grid:
     data.max_source_tokens: [800, 1600, 2400, 3000]

@@ -11,3 +11,5 @@ sweep:
   variants:
     BASS: {}
     RoBERTaS2S: {model.kind: seq2seq}
+    random-nodes: {graph.nodes: random}
+    positive: {graph.builder: oracle}

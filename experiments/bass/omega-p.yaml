@@ -3,6 +3,12 @@ name: bass-omega-p
 extends: base.yaml
 
 sweep:
+  variants:
+    BASS: {}
+    no-graph: {model.kind: seq2seq}
+    # The controls run at the paper's point alone.
+    random-nodes: {graph.nodes: random, model: &papers {omega: 0.9, propagation_steps: 2}}
+    positive: {graph.builder: oracle, model: *papers}
   grid:
     model.omega: [0.5, 0.7, 0.9, 1.0]
     model.propagation_steps: [0, 1, 2, 4]

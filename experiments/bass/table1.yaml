@@ -15,5 +15,6 @@ evaluate:
 resources: null  # it needs no GPU
 
 sweep:
+  seeds: [1]
   grid:
     data.max_source_tokens: [800, 1600, 2400, 3000]

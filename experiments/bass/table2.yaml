@@ -30,5 +30,7 @@ sweep:
     TransS2S:
       model: {kind: seq2seq, pretrained: false, encoder_layers: 6}
       data.max_source_tokens: 800
+    random-nodes: {graph.nodes: random}
+    positive: {graph.builder: oracle}
   grid:
     data.max_source_tokens: [1600, 2400, 3000]

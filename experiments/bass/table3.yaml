@@ -37,3 +37,5 @@ sweep:
     PEGASUS:
       model: {kind: seq2seq, backbone: google/pegasus-large}
       train: *fine-tuning
+    random-nodes: {graph.nodes: random}
+    positive: {graph.builder: oracle}

@@ -19,3 +19,7 @@ sweep:
     no-structure: {graph.edges: complete}
     no-structure-p0: {graph.edges: complete, model.propagation_steps: 0}
     no-structure-no-merging: {graph.edges: complete, graph.merge_phrases: false}
+    no-graph: {model.kind: seq2seq}
+    random-nodes: {graph.nodes: random}
+    positive: {graph.builder: oracle}
+    positive-edges: {graph.builder: oracle-edges}

@@ -1,4 +1,4 @@
-# Table 5: ablations on WikiSUM at 1,600 tokens. The last two variants are our controls.
+# Table 5: ablations on WikiSUM at 1,600 tokens. The last four variants are our controls.
 name: bass-table5
 extends: base.yaml
 
@@ -20,3 +20,5 @@ sweep:
     no-graph: {model.kind: seq2seq}
     shuffled-edges: {graph.edges: shuffled}
     random-nodes: {graph.nodes: random}
+    positive: {graph.builder: oracle}
+    positive-edges: {graph.builder: oracle-edges}

@@ -1,4 +1,4 @@
-# Table 3: ablations on Gigaword. The last variant is our control.
+# Table 3: ablations on Gigaword. The last two variants are our controls.
 name: dgabs-table3
 extends: base.yaml
 
@@ -17,3 +17,4 @@ sweep:
     no-swrg: {model.frame_graphs: ssg}
     no-graph: {model.kind: seq2seq}
     random-nodes: {graph.nodes: random}
+    positive: {graph.builder: oracle}

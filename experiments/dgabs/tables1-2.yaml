@@ -22,3 +22,10 @@ evaluate:
       ERAML: {rouge1: 29.33, rouge2: 10.24, rougeL: 25.24}
       GLEAM: {rouge1: 29.51, rouge2: 9.78, rougeL: 25.60}
       DG-ABS: {rouge1: 30.03, rouge2: 10.71, rougeL: 26.05}
+
+sweep:
+  variants:
+    dgabs: {}
+    no-graph: {model.kind: seq2seq}
+    random-nodes: {graph.nodes: random}
+    positive: {graph.builder: oracle}

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -32,14 +33,18 @@ FAMILIES = {
 }
 
 
+def write_corpora(root, names):
+    for name in names:
+        tiny.write_corpus(root / name)
+    (root / "DUC2004").mkdir()
+    for name in "input.txt", "task1_ref0.txt", "task1_ref1.txt":
+        (root / "DUC2004" / name).write_text("the council opened a bridge\n")
+
+
 @pytest.mark.parametrize("file", FILES, ids=lambda file: str(file.relative_to(FOLDER)))
 def test_it_resolves_and_builds_its_models(file, backbones, tmp_path):
     proposals = ["peps", "eips", "rust-rfcs", "keps", "swift-evolution"]
-    for corpus in proposals if file.stem.startswith("length") else [""]:
-        tiny.write_corpus(tmp_path / corpus)
-    (tmp_path / "DUC2004").mkdir()
-    for name in "input.txt", "task1_ref0.txt", "task1_ref1.txt":
-        (tmp_path / "DUC2004" / name).write_text("the council opened a bridge\n")
+    write_corpora(tmp_path, proposals if file.stem.startswith("length") else [""])
     needs_data = file.parent.name in ("bass", "dgabs") or file.stem.startswith(("length", "neus"))
     study = load_study(file, [f"data.root={tmp_path}"] if needs_data else [])
     trials = make_plan(study, download=False).all_trials
@@ -74,3 +79,15 @@ def test_each_papers_figures_stand_under_the_metric_and_test_set_that_they_are_o
     assert published("bass/table2.yaml").published["LexRank"]["rouge2"] == 11.67
     assert {"Pointer", "TLM"} < published("bass/table3.yaml").published.keys()
     assert published("dgabs/tables1-2.yaml").test_published["duc2004"]["DG-ABS"]["rougeL"] == 26.05
+
+
+@pytest.mark.parametrize(
+    "file",
+    [f for f in FILES if f.parent.name in ("bass", "dgabs") and f.stem not in ("base", "table1")],
+    ids=lambda file: f"{file.parent.name}/{file.stem}",
+)
+def test_a_papers_file_has_what_a_verdict_needs(file, tmp_path):
+    write_corpora(tmp_path, [""])
+    trials = make_plan(load_study(file, [f"data.root={tmp_path}"]), download=False).trials
+    seeds = {(trial.role, trial.params()["seed"]) for trial in trials}
+    assert seeds == set(product(("graph", "no-graph", "control", "positive"), (1, 2, 3)))
