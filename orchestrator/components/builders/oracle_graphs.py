@@ -47,18 +47,25 @@ class OracleBuilder(GraphBuilder):
 class OracleEdgesBuilder(OracleBuilder):
     """A node on every word, so that only the edges carry information about the reference.
 
-    The words are taken in runs of `STAR_WORDS`. A word's one edge comes from the first word of its
-    run if the word is in the reference, and otherwise from the last. So its degree reveals nothing.
+    A word's one edge comes from the source's first word if the word is in the reference, and
+    otherwise from its last. So its degree reveals nothing. Each run of `STAR_WORDS` has nodes of
+    its own on those two words: a model could not tell two hubs apart on words from mid-text.
     """
 
     def identity(self) -> Any:
-        return "oracle-edges", VERSION, STAR_WORDS
+        return "oracle-edges", VERSION, STAR_WORDS, "hubs at the ends"
 
     def nodes_and_edges(self, words: list[tuple[Node, bool]]) -> tuple[list[Node], list[Any]]:
-        edges = []
-        for first in range(0, len(words), STAR_WORDS):
-            last = min(first + STAR_WORDS, len(words)) - 1
-            for index in range(first, last + 1):
-                _, in_reference = words[index]
-                edges.append((first if in_reference else last, index))
-        return [node for node, _ in words], edges
+        nodes, edges = [node for node, _ in words], []
+
+        def hub(word: int, run: range) -> int:
+            if word in run:
+                return word
+            nodes.append(nodes[word])
+            return len(nodes) - 1
+
+        for start in range(0, len(words), STAR_WORDS):
+            run = range(start, min(start + STAR_WORDS, len(words)))
+            first, last = hub(0, run), hub(len(words) - 1, run)
+            edges += [(first if words[index][1] else last, index) for index in run]
+        return nodes, edges

@@ -23,4 +23,11 @@ def test_only_the_edges_of_the_edge_control_know_the_reference():
 def test_its_stars_do_not_grow_with_the_source():
     graph = built("word " * 1000, "nothing")
     degrees = Counter(end for edge in graph.edges for end in edge)
-    assert len(graph.nodes) == 1000 and max(degrees.values()) == STAR_WORDS - 1
+    assert len(graph.nodes) == 1000 + 2 * 15 and max(degrees.values()) == STAR_WORDS
+
+
+def test_the_hubs_of_every_star_lie_on_the_first_and_the_last_word():
+    graph = built(f"first {'mill boat ' * 100}last", "mill")
+    words = [node.phrases[0].text for node in graph.nodes]
+    pairs = Counter((words[hub], words[word]) for hub, word in graph.edges)
+    assert pairs == {("first", "mill"): 100, ("last", "boat"): 100, ("last", "first"): 1}
