@@ -1,14 +1,13 @@
-# neus.yaml at full size, for one GPU.
+# neus.yaml at full size, for one GPU: every arm is trained in full, from the backbone.
 name: neus-gpu
 extends: neus.yaml
 
 data:
-  train: {limit: null}
   validation: {limit: null}
 
 model:
   backbone: facebook/bart-large
-  dropout: 0.1
+  freeze: false
 
 train:
   epochs: 5
@@ -28,8 +27,8 @@ evaluate:
       prompt: "Sum up these news reports in three neutral sentences.\n\n{source}"
 
 sweep:
-  variants:
-    together: {model.kind: seq2seq, model.long_input: copy}  # plain attention links the reports
+  base: null
+  seeds: auto
   tune:
     space:
       train.pretrained.learning_rate: [1e-5, 3e-5, 1e-4]

@@ -69,12 +69,17 @@ def _losses(trial: TrialResult) -> Curve:
 
 def _minus_no_graph(results: Results, trial: TrialResult) -> Curve:
     """Subtract the loss of the trial without a graph that has this one's point and seed."""
+
+    def measure(side: TrialResult) -> str:
+        """Say what a loss is a mean of. A frozen base has that of its own training."""
+        return loss_settings(((side.is_base and results.base) or side).params)
+
     rivals = [
         rival
         for _, rival in by_seed([trial], results.trials)
         if rival.role == "no-graph"
         and any(one.point == other.point for one, other in product(trial.cells, rival.cells))
-        and loss_settings(rival.params) == loss_settings(trial.params)
+        and measure(rival) == measure(trial)
     ]
     if trial.role == "no-graph" or not rivals:
         return []
