@@ -36,7 +36,8 @@ def recompute(
     as_json: AsJson = False,
 ) -> None:
     """Compute every interval and verdict again from archived scores, and check the stored ones."""
-    from orchestrator.evaluation.archive import Archive, differing, intervals
+    from orchestrator.evaluation.archive import Archive, intervals
+    from orchestrator.evaluation.labels import listing
     from orchestrator.evaluation.wording.verdict import headline
     from orchestrator.reporting.build import build_report, comparison_tables
     from orchestrator.reporting.slice_tables import slice_tables
@@ -48,8 +49,7 @@ def recompute(
         page.check(archives)
     is_confirmed = True
     for path in archives:
-        stored = (packed := Archive.read(path)).results
-        results = packed.recomputed(margin)
+        results = (packed := Archive.read(path)).recomputed(margin)
         if as_json:
             print(json.dumps(results.to_json(), indent=2))
         else:
@@ -57,11 +57,11 @@ def recompute(
             tables = (table.markdown() for table in comparison_tables(results) + trends if table)
             verdict = headline(results)
             print(f"# {results.name}\n", *tables, f"{verdict.outcome}: {verdict.text}\n", sep="\n")
-        wrong, total = differing(stored, results), len(intervals(stored))
-        print(f"{path}: {total - len(wrong)} of {total} stored intervals agree.", file=sys.stderr)
-        for part in wrong[:5]:
-            about = part.get("metric") or f"the trend over {part['over']}"
-            print(f"  Differs: {part.variant} against {part.against}, {about}", file=sys.stderr)
+        if wrong := packed.discrepancies():
+            print(f"{path}: its scores do not give {listing(wrong)}.", file=sys.stderr)
+        else:
+            count = len(intervals(packed.results))
+            print(f"{path}: its means, {count} intervals and verdict agree.", file=sys.stderr)
         is_confirmed &= not wrong
         if page:
             results.name = f"Verdict on {results.name}"

@@ -1,15 +1,15 @@
 """A study's results and per-example scores without any text, and its intervals computed from them.
 
-An archive is a zip file. `results.json` is the study's, without the paths of its machine. Each
+An archive is a zip file. `results.json` is the study's, without warnings, errors or paths. Each
 line of `scores.jsonl` is `{kind, system, test_set, columns}`, with a value in every column for
 each test example, in the corpus's order.
 """
 
 import json
-import math
 import os
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from io import BytesIO
@@ -20,6 +20,8 @@ import numpy as np
 
 from orchestrator.errors import InputError
 from orchestrator.evaluation.conclusion import conclude
+from orchestrator.evaluation.labels import quality_metrics
+from orchestrator.evaluation.results.points import system_text
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.evaluation.results.schema import Comparison, Results, Trend
 from orchestrator.evaluation.statistics.comparisons import Scores, compare
@@ -32,10 +34,14 @@ from orchestrator.evaluation.stored_results import (
     stored_scores,
     stored_texts,
 )
+from orchestrator.evaluation.trial_groups import on_test_set
+from orchestrator.evaluation.wording.verdict import headline
 from orchestrator.store.results_layout import RESULTS_FILE, trial_folder
 
 SCORES_FILE = "scores.jsonl"
 TOLERANCE = 1e-6  # within which another machine's interval is the same
+# A whole string of JSON that is an absolute path, or a URI other than a public corpus's.
+_PRIVATE_PATH = re.compile(r'(?<=[\[ ]")(?:/|(?!hf|reuters)\w+://)(?:[^"\\]|\\.)+(?=")')
 
 
 @dataclass
@@ -74,8 +80,14 @@ class Archive:
                 }
                 [sources] = (row["columns"] for row in _rows(file, "sources"))
                 kept = {tuple(row["system"]): row["columns"] for row in _rows(file, "equal length")}
-        except (zipfile.BadZipFile, IsADirectoryError, KeyError, TypeError, ValueError):
-            raise InputError(f"{path} is not a file that `bassline archive` wrote.") from None
+            for name, systems in scored_systems(results).items():
+                [_] = {
+                    len(column) for system in systems for column in scores[name][system].values()
+                }
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, TypeError, ValueError):
+            raise InputError(
+                f"{path} is damaged, or is not a file that `bassline archive` wrote."
+            ) from None
         return cls(results, dict(scores), sources, _KeptEqualLengths(kept=kept))
 
     def recomputed(self, margin: float | None = None) -> Results:
@@ -88,9 +100,34 @@ class Archive:
                 results, scores, name, self.equal_lengths if name == "test" else None
             )
         ]
+        stored = intervals(self.results)
+        for index, comparison in enumerate(comparisons):
+            # Only ROUGE is archived at equal length. For another metric, the stored interval holds.
+            if comparison.length_ratio and not comparison.equal_length:
+                ends = stored.get(_name(comparison), {"equal_length": None})["equal_length"]
+                comparisons[index] = replace(comparison, equal_length=ends)
         results = conclude(replace(results, comparisons=comparisons))
         trends = with_slices(results, self.scores["test"], self.sources).trends
         return replace(results, trends=trends)
+
+    def discrepancies(self) -> list[str]:
+        """Name each stored mean, interval or verdict that does not follow from the scores."""
+        stored, again = self.results, self.recomputed()
+        old, new = intervals(stored), intervals(again)
+        names = [name for name in old | new if not _agree(old.get(name), new.get(name))]
+        if headline(stored).outcome != headline(again).outcome:
+            names.append("the verdict")
+        for test_set, scores in self.scores.items():
+            view = on_test_set(stored, test_set)
+            means = {trial.name: trial.metrics for trial in view.trials} | view.baselines
+            names += [
+                f"the mean {metric} of {system}"
+                for system, columns in scores.items()
+                for metric in quality_metrics(stored)
+                if metric in columns
+                and not _agree(means[system].get(metric), columns[metric].mean())
+            ]
+        return names
 
 
 def archive_of(run: RunFolder) -> bytes:
@@ -99,7 +136,10 @@ def archive_of(run: RunFolder) -> bytes:
     if not results.complete:
         raise InputError(f"{run.name} has trials to come. Run it to the end first.")
     if not (texts := stored_texts(run, results)):
-        raise InputError(f"The cache has lost the test examples of {run.name}. Run it again.")
+        raise InputError(
+            f"{run.name} needs the test examples in its storage's cache. Archive it where it ran, "
+            "or copy that cache/ beside it."
+        )
 
     def rows() -> Iterator[dict[str, Any]]:
         yield _row("sources", None, source_features(run.examples()))
@@ -113,35 +153,34 @@ def archive_of(run: RunFolder) -> bytes:
                 yield from (_row("equal length", *entry) for entry in equal.kept.items())
 
     with zipfile.ZipFile(content := BytesIO(), "w") as file:
-        file.writestr(_entry(RESULTS_FILE), json.dumps(_without_paths(results), indent=1))
+        file.writestr(_entry(RESULTS_FILE), json.dumps(_publishable(results), indent=1))
         with file.open(_entry(SCORES_FILE), "w", force_zip64=True) as lines:
             lines.writelines(f"{json.dumps(row)}\n".encode() for row in rows())
     return content.getvalue()
 
 
-def intervals(results: Results) -> list[Comparison | Trend]:
+def intervals(results: Results) -> dict[str, Comparison | Trend]:
+    """Name each comparison and trend that has an interval."""
     parts: list[Comparison | Trend] = [*results.comparisons, *results.trends]
-    return [part for part in parts if part.level]
+    return {_name(part): part for part in parts if part.level}
 
 
-def differing(stored: Results, recomputed: Results) -> list[Comparison | Trend]:
-    """List the stored intervals that were not found again."""
-    again = {_identity(part): _figures(part) for part in intervals(recomputed)}
-    return [
-        part
-        for part in intervals(stored)
-        if not np.allclose(_figures(part), again.get(_identity(part), math.nan), 0, TOLERANCE)
-    ]
+def _name(part: Comparison | Trend) -> str:
+    if isinstance(part, Trend):
+        return f"{system_text(part.variant, part.point)} against {part.against}, over {part.over}"
+    where = f" on {part.test_set}" if part.test_set else ""
+    return f"{part.label} against {part.against_label}, {part.metric}{where} ({part.kind})"
 
 
-def _identity(part: Comparison | Trend) -> str:
-    names = "kind", "variant", "against", "point", "against_point", "test_set", "metric", "over"
-    return json.dumps([part.get(name) for name in names], sort_keys=True)
-
-
-def _figures(part: Comparison | Trend) -> list[float]:
-    middle = part.slope if isinstance(part, Trend) else part.difference
-    return [middle, part.low or 0, part.high or 0, part.level or 0]
+def _agree(one: Any, other: Any) -> bool:
+    """Compare two JSON values, with numbers within the tolerance."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_agree(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_agree, one, other))
+    if isinstance(one, float) and isinstance(other, float):
+        return bool(np.isclose(one, other, rtol=0, atol=TOLERANCE, equal_nan=True))
+    return one == other
 
 
 def _row(kind: str, system: Any, columns: Mapping[str, Any], test_set: str = "test") -> dict:
@@ -160,17 +199,20 @@ def _entry(name: str) -> zipfile.ZipInfo:
     return entry
 
 
-def _without_paths(results: Results) -> dict[str, Any]:
-    """Write the results with each path cut to the ending that tells it from the others."""
+def _publishable(results: Results) -> dict[str, Any]:
+    """Write the results without what may quote a corpus, and with each private path cut short.
+
+    A path keeps the ending that tells it from the others, so settings that differ still do.
+    """
+    results.warnings = []
     for trial in results.all_trials:
-        trial.path = trial_folder(trial.name)
-    settings = [*(trial.params for trial in results.all_trials), *results.baseline_params.values()]
-    values = (value for params in settings for value in params.values())
-    listed = (part for value in values for part in (value if isinstance(value, list) else [value]))
-    paths = {value for value in listed if isinstance(value, str) and re.match("/.+/.", value)}
+        trial.path, trial.warnings = trial_folder(trial.name), []
+        trial.error = trial.error and "The error is left out of an archive."
     text = json.dumps(results.to_json())
+    paths = set(_PRIVATE_PATH.findall(text))
     for path in sorted(paths, key=len, reverse=True):
-        namesakes = [Path(other).parent for other in paths if Path(other).name == Path(path).name]
-        ending = os.path.relpath(path, os.path.commonpath(namesakes))
-        text = text.replace(json.dumps(path)[1:-1], json.dumps(ending)[1:-1])
+        namesakes = [
+            Path("/", other).parent for other in paths if Path(other).name == Path(path).name
+        ]
+        text = text.replace(path, os.path.relpath(Path("/", path), os.path.commonpath(namesakes)))
     return json.loads(text)

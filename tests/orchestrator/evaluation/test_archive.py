@@ -1,6 +1,7 @@
 """Scores that are archived without their text, and the intervals that are computed from them."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 
 from orchestrator import InputError
 from orchestrator.evaluation import archive
-from orchestrator.evaluation.archive import Archive, differing, intervals
+from orchestrator.evaluation.archive import Archive, intervals
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.statistics.comparisons import compare
 from tests.orchestrator.evaluation.studies import simulate, store
@@ -45,8 +46,8 @@ def archived(tmp_path_factory, backbones, empty_database):
 def edited(original, copy, edit):
     with zipfile.ZipFile(original) as file, zipfile.ZipFile(copy, "w") as new:
         rows = [json.loads(line) for line in file.read("scores.jsonl").splitlines()]
-        edit(rows)
-        new.writestr("results.json", file.read("results.json"))
+        edit(results := json.loads(file.read("results.json")), rows)
+        new.writestr("results.json", json.dumps(results))
         new.writestr("scores.jsonl", "\n".join(map(json.dumps, rows)))
     return copy
 
@@ -69,14 +70,34 @@ def test_an_archive_holds_no_text_and_no_path(archived):
     assert results.trials[0].params["model.backbone"].startswith(str(folder.parent.parent))
 
 
-def test_a_changed_score_is_found_out(archived, tmp_path, capsys):
-    def raise_one(rows):
-        rows[1]["columns"]["rouge2"][0] += 1
+def test_what_may_quote_a_corpus_or_name_a_private_place_is_left_out():
+    results, _ = simulate({"full": 0, "no-graph": 0}, examples=2, seeds=1)
+    one, other = results.trials
+    results.warnings = one.warnings = ["train.jsonl:61: broken at 'Patient Jane Roe'"]
+    other.error = 'File "/home/ada/mine.py": Jane Roe'
+    one.params |= {"data.root": "s3://ada/a/corpus", "graph.options.files": {"words": ["/ada/é"]}}
+    other.params |= {"data.root": "/home/ada/b/corpus", "data.test": "reuters://test"}
+    results.best = {"full": {"model.backbone": "/home/ada/my bart"}}
+    document = archive._publishable(results)
+    assert not re.search("Jane|/home|s3://|/ada/é", json.dumps(document, ensure_ascii=False))
+    one, other = (trial["params"] for trial in document["trials"])
+    assert one["data.root"] != other["data.root"] and other["data.test"] == "reuters://test"
+    assert document["best"] == {"full": {"model.backbone": "my bart"}}
 
+
+@pytest.mark.parametrize(
+    ("edit", "named"),
+    [
+        (lambda _, rows: rows[1]["columns"]["rouge2"].__setitem__(0, 99.5), "against no-graph"),
+        (lambda results, _: results["verdict"].update(outcome="helps"), "the verdict"),
+        (lambda results, _: results["trials"][0]["metrics"].update(rouge1=1.5), "mean rouge1"),
+        (lambda results, _: results["trends"].clear(), "over data.max_source_tokens"),
+    ],
+)
+def test_a_changed_figure_is_found_out(archived, edit, named, tmp_path, capsys):
     assert exit_status("recompute", archived[0] / "tiny.zip") == 0
-    changed = edited(archived[0] / "tiny.zip", tmp_path / "changed.zip", raise_one)
-    assert exit_status("recompute", changed) == 1
-    assert "Differs: bass against no-graph, rouge2" in capsys.readouterr().err
+    assert exit_status("recompute", edited(archived[0] / "tiny.zip", tmp_path / "a.zip", edit)) == 1
+    assert named in capsys.readouterr().err
 
 
 def test_only_an_archive_is_replaced_and_only_an_archive_is_read(archived, tmp_path):
@@ -88,14 +109,16 @@ def test_only_an_archive_is_replaced_and_only_an_archive_is_read(archived, tmp_p
         file.writestr("notes.txt", "mine")
     with pytest.raises(InputError, match="exists, and is not a file that --output wrote"):
         exit_status("archive", folder / "runs/tiny", "--output", mine)
-    incomplete = edited(copy, tmp_path / "incomplete.zip", list.clear)
-    for path in mine, incomplete, folder / "tiny.yaml", folder:
+    short = edited(copy, tmp_path / "a.zip", lambda _, rows: rows[1]["columns"]["rouge2"].pop())
+    content = Path(copy).read_bytes()
+    Path(copy).write_bytes(content[:100] + bytes(100) + content[200:])
+    for path in mine, short, copy, folder / "tiny.yaml", folder:
         with pytest.raises(InputError, match="not a file that `bassline archive` wrote"):
             exit_status("recompute", path)
 
 
-@pytest.mark.parametrize("margin", [0.5, 3])
-def test_a_gain_at_equal_length_is_archived_for_any_margin(margin, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("margin", "is_rouge"), [(0.5, True), (3, True), (0.5, False)])
+def test_a_gain_at_equal_length_is_archived_for_any_margin(margin, is_rouge, tmp_path, monkeypatch):
     results, scores = simulate({"full": 2, "random-nodes": 0, "no-graph": 0}, examples=30)
     for trial in results.trials[:3]:
         scores[trial.name]["summary_words"] += 20
@@ -103,6 +126,8 @@ def test_a_gain_at_equal_length_is_archived_for_any_margin(margin, tmp_path, mon
     results.margin = margin
     results.comparisons = compare(results, scores, texts=texts)
     store(tmp_path / "study", conclude(results).to_json(), scores)
+    if not is_rouge:  # no other metric can be computed again from a folder
+        texts.at_equal_length = lambda *_: None
     monkeypatch.setattr(archive, "stored_texts", lambda *_: texts)
     monkeypatch.setattr(archive, "source_features", lambda _: {"source words": [2] * 30})
     exit_status("archive", tmp_path / "study", "--output", tmp_path / "study.zip")
@@ -114,7 +139,5 @@ def test_a_gain_at_equal_length_is_archived_for_any_margin(margin, tmp_path, mon
 
 @pytest.mark.parametrize("path", PUBLISHED, ids=lambda path: path.stem)
 def test_our_own_studies_follow_from_their_scores(path):
-    stored = (packed := Archive.read(path)).results
-    again = packed.recomputed()
-    assert intervals(stored) and not differing(stored, again)
-    assert again.verdict.outcome == stored.verdict.outcome
+    packed = Archive.read(path)
+    assert intervals(packed.results) and not packed.discrepancies()
