@@ -44,7 +44,7 @@ def test_a_reused_worker_has_its_settings_outlasts_faults_and_changes_no_weights
     file = experiment(sweep={"variants": variants, "seeds": [1, 2, 3, 4]})
     fill_cache(file, until="encode")
     unshared = shutil.copytree(runs, tmp_path / "unshared")
-    driver = running.run(file, "--trust-code")
+    driver = running.run(file, "--trust-code", "resources.concurrent_trials=1")
     assert driver.wait(600) == 1 and "1 of 8 trials failed" in driver.output()
 
     steps = [json.loads(line) for line in log.read_text().splitlines()]
