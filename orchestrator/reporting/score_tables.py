@@ -248,7 +248,8 @@ def _changes(comparison: Comparison, groups: list[Group], results: Results) -> s
     )
     # A model without a graph has no graph settings: for those, the first graph model stands in.
     graphs = [group.trials[0].params for group in groups if group.role == "graph"]
-    usual = ChainMap(reference_params, *graphs)
+    unset: dict[str, Any] = {"graph.attributes": None}  # which is no parameter until it is set
+    usual = ChainMap(reference_params, *graphs[:1], unset, *graphs[1:])
     changes = [
         f"{key}: {value_text(value)}"
         for key, value in params.items()

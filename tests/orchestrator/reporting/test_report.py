@@ -20,6 +20,7 @@ from orchestrator.evaluation.statistics.comparisons import compare
 from orchestrator.evaluation.wording.cautions import choices
 from orchestrator.reporting import chart, grid_figures
 from orchestrator.reporting.build import build_report
+from orchestrator.reporting.score_tables import ablations
 from tests.orchestrator.evaluation.studies import SWEEP, add_test_set, simulate, study
 from tests.orchestrator.reporting.test_figures import replace_rendering
 
@@ -86,6 +87,14 @@ def test_results_are_means_over_seeds_and_shared_trials_are_listed_once(sweep, f
     ]
     [bold] = [line for line in files["tables/results.md"].decode().splitlines() if "| **" in line]
     assert bold.startswith("| full | 1600 | 0.9 | 2 |")
+
+
+def test_an_attribute_that_one_graph_alone_reads_is_among_its_changes():
+    results = study({"full": 0, "labels": 0, "no-graph": 0}, seeds=2, examples=30)
+    for trial in results.trials_at("labels", {}):
+        trial.params["graph.attributes"] = "edge_types"
+    full, labels = (row[1] for row in ablations(results).rows)
+    assert (full, labels) == ("model.kind: bass", "model.kind: bass, graph.attributes: edge_types")
 
 
 def test_the_ablation_table_says_what_each_variant_changes(files):
