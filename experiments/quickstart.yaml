@@ -24,7 +24,7 @@ train:
   label_smoothing: 0
 
 decode:
-  beam_size: 2
+  beam_size: 1
   max_length: 24
 
 evaluate:
@@ -33,8 +33,9 @@ evaluate:
 
 sweep:
   base:
-    data.train: {sample: null, limit: 512}
+    data.train: {sample: null, limit: 256}
     train.steps: 64
+    train.batch_size: 8
     train.validate_every: 16
     train.pretrained.learning_rate: 1e-3
   variants:
