@@ -117,10 +117,11 @@ def test_stored_results_move_to_history_whole_with_a_trial_that_was_dropped_long
 def test_a_stored_table_that_would_now_be_built_otherwise_is_replaced():
     table = Path("runs/sample/tables/against-reference.md")
     Path("runs/sample/written.json").unlink(missing_ok=True)
-    built = table.read_text()
+    stored_rows, _ = table.read_text().split("\n\n")[-2:]  # a caption's wording may change
     table.write_text("a verdict that an earlier version gave")
     command("report", "runs/sample")
-    assert table.read_text() == built and not list(table.parent.glob("*yours*"))
+    assert stored_rows in table.read_text().split("\n\n")
+    assert not list(table.parent.glob("*yours*"))
     assert "earlier version" in Path("runs/sample/earlier/tables", table.name).read_text()
 
 

@@ -275,11 +275,11 @@ def test_an_interrupted_page_leaves_the_earlier_one(untrained, tmp_path, monkeyp
     summarize(untrained, "--explain", page, input=LONG)
     earlier = page.read_bytes()
 
-    def interrupted(path, text, **options):
-        path.write_bytes(text[:10].encode())
+    def interrupted(path, content):
+        path.write_text(content[:10].decode())
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Path, "write_text", interrupted)
+    monkeypatch.setattr(Path, "write_bytes", interrupted)
     summarize(untrained, "--explain", page, input="The council sold the mill.")
     assert page.read_bytes() == earlier and list(page.parent.iterdir()) == [page]
 
