@@ -1,6 +1,7 @@
 """What each release stored still opens whole, and in another place than where it was made."""
 
 import json
+import os
 import shutil
 import subprocess
 import tarfile
@@ -17,6 +18,7 @@ from orchestrator.components.frames.framenet import load_index
 from orchestrator.migrations import documents
 from orchestrator.migrations.trainings import EarlierStartTrain
 from orchestrator.store import formats
+from orchestrator.store.usage import SCRAP_SECONDS
 from orchestrator.tracking.mirror import catch_up
 from tests.graphs.frames.tiny_framenet import use_framenet
 from tests.orchestrator.formats.make_sample import (
@@ -48,6 +50,8 @@ def framenet(tmp_path_factory):
 def unpacked(request, tmp_path_factory):
     with tarfile.open(request.param) as archive:
         archive.extractall(folder := tmp_path_factory.mktemp("sample"), filter="data")
+    for file in folder.rglob("*"):  # so that no test depends on how long ago the sample was made
+        os.utime(file, (made := file.stat().st_mtime - 2 * SCRAP_SECONDS, made))
     if request.param.name.startswith("v1"):  # the changelog's step for keeping their trainings
         (folder / FILE).write_text(f"{(folder / FILE).read_text()}model.graph_start: plain\n")
     return folder
@@ -83,8 +87,11 @@ def test_results_give_their_scores_and_a_report_with_samples():
 
 def test_the_cache_is_still_found_and_claimed():
     assert fill_cache(FILE).work() == {}
-    unused = {each["product"] for each in command("cache")["entries"] if not each["used_by"]}
-    assert unused == {"training"}
+    unused = [each for each in command("cache")["entries"] if not each["used_by"]]
+    # An analysis that today's rule has replaced is scrap.
+    assert {each["product"] for each in unused if "/analysis-of-" not in each["path"]} == {
+        "training"
+    }
 
 
 def test_running_again_trains_nothing_and_keeps_each_model_as_it_is():
