@@ -1,4 +1,5 @@
-# Do DG-ABS's two frame graphs help, and which of them? Reuters' headlines, on two cores.
+# Do DG-ABS's two frame graphs help, and which of them? One base learns Reuters' headlines, and
+# every arm goes on training from it. It is sized for two cores.
 name: headlines
 
 data:
@@ -15,20 +16,25 @@ model:
 train:
   steps: 80
   batch_size: 16
+  validate_every: 40
   label_smoothing: 0
+  pretrained: {learning_rate: 5e-4}
 
 decode:
   beam_size: 1
   max_length: 32
 
 evaluate:
-  metrics: [rouge, novel_ngrams]
   baselines: [lead, lexrank]
   reference: no-graph
   primary_metric: rouge2
   margin: 1.0
 
 sweep:
+  base:
+    train.epochs: 2
+    train.validate_every: 47
+    train.pretrained.learning_rate: 1.5e-3
   variants:
     dgabs: {}
     no-graph: {model.kind: seq2seq}
@@ -36,11 +42,8 @@ sweep:
     no-swrg: {model.frame_graphs: ssg}
     random-nodes: {graph.nodes: random}
     positive: {graph.builder: oracle}
-  seeds: auto
-  tune:
-    space:
-      train.pretrained.learning_rate: [5e-4, 1.5e-3, 4e-3]
-    trials: 3
+    positive-edges: {graph.builder: oracle-edges}
+  seeds: [1, 2, 3]
 
 resources:
   train: {cpus: 1}  # a training for each core gets more done than one training on all of them
