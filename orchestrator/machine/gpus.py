@@ -43,13 +43,14 @@ def mismatch(
     """Explain why a build of torch cannot use a GPU, or return None if it can.
 
     `cuda` and `kernels`, such as `sm_80`, describe the build. `driver_cuda` is the major version
-    of CUDA that the driver supports, if that is known.
+    of CUDA that the driver supports, if that is known. Torch 2.11 lists no kernels in a process
+    that sees no GPU, so an empty list rules nothing out.
     """
     if cuda is None:
         return (
             f"torch is built without CUDA, so it cannot use the {gpu.name}. Install a CUDA build."
         )
-    if not any(_runs_on(kernel, gpu.capability) for kernel in kernels):
+    if kernels and not any(_runs_on(kernel, gpu.capability) for kernel in kernels):
         too_new = all(_kernel_capability(kernel) < gpu.capability for kernel in kernels)
         remedy = "install a build for a newer CUDA" if too_new else _OTHER_BUILD
         return f"torch's build for CUDA {cuda} has no kernels for the {gpu.name}: {remedy}."
