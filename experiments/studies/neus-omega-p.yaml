@@ -1,5 +1,5 @@
-# Do ω and p matter on neus.yaml's base? It is judged by log-likelihood, so nothing is decoded.
-extends: neus.yaml
+# Do ω and p matter on neus-long.yaml's base? It is judged by log-likelihood, so nothing is decoded.
+extends: neus-long.yaml
 name: neus-omega-p
 
 evaluate:
@@ -12,9 +12,8 @@ sweep:
     labels: null
     sentences: null
     shuffled-edges: null
-    positive: null
     positive-edges: null
-    random-nodes: {model.omega: 0.9, model.propagation_steps: 2}  # at the paper's point alone
   grid:
     model.omega: [0.5, 0.9]
     model.propagation_steps: [0, 2, 4]
+  seeds: [1, 2, 3]
