@@ -17,7 +17,7 @@ def archive(
     output: Annotated[Path, typer.Option("--output", "-o", help="The zip file to write.")],
 ) -> None:
     """Pack a study's results and per-example scores, without any text, for others to check."""
-    from orchestrator.evaluation.archive import archive_of
+    from orchestrator.evaluation.archive.packing import archive_of
     from orchestrator.evaluation.results.run_folder import RunFolder
 
     (file := OutputFile(output, "--output", ARCHIVE)).check([folder])
@@ -36,7 +36,8 @@ def recompute(
     as_json: AsJson = False,
 ) -> None:
     """Compute every interval and verdict again from archived scores, and check the stored ones."""
-    from orchestrator.evaluation.archive import Archive, intervals
+    from orchestrator.evaluation.archive.checking import discrepancies, intervals, recomputed
+    from orchestrator.evaluation.archive.reading import Archive
     from orchestrator.evaluation.labels import listing
     from orchestrator.evaluation.wording.verdict import headline
     from orchestrator.reporting.build import build_report, comparison_tables
@@ -49,7 +50,9 @@ def recompute(
         page.check(archives)
     is_confirmed = True
     for path in archives:
-        results = (packed := Archive.read(path)).recomputed(margin)
+        packed = Archive.read(path)
+        at_own_margin = recomputed(packed)
+        results = recomputed(packed, margin) if margin else at_own_margin
         if as_json:
             print(json.dumps(results.to_json(), indent=2))
         else:
@@ -57,7 +60,7 @@ def recompute(
             tables = (table.markdown() for table in comparison_tables(results) + trends if table)
             verdict = headline(results)
             print(f"# {results.name}\n", *tables, f"{verdict.outcome}: {verdict.text}\n", sep="\n")
-        if wrong := packed.discrepancies():
+        if wrong := discrepancies(packed, at_own_margin):
             print(f"{path}: its scores do not give {listing(wrong)}.", file=sys.stderr)
         else:
             count = len(intervals(packed.results))

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 from orchestrator import InputError
-from orchestrator.evaluation import archive
-from orchestrator.evaluation.archive import Archive, intervals
+from orchestrator.evaluation.archive import packing
+from orchestrator.evaluation.archive.checking import discrepancies, intervals, recomputed
+from orchestrator.evaluation.archive.reading import Archive
 from orchestrator.evaluation.conclusion import conclude
 from orchestrator.evaluation.statistics.comparisons import compare
 from tests.orchestrator.evaluation.studies import simulate, store
@@ -78,7 +79,7 @@ def test_what_may_quote_a_corpus_or_name_a_private_place_is_left_out():
     one.params |= {"data.root": "s3://ada/a/corpus", "graph.options.files": {"words": ["/ada/é"]}}
     other.params |= {"data.root": "/home/ada/b/corpus", "data.test": "reuters://test"}
     results.best = {"full": {"model.backbone": "/home/ada/my bart"}}
-    document = archive._publishable(results)
+    document = packing._publishable(results)
     assert not re.search("Jane|/home|s3://|/ada/é", json.dumps(document, ensure_ascii=False))
     one, other = (trial["params"] for trial in document["trials"])
     assert one["data.root"] != other["data.root"] and other["data.test"] == "reuters://test"
@@ -128,8 +129,8 @@ def test_a_gain_at_equal_length_is_archived_for_any_margin(margin, is_rouge, tmp
     store(tmp_path / "study", conclude(results).to_json(), scores)
     if not is_rouge:  # no other metric can be computed again from a folder
         texts.at_equal_length = lambda *_: None
-    monkeypatch.setattr(archive, "stored_texts", lambda *_: texts)
-    monkeypatch.setattr(archive, "source_features", lambda _: {"source words": [2] * 30})
+    monkeypatch.setattr(packing, "stored_texts", lambda *_: texts)
+    monkeypatch.setattr(packing, "source_features", lambda _: {"source words": [2] * 30})
     exit_status("archive", tmp_path / "study", "--output", tmp_path / "study.zip")
     main = command("recompute", tmp_path / "study.zip", "--margin", 1)["comparisons"]
     [primary] = [comparison for comparison in main if comparison["primary"]]
@@ -140,4 +141,4 @@ def test_a_gain_at_equal_length_is_archived_for_any_margin(margin, is_rouge, tmp
 @pytest.mark.parametrize("path", PUBLISHED, ids=lambda path: path.stem)
 def test_our_own_studies_follow_from_their_scores(path):
     packed = Archive.read(path)
-    assert intervals(packed.results) and not packed.discrepancies()
+    assert intervals(packed.results) and not discrepancies(packed, recomputed(packed))
