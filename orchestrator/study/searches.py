@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from nets.data.prompts import GRAPH, placeholder_fault, placeholders
 from orchestrator.components.metrics import Metric
 from orchestrator.config.conflicts import check_conflicts
 from orchestrator.config.keys import field_spec
@@ -25,6 +24,7 @@ from orchestrator.stages.stage import with_inputs
 from orchestrator.store.fingerprints import fingerprint
 from orchestrator.study.data_view import DataView
 from orchestrator.study.doublings import plan_base
+from orchestrator.study.prompt_checks import check_placeholders
 from orchestrator.study.resolved_study import ResolvedStudy
 from orchestrator.study.trials import Trial, plan_trial, role_of
 
@@ -137,7 +137,7 @@ def find_searches(study: ResolvedStudy, data: DataView) -> list[Search]:
     first_runs = {cell.variant: run for cell, run in reversed(runs)}
     for variant in dict.fromkeys(cell.variant for cell, _ in study.runs):
         run = _without_controls(first_runs[_searched_variant(variant, study)])
-        pinned = {setting.name for setting in study.design.variants.get(variant, [])}
+        pinned = _pinned(variant, study)
         # A component takes an option only once the option is given.
         system = study.system(configured(run, _first_point(space)))
         subspace = {key: space[key] for key in space if system.uses(key) and key not in pinned}
@@ -213,6 +213,11 @@ def _searched_variant(variant: str, study: ResolvedStudy) -> str:
     return next(graph_variants, variant)
 
 
+def _pinned(variant: str, study: ResolvedStudy) -> set[str]:
+    """Name the keys that a variant sets itself, and that are therefore not tuned for it."""
+    return {setting.name for setting in study.design.variants.get(variant, [])}
+
+
 def _without_controls(run: ResolvedConfig) -> ResolvedConfig:
     edges = "complete" if run.experiment.graph.edges == "complete" else "parsed"
     return configured(run, {"graph.nodes": "parsed", "graph.edges": edges})
@@ -238,12 +243,10 @@ def _space(study: ResolvedStudy) -> Space:
         values = [converted(replace(setting, value=value)) for value in setting.value]
         if any(isinstance(value, list) for value in values):
             raise InputError(f"{origin}: sweep.tune.space takes single values, not lists.")
-        for prompt in filter(None, values) if name == "model.prompt" else ():
-            fault = placeholder_fault(prompt)
-            if not fault and GRAPH in placeholders(prompt) and not study.writes_graphs:
-                fault = f"holds {GRAPH}, but no variant has model.kind: linearized."
-            if fault:
-                raise InputError(f"{origin}: model.prompt {fault}")
+        if name == "model.prompt":
+            runs = {c.variant: r for c, r in study.runs if name not in _pinned(c.variant, study)}
+            prompts = [replace(setting, value=prompt) for prompt in values]
+            check_placeholders(with_settings(run, [p]) for run in runs.values() for p in prompts)
         space[name] = list(dict.fromkeys(values))
     return space
 

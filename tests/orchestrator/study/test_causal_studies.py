@@ -258,7 +258,7 @@ def test_an_arm_that_shared_a_prompt_with_a_graph_can_be_trained_further(study, 
     ("steps", "prompt", "message"),
     [
         (4, "See {text}", "holds {text}, but takes only"),
-        (4, "See {graph}", "no variant has model.kind: linearized"),
+        (4, "See {graph}", "no variant with it has model.kind: linearized"),
         (0, "See {source}", "cannot be tuned for seq2seq, which is not trained"),
     ],
 )
@@ -267,6 +267,17 @@ def test_a_tuned_prompt_is_neither_left_unfilled_nor_ignored(experiment, steps, 
     with pytest.raises(InputError) as refusal:
         plan_of(experiment("llama", model__kind="seq2seq", train__steps=steps, sweep=sweep))
     assert message in str(refusal.value)
+
+
+def test_a_tuned_prompt_keeps_its_instruction_in_the_arm_without_a_graph(experiment):
+    def plan(prompt):
+        variants = {"text": {"model.kind": "linearized"}, "plain": {"model.kind": "seq2seq"}}
+        tune = {"space": {"model.prompt": ["Sum up.", prompt]}}
+        return plan_of(experiment("llama", sweep={"variants": variants, "tune": tune}))
+
+    assert plan("Sum up.\n\nGraph: {graph}\n\n{source}").trials
+    with pytest.raises(InputError, match="which an arm without a graph leaves out"):
+        plan("Sum up the text below in one line, with the help of {graph} and no more.\n\n{source}")
 
 
 @pytest.mark.parametrize(
