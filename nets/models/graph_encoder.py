@@ -11,8 +11,8 @@ from nets.modules.edge_attention import Pairs
 from nets.modules.layers import Attention, FeedForward, make_norm
 
 # Dense masked attention beats attention along edges up to this many mask cells for each edge.
-# The CPU's figure is measured, and the GPU's is assumed from its far quicker matrix products.
-MASK_CELLS = {"cpu": 25, "cuda": 200}
+# On an H100 it was still 2.6 times as quick at the most that was tried, for a quarter more memory.
+MASK_CELLS = {"cpu": 25, "cuda": 1400}
 
 
 class GraphLayer(nn.Module):

@@ -19,6 +19,7 @@ _START_SECONDS, _POOL_SECONDS = 20, 5
 _RAY_BYTES, _REPORT_BYTES = 1.0 * GB, 3e6
 # ASHA stops about half of a search's candidates early, and the best is the first seed's model.
 _CANDIDATE_SHARE = 0.6
+_MOST_OVERLAP = 3  # how many times quicker small trainings get done by sharing a GPU
 
 
 class Estimate(TypedDict):
@@ -60,6 +61,9 @@ def estimate(plan: Plan, searches: Sequence[Search] = (), *, may_time: bool = Tr
     measured = _measured_step_seconds(pricing, trainings, concurrent) if may_time else None
     if measured is not None:
         seconds += measured - sum(pricing.step_seconds(t) * times for t, times in trainings)
+    else:
+        overlap = min(max(concurrent / (pricing.machine.gpus or 1), 1), _MOST_OVERLAP)
+        seconds += sum(pricing.launch_seconds(t) * times for t, times in trainings) / overlap
     disk = _REPORT_BYTES + sum(cost.disk * times for cost, times in costs)
     scratch = concurrent * max(cost.scratch for cost, _ in costs)
     states = pricing.frozen_states([stage for stage, _ in work])
@@ -149,7 +153,7 @@ def _basis(costs: Costs, trainings: list[Train]) -> list[str]:
     machine, splits = costs.machine, [costs.sizes(train.data.read) for train in trainings]
     speed = f"{matrix_speed() / 1e9:.0f} GFLOP/s on {machine}, measured just now"
     if machine.gpus:
-        speed = f"an assumed {GPU_SPEED / 1e12:.0f} TFLOP/s on each of {machine}, which is untested"
+        speed = f"an assumed {GPU_SPEED / 1e12:.0f} TFLOP/s on each of {machine}"
     lengths = "the lengths of the corpus's first examples"
     if any(split.is_assumed for split in splits):
         lengths = (

@@ -29,7 +29,8 @@ from orchestrator.store.cache_store import Store
 from orchestrator.study.forecast.workload import CHARACTERS_PER_TOKEN, ModelSize, SplitSize
 
 GB = 1e9
-GPU_SPEED = 1e14  # operations a second; an assumption
+GPU_SPEED = 1e14  # operations a second, in steps that are large enough to fill it; an assumption
+_LAUNCH_SECONDS = 0.005  # that a step takes a host for each layer, however small; seen on an H100
 # As shares of the speed of an fp32 matrix product.
 _FP32, _BF16, _DECODING = 0.6, 1.2, 0.6
 _UPDATE_COST, _READ_COST = 450, 25  # in operations: of updating a weight, and of reading one
@@ -205,6 +206,15 @@ class Costs:
         work = steps * settings.batch_size * passes * self._forward(train, train.data)
         updates = steps * _trained_weights(train) * _UPDATE_COST / self.speed
         return work / self._training_speed(train) + updates
+
+    def launch_seconds(self, train: Train) -> float:
+        """Estimate how long the GPUs wait for their hosts, in steps too small to fill them."""
+        if not self.machine.gpus:
+            return 0
+        model, (steps, _) = ModelSize.of(train), self._schedule(train)
+        layers = model.decoder_layers + (0 if model.is_causal else model.encoder_layers)
+        share = min((train.settings.workers or self.machine.gpus) / self.machine.gpus, 1)
+        return max(steps * layers * _LAUNCH_SECONDS * share - self.step_seconds(train), 0)
 
     def measured_step_seconds(self, train: Train) -> float | None:
         """Time the same at the pace of the stored models of its backbone, if there are any."""

@@ -10,6 +10,7 @@ import pytest
 
 from orchestrator import InputError
 from orchestrator.config.schema import Pool, Resources
+from orchestrator.machine.hardware import Machine
 from orchestrator.ray.allocation import (
     GB,
     Allocation,
@@ -36,6 +37,18 @@ def test_weights_are_counted_without_a_model(experiment, backbones, family, kind
         if weight.dim() == 2 and "position" not in name
     )
     assert size.weights == pytest.approx(sum(counted), rel=0.03)
+
+
+def test_small_steps_on_a_gpu_take_as_long_as_their_launches(experiment, monkeypatch):
+    def seconds(**settings):
+        file = experiment(train__steps=100_000, sweep={"seeds": [1, 2, 3, 4]}, **settings)
+        return estimate(plan_of(file), may_time=False)["seconds"]
+
+    monkeypatch.setattr(Machine, "here", lambda: Machine(cores=16, bf16=True, gpus=1))
+    alone = seconds()
+    assert alone > 4 * 100_000 * 0.005
+    assert seconds(train__batch_size=1) == pytest.approx(alone, rel=0.01)
+    assert seconds(resources={"train": {"gpus": 0.5}}) == pytest.approx(alone / 2, rel=0.05)
 
 
 def test_it_falls_as_work_is_stored_and_says_what_it_rests_on(experiment):
