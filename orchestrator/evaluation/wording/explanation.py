@@ -113,6 +113,7 @@ def _no_gain(evidence: Evidence, gap: str) -> str:
         size = "below" if main.standing == "equivalent" else "not clearly as large as"
         text += (
             f" The {'gain' if evidence.is_ahead(main) else 'loss'} is real, but {size} that margin."
+            f"{_shared_with_control(evidence)}"
         )
     for name, seen in sorted(evidence.seen.items()):
         could = "a gain from edges" if name == "positive-edges" else "a gain"
@@ -168,27 +169,43 @@ def _why_inconclusive(evidence: Evidence) -> str:
         if evidence.lost_controls:
             return f"but {listing(evidence.lost_controls)} cannot show what the gain comes from."
         ties = [control for control in evidence.needed_controls if control.standing != "helps"]
-        why = (
-            f"it does not clearly beat the control {ties[0].against} ({span(ties[:1])}, "
-            f"{_interval(ties[0])})"
-            if ties
-            else "no control ran"
-        )
-        return f"but {why}, so the extra parameters may be the cause."
+        return f"but {_uncredited(ties)}"
     if main.spoiled == "edges":
         return "which says nothing of its nodes."
     if (lead := evidence.unsure_lead) and (evidence.rules_out_gain(main)):
         return f"but {lead.variant} is not yet clearly ahead of Lead ({_interval(lead)})."
     if evidence.rules_out_gain(main):
         is_real = evidence.is_ahead(main) or evidence.is_behind(main)
-        real = " The difference is real." if is_real else ""
+        real = f" The difference is real.{_shared_with_control(evidence)}" if is_real else ""
         return (
             f"which rules out a gain of {margin:g}.{real} But nothing shows that this training "
             "could have taken up any graph."
         )
     if evidence.is_ahead(main):
-        return f"which is a real gain, but may be well below the margin of {margin:g} or above it."
+        return (
+            f"which is a real gain, but may be well below the margin of {margin:g} or above it."
+            f"{_shared_with_control(evidence)}"
+        )
     return f"which allows both no gain and a gain of {margin:g}."
+
+
+def _shared_with_control(evidence: Evidence) -> str:
+    """Warn that a real gain, too small to count, is none over a control."""
+    ties = [control for control in evidence.needed_controls if not evidence.is_ahead(control)]
+    return f" Yet {_uncredited(ties)}" if ties and evidence.is_ahead(evidence.main) else ""
+
+
+def _uncredited(ties: list[Comparison]) -> str:
+    why = "no control ran"
+    if ties:
+        gap = f"{span(ties[:1])}, {_interval(ties[0])}"
+        why = f"it does not clearly beat {_the_control(ties[0])} ({gap})"
+    return f"{why}, so the extra parameters may be the cause."
+
+
+def _the_control(comparison: Comparison) -> str:
+    name = comparison.against
+    return "the control" if name == "control" else f"the control {name}"
 
 
 def _at_equal_length(comparison: Comparison) -> str:
@@ -232,7 +249,7 @@ def _likelihood(evidence: Evidence) -> str:
     for metric in filter(needs_control, quality_metrics(evidence.results)):
         for c in from_the_graph(comparisons_on(evidence.results, metric)):
             if c.variant == evidence.main.variant and c.verdict and not c.confounds:
-                return f"It is {_gap(c)} the control {c.against} ({_interval(c)})."
+                return f"It is {_gap(c)} {_the_control(c)} ({_interval(c)})."
     return ""
 
 

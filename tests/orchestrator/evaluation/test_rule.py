@@ -48,6 +48,14 @@ def test_a_real_difference_below_the_margin_is_no_gain(gain, word):
     assert f"The {word} is real, but below that margin" in results.verdict.text
 
 
+@pytest.mark.parametrize(("gain", "outcome"), [(0.4, "no_gain"), (0.97, "inconclusive")])
+@pytest.mark.parametrize("share", [0, 1])
+def test_a_small_real_gain_says_whether_a_control_has_it_too(gain, outcome, share):
+    verdict = study({"full": gain, "random-nodes": share * gain} | SEEN, seeds=6).verdict
+    assert verdict.outcome == outcome and "real" in verdict.text
+    assert ("does not clearly beat the control random-nodes" in verdict.text) == bool(share)
+
+
 def test_a_gain_that_is_ruled_out_reads_alike_in_the_table_though_a_loss_is_not():
     results = study({"full": -0.97} | SEEN)
     assert (results.verdict.outcome, table_verdicts(results)) == ("no_gain", ["no_gain"])
