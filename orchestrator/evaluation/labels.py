@@ -1,11 +1,11 @@
 """Metrics' names, directions and margins, and formatting numbers and lists for a reader."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from orchestrator.components.metrics import COLUMNS, Rouge
 from orchestrator.config.schema import DEFAULT_MARGIN
 from orchestrator.evaluation.results.points import LENGTH, setting_name
-from orchestrator.evaluation.results.schema import Results
+from orchestrator.evaluation.results.schema import Comparison, Results
 
 LABELS = ("variant", "seed")  # parameters that tell trials apart, and describe no system
 
@@ -95,6 +95,12 @@ def printable(text: str, most: int | None = None) -> str:
     """Put a text on one line, without the control codes that a corpus could send to a terminal."""
     plain = "".join(filter(str.isprintable, " ".join(text.split())))
     return f"{plain[:most]}…" if most and len(plain) > most else plain
+
+
+def rival_name(comparisons: Iterable[Comparison]) -> str:
+    """Name what all the comparisons are against. Only controls differ from one to the next."""
+    rivals = {comparison.against for comparison in comparisons}
+    return rivals.pop() if len(rivals) == 1 else "its control"
 
 
 def listing(items: Sequence[str], most: int = 4) -> str:

@@ -11,6 +11,7 @@ from itertools import cycle, pairwise
 from typing import Any, TypedDict
 
 import matplotlib as mpl
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -139,15 +140,21 @@ def dashes(index: int) -> Any:
 def plot_variant(
     axes: Axes, results: Results, variant: str, xs: Sequence[float], ys: Sequence[float]
 ) -> Line2D:
-    """Draw a variant's line with its own dashes, moved sideways so that it hides no tied one."""
+    """Draw a variant's line with its own dashes."""
     markers = variant_markers(results)
     index = list(markers).index(variant)
     [line] = axes.plot(xs, ys, label=variant, ls=dashes(index), lw=1.3, **markers[variant])
-    points = min(5.5, 24 / len(markers)) * (index - (len(markers) - 1) / 2)
-    shift = ScaledTranslation(points / 72, 0, axes.figure.dpi_scale_trans)
-    line.set_transform(axes.transData + shift)
-    axes.margins(x=0.12)
+    move_aside(axes, [line], index, len(markers))
     return line
+
+
+def move_aside(axes: Axes, artists: Sequence[Artist], index: int, count: int) -> None:
+    """Move the marks of one of `count` lines sideways, so that they hide no other's."""
+    points = min(5.5, 24 / count) * (index - (count - 1) / 2)
+    shift = ScaledTranslation(points / 72, 0, axes.figure.dpi_scale_trans)
+    for artist in artists:
+        artist.set_transform(axes.transData + shift)
+    axes.margins(x=0.12)
 
 
 def mark_values(axes: Axes, positions: Sequence[float], labels: Sequence[str]) -> None:

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from matplotlib.axes import Axes
-from matplotlib.transforms import ScaledTranslation
 
-from orchestrator.evaluation.labels import margin, metric_name, percent
+from orchestrator.evaluation.labels import margin, metric_name, percent, rival_name
 from orchestrator.evaluation.results.points import LENGTH, point_text, value_text
 from orchestrator.evaluation.results.schema import Comparison, Results
-from orchestrator.evaluation.rule.main_comparisons import comparisons_on, main_comparisons
+from orchestrator.evaluation.rule.main_comparisons import sound_main_comparisons
 from orchestrator.evaluation.trial_groups import question
 from orchestrator.reporting import chart, panels
 from orchestrator.reporting.chart import GREY, Chart
@@ -26,8 +25,7 @@ class _Gains:
 
 def against_settings(results: Results, metric: str) -> Iterator[Chart]:
     """Draw a figure for each swept number, with a line for each point of the rest of the grid."""
-    main = main_comparisons(comparisons_on(results, metric))
-    main = [c for c in main if c.tests_graph and c.obstacle not in ("empty_graphs", "lost_seeds")]
+    main = [c for c in sound_main_comparisons(results, metric) if c.tests_graph]
     keys = {key for comparison in main for key in question(comparison.point)}
     for key in sorted(keys, key=lambda key: (key != LENGTH, key)):
         swept = [c for c in main if is_number(c.point.get(key))]
@@ -46,9 +44,7 @@ def _lines(comparisons: Sequence[Comparison], key: str) -> list[_Gains]:
 def _figure(comparisons: Sequence[Comparison], key: str, least: float) -> Chart:
     lines, values = _lines(comparisons, key), sorted({c.point[key] for c in comparisons})
     groups = panels.divided(lines)[: panels.MOST_PANELS]
-    rivals = {c.against for c in comparisons}
-    rival = rivals.pop() if len(rivals) == 1 else "its control"
-    metric = metric_name(comparisons[0].metric)
+    rival, metric = rival_name(comparisons), metric_name(comparisons[0].metric)
     figure = chart.new_figure(0.5 + 2.3 * len(groups))
     column = figure.subplots(len(groups), 1, sharex=True, sharey=True, squeeze=False)[:, 0]
     for axes, group in zip(column, groups, strict=True):
@@ -78,11 +74,7 @@ def _draw(axes: Axes, lines: Sequence[_Gains]) -> None:
         drawn += axes.plot(xs, gains, ls=chart.dashes(index), lw=1.3, **marker)
         ends = [(x, c.low, c.high) for x, c in points if c.level]
         bars = [axes.vlines(*zip(*ends, strict=True), color=marker["color"], lw=1)] if ends else []
-        inches = 6 * (index - (len(lines) - 1) / 2) / 72  # sideways, so that no bar hides another
-        for artist in drawn[-1], *bars:
-            shift = ScaledTranslation(inches, 0, axes.figure.dpi_scale_trans)
-            artist.set_transform(axes.transData + shift)
-    axes.margins(x=0.12)
+        chart.move_aside(axes, [drawn[-1], *bars], index, len(lines))
     axes.set_title(chart.wrapped(title, 70), loc="left")
     if len(lines) > 1:
         names = [chart.wrapped(label, 24) for label in labels]

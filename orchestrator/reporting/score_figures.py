@@ -11,6 +11,7 @@ from orchestrator.evaluation.labels import (
     digits,
     metric_name,
     needs_control,
+    rival_name,
 )
 from orchestrator.evaluation.results.schema import Results
 from orchestrator.evaluation.rule.main_comparisons import comparisons_on, main_comparisons
@@ -101,9 +102,8 @@ def differences(results: Results, metric: str) -> Iterator[Chart]:
         )
         for comparison in comparisons
     )
-    rivals = {comparison.against for comparison in comparisons}
-    reference = rivals.pop() if len(rivals) == 1 else "its control"
-    yield chart.render_cached(_draw_differences, rows, metric, reference, results.margin)
+    rival = rival_name(comparisons)
+    yield chart.render_cached(_draw_differences, rows, metric, rival, results.margin)
 
 
 def _draw_differences(

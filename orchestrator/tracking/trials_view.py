@@ -16,9 +16,9 @@ _SECTION = "scores"
 
 def save_view(runs: MlflowExperiment, results: Results, parent_id: str) -> None:
     """Save the view with the experiment, unless a user has saved their own over it."""
-    tags = runs.client.get_experiment(runs.id).tags
-    if VIEW_TAG not in tags or saved_state(tags):
-        runs.client.set_experiment_tag(runs.id, VIEW_TAG, _view(results, parent_id))
+    tags, view = runs.client.get_experiment(runs.id).tags, _view(results, parent_id)
+    if VIEW_TAG not in tags or (saved_state(tags) and tags[VIEW_TAG] != view):
+        runs.client.set_experiment_tag(runs.id, VIEW_TAG, view)
 
 
 def saved_state(tags: Mapping[str, str]) -> str | None:

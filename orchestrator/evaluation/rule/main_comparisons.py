@@ -30,6 +30,12 @@ def main_comparisons(comparisons: list[Comparison]) -> list[Comparison]:
     return [c for c in main if c.obstacle != "empty_graphs"] or main
 
 
+def sound_main_comparisons(results: Results, metric: str | None) -> list[Comparison]:
+    """List a metric's main comparisons, without those that lost seeds or had empty graphs."""
+    main = main_comparisons(comparisons_on(results, metric))
+    return [c for c in main if c.obstacle not in ("empty_graphs", "lost_seeds")]
+
+
 def _first_controls(comparisons: list[Comparison]) -> list[Comparison]:
     """Keep one control for each graph model: random nodes if it has them, as they spoil most."""
     rivals: dict[str, str] = {}

@@ -15,7 +15,9 @@ from orchestrator.data.example import Example
 from orchestrator.evaluation.labels import direction, needs_control, printable
 from orchestrator.evaluation.results.points import LENGTH, TRAINING_SIZES, Point, shared
 from orchestrator.evaluation.results.schema import Comparison, Results, Slice, Trend
-from orchestrator.evaluation.rule.main_comparisons import comparisons_on, main_comparisons
+from orchestrator.evaluation.rule.main_comparisons import (
+    sound_main_comparisons,
+)
 from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES, judge
 from orchestrator.evaluation.statistics.comparisons import Scores
 from orchestrator.evaluation.statistics.intervals import (
@@ -166,9 +168,8 @@ def _with_interval(part: _Part, interval: Estimate, examples: int, sign: int) ->
 
 
 def _main(results: Results) -> list[Comparison]:
-    main = main_comparisons(comparisons_on(results, headline_metric(results)))
-    main = [c for c in main if c.tests_graph or not needs_control(c.metric)]
-    return [c for c in main if c.obstacle not in ("empty_graphs", "lost_seeds")]
+    main = sound_main_comparisons(results, headline_metric(results))
+    return [c for c in main if c.tests_graph or not needs_control(c.metric)]
 
 
 def paired_trials(main: Comparison, results: Results) -> dict[int, tuple[str, str]]:
