@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 
 from orchestrator.evaluation.labels import margin, metric_name, percent, rival_name
-from orchestrator.evaluation.results.points import LENGTH, point_text, value_text
+from orchestrator.evaluation.results.points import LENGTH, point_text, setting_name, value_text
 from orchestrator.evaluation.results.schema import Comparison, Results
 from orchestrator.evaluation.rule.main_comparisons import sound_main_comparisons
 from orchestrator.evaluation.trial_groups import question
@@ -34,10 +34,16 @@ def against_settings(results: Results, metric: str) -> Iterator[Chart]:
 
 
 def _lines(comparisons: Sequence[Comparison], key: str) -> list[_Gains]:
+    """Make a line for each name. A point that ignores a setting, as p = 0 does ω, is on several."""
     by_name = defaultdict[tuple[str, ...], dict[float, Comparison]](dict)
     for c in comparisons:
         others = (point_text({k: value}) for k, value in question(c.point).items() if k != key)
         by_name[c.variant, *others][c.point[key]] = c
+    for name in list(by_name):
+        if fuller := [other for other in by_name if set(name) < set(other)]:
+            points = by_name.pop(name)
+            for other in fuller:
+                by_name[other] = points | by_name[other]
     return [_Gains(name, by_value) for name, by_value in by_name.items()]
 
 
@@ -60,7 +66,7 @@ def _figure(comparisons: Sequence[Comparison], key: str, least: float) -> Chart:
     bars = f"Bars are intervals at {' to '.join(levels[:1] + levels[1:][-1:])}. " if levels else ""
     note = f"{bars}The band is the margin, ±{least:g}." if least else bars
     chart.footnote(figure, note)
-    caption = f"The gain in {metric} over {rival}, against {axis_title(key).lower()}. {note}"
+    caption = f"The gain in {metric} over {rival}, against {setting_name(key)}. {note}"
     caption += panels.cut(groups, lines)
     return chart.render(f"gain-by-{figure_name(key)}", caption, figure, for_papers=True)
 

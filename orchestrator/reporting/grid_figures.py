@@ -110,7 +110,8 @@ def _against(results: Results, metric: str, key: str) -> Chart:
 
 
 def axis_title(key: str) -> str:
-    return "Input length (tokens)" if key == LENGTH else key
+    titles = {LENGTH: "Input length (tokens)", OMEGA: "ω", PROPAGATION: "Propagation steps p"}
+    return titles.get(key, key)
 
 
 def figure_name(key: str) -> str:
@@ -156,8 +157,8 @@ def propagation_map(results: Results, metric: str) -> Iterator[Chart]:
         axes.set_title(chart.wrapped(f"{variants[row]}{_length_text(lengths[column])}", 24))
         axes.set_xticks(range(len(steps)), map(value_text, steps))
         axes.set_yticks(range(len(omegas)), map(value_text, omegas))
-        axes.set_xlabel("Propagation steps p")
-        axes.set_ylabel("ω", rotation=0, labelpad=8)
+        axes.set_xlabel(axis_title(PROPAGATION))
+        axes.set_ylabel(axis_title(OMEGA), rotation=0, labelpad=8)
         axes.label_outer()
     best = {name: group for name, group in best_points(results).items() if name in variants}
     for (row, column, y, x), in_cell in by_cell.items():

@@ -132,12 +132,16 @@ def unknown_tokens(results: Results) -> Table:
 
 
 def _by_reader(encodings: list[Input], cells: Callable[[Input], Row]) -> list[list[Row]]:
-    """Make a block of rows, one for each split, for the systems that read the same input."""
-    blocks: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
+    """Make a block of rows, one for each split, for the systems that have the same figures."""
+    readers: dict[tuple, dict[str, None]] = defaultdict(dict)
     for encoding in encodings:
-        systems = listing(encoding.variants)
-        labels = {"Systems": systems, "Length": Number.of(encoding.length), "Split": encoding.split}
-        blocks[systems, encoding.length].append({**labels, **cells(encoding)})
+        key = encoding.length, encoding.split, tuple(cells(encoding).items())
+        readers[key] |= dict.fromkeys(encoding.variants)
+    blocks: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
+    for (length, split, figures), variants in readers.items():
+        systems = listing(list(variants))
+        labels = {"Systems": systems, "Length": Number.of(length), "Split": split}
+        blocks[systems, length].append(labels | dict(figures))
     return list(blocks.values())
 
 

@@ -197,6 +197,11 @@ def _intervals_note(comparisons: list[Comparison], results: Results) -> str:
         notes.append(f"Between a graph and {rival}, the verdict weighs the controls and Lead too.")
     if any(comparison.passed_over for comparison in comparisons):
         notes.append("Only each arm's best training settings by validation loss get a verdict.")
+    if others := {c.variant: None for c in comparisons if c.kind == "control" and c.confounds}:
+        notes.append(
+            f"The controls of {listing(list(others))} are made from another graph model, so they "
+            "count towards no outcome."
+        )
     obstacles = {comparison.obstacle for comparison in comparisons}
     notes += [text for obstacle, text in _NEEDS.items() if obstacle in obstacles]
     if comparisons:

@@ -74,7 +74,10 @@ class Table:
         self.blocks = [[[row.get(h) for h in self.columns] for row in block] for block in filled]
         meanings = [text for heading, text in _MEANINGS.items() if heading in self.columns]
         self.note = " ".join([*meanings, note]).strip()
-        self.numeric = [any(isinstance(row.get(h), Number) for row in rows) for h in self.columns]
+        self.numeric = [
+            heading == "Level" or any(isinstance(row.get(heading), Number) for row in rows)
+            for heading in self.columns
+        ]
 
     def __bool__(self) -> bool:
         return bool(self.blocks)

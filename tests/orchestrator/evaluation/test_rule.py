@@ -56,6 +56,14 @@ def test_a_small_real_gain_says_whether_a_control_has_it_too(gain, outcome, shar
     assert ("does not clearly beat the control random-nodes" in verdict.text) == bool(share)
 
 
+def test_a_table_names_the_graphs_that_stand_against_anothers_control():
+    alone, both = (
+        differences(study(graphs | CONTROLS | SEEN), "control", "rouge2").note
+        for graphs in ({"full": 0}, {"full": 0, "no-shortcut": 0})
+    )
+    assert "The controls of no-shortcut are made from" in both and "The controls of" not in alone
+
+
 def test_a_gain_that_is_ruled_out_reads_alike_in_the_table_though_a_loss_is_not():
     results = study({"full": -0.97} | SEEN)
     assert (results.verdict.outcome, table_verdicts(results)) == ("no_gain", ["no_gain"])

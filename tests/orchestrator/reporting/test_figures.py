@@ -91,6 +91,17 @@ def test_the_gain_against_length_has_a_line_for_each_omega_with_the_stored_inter
     assert "Bars are intervals at" in caption
 
 
+def test_a_point_that_ignores_omega_is_on_the_line_of_each_omega():
+    results = study({"full": 1, "no-graph": 0}, {OMEGA: [0.5, 1.0], PROPAGATION: [0, 2]})
+    for comparison in results.comparisons:
+        if comparison.point[PROPAGATION] == 0:
+            comparison.point.pop(OMEGA, None)
+    _, (_, _, figure) = gain_figures.against_settings(results, "rouge2")
+    [axes] = figure.axes
+    assert [text.get_text() for text in axes.get_legend().texts] == ["ω = 0.5", "ω = 1"]
+    assert [list(line.get_xdata()) for line in axes.lines[1:]] == [[0, 2], [0, 2]]
+
+
 def test_validation_scores_get_a_figure_and_few_trials_a_line_each():
     results, _ = simulate({"full": 0}, seeds=2, examples=9)
     for trial in results.trials:
