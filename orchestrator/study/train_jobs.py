@@ -99,7 +99,7 @@ class TrainingProgress:
         if running:
             index, record = next(iter(running.items()))
             label = self._label(index, len(running))
-            self.text = f"{label}: step {record['step']} of {record['steps']}"
+            self.text = f"{label}: {_steps_text(record, 'step {step} of {steps}')}"
             if losses := record["curves"].get("loss"):
                 trial = self.jobs[index].name
                 self.text += f", loss {losses[-1][1]:.2f}. {self._time_left(index, record, done)}"
@@ -116,9 +116,9 @@ class TrainingProgress:
             is_done = job.stage.done(store)
             if is_done or "error" in record or job.stage.stopped(store):
                 self.ended.add(index)
-                self.text = f"{self._label(index)}: ended at step {record['step']}"
+                self.text = f"{self._label(index)}: {_steps_text(record, 'ended at step {step}')}"
                 if is_done and job.evaluation:
-                    self.text += ", decoding and scoring"
+                    self.text += ", now scoring it"
             else:
                 running[index] = record
         return running
@@ -141,3 +141,8 @@ class TrainingProgress:
     def _label(self, index: int, running: int = 1) -> str:
         at_once = f", {running} at once" if running > 1 else ""
         return f"{self.jobs[index].name} (trial {index + 1} of {len(self.jobs)}{at_once})"
+
+
+def _steps_text(record: Mapping[str, Any], template: str) -> str:
+    """Say how far a training is, unless its model is frozen whole or only prompted."""
+    return template.format_map(record) if record["steps"] else "nothing to train"

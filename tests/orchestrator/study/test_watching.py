@@ -148,6 +148,9 @@ def test_progress_names_the_trial_its_step_its_loss_and_the_time_left(experiment
     assert notes[0].text.startswith(
         "bass,seed=2 (trial 2 of 4): step 10 of 70, loss 2.31. 3 min left"
     )
+    jobs[1].stage.save_progress(plan.store, record | {"step": 0, "steps": 0, "curves": {}})
+    TrainingProgress(plan.store, jobs, SimpleNamespace(on_progress=notes.append)).show()
+    assert notes[1].text == "bass,seed=2 (trial 2 of 4): nothing to train"
 
 
 def test_the_time_left_for_all_leaves_out_how_long_the_workers_took_to_start(
