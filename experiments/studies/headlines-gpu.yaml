@@ -1,4 +1,4 @@
-# headlines.yaml at full size, for one GPU.
+# headlines.yaml at full size, for one GPU: every arm is trained in full, from the backbone.
 name: headlines-gpu
 extends: headlines.yaml
 
@@ -20,6 +20,8 @@ decode:
   beam_size: 5
 
 sweep:
+  base: null
+  seeds: auto
   tune:
     space:
       train.pretrained.learning_rate: [1e-5, 3e-5, 1e-4]

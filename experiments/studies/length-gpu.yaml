@@ -1,15 +1,14 @@
-# length.yaml at full size, for one GPU.
+# length.yaml at full size, for one GPU: every arm is trained in full, from the backbone.
 name: length-gpu
 extends: length.yaml
 
 data:
-  train: {limit: null}
   validation: {limit: null}
-  test: {limit: null}
   max_target_tokens: 384
 
 model:
   backbone: facebook/bart-large
+  freeze: false
 
 train:
   epochs: 5
@@ -24,10 +23,11 @@ decode:
 
 evaluate:
   metrics: [rouge, bertscore]
+  primary_metric: rouge2
+  margin: 1.0
 
 sweep:
-  variants:
-    random-nodes: {graph.nodes: random}
+  base: null
   grid:
     data.max_source_tokens: [400, 1600, 6400, 16000]
   seeds: auto
