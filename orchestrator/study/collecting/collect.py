@@ -168,7 +168,16 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
     if record := trained.train.record(store):
         result.training = replace(_training(record), doubling_fall=doubling_fall(trained.doublings))
         result.warnings += _layout_warnings(record, trained.train.cost_settings())
+        if (loss := _loss_on_other_inputs(trial, trained, store)) is not None:
+            result.training.validation = [(result.training.best_step, loss)]
     return result
+
+
+def _loss_on_other_inputs(trial: Trial, base: Trial, store: Store) -> float | None:
+    """Find a frozen base's validation loss on a trial's inputs, if they are not the base's own."""
+    inputs = [side.train.validation and side.train.validation.key for side in (trial, base)]
+    record = trial.train.record(store) or {}
+    return record.get("validation_loss") if inputs[0] != inputs[1] else None
 
 
 def _training(record: dict[str, Any]) -> Training:

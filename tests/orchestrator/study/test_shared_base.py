@@ -12,6 +12,7 @@ from nets.models.folder import load_model
 from nets.models.seq2seq import Seq2Seq
 from orchestrator import Summarizer
 from orchestrator.errors import InputError
+from orchestrator.evaluation.losses import kept_loss
 from orchestrator.evaluation.results.run_folder import RunFolder
 from orchestrator.study.forecast.estimate import estimate
 from tests.orchestrator.studies import (
@@ -64,6 +65,19 @@ def copied(screen, tmp_path):
     """The screen's file and results, in a storage that a test may change."""
     shutil.copytree(screen[1].parent, tmp_path / "runs")
     return screen[0], tmp_path / "runs/tiny", f"storage={tmp_path / 'runs'}"
+
+
+def test_a_frozen_base_has_its_validation_loss_at_each_length(copied):
+    file, _, storage = copied
+    length = plan_of(file).experiment.data.max_source_tokens
+    keys = [f"sweep.variants.{name}=null" for name in ("graph", "control", "positive")]
+    keys += [f"sweep.grid.data.max_source_tokens=[8, {length}]", storage]
+    keys += [f"sweep.base.data.max_source_tokens={length}"]
+    results, _ = run_here(file, *keys)
+    short, usual = results.trials
+    stored = (plan := plan_of(file, *keys)).trials[0].train.record(plan.store)
+    assert kept_loss(short) == stored["validation_loss"] != kept_loss(results.base)
+    assert usual.training.validation == results.base.training.validation
 
 
 def test_a_screen_trains_one_base_and_decodes_nothing(screen):
