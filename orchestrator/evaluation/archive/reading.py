@@ -18,9 +18,7 @@ from orchestrator.evaluation.results.schema import Results
 from orchestrator.evaluation.statistics.comparisons import Scores
 from orchestrator.evaluation.statistics.spooled_scores import spooled_scores
 from orchestrator.evaluation.statistics.texts import EqualLengths
-from orchestrator.evaluation.stored_results import (
-    scored_systems,
-)
+from orchestrator.evaluation.stored_results import scored_systems
 from orchestrator.store.results_layout import RESULTS_FILE
 
 SCORES_FILE = "scores.jsonl"

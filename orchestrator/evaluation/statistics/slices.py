@@ -15,9 +15,7 @@ from orchestrator.data.example import Example
 from orchestrator.evaluation.labels import direction, needs_control, printable
 from orchestrator.evaluation.results.points import LENGTH, TRAINING_SIZES, Point, shared
 from orchestrator.evaluation.results.schema import Comparison, Results, Slice, Trend
-from orchestrator.evaluation.rule.main_comparisons import (
-    sound_main_comparisons,
-)
+from orchestrator.evaluation.rule.main_comparisons import sound_main_comparisons
 from orchestrator.evaluation.rule.standings import ALPHA, LEAST_EXAMPLES, judge
 from orchestrator.evaluation.statistics.comparisons import Scores
 from orchestrator.evaluation.statistics.intervals import (

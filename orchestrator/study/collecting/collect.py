@@ -176,8 +176,9 @@ def _trial(plan: Plan, trial: Trial, failures: Failures) -> TrialResult:
 def _loss_on_other_inputs(trial: Trial, base: Trial, store: Store) -> float | None:
     """Find a frozen base's validation loss on a trial's inputs, if they are not the base's own."""
     inputs = [side.train.validation and side.train.validation.key for side in (trial, base)]
-    record = trial.train.record(store) or {}
-    return record.get("validation_loss") if inputs[0] != inputs[1] else None
+    if inputs[0] == inputs[1]:
+        return None
+    return (trial.train.record(store) or {}).get("validation_loss")
 
 
 def _training(record: dict[str, Any]) -> Training:
